@@ -1,0 +1,48 @@
+"""Content digests: SHA-256 over RFC 8785, after a rewrite that makes it lossless.
+
+RFC 8785 alone would refuse integers from 2^53 up and erase key order, which changes what a model
+generates. docs/formats.md defines the exact bytes.
+"""
+
+import hashlib
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import rfc8785
+
+_SAFE_INTEGER = 2**53
+
+
+def digest_of(value: Any, *, ordered: bool = False) -> str:
+    """The digest of a JSON value. With `ordered`, the order of every object's keys counts."""
+    return digest_bytes(rfc8785.dumps(_lossless(value, ordered)))
+
+
+def digest_bytes(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def digest_text(text: str) -> str:
+    return digest_bytes(text.encode())
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _lossless(value: Any, ordered: bool) -> Any:
+    # Every array carries a tag, so no input can imitate a rewritten number or object.
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, dict):
+        members = {key: _lossless(item, ordered) for key, item in value.items()}
+        return ["object", *map(list, members.items())] if ordered else members
+    if isinstance(value, list | tuple):
+        return ["array", *(_lossless(item, ordered) for item in value)]
+    number = Decimal(repr(value))
+    if number != number.to_integral_value():
+        return ["number", format(number, "f")]
+    whole = int(number)
+    return whole if abs(whole) < _SAFE_INTEGER else ["number", str(whole)]

@@ -1,0 +1,194 @@
+"""Strict JSON and strict models: the one way that the product parses and writes its documents."""
+
+import json
+import math
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from harness import limits
+from harness.errors import BadInput
+
+FORMAT = 1
+
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Model(BaseModel):
+    """Frozen, with no coercion and no unknown keys."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, data: Any, where: str) -> Self:
+        """Validate `data`, or raise BadInput that names `where` and every fault."""
+        version = data.get("format") if isinstance(data, dict) else None
+        if "format" in cls.model_fields and isinstance(version, int) and version > FORMAT:
+            raise BadInput(
+                f"{where} has format {version}, and this harness reads up to format {FORMAT}. "
+                "Upgrade harness."
+            )
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            faults = [_explain(cls, fault) for fault in error.errors()[:10]]
+            raise BadInput(f"{where}: {'; '.join(faults)}.") from None
+
+    def plain(self) -> dict[str, Any]:
+        """As JSON data, without the optional fields that are None."""
+        return self.model_dump(exclude_none=True)
+
+
+class JsonError(ValueError):
+    """Text that is not strict JSON. `kind` is stable; the message is for people."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def loads(text: str, parse_float: Callable[[str], float] | None = None) -> Any:
+    """Parse JSON, refusing duplicate keys, NaN, lone surrogates and what exceeds the limits."""
+    try:
+        value = json.loads(
+            text,
+            object_pairs_hook=_unique_keys,
+            parse_constant=_refuse_constant,
+            parse_float=parse_float or exact_float,
+            parse_int=_bounded_int,
+        )
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, " if "\n" in text.strip() else ""
+        raise JsonError("syntax", f"{error.msg} ({place}column {error.colno})") from None
+    except RecursionError:
+        raise _too_deep() from None
+    if text.count("[") + text.count("{") > limits.NESTING or _SURROGATE_ESCAPE.search(text):
+        check_value(value)
+    return value
+
+
+def parse_json(text: str, where: str) -> Any:
+    try:
+        return loads(text)
+    except JsonError as error:
+        raise BadInput(f"{where} is not valid JSON: {error}.") from None
+
+
+def check_value(value: Any, depth: int = 0) -> None:
+    """Raise JsonError unless `value` is JSON data that can be stored and hashed."""
+    if isinstance(value, str):
+        if _SURROGATE.search(value):
+            raise JsonError("surrogate", "a string holds half of a surrogate pair")
+    elif isinstance(value, dict | list):
+        if depth >= limits.NESTING:
+            raise _too_deep()
+        if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+            raise JsonError("syntax", "an object has a key that is not a string")
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            check_value(item, depth + 1)
+    elif isinstance(value, float):
+        if not math.isfinite(value):
+            _refuse_constant(str(value))
+    elif not (value is None or isinstance(value, int)):
+        raise JsonError("syntax", f"a {type(value).__name__} is not JSON data")
+
+
+def exact_float(text: str) -> float:
+    """The float that `text` spells, refusing a number whose digits a float would change."""
+    number = finite_float(text)
+    if Decimal(repr(number)) != Decimal(text) and f"{number:.17g}" != text:
+        raise JsonError("number", f"{text[:40]} cannot be kept exactly; write it as a string")
+    return number
+
+
+def finite_float(text: str) -> float:
+    _, _, exponent = text.lower().partition("e")
+    if len(text) > limits.NUMBER_DIGITS or len(exponent.lstrip("+-0")) > 3:
+        raise JsonError("number", f"{text[:40]} is out of range")
+    if not math.isfinite(number := float(text)):
+        raise JsonError("number", f"{text[:40]} is out of range")
+    return number
+
+
+def dumps(value: Any, *, indent: int | None = None) -> str:
+    """JSON text with the keys in their own order and non-ASCII text left readable."""
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+
+
+def brief(value: Any, width: int = 120) -> str:
+    """A value as JSON, shortened to fit in a message."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """After a crash, `path` holds either all of the old text or all of the new."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+        draft = Path(scratch, path.name)
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_atomically(path, dumps(value, indent=2) + "\n")
+
+
+def suggest(word: str, known: list[str]) -> str:
+    """A hint for a misspelt name: the nearest known one, or else all of them."""
+    close = get_close_matches(word, known, n=1)
+    return f"did you mean '{close[0]}'?" if close else f"known: {', '.join(known) or 'none'}"
+
+
+def _explain(model: type[BaseModel], fault: Any) -> str:
+    path = ".".join(str(part) for part in fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        owner: Any = model
+        for part in fault["loc"][:-1]:
+            owner = getattr(getattr(owner, "model_fields", {}).get(part), "annotation", None)
+        known = list(getattr(owner, "model_fields", ()))
+        hint = f" ({suggest(str(fault['loc'][-1]), known)})" if known else ""
+        return f"unknown key '{path}'{hint}"
+    if fault["type"] == "missing":
+        return f"'{path}' is missing"
+    message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if fault["type"] == "model_type":
+        message = "it should be an object"
+    return f"'{path}' is {brief(fault['input'], 60)}, but {message}" if path else str(message)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise JsonError("duplicate_key", f"the key {brief(key)} appears twice")
+            seen.add(key)
+    return members
+
+
+def _bounded_int(text: str) -> int:
+    if len(text) > limits.NUMBER_DIGITS:
+        raise JsonError("number", f"a number has more than {limits.NUMBER_DIGITS} digits")
+    return int(text)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise JsonError("number", f"{name} is not a JSON number")
+
+
+def _too_deep() -> JsonError:
+    return JsonError("nesting", f"it is nested more than {limits.NESTING} levels deep")

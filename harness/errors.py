@@ -1,0 +1,66 @@
+"""The errors a user can meet. Each is a sentence with the place, the cause and the next step."""
+
+import importlib
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Literal
+
+
+class HarnessError(Exception):
+    """Base of every expected failure; the command line prints it and exits with its status."""
+
+    exit_status = 2
+
+
+class BadInput(HarnessError):
+    """A file, option, setting or model name that cannot be used as given."""
+
+
+class Mismatch(HarnessError):
+    """Something differs from what was frozen or recorded."""
+
+    exit_status = 1
+
+
+class InfrastructureError(HarnessError):
+    """The runtime, network or disk failed. It stops a run and is never graded."""
+
+    exit_status = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that `check` or `verify` found wrong."""
+
+    where: str
+    problem: str
+    expected: str | None = None
+    observed: str | None = None
+    severity: Literal["error", "warning"] = "error"
+
+    def __str__(self) -> str:
+        values = [
+            f"{name} {value}"
+            for name, value in (("expected", self.expected), ("observed", self.observed))
+            if value is not None
+        ]
+        return f"{self.where}: {self.problem}" + (f" ({'; '.join(values)})" if values else "")
+
+
+def list_findings(findings: list[Finding], most: int = 20) -> str:
+    """Findings as indented lines, for the body of an error message."""
+    lines = [f"  {finding}" for finding in findings[:most]]
+    if len(findings) > most:
+        lines.append(f"  and {len(findings) - most} more")
+    return "\n".join(lines)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import `module`, or say how to install the optional dependencies that it needs."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise BadInput(
+            f"This needs the '{extra}' extra ({error.name} is not installed). "
+            f"In a clone of the harness repository, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,155 @@
+"""What goes to a runtime, what comes back, and the contract that every adapter keeps.
+
+A Request has no place for an id, an expected answer or a rationale, so none can reach a model.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Protocol
+
+from pydantic import Field
+
+from harness.documents import Model
+
+# Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
+MAX_SEED = 2**31 - 1
+
+
+class Decoding(Model):
+    """How one request is decoded. Every other sampler is off: no top-k, top-p or penalty."""
+
+    temperature: Annotated[float, Field(ge=0, le=10)] = 0.0
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 42
+    context: Annotated[int, Field(ge=16, le=2**24)] = 4096
+    max_tokens: Annotated[int, Field(ge=1, le=2**24)] = 256
+    thinking: bool = False
+
+
+class Settings(Decoding):
+    """The [settings] table of a suite."""
+
+    constrain: bool = True
+    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+
+
+class ToolCall(Model):
+    id: str
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Message(Model):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: list[ToolCall] | None = None  # on an assistant message
+    tool_call_id: str | None = None  # on a tool message
+
+
+class Request(Decoding):
+    """One fresh conversation. `seed` is already the one derived for this repeat."""
+
+    messages: list[Message]
+    answer_schema: dict[str, Any] | None = None  # decode under it; None is unconstrained
+
+
+# `length`: the cap or the context ended it. `repetition`: the runtime gave up on a looping model.
+# `unknown`: the text was produced elsewhere and nobody recorded why it ended.
+Finish = Literal["stop", "length", "repetition", "unknown"]
+
+
+class Generation(Model):
+    """What a runtime returned for one request, untouched. None means that it did not say."""
+
+    text: str
+    finish: Finish
+    thinking: str | None = None
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float | None = None  # this request's share of the wall time, so that shares add up
+    tokens: list[int] | None = None
+    logprobs: list[float] | None = None  # of each token: before the grammar, at temperature 1
+    margins: list[float] | None = None  # by how much each token beat the next allowed one
+    prompt_digest: str | None = None  # of the prompt as the chat template rendered it
+    retries: list[str] | None = None  # the transport errors that came before this reply
+    worker: dict[str, str] | None = None  # the environment of the cluster worker that made it
+
+
+class Identity(Model):
+    """Which weights on which runtime. Resuming needs it equal. Holds no path, host or key."""
+
+    model: str  # the name shown in reports
+    runtime: str
+    runtime_version: str | None = None
+    weights: str | None = None  # sha256:<hex> of the weights file
+    weights_bytes: int | None = None
+    quantization: str | None = None
+    chat_template: str | None = None  # a digest
+    device: str | None = None  # "cpu" or "gpu"
+    build: dict[str, str] = {}  # whatever else can change a generation: CPU features, libraries
+
+
+class Preflight(Model):
+    """What a runtime confirmed before the first case."""
+
+    applied: dict[str, Any] = {}  # settings as the runtime took them, by their names in Decoding
+    execution: dict[str, Any] = {}  # how it ran: engine path, threads, concurrency
+    unenforced: list[str] = []  # schema keywords that are checked only after generation
+    unconfirmed: list[str] = []  # of "weights", "context", "seed"...: what it could not confirm
+    warnings: list[str] = []
+
+
+@dataclass(frozen=True)
+class PromptSize:
+    """A prompt's length in tokens. A runtime with no tokenizer endpoint may give only a bound."""
+
+    tokens: int
+    bound: Literal["exact", "at most", "at least"] = "exact"
+
+
+@dataclass(frozen=True)
+class RuntimeOptions:
+    """Where and how fast a model runs; never what is asked of it."""
+
+    threads: int | None = None
+    host: str | None = None
+    concurrency: int = 1
+    timeout: float = 600.0  # seconds that one request to a server may take
+    memory: int | None = None  # bytes that the in-process engine may use, weights included
+    gpu_layers: int | None = None  # None: all of them, where the build has a GPU
+
+
+class Backend(Protocol):
+    """An open model. The runner calls `measure` on every request, `prepare`, then `generate`.
+
+    A setting is applied or refused with BadInput, never ignored. A failure of the runtime raises
+    InfrastructureError and never becomes a Generation.
+    """
+
+    @property
+    def identity(self) -> Identity: ...
+
+    @property
+    def context_limit(self) -> int | None:
+        """The largest context that this model can be given here, if known."""
+
+    def measure(self, request: Request) -> PromptSize | None:
+        """Size the rendered prompt, whether or not it fits; None if the runtime cannot.
+
+        A bound must be tight enough to settle whether the prompt and `max_tokens` fit in
+        `context`. Raises BadInput if the request cannot reach the model intact: the template
+        drops a message, or case text would become a control token.
+        """
+
+    def prepare(self, samples: list[Request]) -> Preflight:
+        """Confirm the context, settings and schemas. `samples` has one request for each schema."""
+
+    def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
+        """Yield (position in `requests`, generation) as each finishes, in any order.
+
+        Reads only a bounded number of requests ahead, and may be called many times.
+        """
+
+    def confirm(self) -> None:
+        """After the last case: raise InfrastructureError if the weights have changed since."""
+
+    def close(self) -> None: ...
