@@ -1,0 +1,19 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = ["tests.support.weights", "tests.support.servers", "tests.support.commands"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# A test of a default must never reach a server that the developer happens to be running.
+for name in ("OLLAMA_HOST", "OPENAI_API_KEY"):
+    os.environ.pop(name, None)
