@@ -1,0 +1,9 @@
+"""From a model's name to one GGUF file and its digest: find, fetch, convert, quantize.
+
+Importing this package and listing the cache need no optional dependency.
+"""
+
+from harness.weights.cache import Weights, cache_folder, cached_models
+from harness.weights.resolve import resolve_weights
+
+__all__ = ["Weights", "cache_folder", "cached_models", "resolve_weights"]

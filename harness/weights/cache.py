@@ -1,0 +1,160 @@
+"""The cache: a folder for each source, and in it a file, an entry and a lock for each level.
+
+A file appears whole or not at all, and its entry is written last. A file that no longer has its
+entry's digest is made again.
+"""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from harness.digest import digest_file, digest_of
+from harness.documents import write_atomically, write_json
+from harness.errors import BadInput, InfrastructureError
+from harness.weights.header import read_header
+
+Notify = Callable[[str], None]
+
+# Raise it when a conversion's output changes, so that no cache serves the old bytes.
+_RECIPE = 1
+# A second write within the file system's clock tick would leave the same timestamps.
+_SETTLED_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One whole GGUF file. `name` is what reports show, and never holds a directory."""
+
+    path: Path
+    name: str
+    digest: str
+    size_bytes: int
+    quantization: str | None
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    chosen = os.environ.get("HARNESS_CACHE")
+    return Path(chosen or platformdirs.user_cache_dir("harness", False)).expanduser().absolute()
+
+
+def cached_models() -> list[Weights]:
+    """What has been downloaded, converted or quantized, by name. No weights are read."""
+    entries = map(_read_entry, (cache_folder() / "weights").glob("*/*.entry.json"))
+    return sorted(filter(None, entries), key=lambda weights: weights.name)
+
+
+def source_folder(label: str, identity: object) -> Path:
+    """Where the levels of one source are kept. `label` only helps a person to find it."""
+    return cache_folder() / "weights" / f"{_slug(label)}-{digest_of([_RECIPE, identity])[-16:]}"
+
+
+def describe(path: Path, name: str) -> Weights:
+    quantization = read_header(path).quantization
+    return Weights(path, name, weights_digest(path), path.stat().st_size, quantization)
+
+
+def weights_digest(path: Path) -> str:
+    """A file's digest, remembered for as long as its size, inode and timestamps stay the same."""
+    note = cache_folder() / "digests" / digest_of(path.resolve().as_uri())[-32:]
+    try:
+        stat = path.stat()
+        stamp = f"{stat.st_size} {stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns} "
+        with suppress(OSError, ValueError):
+            if known := re.fullmatch(stamp + "(sha256:[0-9a-f]{64})", note.read_text("utf-8")):
+                return known[1]
+        settled = time.time() - max(stat.st_mtime, stat.st_ctime) > _SETTLED_SECONDS
+        digest = digest_file(path)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    if settled:
+        with suppress(OSError):  # a read-only cache costs only time
+            note.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(note, stamp + digest)
+    return digest
+
+
+def cached(
+    folder: Path, level: str, name: str, make: Callable[[Path], Path], notify: Notify
+) -> Weights:
+    """The cached file, or else the one that `make(draft)` returns.
+
+    `make` writes `draft` and returns it, or returns a file that lives elsewhere.
+    """
+    level = _slug(level)
+    entry = folder / f"{level}.entry.json"
+    if weights := _intact(entry):
+        return replace(weights, name=name)
+    with writing(folder), _locked(folder / f"{level}.lock", name, notify):
+        if weights := _intact(entry):
+            return replace(weights, name=name)
+        if entry.exists():
+            notify(f"The cached copy of {name} is missing or has changed, so it is made again.")
+        for abandoned in folder.glob(f".{level}.partial-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=f".{level}.partial-") as scratch:
+            draft = Path(scratch, f"{level}.gguf")
+            weights = describe(make(draft), name)
+            if weights.path == draft:
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
+                weights = replace(weights, path=draft.replace(folder / draft.name))
+        # A relative path lets the cache be moved or copied to a machine with no network.
+        path = weights.path.name if weights.path.parent == folder else str(weights.path)
+        write_json(entry, asdict(weights) | {"path": path})
+    return weights
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Create a folder of the cache, and explain a full or read-only disk."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InfrastructureError(
+            f"Cannot write to {folder}: {error.strerror or error}. "
+            "Free some space, or set HARNESS_CACHE to another folder."
+        ) from None
+
+
+@contextmanager
+def _locked(path: Path, name: str, notify: Notify) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        notify(f"Waiting for another process that is preparing {name}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _read_entry(entry: Path) -> Weights | None:
+    try:
+        fields = json.loads(entry.read_text("utf-8"))
+        weights = Weights(**fields | {"path": entry.parent / fields["path"]})
+        return weights if weights.path.is_file() else None
+    except (OSError, ValueError, TypeError, KeyError):
+        return None
+
+
+def _intact(entry: Path) -> Weights | None:
+    weights = _read_entry(entry)
+    return weights if weights and weights_digest(weights.path) == weights.digest else None
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.]+", "-", text)[:100]

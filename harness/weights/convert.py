@@ -1,0 +1,120 @@
+"""Safetensors to GGUF, one tensor at a time, with no PyTorch.
+
+The file holds no name, path or time, so the same weights give the same digest anywhere.
+"""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from harness.errors import BadInput, import_extra
+from harness.weights.architecture import Config, refuse
+from harness.weights.checkpoint import STORED_AS, Tensor, list_tensors, read_object
+from harness.weights.levels import FILE_TYPES
+from harness.weights.vocabulary import add_vocabulary
+
+
+def read_config(folder: Path, where: str) -> Config:
+    return Config.read(read_object(folder / "config.json"), where)
+
+
+def convert(folder: Path, target: Path, level: str, where: str) -> Path:
+    """Write the model in `folder` at F16, BF16 or F32. Vectors stay F32, as llama.cpp needs."""
+    gguf = import_extra("gguf", "llama")
+    import numpy as np
+
+    config = read_config(folder, where)
+    tensors = _needed_tensors(list_tensors(folder), config, where)
+    writer = gguf.GGUFWriter(target, config.architecture)
+    writer.add_file_type(FILE_TYPES[level])
+    _add_dimensions(writer, config, gguf)
+    add_vocabulary(writer, folder, config.vocab_size, where)
+
+    names = gguf.get_tensor_name_map(
+        gguf.MODEL_ARCH[config.architecture.upper()], config.num_hidden_layers
+    )
+    types = {name: level if len(tensor.shape) > 1 else "F32" for name, tensor in tensors.items()}
+    for name, tensor in tensors.items():
+        stored = np.dtype(STORED_AS[types[name]])
+        writer.add_tensor_info(
+            names.get_name(name, try_suffixes=(".weight", ".bias")),
+            tensor.shape,
+            stored,
+            math.prod(tensor.shape) * stored.itemsize,
+            gguf.GGMLQuantizationType[types[name]],
+        )
+    divisors = np.array(config.rope_divisors(), np.float32)
+    if config.rope.rope_type == "llama3":
+        writer.add_tensor_info("rope_freqs.weight", divisors.shape, divisors.dtype, divisors.nbytes)
+
+    try:
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_ti_data_to_file()
+        for name, tensor in tensors.items():
+            data = tensor.read()
+            if config.architecture == "llama" and name.split(".")[-2] in ("q_proj", "k_proj"):
+                data = _interleave_halves(data, config.head_size)
+            _require_in_range(data, types[name], f"{where}: tensor {name}")
+            writer.write_tensor_data(gguf.quantize(data, gguf.GGMLQuantizationType[types[name]]))
+        if config.rope.rope_type == "llama3":
+            writer.write_tensor_data(divisors)
+    finally:
+        writer.close()
+    return target
+
+
+def _needed_tensors(found: dict[str, Tensor], config: Config, where: str) -> dict[str, Tensor]:
+    """In the model's own order, however the files were sharded."""
+    shapes = config.shapes()
+    for name, shape in shapes.items():
+        if name not in found or found[name].shape != shape:
+            observed = f"has shape {found[name].shape}" if name in found else "is missing"
+            raise BadInput(
+                f"{where}: config.json implies a tensor {name} of shape {shape}, which {observed}. "
+                "Check that all the files come from the same model."
+            )
+        if found[name].dtype not in STORED_AS:
+            refuse(where, f"its tensor {name} is stored as {found[name].dtype}")
+    for name in sorted(found.keys() - shapes.keys()):
+        # Some checkpoints also save the tied output layer, or the rotary frequencies.
+        if name != "lm_head.weight" and not name.endswith("rotary_emb.inv_freq"):
+            refuse(where, f"it has a tensor {name} that its architecture does not use")
+    return {name: found[name] for name in shapes}
+
+
+def _add_dimensions(writer: Any, config: Config, gguf: Any) -> None:
+    writer.add_vocab_size(config.vocab_size)
+    writer.add_context_length(config.context)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.kv_heads)
+    writer.add_key_length(config.head_size)
+    writer.add_value_length(config.head_size)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    rope = config.rope
+    writer.add_rope_dimension_count(config.head_size)
+    writer.add_rope_freq_base(rope.rope_theta)
+    if rope.rope_type in ("linear", "yarn"):
+        writer.add_rope_scaling_type(gguf.RopeScalingType(rope.rope_type))
+        writer.add_rope_scaling_factor(rope.factor)
+    if rope.rope_type == "yarn":
+        writer.add_rope_scaling_orig_ctx_len(
+            rope.original_max_position_embeddings or config.max_position_embeddings
+        )
+
+
+def _interleave_halves(data: Any, head_size: int) -> Any:
+    """transformers rotates a head's row i with row i + half; llama.cpp's Llama, with row i + 1."""
+    halves = data.reshape(-1, 2, head_size // 2, *data.shape[1:])
+    return halves.swapaxes(1, 2).reshape(data.shape)
+
+
+def _require_in_range(data: Any, level: str, where: str) -> None:
+    largest = max(float(data.max()), -float(data.min()))
+    if not math.isfinite(largest):
+        raise BadInput(f"{where} holds NaN or infinity, so the checkpoint is damaged.")
+    if level == "F16" and largest > 65504:
+        raise BadInput(f"{where} holds {largest:g}, which is too large for F16. Ask for BF16.")

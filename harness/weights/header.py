@@ -1,0 +1,112 @@
+"""Read a GGUF's header and refuse a file that is damaged or cut off.
+
+gguf.GGUFReader (0.19) builds a NumPy view for every vocabulary entry, which takes seconds. This
+walk skips the arrays, and never allocates what a damaged length asks for.
+"""
+
+import math
+import mmap
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import BadInput, import_extra
+
+_SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
+_STRING, _ARRAY = 8, 9
+_LENGTH = struct.Struct("<Q")
+
+
+@dataclass(frozen=True)
+class Header:
+    metadata: dict[str, Any]  # without the arrays
+    quantization: str | None
+
+    @property
+    def parts(self) -> int:
+        count = self.metadata.get("split.count")
+        return count if isinstance(count, int) and count > 1 else 1
+
+
+class _Cursor:
+    def __init__(self, data: mmap.mmap) -> None:
+        self.data, self.position = data, 0
+
+    def number(self, code: str) -> Any:
+        (value,) = struct.unpack_from("<" + code, self.data, self.position)
+        self.position += struct.calcsize("<" + code)
+        return value
+
+    def text(self) -> str:
+        length = self.number("Q")
+        if length > min(2**26, len(self.data) - self.position):
+            raise ValueError
+        self.position += length
+        return self.data[self.position - length : self.position].decode(errors="replace")
+
+    def value(self) -> Any:
+        kind = self.number("I")
+        if kind == _STRING:
+            return self.text()
+        if kind != _ARRAY:
+            return self.number(_SCALARS[kind])
+        kind, count = self.number("I"), self.number("Q")
+        if kind == _STRING:
+            for _ in range(count):
+                self.position += 8 + _LENGTH.unpack_from(self.data, self.position)[0]
+        else:
+            self.position += count * struct.calcsize("<" + _SCALARS[kind])
+        return None
+
+
+def read_header(path: Path) -> Header:
+    gguf = import_extra("gguf", "llama")
+    try:
+        with path.open("rb") as file:
+            if file.read(4) != b"GGUF":
+                raise BadInput(
+                    f"{path} is not a GGUF file: it does not start with 'GGUF'. Give a .gguf file, "
+                    "or a safetensors folder as FOLDER:Q8_0."
+                )
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                size = len(data)
+                metadata, needed = _walk(_Cursor(data), gguf.GGML_QUANT_SIZES)
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
+    except (struct.error, ValueError, KeyError, OverflowError):
+        raise BadInput(
+            f"{path} is corrupt or cut off: its GGUF header cannot be read. Download it again."
+        ) from None
+    if size < needed:
+        raise BadInput(
+            f"{path} is cut off: it has {size:,} bytes and its tensors need {needed:,}. "
+            "Download it again."
+        )
+    levels = {kind.value: kind.name.split("_", 1)[-1] for kind in gguf.LlamaFileType}
+    return Header(metadata, levels.get(metadata.get("general.file_type")))
+
+
+def _walk(cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]) -> tuple[dict[str, Any], int]:
+    """The scalar metadata, and the least size of a whole file."""
+    _, version, tensors, entries = (cursor.number(code) for code in "IIQQ")
+    if version not in (2, 3) or tensors > 2**20 or entries > 2**16:
+        raise ValueError
+    metadata = {}
+    for _ in range(entries):
+        key, value = cursor.text(), cursor.value()
+        if value is not None:
+            metadata[key] = value
+    end = 0
+    for _ in range(tensors):
+        cursor.text()
+        if (rank := cursor.number("I")) > 4:
+            raise ValueError
+        elements = math.prod(cursor.number("Q") for _ in range(rank))
+        # A type newer than the gguf package has no known size; llama.cpp checks it on loading.
+        block, block_bytes = block_sizes.get(cursor.number("I"), (1, 0))
+        end = max(end, cursor.number("Q") + elements // block * block_bytes)
+    alignment = metadata.get("general.alignment", 32)
+    if not isinstance(alignment, int) or alignment < 1:
+        raise ValueError
+    return metadata, cursor.position + (-cursor.position % alignment + end if tensors else 0)

@@ -1,0 +1,109 @@
+"""A repository on the Hugging Face Hub, pinned to the commit at which it was first used.
+
+The pin makes every level of a model come from the same weights, and lets cached files be used with
+no network. Downloads go to the Hub library's own cache, which other tools share.
+"""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness.documents import Model, parse_json, write_json
+from harness.errors import BadInput, HarnessError, InfrastructureError
+from harness.weights.cache import Notify, writing
+
+_PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
+_LEVEL = re.compile(r"(?:^|[-._])((?:I?Q\d|TQ\d|MXFP\d)\w*|B?FP?16|FP?32)\.gguf$", re.IGNORECASE)
+_TIMEOUT = 30
+
+
+class Repository(Model):
+    name: str
+    commit: str
+    files: list[str]
+
+    def ggufs(self) -> dict[str, list[str]]:
+        """Each model in the repository, with the files that it is split into."""
+        models: dict[str, list[str]] = {}
+        for file in sorted(self.files):
+            if file.endswith(".gguf") and "mmproj" not in file.lower():  # an image encoder
+                models.setdefault(_PART.sub("", file), []).append(file)
+        return models
+
+    def levels(self) -> list[str]:
+        return sorted({found[1].upper() for name in self.ggufs() if (found := _LEVEL.search(name))})
+
+    def matching(self, level: str) -> dict[str, list[str]]:
+        """The GGUF models whose names end in `level`."""
+        spelling = {"F16": "FP?16", "F32": "FP?32"}.get(level, re.escape(level))
+        ending = re.compile(rf"(^|[-._/]){spelling}\.gguf$", re.IGNORECASE)
+        return {name: parts for name, parts in self.ggufs().items() if ending.search(name)}
+
+
+def open_repository(name: str, folder: Path) -> Repository:
+    with suppress(OSError, ValueError, BadInput):
+        return Repository.parse(parse_json(_pin(folder).read_text("utf-8"), name), name)
+    from huggingface_hub import HfApi
+
+    with _explained(name):
+        info = HfApi().model_info(name, timeout=_TIMEOUT)
+    files = [file.rfilename for file in info.siblings or []]
+    return Repository(name=name, commit=str(info.sha), files=files)
+
+
+def pin(repository: Repository, folder: Path) -> None:
+    with writing(folder):
+        write_json(_pin(folder), repository.plain())
+
+
+def download(repository: Repository, files: list[str], notify: Notify | None) -> Path:
+    """Fetch those of `files` that are not here yet, and return the folder that holds them all."""
+    import huggingface_hub as hub
+    from rich.filesize import decimal
+
+    name, commit = repository.name, repository.commit
+    with _explained(name):
+        missing = [
+            file
+            for file in files
+            if not isinstance(hub.try_to_load_from_cache(name, file, revision=commit), str)
+        ]
+        if missing and notify:
+            urls = [hub.hf_hub_url(name, file, revision=commit) for file in missing]
+            size = sum(hub.get_hf_file_metadata(url, timeout=_TIMEOUT).size or 0 for url in urls)
+            what = missing[0] if len(missing) == 1 else f"{len(missing)} files"
+            notify(f"Downloading {what} of {name} ({decimal(size)}) from the Hugging Face Hub.")
+        paths = [Path(hub.hf_hub_download(name, file, revision=commit)) for file in files]
+    return paths[0].absolute().parents[files[0].count("/")]
+
+
+def _pin(folder: Path) -> Path:
+    return folder / "repository.json"
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except HarnessError:
+        raise
+    # The library's transport, and so its exceptions, changed in 1.0 and again in 2.0.
+    except Exception as error:
+        responses = (getattr(link, "response", None) for link in (error, error.__cause__))
+        if {getattr(response, "status_code", None) for response in responses} & {401, 403, 404}:
+            raise BadInput(
+                f"The Hugging Face Hub has no model {name} that you may read. Check the spelling. "
+                "For a gated or private model, accept its terms and set HF_TOKEN."
+            ) from None
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            raise InfrastructureError(
+                f"Cannot save {name}: {error.strerror}. "
+                "Free some space, or set HF_HOME to another folder."
+            ) from None
+        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InfrastructureError(
+            f"Cannot download {name} from the Hugging Face Hub ({reason}). "
+            "Check the connection and run the command again."
+        ) from None

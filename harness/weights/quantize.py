@@ -1,0 +1,47 @@
+"""Quantize with llama.cpp, in a child process.
+
+The call cannot be interrupted, logs to a global callback, and aborts the process on some damaged
+files. A child keeps all three away from the run.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.errors import BadInput, InfrastructureError, import_extra
+from harness.weights.levels import FILE_TYPES
+
+_CHILD = """
+import ctypes, os, sys
+import llama_cpp
+params = llama_cpp.llama_model_quantize_default_params()
+params.ftype, params.only_copy = int(sys.argv[3]), sys.argv[4] == "True"
+source, target = map(os.fsencode, sys.argv[1:3])
+sys.exit(llama_cpp.llama_model_quantize(source, target, ctypes.byref(params)))
+"""
+
+
+def quantize(source: Path, target: Path, level: str) -> Path:
+    return _rewrite(source, target, FILE_TYPES[level], only_copy=False)
+
+
+def join_parts(first: Path, target: Path, file_type: int) -> Path:
+    """Copy a split GGUF into one file, so that one digest covers all of the weights."""
+    return _rewrite(first, target, file_type, only_copy=True)
+
+
+def _rewrite(source: Path, target: Path, file_type: int, *, only_copy: bool) -> Path:
+    import_extra("llama_cpp", "llama")
+    arguments = map(str, (source, target, file_type, only_copy))
+    child = subprocess.run([sys.executable, "-P", "-c", _CHILD, *arguments], capture_output=True)
+    if child.returncode == 0:
+        return target
+    log = child.stderr.decode(errors="replace").strip().splitlines()
+    reason = log[-1].rpartition("failed to quantize: ")[2][-300:] if log else "no reason given"
+    # A failed write surfaces as a C++ stream error, and the out-of-memory killer as SIGKILL.
+    if "iostream" in reason or child.returncode == -9:
+        raise InfrastructureError(
+            f"llama.cpp ran out of disk space or memory while writing {target.name} ({reason}). "
+            "Free some, or set HARNESS_CACHE to another folder."
+        )
+    raise BadInput(f"llama.cpp cannot convert {source}: {reason}. Try a ready-made GGUF.")

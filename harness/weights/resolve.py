@@ -1,0 +1,153 @@
+"""Turn each way of naming a model into one GGUF file, doing only the steps that are not cached."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.weights import hub
+from harness.weights.cache import Notify, Weights, cached, describe, source_folder, weights_digest
+from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names
+from harness.weights.convert import convert, read_config
+from harness.weights.header import read_header
+from harness.weights.levels import UNQUANTIZED, require_level
+from harness.weights.ollama_store import stored_weights
+from harness.weights.quantize import join_parts, quantize
+
+_HUB_SPEC = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*):([\w.-]+)", re.ASCII)
+_FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
+
+
+def resolve_weights(spec: str, notify: Callable[[str], None]) -> Weights:
+    """The weights that `spec` names. `notify` hears of each slow step before it starts."""
+    if spec.startswith("hf:"):
+        return _from_hub(spec, notify)
+    if spec.startswith("ollama-store:"):
+        return stored_weights(spec.removeprefix("ollama-store:"), notify)
+    text, level = os.path.expanduser(spec), ""
+    if not os.path.exists(text) and (split := re.fullmatch(r"(.+):(\w+)", text)):
+        text, level = split[1], split[2].upper()
+    if os.path.isdir(text):
+        return _from_folder(Path(os.path.abspath(text)), level, notify)
+    if os.path.isfile(text):
+        return _from_file(Path(text).absolute(), level, notify)
+    raise BadInput(
+        f"There is no model file or folder '{text}'. A model is FILE.gguf, FOLDER:QUANT, "
+        "hf:ORG/REPO:QUANT, ollama:NAME, ollama-store:NAME or openai:NAME."
+    )
+
+
+def _from_file(path: Path, level: str, notify: Notify) -> Weights:
+    source = _joined(path, notify) if read_header(path).parts > 1 else describe(path, path.name)
+    if level in ("", source.quantization):
+        return source
+    name = f"{source.name}:{level}"
+    require_level(level, name)
+    if source.quantization not in UNQUANTIZED:
+        raise BadInput(
+            f"{path} is {source.quantization or 'of an unknown level'}, and quantizing twice loses "
+            f"more than {level} does. Start from an F16, BF16 or F32 file."
+        )
+    folder = source_folder("file", source.digest)
+    return cached(
+        folder, level, name, lambda draft: _quantize(source, draft, level, notify), notify
+    )
+
+
+def _joined(first: Path, notify: Notify) -> Weights:
+    if not (split := _FIRST_PART.fullmatch(first.name)):
+        raise BadInput(f"{first} is one part of a model. Name the part numbered 00001.")
+    stem, count = split.groups()
+    names = [f"{stem}-{part:05}-of-{count}.gguf" for part in range(1, int(count) + 1)]
+    folder = source_folder("parts", [describe(first.with_name(n), n).digest for n in names])
+    return cached(folder, "whole", f"{stem}.gguf", lambda to: _join(first, to, notify), notify)
+
+
+def _from_folder(source: Path, level: str, notify: Notify) -> Weights:
+    if not level:
+        raise BadInput(
+            f"{source} is a folder. Name a GGUF file in it, or for safetensors add the level to "
+            f"run, as in {source.name}:Q8_0."
+        )
+    require_level(level, f"{source.name}:{level}")
+    read_config(source, source.name)
+    files = [name for name in DESCRIPTIONS if (source / name).exists()] + shard_names(source)
+    folder = source_folder("folder", {name: weights_digest(source / name) for name in files})
+
+    def at(level: str) -> Weights:
+        def make(draft: Path) -> Path:
+            if level in UNQUANTIZED:
+                return _convert(source, draft, level, source.name, notify)
+            return _quantize(at("F16"), draft, level, notify)
+
+        return cached(folder, level, f"{source.name}:{level}", make, notify)
+
+    return at(level)
+
+
+def _from_hub(spec: str, notify: Notify) -> Weights:
+    if not (parts := _HUB_SPEC.fullmatch(spec)) or re.search(r"\.\.|--", parts[1]):
+        raise BadInput(
+            f"'{spec}' should be hf:ORG/REPO:QUANT, "
+            "as in hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0."
+        )
+    name, level = parts[1], parts[2].upper()
+    folder = source_folder(name, name)
+
+    def make(draft: Path) -> Path:
+        repository = hub.open_repository(name, folder)
+        convertible = SINGLE in repository.files or INDEX in repository.files
+        precise = next((kind for kind in UNQUANTIZED if repository.matching(kind)), None)
+        ready = repository.matching(level)
+        if len(ready) > 1:
+            raise BadInput(
+                f"{spec} matches {', '.join(ready)}. After the colon, give enough of the end of "
+                "one file's name (without .gguf) to tell it from the others."
+            )
+        if not (ready or convertible or precise):
+            levels = ", ".join(repository.levels()) or "none"
+            raise BadInput(
+                f"hf:{name} has no GGUF at {level} (its levels: {levels}), and no safetensors or "
+                "F16 file to make one from. Choose another level or repository."
+            )
+        if not ready:
+            require_level(level, spec)
+        hub.pin(repository, folder)
+        if ready:
+            (files,) = ready.values()
+            path = hub.download(repository, files, notify) / files[0]
+            return _join(path, draft, notify) if len(files) > 1 else path
+        if convertible and level in UNQUANTIZED:
+            return _convert(_download_checkpoint(repository, notify), draft, level, spec, notify)
+        return _quantize(_from_hub(f"hf:{name}:{precise or 'F16'}", notify), draft, level, notify)
+
+    return cached(folder, level, f"hf:{name}:{level}", make, notify)
+
+
+def _download_checkpoint(repository: hub.Repository, notify: Notify) -> Path:
+    # Two small files come first, so that no gigabytes are fetched for a model that is refused.
+    first = ["config.json"] + ([] if SINGLE in repository.files else [INDEX])
+    folder = hub.download(repository, first, None)
+    read_config(folder, f"hf:{repository.name}")
+    descriptions = [name for name in DESCRIPTIONS if name in repository.files]
+    return hub.download(repository, descriptions + shard_names(folder), notify)
+
+
+def _convert(source: Path, draft: Path, level: str, where: str, notify: Notify) -> Path:
+    where = where.removesuffix(f":{level}")
+    notify(f"Converting {where} to GGUF at {level}.")
+    return convert(source, draft, level, where)
+
+
+def _quantize(source: Weights, draft: Path, level: str, notify: Notify) -> Path:
+    notify(f"Quantizing {source.name} to {level}.")
+    return quantize(source.path, draft, level)
+
+
+def _join(first: Path, draft: Path, notify: Notify) -> Path:
+    file_type = read_header(first).metadata.get("general.file_type")
+    if not isinstance(file_type, int):
+        raise BadInput(f"{first} does not state its level. Join its parts with llama-gguf-split.")
+    notify(f"Joining the parts of {first.name} into one file.")
+    return join_parts(first, draft, file_type)
