@@ -89,8 +89,7 @@ def cached(
 
     `make` writes `draft` and returns it, or returns a file that lives elsewhere.
     """
-    level = _slug(level)
-    entry = folder / f"{level}.entry.json"
+    level, entry = _slug(level), _entry(folder, level)
     if weights := _intact(entry):
         return replace(weights, name=name)
     with writing(folder), _locked(folder / f"{level}.lock", name, notify):
@@ -111,6 +110,10 @@ def cached(
         path = weights.path.name if weights.path.parent == folder else str(weights.path)
         write_json(entry, asdict(weights) | {"path": path})
     return weights
+
+
+def was_cached(folder: Path, level: str) -> bool:
+    return _entry(folder, level).exists()
 
 
 @contextmanager
@@ -140,6 +143,10 @@ def _locked(path: Path, name: str, notify: Notify) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _entry(folder: Path, level: str) -> Path:
+    return folder / f"{_slug(level)}.entry.json"
 
 
 def _read_entry(entry: Path) -> Weights | None:

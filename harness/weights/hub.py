@@ -58,8 +58,10 @@ def pin(repository: Repository, folder: Path) -> None:
         write_json(_pin(folder), repository.plain())
 
 
-def download(repository: Repository, files: list[str], notify: Notify | None) -> Path:
-    """Fetch those of `files` that are not here yet, and return the folder that holds them all."""
+def download(
+    repository: Repository, files: list[str], notify: Notify | None, *, again: bool = False
+) -> Path:
+    """Fetch `files`, if they are not here yet or `again`, and return the folder that holds them."""
     import huggingface_hub as hub
     from rich.filesize import decimal
 
@@ -68,14 +70,17 @@ def download(repository: Repository, files: list[str], notify: Notify | None) ->
         missing = [
             file
             for file in files
-            if not isinstance(hub.try_to_load_from_cache(name, file, revision=commit), str)
+            if again or not isinstance(hub.try_to_load_from_cache(name, file, revision=commit), str)
         ]
         if missing and notify:
             urls = [hub.hf_hub_url(name, file, revision=commit) for file in missing]
             size = sum(hub.get_hf_file_metadata(url, timeout=_TIMEOUT).size or 0 for url in urls)
             what = missing[0] if len(missing) == 1 else f"{len(missing)} files"
             notify(f"Downloading {what} of {name} ({decimal(size)}) from the Hugging Face Hub.")
-        paths = [Path(hub.hf_hub_download(name, file, revision=commit)) for file in files]
+        paths = [
+            Path(hub.hf_hub_download(name, file, revision=commit, force_download=again))
+            for file in files
+        ]
     return paths[0].absolute().parents[files[0].count("/")]
 
 

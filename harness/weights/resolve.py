@@ -7,7 +7,15 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.weights import hub
-from harness.weights.cache import Notify, Weights, cached, describe, source_folder, weights_digest
+from harness.weights.cache import (
+    Notify,
+    Weights,
+    cached,
+    describe,
+    source_folder,
+    was_cached,
+    weights_digest,
+)
 from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names
 from harness.weights.convert import convert, read_config
 from harness.weights.header import read_header
@@ -116,7 +124,9 @@ def _from_hub(spec: str, notify: Notify) -> Weights:
         hub.pin(repository, folder)
         if ready:
             (files,) = ready.values()
-            path = hub.download(repository, files, notify) / files[0]
+            path = (
+                hub.download(repository, files, notify, again=was_cached(folder, level)) / files[0]
+            )
             return _join(path, draft, notify) if len(files) > 1 else path
         if convertible and level in UNQUANTIZED:
             return _convert(_download_checkpoint(repository, notify), draft, level, spec, notify)

@@ -1,0 +1,141 @@
+"""The real Hub client against a loopback server, which can hold any repository and can fail."""
+
+import hashlib
+import json
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from huggingface_hub import constants
+
+from harness.digest import digest_file
+from harness.errors import BadInput, InfrastructureError
+from tests.weights.checkpoints import split_gguf, write_checkpoint
+
+
+class Repository(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub, path = self.server, self.path.partition("?")[0]
+        hub.requests.append(f"{self.command} {path}")
+        prefix, status, body = f"/org/model/resolve/{hub.commit}/", 200, b""
+        if hub.status:
+            status = hub.status
+        elif path == "/api/models/org/model":
+            files = [{"rfilename": p.relative_to(hub.root).as_posix()} for p in hub.root.rglob("*")]
+            body = json.dumps({"id": "org/model", "sha": hub.commit, "siblings": files}).encode()
+        elif path.startswith(prefix):
+            body = (hub.root / path.removeprefix(prefix)).read_bytes()
+        else:
+            status = 404
+        self.send_response(status)
+        self.send_header("X-Repo-Commit", hub.commit)
+        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch, heard):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Repository)
+    # One list holds requests and notices, so that their order shows.
+    server.root, server.commit, server.status = tmp_path / "repo", "a" * 40, None
+    server.requests = heard
+    server.root.mkdir()
+    url = f"http://127.0.0.1:{server.server_port}"
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def fetched(heard):
+    return [line.split("/", 5)[5] for line in heard if line.startswith("GET /org")]
+
+
+def test_a_repositorys_own_gguf_is_preferred(tiny_gguf, hub, resolve, heard):
+    write_checkpoint(hub.root)
+    for name in ("m-fp16.gguf", "m-BF16.gguf", "mmproj-f16.gguf"):
+        shutil.copy(tiny_gguf, hub.root / name)
+    weights = resolve("hf:org/model:f16")
+    assert (weights.name, weights.digest) == ("hf:org/model:F16", digest_file(tiny_gguf))
+    assert fetched(heard) == ["m-fp16.gguf"]
+
+
+def test_a_level_that_is_not_there_is_made_from_the_f16_file(tiny_gguf, hub, resolve, heard):
+    (hub.root / "F16").mkdir()
+    parts = split_gguf(tiny_gguf, hub.root / "F16" / "m-F16")
+    assert resolve("hf:org/model:Q8_0").quantization == "Q8_0"
+    assert fetched(heard) == [f"F16/{part.name}" for part in parts]
+
+
+def test_the_size_is_announced_before_the_weights_are_fetched(hub, resolve, heard):
+    write_checkpoint(hub.root, shards=2)
+    resolve("hf:org/model:F16")
+    small = ("config.json", "model.safetensors.index.json")
+    size = sum(path.stat().st_size for path in hub.root.iterdir() if path.name not in small)
+    notice = f"Downloading 4 files of org/model ({size / 1000:.1f} kB) from the Hugging Face Hub."
+    assert tuple(fetched(heard[: heard.index(notice)])) == small
+
+
+def test_once_cached_every_level_needs_no_network(hub, tiny, resolve, heard):
+    write_checkpoint(hub.root)
+    first = resolve("hf:org/model:F16")
+    assert first.digest == resolve(f"{tiny}:F16").digest
+    heard.clear()
+    assert resolve("hf:org/model:F16") == first
+    assert [resolve(f"hf:org/model:{q}").quantization for q in ("Q4_0", "F32")] == ["Q4_0", "F32"]
+    assert not [line for line in heard if line.startswith(("GET", "HEAD", "Downloading"))]
+
+
+def test_a_damaged_download_is_fetched_again(tiny_gguf, hub, resolve):
+    shutil.copy(tiny_gguf, hub.root / "m-F16.gguf")
+    weights = resolve("hf:org/model:F16")
+    weights.path.write_bytes(weights.path.read_bytes()[:-4] + b"rot!")
+    assert resolve("hf:org/model:F16") == weights
+
+
+def test_an_unknown_architecture_is_refused_before_its_weights_are_fetched(hub, resolve, heard):
+    write_checkpoint(hub.root, architectures=["PhiForCausalLM"])
+    with pytest.raises(BadInput, match=r"PhiForCausalLM.*GGUF"):
+        resolve("hf:org/model:Q8_0")
+    assert fetched(heard) == ["config.json"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("hf:org/absent:Q8_0", "no model org/absent"),
+        ("hf:org/model:Q8_0", "its levels: IQ2_M, Q4_K_M"),
+        ("hf:org/model:Q4_K_M", "matches a-Q4_K_M.gguf, b-Q4_K_M.gguf"),
+        ("hf:org/model:b-Q4_K_M", "b-Q4_K_M.gguf is not a GGUF"),
+    ],
+)
+def test_an_unknown_repository_or_level_is_bad_input(spec, message, hub, resolve):
+    for name in ("a-Q4_K_M.gguf", "b-Q4_K_M.gguf", "a.IQ2_M.gguf"):
+        (hub.root / name).write_bytes(b"text")
+    with pytest.raises(BadInput, match=message):
+        resolve(spec)
+
+
+def test_a_failing_or_unreachable_hub_is_an_infrastructure_failure(hub, resolve):
+    hub.status = 502
+    with pytest.raises(InfrastructureError, match="Cannot download org/model"):
+        resolve("hf:org/model:F16")
+    hub.shutdown()
+    hub.server_close()
+    with pytest.raises(InfrastructureError, match="Check the connection"):
+        resolve("hf:org/model:F16")

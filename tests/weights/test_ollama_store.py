@@ -1,0 +1,90 @@
+import json
+import shutil
+
+import pytest
+
+from harness.digest import digest_file
+from harness.errors import BadInput
+from tests.support.servers import ollama_server
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "store"))
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def install(store, tiny_gguf):
+    def install(name, *kinds, digest=None):
+        blob = store / "blobs" / digest_file(tiny_gguf).replace(":", "-")
+        manifest = store / "manifests" / name
+        for path in (blob, manifest):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        layers = [
+            {
+                "mediaType": f"application/vnd.ollama.image.{kind}",
+                "digest": digest or digest_file(tiny_gguf),
+            }
+            for kind in ("model", *kinds)
+        ]
+        manifest.write_text(json.dumps({"layers": layers}), "utf-8")
+        return shutil.copy(tiny_gguf, blob)
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("tiny", "registry.ollama.ai/library/tiny/latest"),
+        ("Tiny:q8", "registry.ollama.ai/library/tiny/Q8"),
+        ("someone/tiny:1b", "registry.ollama.ai/someone/tiny/1b"),
+        ("hf.co/org/tiny", "hf.co/org/tiny/latest"),
+    ],
+)
+def test_a_name_is_spelt_as_ollama_spells_it(name, stored, install, resolve):
+    blob = install(stored)
+    weights = resolve(f"ollama-store:{name}")
+    assert (weights.path, weights.name) == (blob, f"ollama-store:{name}")
+
+
+def test_the_usual_places_are_searched_when_none_is_set(install, store, resolve, monkeypatch):
+    blob = install("registry.ollama.ai/library/tiny/latest")
+    monkeypatch.delenv("OLLAMA_MODELS")
+    monkeypatch.setattr("harness.weights.ollama_store.USUAL_STORES", (f"{store}-no", str(store)))
+    assert resolve("ollama-store:tiny").path == blob
+
+
+def test_an_ignored_modelfile_is_mentioned(install, resolve, heard):
+    install("registry.ollama.ai/library/tiny/latest", "system")
+    resolve("ollama-store:tiny")
+    assert "Modelfile does not apply" in heard[0]
+
+
+def test_what_the_store_cannot_give_is_refused(install, resolve):
+    with pytest.raises(BadInput, match="set OLLAMA_MODELS"):
+        resolve("ollama-store:tiny")
+    install("registry.ollama.ai/library/tuned/latest", "adapter")
+    install("registry.ollama.ai/library/odd/latest", digest="../../tiny.gguf")
+    blob = install("registry.ollama.ai/library/tiny/latest")
+    blob.write_bytes(blob.read_bytes()[:-4] + b"rot!")
+    for name, message in {
+        "tinny": "did you mean 'tiny:latest'",
+        "tuned": "adapter.*as ollama:tuned",
+        "odd": "not an Ollama manifest",
+        "tiny": "is corrupt",
+    }.items():
+        with pytest.raises(BadInput, match=message):
+            resolve(f"ollama-store:{name}")
+
+
+def test_a_real_ollamas_store_is_read_after_the_server_has_gone(
+    tiny_gguf, tmp_path, resolve, monkeypatch
+):
+    with ollama_server(tmp_path) as server:
+        server.create("tiny:f16", tiny_gguf)
+    monkeypatch.setenv("OLLAMA_MODELS", str(server.store))
+    weights = resolve("ollama-store:tiny:f16")
+    assert (weights.digest, weights.quantization) == (digest_file(tiny_gguf), "F16")
+    assert weights.path.parent == server.store / "blobs"
