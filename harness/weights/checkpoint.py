@@ -39,7 +39,7 @@ class Tensor:
 
         data = np.fromfile(self.file, STORED_AS[self.dtype], math.prod(self.shape), "", self.offset)
         if self.dtype == "BF16":  # NumPy has no such type; it is the top half of a float32
-            return np.left_shift(data, 16, dtype=np.uint32).view(np.float32).reshape(self.shape)
+            data = np.left_shift(data, 16, dtype=np.uint32).view(np.float32)
         return data.astype(np.float32, copy=False).reshape(self.shape)
 
 

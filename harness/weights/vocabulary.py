@@ -20,7 +20,7 @@ _THREE_DIGITS = _WORDS.replace("DIGITS", r"\p{N}{1,3}")
 _ONE_DIGIT = _WORDS.replace("DIGITS", r"\p{N}")
 
 # (splitting steps, whether a word that is in the vocabulary skips the merges): llama.cpp's name
-_BYTE_LEVEL_RULES = {
+_BYTE_LEVEL_RULES: dict[tuple[tuple[str | None, ...], bool], str] = {
     (("words",), False): "gpt-2",
     (("digits", "words"), False): "smollm",
     ((_THREE_DIGITS, "bytes"), True): "llama-bpe",
