@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness import limits
-from harness.errors import BadInput
+from harness.errors import BadInput, NewerFormat
 
 FORMAT = 1
 
@@ -34,7 +34,7 @@ class Model(BaseModel):
         """Validate `data`, or raise BadInput that names `where` and every fault."""
         version = data.get("format") if isinstance(data, dict) else None
         if "format" in cls.model_fields and isinstance(version, int) and version > FORMAT:
-            raise BadInput(
+            raise NewerFormat(
                 f"{where} has format {version}, and this harness reads up to format {FORMAT}. "
                 "Upgrade harness."
             )

@@ -16,6 +16,10 @@ class BadInput(HarnessError):
     """A file, option, setting or model name that cannot be used as given."""
 
 
+class NewerFormat(BadInput):
+    """A document from a later release. It is not damaged, so it is refused and not a finding."""
+
+
 class Mismatch(HarnessError):
     """Something differs from what was frozen or recorded."""
 

@@ -1,0 +1,1 @@
+"""Summaries, intervals, paired tests and baselines: pure functions of cases and records."""

@@ -1,0 +1,123 @@
+"""Load suites, and freeze them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness import manifest as manifests
+from harness.api.models import open_model
+from harness.documents import write_json
+from harness.errors import BadInput, Mismatch, list_findings
+from harness.generation import RuntimeOptions
+from harness.manifest import FrozenModel, Manifest
+from harness.runner.attempt import Observer
+from harness.suite import load
+from harness.suite.bundled import find_suite
+from harness.suite.config import Selection
+from harness.suite.model import Suite
+from harness.verify.lint import suite_errors
+
+Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
+
+
+def load_suite(
+    suite: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    params: Mapping[str, Any] | None = None,
+    cases: str | Path | None = None,
+    where: Mapping[str, str | Sequence[str]] | None = None,
+    limit: int | None = None,
+) -> Suite:
+    """A folder or a bundled name, under --set, --param, --cases, --where and --limit."""
+    selection = {
+        "settings": dict(settings or {}),
+        "params": dict(params or {}),
+        "cases": None if cases is None else str(cases),
+        "where": {
+            key: list(map(str, value if isinstance(value, list | tuple) else [value]))
+            for key, value in (where or {}).items()
+        },
+        "limit": limit,
+    }
+    return load.load_suite(find_suite(suite), Selection.parse(selection, "The options"))
+
+
+def freeze(
+    suite: Suite | str | Path,
+    models: Sequence[str] = (),
+    *,
+    out: str | Path | None = None,
+    host: str | None = None,
+    observer: Observer | None = None,
+) -> Path:
+    """Write the suite's manifest and return its path. `models` are chosen in advance."""
+    notify = (observer or Observer()).notify
+    suite = _checked(suite)
+    if suite.folder is None:
+        raise BadInput("A manifest points to its suite's folder, and this suite has none.")
+    chosen = []
+    for model in models:
+        with open_model(model, RuntimeOptions(host=host), notify) as backend:
+            chosen.append(
+                FrozenModel(model=backend.identity.model, weights=backend.identity.weights)
+            )
+    manifest = manifests.freeze(suite, chosen)
+    path = Path(out) if out else _default_path(suite, manifest)
+    if (replaced := _digest_at(path)) not in (None, manifest.digest):
+        notify(f"{path} held {replaced}, which this replaces.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_json(
+        path, manifest.model_copy(update={"source": manifests.source_of(suite, path)}).plain()
+    )
+    return path
+
+
+def is_manifest(target: Target) -> bool:
+    if isinstance(target, Suite):
+        return False
+    path = Path(target)
+    return path.name != "suite.toml" and (path.is_file() or path.suffix == ".json")
+
+
+def frozen(target: Target) -> tuple[Suite, Manifest]:
+    """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
+    if isinstance(target, Suite) or not is_manifest(target):
+        suite = _checked(target)
+        return suite, manifests.freeze(suite)
+    path = Path(target)
+    manifest = manifests.read_manifest(path)
+    suite = manifests.load_source(manifest, path, trust_code=True)
+    if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
+        raise Mismatch(
+            f"The suite has drifted from {path}:\n{list_findings(findings)}\n"
+            "Undo the change, or freeze a new manifest."
+        )
+    return suite, manifest
+
+
+def _checked(target: Target) -> Suite:
+    suite = target if isinstance(target, Suite) else load_suite(target)
+    if errors := list(suite_errors(suite)):
+        raise BadInput(
+            f"The suite {suite.name} has errors:\n{list_findings(errors)}\n"
+            "Correct them; `harness check` lists every one."
+        )
+    return suite
+
+
+def _default_path(suite: Suite, manifest: Manifest) -> Path:
+    """The plain name goes to the suite as written, and never at an earlier manifest's expense."""
+    plain = Path("manifests", f"{suite.name}.json")
+    if suite.selection == Selection() and _digest_at(plain) in (None, manifest.digest):
+        return plain
+    return plain.with_name(f"{suite.name}-{manifest.digest.removeprefix('sha256:')[:12]}.json")
+
+
+def _digest_at(path: Path) -> str | None:
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return None
+    try:
+        return manifests.read_manifest(path).digest
+    except BadInput:
+        raise BadInput(f"{path} exists and is not a manifest. Choose another file.") from None

@@ -1,0 +1,92 @@
+"""Find what there is to verify under a path, and verify it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import limits
+from harness.api.models import locate, open_model
+from harness.errors import BadInput
+from harness.generation import RuntimeOptions
+from harness.runner.attempt import Observer
+from harness.store.reader import StoredRun
+from harness.verify import replay as replaying
+from harness.verify.manifests import verify_manifest
+from harness.verify.result import Verification
+from harness.verify.runs import verify_run
+
+
+def verify(
+    path: str | Path,
+    *,
+    trust_code: bool = False,
+    replay: bool = False,
+    sample: int | None = None,
+    model: str | None = None,
+    threads: int | None = None,
+    host: str | None = None,
+    observer: Observer | None = None,
+) -> list[Verification]:
+    """Verify a manifest, a run, a bundle, or everything in a folder of them."""
+    path = Path(path)
+    if not path.exists():
+        raise BadInput(f"{path} does not exist.")
+    results = list(_verify_all(path, trust_code))
+    if not results:
+        raise BadInput(f"{path} holds no manifest, run or bundle.")
+    for result in results:
+        if replay and result.kind == "run":
+            options = RuntimeOptions(threads=threads, host=host)
+            _replay(result, sample, model, options, observer or Observer())
+    return results
+
+
+def _verify_all(path: Path, trust_code: bool) -> Iterator[Verification]:
+    if not path.is_dir():
+        yield verify_manifest(path, trust_code=trust_code)
+    for parent, folders, files in os.walk(path):
+        folder = Path(parent)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if {"run.json", "records.jsonl"} & set(files):
+            folders.clear()
+            yield verify_run(folder, trust_code=trust_code)
+            continue
+        for name in sorted(files):
+            if _looks_like_manifest(folder / name):
+                yield verify_manifest(folder / name, trust_code=trust_code)
+
+
+def _looks_like_manifest(path: Path) -> bool:
+    """Without parsing it, so that a damaged manifest is a finding and is not passed over."""
+    if path.suffix != ".json" or not path.is_file():
+        return False
+    if path.absolute().parent.name == "manifests":
+        return True
+    return (
+        path.stat().st_size <= limits.DOCUMENT_BYTES and b'"grading_version"' in path.read_bytes()
+    )
+
+
+def _replay(
+    result: Verification,
+    sample: int | None,
+    model: str | None,
+    options: RuntimeOptions,
+    observer: Observer,
+) -> None:
+    try:
+        run = StoredRun(result.path)
+        if not (run.suite and sum(1 for _ in run.records())):
+            return
+    except BadInput:
+        return  # what cannot be read is already a finding
+    if run.info.origin == "elsewhere" and model is None:
+        result.unchecked.append(
+            "The replay: this text was produced elsewhere. Name a model with -m."
+        )
+        return
+    identity = run.info.identity
+    with open_model(
+        model or locate(identity.model, identity.weights), options, observer.notify
+    ) as backend:
+        replaying.replay(run, backend, result, sample)

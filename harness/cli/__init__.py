@@ -1,0 +1,74 @@
+"""The `harness` command. A command's module imports the product only when the command runs."""
+
+import errno
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from harness import __version__
+from harness.cli.output import say
+from harness.errors import BadInput, HarnessError, InfrastructureError
+
+# Command, and the module of harness.cli that defines it as `<command>_command`.
+_COMMANDS = {
+    "init": "author",
+    "check": "author",
+    "freeze": "run",
+    "run": "run",
+    "grade": "run",
+    "sweep": "sweep",
+    "report": "read",
+    "show": "read",
+    "compare": "read",
+    "verify": "verify",
+    "publish": "publish",
+    "export": "interchange",
+    "import": "interchange",
+    "list": "machine",
+    "doctor": "machine",
+}
+_BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HarnessError as error:
+            say(f"Error: {error}")
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            say("Interrupted. Finished records are kept: continue a run with --resume.")
+            ctx.exit(InfrastructureError.exit_status)
+        except BrokenPipeError:
+            raise  # the reader, such as `head`, has had enough; click ends quietly
+        except OSError as error:
+            say(f"Error: {error.filename or 'A file operation'}: {error.strerror or error}.")
+            ctx.exit((BadInput if error.errno in _BAD_PATH else InfrastructureError).exit_status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="harness")
+def main() -> None:
+    """Evaluate local models so that a reader can check every number offline.
+
+    \b
+    Start with:  harness run payment-verification
+    Exit status: 0 done; 1 a finding, drift or failed gate; 2 bad input;
+                 3 infrastructure failure or incomplete run.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a narrow console encoding must not end in a crash
+            stream.reconfigure(errors="backslashreplace")

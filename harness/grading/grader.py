@@ -1,0 +1,158 @@
+"""The grade of a case's generations: built-in field checks, then what rules.py adds."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from harness.documents import Model, dumps, suggest
+from harness.errors import BadInput
+from harness.generation import Generation
+from harness.grading.fields import Difference, as_free_text, differences
+from harness.grading.parse import (
+    Unparsed,
+    embedded_json,
+    parse_json_answer,
+    parse_text_answer,
+    refusal,
+)
+from harness.suite.cases import Case
+from harness.suite.model import Suite
+from harness.suite.rules import RulesError
+from harness.suite.schema import AnswerSchema
+
+Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated"]
+WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
+_DECIMALS = 6
+
+
+class Grade(Model):
+    outcome: Outcome
+    checks: dict[str, bool]
+    labels: list[str]
+    measures: dict[str, int | float] = {}
+    reason: str | None = None  # why there is no answer to compare
+
+
+class Assessment(Model):
+    """What assess() in rules.py returns."""
+
+    checks: dict[str, bool] = {}
+    labels: list[str] = []
+    measures: dict[str, int | float] = {}
+
+
+class Grader:
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._grading = suite.config.grading
+        self._schemas = [AnswerSchema(s) for s in suite.step_schemas if s is not None]
+
+    @property
+    def lacks_rules(self) -> bool:
+        """The suite's code was not trusted, so `grade` gives only the built-in part."""
+        return self._suite.rules_source is not None and self._suite.rules is None
+
+    def grade(self, case: Case, generations: Sequence[Generation]) -> Grade:
+        answer = self.answer(generations)
+        if isinstance(answer, Unparsed):
+            return self._unparsed(case, generations, answer)
+        return self.grade_answer(case, answer)
+
+    def answer(self, generations: Sequence[Generation]) -> Any:
+        """The parsed answer, with the fields of all turns joined; or Unparsed."""
+        if not self._schemas:
+            return parse_text_answer(generations[-1], self._grading.extract)
+        parts = list(map(parse_json_answer, generations, self._schemas))
+        for part in parts:
+            if isinstance(part, Unparsed):
+                return part
+        if len(parts) == 1:
+            return parts[0]
+        if not all(isinstance(part, dict) for part in parts):
+            return Unparsed("malformed", "schema_violation", "a turn's answer is not an object")
+        # Last turn first: a later turn cannot replace what an earlier one committed to.
+        return {key: value for part in reversed(parts) for key, value in part.items()}
+
+    def differences(self, case: Case, answer: Any) -> list[Difference]:
+        expected = case.expected if self._schemas else as_free_text(case.expected, self._grading)
+        return differences(expected, answer, self._grading)
+
+    def field_names(self, case: Case) -> list[str]:
+        """The built-in checks: each top-level field, and each nested one that has its own rule."""
+        if not (self._suite.schema is not None and isinstance(case.expected, dict)):
+            return [WHOLE_ANSWER]
+        rules = self._grading.fields
+        names = dict.fromkeys([*self._suite.schema.get("properties", ()), *case.expected, *rules])
+        return [name for name in names if name not in rules or rules[name].compare != "ignore"]
+
+    def grade_answer(self, case: Case, answer: Any) -> Grade:
+        wrong = {difference.field for difference in self.differences(case, answer)}
+        names = self.field_names(case)
+        if isinstance(case.expected, dict) and self._schemas:
+            checks = {name: not any(_overlap(name, field) for field in wrong) for name in names}
+        else:
+            checks = {WHOLE_ANSWER: not wrong}
+        added = self._assess(case, answer)
+        labels = list(added.labels)
+        if wrong and all(checks.values()):
+            labels.append("extra_field")
+        checks |= added.checks
+        correct = self._scores(checks) if self._grading.score else not wrong
+        # Without `extract`, any prose is an answer; a wrong one may still be a refusal.
+        declined = None
+        if not (correct or self._schemas or self._grading.extract):
+            declined = refusal(answer)
+        if declined:
+            return self._unparsed(case, [], declined)
+        return Grade(
+            outcome="correct" if correct else "wrong",
+            checks=checks,
+            labels=sorted(set(labels)),
+            measures={name: round(value, _DECIMALS) for name, value in added.measures.items()},
+        )
+
+    def _scores(self, checks: dict[str, bool]) -> bool:
+        for name in self._grading.score:
+            if name not in checks and not self.lacks_rules:
+                raise RulesError(f"SCORE names no check '{name}' ({suggest(name, list(checks))}).")
+        return all(checks.get(name, True) for name in self._grading.score)
+
+    def _assess(self, case: Case, answer: Any) -> Assessment:
+        rules = self._suite.rules
+        if rules is None or not rules.get("assess"):
+            return Assessment()
+        where = f"assess() in rules.py on case {case.id}"
+        result = rules.call("assess", f"case {case.id}", case.plain(), answer)
+        try:
+            added = Assessment.parse(result, where)
+        except BadInput as error:
+            raise RulesError(str(error)) from None
+        # Declared names let an unparsed answer fail every check, so no denominator shrinks.
+        if added.checks.keys() != set(self._grading.checks):
+            raise RulesError(
+                f"{where} returned the checks {dumps(list(added.checks))}. It must return "
+                f"exactly those in CHECKS, which is {dumps(self._grading.checks)}."
+            )
+        if taken := added.checks.keys() & set(self.field_names(case)):
+            raise RulesError(f"{where}: the check '{min(taken)}' has a field's name. Rename it.")
+        return added
+
+    def _unparsed(self, case: Case, generations: Sequence[Generation], why: Unparsed) -> Grade:
+        labels = [why.label]
+        if why.label in ("code_fence", "extra_text") and self._right_inside(case, generations):
+            labels.append("right_if_lenient")
+        return Grade(
+            outcome=why.outcome,
+            checks=dict.fromkeys([*self.field_names(case), *self._grading.checks], False),
+            labels=sorted(labels),
+            reason=why.reason,
+        )
+
+    def _right_inside(self, case: Case, generations: Sequence[Generation]) -> bool:
+        inner = [Generation(text=embedded_json(g.text) or "", finish="stop") for g in generations]
+        answer = self.answer(inner)
+        return not isinstance(answer, Unparsed) and not self.differences(case, answer)
+
+
+def _overlap(name: str, field: str) -> bool:
+    """One dotted path is the other, or lies within it. The empty path is the whole answer."""
+    return not field or f"{name}.".startswith(f"{field}.") or field.startswith(f"{name}.")

@@ -1,0 +1,238 @@
+"""The manifest: a suite and its settings, frozen as digests before any model runs.
+
+`digest` covers content only. `source` says where the suite lives and is outside it.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from harness import limits
+from harness.digest import digest_of, digest_text
+from harness.documents import Model, brief, parse_json
+from harness.errors import BadInput, Finding
+from harness.generation import Identity, Settings
+from harness.suite.bundled import bundled_name, bundled_suites
+from harness.suite.cases import Case
+from harness.suite.config import Selection, Subset
+from harness.suite.load import load_suite
+from harness.suite.model import Suite
+from harness.suite.text import read_text
+
+# Raised whenever the built-in graders would grade the same text differently.
+GRADING_VERSION = 1
+
+_PART_FILES = {
+    "instructions": "instructions.md",
+    "schema": "schema.json",
+    "template": "prompt.j2",
+    "rules": "rules.py",
+    "grading": "suite.toml [grading]",
+    "steps": "suite.toml [prompt]",
+    "settings": "suite.toml [settings]",
+}
+_CASE_PARTS = {
+    "request": "its prompt has changed",
+    "expected": "its expected answer has changed",
+    "details": "its input, pair, family, rationale or meta has changed",
+}
+
+
+class FrozenCase(Model):
+    id: str
+    request: str
+    expected: str
+    details: str
+
+
+class FrozenModel(Model):
+    """A model chosen in advance."""
+
+    model: str
+    weights: str | None = None
+
+
+class Source(Model):
+    """A bundled name, or a path relative to the manifest, and the options that were given."""
+
+    bundled: str | None = None
+    path: str | None = None
+    selection: Selection | None = None
+
+
+class Manifest(Model):
+    format: Literal[1]
+    digest: str
+    source: Source
+    suite: str
+    grading_version: int
+    settings: Settings
+    params: dict[str, Any]
+    subset: Subset | None = None
+    parts: dict[str, str]
+    models: list[FrozenModel]
+    cases: list[FrozenCase]
+
+    def __repr__(self) -> str:
+        return f"<Manifest {self.suite} {self.digest}>"
+
+    def admits(self, identity: Identity) -> bool:
+        """Any model, unless some were chosen in advance: then one of those, by weights if known."""
+        return not self.models or any(
+            chosen.weights == identity.weights if chosen.weights else chosen.model == identity.model
+            for chosen in self.models
+        )
+
+    def content_digest(self) -> str:
+        return digest_of(self.model_dump(exclude_none=True, exclude={"format", "digest", "source"}))
+
+
+def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
+    """The manifest of `suite`, as yet without a source: that depends on where it is written."""
+    manifest = Manifest(
+        format=1,
+        digest="",
+        source=Source(),
+        suite=suite.name,
+        grading_version=GRADING_VERSION,
+        settings=suite.settings,
+        params=suite.config.params,
+        subset=suite.config.subset,
+        parts=_parts(suite),
+        models=list(models),
+        cases=[_freeze_case(suite, case) for case in suite.cases],
+    )
+    return manifest.model_copy(update={"digest": manifest.content_digest()})
+
+
+def source_of(suite: Suite, manifest_path: Path) -> Source:
+    if suite.folder is None:
+        return Source()
+    selection = suite.selection
+    if selection.cases:
+        cases = _relative(Path(selection.cases), manifest_path)
+        selection = selection.model_copy(update={"cases": cases})
+    name = bundled_name(suite.folder)
+    return Source(
+        bundled=name,
+        path=None if name else _relative(suite.folder, manifest_path),
+        selection=None if selection == Selection() else selection,
+    )
+
+
+def read_manifest(path: Path) -> Manifest:
+    return Manifest.parse(parse_json(read_text(path, limits.DOCUMENT_BYTES), str(path)), str(path))
+
+
+def source_folder(manifest: Manifest, path: Path) -> Path:
+    """Where the suite of the manifest at `path` lives today."""
+    source = manifest.source
+    folder = None
+    if source.bundled is not None:
+        folder = bundled_suites().get(source.bundled)
+    elif source.path is not None and "\0" not in source.path:
+        folder = Path(os.path.normpath(path.resolve().parent / source.path))
+    if folder is None or not (folder / "suite.toml").exists():
+        raise BadInput(
+            f"The suite of {path} is not at {brief(source.bundled or source.path)}. "
+            "Put it back, or correct `source` in the manifest, which is outside the digest."
+        )
+    return folder
+
+
+def load_source(manifest: Manifest, path: Path, *, trust_code: bool) -> Suite:
+    """Today's suite, under the options with which the manifest at `path` was frozen."""
+    selection = manifest.source.selection or Selection()
+    if selection.cases:
+        selection = selection.model_copy(update={"cases": str(path.parent / selection.cases)})
+    return load_suite(source_folder(manifest, path), selection, trust_code=trust_code)
+
+
+def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
+    if (digest := manifest.content_digest()) != manifest.digest:
+        yield Finding(where, "it was edited after it was frozen", manifest.digest, digest)
+    if manifest.grading_version != GRADING_VERSION:
+        versions = str(GRADING_VERSION), str(manifest.grading_version)
+        yield Finding(where, "this harness lacks its grading version", *versions)
+
+
+def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
+    """Every setting, file and case in which `suite` differs from what was frozen."""
+    frozen = _headings(manifest.suite, manifest.settings, manifest.params, manifest.subset)
+    today = _headings(suite.name, suite.settings, suite.config.params, suite.config.subset)
+    for key in frozen | today:
+        if digest_of(frozen.get(key)) != digest_of(today.get(key)):
+            values = brief(frozen.get(key)), brief(today.get(key))
+            yield Finding("suite.toml", f"{key} has changed", *values)
+    parts = _parts(suite)
+    changed = [key for key in manifest.parts | parts if manifest.parts.get(key) != parts.get(key)]
+    for key in changed:
+        if key != "settings" or manifest.settings == suite.settings:
+            digests = manifest.parts.get(key, "none"), parts.get(key, "none")
+            yield Finding(_PART_FILES.get(key, key), "it has changed", *digests)
+    # New instructions change every prompt; naming each case would bury the cause.
+    explained = {"request"} if {"instructions", "template", "steps"} & set(changed) else set()
+    yield from _case_drift(manifest, suite, explained)
+
+
+def _case_drift(manifest: Manifest, suite: Suite, explained: set[str]) -> Iterator[Finding]:
+    frozen = {case.id: case for case in manifest.cases}
+    order = []
+    for case in suite.cases:
+        order.append(case.id)
+        if case.id not in frozen:
+            yield Finding(f"case {case.id}", "it is not in the manifest")
+            continue
+        today = _freeze_case(suite, case)
+        for part, problem in _CASE_PARTS.items():
+            was, now = getattr(frozen[case.id], part), getattr(today, part)
+            if was != now and part not in explained:
+                yield Finding(f"case {case.id}", problem, was, now)
+    for case_id in frozen:
+        if case_id not in suite.cases:
+            yield Finding(f"case {case_id}", "it is missing from the suite")
+    if set(order) == frozen.keys() and order != [case.id for case in manifest.cases]:
+        yield Finding("cases", "they are in another order, or one is doubled")
+
+
+def _headings(
+    name: str, settings: Settings, params: dict[str, Any], subset: Subset | None
+) -> dict[str, Any]:
+    return (
+        {"the name": name, "the subset": subset and subset.plain()}
+        | {f"the setting {key}": value for key, value in settings.plain().items()}
+        | {f"the param {key}": value for key, value in params.items()}
+    )
+
+
+def _parts(suite: Suite) -> dict[str, str]:
+    texts = {
+        "instructions": suite.instructions,
+        "template": suite.template,
+        "rules": suite.rules_source,
+    }
+    parts = {name: digest_text(text) for name, text in texts.items() if text is not None}
+    if suite.schema is not None:
+        parts["schema"] = digest_of(suite.schema, ordered=True)
+    if suite.config.prompt.steps:
+        parts["steps"] = digest_of([step.plain() for step in suite.config.prompt.steps])
+    # Without its defaults, so that an option added later leaves earlier digests as they are.
+    parts["grading"] = digest_of(suite.config.grading.model_dump(exclude_defaults=True))
+    parts["settings"] = digest_of(suite.settings.plain())
+    return parts
+
+
+def _freeze_case(suite: Suite, case: Case) -> FrozenCase:
+    details = case.plain()
+    del details["expected"]
+    return FrozenCase(
+        id=case.id,
+        request=suite.request_digest(case),
+        expected=digest_of(case.expected),
+        details=digest_of(details),
+    )
+
+
+def _relative(target: Path, manifest_path: Path) -> str:
+    return Path(os.path.relpath(target.resolve(), manifest_path.resolve().parent)).as_posix()

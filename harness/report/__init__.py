@@ -1,0 +1,1 @@
+"""Results for people: tables, Markdown, CSV and charts."""

@@ -1,0 +1,1 @@
+"""Run a manifest on an open backend and record what it says."""

@@ -1,0 +1,195 @@
+"""One attempt of one model at one manifest, from its first record to its seal."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from harness import __version__
+from harness.analysis.summary import summarize
+from harness.errors import HarnessError, InfrastructureError, Mismatch
+from harness.generation import Backend, Identity, Preflight
+from harness.grading.grader import Grader
+from harness.manifest import Manifest
+from harness.runner.preflight import preflight
+from harness.runner.resume import recover, require_same_manifest, require_same_model
+from harness.runner.turns import Job, all_jobs, converse
+from harness.store.models import Interruption, RunInfo, Status, Turn, new_record, now
+from harness.store.reader import StoredRun
+from harness.store.writer import RunWriter, create_run, require_unused
+from harness.suite.model import Suite
+from harness.suite.rules import RulesError
+
+_ADDRESS = re.compile(r"\b[a-z]+://[^\s'\"]*[^\s'\".,:)]|\b[\w.-]*[.a-z][\w-]*:\d{2,5}\b(?!\w)")
+_FOLDERS = re.compile(r"(?<![\w:])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][^\s/\\'\"]+)+[/\\]")
+
+
+class Observer:
+    """Hears how a run is going. This one is silent; the command line draws a progress bar."""
+
+    def notify(self, message: str) -> None:
+        """A download, a conversion or a warning."""
+
+    def advance(self, model: str, done: int, total: int) -> None:
+        """Called before the first case and after each record."""
+
+
+def run_manifest(
+    suite: Suite,
+    manifest: Manifest,
+    backend: Backend,
+    folder: Path,
+    *,
+    resume: bool = False,
+    observer: Observer | None = None,
+) -> StoredRun:
+    """Run to the end, or raise with the finished records on disk and no score.
+
+    With `resume`, continue the run in `folder` if there is one.
+    """
+    observer = observer or Observer()
+    require_admitted(manifest, backend.identity)
+    earlier = existing_run(folder, manifest, resume=resume)
+    if earlier:
+        require_same_model(earlier, backend.identity)
+        if earlier.info.status == "complete":
+            return earlier
+    confirmed = preflight(suite, backend)
+    for warning in confirmed.warnings:
+        observer.notify(warning)
+    if confirmed.unenforced:
+        observer.notify(f"Checked only after generation: {', '.join(confirmed.unenforced)}.")
+    info = new_info(manifest, backend.identity, confirmed)
+    if not earlier:
+        create_run(folder, suite, manifest, info)
+    with RunWriter(folder) as writer:
+        done: set[Job] = set()
+        if earlier:
+            info, done = recover(suite, writer, info)
+        total = len(suite.cases) * suite.settings.repeats
+        observer.advance(info.identity.model, len(done), total)
+        jobs = (job for job in all_jobs(suite) if job not in done)
+        recorder = Recorder(suite, writer, info, len(done))
+        recorder.record_all(
+            converse(suite, backend, jobs),
+            after_each=lambda: observer.advance(info.identity.model, recorder.answered, total),
+            after_all=backend.confirm,
+        )
+        recorder.seal("complete")
+    return StoredRun(folder)
+
+
+def require_admitted(manifest: Manifest, identity: Identity) -> None:
+    if not manifest.admits(identity):
+        chosen = ", ".join(f"{m.model} ({m.weights or 'any weights'})" for m in manifest.models)
+        raise Mismatch(
+            f"The manifest chose its models in advance: {chosen}. {identity.model} "
+            f"({identity.weights or 'unknown weights'}) is not one of them. Freeze a new manifest."
+        )
+
+
+def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> StoredRun | None:
+    """The run in `folder` that may be continued; None if the folder is free for a new one."""
+    if (folder / "run.json").exists():
+        earlier = StoredRun(folder)
+        # A model that never started left nothing to overwrite.
+        if resume or earlier.info.status == "unavailable":
+            require_same_manifest(earlier, manifest)
+            return earlier
+    require_unused(folder)
+    return None
+
+
+def record_unavailable(
+    suite: Suite, manifest: Manifest, model: str, folder: Path, error: HarnessError
+) -> StoredRun:
+    """A run without records, so that reports show the model as unavailable and not as zero."""
+    info = new_info(manifest, Identity(model=model, runtime="none"), Preflight())
+    create_run(folder, suite, manifest, info)
+    with RunWriter(folder) as writer:
+        Recorder(suite, writer, info).seal("unavailable", str(error))
+    return StoredRun(folder)
+
+
+def new_info(
+    manifest: Manifest,
+    identity: Identity,
+    confirmed: Preflight,
+    origin: Literal["harness", "elsewhere"] = "harness",
+) -> RunInfo:
+    info = RunInfo(
+        format=1,
+        id="",
+        status="running",
+        suite=manifest.suite,
+        manifest=manifest.digest,
+        harness=__version__,
+        origin=origin,
+        identity=identity,
+        preflight=confirmed,
+        started=now(),
+    )
+    return info.model_copy(update={"id": info.content_id()})
+
+
+class Recorder:
+    """Grades conversations, appends their records, and seals the run however it ends."""
+
+    def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo, answered: int = 0) -> None:
+        self._suite = suite
+        self._writer = writer
+        self._info = info
+        self._grader = Grader(suite)
+        self.answered = answered
+
+    def record_all(
+        self,
+        conversations: Iterable[tuple[Job, list[Turn]]],
+        after_each: Callable[[], None] = lambda: None,
+        after_all: Callable[[], None] = lambda: None,
+    ) -> None:
+        try:
+            for job, turns in conversations:
+                self._record(job, turns)
+                after_each()
+            after_all()
+        except (HarnessError, OSError, KeyboardInterrupt) as error:
+            reason = str(error) or "Interrupted from the keyboard."
+            with suppress(OSError):  # on a full disk the status stays `running`: still no score
+                self.seal("incomplete", reason)
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            advice = "Continue it with --resume." if self._info.origin == "harness" else ""
+            if isinstance(error, RulesError):
+                advice = "Its last record keeps the generation that could not be graded."
+            raise InfrastructureError(
+                f"{reason}\nThe run in {self._writer.folder} stopped after {self.answered} "
+                f"records and has no score. {advice}"
+            ) from error
+
+    def seal(self, status: Status, reason: str | None = None) -> None:
+        info = self._info.model_copy(update={"status": status})
+        if reason is None:
+            info = info.model_copy(update={"finished": now()})
+        else:
+            stop = Interruption(at=now(), answered=self.answered, reason=_anonymous(reason))
+            info = info.model_copy(update={"interruptions": [*info.interruptions, stop]})
+        records = StoredRun(self._writer.folder).records()
+        self._writer.seal(info, summarize(self._suite, info, records))
+
+    def _record(self, job: Job, turns: list[Turn]) -> None:
+        grade = None
+        try:
+            grade = self._grader.grade(self._suite.cases[job[0]], [t.generation for t in turns])
+        finally:
+            # Text from a file can be read again, so only a model's is flushed record by record.
+            durable = self._info.origin == "harness"
+            self._writer.append(new_record(self._info.id, *job, turns, grade), durable=durable)
+        self.answered += 1
+
+
+def _anonymous(reason: str) -> str:
+    """Runs get published, so a stored message names no host and no folder."""
+    reason = reason.replace(str(Path.home()) + "/", "~/") if Path.home().name else reason
+    return _FOLDERS.sub("", _ADDRESS.sub("the server", reason))[:1000]

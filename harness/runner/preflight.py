@@ -1,0 +1,99 @@
+"""Before the first case: every prompt fits, and the runtime confirms what it was asked for."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from harness.errors import BadInput
+from harness.generation import Backend, Preflight, PromptSize
+from harness.suite.model import Suite
+
+_MOST_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Need:
+    """The context that a case needs: its prompt, and the output cap of each turn."""
+
+    case: str
+    prompt: PromptSize
+    output: int
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt.tokens + self.output
+
+
+def preflight(suite: Suite, backend: Backend) -> Preflight:
+    needs = context_needs(suite, backend)
+    if problem := fit_problem(suite, needs, backend):
+        raise BadInput(problem)
+    first = next(iter(suite.cases))
+    steps = range(len(suite.step_schemas))
+    return backend.prepare([suite.request(first, 0, ["{}"] * step) for step in steps])
+
+
+def context_needs(suite: Suite, backend: Backend) -> list[Need]:
+    """One for each case whose prompt the runtime can size."""
+    turns = len(suite.step_schemas)
+    output = turns * suite.settings.max_tokens
+    needs = []
+    for case in suite.cases:
+        # The last turn is the longest. Earlier answers are counted at the cap.
+        request = suite.request(case, 0, ["{}"] * (turns - 1))
+        try:
+            size = backend.measure(request.model_copy(update={"max_tokens": output}))
+        except BadInput as error:
+            raise BadInput(f"Case {case.id}: {error}") from error
+        if size is not None:
+            needs.append(Need(case.id, size, output))
+    return needs
+
+
+def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None:
+    """Why the suite cannot run uncut on this model, and what would; None if it can."""
+    context, limit = suite.settings.context, backend.context_limit
+    room = min(context, limit or context)
+    too_long = [need for need in needs if need.tokens > room]
+    lines = []
+    if context > room:
+        lines.append(
+            f"The suite asks for a context of {context} tokens, and "
+            f"{backend.identity.model} has {room}."
+        )
+    if too_long:
+        worst = max(too_long, key=lambda need: need.tokens)
+        bound = "" if worst.prompt.bound == "exact" else f"{worst.prompt.bound} "
+        lines.append(
+            f"{len(too_long)} of {len(suite.cases)} cases do not fit in {room} tokens, and a "
+            f"prompt is never cut. Case {worst.case} needs a context of {bound}{worst.tokens}: "
+            f"{worst.prompt.tokens} for its prompt and {worst.output} for the answer."
+        )
+        if limit is None or worst.tokens <= limit:
+            lines.append(f"Raise the context: --set context={worst.tokens}")
+        else:
+            lines += _what_fits(suite, needs, limit)
+            lines.append("For the whole suite, use a model with a longer context.")
+    elif lines:
+        lines.append(f"Lower it: --set context={room}")
+    return "\n".join(lines) or None
+
+
+def _what_fits(suite: Suite, needs: list[Need], limit: int) -> list[str]:
+    """Advice by the first key of `meta`, or else family, that separates fitting cases."""
+    turns = len(suite.step_schemas)
+    for key in [*next(iter(suite.cases)).meta, "family"]:
+        longest: dict[str | None, int] = defaultdict(int)
+        for need in needs:
+            value = suite.cases[need.case].group(key)
+            known = need.prompt.bound != "at least"
+            longest[value] = max(longest[value], need.prompt.tokens if known else limit)
+        caps = {value: (limit - tokens) // turns for value, tokens in longest.items()}
+        fitting = {value: cap for value, cap in caps.items() if value and cap > 0}
+        if fitting and 1 < len(longest) <= _MOST_GROUPS:
+            return [
+                f"The cases with {key}={value} fit, leaving {cap} tokens for an answer: "
+                f"--where {key}={value} --set context={limit} "
+                f"--set max_tokens={min(cap, suite.settings.max_tokens)}"
+                for value, cap in fitting.items()
+            ]
+    return []

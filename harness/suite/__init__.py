@@ -1,0 +1,1 @@
+"""A suite: its configuration, cases, prompts and rules."""

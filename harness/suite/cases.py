@@ -1,0 +1,74 @@
+"""A case, and a list of cases that stays on disk so that memory does not grow with the suite."""
+
+import json
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from harness import limits
+from harness.documents import Model, dumps
+from harness.errors import BadInput
+
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class Case(Model):
+    id: Name
+    input: Any
+    expected: Any
+    pair: Name | None = None
+    family: Name | None = None
+    rationale: str | None = None
+    meta: dict[str, Any] = {}
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+    def group(self, key: str) -> str | None:
+        """The value, as text, of `id`, `pair`, `family` or a key of `meta`."""
+        if key in ("id", "pair", "family"):
+            value = getattr(self, key)
+        else:
+            value = self.meta.get(key.removeprefix("meta."))
+        return value if value is None or isinstance(value, str) else dumps(value)
+
+
+class CaseList:
+    """Cases in their order. `places[n]` says where the nth came from, for messages."""
+
+    def __init__(self, located: Iterable[tuple[str, Case]]) -> None:
+        self._file = tempfile.SpooledTemporaryFile(16 * limits.MIB)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._offsets: list[int] = []
+        self._by_id: dict[str, int] = {}
+        self.places: list[str] = []
+        for place, case in located:
+            if len(self._offsets) == limits.CASES:
+                raise BadInput(f"{place}: a suite holds at most {limits.CASES:,} cases. Split it.")
+            self._offsets.append(self._file.tell())
+            self._by_id.setdefault(case.id, self._offsets[-1])
+            self.places.append(place)
+            self._file.write(dumps(case.plain()).encode() + b"\n")
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Case]:
+        return map(self._read, self._offsets)
+
+    def __contains__(self, case_id: str) -> bool:
+        return case_id in self._by_id
+
+    def __getitem__(self, case_id: str) -> Case:
+        return self._read(self._by_id[case_id])
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self._by_id)
+
+    def _read(self, offset: int) -> Case:
+        self._file.seek(offset)
+        return Case.model_validate(json.loads(self._file.readline()))

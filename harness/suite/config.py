@@ -1,0 +1,143 @@
+"""The tables of suite.toml, and the options that shape a manifest."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from harness.documents import Model, suggest
+from harness.errors import BadInput
+from harness.generation import Settings
+
+Comparison = Literal["exact", "set", "number", "text", "ignore"]
+
+
+class FieldRule(Model):
+    """How one field is compared. The options apply to `number`."""
+
+    compare: Comparison = "exact"
+    tolerance: Annotated[float, Field(ge=0)] = 0.0
+    relative_tolerance: Annotated[float, Field(ge=0)] = 0.0
+    decimal_mark: Literal[".", ","] = "."
+
+
+class Baseline(Model):
+    """How many cases the suite's own interpreter answers correctly."""
+
+    name: str
+    passed: int
+
+
+class Grading(FieldRule):
+    """The rule for the whole answer, and rules for its fields by dotted path."""
+
+    fields: dict[str, FieldRule] = {}
+    extract: str | None = None
+    # These four are filled in from rules.py, so that a snapshot can be read without running it.
+    checks: list[str] = []
+    labels: list[str] = []
+    score: list[str] = []
+    baseline: Baseline | None = None
+
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _spell_out(cls, fields: Any) -> Any:
+        return _flatten_rules(fields, "") if isinstance(fields, dict) else fields
+
+    @field_validator("extract")
+    @classmethod
+    def _has_a_group(cls, pattern: str | None) -> str | None:
+        try:
+            if pattern is not None and not re.compile(pattern).groups:
+                raise ValueError("it needs a group in parentheses around the answer")
+        except (re.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"it is not a regular expression ({error})") from None
+        return pattern
+
+
+class Step(Model):
+    """One turn of a multi-turn answer: what is asked, and which top-level fields it returns."""
+
+    prompt: str
+    fields: list[str]
+
+
+class Prompt(Model):
+    instructions: str = "instructions.md"
+    template: str | None = None  # prompt.j2, if the suite has that file
+    conversation: bool = False  # each input is a list of messages
+    steps: list[Step] = []
+
+
+class CaseSource(Model):
+    """Where the cases are and how the file's columns map to their parts."""
+
+    file: str | None = None
+
+
+class Subset(Model):
+    of: int  # the number of cases before the selection
+    where: dict[str, list[str]] = {}
+    limit: int | None = None
+
+
+class SuiteConfig(Model):
+    # It names files and folders, so it can hold no separator.
+    name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$", max_length=100)]
+    description: str | None = None
+    # Only a snapshot has these two: its params and options are already applied.
+    resolved: bool = False
+    subset: Subset | None = None
+    settings: Settings = Settings()
+    grading: Grading = Grading()
+    prompt: Prompt = Prompt()
+    cases: CaseSource = CaseSource()
+    params: dict[str, Any] = {}
+
+
+class Selection(Model):
+    """--set, --param, --cases, --where and --limit. A value may be text as it was typed."""
+
+    settings: dict[str, Any] = {}
+    params: dict[str, Any] = {}
+    cases: str | None = None
+    where: dict[str, list[str]] = {}
+    limit: Annotated[int, Field(ge=1)] | None = None
+
+
+def override(defaults: dict[str, Any], changes: dict[str, Any], kind: str) -> dict[str, Any]:
+    """`changes` with typed text converted to the type of each default. Unknown keys are refused."""
+    typed = {}
+    for key, value in changes.items():
+        if key not in defaults:
+            raise BadInput(f"There is no {kind} '{key}' ({suggest(key, list(defaults))}).")
+        try:
+            typed[key] = _typed_like(defaults[key], value) if isinstance(value, str) else value
+        except (ValueError, KeyError):
+            raise BadInput(
+                f"The {kind} {key} cannot be '{value}': give a value like {defaults[key]!r}."
+            ) from None
+    return typed
+
+
+def _typed_like(default: Any, text: str) -> Any:
+    if isinstance(default, bool):
+        return {"true": True, "false": False}[text.strip().lower()]
+    if isinstance(default, int | float):
+        return type(default)(text)
+    if isinstance(default, list):
+        return [_typed_like(next(iter(default), ""), item.strip()) for item in text.split(",")]
+    return text
+
+
+def _flatten_rules(table: dict[str, Any], prefix: str) -> dict[str, Any]:
+    # TOML reads `totals.amount = "number"` as nested tables, and `"totals.amount"` as one key.
+    rules: dict[str, Any] = {}
+    for key, rule in table.items():
+        if isinstance(rule, str):
+            rules[prefix + key] = {"compare": rule}
+        elif isinstance(rule, dict) and rule and not rule.keys() & FieldRule.model_fields.keys():
+            rules |= _flatten_rules(rule, f"{prefix}{key}.")
+        else:
+            rules[prefix + key] = rule
+    return rules

@@ -1,0 +1,219 @@
+"""Read a suite folder and apply its rules, params and options."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from harness.digest import digest_of
+from harness.documents import JsonError, check_value, parse_json
+from harness.errors import BadInput
+from harness.suite import readers
+from harness.suite.bundled import is_bundled_code
+from harness.suite.cases import Case, CaseList
+from harness.suite.config import Baseline, Selection, Subset, SuiteConfig, override
+from harness.suite.model import Suite
+from harness.suite.rules import FILE, Rules, RulesError
+from harness.suite.schema import check_schema
+from harness.suite.text import inside, read_json_lines, read_text
+
+Located = Iterable[tuple[str, Any]]
+
+_MOST_FAULTS = 20
+
+
+def load_suite(
+    folder: Path, selection: Selection | None = None, *, trust_code: bool = True
+) -> Suite:
+    """Without `trust_code`, rules.py runs only if it is a bundled one."""
+    selection = selection or Selection()
+    rules_source = _optional_text(folder, FILE)
+    rules = None
+    if rules_source is not None and (trust_code or is_bundled_code(rules_source)):
+        rules = Rules(rules_source)
+    config = _read_config(folder, selection, rules)
+    schema = _read_schema(folder, config)
+    cases = collect_cases(_rows(folder, config, schema, selection, rules), rules)
+    if selection.where or selection.limit:
+        subset = Subset(of=len(cases), where=selection.where, limit=selection.limit)
+        config = config.model_copy(update={"subset": subset})
+        cases = _select(cases, selection)
+    if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
+        grading = config.grading.model_copy(update={"baseline": _baseline(cases, rules)})
+        config = config.model_copy(update={"grading": grading})
+    return Suite(
+        config=config,
+        instructions=clean_instructions(
+            read_text(inside(folder, config.prompt.instructions)), config.prompt.instructions
+        ),
+        schema=schema,
+        cases=cases,
+        template=_read_template(folder, config),
+        rules_source=rules_source,
+        rules=rules,
+        folder=folder,
+        selection=selection,
+    )
+
+
+def clean_instructions(text: str, where: str) -> str:
+    """Editors differ in the blank space that they leave around a text, so it is not content."""
+    if not text.strip():
+        raise BadInput(f"{where} is empty. Write the task there: it is the system message.")
+    return text.rstrip().lstrip("\n")
+
+
+def collect_cases(rows: Located, rules: Rules | None = None) -> CaseList:
+    """Validate every row, and report the faulty ones together."""
+    faults: list[str] = []
+
+    def valid() -> Iterator[tuple[str, Case]]:
+        for place, row in rows:
+            try:
+                yield place, Case.parse(_with_expected(row, place, rules), place)
+            except BadInput as error:
+                faults.append(str(error))
+                if len(faults) == _MOST_FAULTS:
+                    return
+
+    cases = CaseList(valid())
+    if faults:
+        raise BadInput("\n".join(faults))
+    if not cases:
+        raise BadInput("The suite has no cases. Add at least one to its cases file.")
+    return cases
+
+
+def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> SuiteConfig:
+    path = inside(folder, "suite.toml")
+    try:
+        table = tomllib.loads(read_text(path))
+        check_value(table)
+    except (tomllib.TOMLDecodeError, JsonError, ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid: {error}.") from None
+    config = SuiteConfig.parse(table, str(path))
+    if config.resolved and selection.params:
+        raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
+    params = config.params | override(config.params, selection.params, "param")
+    table["params"] = params
+    if rules and not config.resolved:
+        table = _configured(table, rules)
+        config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
+    settings = config.settings.plain()
+    table["settings"] = settings | override(settings, selection.settings, "setting")
+    return SuiteConfig.parse(table, "--set")
+
+
+def _configured(table: dict[str, Any], rules: Rules) -> dict[str, Any]:
+    changes = (
+        rules.call("configure", "the params", table["params"]) if rules.get("configure") else {}
+    )
+    if not isinstance(changes, dict) or not all(isinstance(c, dict) for c in changes.values()):
+        raise RulesError(f"configure() in {FILE} must return tables, as suite.toml has them.")
+    for name in ("checks", "labels", "score"):
+        names = rules.get(name.upper())
+        if names is not None:
+            listed = list(names) if isinstance(names, tuple) else names
+            changes.setdefault("grading", {}).setdefault(name, listed)
+    for name, part in changes.items():
+        current = table.get(name)
+        table[name] = current | part if isinstance(current, dict) else part
+    return table
+
+
+def _read_schema(folder: Path, config: SuiteConfig) -> dict[str, Any] | None:
+    text = _optional_text(folder, "schema.json")
+    where = str(folder / "schema.json")
+    schema: dict[str, Any] | None = None
+    if text is not None:
+        schema = parse_json(text, where)
+        check_schema(schema, where)
+    asked = sorted(field for step in config.prompt.steps for field in step.fields)
+    if config.prompt.steps and not (
+        asked and asked == sorted((schema or {}).get("properties", ()))
+    ):
+        raise BadInput(f"The steps in suite.toml must ask for each field of {where} exactly once.")
+    return schema
+
+
+def _read_template(folder: Path, config: SuiteConfig) -> str | None:
+    if config.prompt.template:
+        return read_text(inside(folder, config.prompt.template))
+    return None if config.prompt.conversation else _optional_text(folder, "prompt.j2")
+
+
+def _optional_text(folder: Path, name: str) -> str | None:
+    path = inside(folder, name)
+    return read_text(path) if path.exists() or path.is_symlink() else None
+
+
+def _rows(
+    folder: Path,
+    config: SuiteConfig,
+    schema: dict[str, Any] | None,
+    selection: Selection,
+    rules: Rules | None,
+) -> Located:
+    if selection.cases:
+        rows = readers.read_cases(Path(selection.cases), config, schema)
+    elif config.resolved:
+        rows = read_json_lines(inside(folder, "cases.jsonl"))
+    elif rules and rules.get("generate") and not config.cases.file:
+        rows = rules.generate(config.params)
+    else:
+        rows = readers.read_cases(_cases_file(folder, config), config, schema)
+    if rules and rules.get("vary") and not config.resolved:
+        return ((place, rules.call("vary", place, row, config.params)) for place, row in rows)
+    return rows
+
+
+def _cases_file(folder: Path, config: SuiteConfig) -> Path:
+    if config.cases.file:
+        return inside(folder, config.cases.file)
+    names = [f"cases{suffix}" for suffix in readers.SUFFIXES]
+    found = [name for name in names if (folder / name).exists()]
+    if not found:
+        raise BadInput(f"{folder} has no cases. Add one of: {', '.join(names)}.")
+    if len(found) > 1:
+        raise BadInput(
+            f"{folder} has {' and '.join(found)}. Keep one, or name it in suite.toml: "
+            f'[cases] file = "{found[0]}"'
+        )
+    return inside(folder, found[0])
+
+
+def _with_expected(row: Any, place: str, rules: Rules | None) -> Any:
+    if isinstance(row, dict) and "expected" not in row and rules and rules.get("expected"):
+        derived = rules.call("expected", place, row)
+        if derived is not NotImplemented:
+            return row | {"expected": derived}
+    return row
+
+
+def _select(cases: CaseList, selection: Selection) -> CaseList:
+    wanted = {
+        key: {*values, *(part.strip() for value in values for part in value.split(","))}
+        for key, values in selection.where.items()
+    }
+    matching = (
+        (place, case)
+        for place, case in zip(cases.places, cases, strict=True)
+        if all(case.group(key) in values for key, values in wanted.items())
+    )
+    chosen = CaseList(islice(matching, min(selection.limit or len(cases), len(cases))))
+    if not chosen:
+        known = {key: dict.fromkeys(filter(None, (c.group(key) for c in cases))) for key in wanted}
+        choices = [
+            f"{key}: {', '.join(islice(known[key], 12)) or 'no case has it'}" for key in known
+        ]
+        raise BadInput(f"No case matches --where ({'; '.join(choices)}).")
+    return chosen
+
+
+def _baseline(cases: CaseList, rules: Rules) -> Baseline:
+    passed = 0
+    for case in cases:
+        answer = rules.call("expected", f"case {case.id}", case.plain())
+        passed += answer is not NotImplemented and digest_of(answer) == digest_of(case.expected)
+    return Baseline(name=str(rules.get("BASELINE")), passed=passed)

@@ -1,0 +1,113 @@
+"""A loaded suite, and the requests that it makes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.digest import digest_of
+from harness.documents import dumps
+from harness.errors import BadInput
+from harness.generation import MAX_SEED, Message, Request, Settings
+from harness.suite.cases import Case, CaseList
+from harness.suite.config import Selection, SuiteConfig
+from harness.suite.rules import Rules
+from harness.suite.schema import only_fields
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suite:
+    """A suite with its params and options applied."""
+
+    config: SuiteConfig
+    instructions: str
+    schema: dict[str, Any] | None
+    cases: CaseList
+    template: str | None = None
+    rules_source: str | None = None
+    rules: Rules | None = None  # None beside a rules_source: the code is not trusted
+    folder: Path | None = None  # None for a suite built in memory
+    selection: Selection = Selection()  # noqa: RUF009
+
+    def __repr__(self) -> str:
+        return f"<Suite {self.name}: {len(self.cases)} cases>"
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
+
+    @cached_property
+    def step_schemas(self) -> list[dict[str, Any] | None]:
+        """The schema of each turn's answer. Most suites have one turn."""
+        steps = self.config.prompt.steps
+        if steps and self.schema:
+            return [only_fields(self.schema, step.fields) for step in steps]
+        return [self.schema]
+
+    def messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
+        """The conversation that follows the model's `answers` to the earlier turns."""
+        messages = [Message(role="system", content=self.instructions), *self._opening(case)]
+        steps = self.config.prompt.steps
+        if steps:
+            last = messages.pop()
+            messages.append(
+                last.model_copy(update={"content": f"{last.content}\n\n{steps[0].prompt}"})
+            )
+        for answer, step in zip(answers, steps[1:], strict=False):
+            messages.append(Message(role="assistant", content=answer))
+            messages.append(Message(role="user", content=step.prompt))
+        return messages
+
+    def request(self, case: Case, repeat: int = 0, answers: Sequence[str] = ()) -> Request:
+        settings = self.settings
+        return Request(
+            messages=self.messages(case, answers),
+            answer_schema=self.step_schemas[len(answers)] if settings.constrain else None,
+            temperature=settings.temperature,
+            seed=derived_seed(settings.seed, repeat),
+            context=settings.context,
+            max_tokens=settings.max_tokens,
+            thinking=settings.thinking,
+        )
+
+    def request_digest(self, case: Case) -> str:
+        """Covers every turn's messages, with the model's own answers left empty."""
+        messages = self.messages(case, [""] * (len(self.step_schemas) - 1))
+        return digest_of([message.plain() for message in messages], ordered=True)
+
+    def _opening(self, case: Case) -> list[Message]:
+        if self.config.prompt.conversation:
+            return _conversation(case)
+        if self._renderer:
+            content = self._renderer.render(case.input, case.id)
+        else:
+            content = case.input if isinstance(case.input, str) else dumps(case.input)
+        return [Message(role="user", content=content)]
+
+    @cached_property
+    def _renderer(self) -> Any:
+        if self.template is None:
+            return None
+        from harness.suite.template import Template
+
+        return Template(self.template, self.config.prompt.template or "prompt.j2")
+
+
+def derived_seed(seed: int, repeat: int) -> int:
+    """Hashed, not added, so that repeats under seeds 1 and 2 share no sample."""
+    return int(digest_of([seed, repeat])[-8:], 16) & MAX_SEED if repeat else seed
+
+
+def _conversation(case: Case) -> list[Message]:
+    where = f"The input of case {case.id}"
+    if not isinstance(case.input, list) or not case.input:
+        raise BadInput(f"{where} must be a list of messages, since conversation = true.")
+    messages = [Message.parse(message, where) for message in case.input]
+    if messages[-1].role == "assistant" or any(message.role == "system" for message in messages):
+        raise BadInput(f"{where} must hold no system message and end with a user or tool message.")
+    return messages

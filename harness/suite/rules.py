@@ -1,0 +1,64 @@
+"""A suite's rules.py: run exactly the text that the manifest hashes, and contain its failures."""
+
+import copy
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from types import ModuleType
+from typing import Any
+
+from harness.digest import digest_text
+from harness.documents import JsonError, check_value
+from harness.errors import BadInput
+
+FILE = "rules.py"
+
+
+class RulesError(BadInput):
+    """rules.py raised, or returned something that cannot be used."""
+
+
+class Rules:
+    def __init__(self, source: str) -> None:
+        # It has no __file__: whatever it read beside itself would be outside the manifest.
+        self._module = ModuleType("harness_rules_" + digest_text(source)[-12:])
+        sys.modules[self._module.__name__] = self._module  # dataclasses look their module up
+        with _contained("when loaded"):
+            exec(compile(source, FILE, "exec", dont_inherit=True), vars(self._module))
+
+    def get(self, name: str) -> Any:
+        return getattr(self._module, name, None)
+
+    def call(self, hook: str, subject: str, *arguments: Any) -> Any:
+        """JSON data from a hook, or NotImplemented. It gets copies, so it can change nothing."""
+        with _contained(f"in {hook}() on {subject}"):
+            value = self.get(hook)(*copy.deepcopy(arguments))
+            if value is not NotImplemented:
+                check_value(value)
+            return value
+
+    def generate(self, params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        with _contained("in generate()"):
+            cases = enumerate(self.get("generate")(copy.deepcopy(params)), 1)
+        while True:
+            with _contained("in generate()"):
+                number, case = next(cases, (0, None))
+                check_value(case)
+            if not number:
+                return
+            yield f"{FILE}, generated case {number}", case
+
+
+@contextmanager
+def _contained(doing: str) -> Iterator[None]:
+    try:
+        with redirect_stdout(sys.stderr):  # a stray print must not end up inside --json output
+            yield
+    except JsonError as error:
+        raise RulesError(f"{FILE} {doing} returned something unusable: {error}.") from None
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == FILE]
+        place = f"{FILE}, line {lines[-1]}" if lines else FILE
+        raise RulesError(f"{place} failed {doing}: {type(error).__name__}: {error}") from error

@@ -1,0 +1,1 @@
+"""Findings: what is wrong with a suite, a manifest or a run."""

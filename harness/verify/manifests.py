@@ -1,0 +1,46 @@
+"""Verify a manifest against its own digest and against its suite as it is today."""
+
+import re
+from pathlib import Path
+
+from harness.digest import digest_text
+from harness.errors import BadInput, Finding
+from harness.manifest import Manifest, drift, load_source, read_manifest, self_check, source_folder
+from harness.suite import rules
+from harness.suite.bundled import is_bundled_code
+from harness.suite.text import inside, read_text
+from harness.verify.result import UNTRUSTED, Verification
+
+_SHAPES_CASES = re.compile(r"\b(?:configure|generate|vary)\b")
+
+
+def verify_manifest(path: Path, *, trust_code: bool = False) -> Verification:
+    result = Verification(path, "manifest")
+    with result.reading(path.name):
+        manifest = read_manifest(path)
+        result.findings += self_check(manifest, path.name)
+        result.notes.append(f"{manifest.digest}, {len(manifest.cases)} cases")
+        code = inside(source_folder(manifest, path), rules.FILE)
+        source = read_text(code) if code.exists() else None
+        if source is None or trust_code or is_bundled_code(source):
+            result.findings += drift(manifest, load_source(manifest, path, trust_code=trust_code))
+        else:
+            _verify_without_code(result, manifest, source)
+    return result
+
+
+def _verify_without_code(result: Verification, manifest: Manifest, source: str) -> None:
+    if not _SHAPES_CASES.search(source):
+        try:
+            suite = load_source(manifest, result.path, trust_code=False)
+        except BadInput:
+            pass  # the code may be what supplies the expected answers
+        else:
+            # rules.py adds its checks and labels to [grading], so that part cannot be rebuilt.
+            result.findings += (f for f in drift(manifest, suite) if "[grading]" not in f.where)
+            result.unchecked.append(f"The [grading] table: {UNTRUSTED}")
+            return
+    frozen, today = manifest.parts.get("rules", "none"), digest_text(source)
+    if frozen != today:
+        result.findings.append(Finding(rules.FILE, "it has changed", frozen, today))
+    result.unchecked.append(f"The cases, prompts and settings, which code can shape: {UNTRUSTED}")

@@ -1,0 +1,47 @@
+"""What verifying one manifest, run, sweep or bundle came to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from harness.errors import BadInput, Finding, NewerFormat
+
+UNTRUSTED = "rules.py is not a bundled one and was not run. Read it, then pass --trust-code."
+
+
+@dataclass
+class Verification:
+    path: Path
+    kind: Literal["manifest", "run", "sweep", "bundle"]
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    complete: bool = True
+    replay: dict[str, int] | None = None  # how many records were `replayed`, and `repeated`
+
+    @property
+    def status(self) -> Literal["failed", "partial", "incomplete", "verified"]:
+        if self.findings:
+            return "failed"
+        if self.unchecked:
+            return "partial"
+        return "verified" if self.complete else "incomplete"
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "verified"
+
+    def plain(self) -> dict[str, Any]:
+        return asdict(self) | {"path": str(self.path), "status": self.status}
+
+    @contextmanager
+    def reading(self, where: str) -> Iterator[None]:
+        """A file that cannot be read is one more finding, and the other checks go on."""
+        try:
+            yield
+        except NewerFormat:
+            raise
+        except (BadInput, OSError) as error:
+            self.findings.append(Finding(where, str(error).rstrip(".")))
