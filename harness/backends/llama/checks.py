@@ -1,0 +1,89 @@
+"""What is found out once about a model on a machine, and kept in the cache folder."""
+
+import contextlib
+import random
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from harness import documents
+from harness.backends.llama.context import Context
+from harness.backends.llama.model import Model
+from harness.backends.llama.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Run
+from harness.digest import digest_of
+from harness.errors import BadInput, InfrastructureError
+from harness.weights import cache_folder
+
+Result = TypeVar("Result", bound=documents.Model)
+
+
+class Traits(documents.Model):
+    cell_bytes: int  # of cache, for each token
+    state_bytes: int  # of cache, whatever the length
+    rolls_back: bool  # the end of its cache can be dropped
+
+
+class Exactness(documents.Model):
+    grain: int | None  # None: a token's logits depend on its batch
+
+
+def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Result:
+    """`find()`, or what it gave for this `key` before. A cache that fails only costs time."""
+    path = cache_folder() / "engine" / f"{digest_of([kind.__name__, key])[-32:]}.json"
+    with contextlib.suppress(OSError, ValueError):
+        return kind.model_validate_json(path.read_bytes())
+    result = find()
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        documents.write_json(path, result.model_dump())
+    return result
+
+
+def try_loading(path: Path) -> Traits:
+    """Load the file in another process, which llama.cpp is free to abort."""
+    # -P keeps the working folder, which may be someone else's suite, off the import path.
+    command = [sys.executable, "-P", "-m", "harness.backends.llama.trial", str(path)]
+    trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if trial.returncode == 0:
+        return Traits.model_validate_json(trial.stdout.splitlines()[-1])
+    if trial.returncode == -9:
+        raise InfrastructureError(f"The system ran out of memory while loading {path}.")
+    lines = trial.stderr.decode(errors="replace").splitlines()
+    reasons = [line for line in lines if "error" in line.lower() or "ASSERT" in line]
+    reason = reasons[0].rpartition("/")[2] if reasons else f"status {trial.returncode}"
+    raise BadInput(
+        f"llama.cpp cannot run {path} ({documents.brief(reason, 200)}). The file is damaged, is "
+        "not a text model, or is newer than this llama.cpp. Download or convert it again."
+    )
+
+
+def self_test(model: Model, threads: int) -> Exactness:
+    """Compare one sequence's logits when evaluated plainly and when all else about it differs."""
+    tokens = random.Random(0).choices(range(model.vocabulary_size), k=104)
+    prompt, answer, other = tokens[:96], tokens[96:], tokens[::-1]
+    with contextlib.closing(Context(model, 256, SEQUENCES, threads)) as context:
+        context.read(Run(0, 0, prompt))
+        expected = context.step([Run(0, 96, answer)]).copy()
+
+        # Other threads, another cut, a shared prefix, and a stranger's cells in the middle.
+        context.clear()
+        context.use_threads(threads - 1 or 2)
+        context.read(Run(0, 0, prompt[:32] + other[:32]))
+        context.share(0, 1, 0, 32)
+        context.drop(0, 51)
+        context.read(Run(1, 32, prompt[32:]))
+
+        def agrees(before: int, rows: int) -> bool:
+            runs = [Run(0, 51, other[:before]), Run(1, 96, answer[:rows])]
+            same = np.array_equal(context.step(runs)[before:], expected[:rows])
+            context.drop(0, 51)
+            context.drop(1, 96)
+            return same
+
+        if not agrees(LONGEST_STEP - len(answer), len(answer)):
+            return Exactness(grain=None)
+        return Exactness(grain=next((size for size in GRAINS if agrees(1, size - 1)), None))

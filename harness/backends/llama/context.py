@@ -1,0 +1,94 @@
+"""A llama.cpp context: the one place that evaluates tokens and edits the cache."""
+
+import ctypes
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import llama_cpp
+import numpy as np
+
+from harness.backends.llama.model import LIBC, Model
+from harness.backends.llama.shapes import LONGEST_READ, Logits, Run
+from harness.errors import InfrastructureError
+
+
+class Context:
+    """`cells` tokens of cache, which up to `sequences` sequences share."""
+
+    def __init__(self, model: Model, cells: int, sequences: int, threads: int) -> None:
+        # Read as a string by strlen, which makes it llama.cpp's "should I stop?" callback.
+        self._stop = ctypes.create_string_buffer(2)
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx = cells
+        params.n_batch = params.n_ubatch = LONGEST_READ
+        params.n_seq_max = params.n_outputs_max = sequences
+        params.n_threads = params.n_threads_batch = threads
+        params.kv_unified = params.no_perf = True
+        params.swa_full = False
+        params.abort_callback = ctypes.cast(LIBC.strlen, llama_cpp.ggml_abort_callback)
+        params.abort_callback_data = ctypes.cast(self._stop, ctypes.c_void_p)
+        handle = llama_cpp.llama_init_from_model(model.handle, params)
+        memory = llama_cpp.llama_get_memory(handle) if handle else None
+        if not handle or not memory:
+            raise InfrastructureError(
+                f"llama.cpp could not make a cache of {cells:,} tokens. Free some memory, or give "
+                "the engine a smaller budget with --memory."
+            )
+        self.cells = cells
+        self._handle, self._memory = handle, memory
+        self._vocabulary_size = model.vocabulary_size
+        self._batch = llama_cpp.llama_batch_init(LONGEST_READ, 0, 1)
+        self._worker = ThreadPoolExecutor(1, "llama")
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        llama_cpp.llama_batch_free(self._batch)
+        llama_cpp.llama_free(self._handle)
+
+    def use_threads(self, threads: int) -> None:
+        llama_cpp.llama_set_n_threads(self._handle, threads, threads)
+
+    def read(self, run: Run) -> None:
+        self._evaluate([run], logits=False)
+
+    def step(self, runs: Sequence[Run]) -> Logits:
+        rows = self._evaluate(runs, logits=True)
+        logits = llama_cpp.llama_get_logits(self._handle)
+        return np.ctypeslib.as_array(logits, (rows, self._vocabulary_size))
+
+    def share(self, source: int, target: int, start: int, end: int = -1) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, start, end)
+
+    def drop(self, sequence: int, start: int = 0) -> None:
+        llama_cpp.llama_memory_seq_rm(self._memory, sequence, start, -1)
+
+    def clear(self) -> None:
+        llama_cpp.llama_memory_clear(self._memory, False)
+
+    def state_bytes(self, sequence: int) -> int:
+        return llama_cpp.llama_state_seq_get_size(self._handle, llama_cpp.llama_seq_id(sequence))
+
+    def _evaluate(self, runs: Sequence[Run], logits: bool) -> int:
+        batch, row = self._batch, 0
+        for sequence, start, tokens in runs:
+            for position, token in enumerate(tokens, start):
+                batch.token[row], batch.pos[row], batch.logits[row] = token, position, logits
+                batch.n_seq_id[row], batch.seq_id[row][0] = 1, sequence
+                row += 1
+        batch.n_tokens = row
+        # On another thread, so that this one can hear Ctrl-C and end the computation early.
+        self._stop.value = b""
+        call = self._worker.submit(llama_cpp.llama_decode, self._handle, batch)
+        try:
+            while not call.done():
+                wait([call], timeout=0.2)  # Windows does not interrupt an endless wait
+        except BaseException:
+            self._stop.value = b"x"
+            wait([call])
+            raise
+        if status := call.result():
+            raise InfrastructureError(
+                f"llama.cpp failed to evaluate a batch (status {status}). If memory is short, "
+                "give the engine a smaller budget with --memory."
+            )
+        return row

@@ -1,0 +1,239 @@
+"""Which tokens are evaluated together. It calls no library; a `Cache` and `Job`s are handed in.
+
+Invariants, which `shapes` explains and the tests check on a simulated cache:
+
+- Every batch has a shape that leaves each token on its own kernels.
+- The cells in use are exactly the first `_top`, so a new token lands above all earlier ones and
+  each sequence's cells stay in order. A cell that is no longer wanted passes to the `_KEEPER`
+  sequence unless it is at the top. When the cache is full the running jobs finish, and it is
+  emptied down to the prefix that the next job needs.
+- A job is shown the logits of its own accepted tokens and no others, so a draft can save a step
+  but cannot change an answer.
+"""
+
+import heapq
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, Protocol, TypeVar
+
+from harness.backends.llama.shapes import (
+    FIRST_TILED,
+    LONGEST_READ,
+    LONGEST_STEP,
+    SEQUENCES,
+    SHORTEST_TILED,
+    Cache,
+    Logits,
+    Run,
+)
+
+SPARE_CELLS = 128  # what a cache needs beyond its longest job: room for padding and drafts
+
+_KEEPER, _PADDING = 0, 1
+_FULL_STEP = 32  # rows; a larger step is no cheaper by the row
+_EAGER_JOBS = 8  # started at once. More start one by one, so that first results come early.
+_STEP_OVERHEAD = 1.0  # what a step costs beyond its rows, in rows
+
+
+class Job(Protocol):
+    """One answer being written."""
+
+    prompt: Sequence[int]
+    limit: int
+    tokens: list[int]
+
+    @property
+    def done(self) -> bool: ...
+
+    def advance(self, logits: Logits) -> None:
+        """Choose one more token."""
+
+    def guesses(self) -> Iterator[tuple[int, float]]:
+        """The tokens that may come next, each with its chance given those before it."""
+
+
+J = TypeVar("J", bound=Job)
+
+
+class Scheduler(Generic[J]):
+    def __init__(self, cache: Cache, grain: int) -> None:
+        self._cache, self._grain = cache, grain
+        self._top = 0
+        self._live: dict[int, J] = {}  # by sequence, the one that has waited longest first
+        # Each sequence's read tokens, and from which position the cells are its own. The first
+        # entry lies at the very bottom of the cache.
+        self._held: dict[int, tuple[Sequence[int], int]] = {}
+
+    def run(self, jobs: Iterable[J]) -> Iterator[dict[J, int]]:
+        """Yield after each evaluation how many rows went to which job. Sort `jobs` by prompt."""
+        self._live = {}
+        waiting = iter(jobs)
+        job, rows, first = next(waiting, None), 0, True
+        while job is not None or self._live:
+            if job is not None and not self._live and (first or not self._fits(job)):
+                self._empty(job.prompt)
+                first = False
+            room = max(_EAGER_JOBS - len(self._live), int(rows < _FULL_STEP))
+            room = min(room, _FULL_STEP - len(self._live))
+            while job is not None and room and (self._fits(job) or not self._live):
+                sequence, read = self._read(job.prompt)
+                self._live[sequence] = job
+                yield {job: read}
+                job, room = next(waiting, None), room - 1
+            work = self._step()
+            rows = sum(work.values())
+            yield work
+
+    def follow(self, prompt: Sequence[int], tokens: Sequence[int]) -> Iterator[Logits]:
+        """The logits from which each of `tokens` would be chosen after `prompt`."""
+        self._live = {}
+        self._empty(prompt)
+        sequence, _ = self._read(prompt)
+        fed = [prompt[-1], *tokens][: len(tokens)]
+        for offset in range(0, len(fed), LONGEST_STEP):
+            run = Run(sequence, len(prompt) - 1 + offset, fed[offset : offset + LONGEST_STEP])
+            yield from self._evaluate([run])[: len(run.tokens)]
+
+    def _slack(self) -> int:
+        promised = sum(job.limit - len(job.tokens) for job in self._live.values())
+        return self._cache.cells - self._top - promised - self._grain
+
+    def _fits(self, job: J) -> bool:
+        unread = len(job.prompt) - self._nearest(job.prompt)[1]
+        return unread + job.limit + SPARE_CELLS <= self._slack()
+
+    def _nearest(self, prompt: Sequence[int]) -> tuple[int, int]:
+        """The sequence that holds the longest prefix of `prompt`, and that prefix's length."""
+        wanted = prompt[:-1]
+        lengths = {key: shared_length(held, wanted) for key, (held, _) in self._held.items()}
+        return max(lengths.items(), key=lambda item: item[1], default=(_KEEPER, 0))
+
+    def _empty(self, prompt: Sequence[int]) -> None:
+        """Keep only what the bottom of the cache shares with `prompt`."""
+        bottom, (held, _) = next(iter(self._held.items()), (_KEEPER, ((), 0)))
+        self._top = shared_length(held, prompt[:-1])
+        self._held = {bottom: (held[: self._top], 0)} if self._top else {}
+        for sequence in range(SEQUENCES):
+            self._cache.drop(sequence, self._top if sequence == bottom else 0)
+
+    def _read(self, prompt: Sequence[int]) -> tuple[int, int]:
+        """Give `prompt`, but for its last token, a sequence. Returns it and the tokens read."""
+        tokens = prompt[:-1]
+        source, shared = self._nearest(prompt)
+        if shared == self._top > 0 and not self._live and len(self._held) == 1:
+            sequence, own = source, 0  # the cache holds this prefix and nothing else
+        else:
+            sequence, own = self._vacancy(source), shared
+            self._cache.share(source, sequence, 0, shared)
+        for start, end, least in _chunks(shared, len(tokens)):
+            size = max(least, end - start + (start - end) % self._grain)
+            self._cache.read(Run(sequence, start, _padded(tokens[start:end], size)))
+            self._cache.drop(sequence, end)
+            self._top += end - start
+        self._held[sequence] = (tokens, own)
+        return sequence, len(tokens) - shared
+
+    def _vacancy(self, source: int) -> int:
+        for sequence in range(_PADDING + 1, SEQUENCES):
+            if sequence not in self._held:
+                return sequence
+        finished = (key for key in list(self._held)[1:] if key not in self._live and key != source)
+        sequence = next(finished)
+        self._cache.share(sequence, _KEEPER, self._held.pop(sequence)[1])
+        self._cache.drop(sequence)
+        return sequence
+
+    def _plan(self) -> list[Run]:
+        """Take rows, likeliest first and a grain at a time, while tokens per cost rise."""
+        rows = self._candidates()
+        chosen: dict[int, list[int]] = {}
+        count, expected = 0, 0.0
+        while count < LONGEST_STEP and (block := list(itertools.islice(rows, self._grain))):
+            gain = sum(chance for chance, _, _ in block)
+            if gain / self._grain <= expected / (count + _STEP_OVERHEAD):
+                break
+            count, expected = count + self._grain, expected + gain
+            for _, sequence, token in block:
+                chosen.setdefault(sequence, []).append(token)
+        return [
+            Run(key, len(self._live[key].prompt) + len(self._live[key].tokens) - 1, tokens)
+            for key, tokens in chosen.items()
+        ]
+
+    def _candidates(self) -> Iterator[tuple[float, int, int]]:
+        """(chance of being useful, sequence, token): each job's last token, then the drafts."""
+        for sequence, job in self._live.items():
+            yield 1.0, sequence, (job.tokens or job.prompt)[-1]
+        drafts = (_drafts(sequence, job) for sequence, job in self._live.items())
+        likeliest = heapq.merge(*drafts, key=lambda row: -row[0])
+        yield from itertools.islice(likeliest, max(0, self._slack()))
+
+    def _step(self) -> dict[J, int]:
+        runs = self._plan()
+        logits = self._evaluate(runs)
+        work, row, ends = {}, 0, []
+        for sequence, start, fed in runs:
+            job = self._live.pop(sequence)
+            kept = _verify(job, fed, logits[row : row + len(fed)])
+            ends.append((sequence, start + kept, len(fed) - kept))
+            work[job], row = len(fed), row + len(fed)
+            if not job.done:
+                self._live[sequence] = job
+        for sequence, end, rejected in ends:
+            if rejected and sequence == runs[-1].sequence:
+                self._top -= rejected
+            elif rejected:
+                self._cache.share(sequence, _KEEPER, end)
+            self._cache.drop(sequence, end)
+        return work
+
+    def _evaluate(self, runs: list[Run]) -> Logits:
+        rows = sum(len(run.tokens) for run in runs)
+        # Padding has a sequence of its own, where it has almost nothing to attend to.
+        padding = [Run(_PADDING, 0, [0] * (-rows % self._grain))] if rows % self._grain else []
+        logits = self._cache.step(runs + padding)
+        self._cache.drop(_PADDING)
+        self._top += rows
+        return logits
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    low, high = 0, min(len(first), len(second))
+    while low < high:  # comparing slices is far quicker than a loop over tokens
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if first[low:middle] == second[low:middle] else (low, middle - 1)
+    return low
+
+
+def _chunks(start: int, end: int) -> Iterator[tuple[int, int, int]]:
+    """The start and end of each read, and the fewest rows that it may have."""
+    while start < min(end, FIRST_TILED):
+        stop = min(end, start + LONGEST_STEP, FIRST_TILED)
+        yield start, stop, 0
+        start = stop
+    while start < end:
+        stop = min(end, start + LONGEST_READ)
+        if 0 < end - stop < SHORTEST_TILED:
+            stop -= SHORTEST_TILED  # leave the last chunk enough that it needs no padding
+        yield start, stop, SHORTEST_TILED
+        start = stop
+
+
+def _padded(tokens: Sequence[int], size: int) -> list[int]:
+    return [*tokens, *[0] * (size - len(tokens))]
+
+
+def _drafts(sequence: int, job: Job) -> Iterator[tuple[float, int, int]]:
+    chance = 1.0
+    for token, given in itertools.islice(job.guesses(), job.limit - len(job.tokens) - 1):
+        chance *= given
+        yield chance, sequence, token
+
+
+def _verify(job: Job, fed: Sequence[int], logits: Logits) -> int:
+    """Advance `job` for as long as it chooses what was drafted. Returns the rows that it used."""
+    for used, row in enumerate(logits, 1):
+        job.advance(row)
+        if job.done or used == len(fed) or job.tokens[-1] != fed[used]:
+            break
+    return used

@@ -1,0 +1,56 @@
+"""The batch shapes that keep a token on the same llama.cpp kernels, whatever surrounds it.
+
+llama.cpp picks kernels by the shape of a batch, and kernels round differently. On a CPU, in the
+version that llama-cpp-python 0.3.38 ships:
+
+- Attention is tiled from 64 rows on, and row by row below. A prompt is *read* in batches of one
+  sequence: of fewer rows up to position 256, where tiles gain less than their padding costs, and
+  of at least 64 from there. Its last token and the answer go through *steps* of fewer.
+- Repacked weights multiply rows in fours and the remainder apart; other K-quants change kernel at
+  8 rows. So every batch is a multiple of the model's *grain*, 4 or 8.
+- The last layer runs only on rows whose logits are wanted. So a read wants none and a step all.
+- Attention visits a sequence's cache cells in cell order, which must therefore be token order.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+GRAINS = (4, 8)
+FIRST_TILED = 256
+SHORTEST_TILED = 64
+LONGEST_READ = 512
+LONGEST_STEP = 56
+SEQUENCES = 64
+
+Logits = NDArray[np.float32]
+
+
+class Run(NamedTuple):
+    """Consecutive tokens of one sequence, the first of them at position `start`."""
+
+    sequence: int
+    start: int
+    tokens: Sequence[int]
+
+
+class Cache(Protocol):
+    """What scheduling needs of a model. Each evaluated token takes the lowest free cell."""
+
+    cells: int
+
+    def read(self, run: Run) -> None:
+        """Evaluate tokens for their cache entries alone."""
+
+    def step(self, runs: Sequence[Run]) -> Logits:
+        """Evaluate tokens. Gives a row of logits for each, valid until the next evaluation."""
+
+    def share(self, source: int, target: int, start: int, end: int = -1) -> None:
+        """Let `target` hold the cells of these positions of `source` too. Nothing is copied."""
+
+    def drop(self, sequence: int, start: int = 0) -> None:
+        """Let go of the positions from `start` on. A cell that no sequence holds is free."""
+
+    def clear(self) -> None: ...
