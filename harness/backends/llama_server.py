@@ -1,0 +1,279 @@
+"""llama-server, on its native endpoints.
+
+Its chat endpoint (b9222) strips code fences from what the model wrote, and turns look-alikes in
+case text into control tokens. So the prompt is rendered, tokenized and completed in three steps.
+"""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from harness.backends.server import (
+    ServerBackend,
+    applied_settings,
+    chat_messages,
+    check_intact,
+    probe_request,
+    too_long,
+)
+from harness.backends.transport import Reply, Shape, Transport, is_loopback
+from harness.digest import digest_text
+from harness.documents import brief, dumps
+from harness.errors import BadInput, InfrastructureError
+from harness.generation import Generation, Identity, Preflight, PromptSize, Request, RuntimeOptions
+from harness.weights.cache import weights_digest
+from harness.weights.header import read_header
+
+# The command line or the GGUF file sets whatever a request leaves out.
+_NEUTRAL: dict[str, Any] = {"samplers": ["temperature"], "dynatemp_range": 0, "mirostat": 0}
+_NEUTRAL |= {"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1, "presence_penalty": 0}
+_NEUTRAL |= {"frequency_penalty": 0, "ignore_eos": False, "logit_bias": [], "stop": []}
+_THINK, _END_THINK = "<think>", "</think>"
+_HEADER_BYTES = 64 * 2**20  # more than any GGUF's metadata
+
+
+class _Slot(Reply):
+    n_ctx: int
+
+
+class Properties(Reply):
+    """/props, which only llama-server has."""
+
+    default_generation_settings: _Slot
+    model_path: str
+    model_alias: str = ""
+    chat_template: str = ""
+    build_info: str
+
+
+class _Meta(Reply):
+    size: int = 0
+
+
+class _Served(Reply):
+    meta: _Meta | None = None
+
+
+class _Listing(Reply):
+    data: list[_Served]
+
+
+class _Prompt(Reply):
+    prompt: str
+
+
+class _Token(Reply):
+    id: int
+    piece: str | list[int]
+
+
+class _Tokens(Reply):
+    tokens: list[_Token]
+
+
+class _Completion(Reply):
+    content: str
+    tokens: list[int]
+    stop_type: str
+    tokens_evaluated: int
+    generation_settings: dict[str, Any]
+
+
+class LlamaServerBackend(ServerBackend):
+    def __init__(
+        self, name: str, properties: Properties, transport: Transport, options: RuntimeOptions
+    ) -> None:
+        super().__init__(transport, options)
+        transport.label = "llama-server"
+        self._name, self._properties = name, properties
+        self._root = transport.url.path.removesuffix("/v1")
+        file_name = re.split(r"[/\\]", properties.model_path)[-1]
+        if name.lower() not in f"{file_name} {properties.model_alias}".lower():
+            raise BadInput(  # it would answer to any name
+                f"llama-server has loaded {file_name}, not '{name}'. "
+                f"Use -m openai:{file_name.removesuffix('.gguf')}, or start it with --alias {name}."
+            )
+        self.context_limit = properties.default_generation_settings.n_ctx
+        self._file = self._local_file()
+        self._stamp = self._file_stamp()
+        self.identity = Identity(
+            model=f"openai:{name}",
+            runtime="llama-server",
+            runtime_version=properties.build_info,
+            weights=weights_digest(self._file) if self._file else None,
+            weights_bytes=self._file.stat().st_size if self._file else None,
+            quantization=_quantization(self._file),
+            chat_template=digest_text(properties.chat_template),
+        )
+
+    def measure(self, request: Request) -> PromptSize:
+        return PromptSize(len(self._prompt(request, [])[1]))
+
+    def confirm(self) -> None:
+        path = f"{self._root}/props?model={quote(self._name, safe='')}"
+        now = self._transport.call(path, Properties)
+        if now != self._properties or self._file_stamp() != self._stamp:
+            raise InfrastructureError(
+                "llama-server's model, build or context changed during the run. "
+                "Start it as before to resume, or start a new run."
+            )
+
+    def _inspect(self, sample: Request) -> Preflight:
+        if self.context_limit < sample.context:
+            raise BadInput(
+                f"The suite asks for a context of {sample.context}, and llama-server gives each "
+                f"request {self.context_limit}. Start it with -c {sample.context} -np 1."
+            )
+        self._prompt(probe_request(sample), [])
+        return Preflight(
+            applied=applied_settings(sample, context=self.context_limit),
+            execution={"api": "native", "prompt_cache": "off"},
+            unconfirmed=[] if self._file else ["weights"],
+        )
+
+    def _complete(self, request: Request, retries: list[str]) -> Generation:
+        text, prompt = self._prompt(request, retries)
+        # Checked here too, since a server started with --context-shift would slide in silence.
+        if len(prompt) + request.max_tokens > min(request.context, self.context_limit):
+            raise too_long(len(prompt), request, min(request.context, self.context_limit))
+        thinking, spent = None, []
+        if request.thinking:  # in a request of its own, so that the schema binds only the answer
+            thought = self._continue(request, prompt, retries, stop=[_END_THINK])
+            thinking, spent = thought.content, thought.tokens
+        if request.thinking and (thought.stop_type != "word" or len(spent) >= request.max_tokens):
+            answer, tokens, ended = "", spent, thought.stop_type == "eos"
+        else:
+            schema = self._schema(request)
+            fields: dict[str, Any] = {} if schema is None else {"json_schema": schema}
+            fields["n_predict"] = request.max_tokens - len(spent)
+            reply = self._continue(request, prompt + spent, retries, **fields)
+            answer, tokens, ended = reply.content, spent + reply.tokens, reply.stop_type == "eos"
+        return Generation(
+            text=answer,
+            finish="stop" if ended else "length",
+            thinking=thinking,
+            prompt_tokens=len(prompt),
+            output_tokens=len(tokens),
+            tokens=tokens,
+            prompt_digest=digest_text(text),
+        )
+
+    def _continue(
+        self, request: Request, prompt: list[int], retries: list[str], **fields: Any
+    ) -> _Completion:
+        asked = {"temperature": request.temperature, "seed": request.seed, **_NEUTRAL}
+        asked |= {"n_predict": request.max_tokens, **fields}
+        body = {**asked, "prompt": prompt, "cache_prompt": False, "return_tokens": True}
+        reply = self._post("completion", _Completion, body, retries)
+        if asked.pop("json_schema", None) is None:
+            asked["grammar"] = ""
+        echoed = reply.generation_settings
+        asked["lora"] = [entry | {"scale": 0} for entry in echoed.get("lora", [])]
+        for name, value in asked.items():
+            if name in echoed and not _same(echoed[name], value):
+                raise BadInput(
+                    f"llama-server applied {name} = {brief(echoed[name], 60)} where "
+                    f"{brief(value)} was asked. Start it without options that change generation."
+                )
+        if reply.tokens_evaluated != len(prompt) or reply.stop_type == "none":
+            raise InfrastructureError(
+                "llama-server did not complete the whole prompt. See its log."
+            )
+        return reply
+
+    def _prompt(self, request: Request, retries: list[str]) -> tuple[str, list[int]]:
+        """The rendered prompt and its tokens. Only the template's own marks are control tokens."""
+        messages = dumps(chat_messages(request))
+        text = self._render(request, messages, retries)
+        check_intact(request, text, "llama-server")
+        said = "\n".join(f"{m.content}\n{m.tool_calls or ''}" for m in request.messages)
+        lookalikes = self._controls(said, retries)
+        if not lookalikes:
+            return text, [token.id for token in self._tokenize(text, retries, add_special=True)]
+
+        tag = digest_text(messages)[-16:]
+        masks = {f"{tag}{number}x": piece for number, piece in enumerate(lookalikes)}
+        for mask, piece in masks.items():
+            messages = messages.replace(dumps(piece)[1:-1], mask)
+        frame = self._render(request, messages, retries)
+        marks = self._controls(frame, retries)
+        pattern = "|".join(map(re.escape, sorted(marks, key=len, reverse=True))) or "(?!)"
+        tokens = [token.id for token in self._tokenize("", retries, add_special=True)]
+        for part in re.split(f"({pattern})", frame):
+            if part in marks:
+                tokens.append(marks[part])
+                continue
+            for mask, piece in masks.items():
+                part = part.replace(mask, piece)
+            tokens += [token.id for token in self._tokenize(part, retries, parse_special=False)]
+        return text, tokens
+
+    def _render(self, request: Request, messages: str, retries: list[str]) -> str:
+        switch = {"enable_thinking": request.thinking}
+        body = {"messages": json.loads(messages), "chat_template_kwargs": switch}
+        text = self._post("apply-template", _Prompt, body, retries).prompt
+        opened = text.rstrip().endswith(_THINK)
+        if request.thinking and _THINK not in self._properties.chat_template:
+            raise BadInput(
+                f"The chat template of '{self._name}' has no {_THINK} section. "
+                "Run it with --set thinking=false."
+            )
+        if opened and not request.thinking:
+            raise BadInput(f"'{self._name}' always thinks. Run it with --set thinking=true.")
+        return f"{text}{_THINK}\n" if request.thinking and not opened else text
+
+    def _controls(self, text: str, retries: list[str]) -> dict[str, int]:
+        """The control tokens that `text` spells. Read as plain text, it never yields their ids."""
+        plain = {token.id for token in self._tokenize(text, retries, parse_special=False)}
+        tokens = self._tokenize(text, retries)
+        suspects = {str(token.piece): token.id for token in tokens if token.id not in plain}
+        return {
+            piece: number
+            for piece, number in suspects.items()
+            if self._tokenize(piece, retries) != self._tokenize(piece, retries, parse_special=False)
+        }
+
+    def _tokenize(self, text: str, retries: list[str], **flags: bool) -> list[_Token]:
+        body = {"content": text, "with_pieces": True, "parse_special": True, **flags}
+        return self._post("tokenize", _Tokens, body, retries).tokens
+
+    def _post(
+        self, endpoint: str, shape: type[Shape], body: dict[str, Any], retries: list[str]
+    ) -> Shape:
+        body = {"model": self._name, **body}
+        return self._transport.call(f"{self._root}/{endpoint}", shape, body, retries)
+
+    def _local_file(self) -> Path | None:
+        """The weights, if they are on this machine. A tunnel makes a far server look local."""
+        path = Path(self._properties.model_path)
+        if not (is_loopback(self._transport.url) and path.is_absolute()):
+            return None
+        listing = self._transport.ask(f"{self._root}/v1/models", _Listing)
+        sizes = [entry.meta.size for entry in listing.data if entry.meta] if listing else []
+        try:
+            with path.open("rb") as file:
+                magic, size = file.read(4), path.stat().st_size
+        except OSError:
+            return None
+        matches = any(0 < size - tensors < _HEADER_BYTES for tensors in sizes)
+        return path if magic == b"GGUF" and matches else None
+
+    def _file_stamp(self) -> tuple[int, int] | None:
+        status = self._file.stat() if self._file and self._file.exists() else None
+        return (status.st_size, status.st_mtime_ns) if status else None
+
+
+def _quantization(file: Path | None) -> str | None:
+    try:
+        return read_header(file).quantization if file else None
+    except BadInput:  # reading a header takes the `llama` extra
+        return None
+
+
+def _same(echoed: Any, asked: Any) -> bool:
+    if isinstance(echoed, float):  # it keeps 32 bits
+        return math.isclose(echoed, asked, rel_tol=1e-6, abs_tol=1e-9)
+    return bool(echoed == asked)

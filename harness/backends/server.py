@@ -1,0 +1,198 @@
+"""What the server adapters share: the request loop, and a preflight that trusts no promise."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import Any
+
+from pydantic_core import from_json
+
+from harness.backends.schemas import Schema, portable
+from harness.backends.transport import Rejected, Transport
+from harness.documents import brief, dumps
+from harness.errors import BadInput
+from harness.generation import Generation, Message, Preflight, Request, RuntimeOptions
+
+PROBE_TOKENS = 24
+UNCONSTRAINED = "To grade unconstrained answers, run with --set constrain=false."
+
+
+class ServerBackend(ABC):
+    """A subclass answers one request at a time and says what its server can confirm."""
+
+    def __init__(self, transport: Transport, options: RuntimeOptions) -> None:
+        self._transport, self._options = transport, options
+        self._last_schema: tuple[Schema | None, Schema | None] = (None, None)
+        self._clock = threading.Lock()
+        self._last_finish = 0.0
+
+    @abstractmethod
+    def _complete(self, request: Request, retries: list[str]) -> Generation: ...
+
+    @abstractmethod
+    def _inspect(self, sample: Request) -> Preflight:
+        """Refuse settings that the server will not apply, and describe the rest."""
+
+    @abstractmethod
+    def confirm(self) -> None:
+        """Also called after each reply, so that nothing written by other weights is yielded."""
+
+    def prepare(self, samples: list[Request]) -> Preflight:
+        if not samples:
+            return Preflight()
+        found = self._inspect(samples[0])
+        unconfirmed, warnings = list(found.unconfirmed), list(found.warnings)
+        if not all([self._probe(sample) for sample in samples]):  # noqa: C419 (probe every one)
+            unconfirmed.append("schema")
+            warnings.append(f"{self._transport.label} did not show that it enforces the schema.")
+        if self._options.concurrency > 1:
+            warnings.append(
+                f"With --concurrency {self._options.concurrency}, the server may batch cases "
+                "together, which can change their answers."
+            )
+        schemas = [sample.answer_schema for sample in samples if sample.answer_schema is not None]
+        return Preflight(
+            applied=found.applied,
+            execution={**found.execution, "concurrency": self._options.concurrency},
+            unenforced=sorted({keyword for schema in schemas for keyword in portable(schema)[1]}),
+            unconfirmed=unconfirmed,
+            warnings=warnings,
+        )
+
+    def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
+        queue = enumerate(requests)
+        if self._options.concurrency <= 1:
+            for position, request in queue:
+                yield position, self._answer(request)
+            return
+        pool = ThreadPoolExecutor(self._options.concurrency)
+        running: dict[Future[Generation], int] = {}
+        try:
+            while True:
+                for position, request in islice(queue, self._options.concurrency - len(running)):
+                    running[pool.submit(self._answer, request)] = position
+                if not running:
+                    return
+                done = wait(running, return_when=FIRST_COMPLETED).done
+                # Answers first, so that a neighbour's failure does not lose them.
+                for future in sorted(done, key=lambda future: future.exception() is not None):
+                    yield running.pop(future), future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _answer(self, request: Request) -> Generation:
+        retries: list[str] = []
+        start = time.perf_counter()
+        generation = self._complete(request, retries)
+        with self._clock:  # time in which requests overlapped is counted once
+            start = max(start, self._last_finish)
+            end = self._last_finish = time.perf_counter()
+        self.confirm()
+        return generation.model_copy(update={"seconds": end - start, "retries": retries or None})
+
+    def _schema(self, request: Request) -> Schema | None:
+        """The request's schema in the form that is safe to send."""
+        original, sent = self._last_schema
+        if request.answer_schema is not original:
+            original = request.answer_schema
+            sent = None if original is None else portable(original)[0]
+            self._last_schema = original, sent
+        return sent
+
+    def _probe(self, sample: Request) -> bool:
+        """Ask for prose under the real schema. False if the reply shows nothing either way."""
+        label, schema = self._transport.label, self._schema(sample)
+        try:
+            reply = self._complete(probe_request(sample), [])
+        except Rejected as error:
+            if schema is None or error.status not in (400, 422, 500):
+                raise
+            self._complete(probe_request(sample, answer_schema=None), [])  # is it the schema?
+            raise BadInput(
+                f"{label} rejects the answer schema: {error.detail}. {UNCONSTRAINED}"
+            ) from None
+        if reply.thinking and not sample.thinking:
+            raise BadInput(
+                f"This model thinks on {label} although thinking is off. "
+                "Run with --set thinking=true, and a max_tokens that leaves room for it."
+            )
+        if schema is None:
+            return True
+        if not reply.text.strip():
+            return False
+        if not _obeys(reply, schema):
+            raise BadInput(
+                f"{label} does not enforce the answer schema in full: under it, a test prompt was "
+                f"answered with {brief(reply.text, 60)}. {UNCONSTRAINED}"
+            )
+        return True
+
+
+def probe_request(sample: Request, **changes: Any) -> Request:
+    """A short request for prose, with the sample's settings and schema."""
+    messages = [Message(role="user", content="Say hello.")]
+    if sample.messages[0].role == "system":
+        messages.insert(0, Message(role="system", content="Use plain words."))
+    cap = sample.max_tokens if sample.thinking else min(PROBE_TOKENS, sample.context // 4)
+    return sample.model_copy(update={"messages": messages, "max_tokens": cap, **changes})
+
+
+def applied_settings(sample: Request, **changes: Any) -> dict[str, Any]:
+    return sample.model_dump(exclude={"messages", "answer_schema"}) | changes
+
+
+def chat_messages(request: Request, *, arguments_as_text: bool = True) -> list[dict[str, Any]]:
+    """The conversation in OpenAI's form. Ollama's differs only in taking arguments as objects."""
+    messages = []
+    for message in request.messages:
+        wire: dict[str, Any] = {"role": message.role, "content": message.content}
+        if message.tool_call_id:
+            wire["tool_call_id"] = message.tool_call_id
+        for call in message.tool_calls or ():
+            arguments = dumps(call.arguments) if arguments_as_text else call.arguments
+            function = {"name": call.name, "arguments": arguments}
+            entry = {"id": call.id, "type": "function", "function": function}
+            wire.setdefault("tool_calls", []).append(entry)
+        messages.append(wire)
+    return messages
+
+
+def check_intact(request: Request, prompt: str, label: str) -> None:
+    """Raise BadInput unless every message is in the rendered prompt, as it is or as JSON."""
+    for message in request.messages:
+        text = message.content.strip()
+        if text not in prompt and dumps(text)[1:-1] not in prompt:
+            raise BadInput(
+                f"The chat template of this model on {label} drops or changes the "
+                f"{message.role} message {brief(text, 40)}. Use a model whose template keeps it."
+            )
+
+
+def too_long(prompt_tokens: int, request: Request, context: int) -> BadInput:
+    return BadInput(
+        f"A prompt of {prompt_tokens} tokens and max_tokens {request.max_tokens} need a context of "
+        f"{prompt_tokens + request.max_tokens}, and the context is {context}. Raise it with "
+        "--set context=N, or lower max_tokens."
+    )
+
+
+def _obeys(reply: Generation, schema: Schema) -> bool:
+    from jsonschema import Draft202012Validator
+
+    cut = reply.finish != "stop"
+    try:
+        value = from_json(reply.text, allow_partial="trailing-strings" if cut else False)
+    except ValueError:
+        # A bare number or literal that was cut short is no JSON yet.
+        start = reply.text.strip()
+        return cut and any(whole.startswith(start) for whole in ("true", "false", "null", "-"))
+    faults = Draft202012Validator(schema).iter_errors(value)
+    return not any(
+        not cut or fault.validator in ("type", "additionalProperties") for fault in faults
+    )
