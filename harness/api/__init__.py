@@ -2,7 +2,7 @@
 
 from harness.api.results import Run, open_run
 from harness.api.runs import grade, run
-from harness.api.suites import freeze, load_suite
+from harness.api.suites import build_suite, freeze, load_suite
 from harness.api.verifying import verify
 from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
 
@@ -12,6 +12,7 @@ __all__ = [
     "InfrastructureError",
     "Mismatch",
     "Run",
+    "build_suite",
     "freeze",
     "grade",
     "load_suite",

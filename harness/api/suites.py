@@ -1,20 +1,25 @@
 """Load suites, and freeze them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
 from harness import manifest as manifests
 from harness.api.models import open_model
-from harness.documents import write_json
+from harness.documents import check_value, write_json
 from harness.errors import BadInput, Mismatch, list_findings
 from harness.generation import RuntimeOptions
 from harness.manifest import FrozenModel, Manifest
 from harness.runner.attempt import Observer
 from harness.suite import load
 from harness.suite.bundled import find_suite
-from harness.suite.config import Selection
+from harness.suite.config import Selection, SuiteConfig
 from harness.suite.model import Suite
+from harness.suite.schema import check_schema
 from harness.verify.lint import suite_errors
 
 Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
@@ -41,6 +46,31 @@ def load_suite(
         "limit": limit,
     }
     return load.load_suite(find_suite(suite), Selection.parse(selection, "The options"))
+
+
+def build_suite(
+    name: str,
+    instructions: str,
+    cases: Iterable[Mapping[str, Any]],
+    *,
+    answer: type[BaseModel] | Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    grading: Mapping[str, Any] | None = None,
+) -> Suite:
+    """A suite in memory. `answer` is a pydantic model or a JSON Schema; None is free text."""
+    table = {"name": name, "settings": dict(settings or {}), "grading": dict(grading or {})}
+    schema = None
+    if answer is not None:
+        source = answer.model_json_schema() if isinstance(answer, type) else answer
+        schema = _json_data(source, "answer")
+        check_schema(schema, "answer")
+    rows = ((f"cases[{n}]", _json_data(case, f"cases[{n}]")) for n, case in enumerate(cases))
+    return Suite(
+        config=SuiteConfig.parse(table, "build_suite"),
+        instructions=load.clean_instructions(re.sub(r"\r\n?", "\n", instructions), "instructions"),
+        schema=schema,
+        cases=load.collect_cases(rows),
+    )
 
 
 def freeze(
@@ -94,6 +124,16 @@ def frozen(target: Target) -> tuple[Suite, Manifest]:
             "Undo the change, or freeze a new manifest."
         )
     return suite, manifest
+
+
+def _json_data(value: Any, where: str) -> Any:
+    """Pydantic models, dates and tuples as JSON has them."""
+    try:
+        data = to_jsonable_python(dict(value), by_alias=True)
+        check_value(data)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{where} is not JSON data: {error}.") from None
+    return data
 
 
 def _checked(target: Target) -> Suite:
