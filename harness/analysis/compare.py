@@ -1,0 +1,254 @@
+"""Is one run better than another, worse, as good, or is it too early to say?"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import ceil, hypot
+from typing import Any, Literal
+
+from harness.analysis.grades import Grades
+from harness.analysis.intervals import Interval, reach, rounded, wilson
+from harness.analysis.relations import connect
+from harness.analysis.significance import LEVEL, fisher, holm, sign_flip, size_to_settle
+from harness.analysis.summary import tally, worth
+from harness.documents import Model
+from harness.errors import BadInput, InfrastructureError
+
+DEFAULT_MARGIN = 0.05
+SMALLEST_MARGIN = 0.0001
+
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+Test = Literal["mcnemar", "sign-flip", "fisher"]
+
+
+class Flips(Model):
+    """Case ids. With repeats, a case has flipped if it is correct less often, or more often."""
+
+    right_to_wrong: list[str] = []
+    wrong_to_right: list[str] = []
+    wrong_to_other_wrong: list[str] = []
+
+
+class Side(Model):
+    """One run, over the cases that were compared."""
+
+    model: str
+    manifest: str
+    score: dict[str, Any]
+    checks: dict[str, dict[str, int]]
+    outcomes: dict[str, int]
+    labels: dict[str, int]
+
+
+class Comparison(Model):
+    """How the second run does against the first. Differences are rates, from -1 to 1."""
+
+    format: Literal[1] = 1
+    verdict: Verdict
+    difference: float
+    interval: list[float]
+    p_value: float
+    test: Test
+    margin: float
+    within_margin: bool  # can be true beside `better` or `worse`: real, but small
+    cases_needed: int | None  # in all, for each run; only when inconclusive
+    paired: bool
+    cases: int  # unpaired: of the smaller run, and so are the clusters
+    clusters: int
+    first: Side
+    second: Side
+    flips: Flips
+    manifest_differences: list[str]
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    test: Test
+    difference: float
+    interval: Interval
+    p_value: float
+    cases: int
+    clusters: int
+    size: float  # as how many independent cases they count
+    variance: float  # of the difference in one of those
+
+
+def compare_grades(
+    first: Grades,
+    second: Grades,
+    margin: float = DEFAULT_MARGIN,
+    *,
+    unpaired: bool = False,
+    manifest_differences: Sequence[str] = (),
+) -> Comparison:
+    """Paired on the case ids that both runs have; unpaired if they have none in common."""
+    if not SMALLEST_MARGIN <= margin < 1:
+        raise BadInput(
+            f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
+            "such as 0.05 for 5 points."
+        )
+    _require_complete([first, second])
+    shared = [] if unpaired else [case for case in first.rows if case in second.rows]
+    found = _paired(first, second, shared) if shared else _unpaired(first, second)
+    low, high = found.interval
+    # At zero the exact test decides, so that the interval and the verdict never disagree.
+    verdict: Verdict = "inconclusive"
+    if found.p_value > LEVEL:
+        low, high = min(low, 0.0), max(high, 0.0)
+    elif found.difference > 0:
+        verdict, low = "better", max(low, 0.0)
+    else:
+        verdict, high = "worse", min(high, 0.0)
+    within_margin = -margin <= low and high <= margin
+    needed = None
+    if verdict == "inconclusive" and within_margin:
+        verdict = "equivalent"
+    elif verdict == "inconclusive":
+        size = size_to_settle(found.difference, found.variance, margin)
+        needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
+    return Comparison(
+        verdict=verdict,
+        difference=rounded(found.difference, 6),
+        interval=[rounded(low), rounded(high)],
+        p_value=float(f"{found.p_value:.6g}"),
+        test=found.test,
+        margin=margin,
+        within_margin=within_margin,
+        cases_needed=needed,
+        paired=bool(shared),
+        cases=found.cases,
+        clusters=found.clusters,
+        first=_side(first, shared or first.rows),
+        second=_side(second, shared or second.rows),
+        flips=_flips(first, second, shared),
+        manifest_differences=list(manifest_differences),
+    )
+
+
+def tiers(runs: Sequence[Grades]) -> list[int]:
+    """Each run's tier, from 1. A run stands one tier below the lowest run that beats it.
+
+    To beat is to win the paired test after Holm's correction over all pairs of runs. So no run
+    beats another of its own tier, and each below the top is beaten by one of the tier above.
+    """
+    if len({run.info.manifest for run in runs}) > 1:
+        raise ValueError("runs of different manifests share no ranking")
+    _require_complete(runs)
+    passes = [_passes_by_cluster(run) for run in runs]
+    order = sorted(range(len(runs)), key=lambda index: -passes[index].total())
+    matches = list(combinations(order, 2))
+    p_values = [
+        sign_flip(count - passes[lower][cluster] for cluster, count in passes[upper].items())
+        for upper, lower in matches
+    ]
+    levels = [1] * len(runs)
+    for (upper, lower), p_value in zip(matches, holm(p_values), strict=True):
+        if p_value <= LEVEL:
+            levels[lower] = max(levels[lower], levels[upper] + 1)
+    return levels
+
+
+def paired_interval(clusters: Sequence[tuple[int, int]]) -> tuple[float, Interval, float, float]:
+    """(difference, interval, size, variance) from each cluster's (gain, most it could gain)."""
+    gain, total = (sum(column) for column in zip(*clusters, strict=True))
+    squares = sum(most**2 for _, most in clusters)
+    # Kish's size: the number of clusters, or fewer where a few large ones dominate.
+    size, difference = total**2 / squares, gain / total
+    variance = sum((g * total - gain * most) ** 2 for g, most in clusters) / (total**2 * squares)
+    down, up = (reach(variance, room, size) for room in (1 + difference, 1 - difference))
+    return difference, (difference - down, difference + up), size, variance
+
+
+def _require_complete(runs: Sequence[Grades]) -> None:
+    for run in runs:
+        if run.info.status != "complete" or run.unanswered:
+            raise InfrastructureError(
+                f"The run of {run.info.identity.model} is not complete, so it has no score to "
+                "compare. Finish it first."
+            )
+
+
+def _passes_by_cluster(run: Grades) -> Counter[int]:
+    passes: Counter[int] = Counter()
+    for case, cluster in run.relations.clusters.items():
+        passes[cluster] += run.passed(case)
+    return passes
+
+
+def _gain(first: Grades, second: Grades, case: str) -> int:
+    """In units of 1 / (repeats of the first x repeats of the second), to stay an integer."""
+    return second.passed(case) * first.repeats - first.passed(case) * second.repeats
+
+
+def _paired(first: Grades, second: Grades, cases: list[str]) -> _Estimate:
+    one, other = first.relations.clusters, second.relations.clusters
+    joined = connect({case: [(1, one[case]), (2, other[case])] for case in cases})
+    clusters: dict[int, tuple[int, int]] = {}
+    for case, cluster in joined.items():
+        gain, most = clusters.get(cluster, (0, 0))
+        clusters[cluster] = gain + _gain(first, second, case), most + first.repeats * second.repeats
+    difference, interval, size, variance = paired_interval(list(clusters.values()))
+    independent = len(clusters) == len(cases) and first.repeats == second.repeats == 1
+    return _Estimate(
+        test="mcnemar" if independent else "sign-flip",
+        difference=difference,
+        interval=interval,
+        p_value=sign_flip(gain for gain, _ in clusters.values()),
+        cases=len(cases),
+        clusters=len(clusters),
+        size=size,
+        variance=variance,
+    )
+
+
+def _unpaired(first: Grades, second: Grades) -> _Estimate:
+    """Fisher's test and Newcombe's interval, on what each run's related cases are worth."""
+    runs = first, second
+    rates = [sum(map(run.passed, run.rows)) / (len(run.rows) * run.repeats) for run in runs]
+    sizes = [worth(run, run.rows) for run in runs]
+    counts = [
+        (round(rate * whole), whole)
+        for rate, whole in zip(rates, (max(1, round(size)) for size in sizes), strict=True)
+    ]
+    (low_1, high_1), (low_2, high_2) = map(wilson, rates, sizes)
+    difference = rates[1] - rates[0]
+    smaller = int(len(second.rows) < len(first.rows))
+    return _Estimate(
+        test="fisher",
+        difference=difference,
+        interval=(
+            difference - hypot(rates[1] - low_2, high_1 - rates[0]),
+            difference + hypot(high_2 - rates[1], rates[0] - low_1),
+        ),
+        p_value=fisher(*counts),
+        cases=len(runs[smaller].rows),
+        clusters=runs[smaller].relations.cluster_count,
+        size=sizes[smaller],
+        variance=sum(rate * (1 - rate) for rate in rates),
+    )
+
+
+def _side(run: Grades, cases: Collection[str]) -> Side:
+    figures = tally(run, cases)
+    return Side(
+        model=run.info.identity.model,
+        manifest=run.info.manifest,
+        **{key: figures[key] for key in ("score", "checks", "outcomes", "labels")},
+    )
+
+
+def _flips(first: Grades, second: Grades, cases: list[str]) -> Flips:
+    lost, won, changed = [], [], []
+    for case in cases:
+        gain = _gain(first, second, case)
+        before, after = (
+            {r.answer for r in run.rows[case] if not r.correct} for run in (first, second)
+        )
+        if gain < 0:
+            lost.append(case)
+        elif gain > 0:
+            won.append(case)
+        elif before != after:
+            changed.append(case)
+    return Flips(right_to_wrong=lost, wrong_to_right=won, wrong_to_other_wrong=changed)
