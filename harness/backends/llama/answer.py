@@ -69,7 +69,7 @@ class Answer:
         else:
             mask = np.frombuffer(matcher.compute_bitmask(), np.uint8)
             allowed = np.flatnonzero(np.unpackbits(mask, count=len(logits), bitorder="little"))
-            _raise_if_failed(matcher)
+            raise_if_failed(matcher)
             index, margin = self._choose(logits[allowed])
             token = int(allowed[index])
         self.tokens.append(token)
@@ -82,7 +82,7 @@ class Answer:
         self._write(self._model.piece(token))
         if matcher is not None:
             matcher.consume_token(token)
-            _raise_if_failed(matcher)
+            raise_if_failed(matcher)
         if matcher is not None and matcher.is_stopped():
             self._finish = "stop"
         elif len(self.tokens) == self.limit:
@@ -144,7 +144,7 @@ class Answer:
             self._thought, self._thinking = bytes(thought), False
 
 
-def _raise_if_failed(matcher: LLMatcher) -> None:
+def raise_if_failed(matcher: LLMatcher) -> None:
     # A failed matcher raises nothing and allows only end-of-text, which would pass for an answer.
     if matcher.is_error():
         reason = brief(matcher.get_error().partition("\n")[0], 200)

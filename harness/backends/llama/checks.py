@@ -8,9 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import llama_cpp
 import numpy as np
 
-from harness import documents
+from harness import __version__, documents
 from harness.backends.llama.context import Context
 from harness.backends.llama.model import Model
 from harness.backends.llama.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Run
@@ -33,7 +34,8 @@ class Exactness(documents.Model):
 
 def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Result:
     """`find()`, or what it gave for this `key` before. A cache that fails only costs time."""
-    path = cache_folder() / "engine" / f"{digest_of([kind.__name__, key])[-32:]}.json"
+    name = digest_of([kind.__name__, __version__, llama_cpp.__version__, key])[-32:]
+    path = cache_folder() / "engine" / f"{name}.json"
     with contextlib.suppress(OSError, ValueError):
         return kind.model_validate_json(path.read_bytes())
     result = find()

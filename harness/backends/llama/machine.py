@@ -10,6 +10,7 @@ import llama_cpp
 from harness.backends.llama.checks import Traits
 from harness.backends.llama.model import Model
 from harness.backends.llama.shapes import LONGEST_READ, SEQUENCES
+from harness.errors import BadInput
 from harness.limits import MIB
 
 _DEFAULT_BUDGET = 10 * 1024 * MIB  # leaves a 16 GB laptop usable
@@ -18,18 +19,36 @@ _PROCESS = 256 * MIB  # Python, the libraries and the window of waiting requests
 _BY_VOCABULARY_ENTRY = 1024 + 2 * 4 * SEQUENCES  # three tokenizers, and two copies of the logits
 
 # llama.cpp reads these, and each changes which kernels run.
-_SWITCHES = ("GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE", "LLAMA_KV_ROWS_DISABLE")
+_SWITCHES = ("GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE")
 
 
-def describe_build() -> dict[str, str]:
+def describe_build(layers: int) -> dict[str, str]:
+    if "LLAMA_KV_ROWS_DISABLE" in os.environ:
+        raise BadInput(
+            "LLAMA_KV_ROWS_DISABLE is set, which makes answers depend on the number of threads. "
+            "Unset it."
+        )
     features = llama_cpp.llama_print_system_info().decode(errors="replace")
     return {
         "system": f"{platform.system()} {platform.machine()}",
         "features": " ".join(features.replace(" = 1", "").replace("|", "").split()),
         "llguidance": version("llguidance"),
         "numpy": version("numpy"),
+        **({"gpu_layers": "all" if layers < 0 else str(layers)} if layers else {}),
         **{name: os.environ[name] for name in _SWITCHES if name in os.environ},
     }
+
+
+def gpu_layers(asked: int | None) -> int:
+    """How many layers go to the GPU, as llama.cpp spells it: -1 is all of them."""
+    if llama_cpp.llama_supports_gpu_offload():
+        return -1 if asked is None else asked
+    if asked:
+        raise BadInput(
+            "GPU layers were asked for, but this build of llama-cpp-python has no GPU. Leave "
+            "--gpu-layers out, or reinstall it with a GPU backend (see docs/engine.md)."
+        )
+    return 0
 
 
 def default_threads() -> int:

@@ -222,7 +222,7 @@ def _raise(message: str) -> NoReturn:
 class _Generation(jinja2.ext.Extension):
     """transformers' {% generation %} block, which marks text for training and renders as it is."""
 
-    tags = {"generation"}  # noqa: RUF012
+    tags = {"generation"}
 
     def parse(self, parser: jinja2.parser.Parser) -> list[jinja2.nodes.Node]:
         next(parser.stream)

@@ -1,0 +1,39 @@
+import subprocess
+import sys
+from contextlib import closing
+
+from harness.limits import MIB
+from tests.backends.llama.tiny import opened
+
+PEAK = """
+import sys
+from tests.backends.llama.tiny import ask, opened
+
+backend = opened(sys.argv[1], memory=int(sys.argv[2]))
+settings = {"max_tokens": 900, "answer_schema": {"const": 1}}
+assert len(list(backend.generate(ask(f"Say {n}.", "Reply.", **settings) for n in range(20)))) == 20
+"""
+# A process's peak counts that of its parent, so the parent must be a small one.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+unit = 1 if sys.platform == "darwin" else 1024
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
+"""
+
+
+def test_peak_memory_stays_within_a_budget_that_binds(gguf, pytestconfig):
+    budget = 560 * MIB  # unbounded, these requests get 270 MiB of cache
+    python = [sys.executable, "-c"]
+    command = [*python, LAUNCHER, *python, PEAK, str(gguf("Q4_0")), str(budget)]
+    child = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, check=True)
+    assert 0.6 * budget < int(child.stdout) <= budget
+
+
+def test_an_unnamed_pre_tokenizer_is_warned_of(gguf, tmp_path):
+    path = tmp_path / "model.gguf"
+    path.write_bytes(gguf("Q4_0").read_bytes().replace(b"ggml.pre", b"ggml.prx", 1))
+    with closing(opened(gguf("Q4_0"))) as named, closing(opened(path)) as unnamed:
+        assert named.prepare([]).warnings == []
+        [warning] = unnamed.prepare([]).warnings
+    assert "tokenizer.ggml.pre" in warning
