@@ -1,0 +1,46 @@
+"""list and doctor."""
+
+from typing import Any
+
+import click
+
+from harness.cli import options
+from harness.cli.output import echo, echo_json
+
+
+@click.command("list")
+@options.host_option
+@options.json_option
+def list_command(host: str | None, as_json: bool) -> None:
+    """List the bundled suites and the models on this machine."""
+    from harness.api.machine import local_models, suites
+
+    bundled, models = suites(), local_models(host)
+    if as_json:
+        echo_json({"format": 1, "suites": bundled, "models": models})
+        return
+    echo("Suites")
+    _columns([[s["name"], f"{s['cases']} cases", s["description"] or ""] for s in bundled])
+    echo("\nModels")
+    rows = [[m["model"], m["quantization"] or "", f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
+    _columns(rows or [["None yet. `harness run payment-verification` fetches a small one."]])
+
+
+@click.command("doctor")
+@options.host_option
+@options.json_option
+def doctor_command(host: str | None, as_json: bool) -> None:
+    """Say what is installed and reachable, and how to get the rest."""
+    from harness.api.machine import diagnose
+
+    parts = diagnose(host)
+    if as_json:
+        echo_json({"format": 1, "parts": parts})
+    else:
+        _columns([["ok" if part["ok"] else "--", part["name"], part["detail"]] for part in parts])
+
+
+def _columns(rows: list[list[Any]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        echo("  " + "  ".join(map(str.ljust, row, widths)).rstrip())

@@ -1,0 +1,24 @@
+import json
+
+from tests.support.servers import free_port
+from tests.support.weights import SMALL_MODEL
+
+
+def test_list_shows_suites_and_the_models_of_both_runtimes(harness, gguf, ollama):
+    listed = json.loads(harness("list", "--host", ollama.url, "--json").stdout)
+    assert {suite["name"]: suite["cases"] for suite in listed["suites"]} == {
+        "field-normalization": 28,
+        "payment-verification": 24,
+        "ticket-conservation": 9,
+    }
+    assert {f"{SMALL_MODEL}:Q8_0", "ollama:smol:latest"} <= {m["model"] for m in listed["models"]}
+    assert "ollama:smol" in harness("list", "--host", ollama.url).stdout
+
+
+def test_doctor_tells_a_live_server_from_a_dead_one(harness, ollama):
+    def healthy(host):
+        parts = json.loads(harness("doctor", "--host", host, "--json").stdout)["parts"]
+        return {part["name"] for part in parts if part["ok"]}
+
+    assert healthy(ollama.url) - healthy(f"http://127.0.0.1:{free_port()}") == {"Ollama"}
+    assert "llama-cpp-python" in harness("doctor", "--host", ollama.url).stdout
