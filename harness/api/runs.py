@@ -33,8 +33,9 @@ def run(
     options = RuntimeOptions(threads=threads, host=host)
     models = [] if model is None else [str(model)]
     finished, error = next(run_each(suite, models, options, out, resume, observer or Observer()))
-    if error or finished is None:
-        raise error or AssertionError
+    if error:
+        raise error
+    assert finished is not None
     return finished
 
 

@@ -75,7 +75,7 @@ def exact_key(value: Any) -> Hashable:
         return ("array", *map(exact_key, value))
     if isinstance(value, bool):
         return ("boolean", value)
-    return to_number(value) if isinstance(value, float) else value  # type: ignore[no-any-return]
+    return to_number(value) if isinstance(value, float) else value
 
 
 def as_free_text(expected: Any, grading: Grading) -> Any:

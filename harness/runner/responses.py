@@ -69,7 +69,7 @@ def grade_responses(
 
 def _check_rows(suite: Suite, rows: Rows) -> dict[Job, str]:
     places: dict[Job, str] = {}
-    faults = []
+    faults: list[Finding] = []
     for place, row in rows():
         response = Response.parse(row, place)
         if problem := _problem(suite, response, places, hint=len(faults) < 3):

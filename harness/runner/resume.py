@@ -15,19 +15,18 @@ from harness.suite.model import Suite
 def require_same_manifest(run: StoredRun, manifest: Manifest) -> None:
     if run.info.manifest == manifest.digest:
         return
-    problem = "it has changed"
     before, after = (m.plain() for m in (run.manifest, manifest))
     for document in (before, after):
         del document["digest"], document["source"]
         document["cases"] = {case.pop("id"): case for case in document["cases"]}
-    changes = list(value_findings("the manifest", problem, before, after))
+    changes = list(value_findings("the manifest", "it has changed", before, after))
     _refuse(run, "the suite or its settings have changed since it began", changes)
 
 
 def require_same_model(run: StoredRun, identity: Identity) -> None:
     if run.info.status != "unavailable":
-        was, now_ = run.info.identity.plain(), identity.plain()
-        if changes := list(value_findings("the model", "it has changed", was, now_)):
+        before, after = run.info.identity.plain(), identity.plain()
+        if changes := list(value_findings("the model", "it has changed", before, after)):
             _refuse(run, "the weights or the runtime have changed since it began", changes)
 
 

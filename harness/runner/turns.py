@@ -46,5 +46,5 @@ def _next_turn(
     for position, generation in backend.generate(requests):
         job, turns, request = waiting.pop(position)
         yield job, [*turns, Turn(request=request, generation=generation)]
-    if waiting or next(requests, None):
+    if waiting or any(requests):
         raise InfrastructureError("The runtime stopped without answering every case.")

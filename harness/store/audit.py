@@ -89,7 +89,7 @@ def _request_findings(where: str, rebuilt: Request, stored: Request) -> Iterator
         return
     want, have = rebuilt.plain(), stored.plain()
     for key, name in (("messages", "prompt"), ("answer_schema", "schema")):
-        digests = [digest_of(request.pop(key, None), ordered=True) for request in (want, have)]
-        if digests[0] != digests[1]:
-            yield Finding(where, f"the request's {name} is not the suite's", *digests)
+        ours, theirs = (digest_of(side.pop(key, None), ordered=True) for side in (want, have))
+        if ours != theirs:
+            yield Finding(where, f"the request's {name} is not the suite's", ours, theirs)
     yield from value_findings(where, "a setting is not the suite's", want, have)

@@ -48,7 +48,8 @@ class Template:
             tree = sandbox.parse(source)
             for node in list(tree.find_all(nodes.Node)):
                 self._admit(node)
-            self._template = sandbox.from_string(tree.set_environment(sandbox))
+            tree.set_environment(sandbox)
+            self._template = sandbox.from_string(tree)
         except (TemplateError, RecursionError, SyntaxError) as error:
             raise BadInput(f"{where}, line {getattr(error, 'lineno', 1)}: {error}.") from None
 

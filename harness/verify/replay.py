@@ -67,7 +67,7 @@ def _difference(
         problem = f"the text differs from character {start}" if character is not None else ""
         if token is not None:
             problem = f"{problem or 'the text is the same'}; {_choice(stored, fresh, token)}"
-        return Finding(where, problem, *(brief(text[start:], 50) for text in texts))  # type: ignore[arg-type]
+        return Finding(where, problem, brief(texts[0][start:], 50), brief(texts[1][start:], 50))
     if stored.finish not in (fresh.finish, "unknown"):
         return Finding(where, "it ended for another reason", stored.finish, fresh.finish)
     # Another processor or build rounds differently, and still may choose the same tokens.
