@@ -223,7 +223,7 @@ class LlamaServerBackend(ServerBackend):
             )
         if opened and not request.thinking:
             raise BadInput(f"'{self._name}' always thinks. Run it with --set thinking=true.")
-        return f"{text}{_THINK}\n" if request.thinking and not opened else text
+        return text + _THINK if request.thinking and not opened else text
 
     def _controls(self, text: str, retries: list[str]) -> dict[str, int]:
         """The control tokens that `text` spells. Read as plain text, it never yields their ids."""

@@ -208,7 +208,7 @@ def _integer_bounds(node: Schema) -> dict[str, int]:
         return {}
     if lows and highs:
         return {"minimum": max(lows), "maximum": min(highs)} if max(lows) <= min(highs) else {}
-    # With one open end the converter mishandles longer bounds: `minimum: 100` shuts out 100.
+    # With one open end the converter mishandles longer bounds: `minimum: 100` lets 10 in.
     if lows and 0 <= max(lows) <= 9:
         return {"minimum": max(lows)}
     return {"maximum": min(highs)} if highs and min(highs) >= 0 else {}

@@ -172,6 +172,12 @@ def check_intact(request: Request, prompt: str, label: str) -> None:
                 f"The chat template of this model on {label} drops or changes the "
                 f"{message.role} message {brief(text, 40)}. Use a model whose template keeps it."
             )
+        for call in message.tool_calls or ():
+            if prompt.count(call.name) <= sum(m.content.count(call.name) for m in request.messages):
+                raise BadInput(
+                    f"The chat template of this model on {label} drops the tool call "
+                    f"{brief(call.name, 40)}. Use a model whose template keeps it."
+                )
 
 
 def too_long(prompt_tokens: int, request: Request, context: int) -> BadInput:

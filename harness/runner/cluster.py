@@ -148,7 +148,7 @@ class ClusterBackend:
     def _first_result(self, futures: set[Any]) -> Any:
         """Wait for one of `futures`, take it out, and return its result."""
         while True:
-            with self._reaching(), suppress(TimeoutError):
+            with self._reaching(), self._client.as_current(), suppress(TimeoutError):
                 done = self._dask.wait(futures, timeout=1, return_when="FIRST_COMPLETED").done
                 future = min(done, key=lambda future: future.status != "finished")
                 result = future.result(timeout=1)  # times out if its worker has just been lost

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from harness.backends.ollama.counting import TokenCounter
-from harness.backends.ollama.models import describe, find, ollama_address
+from harness.backends.ollama.models import describe, find, ollama_address, version_of
 from harness.backends.server import (
     ServerBackend,
     applied_settings,
@@ -100,6 +100,8 @@ class OllamaBackend(ServerBackend):
                 f"Ollama's model '{self._name}' was {'replaced' if listed else 'removed'} during "
                 "the run. Restore it to resume, or start a new run."
             )
+        if version_of(self._transport) != self.identity.runtime_version:  # it updates itself
+            raise InfrastructureError("Ollama's version changed during the run. Start a new run.")
 
     def _inspect(self, sample: Request) -> Preflight:
         self._check(sample)

@@ -79,7 +79,7 @@ def ollama_address(host: str | None) -> SplitResult:
 def server_version(host: str | None) -> str:
     """Raises InfrastructureError, within seconds, if no Ollama answers."""
     with closing(Transport(ollama_address(host), "Ollama", QUICK_SECONDS, retry=False)) as server:
-        return server.call(f"{server.url.path}/api/version", _Version).version
+        return version_of(server)
 
 
 def installed_models(host: str | None) -> list[InstalledModel]:
@@ -104,6 +104,10 @@ def installed_models(host: str | None) -> list[InstalledModel]:
     ]
 
 
+def version_of(server: Transport) -> str:
+    return server.call(f"{server.url.path}/api/version", _Version).version
+
+
 def find(server: Transport, listing: str, name: str) -> Listed | None:
     """The model's entry in /api/tags (installed) or /api/ps (loaded)."""
     wanted = name.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
@@ -115,7 +119,7 @@ def find(server: Transport, listing: str, name: str) -> Listed | None:
 def describe(server: Transport, name: str) -> OllamaModel:
     """Identify the model, or refuse it if its answers would not be to our prompts alone."""
     try:
-        version = server.call(f"{server.url.path}/api/version", _Version).version
+        version = version_of(server)
     except Rejected as error:
         raise InfrastructureError(
             f"The server at {server.url.geturl()} is not Ollama ({error.detail}). "

@@ -1,0 +1,26 @@
+"""Short requests for tests of backends."""
+
+from contextlib import closing
+
+from harness.backends import open_backend
+from harness.generation import Message, Request, RuntimeOptions
+
+COLOUR = {
+    "type": "object",
+    "properties": {"colour": {"enum": ["red", "blue"]}},
+    "required": ["colour"],
+    "additionalProperties": False,
+}
+
+
+def ask(text, **settings):
+    messages = [Message(role="system", content="Be brief."), Message(role="user", content=text)]
+    return Request(messages=messages, **{"context": 512, "max_tokens": 6, **settings})
+
+
+def opened(model, host, **options):
+    return closing(open_backend(str(model), RuntimeOptions(host=host, threads=1, **options), print))
+
+
+def answers(backend, *requests):
+    return [generation for _, generation in sorted(backend.generate(requests))]
