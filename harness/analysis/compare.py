@@ -37,8 +37,11 @@ class Side(Model):
     manifest: str
     score: dict[str, Any]
     checks: dict[str, dict[str, int]]
+    pairs: dict[str, int]
+    controls: dict[str, int]
     outcomes: dict[str, int]
     labels: dict[str, int]
+    measures: dict[str, dict[str, Any]]
 
 
 class Comparison(Model):
@@ -56,6 +59,7 @@ class Comparison(Model):
     paired: bool
     cases: int  # unpaired: of the smaller run, and so are the clusters
     clusters: int
+    differing: int | None  # the clusters whose score changed; only when paired
     first: Side
     second: Side
     flips: Flips
@@ -72,6 +76,7 @@ class _Estimate:
     clusters: int
     size: float  # as how many independent cases they count
     variance: float  # of the difference in one of those
+    differing: int | None = None
 
 
 def compare_grades(
@@ -119,6 +124,7 @@ def compare_grades(
         paired=bool(shared),
         cases=found.cases,
         clusters=found.clusters,
+        differing=found.differing,
         first=_side(first, shared or first.rows),
         second=_side(second, shared or second.rows),
         flips=_flips(first, second, shared),
@@ -199,6 +205,7 @@ def _paired(first: Grades, second: Grades, cases: list[str]) -> _Estimate:
         clusters=len(clusters),
         size=size,
         variance=variance,
+        differing=sum(gain != 0 for gain, _ in clusters.values()),
     )
 
 
@@ -234,7 +241,7 @@ def _side(run: Grades, cases: Collection[str]) -> Side:
     return Side(
         model=run.info.identity.model,
         manifest=run.info.manifest,
-        **{key: figures[key] for key in ("score", "checks", "outcomes", "labels")},
+        **{key: value for key, value in figures.items() if key in Side.model_fields},
     )
 
 

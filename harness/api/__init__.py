@@ -1,6 +1,8 @@
 """The Python interface. These names are public; the rest of the package may change."""
 
-from harness.api.results import Run, open_run
+from harness.api.interchange import export_run, export_suite, import_run
+from harness.analysis.compare import Comparison
+from harness.api.results import Run, compare, open_run
 from harness.api.runs import grade, run
 from harness.api.suites import build_suite, freeze, load_suite
 from harness.api.verifying import verify
@@ -8,13 +10,18 @@ from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
 
 __all__ = [
     "BadInput",
+    "Comparison",
     "HarnessError",
     "InfrastructureError",
     "Mismatch",
     "Run",
     "build_suite",
+    "export_run",
+    "export_suite",
+    "compare",
     "freeze",
     "grade",
+    "import_run",
     "load_suite",
     "open_run",
     "run",

@@ -1,19 +1,21 @@
-"""Read stored runs."""
+"""Read stored runs, and compare them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.analysis.summary import summarize
-from harness.errors import Mismatch, list_findings
-from harness.store.audit import value_findings
-from harness.store.checksums import check_checksums
-from harness.store.reader import StoredRun
+from harness.analysis.changes import manifest_changes
+from harness.analysis.compare import DEFAULT_MARGIN, Comparison, compare_grades
+from harness.errors import BadInput, InfrastructureError
+from harness.report.data import record_rows
+from harness.report.results import Result, read_result
+from harness.report.words import no_score
+from harness.store.reader import StoredRun, find_runs
 
 
 class Run:
-    """A run folder."""
+    """A run folder. Reading from one that was edited after it was sealed raises Mismatch."""
 
     def __init__(self, folder: Path) -> None:
         self._stored = StoredRun(folder)
@@ -23,29 +25,58 @@ class Run:
         return f"<Run {self.folder}: {self._stored.info.status}>"
 
     @cached_property
+    def result(self) -> Result:
+        """What the reports are made from. Not part of the public interface."""
+        return read_result(self._stored)
+
+    @property
     def summary(self) -> dict[str, Any]:
-        """summary.json, recounted from the records. Raises Mismatch if they disagree."""
-        stored = self._stored
-        summary = summarize(stored.suite, stored.info, stored.records())
-        if stored.info.status == "complete":
-            written = stored.document("summary.json")
-            findings = [
-                *check_checksums(self.folder),
-                *value_findings("summary.json", "the records give another value", summary, written),
-            ]
-            if findings:
-                raise Mismatch(
-                    f"{self.folder} was changed after it was sealed, so it has no score:\n"
-                    f"{list_findings(findings, 5)}\n`harness verify` lists every finding."
-                )
-        return summary
+        """summary.json, recounted from the records. Its score is None unless it is complete."""
+        return self.result.summary
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One flat dictionary for each record, ready for a data frame."""
-        for record in self._stored.records():
-            case = self._stored.suite.cases[record.case]
-            yield {"case": case.id, "text": record.generation.text}
+        return record_rows(self.result)
 
 
 def open_run(folder: Run | str | Path) -> Run:
     return folder if isinstance(folder, Run) else Run(Path(folder))
+
+
+def open_runs(paths: Sequence[Path]) -> list[Run]:
+    """The runs at or under `paths`, each once."""
+    folders: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise BadInput(f"{path} does not exist.")
+        if not (found := find_runs(path)):
+            raise BadInput(f"{path} holds no run. Name a folder with a run.json in or under it.")
+        for folder in found:
+            folders.setdefault(folder.resolve(), folder)
+    return list(map(Run, folders.values()))
+
+
+def compare(
+    first: Run | str | Path,
+    second: Run | str | Path,
+    *,
+    margin: float = DEFAULT_MARGIN,
+    unpaired: bool = False,
+) -> Comparison:
+    """How `second` does against `first`. They are equivalent if surely within `margin`, a rate.
+
+    Runs are paired on the case ids that they share, unless `unpaired` says that those mean nothing.
+    """
+    one, other = results = open_run(first).result, open_run(second).result
+    for result in results:
+        if result.rate is None:
+            raise InfrastructureError(
+                f"{result.stored.folder} is {result.summary['status']}, so it has no score to "
+                f"compare: {no_score(result)}"
+            )
+    changes = []
+    if one.info.manifest != other.info.manifest:
+        changes = list(manifest_changes(one.stored.manifest, other.stored.manifest))
+    return compare_grades(
+        one.grades, other.grades, margin, unpaired=unpaired, manifest_differences=changes
+    )

@@ -2,34 +2,254 @@
 
 from __future__ import annotations
 
+import json
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.cli import options
-from harness.cli.output import echo, echo_json
+from harness.cli.output import say
+from harness.errors import BadInput
 
 if TYPE_CHECKING:
     from harness.api import Run
+    from harness.report.blocks import Block
+
+_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
+_MOST_FAILURES = 50
+
+
+@dataclass(frozen=True)
+class _Output:
+    format: str
+    file: Path | None = None
+
+    def blocks(self, blocks: Iterable[Block]) -> None:
+        from harness.report.markdown import markdown
+        from harness.report.terminal import print_blocks, terminal_text
+
+        if self.format == "markdown":
+            self.text(markdown(blocks))
+        elif self.file:
+            self.text(terminal_text(blocks))
+        else:
+            print_blocks(blocks)
+
+    def document(self, value: Any) -> None:
+        self.text(json.dumps(value, indent=2) + "\n")  # ASCII only, so it is safe in any console
+
+    def text(self, text: str) -> None:
+        from harness.documents import write_atomically
+
+        if self.file is None:
+            click.echo(text, nl=False)
+            return
+        file = self.file.resolve()
+        if any((folder / "run.json").exists() for folder in file.parents):
+            raise BadInput(
+                f"{self.file} is inside a run, which must not change. Choose another -o."
+            )
+        if file.exists() and not file.is_file():
+            raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, text)
+        say(f"Wrote {self.file}")
+
+
+def _output_options(command: options.Command) -> options.Command:
+    """--format, --json and -o, passed on as one `output`."""
+
+    @click.option(
+        "--format",
+        "form",
+        type=click.Choice(["table", *_SUFFIXES.values()]),
+        help="A table, unless the name given to -o says otherwise.",
+    )
+    @options.json_option
+    @click.option("-o", "--out", type=options.PATH, metavar="FILE", help="Write it to a file.")
+    @wraps(command)
+    def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
+        if as_json and form not in (None, "json"):
+            raise BadInput(f"--json and --format {form} contradict each other. Give one.")
+        by_name = _SUFFIXES.get(out.suffix.lower() if out else "", "table")
+        command(output=_Output("json" if as_json else form or by_name, out), **others)
+
+    return with_output
 
 
 def print_runs(runs: list[Run], *, as_json: bool, min_score: float | None) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
-    for run in runs:
-        if as_json:
-            echo_json(run.summary)
-        else:
-            echo(f"{run.folder}: {run.summary['score']}")
-    return 3 if any(run.summary["score"] is None for run in runs) else 0
+    output = _Output("json" if as_json else "table")
+    _report(runs, output, (), many=len(runs) > 1, closing=_next_steps(runs))
+    return _gate(runs, min_score)
 
 
 @click.command("report")
-@click.argument("runs", nargs=-1, required=True, type=options.PATH)
+@click.argument("paths", metavar="RUN...", nargs=-1, required=True, type=options.PATH)
+@click.option("--by", multiple=True, metavar="KEY", help="Also by family, pair, id or a meta key.")
 @options.min_score_option
-@options.json_option
-def report_command(runs: tuple[Path, ...], min_score: float | None, as_json: bool) -> None:
-    """Print the scores of runs."""
-    from harness.api import open_run
+@_output_options
+def report_command(
+    paths: tuple[Path, ...], by: tuple[str, ...], min_score: float | None, output: _Output
+) -> None:
+    """Print scores, what they prove, and how the models failed.
 
-    raise SystemExit(print_runs(list(map(open_run, runs)), as_json=as_json, min_score=min_score))
+    RUN is a run's folder, or a folder of them. Runs of one manifest are set side by side, in tiers.
+    """
+    from harness.api.results import open_runs
+
+    runs = open_runs(paths)
+    # A folder of runs gives the same JSON shape however many it holds.
+    _report(runs, output, by, many=len(paths) > 1 or runs[0].folder != paths[0])
+    raise SystemExit(_gate(runs, min_score))
+
+
+@click.command("show")
+@click.argument("folder", metavar="RUN", type=options.PATH)
+@click.argument("case", required=False)
+@click.option("--all", "everything", is_flag=True, help="List every case, not only failures.")
+@_output_options
+def show_command(folder: Path, case: str | None, everything: bool, output: _Output) -> None:
+    """List a run's failures, or show one case in full.
+
+    A case comes with its prompt, raw output and field differences, beside the other half of its
+    pair.
+    """
+    from harness.api import open_run
+    from harness.report import cases, data
+
+    run = open_run(folder)
+    result = run.result
+    chosen = list(result.grades.rows) if everything else cases.failed_cases(result)
+    if case is not None:
+        view, chosen = cases.case_view(result, case), [case]
+    head = {key: run.summary[key] for key in ("format", "suite", "manifest", "model", "status")}
+    if output.format == "csv":
+        wanted = set(chosen)
+        rows = (row for row in run.rows() if row["case"] in wanted)
+        output.text(data.csv_text(rows, ["model", "case"]))
+    elif case is not None and output.format == "json":
+        output.document(head | view)
+    elif case is not None:
+        output.blocks(cases.case_blocks(result, view))
+    elif output.format == "json":
+        views = cases.record_views(result, [] if result.rate is None else chosen)
+        records = [record for repeats in views.values() for record in repeats]
+        output.document(head | {"records": records, "unanswered": result.grades.unanswered})
+    else:
+        listed = [] if result.rate is None else chosen if everything else chosen[:_MOST_FAILURES]
+        views = cases.record_views(result, listed)
+        output.blocks(cases.failure_blocks(result, views, len(chosen) - len(listed)))
+    raise SystemExit(_gate([run], None))
+
+
+@click.command("compare")
+@click.argument("first", metavar="RUN_A", type=options.PATH)
+@click.argument("second", metavar="RUN_B", type=options.PATH)
+@click.option(
+    "--margin",
+    type=float,
+    default=0.05,
+    metavar="RATE",
+    help="The largest difference that still counts as equivalent (0.05: 5 points).",
+)
+@click.option("--unpaired", is_flag=True, help="Do not pair cases, even where their ids match.")
+@click.option("--fail-if-worse", is_flag=True, help="Exit with 1 if the verdict on B is worse.")
+@_output_options
+def compare_command(
+    first: Path, second: Path, margin: float, unpaired: bool, fail_if_worse: bool, output: _Output
+) -> None:
+    """Say whether run B is better than run A, worse, or equivalent.
+
+    Where the cases are too few to tell, the verdict is inconclusive, with the number that would
+    settle it.
+    """
+    from harness.api import compare, open_run
+    from harness.report.attempts import attempt_blocks, other_attempts
+    from harness.report.comparison import comparison_blocks, comparison_row
+    from harness.report.data import csv_text
+
+    one, other = open_run(first), open_run(second)
+    found = compare(one, other, margin=margin, unpaired=unpaired)
+    if output.format == "json":
+        output.document(found.model_dump())
+    elif output.format == "csv":
+        output.text(csv_text([comparison_row(found)]))
+    else:
+        results = one.result, other.result
+        blocks = comparison_blocks(*results, found, narrow=output.format == "table")
+        output.blocks([*blocks, *attempt_blocks(other_attempts(results))])
+    if fail_if_worse and found.verdict == "worse":
+        say(f"Failed: {second} is worse than {first}.")
+        raise SystemExit(1)
+
+
+def _report(
+    runs: list[Run],
+    output: _Output,
+    by: Sequence[str],
+    *,
+    many: bool,
+    closing: Iterable[Block] = (),
+) -> None:
+    from harness.report import data
+    from harness.report.attempts import attempt_blocks, other_attempts
+    from harness.report.overview import check_keys, report_blocks
+
+    results = [run.result for run in runs]
+    check_keys(results, by)
+    attempts = other_attempts(results)
+    if output.format in ("table", "markdown"):
+        blocks = report_blocks(results, by, narrow=output.format == "table")
+        output.blocks([*blocks, *attempt_blocks(attempts), *closing])
+        return
+    if output.format == "csv":
+        output.text(data.csv_text(data.summary_rows(results, by)))
+    else:
+        output.document(
+            data.runs_document(attempts, by) if many else data.run_document(results[0], by)
+        )
+    for folder in dict.fromkeys(run.folder for others in attempts.values() for run in others):
+        say(f"There is another attempt of the same model at this manifest: {folder}")
+
+
+def _gate(runs: list[Run], min_score: float | None) -> int:
+    from harness.report.words import fraction, share
+
+    status = 0
+    for run in runs:
+        rate, score = run.result.rate, run.summary["score"]
+        if rate is None:
+            status = 3
+        elif min_score is not None and not rate >= min_score:
+            say(
+                f"Failed: {run.summary['model']} scored {fraction(score)} ({share(score)}), "
+                f"which is below --min-score {min_score:g}."
+            )
+            status = max(status, 1)
+    return status
+
+
+def _next_steps(runs: list[Run]) -> Iterator[Block]:
+    from harness.report.blocks import Verbatim
+
+    folders = {run: _quoted(run.folder) for run in runs}
+    yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
+    scored = [run for run in runs if run.result.rate is not None]
+    steps = [f"harness show {folders[run]}" for run in scored if run.result.rate != 1][:1]
+    if len(scored) > 1:
+        steps.append(f"harness compare {folders[scored[0]]} {folders[scored[1]]}")
+    if scored:
+        steps.append(f"harness verify {' '.join(folders[run] for run in scored)}")
+        yield Verbatim("Next", "\n".join(steps), quoted=False)
+
+
+def _quoted(folder: Path) -> str:
+    quoted = shlex.quote(folder.as_posix())
+    return quoted.replace("'", '"') if os.name == "nt" else quoted  # cmd.exe knows no '

@@ -1,0 +1,80 @@
+"""What `compare` prints: the verdict in words, the flipped cases, and how the failures differ."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.analysis.compare import Comparison
+from harness.report import words
+from harness.report.blocks import Block, Heading, Items, Note, Table
+from harness.report.data import flat
+from harness.report.results import Result
+from harness.report.tables import SCORE_COLUMNS, caveat_blocks, lettered, score_cells, side_by_side
+
+_TESTS = {
+    "mcnemar": "McNemar's exact test",
+    "sign-flip": "exact sign-flip test",
+    "fisher": "Fisher's exact test, unpaired",
+}
+_MOST_IDS = 20
+
+
+def comparison_blocks(
+    first: Result, second: Result, found: Comparison, *, narrow: bool = False
+) -> Iterator[Block]:
+    runs = {"A": first, "B": second}
+    suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
+    same = first.info.manifest == second.info.manifest
+    yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
+    sides = [found.first.plain(), found.second.plain()]
+    titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
+    rows = [[title, *score_cells(side["score"])] for title, side in zip(titles, sides, strict=True)]
+    yield from legend
+    yield Table("", ["Run", *SCORE_COLUMNS], rows, "lrrr", [words.bar(s["score"]) for s in sides])
+    yield Note(" ".join(verdict_sentences(found)), f"{found.verdict.capitalize()}.")
+    if not same:
+        basis = (
+            f"paired only on {words.count(found.cases, 'matching case id')}"
+            if found.paired
+            else "unpaired"
+        )
+        yield Items(f"The manifests differ, so the runs are {basis}", found.manifest_differences)
+    if found.paired:
+        rows = [
+            [direction.replace("_", " "), str(len(cases)), words.some(cases, _MOST_IDS)]
+            for direction, cases in found.flips.plain().items()
+        ]
+        yield Table("", ["From A to B", "Cases", ""], rows, "lrl")
+    yield from side_by_side(list(runs), sides)
+    yield from caveat_blocks(runs.items())
+
+
+def verdict_sentences(found: Comparison) -> Iterator[str]:
+    gap, margin = words.points(abs(found.difference)), words.points(found.margin)
+    direction = "higher" if found.difference > 0 else "lower"
+    low, high = (words.points(end, "+") for end in found.interval)
+    p_value = "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
+    over = ""
+    if found.test == "sign-flip":  # three flips in one cluster are one piece of evidence
+        over = f"; they differ in {found.differing:,} of {words.count(found.clusters, 'cluster')}"
+    yield (
+        f"B scores {gap} points {direction} than A" if found.difference else "The scores are equal"
+    )
+    yield f"({p_value}, {_TESTS[found.test]}{over})."
+    yield f"The true difference could be anywhere from {low} to {high} points."
+    if found.verdict == "equivalent":
+        yield f"All of that is within the margin of {margin} points."
+    elif found.within_margin:
+        yield f"So the difference is real, but within the margin of {margin} points."
+    elif found.cases_needed:
+        yield (
+            f"That shows neither a difference nor equivalence within {margin} points. If the "
+            f"pattern holds, about {found.cases_needed:,} cases like these would settle it; "
+            f"there are {found.cases:,}."
+        )
+
+
+def comparison_row(found: Comparison) -> dict[str, Any]:
+    row = found.model_dump(exclude={"format", "interval", "first", "second", "flips"})
+    row |= dict(zip(("low", "high"), found.interval, strict=True))
+    row |= {direction: len(cases) for direction, cases in found.flips.plain().items()}
+    return row | flat(found.first.plain(), "first") | flat(found.second.plain(), "second")

@@ -1,0 +1,101 @@
+"""Tables that set tallies side by side, whether they are runs or groups of one run's cases."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.analysis.summary import OUTCOMES
+from harness.report import words
+from harness.report.blocks import Items, Table
+from harness.report.results import Result
+
+Tally = Mapping[str, Any]  # a summary, or the same figures for some of its cases
+
+NONE = "-"
+RELATED = {"pairs": "pairs, both halves right", "controls": "controls"}
+STABILITY = {
+    "always": "correct in every repeat",
+    "sometimes": "correct in some",
+    "never": "correct in none",
+    "same_answer": "the same answer every time",
+}
+_USAGE = {"prompt_tokens": "prompt tokens", "output_tokens": "output tokens", "seconds": "seconds"}
+_LONGEST_TITLE = 31
+
+SCORE_COLUMNS = ["Score", "Rate", "95% interval"]
+
+
+def score_cells(score: Tally) -> list[str]:
+    return [words.fraction(score), words.share(score), words.interval(score)]
+
+
+def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
+    """Checks, kinds of failure, measures, stability and usage, with a column for each tally."""
+    sections = {
+        "Passed": _passes(tallies),
+        "Outcomes and labels": _kinds(tallies),
+        "Mean (answers measured)": _measures(tallies),
+        "Cases": _figures(tallies, "stability", STABILITY),
+        "In all": _figures(tallies, "usage", _USAGE),
+    }
+    tables = [Table("", [corner, *names], list(rows)) for corner, rows in sections.items()]
+    return [table for table in tables if table.rows]
+
+
+def caveat_blocks(runs: Iterable[tuple[str, Result]]) -> list[Items]:
+    """Runs from one source have the same caveats, which need saying only once."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for name, run in runs:
+        missing = [f"No score. {words.no_score(run)}"] if run.rate is None else []
+        for line in dict.fromkeys([*missing, *words.caveats(run)]):
+            names[line].append(name)
+    lines = defaultdict(list)
+    for line, who in names.items():
+        lines[", ".join(who)].append(line)
+    return [Items(f"About {who}", remarks) for who, remarks in lines.items()]
+
+
+def lettered(names: Sequence[str], *, narrow: bool) -> tuple[list[str], list[Items]]:
+    """`A: name` for each row; or, where those leave no room, bare letters and their legend."""
+    titles = [f"{letter(place)}: {name}" for place, name in enumerate(names)]
+    if narrow and max(map(len, titles)) > _LONGEST_TITLE:
+        return list(map(letter, range(len(names)))), [Items("", titles)]
+    return titles, []
+
+
+def letter(place: int) -> str:
+    return (letter(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
+
+
+def _names(tallies: Sequence[Tally], key: str) -> list[str]:
+    return list(dict.fromkeys(name for tally in tallies for name in tally.get(key, ())))
+
+
+def _passes(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    rows = [(n, [t["checks"].get(n) for t in tallies]) for n in _names(tallies, "checks")]
+    rows += [(name, [tally.get(key) for tally in tallies]) for key, name in RELATED.items()]
+    for name, counts in rows:
+        cells = [words.fraction(c) if c and c["total"] else NONE for c in counts]
+        if set(cells) != {NONE}:
+            yield [name, *cells]
+
+
+def _kinds(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    seen = _names(tallies, "outcomes")
+    for outcome in (outcome for outcome in OUTCOMES if outcome in seen):
+        yield [outcome, *(str(tally["outcomes"].get(outcome, 0)) for tally in tallies)]
+    for label in _names(tallies, "labels"):
+        yield [label, *(str(tally["labels"].get(label, 0)) for tally in tallies)]
+
+
+def _measures(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    for name in _names(tallies, "measures"):
+        found = (tally["measures"].get(name) for tally in tallies)
+        yield [name, *(f"{words.number(m['mean'])} ({m['count']})" if m else NONE for m in found)]
+
+
+def _figures(tallies: Sequence[Tally], key: str, names: dict[str, str]) -> Iterator[list[str]]:
+    for figure, name in names.items():
+        values = [(tally.get(key) or {}).get(figure) for tally in tallies]
+        if any(value is not None for value in values):
+            yield [name, *(NONE if value is None else words.number(value) for value in values)]

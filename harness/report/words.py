@@ -1,0 +1,129 @@
+"""Figures and caveats in plain words, the same in every kind of report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.analysis.significance import FEWEST_FLIPS, smallest_detectable
+from harness.report.blocks import Bar
+from harness.report.results import Result
+
+OUTCOMES = {
+    "correct": "the only outcome that scores",
+    "wrong": "well formed, but not right",
+    "malformed": "not in the form that was asked for",
+    "refused": "declined in prose, going by its first words",
+    "truncated": "cut off before it ended",
+}
+
+
+def fraction(counts: Mapping[str, Any]) -> str:
+    return f"{counts['passed']}/{counts['total']}"
+
+
+def percent(rate: float) -> str:
+    """0% and 100% are kept for none and all."""
+    if 0 < rate < 1:
+        return f"{min(max(rate * 100, 0.1), 99.9):.1f}%"
+    return f"{rate:.0%}"
+
+
+def share(counts: Mapping[str, Any]) -> str:
+    return percent(counts["passed"] / counts["total"])
+
+
+def interval(score: Mapping[str, Any]) -> str:
+    return " to ".join(map(percent, score["interval"]))
+
+
+def bar(score: Mapping[str, Any]) -> Bar:
+    low, high = score["interval"]
+    return low, score["passed"] / score["total"], high
+
+
+def points(rate: float, sign: str = "") -> str:
+    """A difference of rates in percentage points, with a second decimal where it is small."""
+    digits = 2 if 0 < abs(rate) < 0.001 else 1
+    return f"{rate * 100:{sign if rate else ''}.{digits}f}".removesuffix(".0")
+
+
+def number(value: float) -> str:
+    if abs(value) >= 1e12 or 0 < abs(value) < 0.001:
+        return f"{value:.3g}"
+    return f"{value:,.{3 if abs(value) < 10 else 1}f}".rstrip("0").rstrip(".")
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
+
+
+def some(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def short_digest(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:12]
+
+
+def model_name(result: Result) -> str:
+    """Marked wherever it is shown if the harness did not see the model write the text."""
+    return result.info.identity.model + (" (elsewhere)" * (result.info.origin == "elsewhere"))
+
+
+def manifest_line(result: Result) -> str:
+    """The size of a manifest, its name, and whether it is only a part of its suite."""
+    summary, subset = result.summary, result.grades.suite.config.subset
+    cases = summary["cases"]["planned"]
+    text = count(cases, "case")
+    if subset:
+        chosen = [f"{key}={','.join(values)}" for key, values in subset.where.items()]
+        chosen += [f"the first {subset.limit}"] if subset.limit else []
+        text = f"A subset ({'; '.join(chosen)}): {cases:,} of {count(subset.of, 'case')}"
+    if summary["clusters"] < cases:
+        text += f" in {count(summary['clusters'], 'cluster')}"
+    if summary["repeats"] > 1:
+        text += f", {summary['repeats']} repeats each"
+    return f"{text}; manifest {short_digest(summary['manifest'])}"
+
+
+def resolution(summary: Mapping[str, Any]) -> str:
+    """What a suite of this size can tell apart."""
+    clusters, cases = summary["clusters"], summary["cases"]["planned"]
+    unit = "cluster" if clusters < cases else "case"
+    smallest = smallest_detectable(clusters, cases * summary["repeats"])
+    if smallest is None:
+        return (
+            f"With {count(clusters, unit)}, no difference between two models can be told from "
+            f"chance: that takes at least {FEWEST_FLIPS}."
+        )
+    return (
+        f"Two models must differ in at least {FEWEST_FLIPS} of the {count(clusters, unit)} "
+        f"({points(smallest)} points or more) before chance can be ruled out."
+    )
+
+
+def no_score(result: Result) -> str:
+    """Why a run that is not complete has no score."""
+    summary, stops = result.summary, result.info.interruptions
+    reason = stops[-1].reason if stops else ""
+    if result.info.status == "running" or not reason:
+        reason = "It is still running, or its process was killed."
+    cases = summary["cases"]
+    return (
+        f"{cases['answered']:,} of {count(cases['planned'], 'planned case')} answered, "
+        f"{summary['blocked']:,} blocked. {' '.join(reason.split())}"
+    )
+
+
+def caveats(result: Result) -> Iterator[str]:
+    """What a reader should know before trusting a run's figures."""
+    info, preflight = result.info, result.info.preflight
+    if info.origin == "elsewhere":
+        yield "The text was produced elsewhere, and only graded here."
+    if preflight.unconfirmed:
+        yield f"These are unconfirmed: {', '.join(preflight.unconfirmed)}."
+    if preflight.unenforced:
+        yield f"Schema keywords checked only after generation: {', '.join(preflight.unenforced)}."
+    yield from preflight.warnings
+    if info.status == "complete" and info.interruptions:
+        yield f"It was resumed after {count(len(info.interruptions), 'interruption')}."
