@@ -2,6 +2,7 @@
 
 from harness.api.interchange import export_run, export_suite, import_run
 from harness.analysis.compare import Comparison
+from harness.api.publishing import publish
 from harness.api.results import Run, compare, open_run
 from harness.api.runs import grade, run
 from harness.api.suites import build_suite, freeze, load_suite
@@ -24,6 +25,7 @@ __all__ = [
     "import_run",
     "load_suite",
     "open_run",
+    "publish",
     "run",
     "verify",
 ]

@@ -8,18 +8,23 @@ from harness import limits
 from harness.api.models import locate, open_model
 from harness.errors import BadInput
 from harness.generation import RuntimeOptions
+from harness.publish import signing
+from harness.publish.verifying import is_bundle, verify_bundle
 from harness.runner.attempt import Observer
+from harness.store import sweep
 from harness.store.reader import StoredRun
 from harness.verify import replay as replaying
 from harness.verify.manifests import verify_manifest
 from harness.verify.result import Verification
 from harness.verify.runs import verify_run
+from harness.verify.sweeps import verify_sweep
 
 
 def verify(
     path: str | Path,
     *,
     trust_code: bool = False,
+    key: str | Path | None = None,
     replay: bool = False,
     sample: int | None = None,
     model: str | None = None,
@@ -27,13 +32,18 @@ def verify(
     host: str | None = None,
     observer: Observer | None = None,
 ) -> list[Verification]:
-    """Verify a manifest, a run, a bundle, or everything in a folder of them."""
+    """Verify a manifest, a run, a bundle, or everything in a folder of them.
+
+    With `key`, an Ed25519 public key, whatever it did not sign fails.
+    """
     path = Path(path)
+    public = None if key is None else signing.read_public_key(Path(key))
     if not path.exists():
         raise BadInput(f"{path} does not exist.")
     results = list(_verify_all(path, trust_code))
     if not results:
         raise BadInput(f"{path} holds no manifest, run or bundle.")
+    signing.check_signatures(results, public)
     for result in results:
         if replay and result.kind == "run":
             options = RuntimeOptions(threads=threads, host=host)
@@ -47,10 +57,16 @@ def _verify_all(path: Path, trust_code: bool) -> Iterator[Verification]:
     for parent, folders, files in os.walk(path):
         folder = Path(parent)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if is_bundle(files):
+            folders.clear()
+            yield from verify_bundle(folder, trust_code=trust_code)
+            continue
         if {"run.json", "records.jsonl"} & set(files):
             folders.clear()
             yield verify_run(folder, trust_code=trust_code)
             continue
+        if {sweep.FILE, sweep.CHART} & set(files):
+            yield verify_sweep(folder)
         for name in sorted(files):
             if _looks_like_manifest(folder / name):
                 yield verify_manifest(folder / name, trust_code=trust_code)

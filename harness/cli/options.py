@@ -19,6 +19,9 @@ host_option = click.option("--host", metavar="URL", help="The server of ollama: 
 threads_option = click.option(
     "--threads", type=click.IntRange(1, 1024), metavar="N", help="CPU threads."
 )
+sign_option = click.option(
+    "--sign", type=PATH, metavar="KEY", help="Sign it with this Ed25519 private key."
+)
 min_score_option = click.option(
     "--min-score",
     type=click.FloatRange(0, 1),

@@ -93,20 +93,28 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: float | None) -> in
 @click.command("report")
 @click.argument("paths", metavar="RUN...", nargs=-1, required=True, type=options.PATH)
 @click.option("--by", multiple=True, metavar="KEY", help="Also by family, pair, id or a meta key.")
+@click.option("--html", type=options.PATH, metavar="FILE", help="Also write the explorer page.")
 @options.min_score_option
 @_output_options
 def report_command(
-    paths: tuple[Path, ...], by: tuple[str, ...], min_score: float | None, output: _Output
+    paths: tuple[Path, ...],
+    by: tuple[str, ...],
+    html: Path | None,
+    min_score: float | None,
+    output: _Output,
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
     RUN is a run's folder, or a folder of them. Runs of one manifest are set side by side, in tiers.
     """
+    from harness.api.publishing import explorer
     from harness.api.results import open_runs
 
     runs = open_runs(paths)
     # A folder of runs gives the same JSON shape however many it holds.
     _report(runs, output, by, many=len(paths) > 1 or runs[0].folder != paths[0])
+    if html:
+        _Output("html", html).text(explorer(runs, paths))
     raise SystemExit(_gate(runs, min_score))
 
 

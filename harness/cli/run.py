@@ -26,10 +26,16 @@ _out_option = click.option(
     "-m", "--model", "models", multiple=True, metavar="MODEL", help="Choose it in advance."
 )
 @click.option("-o", "--out", type=options.PATH, metavar="FILE", help="Where (under manifests/).")
+@options.sign_option
 @options.host_option
 @options.json_option
 def freeze_command(
-    suite: Suite, models: tuple[str, ...], out: Path | None, host: str | None, as_json: bool
+    suite: Suite,
+    models: tuple[str, ...],
+    out: Path | None,
+    sign: Path | None,
+    host: str | None,
+    as_json: bool,
 ) -> None:
     """Check a suite and write its manifest.
 
@@ -39,8 +45,12 @@ def freeze_command(
     from harness.api import freeze
     from harness.cli.progress import ProgressBar
     from harness.manifest import read_manifest
+    from harness.publish import signing
 
+    signer = signing.read_private_key(sign) if sign else None  # a bad key must write nothing
     path = freeze(suite, models, out=out, host=host, observer=ProgressBar())
+    if signer:
+        say(f"Signed in {signing.sign(path, 'manifest', signer)}")
     digest = read_manifest(path).digest
     if as_json:
         echo_json({"format": 1, "path": str(path), "digest": digest, "cases": len(suite.cases)})

@@ -20,6 +20,7 @@ _HEADINGS = {
 @click.command("verify")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
 @click.option("--trust-code", is_flag=True, help="Run a rules.py that is not a bundled one.")
+@click.option("--key", type=options.PATH, metavar="PUBLIC", help="Require a signature by this key.")
 @click.option("--replay", is_flag=True, help="Also regenerate the answers and compare them.")
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Replay N random records.")
 @click.option("-m", "--model", metavar="MODEL", help="Where the weights for a replay are.")
@@ -29,6 +30,7 @@ _HEADINGS = {
 def verify_command(
     paths: tuple[Path, ...],
     trust_code: bool,
+    key: Path | None,
     replay: bool,
     sample: int | None,
     model: str | None,
@@ -52,6 +54,7 @@ def verify_command(
         for result in verify(
             path,
             trust_code=trust_code,
+            key=key,
             replay=replay,
             sample=sample,
             model=model,
@@ -72,7 +75,7 @@ def verify_command(
                 echo(f"  {note}")
         if not (statuses or replay) and any(result.kind == "run" for result in results):
             echo(
-                "The files are consistent. Only --replay shows that the model wrote the text, "
-                "and only a signature shows who published it."
+                "The files are consistent. Only --replay shows that the model wrote the text"
+                + ("." if key else ", and only a signature shows who published it.")
             )
     raise SystemExit(min(statuses, default=0))

@@ -1,0 +1,1 @@
+"""Evidence for strangers: the bundle, its explorer and checker, and signatures."""

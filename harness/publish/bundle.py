@@ -1,0 +1,163 @@
+"""Write a bundle: verified runs, and all that a stranger needs to explore and check them.
+
+Invariants:
+- Every refusal comes before the first write, and the folder appears whole by one rename.
+- Runs are copied byte for byte. The page and the README are made from the copies.
+"""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness import __version__
+from harness.documents import write_atomically, write_json
+from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
+from harness.publish import listing, page, readme, script, signing
+from harness.publish.contents import find_contents, verify_contents
+from harness.publish.listing import Listing
+from harness.publish.privacy import private_text
+from harness.report.results import Result, read_result
+from harness.store import checksums
+from harness.store.reader import StoredRun
+from harness.store.sweep import read_sweep
+from harness.verify.result import Verification
+
+if TYPE_CHECKING:
+    from securesystemslib.signer import Signer
+
+_HOSTING = {
+    ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
+    ".gitattributes": "# Hashes cover exact bytes, so git must never convert line ends.\n* -text\n",
+}
+
+
+def write_bundle(
+    paths: Sequence[Path],
+    out: Path,
+    signer: "Signer | None",
+    *,
+    trust_code: bool,
+    allow_incomplete: bool,
+    allowed: Sequence[str],
+) -> None:
+    _require_new(out)
+    sweeps, runs = find_contents(paths)
+    _require_verified(verify_contents(sweeps, runs, trust_code), allow_incomplete)
+    results = [read_result(StoredRun(folder)) for folder in runs]
+    places = _places(sweeps, results)
+    files = {
+        f"{place}/{name}": source / name
+        for source, place in places.items()
+        for name in (*checksums.file_digests(source), checksums.FILE)
+        if (source / name).exists()  # a killed run has no checksums
+    }
+    _require_nothing_private(list(files.values()), allowed)
+    placed = [result for result in results if result.stored.folder in places]
+    contents = Listing(
+        format=1,
+        harness=__version__,
+        runs={places[run.stored.folder]: run.info.id for run in placed},
+        sweeps=[places[folder] for folder in sweeps],
+        left_out=list(listing.left_out(placed)),
+    )
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".partial-") as scratch:
+        draft = Path(scratch, "bundle")
+        _fill(draft, files, contents, signer)
+        if out.exists():
+            out.rmdir()  # empty; Windows cannot rename over it
+        draft.rename(out)
+
+
+def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signer | None") -> None:
+    for name, source in files.items():
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, draft / name)
+    evidence = contents.evidence(draft)
+    texts = _HOSTING | {
+        page.FILE: page.render_page(evidence),
+        readme.FILE: readme.render_readme(evidence, signed=signer is not None),
+        script.FILE: script.verify_script(),
+    }
+    for name, text in texts.items():
+        write_atomically(draft / name, text)
+    write_json(draft / listing.FILE, contents.plain())
+    sums = checksums.format_checksums(checksums.file_digests(draft))
+    write_atomically(draft / checksums.FILE, sums)
+    if signer:
+        signing.sign(draft, "bundle", signer, [group["manifest"] for group in evidence["groups"]])
+
+
+def _require_new(out: Path) -> None:
+    out_is_here = out.resolve() == Path.cwd()
+    if out_is_here or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
+        raise BadInput(f"{out} is in use, and nothing is overwritten. Give -o a new folder.")
+    for folder in out.resolve().parents:
+        if (folder / "run.json").exists() or (folder / listing.FILE).exists():
+            raise BadInput(f"{out} is inside {folder}, which must not change. Choose another -o.")
+
+
+def _require_verified(results: list[Verification], allow_incomplete: bool) -> None:
+    if failed := [result for result in results if result.findings]:
+        lists = "".join(
+            f"{result.path}\n{list_findings(result.findings, 5)}\n" for result in failed
+        )
+        raise Mismatch(
+            f"Nothing was published, because this does not verify:\n{lists}"
+            "`harness verify` lists every finding."
+        )
+    for result in results:
+        if result.unchecked:
+            raise Mismatch(f"{result.path} could not be checked in full. {result.unchecked[0]}")
+        if result.kind == "sweep" and not result.complete:
+            raise InfrastructureError(
+                f"The sweep in {result.path} is incomplete. Finish it with --resume, or name the "
+                "folders of its finished runs."
+            )
+        known = result.complete or StoredRun(result.path).info.status == "unavailable"
+        if not (known or allow_incomplete):
+            raise InfrastructureError(
+                f"{result.path} is incomplete, so it has no score. Finish it with --resume, or "
+                "add --allow-incomplete to show its model as unavailable."
+            )
+
+
+def _require_nothing_private(files: list[Path], allowed: Sequence[str]) -> None:
+    if findings := [finding for path in files for finding in private_text(path, allowed)]:
+        raise Mismatch(
+            f"Nothing was published, because this looks private:\n{list_findings(findings)}\n"
+            "Take it out of the suite and run again. If it is meant to be public, pass its first "
+            "characters to --allow."
+        )
+
+
+def _places(sweeps: list[Path], runs: list[Result]) -> dict[Path, str]:
+    """Each source's folder in the bundle. A run that was given twice is placed once."""
+    places: dict[Path, str] = {}
+
+    def place(source: Path, kind: str, suite: str) -> None:
+        # Plain ASCII, and distinct without regard to case, so that any file system can hold it.
+        names = (re.sub(r"[^a-zA-Z0-9.]+", "-", name) for name in (suite, source.resolve().name))
+        stem = "/".join([kind, *(name[:80].strip("-.") or "unnamed" for name in names)])
+        taken = {name.lower() for name in places.values()}
+        numbered = (stem + (f"-{n}" if n > 1 else "") for n in count(1))
+        places[source] = next(name for name in numbered if name.lower() not in taken)
+
+    for folder in sweeps:
+        place(folder, "sweeps", read_sweep(folder).suite)
+    seen = set()
+    for run in sorted(
+        runs, key=lambda run: (run.stored.folder.parent not in sweeps, run.rate is None)
+    ):
+        folder = run.stored.folder
+        if folder.parent in sweeps:
+            places[folder] = f"{places[folder.parent]}/{folder.name}"
+        elif run.info.id not in seen:
+            place(folder, "runs", run.info.suite)
+        seen.add(run.info.id)
+    return places

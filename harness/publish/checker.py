@@ -1,0 +1,234 @@
+"""Check this bundle with nothing but Python 3.11 or later:  python3 -I -S verify.py
+
+It checks every hash, that each case has one record, that each grade follows from the raw text and
+that each score follows from the grades. It writes nothing, runs no other file and uses no network.
+Exit status: 0 if it found nothing wrong, otherwise 1.
+"""
+
+import hashlib
+import json
+import os
+import re
+import sys
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from harness.grading.standalone import StandaloneGrader, Table, unknown_keywords
+
+LEFT = [
+    "intervals, tiers, sweeps, the kind of each failure and the rest of each summary",
+    "that each prompt was rendered from its case's input, and each repeat's seed",
+    "everything in README.md and index.html but the scores",
+    "the signature, if there is one",
+]
+
+
+def main(bundle: Path) -> int:
+    findings: list[str] = []
+    left = list(LEFT)
+
+    def collect(where: str, problems: Iterator[str]) -> None:
+        try:
+            findings.extend(f"{where}: {problem}" for problem in problems)
+        except Exception as error:  # a damaged file is a finding, whatever it breaks
+            findings.append(f"{where}: it cannot be checked: {type(error).__name__}: {error}")
+
+    runs = sorted(path.parent.relative_to(bundle).as_posix() for path in bundle.glob("**/run.json"))
+    collect("the bundle", check_hashes(bundle, unlisted="signature.dsse"))
+    collect("the bundle", check_listing(bundle, runs))
+    for run in runs:
+        collect(run, check_run(bundle / run, left))
+    lines = [*findings, "Left to `harness verify`:", *(f"  - {x}" for x in dict.fromkeys(left))]
+    lines.append("FAILED" if findings else f"OK: hashes, grades and scores of {len(runs)} run(s).")
+    for line in lines:
+        print(line.encode("unicode_escape").decode())  # no control sequence reaches the terminal
+    return 1 if findings else 0
+
+
+def check_hashes(folder: Path, unlisted: str = "") -> Iterator[str]:
+    sums = re.findall(r"([0-9a-f]{64}) [ *](.+)", read(folder / "SHA256SUMS"))
+    listed, present = {name: f"sha256:{value}" for value, name in sums}, {}
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "__pycache__"]
+        for path in (Path(parent, name) for name in (*folders, *files) if name[0] != "."):
+            name = path.relative_to(folder).as_posix()
+            if path.is_symlink():
+                yield f"{name} is a link"
+            elif path.is_file() and path.name not in ("Thumbs.db", "desktop.ini"):
+                present[name] = sha256(path.read_bytes())
+    for name in sorted((listed | present).keys() - {"SHA256SUMS", unlisted}):
+        yield from differs(f"the hash of {name}", listed.get(name), present.get(name))
+
+
+def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
+    """bundle.json, the page and the README name the runs that are here, with their scores."""
+    listing = load(bundle / "bundle.json")
+    yield from differs("the format", 1, listing["format"])
+    here = {run: load(bundle / run / "run.json")["id"] for run in runs}
+    yield from differs("the list of runs", here, listing["runs"])
+    (block,) = re.findall('id="evidence">(.*?)</script>', read(bundle / "index.html"))
+    shown = {r["folder"]: r["summary"] for g in json.loads(block)["groups"] for r in g["runs"]}
+    yield from differs("the runs in index.html", runs, sorted(shown))
+    for run in runs:
+        score = None
+        if load(bundle / run / "run.json")["status"] == "complete":
+            score = load(bundle / run / "summary.json")["score"]
+        yield from differs(f"the score of {run} in index.html", score, shown[run]["score"])
+        cell = "{passed}/{total}".format(**score) if score else "unavailable"
+        if f"]({run}) | {cell} " not in read(bundle / "README.md"):
+            yield f"README.md does not show {run} as {cell}"
+
+
+def check_run(folder: Path, left: list[str]) -> Iterator[str]:
+    info, manifest = load(folder / "run.json"), load(folder / "manifest.json")
+    if info["status"] != "running":  # a killed run was never sealed
+        yield from check_hashes(folder)
+    fixed = pick(info, "manifest", "origin", "identity", "started")
+    yield from differs("the run's id", digest(fixed)[-16:], info["id"])
+    content = digest(pick(manifest, *manifest.keys() - {"format", "digest", "source"}))
+    yield from differs("the manifest's digest", content, manifest["digest"])
+    yield from differs("the run's manifest", content, info["manifest"])
+
+    suite = folder / "suite"
+    config = tomllib.loads(read(suite / "suite.toml"))
+    schema = load(suite / "schema.json") if (suite / "schema.json").exists() else None
+    grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
+    cases = list(map(json.loads, (suite / "cases.jsonl").read_bytes().splitlines()))
+    parts = {
+        "instructions": sha256(read(suite / "instructions.md").removesuffix("\n").encode()),
+        "schema": schema is not None and digest(schema, ordered=True),
+        "steps": steps and digest(steps),
+        "grading": digest(grading),
+        "settings": digest(config["settings"]),
+    }
+    for part, name in (("template", "prompt.j2"), ("rules", "rules.py")):
+        parts[part] = (suite / name).exists() and sha256(read(suite / name).encode())
+    for part, value in parts.items():
+        yield from differs(f"the suite's {part}", manifest["parts"].get(part), value or None)
+    for frozen, case in zip(manifest["cases"], cases, strict=True):
+        details = digest(pick(case, *case.keys() - {"expected"}))
+        yield from differs(f"case {frozen['id']}", frozen["details"], details)
+        yield from differs(f"{case['id']}'s answer", frozen["expected"], digest(case["expected"]))
+
+    unknown = ", ".join(sorted(unknown_keywords(schema)))
+    if unknown:
+        left.append(f"whether an answer to {info['suite']} breaks the schema's {unknown}")
+    if parts["rules"]:
+        left.append(f"the checks, labels and measures from the rules.py of {info['suite']}")
+    grader = StandaloneGrader(schema, grading, steps)
+    prompts = {case["id"]: case["request"] for case in manifest["cases"]}
+    answers = {case["id"]: case["expected"] for case in cases}
+    records = []
+    with (folder / "records.jsonl").open("rb") as file:
+        for line in file:
+            if line.endswith(b"\n") or info["status"] == "complete":
+                record = json.loads(line)
+                problems = [*check_record(record, info["id"], prompts[record["case"]], manifest)]
+                if "grade" in record:
+                    problems += check_grade(record, answers[record["case"]], grader, bool(unknown))
+                yield from (f"case {record['case']}: {problem}" for problem in problems)
+                records.append(pick(record, "case", "repeat", "grade"))
+    if info["status"] == "complete":
+        yield from check_counts(records, cases, manifest, load(folder / "summary.json"))
+
+
+def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Iterator[str]:
+    turns = [*record.get("earlier", ()), record]
+    content = [run, record["case"], record["repeat"], [turn["generation"] for turn in turns]]
+    yield from differs("its run", run, record["run"])
+    yield from differs("the digest of its output", digest(content), record["digest"])
+    messages = list(record["request"]["messages"])
+    for turn in range(1, len(turns)):  # the manifest leaves the model's earlier answers empty
+        messages[-2 * turn] = {"role": "assistant", "content": ""}
+    yield from differs("its prompt", prompt, digest(messages, ordered=True))
+    keys = ["temperature", "context", "max_tokens", "thinking"] + ["seed"] * (not record["repeat"])
+    for key in keys:
+        yield from differs(f"its {key}", manifest["settings"][key], record["request"][key])
+
+
+def check_grade(record: Table, answer: Any, grader: StandaloneGrader, loose: bool) -> Iterator[str]:
+    grade = record["grade"]
+    turns = [turn["generation"] for turn in (*record.get("earlier", ()), record)]
+    from_code = pick(grade["checks"], *grader.grading.get("checks", ()))
+    correct, checks = grader.grade(answer, turns, lambda _: from_code)
+    # A keyword unknown to this file may have failed an answer, and a refusal fails every check.
+    if (loose and grade["outcome"] == "malformed") or (
+        grade["outcome"] == "refused" and not correct
+    ):
+        correct, checks = False, dict.fromkeys(checks, False)
+    yield from differs("whether it is correct", correct, grade["outcome"] == "correct")
+    yield from differs("its checks", checks, grade["checks"])
+
+
+def check_counts(
+    records: list[Table], cases: list[Table], manifest: Table, summary: Table
+) -> Iterator[str]:
+    planned = Counter((c["id"], n) for c in cases for n in range(manifest["settings"]["repeats"]))
+    found = Counter((record["case"], record["repeat"]) for record in records)
+    for case, repeat in (planned - found) + (found - planned):
+        yield f"case {case}, repeat {repeat} has {found[case, repeat]} records"
+    outcomes = Counter(record["grade"]["outcome"] for record in records)
+    score = {"passed": outcomes["correct"], "total": len(records)}
+    yield from differs("the score", score, pick(summary["score"], *score))
+    yield from differs("the outcomes", dict(outcomes), dict(+Counter(summary["outcomes"])))
+    halves = Counter(case["pair"] for case in cases if "pair" in case)
+    pair = {case["id"]: case.get("pair") for case in cases}
+    right = Counter(
+        (pair[r["case"]], r["repeat"]) for r in records if r["grade"]["outcome"] == "correct"
+    )
+    whole = sum(count == halves[name] > 1 for (name, _), count in right.items())
+    yield from differs("the pairs passed", whole, summary["pairs"]["passed"])
+    passed = Counter(name for r in records for name, ok in r["grade"]["checks"].items() if ok)
+    stated = Counter({name: check["passed"] for name, check in summary["checks"].items()})
+    yield from differs("the checks passed", dict(passed), dict(+stated))
+
+
+def differs(what: str, expected: Any, observed: Any) -> Iterator[str]:
+    if expected != observed:
+        yield f"{what}: expected {expected}, observed {observed}"
+
+
+def digest(value: Any, ordered: bool = False) -> str:
+    """SHA-256 of RFC 8785 text. `lossless` leaves no fraction, so `json` writes those bytes."""
+
+    def lossless(value: Any) -> Any:
+        if value is None or isinstance(value, str | bool):
+            return value
+        if isinstance(value, list):
+            return ["array", *map(lossless, value)]
+        if isinstance(value, dict) and ordered:
+            return ["object", *([key, lossless(item)] for key, item in value.items())]
+        if isinstance(value, dict):
+            return {
+                k: lossless(value[k]) for k in sorted(value, key=lambda k: k.encode("utf-16be"))
+            }
+        number = Decimal(repr(value))
+        if number != number.to_integral_value():
+            return ["number", format(number, "f")]
+        return int(number) if abs(number) < 2**53 else ["number", str(int(number))]
+
+    return sha256(json.dumps(lossless(value), ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def sha256(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def pick(table: Table, *keys: str) -> Table:
+    return {key: table[key] for key in keys if key in table}
+
+
+def read(path: Path) -> str:
+    return path.read_bytes().decode()
+
+
+def load(path: Path) -> Any:
+    return json.loads(read(path))
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(__file__).parent))

@@ -1,0 +1,43 @@
+"""Find home paths and keys before they are published. A net for accidents, not a guarantee."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness.errors import Finding
+
+# Not in the middle of a word or an address; but `\n` in JSON text does end a word.
+_START = r"(?:(?<![\w.~-])|(?<=\\[nrt]))"
+_HOME = r"/(?:home|Users)/[\w.-]*\w|[A-Za-z]:[\\/]+Users[\\/]+[\w.-]*\w"
+_KEY = (
+    r"-----BEGIN [A-Z ]*PRIVATE KEY|sk-[\w-]{20,}|hf_[A-Za-z0-9]{30,}|gh[opsu]_[A-Za-z0-9]{30,}"
+    r"|github_pat_\w{30,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|xox[abp]-[\w-]{20,}"
+)
+_KEY_VARIABLES = ("OPENAI_API_KEY", "OLLAMA_API_KEY", "HF_TOKEN")  # the ones that a run may use
+_SHORTEST_KEY = 12  # local servers are often given a word such as `none`
+_SHOWN = 8  # characters of a key that a message may repeat
+
+
+def private_text(path: Path, allowed: Sequence[str] = ()) -> Iterator[Finding]:
+    """Each home path and key in a file, once, unless it starts with something `allowed`."""
+    pattern, seen = _pattern(), set()
+    with path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        for number, line in enumerate(file, 1):
+            for match in pattern.finditer(line):
+                if match[0] in seen or match[0].startswith(tuple(filter(None, allowed))):
+                    continue
+                seen.add(match[0])
+                what = f"the home path {match[0]}"
+                if match["key"]:
+                    what = f"a key that starts with {match[0][:_SHOWN]}"
+                yield Finding(f"{path}, line {number}", f"it holds {what}")
+
+
+def _pattern() -> re.Pattern[str]:
+    keys = [os.environ.get(name, "").strip() for name in _KEY_VARIABLES]
+    keys = [_KEY, *(re.escape(key) for key in keys if len(key) >= _SHORTEST_KEY)]
+    homes = [_HOME]
+    if Path.home().name:
+        homes.append(re.escape(Path.home().as_posix()) + "(?=/)")
+    return re.compile(f"{_START}(?:{'|'.join(homes)}|(?P<key>{'|'.join(keys)}))")

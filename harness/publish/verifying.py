@@ -1,0 +1,102 @@
+"""Verify a bundle: its files, its runs, and that its page and README show what the runs hold.
+
+The data is checked and the template is not, so a bundle still verifies when a later release draws
+it differently. Only a signature covers the page's code, the README's prose and verify.py.
+"""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from harness import limits
+from harness.errors import Finding
+from harness.publish import listing, page, readme, script, signing
+from harness.publish.contents import find_contents, verify_contents
+from harness.publish.evidence import Evidence
+from harness.store import checksums
+from harness.store.audit import value_findings
+from harness.store.reader import StoredRun
+from harness.suite.text import inside, read_text
+from harness.verify.result import Verification
+
+
+def is_bundle(files: list[str]) -> bool:
+    """Also without its bundle.json, so that removing that does not switch the checks off."""
+    return listing.FILE in files or {page.FILE, script.FILE, checksums.FILE} <= set(files)
+
+
+def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verification]:
+    """The bundle's own result, then those of its sweeps and runs."""
+    result, inner = Verification(folder, "bundle"), []
+    with result.reading(checksums.FILE):
+        findings = checksums.check_checksums(folder)
+        result.findings += (finding for finding in findings if finding.where != signing.FILE)
+    with result.reading("the bundle"):
+        sweeps, runs = find_contents([folder])
+        inner = verify_contents(sweeps, runs, trust_code)
+        contents = listing.read_listing(folder)
+        result.findings += (
+            Finding(_name(part.path, folder), "it does not verify")
+            for part in inner
+            if part.findings or (part.kind == "sweep" and not part.complete)
+        )
+        ids = {_name(run, folder): StoredRun(run).info.id for run in runs}
+        unlisted = value_findings(
+            listing.FILE,
+            "it does not list what is here",
+            {"runs": ids, "sweeps": sorted(_name(sweep, folder) for sweep in sweeps)},
+            {"runs": contents.runs, "sweeps": sorted(contents.sweeps)},
+        )
+        if wrong := list(unlisted):
+            result.findings += wrong
+        elif all(not part.findings and (part.complete or part.kind == "run") for part in inner):
+            _check_shown(result, contents.evidence(folder))
+        if contents.left_out:
+            result.notes.append(f"Attempts that it says were left out: {len(contents.left_out)}")
+    result.unchecked += dict.fromkeys(what for part in inner for what in part.unchecked)
+    for part in inner:
+        if part.kind == "run" and not part.complete:
+            part.complete = True
+            part.notes.append("It is published as unavailable, with no score.")
+    return [result, *inner]
+
+
+def _check_shown(result: Verification, evidence: Evidence) -> None:
+    def text(name: str) -> str:
+        return read_text(inside(result.path, name), limits.TABLE_FILE_BYTES)
+
+    with result.reading(readme.FILE):
+        due = readme.render_readme(evidence, signed=False)
+        result.findings += _claim_findings(readme.claims(due), readme.claims(text(readme.FILE)))
+    with result.reading(page.FILE):
+        html = text(page.FILE)
+        if (shown := page.shown_evidence(html)) != evidence:
+            problem = "it does not show what the runs hold"
+            result.findings += value_findings(page.FILE, problem, _keyed(evidence), _keyed(shown))
+        elif html != page.render_page(evidence) or text(script.FILE) != script.verify_script():
+            result.notes.append(
+                f"The code of {page.FILE} or {script.FILE} is not this release's. "
+                "Only a signature covers it."
+            )
+
+
+def _claim_findings(due: list[str], stated: list[str]) -> Iterator[Finding]:
+    for change, low, high, start, end in SequenceMatcher(None, due, stated).get_opcodes():
+        if change != "equal":
+            lines = (
+                " ".join(part)[:400] or "nothing" for part in (due[low:high], stated[start:end])
+            )
+            problem = "its figures do not follow from the runs"
+            yield Finding(readme.FILE, problem, next(lines), next(lines))
+
+
+def _keyed(value: Any) -> Any:
+    """With lists as objects, so that a finding names the place inside one."""
+    if isinstance(value, list):
+        value = {str(position): item for position, item in enumerate(value)}
+    return {key: _keyed(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def _name(path: Path, bundle: Path) -> str:
+    return path.relative_to(bundle).as_posix()
