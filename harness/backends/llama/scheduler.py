@@ -31,8 +31,9 @@ SPARE_CELLS = 128  # what a cache needs beyond its longest job: room for padding
 
 _KEEPER, _PADDING = 0, 1
 _FULL_STEP = 32  # rows; a larger step is no cheaper by the row
-_EAGER_JOBS = 8  # started at once. More start one by one, so that first results come early.
-_STEP_OVERHEAD = 1.0  # what a step costs beyond its rows, in rows
+_READ_BETWEEN_STEPS = 512  # tokens; so that long prompts do not hold back the first results
+_STEP_OVERHEAD = 2.0  # what a step costs beyond its rows, in rows
+_LEAST_CHANCE = 0.15  # a draft costs more than the padding it replaces: it attends to the prompt
 
 
 class Job(Protocol):
@@ -68,21 +69,23 @@ class Scheduler(Generic[J]):
         """Yield after each evaluation how many rows went to which job. Sort `jobs` by prompt."""
         self._live = {}
         waiting = iter(jobs)
-        job, rows, first = next(waiting, None), 0, True
-        while job is not None or self._live:
-            if job is not None and not self._live and (first or not self._fits(job)):
-                self._empty(job.prompt)
-                first = False
-            room = max(_EAGER_JOBS - len(self._live), int(rows < _FULL_STEP))
-            room = min(room, _FULL_STEP - len(self._live))
-            while job is not None and room and (self._fits(job) or not self._live):
-                sequence, read = self._read(job.prompt)
-                self._live[sequence] = job
-                yield {job: read}
-                job, room = next(waiting, None), room - 1
-            work = self._step()
-            rows = sum(work.values())
-            yield work
+        job = next(waiting, None)
+        while job is not None:
+            self._empty(job.prompt)
+            assert self._admits(job), "the cache is too small for this job"
+            rows = 0
+            while self._live or self._admits(job):
+                read = 0
+                while (
+                    job and rows < _FULL_STEP and read < _READ_BETWEEN_STEPS and self._admits(job)
+                ):
+                    sequence, tokens = self._read(job.prompt)
+                    self._live[sequence] = job
+                    yield {job: tokens}
+                    job, rows, read = next(waiting, None), rows + 1, read + tokens
+                yield (work := self._step())
+                # Cases that have ended leave room in the next step.
+                rows = max(len(self._live), sum(n for job, n in work.items() if not job.done))
 
     def follow(self, prompt: Sequence[int], tokens: Sequence[int]) -> Iterator[Logits]:
         """The logits from which each of `tokens` would be chosen after `prompt`."""
@@ -98,9 +101,11 @@ class Scheduler(Generic[J]):
         promised = sum(job.limit - len(job.tokens) for job in self._live.values())
         return self._cache.cells - self._top - promised - self._grain
 
-    def _fits(self, job: J) -> bool:
+    def _admits(self, job: J | None) -> bool:
+        if job is None:
+            return False
         unread = len(job.prompt) - self._nearest(job.prompt)[1]
-        return unread + job.limit + SPARE_CELLS <= self._slack()
+        return unread + job.limit + SPARE_CELLS - self._grain <= self._slack()
 
     def _nearest(self, prompt: Sequence[int]) -> tuple[int, int]:
         """The sequence that holds the longest prefix of `prompt`, and that prefix's length."""
@@ -226,7 +231,8 @@ def _padded(tokens: Sequence[int], size: int) -> list[int]:
 def _drafts(sequence: int, job: Job) -> Iterator[tuple[float, int, int]]:
     chance = 1.0
     for token, given in itertools.islice(job.guesses(), job.limit - len(job.tokens) - 1):
-        chance *= given
+        if (chance := chance * given) < _LEAST_CHANCE:
+            return
         yield chance, sequence, token
 
 

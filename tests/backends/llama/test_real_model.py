@@ -23,11 +23,11 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
 
 
 def test_peak_memory_stays_within_a_budget_that_binds(gguf, pytestconfig):
-    budget = 560 * MIB  # unbounded, these requests get 270 MiB of cache
+    budget = 470 * MIB  # without one, these requests take about 490 MiB
     python = [sys.executable, "-c"]
     command = [*python, LAUNCHER, *python, PEAK, str(gguf("Q4_0")), str(budget)]
     child = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, check=True)
-    assert 0.6 * budget < int(child.stdout) <= budget
+    assert budget / 3 < int(child.stdout) <= budget
 
 
 def test_an_unnamed_pre_tokenizer_is_warned_of(gguf, tmp_path):

@@ -147,7 +147,7 @@ def test_steps_are_filled_with_other_jobs_rather_than_doubtful_drafts():
     jobs = [Job([n, n], 30, [0] * 30, 0.3) for n in range(64)]
     cache = finish(jobs)
     assert sum(cache.steps) <= 1.05 * sum(len(job.tokens) for job in jobs)
-    assert max(cache.steps) >= 24
+    assert max(cache.steps) == 32
 
 
 def test_right_drafts_save_steps():
