@@ -1,0 +1,131 @@
+"""Export suites and runs to other tools, and import what other tools ran."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from harness.api.results import Run
+from harness.api.runs import new_folder
+from harness.api.suites import Target, frozen
+from harness.digest import digest_file
+from harness.documents import JsonError, check_value, write_json
+from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
+from harness.generation import Identity
+from harness.runner.attempt import Observer
+from harness.runner.responses import grade_responses
+from harness.store.reader import StoredRun
+from harness.verify.runs import verify_run
+
+
+def export_suite(suite: Target, out: str | Path) -> Path:
+    """Write a suite or manifest as a Kaggle Benchmarks task file."""
+    from harness.interchange.kaggle_export import task_file
+
+    return _write_new(Path(out), task_file(*frozen(suite)))
+
+
+def export_run(
+    run: Run | str | Path,
+    to: Literal["inspect", "eee"],
+    out: str | Path,
+    *,
+    trust_code: bool = False,
+) -> Path:
+    """Write a verified, complete run into the folder `out`, and return the new file.
+
+    For Inspect, `out` may instead name a .json file.
+    """
+    from harness.interchange import eee, inspect_export
+
+    folder, out = run.folder if isinstance(run, Run) else Path(run), Path(out)
+    stored = _verified(folder, trust_code)
+    if out.resolve().is_relative_to(folder.resolve()):
+        raise BadInput(f"{out} is inside the run, which is sealed. Choose a place outside it.")
+    if out.suffix == ".eval" or (to == "eee" and out.suffix in (".json", ".jsonl")):
+        kinds = "a folder or a .json file" if to == "inspect" else "a folder"
+        raise BadInput(f"This export cannot be a {out.suffix} file. Give -o {kinds}.")
+    if to == "inspect":
+        path = out if out.suffix == ".json" else out / inspect_export.log_name(stored)
+        return _write_new(path, inspect_export.log_text(stored))
+    entry = eee.Entry(stored)
+    _require_new(out / entry.path)
+    samples = _write_new(out / entry.samples_path, entry.sample_lines())
+    write_json(out / entry.path, entry.aggregate(digest_file(samples)))
+    return out / entry.path
+
+
+def import_run(
+    suite: Target,
+    files: str | Path | Sequence[str | Path],
+    *,
+    name: str | None = None,
+    out: str | Path | None = None,
+    observer: Observer | None = None,
+) -> Run:
+    """Regrade one model's Kaggle run files or Inspect logs. A failed case leaves it incomplete."""
+    from harness.interchange.matching import Matcher
+    from harness.interchange.reading import read_log
+
+    loaded, manifest = frozen(suite)
+    paths = [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
+    matcher, warnings = Matcher(loaded), []
+    tools: dict[str, str | None] = {}
+    for path in paths:
+        log = read_log(path, loaded)
+        tools[log.tool] = log.version
+        if log.manifest not in (None, manifest.digest):
+            warnings.append(f"It was made for another manifest, {str(log.manifest)[:80]}.")
+        matcher.add(log)
+    if len(tools) > 1:
+        raise BadInput("A run is one attempt, so import Kaggle's files and Inspect's apart.")
+    rows = matcher.rows()
+    if len(paths) > 1:
+        warnings.append(f"It was put together from {len(paths)} files.")
+    warnings = [*dict.fromkeys(warnings), *matcher.warnings]
+    for path in paths:  # runs get published, so a warning names no folder
+        warnings = [warning.replace(str(path), path.name) for warning in warnings]
+    model = next(iter(matcher.models), "") if name is None else name
+    if not model.strip():
+        raise BadInput("Give --name a label for the model that answered.")
+    [(tool, version)] = tools.items()
+    try:
+        check_value([model, version, warnings])
+    except JsonError as error:
+        raise BadInput(f"A name in the imported files cannot be stored: {error}.") from None
+    identity = Identity(model=model, runtime=tool, runtime_version=version)
+    folder = Path(out) if out else new_folder(manifest, model)
+    grade_responses(loaded, manifest, lambda: rows, identity, folder, warnings)
+    for warning in warnings:
+        (observer or Observer()).notify(warning)
+    return Run(folder)
+
+
+def _verified(folder: Path, trust_code: bool) -> StoredRun:
+    stored = StoredRun(folder)
+    result = verify_run(folder, trust_code=trust_code)
+    if result.findings:
+        raise Mismatch(
+            f"{folder} does not verify, so it is not exported:\n{list_findings(result.findings, 5)}"
+        )
+    if not result.complete:
+        raise InfrastructureError(f"{folder} is not complete, so it has no score to export.")
+    if result.unchecked:
+        raise Mismatch(f"{folder} could not be verified in full. {' '.join(result.unchecked)}")
+    return stored
+
+
+def _require_new(path: Path) -> None:
+    if path.exists():
+        raise BadInput(f"{path} exists, and an export replaces nothing. Remove it, or change -o.")
+
+
+def _write_new(path: Path, pieces: Iterable[str]) -> Path:
+    """The file appears whole or not at all, without ever being in memory whole."""
+    _require_new(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+        draft = Path(scratch, path.name)
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
+        return draft.replace(path)

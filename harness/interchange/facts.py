@@ -1,0 +1,44 @@
+"""What every export of a run says about it. The run is complete and has been verified."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from harness.documents import dumps
+from harness.generation import Generation
+from harness.store.reader import StoredRun
+
+
+def provenance(run: StoredRun) -> dict[str, str]:
+    """What a reader needs in order to trust a score, and other formats have no field for."""
+    info, config = run.info, run.suite.config
+    facts = {
+        "harness_manifest": info.manifest,
+        "harness_run": info.id,
+        "origin": info.origin,
+        **info.identity.model_dump(exclude={"model", "build"}),
+        **config.settings.plain(),
+        "params": config.params or None,
+        "subset": config.subset and config.subset.plain(),
+        "unconfirmed": ", ".join(info.preflight.unconfirmed) or None,
+        "warnings": " ".join(info.preflight.warnings) or None,
+    }
+    return {key: as_text(value) for key, value in facts.items() if value is not None}
+
+
+def rates(run: StoredRun) -> dict[str | None, dict[str, Any]]:
+    """The score under None, then each check under its name."""
+    summary = run.document("summary.json")
+    return {None: summary["score"], **summary["checks"]}
+
+
+def token_usage(generations: Sequence[Generation]) -> dict[str, int] | None:
+    """None unless the runtime counted every turn."""
+    if any(g.prompt_tokens is None or g.output_tokens is None for g in generations):
+        return None
+    read = sum(generation.prompt_tokens or 0 for generation in generations)
+    written = sum(generation.output_tokens or 0 for generation in generations)
+    return {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else dumps(value)

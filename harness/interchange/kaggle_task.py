@@ -1,0 +1,103 @@
+"""Put a frozen suite to a model through kaggle-benchmarks 0.6.2, and grade it.
+
+This source is copied whole into an exported task, so it uses only the standard library and the
+SDK that it is handed.
+"""
+
+import copy
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from harness.grading.standalone import StandaloneGrader, Table
+
+NOT_APPLIED = "Settings that this model's endpoint does not take: "
+
+
+def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> float:
+    """The share of correct answers. Any failure of the API ends the run without a score."""
+    if not isinstance(llm, kbench.actors.llms.OpenAI):
+        raise TypeError("This task needs a model on the SDK's OpenAI API, which is its default.")
+    grader = StandaloneGrader(suite["schema"], suite["grading"], suite["steps"])
+    assess = _load_assess(suite["rules"])
+    dropped = {
+        "temperature": not llm.support_temperature,
+        "constrain": any(suite["formats"]) and not llm.support_structured_outputs,
+    }
+    if any(dropped.values()):
+        kbench.system.send(NOT_APPLIED + ", ".join(name for name in dropped if dropped[name]) + ".")
+    grades = []
+    for entry in suite["cases"]:
+        case = entry["case"]
+        for repeat, seed in enumerate(suite["seeds"]):
+            name = f"{case['id']} (repeat {repeat})" if len(suite["seeds"]) > 1 else case["id"]
+            with kbench.chats.new(name, system_instructions=suite["instructions"]):
+                _send(kbench, entry["messages"])
+                turns = _converse(kbench, llm, suite, {"seed": seed, "reasoning": reasoning})
+                correct, checks = grader.grade(case["expected"], turns, partial(assess, case))
+                failed = ", ".join(check for check in checks if not checks[check])
+                expectation = f"{name} is correct" + (f" (failed: {failed})" if failed else "")
+                kbench.assertions.assert_true(correct, expectation=expectation)
+            grades.append(correct)
+    return sum(grades) / len(grades)
+
+
+def finish_of(text: str, tokens: int | None, cap: int | None) -> str:
+    """The SDK drops the finish reason, so the number of output tokens has to tell.
+
+    It also turns a response that has no message into empty text. That is `lost`, unless the
+    model spent just its end token, or the whole cap on thinking.
+    """
+    if cap is not None and tokens == cap:
+        return "length"
+    return "unknown" if text or tokens == 1 else "lost"
+
+
+def _converse(kbench: Any, llm: Any, suite: Table, options: Table) -> list[Table]:
+    options["max_tokens"] = suite["max_tokens"]
+    if llm.support_temperature:
+        options["temperature"] = suite["temperature"]
+    turns: list[Table] = []
+    for response_format in suite["formats"]:
+        if turns:
+            kbench.user.send(suite["steps"][len(turns)]["prompt"])
+        if response_format and llm.support_structured_outputs:
+            # With `schema=`, the SDK would repair the reply and keep only the parsed object.
+            options["extra_body"] = {"response_format": response_format}
+        reply = llm.respond(**copy.deepcopy(options))
+        finish = finish_of(reply.content, reply.usage.output_tokens, suite["max_tokens"])
+        if finish == "lost":
+            raise RuntimeError("The API returned no reply.")
+        turns.append({"text": reply.content, "finish": finish})
+    return turns
+
+
+def _send(kbench: Any, messages: list[Table]) -> None:
+    tools = kbench.tools.base
+    calls: Table = {}
+    for message in messages:
+        content, made = message["content"], message.get("tool_calls", [])
+        calls |= {call["id"]: call for call in made}
+        if message["role"] == "tool":
+            call_id = message.get("tool_call_id")
+            call = calls.get(call_id, {"name": "tool", "arguments": {}})
+            content = tools.ToolInvocationResult(call["name"], call["arguments"], call_id, content)
+        invocations = [tools.ToolInvocation(c["name"], c["arguments"], c["id"]) for c in made]
+        sender = kbench.Actor(name=message["role"].title(), role=message["role"])
+        sender.send(kbench.messages.Message(content, sender, _meta={"tool_calls": invocations}))
+
+
+def _load_assess(source: str) -> Callable[[Table, Any], Table]:
+    rules = sys.modules["suite_rules"] = ModuleType("suite_rules")
+    exec(compile(source, "rules.py", "exec"), vars(rules))
+
+    def assess(case: Table, answer: Any) -> Table:
+        try:
+            added = rules.assess(copy.deepcopy(case), answer) if hasattr(rules, "assess") else {}
+        except AssertionError as error:  # the SDK would take it for the model's mistake
+            raise RuntimeError(f"rules.py failed on case {case['id']}.") from error
+        return dict(added.get("checks", {}))
+
+    return assess
