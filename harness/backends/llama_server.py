@@ -17,6 +17,7 @@ from harness.backends.server import (
     chat_messages,
     check_intact,
     probe_request,
+    sent_schema,
     too_long,
 )
 from harness.backends.transport import Reply, Shape, Transport, is_loopback
@@ -146,7 +147,7 @@ class LlamaServerBackend(ServerBackend):
         if request.thinking and (thought.stop_type != "word" or len(spent) >= request.max_tokens):
             answer, tokens, ended = "", spent, thought.stop_type == "eos"
         else:
-            schema = self._schema(request)
+            schema = sent_schema(request)
             fields: dict[str, Any] = {} if schema is None else {"json_schema": schema}
             fields["n_predict"] = request.max_tokens - len(spent)
             reply = self._continue(request, prompt + spent, retries, **fields)

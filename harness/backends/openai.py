@@ -13,6 +13,7 @@ from harness.backends.server import (
     applied_settings,
     chat_messages,
     probe_request,
+    sent_schema,
     too_long,
 )
 from harness.backends.transport import Rejected, Reply, Transport, parse_address
@@ -196,7 +197,7 @@ class OpenAIBackend(ServerBackend):
         }
         if self._extended:
             body |= {**_EXTENSIONS, "chat_template_kwargs": {"enable_thinking": request.thinking}}
-        if (schema := self._schema(request)) is not None:
+        if (schema := sent_schema(request)) is not None:
             envelope = {"name": "answer", "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": envelope}
         return body

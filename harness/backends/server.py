@@ -1,10 +1,12 @@
 """What the server adapters share: the request loop, and a preflight that trusts no promise."""
 
+import json
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -25,7 +27,6 @@ class ServerBackend(ABC):
 
     def __init__(self, transport: Transport, options: RuntimeOptions) -> None:
         self._transport, self._options = transport, options
-        self._last_schema: tuple[Schema | None, Schema | None] = (None, None)
         self._clock = threading.Lock()
         self._last_finish = 0.0
 
@@ -45,7 +46,8 @@ class ServerBackend(ABC):
             return Preflight()
         found = self._inspect(samples[0])
         unconfirmed, warnings = list(found.unconfirmed), list(found.warnings)
-        if not all([self._probe(sample) for sample in samples]):  # noqa: C419 (probe every one)
+        shown = [self._probe(sample) for sample in samples]
+        if not all(shown):
             unconfirmed.append("schema")
             warnings.append(f"{self._transport.label} did not show that it enforces the schema.")
         if self._options.concurrency > 1:
@@ -96,18 +98,9 @@ class ServerBackend(ABC):
         self.confirm()
         return generation.model_copy(update={"seconds": end - start, "retries": retries or None})
 
-    def _schema(self, request: Request) -> Schema | None:
-        """The request's schema in the form that is safe to send."""
-        original, sent = self._last_schema
-        if request.answer_schema is not original:
-            original = request.answer_schema
-            sent = None if original is None else portable(original)[0]
-            self._last_schema = original, sent
-        return sent
-
     def _probe(self, sample: Request) -> bool:
         """Ask for prose under the real schema. False if the reply shows nothing either way."""
-        label, schema = self._transport.label, self._schema(sample)
+        label, schema = self._transport.label, sent_schema(sample)
         try:
             reply = self._complete(probe_request(sample), [])
         except Rejected as error:
@@ -132,6 +125,16 @@ class ServerBackend(ABC):
                 f"answered with {brief(reply.text, 60)}. {UNCONSTRAINED}"
             )
         return True
+
+
+def sent_schema(request: Request) -> Schema | None:
+    """The request's schema in the form that is safe to send."""
+    return None if request.answer_schema is None else _portable(dumps(request.answer_schema))
+
+
+@lru_cache(maxsize=16)
+def _portable(schema: str) -> Schema:
+    return portable(json.loads(schema))[0]
 
 
 def probe_request(sample: Request, **changes: Any) -> Request:

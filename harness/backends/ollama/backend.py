@@ -13,6 +13,7 @@ from harness.backends.server import (
     chat_messages,
     check_intact,
     probe_request,
+    sent_schema,
 )
 from harness.backends.transport import Rejected, Reply, Transport
 from harness.digest import digest_text
@@ -142,7 +143,7 @@ class OllamaBackend(ServerBackend):
             other = self._body(request, prompt=".", raw=True)
             other["options"]["num_predict"] = 1
             self._post("generate", other, retries)
-        schema = self._schema(request)
+        schema = sent_schema(request)
         if schema is not None and self._model.can_think and not request.thinking:
             # 0.24's /api/chat holds the schema back until thinking ends, which it never would.
             body = self._body(request, prompt=prompt, raw=True, format=schema)
