@@ -64,6 +64,7 @@ def read_grades(suite: Suite, info: RunInfo, records: Iterable[Record]) -> Grade
     """Reads every record, whatever the status: `verify` audits them as they pass."""
     relations = relate(suite.cases)
     rows: dict[str, list[Row]] = {case: [] for case in relations.clusters}
+    seen = dict.fromkeys(rows, 0)  # a bit for each repeat
     strays = 0
     pool: dict[Any, Any] = {}
 
@@ -72,17 +73,14 @@ def read_grades(suite: Suite, info: RunInfo, records: Iterable[Record]) -> Grade
         return kept
 
     for record in records:
-        grade, earlier = record.grade, rows.get(record.case)
-        if (
-            grade is None
-            or earlier is None
-            or record.repeat >= suite.settings.repeats
-            or any(row.repeat == record.repeat for row in earlier)
-        ):
+        case, grade = record.case, record.grade
+        planned = case in rows and record.repeat < suite.settings.repeats
+        if grade is None or not planned or seen[case] >> record.repeat & 1:
             strays += 1
             continue
+        seen[case] |= 1 << record.repeat
         generations = record.generations
-        earlier.append(
+        rows[case].append(
             Row(
                 repeat=record.repeat,
                 outcome=shared(grade.outcome),

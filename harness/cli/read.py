@@ -51,7 +51,10 @@ class _Output:
             click.echo(text, nl=False)
             return
         file = self.file.resolve()
-        if any((folder / "run.json").exists() for folder in file.parents):
+        if any(
+            (folder / "records.jsonl").exists() and (folder / "run.json").exists()
+            for folder in file.parents
+        ):
             raise BadInput(
                 f"{self.file} is inside a run, which must not change. Choose another -o."
             )

@@ -200,7 +200,7 @@ def _beside(view: View, other: View) -> Iterator[Block]:
     cases = view["case"], other["case"]
     yield Heading(f"The other half of the pair: {cases[1]['id']}")
     rows = list(islice(_input_changes(cases[0]["input"], cases[1]["input"]), 20))
-    firsts = [half["records"][0] if half["records"] else {} for half in (view, other)]
+    firsts: list[View] = [half["records"][0] if half["records"] else {} for half in (view, other)]
     sides = {
         "expected": [_by_field(case["expected"]) for case in cases],
         "answered": [_by_field(first.get("answer", ABSENT)) for first in firsts],

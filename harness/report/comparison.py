@@ -51,7 +51,8 @@ def comparison_blocks(
 def verdict_sentences(found: Comparison) -> Iterator[str]:
     gap, margin = words.points(abs(found.difference)), words.points(found.margin)
     direction = "higher" if found.difference > 0 else "lower"
-    low, high = (words.points(end, "+") for end in found.interval)
+    near_zero = {"better": "just above 0", "worse": "just below 0"}.get(found.verdict, "0")
+    low, high = (words.points(end, "+") if end else near_zero for end in found.interval)
     p_value = "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
     over = ""
     if found.test == "sign-flip":  # three flips in one cluster are one piece of evidence

@@ -39,7 +39,7 @@ def summary_rows(results: Sequence[Result], by: Sequence[str] = ()) -> Iterator[
         for result, tier in tiers.items():
             summary, context = result.summary, _context(result, tier)
             run = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
-            group = {"by": None, "group": None} if by else {}
+            group = dict.fromkeys(["by", "group"] if by else [])
             sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}
             yield run | group | sizes | _figures(summary) | flat(summary["baselines"], "baselines")
             for key in by:
@@ -81,7 +81,7 @@ def flat(value: Any, name: str) -> dict[str, Any]:
     """Nested objects as columns with dotted names. A baseline's `value` stays whole."""
     if not isinstance(value, dict):
         return {} if value is None else {name: value}
-    columns = {}
+    columns: dict[str, Any] = {}
     for key, item in value.items():
         whole = key == "value" and "passed" in value and not isinstance(value["passed"], dict)
         columns |= {f"{name}.{key}": item} if whole else flat(item, f"{name}.{key}")
@@ -136,4 +136,4 @@ def _figures(tally: dict[str, Any]) -> dict[str, Any]:
         figures = dict(zip(figures, values, strict=True))
     for key in _TALLIED:
         figures |= flat(tally[key], key)
-    return figures | tally["usage"]
+    return {**figures, **tally["usage"]}
