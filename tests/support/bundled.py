@@ -23,6 +23,11 @@ class Graded:
         entry = (self.summary | self.summary["checks"])[name]
         return entry["passed"], entry["total"]
 
+    def by(self, key):
+        """The figures of each group, as `harness report --by KEY --json` prints them."""
+        report = json.loads(invoke("report", self.folder, "--by", key, "--json").stdout)
+        return {group["group"]: group for group in report["by"][key]}
+
     @property
     def labels(self):
         return {label: count for label, count in self.summary["labels"].items() if count}
