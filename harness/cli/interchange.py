@@ -91,5 +91,6 @@ def import_command(
     from harness.api import import_run
     from harness.cli.progress import ProgressBar
 
-    run = import_run(suite, files, name=name, out=out, observer=ProgressBar())
+    observer = ProgressBar() if as_json else None  # the table shows the warnings itself
+    run = import_run(suite, files, name=name, out=out, observer=observer)
     raise SystemExit(print_runs([run], as_json=as_json, min_score=min_score))

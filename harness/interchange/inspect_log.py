@@ -5,7 +5,9 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from harness import limits
 from harness.documents import brief
@@ -36,6 +38,12 @@ class _Part(Foreign):
     text: str = ""
     reasoning: str = ""
     redacted: bool = False
+
+    @model_validator(mode="after")
+    def _has_its_text(self) -> Self:
+        if self.type == "text" and "text" not in self.model_fields_set:
+            raise ValueError("a text part has no 'text'")  # it would be graded as an empty reply
+        return self
 
 
 class _Call(Foreign):

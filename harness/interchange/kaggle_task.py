@@ -81,7 +81,7 @@ def _send(kbench: Any, messages: list[Table]) -> None:
         content, made = message["content"], message.get("tool_calls", [])
         calls |= {call["id"]: call for call in made}
         if message["role"] == "tool":
-            call_id = message.get("tool_call_id")
+            call_id = message.get("tool_call_id", "")
             call = calls.get(call_id, {"name": "tool", "arguments": {}})
             content = tools.ToolInvocationResult(call["name"], call["arguments"], call_id, content)
         invocations = [tools.ToolInvocation(c["name"], c["arguments"], c["id"]) for c in made]

@@ -141,6 +141,11 @@ def test_a_log_of_another_suite_is_refused(harness):
     assert "not those of sums" in harness("import", write_suite("sums"), log, status=2).stderr
 
 
+def test_a_reply_whose_text_is_gone_is_not_graded_as_empty(harness):
+    log = write_log(("a1", "2 + 2", [{"type": "text"}]))
+    assert "has no 'text'" in harness("import", write_suite("sums"), log, status=2).stderr
+
+
 def test_half_a_surrogate_pair_is_refused(harness):
     log = write_log(("a1", "2 + 2", "\ud800"))
     assert "surrogate" in harness("import", write_suite("sums"), log, status=2).stderr

@@ -113,7 +113,7 @@ def test_inspects_viewer_opens_our_log(inspect):
         found = url.hostname == "127.0.0.1" and path.is_file()
         route.fulfill(**{"path": path} if found else {"status": 404})
 
-    chromium = shutil.which("chromium") or missing("chromium")
+    chromium = shutil.which("chromium") or missing("chromium is not on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page, errors = browser.new_page(viewport={"width": 1500, "height": 900}), []
@@ -149,7 +149,8 @@ def test_samples_without_our_ids_are_matched_by_prompt_and_epoch(inspect, harnes
 
 
 def test_errors_and_rejected_requests_leave_the_run_incomplete(inspect, harness):
-    harness("import", inspect.suites["mixed"], inspect.written["failures"], "--out", "r", status=3)
+    arguments = inspect.suites["mixed"], inspect.written["failures"], "--out", "r"
+    assert "Left out 3" in harness("import", *arguments, status=3).stdout
     assert sorted(texts("r")) == ["b2", "c"]
     assert "Left out 3 of the conversations as failed" in warnings("r")
     assert "127.0.0.1" not in Path("r/run.json").read_text(encoding="utf-8")

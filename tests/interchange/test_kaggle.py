@@ -181,6 +181,7 @@ def test_an_api_failure_gives_no_score_on_either_side(kaggle, harness, name, ans
     result = harness("import", kaggle.suites[name], *kaggle.files[name], "--json", status=3)
     summary = json.loads(result.stdout)
     assert (summary["score"], summary["cases"]["answered"]) == (None, answered)
+    assert "Left out 1 of the conversations as failed" in result.stderr
 
 
 def test_a_failed_assert_in_rules_is_not_blamed_on_the_model(kaggle):
@@ -192,7 +193,7 @@ def test_settings_that_the_hosted_proxy_drops_are_named_in_the_run(kaggle, harne
     result = harness("import", kaggle.suites["qwen"], *kaggle.files["qwen"], "--out", "run")
     assert not {"temperature", "response_format"} & set(kaggle.calls["qwen"][0])
     assert "does not take: temperature, constrain." in warnings("run")
-    assert "temperature, constrain" in result.stderr
+    assert "does not take" in result.stdout
 
 
 def test_a_hand_written_task_imports_with_what_its_file_lost(kaggle, harness):
