@@ -5,6 +5,8 @@ generates. docs/formats.md defines the exact bytes.
 """
 
 import hashlib
+import json
+import re
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,19 @@ from typing import Any
 import rfc8785
 
 _SAFE_INTEGER = 2**53
+_COMPACT = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":"))
+_SURROGATE_OR_ASTRAL = re.compile("[\ud800-\udfff\U00010000-\U0010ffff]")
 
 
 def digest_of(value: Any, *, ordered: bool = False) -> str:
     """The digest of a JSON value. With `ordered`, the order of every object's keys counts."""
-    return digest_bytes(rfc8785.dumps(_lossless(value, ordered)))
+    lossless = _lossless(value, ordered)
+    # With no floats left, json writes the same bytes several times faster, except that RFC 8785
+    # sorts keys as UTF-16.
+    text = _COMPACT.encode(lossless)
+    return digest_bytes(
+        rfc8785.dumps(lossless) if _SURROGATE_OR_ASTRAL.search(text) else text.encode()
+    )
 
 
 def digest_bytes(data: bytes) -> str:
@@ -35,6 +45,8 @@ def digest_file(path: Path) -> str:
 def _lossless(value: Any, ordered: bool) -> Any:
     # Every array carries a tag, so no input can imitate a rewritten number or object.
     if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int) and abs(value) < _SAFE_INTEGER:
         return value
     if isinstance(value, dict):
         members = {key: _lossless(item, ordered) for key, item in value.items()}

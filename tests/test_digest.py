@@ -2,10 +2,11 @@ import hashlib
 import json
 
 import pytest
-from hypothesis import given
+import rfc8785
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.digest import digest_of
+from harness.digest import digest_bytes, digest_of
 from harness.grading.fields import exact_key
 
 scalars = (
@@ -50,3 +51,10 @@ def test_a_digest_survives_being_written_and_read(value):
 def test_no_value_can_imitate_a_rewritten_one():
     assert digest_of(0.5) != digest_of(["number", "0.5"])
     assert digest_of({"a": 1}, ordered=True) != digest_of(["object", ["a", 1]], ordered=True)
+
+
+@given(st.dictionaries(st.text(), st.text() | st.booleans() | st.integers(-(2**52), 2**52)))
+@example({"\U0001f600": 1, "\uffff": 2})
+@example({"": "".join(map(chr, range(0x2100)))})
+def test_the_digest_is_of_the_bytes_that_the_rfc_8785_library_writes(value):
+    assert digest_of(value) == digest_bytes(rfc8785.dumps(value))
