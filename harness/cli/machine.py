@@ -23,7 +23,7 @@ def list_command(host: str | None, as_json: bool) -> None:
     _columns([[s["name"], f"{s['cases']} cases", s["description"] or ""] for s in bundled])
     echo("\nModels")
     rows = [[m["model"], m["quantization"] or "", f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
-    _columns(rows or [["None yet. `harness run payment-verification` fetches a small one."]])
+    _columns(rows or [["None yet. `harness run SUITE` fetches a small one."]])
 
 
 @click.command("doctor")
