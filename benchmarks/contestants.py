@@ -112,6 +112,7 @@ CONTESTANTS = {
     "server-1-drafts": lambda bench: native_server(bench, 1, *_DRAFTS),
     "server-4": lambda bench: native_server(bench, 4),
     "server-4-drafts": lambda bench: native_server(bench, 4, *_DRAFTS),
+    "server-4-no-flash": lambda bench: native_server(bench, 4, "-fa", "off"),
     "server-8": lambda bench: native_server(bench, 8),
 }
 
