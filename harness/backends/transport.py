@@ -174,7 +174,7 @@ class Transport:
                     raise http.client.IncompleteRead(data, response.length)
         except BaseException as error:
             connection.close()
-            if isinstance(error, TimeoutError):
+            if isinstance(error, TimeoutError) and error.errno is None:  # ours, not the system's
                 raise InfrastructureError(
                     f"{self.label} gave no reply within {self._timeout:g} s. "
                     "If the model is only slow, raise --timeout."
