@@ -68,7 +68,8 @@ def parse_text_answer(generation: Generation, extract: str | None) -> Any:
         return _EMPTY
     if extract is None:
         return text.strip()
-    matches = list(re.finditer(extract, text))
+    # A pattern such as (.*) also matches the nothing at the very end, which is no answer.
+    matches = [match for match in re.finditer(extract, text) if match[0]]
     if matches:
         return (matches[-1].group(1) or "").strip()
     return refusal(text) or Unparsed("malformed", "no_answer", "`extract` matches nothing")

@@ -117,7 +117,7 @@ def _text_answer(turn: Table, extract: str | None) -> str:
     _require(text.strip() and len(text) <= 2**22 and not _cut(turn))
     if extract is None:
         return text.strip()
-    matches = list(re.finditer(extract, text))
+    matches = [match for match in re.finditer(extract, text) if match[0]]
     _require(matches)
     return (matches[-1][1] or "").strip()
 

@@ -125,6 +125,11 @@ def test_free_text_takes_the_last_match(text, expected, finish, outcome):
     assert grade(text, expected, None, grading, finish).outcome == outcome
 
 
+@pytest.mark.parametrize("extract", ["(.*)", r"(\d*)"])
+def test_a_match_of_nothing_is_not_the_last_match(extract):
+    assert grade("Hmm.\n42\n", "42", None, {"extract": extract}).outcome == "correct"
+
+
 RULES = """
 CHECKS = ("coherent",)
 LABELS = ("too_high",)
