@@ -23,6 +23,7 @@ View = dict[str, Any]
 _MOST_DIFFERENCES = 4  # of each failure in a list; the case's own page has them all
 _MOST_WORDS = 2000  # comparing two texts takes quadratic time
 _CELL = 200
+_FIELD_CELL = 28  # two of these and a name fit on a line
 
 
 def failed_cases(result: Result) -> list[str]:
@@ -113,6 +114,8 @@ def case_blocks(result: Result, view: View) -> Iterator[Block]:
         if record["measures"]:
             rows = [[name, words.number(value)] for name, value in record["measures"].items()]
             yield Table("", ["Measure", ""], rows)
+    if any(len(dumps(value)) > _FIELD_CELL for value in _by_field(case["expected"]).values()):
+        yield Verbatim("Expected, in full", dumps(case["expected"]))
     if "rationale" in case:
         yield Note(case["rationale"], "Rationale:")
     for other in view["others"]:
@@ -187,8 +190,8 @@ def _fields(case: View, record: View) -> Table:
     rows = [
         [
             name,
-            _value(expected.get(name, ABSENT)),
-            _value(answer.get(name, ABSENT)),
+            _value(expected.get(name, ABSENT), _FIELD_CELL),
+            _value(answer.get(name, ABSENT), _FIELD_CELL),
             marks[record["checks"].get(name)],
         ]
         for name in expected | answer

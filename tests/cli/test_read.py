@@ -240,6 +240,16 @@ def test_show_sets_a_case_beside_the_other_half_of_its_pair(run):
     assert printed_json("show", run, "a1")["others"][0]["case"]["id"] == "a2"
 
 
+def test_show_names_what_a_long_list_lacks_and_gives_it_in_full(harness):
+    ids = [f"ticket-{n}" for n in range(9)]
+    suite = write_suite(
+        "suite", [{"id": "a", "input": "?", "expected": {"ids": ids}}], {"type": "object"}
+    )
+    text = printed("show", grade_answers(suite, {"a": {"ids": [*ids[1:], "x"]}}, "run"), "a")
+    assert 'ids: missing "ticket-0"; extra "x"' in text
+    assert f"Expected, in full │ {json.dumps({'ids': ids})}" in text
+
+
 def test_show_gives_each_repeat(harness):
     run = scored_run("run", "11", "01", "11")
     assert "c0: wrong; correct in 2 of 3 repeats" in printed("show", run)
