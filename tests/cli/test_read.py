@@ -242,9 +242,8 @@ def test_show_sets_a_case_beside_the_other_half_of_its_pair(run):
 
 def test_show_names_what_a_long_list_lacks_and_gives_it_in_full(harness):
     ids = [f"ticket-{n}" for n in range(9)]
-    suite = write_suite(
-        "suite", [{"id": "a", "input": "?", "expected": {"ids": ids}}], {"type": "object"}
-    )
+    cases = [{"id": "a", "input": "?", "expected": {"ids": ids}}]
+    suite = write_suite("suite", cases, {"type": "object"}, '[grading]\nfields = { ids = "set" }')
     text = printed("show", grade_answers(suite, {"a": {"ids": [*ids[1:], "x"]}}, "run"), "a")
     assert 'ids: missing "ticket-0"; extra "x"' in text
     assert f"Expected, in full │ {json.dumps({'ids': ids})}" in text
