@@ -20,6 +20,12 @@ FORMAT = 1
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_CAUSES = {
+    ("```",): "remove the Markdown code fence",
+    ("//", "/*", "#"): "JSON has no comments",
+    ("'", "“", "”"): 'JSON has only plain double quotes (")',
+    ("\u00a0",): "replace the no-break space with an ordinary one",
+}
 
 
 class Model(BaseModel):
@@ -69,7 +75,7 @@ def loads(text: str, parse_float: Callable[[str], float] | None = None) -> Any:
         )
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, " if "\n" in text.strip() else ""
-        raise JsonError("syntax", f"{error.msg} ({place}column {error.colno})") from None
+        raise JsonError("syntax", f"{_cause(error)} ({place}column {error.colno})") from None
     except RecursionError:
         raise _too_deep() from None
     if text.count("[") + text.count("{") > limits.NESTING or _SURROGATE_ESCAPE.search(text):
@@ -167,6 +173,16 @@ def _explain(model: type[BaseModel], fault: Any) -> str:
     if fault["type"] == "model_type":
         message = "it should be an object"
     return f"'{path}' is {brief(fault['input'], 60)}, but {message}" if path else str(message)
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser says what it expected; people need to hear what they typed."""
+    rest = error.doc[error.pos : error.pos + 3]
+    if rest[:1] in ("]", "}") and error.doc[: error.pos].rstrip().endswith(","):
+        return "remove the comma after the last item"
+    if not error.doc.strip():
+        return "it is empty"
+    return next((cause for start, cause in _CAUSES.items() if rest.startswith(start)), error.msg)
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Finding:
     problem: str
     expected: str | None = None
     observed: str | None = None
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "note"] = "error"
 
     def __str__(self) -> str:
         values = [

@@ -30,10 +30,11 @@ min_score_option = click.option(
 )
 
 
-def suite_argument(*, manifest: bool = False) -> Callable[[Command], Command]:
+def suite_argument(*, manifest: bool = False, lazy: bool = False) -> Callable[[Command], Command]:
     """SUITE and the options that shape its manifest, passed on as one `suite`.
 
-    That is a loaded suite; or, where `manifest` allows it, the path of a manifest.
+    That is a loaded suite; or, where `manifest` allows it, the path of a manifest. With `lazy`
+    it is a function that loads the suite, for a command that goes on after faulty rows.
     """
 
     def decorate(command: Command) -> Command:
@@ -57,7 +58,9 @@ def suite_argument(*, manifest: bool = False) -> Callable[[Command], Command]:
             }
             for key, value in options.pop("where"):
                 shape["where"].setdefault(key, []).append(value)
-            if not (manifest and is_manifest(suite)):
+            if lazy:
+                command(suite=lambda: load_suite(suite, **shape), **options)
+            elif not (manifest and is_manifest(suite)):
                 command(suite=load_suite(suite, **shape), **options)
             elif any(shape.values()):
                 raise BadInput(

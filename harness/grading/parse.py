@@ -11,6 +11,7 @@ from harness import limits
 from harness.documents import JsonError, loads
 from harness.generation import Generation
 from harness.grading.fields import Spelled
+from harness.suite.deadline import deadline
 from harness.suite.schema import AnswerSchema, location
 
 # The stated heuristic: text with no answer in it that opens with one of these is a refusal.
@@ -69,7 +70,8 @@ def parse_text_answer(generation: Generation, extract: str | None) -> Any:
     if extract is None:
         return text.strip()
     # A pattern such as (.*) also matches the nothing at the very end, which is no answer.
-    matches = [match for match in re.finditer(extract, text) if match[0]]
+    with deadline("[grading] extract"):
+        matches = [match for match in re.finditer(extract, text) if match[0]]
     if matches:
         return (matches[-1].group(1) or "").strip()
     return refusal(text) or Unparsed("malformed", "no_answer", "`extract` matches nothing")

@@ -48,10 +48,14 @@ class CaseList:
         for place, case in located:
             if len(self._offsets) == limits.CASES:
                 raise BadInput(f"{place}: a suite holds at most {limits.CASES:,} cases. Split it.")
+            line = dumps(case.plain()).encode() + b"\n"
+            if len(line) > limits.CASE_BYTES:
+                most = limits.CASE_BYTES // limits.MIB
+                raise BadInput(f"{place}: the case is larger than the limit of {most} MiB.")
             self._offsets.append(self._file.tell())
             self._by_id.setdefault(case.id, self._offsets[-1])
             self.places.append(place)
-            self._file.write(dumps(case.plain()).encode() + b"\n")
+            self._file.write(line)
 
     def __len__(self) -> int:
         return len(self._offsets)

@@ -47,12 +47,7 @@ class Grading(FieldRule):
     @field_validator("extract")
     @classmethod
     def _has_a_group(cls, pattern: str | None) -> str | None:
-        try:
-            if pattern is not None and not re.compile(pattern).groups:
-                raise ValueError("it needs a group in parentheses around the answer")
-        except (re.error, RecursionError, OverflowError) as error:
-            raise ValueError(f"it is not a regular expression ({error})") from None
-        return pattern
+        return _with_a_group(pattern)
 
 
 class Step(Model):
@@ -70,9 +65,46 @@ class Prompt(Model):
 
 
 class CaseSource(Model):
-    """Where the cases are and how the file's columns map to their parts."""
+    """Where the cases are, how to read that file, and which column is which part of a case."""
 
     file: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: Annotated[str, Field(pattern='^[^"\r\n\\x00]$')] | None = None
+    quotes: bool = True
+    decimal_mark: Literal[".", ","] | None = None
+    date_format: Annotated[str, Field(pattern=r"^(?:[^%\x00]|%[dmyYbB])+$")] | None = None
+    id: str | None = None
+    pair: str | None = None
+    family: str | None = None
+    rationale: str | None = None
+    # One column for the whole part, or a column for each key.
+    input: str | dict[str, str] | None = None
+    expected: str | dict[str, str] | None = None
+    meta: dict[str, str] | None = None
+    expected_pattern: str | None = None
+    json_columns: list[str] = []
+    ignore: list[str] = []
+
+    @field_validator("input", "expected", "meta", mode="before")
+    @classmethod
+    def _keyed_by_name(cls, columns: Any) -> Any:
+        listed = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
+        return {name: name for name in columns} if listed else columns
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except (LookupError, ValueError):
+            raise ValueError("it is not a text encoding, such as cp1251 or shift_jis") from None
+        return encoding
+
+    @field_validator("expected_pattern")
+    @classmethod
+    def _has_a_group(cls, pattern: str | None) -> str | None:
+        return _with_a_group(pattern)
 
 
 class Subset(Model):
@@ -118,6 +150,15 @@ def override(defaults: dict[str, Any], changes: dict[str, Any], kind: str) -> di
                 f"The {kind} {key} cannot be '{value}': give a value like {defaults[key]!r}."
             ) from None
     return typed
+
+
+def _with_a_group(pattern: str | None) -> str | None:
+    try:
+        if pattern is not None and not re.compile(pattern).groups:
+            raise ValueError("it needs a group in parentheses around the answer")
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"it is not a regular expression ({error})") from None
+    return pattern
 
 
 def _typed_like(default: Any, text: str) -> Any:

@@ -6,9 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from harness import limits
 from harness.digest import digest_of
 from harness.documents import JsonError, check_value, parse_json
-from harness.errors import BadInput
+from harness.errors import BadInput, Finding, list_findings
 from harness.suite import readers
 from harness.suite.bundled import is_bundled_code
 from harness.suite.cases import Case, CaseList
@@ -16,11 +17,19 @@ from harness.suite.config import Baseline, Selection, Subset, SuiteConfig, overr
 from harness.suite.model import Suite
 from harness.suite.rules import FILE, Rules, RulesError
 from harness.suite.schema import check_schema
-from harness.suite.text import inside, read_json_lines, read_text
+from harness.suite.text import inside, read_json_lines, read_text, refuse_fence
 
 Located = Iterable[tuple[str, Any]]
 
-_MOST_FAULTS = 20
+_PASTED = {"\u00a0": "no-break spaces", "”": "curly quotes"}
+
+
+class FaultyRows(BadInput):
+    """Some rows are not cases. `rest` is the suite without them, so that `check` can go on."""
+
+    def __init__(self, faults: list[Finding], rest: Suite | None = None) -> None:
+        super().__init__(f"Some cases cannot be read:\n{list_findings(faults)}")
+        self.faults, self.rest = faults, rest
 
 
 def load_suite(
@@ -34,15 +43,15 @@ def load_suite(
         rules = Rules(rules_source)
     config = _read_config(folder, selection, rules)
     schema = _read_schema(folder, config)
-    cases = collect_cases(_rows(folder, config, schema, selection, rules), rules)
-    if selection.where or selection.limit:
+    cases, faults = _sorted_out(_rows(folder, config, schema, selection, rules), rules)
+    if (selection.where or selection.limit) and not faults:
         subset = Subset(of=len(cases), where=selection.where, limit=selection.limit)
         config = config.model_copy(update={"subset": subset})
         cases = _select(cases, selection)
     if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
         grading = config.grading.model_copy(update={"baseline": _baseline(cases, rules)})
         config = config.model_copy(update={"grading": grading})
-    return Suite(
+    suite = Suite(
         config=config,
         instructions=clean_instructions(
             read_text(inside(folder, config.prompt.instructions)), config.prompt.instructions
@@ -55,43 +64,59 @@ def load_suite(
         folder=folder,
         selection=selection,
     )
+    if faults:
+        raise FaultyRows(faults, suite)
+    return suite
 
 
 def clean_instructions(text: str, where: str) -> str:
     """Editors differ in the blank space that they leave around a text, so it is not content."""
     if not text.strip():
         raise BadInput(f"{where} is empty. Write the task there: it is the system message.")
-    return text.rstrip().lstrip("\n")
+    return text.rstrip().lstrip("\n\ufeff")
 
 
 def collect_cases(rows: Located, rules: Rules | None = None) -> CaseList:
     """Validate every row, and report the faulty ones together."""
-    faults: list[str] = []
+    cases, faults = _sorted_out(rows, rules)
+    if faults:
+        raise FaultyRows(faults)
+    return cases
+
+
+def _sorted_out(rows: Located, rules: Rules | None) -> tuple[CaseList, list[Finding]]:
+    faults: list[Finding] = []
 
     def valid() -> Iterator[tuple[str, Case]]:
         for place, row in rows:
             try:
-                yield place, Case.parse(_with_expected(row, place, rules), place)
+                if isinstance(row, Finding):
+                    faults.append(row)
+                else:
+                    yield place, Case.parse(_with_expected(row, place, rules), place)
             except BadInput as error:
-                faults.append(str(error))
-                if len(faults) == _MOST_FAULTS:
-                    return
+                faults.append(Finding(place, str(error).removeprefix(f"{place}: ").rstrip(".")))
+            if len(faults) == limits.FAULTY_ROWS:
+                faults.append(Finding(place, f"reading stopped after {len(faults):,} faulty rows"))
+                return
 
     cases = CaseList(valid())
-    if faults:
-        raise BadInput("\n".join(faults))
-    if not cases:
+    if not cases and not faults:
         raise BadInput("The suite has no cases. Add at least one to its cases file.")
-    return cases
+    return cases, faults
 
 
 def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> SuiteConfig:
     path = inside(folder, "suite.toml")
+    text = read_text(path)
+    refuse_fence(path, text)
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
         check_value(table)
     except (tomllib.TOMLDecodeError, JsonError, ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid: {error}.") from None
+        pasted = [name for mark, name in _PASTED.items() if mark in text]
+        hint = f" It holds {' and '.join(pasted)}: type plain ones." if pasted else ""
+        raise BadInput(f"{path} is not valid: {error}.{hint}") from None
     config = SuiteConfig.parse(table, str(path))
     if config.resolved and selection.params:
         raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
@@ -164,7 +189,10 @@ def _rows(
     else:
         rows = readers.read_cases(_cases_file(folder, config), config, schema)
     if rules and rules.get("vary") and not config.resolved:
-        return ((place, rules.call("vary", place, row, config.params)) for place, row in rows)
+        return (
+            (at, row if isinstance(row, Finding) else rules.call("vary", at, row, config.params))
+            for at, row in rows
+        )
     return rows
 
 
@@ -172,7 +200,7 @@ def _cases_file(folder: Path, config: SuiteConfig) -> Path:
     if config.cases.file:
         return inside(folder, config.cases.file)
     names = [f"cases{suffix}" for suffix in readers.SUFFIXES]
-    found = [name for name in names if (folder / name).exists()]
+    found = sorted(path.name for path in folder.iterdir() if path.name.lower() in names)
     if not found:
         raise BadInput(f"{folder} has no cases. Add one of: {', '.join(names)}.")
     if len(found) > 1:

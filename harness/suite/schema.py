@@ -10,6 +10,7 @@ from referencing.jsonschema import DRAFT202012
 
 from harness.documents import brief
 from harness.errors import BadInput
+from harness.suite.deadline import deadline
 
 # jsonschema checks more formats when other packages happen to be installed. A grade must not
 # depend on that, so these are the only ones asserted.
@@ -53,7 +54,8 @@ class AnswerSchema:
     def violations(self, value: Any) -> list[ValidationError]:
         """In an order that does not depend on the version of jsonschema."""
         try:
-            errors = list(self._validator.iter_errors(value))
+            with deadline("schema.json"):
+                errors = list(self._validator.iter_errors(value))
         except (RecursionError, Unresolvable):
             raise BadInput("schema.json has a $ref that never reaches a definition.") from None
         return sorted(errors, key=lambda error: (location(error), str(error.validator)))

@@ -88,6 +88,11 @@ def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
         yield place, parse_json(line, place)
 
 
+def refuse_fence(path: Path, text: str) -> None:
+    if text.lstrip().startswith("```"):
+        raise BadInput(f"{path} starts with a Markdown code fence. Delete the ``` lines.")
+
+
 def encoding_of(path: Path, declared: str | None = None) -> str:
     """What a byte order mark says; else `declared`; else what the bytes leave no doubt about."""
     with path.open("rb") as file:

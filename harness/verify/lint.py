@@ -3,12 +3,12 @@
 Anything that merely deserves a look is in `advice`, and stops nothing.
 """
 
-import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import ValidationError
 
+from harness.analysis.relations import fingerprint
 from harness.documents import brief, dumps, suggest
 from harness.errors import BadInput, Finding
 from harness.grading.fields import ABSENT, as_free_text, to_number
@@ -69,7 +69,7 @@ def prompt_key(suite: Suite, case: Case) -> bytes:
         text = case.input if isinstance(case.input, str) else dumps(case.input)
     else:
         text = dumps([message.plain() for message in suite.messages(case)[1:]])
-    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+    return fingerprint(text)
 
 
 def graded_values(

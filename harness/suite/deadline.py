@@ -1,0 +1,38 @@
+"""Stop a suite's regular expression or schema that would run for ever on some text.
+
+Both can take exponential time, and both may have arrived with a stranger's results.
+"""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from harness import limits
+from harness.errors import BadInput
+
+
+@contextmanager
+def deadline(what: str) -> Iterator[None]:
+    """Raise BadInput after too much processor time, so that a slow machine changes no grade.
+
+    Only a signal interrupts `re`. Windows, and threads other than the main one, go unguarded.
+    """
+    if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
+        yield
+        return
+
+    def expired(*_: Any) -> NoReturn:
+        raise BadInput(
+            f"{what} took more than the limit of {limits.MATCH_SECONDS} seconds on one value. "
+            "Look for nested repetition, such as (a+)+, and simplify it."
+        )
+
+    previous = signal.signal(signal.SIGVTALRM, expired)
+    signal.setitimer(signal.ITIMER_VIRTUAL, limits.MATCH_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)

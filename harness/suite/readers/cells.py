@@ -1,0 +1,242 @@
+"""From a cell to JSON data. A cell stays the text that was typed unless the schema types it.
+
+Where a spelling has two readings and nothing settles it, the cell is refused.
+"""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+from harness import limits
+from harness.documents import JsonError, brief, dumps, exact_float, loads
+from harness.suite.config import CaseSource
+from harness.suite.readers.dates import iso_date
+from harness.suite.shape import Shape, type_name
+
+
+class Cell(str):
+    """Text that its file gives no type."""
+
+
+class SemicolonCell(Cell):
+    """From a file with semicolons, as locales with a decimal comma write them."""
+
+
+class Plain(Cell):
+    """A YAML scalar without quotes."""
+
+
+@dataclass(frozen=True)
+class Retyped:
+    """A workbook's cell that no longer holds what was typed: a number, a date or a truth value."""
+
+    value: Any
+    number_format: str
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A workbook's cell that holds no value. It matters only if its column is used."""
+
+    problem: str
+
+
+class Unreadable(ValueError):
+    """Why a cell or a row cannot be read. The caller knows where it is."""
+
+
+UNTYPED = Shape(None)
+TEXT = Shape({"type": "string"})
+
+_NUMERIC = frozenset({"integer", "number"})
+_NULLS = ("null", "Null", "NULL", "~")
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+|(?=[{mark}]\d))"
+        rf"(?:[{mark}]\d+)?(?:[eE][-+]?\d{{1,3}})?",
+        re.ASCII,
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+_PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
+_SPREADSHEET_DIGITS = 15
+_AS_TEXT = "Format the column as Text and type the value again"
+
+
+def is_empty(value: Any) -> bool:
+    return isinstance(value, Cell) and not value.strip()
+
+
+class CellReader:
+    """For one file: it remembers which decimal mark the file has used so far."""
+
+    def __init__(self, source: CaseSource) -> None:
+        self._source = source
+        self._marks: dict[str, str] = {}
+
+    def read(self, value: Any, shape: Shape) -> Any:
+        if isinstance(value, Cell):
+            return self._cell(value, shape)
+        if isinstance(value, Retyped):
+            return self._retyped(value, shape)
+        if isinstance(value, Broken):
+            raise Unreadable(value.problem)
+        if isinstance(value, dict):
+            return {key: self.read(item, shape.field(key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.read(item, shape.item(index)) for index, item in enumerate(value)]
+        return value
+
+    def _cell(self, cell: Cell, shape: Shape) -> Any:
+        types, word = shape.types, cell.strip()
+        if isinstance(cell, Plain):
+            if word in _NULLS and "null" in types:
+                return None
+            value = _json_scalar(word)
+            if not types or (type_name(value) in types - _NUMERIC - {"string"}):
+                return value
+            if "string" in types and type_name(value) in _NUMERIC and types & _NUMERIC:
+                return value
+        if not word and "null" in types and (not cell or "string" not in types):
+            return None
+        if shape.is_date and word:
+            try:
+                return iso_date(word, self._source.date_format)
+            except ValueError as error:
+                raise Unreadable(str(error)) from None
+        other_choice = shape.choices and cell not in shape.choices and types != {"string"}
+        if not types or ("string" in types and not other_choice):
+            return str(cell)
+        return self._not_text(cell, shape)
+
+    def _not_text(self, cell: Cell, shape: Shape) -> Any:
+        types, word = shape.types, cell.strip()
+        if "null" in types and word in _NULLS:
+            return None
+        if types & _NUMERIC and (number := self._number(cell, types)) is not None:
+            return number
+        if "boolean" in types and word.lower() in _TRUTH:
+            return _TRUTH[word.lower()]
+        if types & {"array", "object"} and word.startswith(("[", "{")):
+            return json_in_cell(word)
+        if "array" in types:
+            return self._list(cell, shape)
+        if "string" in types:
+            return str(cell)
+        wanted = " or ".join(sorted(types)).replace("boolean", "true or false")
+        found = f"it holds {brief(cell, 60)}" if word else "it is empty"
+        raise Unreadable(f"{found}, and the schema wants {wanted} here")
+
+    def _list(self, cell: Cell, shape: Shape) -> list[Any]:
+        word = cell.strip()
+        separators = [mark for mark in "\n;|," if mark in word] or ["\n"]
+        decimal_comma = "number" in shape.item(0).types and re.search(r"\d,\d", word)
+        if len(separators) > 1 or decimal_comma:
+            raise Unreadable(
+                f'it is unclear where the items of {brief(word, 60)} end. Write JSON: ["a", "b"]'
+            )
+        items = [item.strip() for item in word.split(separators[0]) if item.strip()]
+        if "array" in shape.item(0).types and items:
+            raise Unreadable(f"it holds {brief(word, 60)}. Write a list of lists as JSON")
+        return [self._cell(type(cell)(item), shape.item(n)) for n, item in enumerate(items)]
+
+    def _number(self, cell: Cell, types: frozenset[str]) -> int | float | None:
+        word = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
+        if len(word) > limits.NUMBER_DIGITS or re.search("[²³¹⁰-₉]", cell):
+            return None
+        declared = self._source.decimal_mark
+        readings = {
+            mark: Decimal(re.sub(rf"[^-+\deE{mark}]", "", word).replace(",", "."))
+            for mark in declared or ".,"
+            if _NUMBER[mark].fullmatch(word)
+        }
+        if not readings:
+            return None
+        mark, number = next(iter(readings.items()))
+        fix = 'Say which in suite.toml: [cases] decimal_mark = "." or ","'
+        if len(set(readings.values())) > 1 and ("," in word or isinstance(cell, SemicolonCell)):
+            raise Unreadable(f"{word} could be {readings['.']} or {readings[',']}. {fix}")
+        if "." in word or "," in word:
+            other = self._marks.get("." if mark == "," else ",")
+            if other:
+                raise Unreadable(f"{word} and the earlier {other} differ in decimal mark. {fix}")
+            self._marks.setdefault(mark, word)
+        if "number" not in types and re.search(r"[.,]\d+E\+\d\d", word) and abs(number) >= 10**11:
+            raise Unreadable(f"{word} is how a spreadsheet rounds a long number. {_AS_TEXT}")
+        if number == number.to_integral_value() and number.adjusted() < limits.NUMBER_DIGITS - 1:
+            return int(number)
+        try:
+            return exact_float(str(number))
+        except JsonError as error:
+            raise Unreadable(str(error)) from None
+
+    def _retyped(self, cell: Retyped, shape: Shape) -> Any:
+        value = cell.value
+        if isinstance(value, bool):
+            return value if "boolean" in shape.types else str(value).upper()
+        if not isinstance(value, int | float):
+            return self._date(cell, shape)
+        if not abs(value) < 10**_SPREADSHEET_DIGITS:
+            raise Unreadable(
+                f"it is stored as the number {brief(value, 40)}, of which a spreadsheet keeps "
+                f"only {_SPREADSHEET_DIGITS} digits. {_AS_TEXT}"
+            )
+        number = Decimal(f"{value:.{_SPREADSHEET_DIGITS}g}")
+        if shape.types & _NUMERIC and "string" not in shape.types:
+            return int(number) if number == int(number) else float(number)
+        return self._cell(Cell(_as_shown(number, cell.number_format)), shape)
+
+    def _date(self, cell: Retyped, shape: Shape) -> str:
+        value, shown = cell.value, cell.number_format.replace("\\", "").lower()
+        if isinstance(value, datetime) and value.time() == time():
+            value = value.date()
+        if isinstance(value, date) and not shape.types & _NUMERIC:
+            if shape.is_date or shown.startswith("yyyy-mm-dd"):
+                return str(value)
+            if self._source.date_format and type(value) is date:
+                return value.strftime(self._source.date_format)
+        raise Unreadable(
+            f"the spreadsheet stores it as the date or time {value}, not as what was typed. "
+            f"{_AS_TEXT}; or, if it is a date, say how to spell it in suite.toml: "
+            '[cases] date_format = "%Y-%m-%d"'
+        )
+
+
+def json_in_cell(text: str) -> Any:
+    try:
+        return loads(text)
+    except JsonError as error:
+        raise Unreadable(f"{brief(text, 60)} is not valid JSON: {error}") from None
+
+
+def _json_scalar(word: str) -> Any:
+    """A number, true, false or null if JSON would spell it just so; else the text."""
+    if re.fullmatch(r"true|false|null|-?[\d.]+(e[-+]\d+)?", word):
+        try:
+            value = loads(word)
+        except JsonError:
+            return word
+        if dumps(value) == word:
+            return value
+    return word
+
+
+def _as_shown(number: Decimal, number_format: str) -> str:
+    """The digits that the spreadsheet shows, where they are the whole value in any locale."""
+    if number_format in ("General", "@"):
+        return format(number, "f")
+    if plain := _PLAIN_FORMAT.fullmatch(number_format):
+        digits, places, percent = plain.groups("")
+        scaled = number * 100 if percent else number
+        width = len(digits) + len(places) + bool(places) + (number < 0)
+        text = f"{scaled:0{width}.{len(places)}f}"
+        if Decimal(text) == scaled:
+            return text + percent
+    raise Unreadable(
+        f"it is stored as the number {number:f} and shown in the format {brief(number_format, 40)}"
+        f", so what was typed is lost. {_AS_TEXT}"
+    )

@@ -1,0 +1,181 @@
+"""XLSX, through openpyxl, once the archive is known not to be a bomb."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NoReturn
+from xml.etree.ElementTree import iterparse
+from xml.parsers import expat
+
+import openpyxl
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+
+from harness import limits
+from harness.documents import suggest
+from harness.errors import BadInput
+from harness.suite.config import CaseSource
+from harness.suite.readers.cells import Broken, Cell, Retyped
+from harness.suite.readers.columns import folded
+from harness.suite.readers.table import Known, Row, table_records
+from harness.suite.text import require_file
+
+_EMPTY = Cell()
+_NOT_COMPUTED = Broken("its formula was never computed. Open the workbook and save it")
+_ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # openpyxl 3.1 leaves these as they are
+_CELL_COST = 8  # in characters of the budget
+_LAST_ROW = 2**20
+
+
+def workbook_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple[str, Any]]:
+    with _opened(path) as book:
+        names = _sheet_names(book, path)
+        wanted = [name for name in names if folded(name) == folded(source.sheet or "cases")]
+        if source.sheet and not wanted:
+            raise BadInput(
+                f"{path} has no sheet '{source.sheet}' ({suggest(source.sheet, names)})."
+            )
+        if len(names) > 1 and not wanted:
+            raise BadInput(
+                f"{path} has the sheets {', '.join(names)}. Name one in suite.toml: "
+                f'[cases] sheet = "{names[0]}"'
+            )
+        for name in (wanted or names)[:1]:
+            rows = _rows(book[name], path)
+            yield from table_records(rows, f"{path.name}, row", known, ragged=True)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """Of the sheets that are neither hidden nor empty."""
+    with _opened(path) as book:
+        return _sheet_names(book, path)
+
+
+def _sheet_names(book: Any, path: Path) -> list[str]:
+    return [
+        sheet.title
+        for sheet in book.worksheets
+        if sheet.sheet_state == "visible" and any(any(cells) for _, cells in _stored(sheet, path))
+    ]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    require_file(path, limits.DOCUMENT_BYTES)
+    with path.open("rb") as file:
+        with _reading(path):
+            _refuse_bombs(zipfile.ZipFile(file), path)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        with closing(book):
+            yield book
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and drawings
+            yield
+    except BadInput:
+        raise
+    except Exception as error:  # openpyxl raises whatever a damaged part happens to cause
+        raise BadInput(
+            f"{path} is damaged, encrypted or not an XLSX workbook ({str(error)[:100]}). "
+            "Save it again as XLSX or CSV."
+        ) from None
+
+
+def _refuse_bombs(archive: zipfile.ZipFile, path: Path) -> None:
+    # zipfile unpacks no more than a member declares, so the declared sizes can be relied on.
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > max(limits.MIB, path.stat().st_size * limits.UNPACK_RATIO):
+        _too_large(path, f"{limits.UNPACK_RATIO} times its size")
+    if unpacked > limits.DOCUMENT_BYTES:
+        _too_large(path)
+
+    def doctype(*_: Any) -> NoReturn:
+        raise ValueError("it declares XML entities")
+
+    def element(*_: Any) -> NoReturn:
+        raise expat.ExpatError  # past the place for a declaration
+
+    for member in archive.infolist():
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError("it is packed in a way that no spreadsheet uses")
+        parser = expat.ParserCreate()
+        parser.StartDoctypeDeclHandler, parser.StartElementHandler = doctype, element
+        with suppress(expat.ExpatError), archive.open(member) as part:
+            parser.Parse(part.read(member.file_size), True)
+
+
+def _too_large(path: Path, limit: str = f"{limits.DOCUMENT_BYTES // limits.MIB} MiB") -> NoReturn:
+    raise BadInput(f"{path} unpacks to more than the limit of {limit}. Save the sheet as CSV.")
+
+
+def _stored(sheet: Any, path: Path) -> Iterator[tuple[int, list[Any]]]:
+    """The rows that have cells."""
+    sheet.reset_dimensions()  # the declared ones are often wrong, and would cut the table
+    rows, budget = enumerate(sheet.iter_rows(), 1), limits.DOCUMENT_BYTES
+    while True:
+        with _reading(path):
+            number, row = next((r for r in rows if r[1] or r[0] > _LAST_ROW), (0, ()))
+            cells = list(map(_value, row))
+        # One stored string can stand in any number of cells.
+        budget -= _CELL_COST * len(cells) + sum(len(c) for c in cells if isinstance(c, str))
+        if budget < 0 or number > _LAST_ROW:
+            _too_large(path)
+        if not number:
+            return
+        yield number, cells
+
+
+def _rows(sheet: Any, path: Path) -> Iterator[Row]:
+    with _reading(path):
+        merged, uncomputed = _hidden_structure(sheet)
+    above: dict[int, tuple[int, Any]] = {}  # by column: a merged cell's last row, and its value
+    for number, cells in _stored(sheet, path):
+        for column in uncomputed.get(number, ()):
+            cells[column : column + 1] = [_NOT_COMPUTED]
+        for column, last in merged.get(number, {}).items():
+            above[column] = last, cells[column] if column < len(cells) else _EMPTY
+        above = {column: span for column, span in above.items() if span[0] >= number}
+        if any(cells):
+            for column, (_, value) in above.items():
+                cells += [_EMPTY] * (column + 1 - len(cells))
+                cells[column] = value
+            yield number, cells
+
+
+def _hidden_structure(sheet: Any) -> tuple[dict[int, dict[int, int]], dict[int, list[int]]]:
+    """By row: where merged cells start and end, and the formulas that have no stored result.
+
+    openpyxl 3.1 shows both as empty cells when it streams.
+    """
+    merged: dict[int, dict[int, int]] = {}
+    uncomputed: dict[int, list[int]] = {}
+    with sheet._get_source() as part:
+        for _, element in iterparse(part):
+            tag = element.tag.rpartition("}")[2]
+            if tag == "mergeCell":
+                left, top, _, bottom = range_boundaries(element.get("ref"))
+                if left and top and bottom and left <= limits.COLUMNS:
+                    merged.setdefault(top, {})[left - 1] = bottom
+            elif tag == "c" and len(element) and element[0].tag.endswith("}f"):
+                if not element.findtext("{*}v") and element.get("t") != "str":
+                    row, column = coordinate_to_tuple(element.get("r"))
+                    uncomputed.setdefault(row, []).append(column - 1)
+            elif tag == "row":
+                element.clear()
+    return merged, uncomputed
+
+
+def _value(cell: Any) -> Any:
+    if cell.value is None:
+        return _EMPTY
+    if cell.data_type == "e":
+        return Broken(f"it holds the spreadsheet error {cell.value}")
+    if isinstance(cell.value, str):
+        text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
+        return Cell(re.sub(r"\r\n?", "\n", text))
+    return Retyped(cell.value, cell.number_format)
