@@ -1,5 +1,6 @@
 """The Python interface. These names are public; the rest of the package may change."""
 
+from harness.api.authoring import check
 from harness.api.interchange import export_run, export_suite, import_run
 from harness.analysis.compare import Comparison
 from harness.api.publishing import publish
@@ -17,6 +18,7 @@ __all__ = [
     "Mismatch",
     "Run",
     "build_suite",
+    "check",
     "export_run",
     "export_suite",
     "compare",

@@ -180,14 +180,12 @@ def _rows(
     selection: Selection,
     rules: Rules | None,
 ) -> Located:
-    if selection.cases:
-        rows = readers.read_cases(Path(selection.cases), config, schema)
-    elif config.resolved:
-        rows = read_json_lines(inside(folder, "cases.jsonl"))
-    elif rules and rules.get("generate") and not config.cases.file:
+    if path := cases_file(folder, config, selection, rules):
+        rows = readers.read_cases(path, config, schema)
+    elif rules and not config.resolved:
         rows = rules.generate(config.params)
     else:
-        rows = readers.read_cases(_cases_file(folder, config), config, schema)
+        rows = read_json_lines(inside(folder, "cases.jsonl"))
     if rules and rules.get("vary") and not config.resolved:
         return (
             (at, row if isinstance(row, Finding) else rules.call("vary", at, row, config.params))
@@ -196,7 +194,14 @@ def _rows(
     return rows
 
 
-def _cases_file(folder: Path, config: SuiteConfig) -> Path:
+def cases_file(
+    folder: Path, config: SuiteConfig, selection: Selection, rules: Rules | None
+) -> Path | None:
+    """The author's file; None for a snapshot, which is read exactly, and for generated cases."""
+    if selection.cases:
+        return Path(selection.cases)
+    if config.resolved or (rules and rules.get("generate") and not config.cases.file):
+        return None
     if config.cases.file:
         return inside(folder, config.cases.file)
     names = [f"cases{suffix}" for suffix in readers.SUFFIXES]

@@ -1,0 +1,102 @@
+"""The files of a new suite."""
+
+import re
+from typing import Any
+
+import tomli_w
+
+from harness.documents import dumps
+from harness.generation import Settings
+
+_SETTINGS = {
+    "temperature": "",
+    "seed": "",
+    "context": "tokens, for prompt and answer together",
+    "max_tokens": "the cap on an answer",
+    "constrain": "decode under schema.json",
+    "repeats": "answers to each case",
+}
+_GRADING_HELP = """\
+# Every field must match exactly, unless it has a rule here: set, number, text or ignore.
+# fields.tags = "set"
+# fields.price = { compare = "number", tolerance = 0.01 }
+"""
+_INSTRUCTIONS = """\
+You read one message from a shop's customer.
+
+Reply with a JSON object that has two fields:
+- "order": the order number as it is written, or null if the message has none
+- "wants_refund": true only if the customer asks for money back
+"""
+_CASES = """\
+id,pair,input,expected.order,expected.wants_refund
+broken-1,broken,Order 00417 arrived broken. Please refund it.,00417,true
+broken-2,broken,Order 00417 arrived broken. Please replace it.,00417,false
+late-1,late,"Order 20388 is late, so I want my money back.",20388,true
+late-2,late,"Order 20388 is late, but I do not want my money back.",20388,false
+size-1,size,The boots in order 31960 are too small. Refund them.,31960,true
+size-2,size,The boots you sent are too small. Refund them.,,true
+hours,,Are you open on Sundays?,,false
+thanks,,Order 77105 came today. Thank you!,77105,false
+twice,,You charged me twice for order 05521. Return one payment.,05521,true
+"""
+
+
+def example_files(name: str) -> dict[str, str]:
+    """A small suite that runs as it is."""
+    fields = {"order": {"type": ["string", "null"]}, "wants_refund": {"type": "boolean"}}
+    return {
+        "suite.toml": suite_toml(name, {"file": "cases.csv"}),
+        "instructions.md": _INSTRUCTIONS,
+        "schema.json": schema_json(fields),
+        "cases.csv": _CASES,
+    }
+
+
+def schema_json(fields: dict[str, Any]) -> str:
+    return dumps(object_schema(fields), indent=2) + "\n"
+
+
+def object_schema(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+
+
+def suite_toml(
+    name: str,
+    cases: dict[str, Any],
+    grading: dict[str, Any] | None = None,
+    settings: dict[str, Any] | None = None,
+) -> str:
+    values = Settings().plain() | (settings or {})
+    lines = [
+        f"{_lines({key: values[key]}).strip():20}  # {comment}".rstrip("# ")
+        for key, comment in _SETTINGS.items()
+    ]
+    name = re.sub(r"[^\w .+-]+", "-", name).lstrip(" .+-")[:100] or "suite"
+    return (
+        "# instructions.md is the system message, and schema.json the form of the answer.\n"
+        "# After a change, run `harness check` on this folder.\n"
+        f"{_lines({'name': name})}\n"
+        "[cases]\n"
+        "# Only the input reaches the model. Two cases with the same `pair` are a contrast pair.\n"
+        f"{_lines(cases)}\n"
+        "[settings]\n" + "\n".join(lines) + "\n\n"
+        f"[grading]\n{_GRADING_HELP}{_lines(grading or {})}"
+    )
+
+
+def _lines(table: dict[str, Any], prefix: str = "") -> str:
+    """With dotted keys, so that a line can be added or removed by itself."""
+    text = ""
+    for key, value in table.items():
+        quoted = prefix + tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+        if isinstance(value, dict):
+            text += _lines(value, f"{quoted}.")
+        else:
+            text += quoted + tomli_w.dumps({"k": value}).removeprefix("k")
+    return text
