@@ -91,10 +91,11 @@ class LlamaBackend:
         return PromptSize(size)
 
     def prepare(self, samples: list[Request]) -> Preflight:
+        self._turn += 1
         unenforced: set[str] = set()
         for request in samples:
             longest = max(self._longest, self._task(request).length)
-            self._engine.require_room(longest, request.context)
+            self._engine.scheduler([longest], request.context)
             if request.answer_schema is not None:
                 self._matcher(request)
                 unenforced.update(grammar_for(request.answer_schema).unenforced)

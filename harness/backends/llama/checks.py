@@ -79,13 +79,16 @@ def self_test(model: Model, threads: int) -> Exactness:
         context.drop(0, 51)
         context.read(Run(1, 32, prompt[32:]))
 
-        def agrees(before: int, rows: int) -> bool:
-            runs = [Run(0, 51, other[:before]), Run(1, 96, answer[:rows])]
-            same = np.array_equal(context.step(runs)[before:], expected[:rows])
+        def agrees(start: int, rows: int, company: int = 0) -> bool:
             context.drop(0, 51)
-            context.drop(1, 96)
-            return same
+            context.drop(1, 96 + start)
+            runs = [Run(0, 51, other[:company]), Run(1, 96 + start, answer[start : start + rows])]
+            return np.array_equal(context.step(runs)[company:], expected[start : start + rows])
 
-        if not agrees(LONGEST_STEP - len(answer), len(answer)):
+        if not agrees(0, 8, company=LONGEST_STEP - 8):
             return Exactness(grain=None)
-        return Exactness(grain=next((size for size in GRAINS if agrees(1, size - 1)), None))
+        for grain in GRAINS:
+            alone = all(agrees(start, grain) for start in range(0, 8, grain))
+            if alone and agrees(0, 8, company=8 - grain):
+                return Exactness(grain=grain)
+        return Exactness(grain=None)

@@ -66,7 +66,7 @@ class Context:
         llama_cpp.llama_memory_clear(self._memory, False)
 
     def state_bytes(self, sequence: int) -> int:
-        return llama_cpp.llama_state_seq_get_size(self._handle, llama_cpp.llama_seq_id(sequence))
+        return int(llama_cpp.llama_state_seq_get_size(self._handle, sequence))
 
     def _evaluate(self, runs: Sequence[Run], logits: bool) -> int:
         batch, row = self._batch, 0

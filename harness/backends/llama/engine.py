@@ -47,21 +47,19 @@ class Engine:
     def batched(self) -> bool:
         return self._grain is not None
 
-    def require_room(self, longest: int, context: int) -> int:
-        """The smallest cache for a case of `longest` tokens. Raises BadInput if over budget."""
-        # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
-        cells = _paged(longest + SPARE_CELLS if self.batched else context)
-        self._affordable(cells)
-        return cells
-
     def scheduler(self, lengths: Sequence[int], context: int) -> AnyScheduler:
-        """One whose cache suits cases of these lengths, answers included."""
+        """One whose cache suits cases of these lengths, answers included.
+
+        Raises BadInput if the longest of them does not fit in the budget.
+        """
         present = self._context.cells if self._context else 0
-        cells = self.require_room(max(lengths), context)
+        # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
+        cells = _paged(max(lengths) + SPARE_CELLS if self.batched else context)
+        most = self._affordable(cells)
         if self.batched:
             ample = max(_AMPLE_CELLS, _AMPLE_CASES * max(lengths))
             useful = _paged(min(ample, sum(lengths) + 2 * SPARE_CELLS))
-            cells = max(present, min(useful, self._affordable(cells)))
+            cells = max(present, min(useful, most))
         if self._scheduler is None or cells != present:
             self._close_context()
             if self._grain:

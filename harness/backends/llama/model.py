@@ -40,6 +40,7 @@ class Model:
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.handle)
+        del self.handle, self.vocab  # a later use must raise, not read freed memory
 
     def metadata(self, key: str) -> str | None:
         """A scalar of the file's header. A key with a leading dot belongs to the architecture."""
@@ -84,11 +85,11 @@ class Model:
 
     @property
     def bos(self) -> int:
-        return llama_cpp.llama_vocab_bos(self.vocab)
+        return int(llama_cpp.llama_vocab_bos(self.vocab))
 
     @property
     def eos(self) -> int:
-        return llama_cpp.llama_vocab_eos(self.vocab)
+        return int(llama_cpp.llama_vocab_eos(self.vocab))
 
     @property
     def wants_bos(self) -> bool:

@@ -32,7 +32,8 @@ SPARE_CELLS = 128  # what a cache needs beyond its longest job: room for padding
 _KEEPER, _PADDING = 0, 1
 _FULL_STEP = 32  # rows; a larger step is no cheaper by the row
 _READ_BETWEEN_STEPS = 512  # tokens; so that long prompts do not hold back the first results
-_STEP_OVERHEAD = 2.0  # what a step costs beyond its rows, in rows
+_BLOCK = 4  # rows that llama.cpp multiplies together most cheaply
+_STEP_OVERHEAD = 1.0  # what a step costs beyond its rows, in rows
 _LEAST_CHANCE = 0.15  # a draft costs more than the padding it replaces: it attends to the prompt
 
 
@@ -97,6 +98,9 @@ class Scheduler(Generic[J]):
             run = Run(sequence, len(prompt) - 1 + offset, fed[offset : offset + LONGEST_STEP])
             yield from self._evaluate([run])[: len(run.tokens)]
 
+    def _rounded(self, rows: int) -> int:
+        return rows + -rows % self._grain
+
     def _slack(self) -> int:
         promised = sum(job.limit - len(job.tokens) for job in self._live.values())
         return self._cache.cells - self._top - promised - self._grain
@@ -131,7 +135,7 @@ class Scheduler(Generic[J]):
             sequence, own = self._vacancy(source), shared
             self._cache.share(source, sequence, 0, shared)
         for start, end, least in _chunks(shared, len(tokens)):
-            size = max(least, end - start + (start - end) % self._grain)
+            size = max(least, self._rounded(end - start))
             self._cache.read(Run(sequence, start, _padded(tokens[start:end], size)))
             self._cache.drop(sequence, end)
             self._top += end - start
@@ -149,15 +153,17 @@ class Scheduler(Generic[J]):
         return sequence
 
     def _plan(self) -> list[Run]:
-        """Take rows, likeliest first and a grain at a time, while tokens per cost rise."""
+        """Take rows, likeliest first and a block at a time, while tokens per cost rise."""
         rows = self._candidates()
         chosen: dict[int, list[int]] = {}
         count, expected = 0, 0.0
-        while count < LONGEST_STEP and (block := list(itertools.islice(rows, self._grain))):
-            gain = sum(chance for chance, _, _ in block)
-            if gain / self._grain <= expected / (count + _STEP_OVERHEAD):
+        while count < LONGEST_STEP:
+            size = self._grain if count < _BLOCK else max(self._grain, _BLOCK)
+            block = list(itertools.islice(rows, size))
+            cost, gain = self._rounded(len(block)), sum(chance for chance, _, _ in block)
+            if gain <= cost * expected / (count + _STEP_OVERHEAD):
                 break
-            count, expected = count + self._grain, expected + gain
+            count, expected = count + cost, expected + gain
             for _, sequence, token in block:
                 chosen.setdefault(sequence, []).append(token)
         return [

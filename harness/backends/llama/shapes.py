@@ -6,8 +6,9 @@ version that llama-cpp-python 0.3.38 ships:
 - Attention is tiled from 64 rows on, and row by row below. A prompt is *read* in batches of one
   sequence: of fewer rows up to position 256, where tiles gain less than their padding costs, and
   of at least 64 from there. Its last token and the answer go through *steps* of fewer.
-- Repacked weights multiply rows in fours and the remainder apart; other K-quants change kernel at
-  8 rows. So every batch is a multiple of the model's *grain*, 4 or 8.
+- Matrix products change kernel at 2 rows, at 8 for K-quants, and for what is left over from fours
+  with repacked weights. Some of these kernels agree. So every batch is a multiple of a *grain*
+  that the self-test finds for the model and machine.
 - The last layer runs only on rows whose logits are wanted. So a read wants none and a step all.
 - Attention visits a sequence's cache cells in cell order, which must therefore be token order.
 """
@@ -18,7 +19,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-GRAINS = (4, 8)
+GRAINS = (1, 2, 4, 8)
 FIRST_TILED = 256
 SHORTEST_TILED = 64
 LONGEST_READ = 512

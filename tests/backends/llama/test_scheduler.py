@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from harness.backends.llama.plain import PlainScheduler
 from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler, shared_length
-from harness.backends.llama.shapes import FIRST_TILED, SEQUENCES
+from harness.backends.llama.shapes import FIRST_TILED, GRAINS, SEQUENCES
 
 
 class SimulatedCache:
@@ -104,7 +104,7 @@ def family(rng, count):
     return prompts
 
 
-@given(st.integers(0, 10**6), st.sampled_from([4, 8]), st.sampled_from([0, 100, 900]))
+@given(st.integers(0, 10**6), st.sampled_from(GRAINS), st.sampled_from([0, 100, 900]))
 def test_a_job_sees_the_same_logits_whatever_its_company_drafts_and_cache(seed, grain, extra):
     rng = random.Random(seed)
     jobs = []
