@@ -69,13 +69,22 @@ class ClusterBackend:
             self.close()
             raise
         self._assignment = replace(self._assignment, reference=reference)
+        self._sizer = first
         self.identity: Identity = identity
         limits = [limit for _, limit, _ in opened.values() if limit]
         self.context_limit: int | None = min(limits, default=None)
 
     def measure(self, request: Request) -> PromptSize | None:
-        size: PromptSize | None = self._first_result({self._submit(_measure, request)})
-        return size
+        size: PromptSize | Exception | None
+        if self._sizer:  # a call to one worker takes a fraction of the time of a scheduled task
+            task, worker = _Task(_measure, self._assignment, request), self._sizer
+            with self._reaching():
+                sizes = self._client.run(_off_loop, task, workers=[worker], on_error="return")
+            if not isinstance(size := sizes[worker], Exception):
+                return size
+            self._sizer = ""
+        scheduled: PromptSize | None = self._first_result({self._submit(_measure, request)})
+        return scheduled
 
     def prepare(self, samples: list[Request]) -> Preflight:
         self._assignment = replace(self._assignment, samples=samples)
@@ -160,7 +169,7 @@ class ClusterBackend:
         self._workers()
         with self._reaching():
             job = _Task(task, self._assignment)
-            replies = self._client.run(_off_the_event_loop, job, on_error="return")
+            replies = self._client.run(_off_loop, job, on_error="return")
         for worker, reply in replies.items():
             if isinstance(reply, HarnessError):
                 kind = BadInput if isinstance(reply, BadInput) else InfrastructureError
@@ -296,7 +305,7 @@ def _generate(
     return f"{_PROCESS}-{os.getpid()}", environment, answers
 
 
-async def _off_the_event_loop(task: _Task) -> Any:
+async def _off_loop(task: _Task) -> Any:
     """Loading a model takes long, and a worker whose loop is blocked is taken for dead."""
     return await asyncio.to_thread(task)
 

@@ -10,7 +10,7 @@ from harness.backends.schemas import portable
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import Message
 from tests.support.asking import COLOUR, answers, ask, opened
-from tests.support.servers import QUIET, llama_server
+from tests.support.servers import QUIET, llama_server, require_program
 
 THINKER = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
@@ -80,6 +80,7 @@ def test_integer_bounds_are_sent_only_if_they_hold_exactly(llama, low, high):
 @pytest.fixture(scope="module")
 def odd(gguf, tmp_path_factory):
     """A server with hostile sampling defaults, a thinking template and a file of its own."""
+    require_program("llama-server")
     file = shutil.copy(gguf("Q8_0"), tmp_path_factory.mktemp("weights") / "odd.gguf")
     arguments = ["-c", 512, "-np", 1, "-t", 1, "--chat-template", THINKER, "--jinja"]
     arguments += ["--repeat-penalty", 3, "--top-k", 1, "--mirostat", 2, "--ignore-eos"]

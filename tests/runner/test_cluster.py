@@ -23,7 +23,7 @@ CASES = [
     {"id": f"c{n}", "input": f"{n} + {n}", "expected": {"total": 2 * n, "even": True}}
     for n in range(12)
 ]
-SETTINGS = "[settings]\ncontext = 256\nmax_tokens = 10\ntemperature = 0.8"
+SETTINGS = "[settings]\ncontext = 256\nmax_tokens = 6\ntemperature = 0.8"
 
 
 class Cluster:
@@ -83,7 +83,7 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
 ):
     command = ("run", write_suite("suite", CASES, toml=SETTINGS), "--threads", 1)
     harness(*command, "-m", gguf("Q8_0"), "--out", "alone")
-    doomed, _ = cluster.add_workers(gguf("Q8_0"), gguf("Q8_0"))
+    processes = {p.pid: p for p in cluster.add_workers(gguf("Q8_0"), gguf("Q8_0"))}
     command += ("-m", "model.gguf", "--cluster", cluster.address)
 
     harness(*command, "--out", "shared")
@@ -94,16 +94,16 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
     assert "127.0.0.1" not in Path("shared/records.jsonl").read_text(encoding="utf-8")
     assert read_json("shared/run.json")["preflight"]["execution"]["workers"] == 2
 
-    busy = []
+    pids = cluster.client.run(os.getpid)
 
     def kill_a_worker(bar, model, done, total):
         if done == 1:
-            busy.extend(tasks for tasks in cluster.client.processing().values() if tasks)
-            doomed.kill()
+            tasks = cluster.client.processing()
+            processes[pids[next(worker for worker in tasks if tasks[worker])]].kill()
 
     monkeypatch.setattr("harness.cli.progress.ProgressBar.advance", kill_a_worker)
     harness(*command, "--out", "broken")
-    assert busy and len(cluster.client.nthreads()) == 1
+    assert len(cluster.client.nthreads()) == 1
     assert generations("broken") == generations("alone")
     harness("verify", "shared", "broken")
 
@@ -111,6 +111,9 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
 def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf):
     [first] = cluster.add_workers(gguf("Q8_0"))
     with cluster.backend() as backend:
+        assert backend.measure(ask("a a")).tokens == backend.measure(ask("a")).tokens + 1
+        with pytest.raises(BadInput, match="thinking"):
+            backend.measure(ask("a", thinking=True))
         backend.prepare([ask("Hi")])
         cluster.add_workers(gguf("Q4_0"))
         with pytest.raises(BadInput, match=r"is refused.*weights \(sha256:"):

@@ -21,6 +21,7 @@ import httpx
 import pytest
 
 from harness.digest import digest_file
+from tests.support.runtimes import missing
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 # In one environment with llama.cpp, conda-forge's Ollama 0.24 loads the wrong ggml and crashes.
@@ -233,9 +234,17 @@ def always(text):
 QUIET = {"OMP_WAIT_POLICY": "passive", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
 
+def require_program(name):
+    try:
+        find_program(name)
+    except FileNotFoundError as error:
+        missing(str(error))
+
+
 @pytest.fixture(scope="session")
 def ollama(gguf):
     """A real Ollama that has the 135M model as `smol`."""
+    require_program("ollama")
     with ollama_server(env=QUIET) as server:
         server.create("smol", gguf("Q8_0"), parameters={"num_thread": 1})
         yield server
@@ -244,6 +253,7 @@ def ollama(gguf):
 @pytest.fixture(scope="session")
 def llama(gguf):
     """A real llama-server that has the 135M model as `smol`, and would slide its context."""
+    require_program("llama-server")
     arguments = ["--alias", "smol", "-c", 1024, "-np", 1, "-t", 1, "--context-shift"]
     with llama_server(gguf("Q8_0"), *arguments, env=QUIET) as server:
         yield server
