@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.api.results import Run
-from harness.errors import BadInput
+from harness.errors import BadInput, Mismatch, list_findings
 
 
 def publish(
@@ -47,6 +47,12 @@ def explorer(runs: Sequence[Run], paths: Sequence[Path]) -> str:
     from harness.verify.sweeps import verify_sweep
 
     results = [run.result for run in runs]
-    sweeps = [read_sweep(path).plain() for path in find_contents(paths)[0] if verify_sweep(path).ok]
+    sweeps = []
+    for checked in map(verify_sweep, find_contents(paths)[0]):
+        if checked.findings:
+            findings = list_findings(checked.findings, 5)
+            raise Mismatch(f"{checked.path} was changed after it was written:\n{findings}")
+        if checked.complete:
+            sweeps.append(read_sweep(checked.path).plain())
     others = [run.plain() for run in left_out(results)]
     return render_page(gather(dict.fromkeys(results), sweeps, others))

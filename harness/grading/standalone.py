@@ -18,7 +18,7 @@ from typing import Any
 Table = dict[str, Any]
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
-_SIZES = {"Length": str, "Items": list, "Properties": dict}
+_SIZES: dict[str, Any] = {"Length": str, "Items": list, "Properties": dict}
 _BOUNDS = {
     "minimum": operator.ge,
     "maximum": operator.le,

@@ -21,7 +21,7 @@ from harness.grading.standalone import StandaloneGrader, Table, unknown_keywords
 
 LEFT = [
     "intervals, tiers, sweeps, the kind of each failure and the rest of each summary",
-    "that each prompt was rendered from its case's input, and each repeat's seed",
+    "that each prompt renders its case's input; each request's schema; each repeat's seed",
     "everything in README.md and index.html but the scores",
     "the signature, if there is one",
 ]
@@ -155,10 +155,9 @@ def check_grade(record: Table, answer: Any, grader: StandaloneGrader, loose: boo
     turns = [turn["generation"] for turn in (*record.get("earlier", ()), record)]
     from_code = pick(grade["checks"], *grader.grading.get("checks", ()))
     correct, checks = grader.grade(answer, turns, lambda _: from_code)
-    # A keyword unknown to this file may have failed an answer, and a refusal fails every check.
-    if (loose and grade["outcome"] == "malformed") or (
-        grade["outcome"] == "refused" and not correct
-    ):
+    # A keyword unknown to this file may have failed an answer. Prose that refuses fails each check.
+    refusal = grader.schema is None and grade["outcome"] == "refused" and not correct
+    if refusal or (loose and grade["outcome"] == "malformed"):
         correct, checks = False, dict.fromkeys(checks, False)
     yield from differs("whether it is correct", correct, grade["outcome"] == "correct")
     yield from differs("its checks", checks, grade["checks"])

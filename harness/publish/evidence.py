@@ -115,7 +115,7 @@ def _answer(view: View) -> Evidence:
 
 def _difference(difference: View) -> Evidence:
     """A side that lacks the field lacks its key. `shared` counts list items that are left out."""
-    sides = {side: difference[side] for side in ("expected", "observed") if side in difference}
+    sides = {side: value for side, value in difference.items() if side != "path"}
     lists = [value for value in sides.values() if isinstance(value, list)]
     shared = set()
     if len(lists) == 2 and sum(map(len, lists)) > _LONG_LISTS:

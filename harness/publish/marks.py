@@ -9,7 +9,7 @@ from typing import Any
 
 Span = tuple[int, int]  # in UTF-16 units, as JavaScript counts; empty where only the other has text
 
-_WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+_WORD = re.compile(r"\w+(?:[-.,:/]\w+)*|\s+|.", re.DOTALL)
 _MOST_WORK = 250_000  # difflib is quadratic; beyond this, all between the common ends is marked
 
 
@@ -28,11 +28,12 @@ def pair_marks(cases: list[dict[str, Any]]) -> list[list[Span]]:
 
 def changed_spans(text: str, other: str) -> list[Span]:
     """Lines are matched first, so that a word is not paired with its twin far away."""
-    spans = []
+    spans: list[Span] = []
     lines, other_lines = text.splitlines(keepends=True), other.splitlines(keepends=True)
     for (start, _), mine, theirs in _changes(lines, other_lines):
         for (low, high), _, _ in _changes(_WORD.findall(mine), _WORD.findall(theirs)):
-            spans.append((start + low, start + high))
+            joined = spans and start + low - spans[-1][1] <= 1  # neighbouring words are one change
+            spans.append((spans.pop()[0] if joined else start + low, start + high))
     return spans
 
 

@@ -85,15 +85,17 @@ def _table(columns: list[str], rows: Iterator[list[str]]) -> str:
 
 def _score_row(run: Evidence) -> list[str]:
     score, info = run["summary"]["score"], run["info"]
-    notes = ["produced elsewhere"] if info["origin"] == "elsewhere" else []
-    if unconfirmed := info["preflight"].get("unconfirmed"):
-        notes.append(f"unconfirmed: {', '.join(unconfirmed)}")
+    note = ""
+    if info["origin"] == "elsewhere":
+        note = "produced elsewhere, settings unconfirmed"
+    elif unconfirmed := info["preflight"].get("unconfirmed"):
+        note = f"unconfirmed: {', '.join(unconfirmed)}"
     cells = ["unavailable", "", ""]
     if score:
         interval = " to ".join(f"{end:.3f}" for end in score["interval"])
         cells = [_fraction(score), interval, str(run["tier"])]
     link = f"[{markdown_text(run['name'])}]({run['folder']})"
-    return [link, *cells, markdown_text("; ".join(notes))]
+    return [link, *cells, markdown_text(note)]
 
 
 def _detail_rows(summaries: list[dict[str, Any]]) -> Iterator[list[str]]:

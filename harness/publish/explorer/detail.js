@@ -12,7 +12,11 @@ function caseDetail(group, chosen, { previous, next, close, address }) {
       "div.halves",
       { style: `--columns:${halves.length}` },
       halves.map((c) =>
-        h(c === chosen ? "div.half.chosen" : "div.half", halves.length > 1 && h("h4", c.id), cell(c)),
+        h(
+          c === chosen ? "div.half.chosen" : "div.half",
+          halves.length > 1 && h("h4", c.id),
+          cell(c),
+        ),
       ),
     ),
   ];
@@ -26,8 +30,12 @@ function caseDetail(group, chosen, { previous, next, close, address }) {
   return [
     h(
       "header",
-      h("div", h("h2", { id: "detail-title" }, chosen.id), h("p.lead", context.filter(Boolean).join(" · "))),
-      h("a", { href: address }, "Link to this case"),
+      h(
+        "div",
+        h("h2", { id: "detail-title" }, chosen.id),
+        h("p.lead", context.filter(Boolean).join(" · ")),
+      ),
+      h("a", { href: address, onclick: copyLink }, "Link to this case"),
       step(previous, "Previous case", "←"),
       step(next, "Next case", "→"),
       step(close, "Close", "✕"),
@@ -46,6 +54,17 @@ function caseDetail(group, chosen, { previous, next, close, address }) {
       ),
     ),
   ];
+}
+
+// Where there is no clipboard to write to, the link is followed, which puts it in the address bar.
+function copyLink(event) {
+  const link = event.target;
+  if (!navigator.clipboard) return;
+  event.preventDefault();
+  navigator.clipboard.writeText(link.href).then(
+    () => (link.textContent = "Link copied"),
+    () => location.assign(link.href),
+  );
 }
 
 function markedInput({ input, marks }) {

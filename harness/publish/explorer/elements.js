@@ -39,15 +39,26 @@ const scoredRuns = (group) => group.runs.filter((run) => run.summary.score);
 
 // Never rounds to 0% or 100% what is not.
 function percent(share) {
-  const whole = Math.round(share * 100);
-  if (whole === 100 && share < 1) return ">99%";
-  return whole === 0 && share > 0 ? "<1%" : `${whole}%`;
+  if (share === 0 || share === 1) return `${100 * share}%`;
+  return `${Math.min(Math.max(100 * share, 0.1), 99.9).toFixed(1)}%`;
+}
+
+// A long name may wrap after each `mark`.
+function breakable(name, mark) {
+  return name.split(mark).map((piece, at) => (at ? [mark, h("wbr"), piece] : piece));
 }
 
 // A name without its hub and owner, unless that would make two runs look alike.
 function shortName(group, run) {
   const short = (other) => other.name.replace(/^hf:[^/]+\//, "");
   return group.runs.some((o) => o !== run && short(o) === short(run)) ? run.name : short(run);
+}
+
+// For a column or a bar, which has no room for the whole caveat.
+function runLabel(group, run) {
+  const imported = run.info.origin === "elsewhere";
+  const name = breakable(shortName(group, run), ":");
+  return h("span", { title: run.name }, name, imported && [" ", h("span.flag", "elsewhere")]);
 }
 
 function modelName(group, run) {
@@ -67,7 +78,10 @@ function outcomeMark(outcome, text = OUTCOMES[outcome]) {
 }
 
 function legend(outcomes) {
-  return h("ul.legend", outcomes.map((outcome) => h("li", outcomeMark(outcome), outcome)));
+  return h(
+    "ul.legend",
+    outcomes.map((outcome) => h("li", outcomeMark(outcome), outcome)),
+  );
 }
 
 function section(id, title, lead, ...content) {
@@ -78,9 +92,16 @@ function section(id, title, lead, ...content) {
 
 // Each row is [heading, ...cells].
 function table(headings, rows) {
-  const head = h("tr", headings.map((heading) => h("th", { scope: "col" }, heading)));
+  const head = h(
+    "tr",
+    headings.map((heading) => h("th", { scope: "col" }, heading)),
+  );
   const body = rows.map(([first, ...cells]) =>
-    h("tr", h("th", { scope: "row" }, first), cells.map((cell) => h("td", cell ?? "–"))),
+    h(
+      "tr",
+      h("th", { scope: "row" }, first),
+      cells.map((cell) => h("td", cell ?? "–")),
+    ),
   );
   return h("div.scroll", h("table.figures", h("thead", head), h("tbody", body)));
 }
@@ -88,7 +109,10 @@ function table(headings, rows) {
 // Pairs of [term, value], without those that have no value.
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value || value === 0);
-  return h("dl.facts", known.map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return h(
+    "dl.facts",
+    known.map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 }
 
 function folded(title, ...content) {
@@ -109,8 +133,9 @@ function intervalPlot(score, baseline) {
 }
 
 function scoreRow(name, score, baseline) {
-  const range = `${fraction(score)} · ${score.interval.map(percent).join("–")}`;
-  const figure = h("div.figure", h("b", percent(rate(score))), h("small", range));
+  const range = score.interval.map(percent).join(" to ");
+  const details = h("small", h("span", fraction(score)), h("span", range));
+  const figure = h("div.figure", h("b", percent(rate(score))), details);
   return h("div.row", name, intervalPlot(score, baseline), figure);
 }
 

@@ -22,8 +22,18 @@ function matchingCases(group, state) {
 }
 
 function searchText(c, runs) {
-  const answers = () => runs.flatMap((run) => run.answers[c.index]).flatMap((a) => [a.turns, a.labels]);
-  return (c.searchText ??= [c.id, c.pair, c.family, c.input, c.expected, c.rationale, c.meta, answers()]
+  const answers = () =>
+    runs.flatMap((run) => run.answers[c.index]).flatMap((a) => [a.turns, a.labels]);
+  return (c.searchText ??= [
+    c.id,
+    c.pair,
+    c.family,
+    c.input,
+    c.expected,
+    c.rationale,
+    c.meta,
+    answers(),
+  ]
     .flat(Infinity)
     .join("\n")
     .toLowerCase());
@@ -34,7 +44,11 @@ function caseGrid(group, change, link) {
   const scored = scoredRuns(group);
   const families = unique(group.cases.map((c) => c.family).filter(Boolean));
   const labels = unique(
-    scored.flatMap((run) => Object.entries(run.summary.labels).filter(([, n]) => n).map(([l]) => l)),
+    scored.flatMap((run) =>
+      Object.entries(run.summary.labels)
+        .filter(([, n]) => n)
+        .map(([l]) => l),
+    ),
   );
   const option = (value, text = value) => h("option", { value }, text);
   const select = (name, title, ...options) => h("select", { name, "aria-label": title }, options);
@@ -42,16 +56,31 @@ function caseGrid(group, change, link) {
     "form.filters",
     { role: "search", onsubmit: (event) => event.preventDefault() },
     { oninput: () => change({ ...NO_FILTERS, ...Object.fromEntries(new FormData(form)) }) },
-    h("input", { type: "search", name: "q", "aria-label": "Search", placeholder: "Search cases and responses" }),
+    h("input", {
+      type: "search",
+      name: "q",
+      "aria-label": "Search",
+      placeholder: "Search cases and responses",
+    }),
     families.length > 0 &&
-      select("family", "Family", option("", "All families"), families.map((name) => option(name))),
+      select(
+        "family",
+        "Family",
+        option("", "All families"),
+        families.map((name) => option(name)),
+      ),
     select(
       "outcome",
       "Outcome",
       option("", "Any outcome"),
       option("failed", "not correct"),
       outcomesIn(group).map((outcome) => option(outcome)),
-      labels.length > 0 && h("optgroup", { label: "Labels" }, labels.map((l) => option(`label:${l}`, l))),
+      labels.length > 0 &&
+        h(
+          "optgroup",
+          { label: "Labels" },
+          labels.map((l) => option(`label:${l}`, l)),
+        ),
     ),
     scored.length > 1 && [
       select(
@@ -63,10 +92,13 @@ function caseGrid(group, change, link) {
       h("label", h("input", { type: "checkbox", name: "disagree", value: "1" }), "Runs disagree"),
     ],
   );
-  const names = scored.map((run) =>
-    h("th.run", { scope: "col", title: run.name }, h("span", shortName(group, run))),
+  const names = scored.map((run) => h("th.run", { scope: "col" }, runLabel(group, run)));
+  const head = h(
+    "tr",
+    h("th", { scope: "col" }, "Case"),
+    h("th.snippet", { scope: "col" }, "Input"),
+    names,
   );
-  const head = h("tr", h("th", { scope: "col" }, "Case"), h("th.snippet", { scope: "col" }, "Input"), names);
   const body = h("tbody");
   const count = h("span", { role: "status" });
   const clear = h("button", { onclick: () => change(NO_FILTERS) }, "Clear filters");
@@ -86,7 +118,10 @@ function caseGrid(group, change, link) {
     count.textContent = `${number(cases.length)} of ${counted(group.cases.length, "case")}`;
     if (pages > 1) count.textContent += `, page ${page} of ${pages}`;
     clear.hidden = cases.length === group.cases.length;
-    for (const [button, target] of [[previous, page - 1], [next, page + 1]]) {
+    for (const [button, target] of [
+      [previous, page - 1],
+      [next, page + 1],
+    ]) {
       button.hidden = pages === 1;
       button.disabled = target < 1 || target > pages;
       button.onclick = () => {
@@ -105,7 +140,9 @@ function caseRow(c, following, runs, href) {
     const answers = run.answers[c.index];
     const failure = answers.find((answer) => answer.outcome !== "correct");
     const passed = answers.filter((answer) => answer.outcome === "correct").length;
-    const title = unique(answers.flatMap((answer) => [answer.outcome, ...answer.labels])).join(", ");
+    const title = unique(answers.flatMap((answer) => [answer.outcome, ...answer.labels])).join(
+      ", ",
+    );
     const mark = outcomeMark(
       failure && passed ? "mixed" : (failure?.outcome ?? "correct"),
       answers.length > 1 ? `${passed}/${answers.length}` : undefined,
@@ -114,7 +151,9 @@ function caseRow(c, following, runs, href) {
   });
   return h(
     c.halves && c.pair === following?.pair ? "tr.paired" : "tr",
-    { onclick: (event) => event.target === anchor || !getSelection().isCollapsed || anchor.click() },
+    {
+      onclick: (event) => event.target === anchor || !getSelection().isCollapsed || anchor.click(),
+    },
     h("th", { scope: "row" }, anchor, c.family && h("small", c.family)),
     h("td.snippet", snippet(c)),
     cells,
@@ -127,5 +166,9 @@ function snippet(c) {
   const from = Math.max(0, start - 48);
   const flat = (a, b) => c.input.slice(a, b).replace(/\s+/g, " ");
   const before = from ? `…${flat(from, start).replace(/^\S*/, "")}` : flat(0, start);
-  return [before, end > start && h("mark", flat(start, Math.min(end, start + 200))), flat(end, end + 200)];
+  return [
+    before,
+    end > start && h("mark", flat(start, Math.min(end, start + 200))),
+    flat(end, end + 200),
+  ];
 }

@@ -65,6 +65,8 @@ function drawGroup(group) {
   byId("main").replaceChildren(...parts.filter(Boolean));
   for (const [index, tab] of [...byId("suites").children].entries()) {
     tab.setAttribute("aria-current", evidence.groups[index] === group);
+    if (evidence.groups[index] === group)
+      tab.scrollIntoView({ block: "nearest", inline: "center" });
   }
   view = { group, drawGrid };
 }

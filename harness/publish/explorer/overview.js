@@ -46,7 +46,11 @@ function scores(group) {
     tiers,
     scored.length > 0 && axis(),
     absent.length > 0 &&
-      h("div.tier.absent", h("h3", "No score"), absent.map((run) => absentRow(group, run))),
+      h(
+        "div.tier.absent",
+        h("h3", "No score"),
+        absent.map((run) => absentRow(group, run)),
+      ),
     h(
       "ul.notes",
       constant && h("li", h("i.key"), `The best constant answer passes ${fraction(constant)}.`),
@@ -78,7 +82,7 @@ function failures(group, showCases) {
     const parts = Object.entries(outcomes).map(([outcome, count]) => {
       const title = `${count} ${outcome}`;
       const attributes = { style: `flex-grow:${count}`, title, "aria-label": title };
-      const text = count / score.total >= 0.04 && String(count);
+      const text = count / score.total >= 0.03 && String(count);
       return h(`button.${outcome}`, attributes, { onclick: choose(outcome) }, text);
     });
     const chips = Object.entries(labels)
@@ -88,7 +92,7 @@ function failures(group, showCases) {
         h("button.label", { onclick: choose(`label:${label}`) }, label, " ", h("b", count)),
       );
     const bars = h("div", h("div.stack", parts), h("div.labels", chips));
-    return h("div.failure", h("span.name", shortName(group, run)), bars);
+    return h("div.failure", h("span.name", runLabel(group, run)), bars);
   });
   const lead = "Choose a bar or a label to see its cases.";
   return section("failures", "Kinds of failure", lead, rows, legend(outcomesIn(group)));
@@ -104,31 +108,56 @@ function checks(group) {
   const summaries = scored.map((run) => run.summary);
   const names = (part) => unique(summaries.flatMap((summary) => Object.keys(summary[part])));
   const meter = (count) =>
-    count?.total ? h("span.meter", { style: `--share:${100 * rate(count)}%` }, fraction(count)) : null;
+    count?.total
+      ? h("span.meter", { style: `--share:${100 * rate(count)}%` }, fraction(count))
+      : null;
+  const code = (name) => h("code", breakable(name, "_"));
   const amount = (value, digits) => (typeof value === "number" ? number(value, digits) : null);
-  const mean = (measure) => measure && [number(measure.mean, 3), h("small", ` of ${measure.count}`)];
+  const mean = (measure) => measure && [number(measure.mean, 3), h("small", ` n=${measure.count}`)];
   const rows = [
-    ...names("checks").map((name) => [h("code", name), (s) => meter(own(s.checks, name))]),
+    ...names("checks").map((name) => [code(name), (s) => meter(own(s.checks, name))]),
     ["Pairs, all halves correct", (s) => meter(s.pairs)],
     ["Controls", (s) => meter(s.controls)],
     ["Cases correct in some repeats only", (s) => s.stability?.sometimes],
-    ...names("measures").map((name) => [["Mean ", h("code", name)], (s) => mean(own(s.measures, name))]),
     ["Output tokens", (s) => amount(s.usage.output_tokens)],
     ["Seconds", (s) => amount(s.usage.seconds, 1)],
   ]
     .map(([title, cell]) => [title, ...summaries.map(cell)])
     .filter(([, ...cells]) => cells.some((cell) => cell || cell === 0));
   const lead = "An answer that cannot be parsed fails every check.";
-  const headings = ["Check", ...scored.map((run) => shortName(group, run))];
-  return section("checks", "Checks", lead, table(headings, rows));
+  const headings = (first) => [first, ...scored.map((run) => runLabel(group, run))];
+  const means = names("measures").map((name) => [
+    code(name),
+    ...summaries.map((s) => mean(own(s.measures, name))),
+  ]);
+  const measures =
+    means.length > 0 && folded(counted(means.length, "measure"), table(headings("Mean"), means));
+  return section("checks", "Checks", lead, table(headings("Check"), rows), measures);
 }
 
-function sweep({ levels, margin, smallest }, index) {
-  const bar = `to lose at most ${number(100 * margin, 2)} points against ${levels[0].name}`;
-  const open = levels.some((level) => level.comparison?.verdict === "inconclusive");
-  const conclusion = smallest
-    ? `${smallest} is the smallest level that is shown ${bar}.`
-    : `No smaller level is shown ${bar}${open ? ": this suite is too small to tell" : ""}.`;
+function sweepConclusion({ levels: [reference, ...levels], margin, smallest }) {
+  const bar = `to lose at most ${number(100 * margin, 2)} points against ${reference.name}`;
+  const unsettled = levels.filter(({ comparison }) => comparison.verdict === "inconclusive");
+  const larger = levels.slice(
+    0,
+    Math.max(
+      0,
+      levels.findIndex(({ name }) => name === smallest),
+    ),
+  );
+  const failed = larger.filter(({ comparison: c }) => !c.within_margin && c.verdict !== "better");
+  const names = (some) => some.map((level) => level.name).join(", ");
+  return [
+    smallest
+      ? `${smallest} is the smallest level shown ${bar}.`
+      : `No other level is shown ${bar}.`,
+    failed.length > 0 && ` Treat that with care: the larger ${names(failed)} did not hold.`,
+    unsettled.length > 0 && ` This suite is too small to tell for ${names(unsettled)}.`,
+  ];
+}
+
+function sweep(found, index) {
+  const { levels } = found;
   const size = (level) => level.bytes && `${number(level.bytes / 2 ** 20)} MiB`;
   const name = (level) => h("span.model", h("span.name", level.name), h("small", size(level)));
   const chart = levels.map((level) => scoreRow(name(level), level.score));
@@ -146,7 +175,7 @@ function sweep({ levels, margin, smallest }, index) {
   return section(
     `sweep-${index}`,
     "What quantization costs",
-    conclusion,
+    sweepConclusion(found),
     h("div.tier", chart),
     axis(),
     table([...headings, "Mean KL, nats", "Same top token", "Tokens a second"], rows),
@@ -156,7 +185,10 @@ function sweep({ levels, margin, smallest }, index) {
 function method(group) {
   const published = group.runs[0].folder !== null;
   const { subset } = group;
-  const listed = (values) => Object.entries(values).map(([k, v]) => `${k} ${v}`).join(", ");
+  const listed = (values) =>
+    Object.entries(values)
+      .map(([k, v]) => `${k} ${v}`)
+      .join(", ");
   const selection = subset && [listed(subset.where), subset.limit && `the first ${subset.limit}`];
   const commands = "python3 -I -S verify.py\nharness verify .";
   return section(
