@@ -58,6 +58,8 @@ def _contained(doing: str) -> Iterator[None]:
     except JsonError as error:
         raise RulesError(f"{FILE} {doing} returned something unusable: {error}.") from None
     except (Exception, SystemExit) as error:
+        if "configure()" in doing and isinstance(error, ValueError):  # how it refuses a param
+            raise RulesError(f"{FILE} refuses the params: {error}") from None
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == FILE]
         place = f"{FILE}, line {lines[-1]}" if lines else FILE
