@@ -21,9 +21,8 @@ from harness.publish.contents import find_contents, verify_contents
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
 from harness.report.results import Result, read_result
-from harness.store import checksums
+from harness.store import checksums, sweep
 from harness.store.reader import StoredRun
-from harness.store.sweep import read_sweep
 from harness.verify.result import Verification
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ def _require_new(out: Path) -> None:
     if out_is_here or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
         raise BadInput(f"{out} is in use, and nothing is overwritten. Give -o a new folder.")
     for folder in out.resolve().parents:
-        if (folder / "run.json").exists() or (folder / listing.FILE).exists():
+        if any((folder / name).exists() for name in ("run.json", sweep.FILE, listing.FILE)):
             raise BadInput(f"{out} is inside {folder}, which must not change. Choose another -o.")
 
 
@@ -149,11 +148,11 @@ def _places(sweeps: list[Path], runs: list[Result]) -> dict[Path, str]:
         places[source] = next(name for name in numbered if name.lower() not in taken)
 
     for folder in sweeps:
-        place(folder, "sweeps", read_sweep(folder).suite)
+        place(folder, "sweeps", sweep.read_sweep(folder).suite)
     seen = set()
-    for run in sorted(
-        runs, key=lambda run: (run.stored.folder.parent not in sweeps, run.rate is None)
-    ):
+    # Of two copies of a run, the one in a sweep is kept, or else the one that finished.
+    ranked = sorted(runs, key=lambda r: (r.stored.folder.parent not in sweeps, r.rate is None))
+    for run in ranked:
         folder = run.stored.folder
         if folder.parent in sweeps:
             places[folder] = f"{places[folder.parent]}/{folder.name}"

@@ -14,7 +14,9 @@ _IMPORT = re.compile(r"^(?:import|from) [\w.]+(?: import [\w, ]+)?\n", re.MULTIL
 def verify_script() -> str:
     """The checks come first, since they are what a reader has come to audit."""
     checks, graders = inspect.getsource(checker), inspect.getsource(standalone)
-    imports = {line for line in _IMPORT.findall(checks + graders) if "harness" not in line}
+    # Where both import from one module, the graders' line names all that the checks need.
+    lines = (line for line in _IMPORT.findall(checks + graders) if "harness" not in line)
+    imports = {line.split()[1]: line for line in lines}.values()
     docstring, *_, body = _IMPORT.split(checks)
     body, guard, ending = body.partition("if __name__ ==")
     graders = _IMPORT.split(graders)[-1].strip()

@@ -1,11 +1,7 @@
 // One case, beside the other half of its pair: inputs, expected answers and every raw response.
 
-const MOST_COLUMNS = 3;
-
 function caseDetail(group, chosen, { previous, next, close, address }) {
-  const others = (chosen.halves ?? []).filter((index) => index !== chosen.index);
-  const indexes = [chosen.index, ...others.slice(0, MOST_COLUMNS - 1)].sort((a, b) => a - b);
-  const halves = indexes.map((index) => group.cases[index]);
+  const halves = (chosen.halves ?? [chosen.index]).map((index) => group.cases[index]);
   const across = (title, cell) => [
     h("h3", title),
     h(

@@ -201,7 +201,7 @@ function method(group) {
       ["Params", listed(group.params)],
       ["Subset", selection?.filter(Boolean).join(", ")],
       ["Chosen in advance", group.chosen.join(", ")],
-      ["Correct means", group.score.length ? group.score.join(" and ") : "every field matches"],
+      ["Correct if it passes", group.score.join(" and ") || "comparison with the expected answer"],
     ]),
     folded("Instructions", h("pre", group.instructions)),
     group.schema && folded("Answer schema", h("pre", group.schema)),
