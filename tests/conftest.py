@@ -2,7 +2,12 @@ import os
 
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.support.weights", "tests.support.servers", "tests.support.commands"]
+pytest_plugins = [
+    "tests.support.weights",
+    "tests.support.servers",
+    "tests.support.commands",
+    "tests.support.tables",
+]
 
 settings.register_profile(
     "seeded",

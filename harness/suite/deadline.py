@@ -10,12 +10,16 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from harness import limits
-from harness.errors import BadInput
+from harness.errors import HarnessError
+
+
+class TooSlow(HarnessError):
+    """Not BadInput, which `check` and `verify` note and pass: the next case would be as slow."""
 
 
 @contextmanager
 def deadline(what: str) -> Iterator[None]:
-    """Raise BadInput after too much processor time, so that a slow machine changes no grade.
+    """Raise TooSlow after too much processor time, so that a slow machine changes no grade.
 
     Only a signal interrupts `re`. Windows, and threads other than the main one, go unguarded.
     """
@@ -24,7 +28,7 @@ def deadline(what: str) -> Iterator[None]:
         return
 
     def expired(*_: Any) -> NoReturn:
-        raise BadInput(
+        raise TooSlow(
             f"{what} took more than the limit of {limits.MATCH_SECONDS} seconds on one value. "
             "Look for nested repetition, such as (a+)+, and simplify it."
         )

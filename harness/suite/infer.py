@@ -16,7 +16,7 @@ from harness.suite.readers.cells import (
     Unreadable,
     is_empty,
 )
-from harness.suite.shape import type_name
+from harness.suite.shape import Shape, type_name
 from harness.suite.starter import object_schema
 
 _MOST_CHOICES = 12
@@ -81,8 +81,11 @@ def _of_cells(cells: list[Any]) -> dict[str, Any]:
         return {"type": "boolean"}
     if all(isinstance(value, date) for value in stored):
         return {"type": "string", "format": "date"}
-    if all(map(is_number, words)) and not {".", ","} <= set("".join(words)):
-        return {"type": "number" if re.search("[.,]", "".join(words)) else "integer"}
+    if all(map(is_number, words)):
+        schema = {"type": "number" if re.search("[.,]", "".join(words)) else "integer"}
+        with suppress(Unreadable):  # in this file a number may have two readings
+            CellReader(CaseSource()).read(cells, Shape({"items": schema}))
+            return schema
     if all(word[0] in "[{" for word in words):
         with suppress(JsonError):
             return _of_json(list(map(loads, words)))

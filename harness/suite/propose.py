@@ -70,12 +70,10 @@ def propose(table: Path, name: str, file: str) -> Proposal:
 
 def _reading_options(table: Path, said: list[str]) -> dict[str, Any]:
     if table.suffix.lower() in (".xlsx", ".xlsm"):
-        from harness.suite.readers.workbook import sheet_names
+        from harness.suite.readers.workbook import likely_sheets
 
-        sheets = sheet_names(table)
-        if len(sheets) > 1:
-            sheet = next((name for name in sheets if folded(name) == "cases"), sheets[0])
-            said.append(f"The cases are on the sheet {brief(sheet)}, one of {len(sheets)}.")
+        for sheet in likely_sheets(table, _is_known)[:1]:
+            said.append(f"The cases are on the sheet {brief(sheet)}.")
             return {"sheet": sheet}
     elif table.is_file() and encoding_of(table) == WESTERN:
         said.append("The file is not UTF-8, and is read as Windows-1252.")
@@ -85,8 +83,7 @@ def _reading_options(table: Path, said: list[str]) -> dict[str, Any]:
 
 def _columns(table: Path, source: CaseSource, said: list[str]) -> dict[str, list[Any]]:
     """Each column's values, with None where a record lacks it."""
-    names = {name for names in _NAMES.values() for name in names}
-    rows = read_records(table, source, lambda n: _plain(n) in names or _prefix(n) is not None)
+    rows = read_records(table, source, _is_known)
     placed = [(place, row) for place, row in islice(rows, limits.CASES) if isinstance(row, dict)]
     columns = list({key: None for _, row in placed for key in row})
     if not columns or len(columns) > limits.COLUMNS:
@@ -99,7 +96,9 @@ def _roles(columns: dict[str, list[Any]], table: Path) -> dict[str, list[str]]:
     roles: dict[str, list[str]] = {part: [] for part in PARTS}
     free = []
     for column in columns:
-        if not column.startswith("unnamed column") and any(map(text_of, columns[column])):
+        if column == "meta" and all(isinstance(v, dict | None) for v in columns[column]):
+            roles["meta"].append(column)
+        elif not column.startswith("unnamed column") and any(map(text_of, columns[column])):
             prefix = _prefix(column)
             (roles[prefix] if prefix else free).append(column)
     for part, names in _NAMES.items():
@@ -133,6 +132,8 @@ def _mapping(
     mapping: dict[str, Any] = {}
     for part in ("id", "input", "pair", "family", "rationale", "meta"):
         names = roles[part]
+        if names == ["meta"]:
+            continue  # an object under its standard name
         if len(names) == 1 and not _prefix(names[0]):
             mapping[part] = names[0]
         elif names:
@@ -210,6 +211,10 @@ def _can_be_ids(values: list[Any]) -> bool:
 
 def _has_dates(values: list[Any]) -> bool:
     return any(isinstance(value, Retyped) and isinstance(value.value, date) for value in values)
+
+
+def _is_known(column: str) -> bool:
+    return _prefix(column) is not None or any(_plain(column) in names for names in _NAMES.values())
 
 
 def _plain(column: str) -> str:

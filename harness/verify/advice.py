@@ -68,6 +68,9 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
                     yield warning(where, f"{field or 'it'} holds {kind}: {brief(found[0])}")
         for field, rule, value in graded_values(case.expected, grading):
             exact = rule.compare != "text" and isinstance(value, str)
+            if exact and suite.schema is not None and value != value.strip():
+                text = f"{field or 'the expected answer'} is {brief(value, 60)}"
+                yield warning(where, f"{text}, and the blanks around it must be matched too")
             if exact and not unicodedata.is_normalized("NFC", value):
                 yield warning(
                     where,

@@ -44,10 +44,11 @@ def leaks(suite: Suite) -> Iterator[Finding]:
                 continue
             if _choices(shape, field) or text in copied:
                 continue
-            for place, haystack in (("its input", prompt), ("the instructions", instructions)):
+            for place, haystack in (("the instructions", instructions), ("its input", prompt)):
                 eligible[place, field][case.family] += 1
                 if any(_occurrences(text, haystack)):
                     seen[place, field].append((case.id, case.family, text))
+                    break  # what the instructions name is a label, which an input may mention
     for (place, field), found in seen.items():
         families, texts = Counter(f for _, f, _ in found), Counter(t for _, _, t in found)
         among = eligible[place, field]

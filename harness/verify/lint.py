@@ -151,8 +151,9 @@ class _Answers:
         path = [step for step in violation.absolute_path if isinstance(step, str)]
         if violation.validator == "required":
             required: Any = violation.validator_value
-            present: Any = violation.instance
-            return all(self._ignored([*path, key]) for key in required if key not in present)
+            # jsonschema 4 gives one error for each missing key, and only its message says which.
+            missing = [key for key in required if violation.message.startswith(f"{key!r} ")]
+            return any(self._ignored([*path, key]) for key in missing)
         branches: dict[Any, bool] = {}
         for inner in violation.context or ():
             branch = inner.relative_schema_path[0] if inner.relative_schema_path else None

@@ -65,12 +65,12 @@ def _fit(rows: list[list[Cell]], known: Known) -> tuple[int, int]:
 
 def _spaced(lines: list[str], delimiter: str, quoting: Any, known: Known) -> bool:
     """A space after every separator, header included, is layout. Anywhere else it is data."""
-    # Without what is quoted, since `a, "b,c"` would split at the wrong comma.
-    bare = re.sub(r'"[^"]*"', lambda match: re.sub(r"[^\w.]", "", match[0]), "".join(lines))
+    # A quoted cell shows nothing either way, and in `a, "b,c"` it would be split at its comma.
+    bare = re.sub(r'"[^"]*"', "", "".join(lines))
     rows = _sample(bare.split("\n"), delimiter, quoting)
     table = rows[find_header(rows, known)[1] :] if rows else []
-    cells = [cell for row in table for cell in row[1:] if cell]
-    return bool(cells) and all(cell.startswith(" ") for cell in cells)
+    spaced = [[cell.startswith(" ") for cell in row[1:] if cell] for row in table]
+    return bool(spaced and spaced[0]) and all(map(all, spaced))
 
 
 def _rows(lines: Iterable[str], path: Path, dialect: dict[str, Any]) -> Iterator[Row]:

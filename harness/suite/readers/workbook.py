@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 from xml.etree.ElementTree import iterparse
@@ -19,7 +20,7 @@ from harness.errors import BadInput
 from harness.suite.config import CaseSource
 from harness.suite.readers.cells import Broken, Cell, Retyped
 from harness.suite.readers.columns import folded
-from harness.suite.readers.table import Known, Row, table_records
+from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
 from harness.suite.text import require_file
 
 _EMPTY = Cell()
@@ -31,34 +32,36 @@ _LAST_ROW = 2**20
 
 def workbook_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple[str, Any]]:
     with _opened(path) as book:
-        names = _sheet_names(book, path)
-        wanted = [name for name in names if folded(name) == folded(source.sheet or "cases")]
-        if source.sheet and not wanted:
+        names = book.sheetnames if source.sheet else _likely_sheets(book, path, known)
+        if source.sheet:
+            hint = suggest(source.sheet, names)
+            names = [s.title for s in book.worksheets if folded(s.title) == folded(source.sheet)]
+            if not names:
+                raise BadInput(f"{path} has no sheet '{source.sheet}' ({hint}).")
+        elif len(names) > 1:
             raise BadInput(
-                f"{path} has no sheet '{source.sheet}' ({suggest(source.sheet, names)})."
+                f"{path} could have its cases on the sheets {', '.join(names)}. Name one in "
+                f'suite.toml: [cases] sheet = "{names[0]}"'
             )
-        if len(names) > 1 and not wanted:
-            raise BadInput(
-                f"{path} has the sheets {', '.join(names)}. Name one in suite.toml: "
-                f'[cases] sheet = "{names[0]}"'
-            )
-        for name in (wanted or names)[:1]:
+        for name in names[:1]:
             rows = _rows(book[name], path)
             yield from table_records(rows, f"{path.name}, row", known, ragged=True)
 
 
-def sheet_names(path: Path) -> list[str]:
-    """Of the sheets that are neither hidden nor empty."""
+def likely_sheets(path: Path, known: Known) -> list[str]:
     with _opened(path) as book:
-        return _sheet_names(book, path)
+        return _likely_sheets(book, path, known)
 
 
-def _sheet_names(book: Any, path: Path) -> list[str]:
-    return [
-        sheet.title
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible" and any(any(cells) for _, cells in _stored(sheet, path))
-    ]
+def _likely_sheets(book: Any, path: Path, known: Known) -> list[str]:
+    """The visible sheets whose header has known names; failing that, those that are not empty."""
+    headed = {}
+    for sheet in book.worksheets:
+        if sheet.sheet_state == "visible":
+            filled = (cells for _, cells in _stored(sheet, path) if any(cells))
+            if rows := list(islice(filled, SAMPLE_ROWS)):
+                headed[sheet.title] = find_header(rows, known)[0] > 0
+    return [name for name in headed if headed[name]] or list(headed)
 
 
 @contextmanager

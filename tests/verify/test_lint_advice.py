@@ -1,0 +1,145 @@
+"""The warnings and notes of `check`."""
+
+import pytest
+
+from harness.api import check
+from tests.support.commands import CASES, SCHEMA, write_suite
+from tests.support.tables import object_of
+
+CAPITALS = {
+    "France": "Paris",
+    "Spain": "Madrid",
+    "Peru": "Lima",
+    "Kenya": "Nairobi",
+    "Japan": "Tokyo",
+    "Italy": "Rome",
+    "Norway": "Oslo",
+}
+QUIZ = [
+    {"id": land, "input": f"What is the capital of {land}?", "expected": city}
+    for land, city in CAPITALS.items()
+]
+
+
+def said(folder, severity, cases=QUIZ, schema=None, models=(), **parts):
+    findings = check(write_suite(folder, cases, schema, **parts), models)
+    return [str(finding) for finding in findings if finding.severity == severity]
+
+
+@pytest.mark.parametrize(
+    ("change", "instructions", "cause"),
+    [
+        ({"input": "Capital of France? The answer is Paris."}, "Answer.", "leaks the answer"),
+        ({"input": "Paris lies on the Seine. Capital of France?"}, "Answer.", "is in its input"),
+        ({"rationale": "the capital of France"}, "Answer.", "its rationale leaks"),
+        ({}, "Name a city, such as Paris.", "is in the instructions"),
+        ({}, "Example: What is the capital of France?", "also in the instructions"),
+        ({"input": ""}, "Answer.", "its input is empty"),
+        ({"input": "#N/A"}, "Answer.", "spreadsheet's error"),
+        ({"input": "CafÃ© city?"}, "Answer.", "decoded wrongly"),
+        ({"expected": "Pari\u0301s"}, "Answer.", "accents as separate characters"),
+    ],
+)
+def test_one_slip_gives_one_warning(tmp_path, change, instructions, cause):
+    cases = [QUIZ[0] | change, *QUIZ[1:]]
+    [warning] = said(tmp_path, "warning", cases, instructions=instructions)
+    assert warning.startswith("case France: ")
+    assert cause in warning
+
+
+def test_blanks_around_an_exact_answer_are_a_warning(tmp_path):
+    cases = [QUIZ[0] | {"expected": " Paris"}, *QUIZ[1:]]
+    [warning] = said(tmp_path, "warning", cases, {"type": "string"})
+    assert 'is " Paris", and the blanks' in warning
+
+
+def test_a_whole_answer_in_the_input_leaks(tmp_path):
+    cases = [*CASES, {"id": "d", "input": '1+1 {"total":2,"even":true}', "expected": {}}]
+    cases[-1]["expected"] = {"total": 2, "even": True}
+    assert any(
+        "case d: its expected answer leaks" in w for w in said(tmp_path, "warning", cases, SCHEMA)
+    )
+
+
+def test_an_answer_column_mapped_into_the_input_leaks(tmp_path):
+    cases = [case | {"input": {"q": case["input"], "city": case["expected"]}} for case in QUIZ]
+    assert said(tmp_path, "warning", cases) == [
+        "input.city: it leaks the answer: it equals it in every case"
+    ]
+
+
+def test_answers_that_are_meant_to_be_copied_do_not_leak(tmp_path):
+    cases = [case | {"input": f"She flew to {case['expected']} today."} for case in QUIZ]
+    assert said(tmp_path, "warning", cases) == []
+
+
+@pytest.mark.parametrize("schema", [None, {"enum": ["positive", "negative"]}])
+def test_labels_that_the_instructions_name_do_not_leak(tmp_path, schema):
+    texts = ["A positive joy", "Bad", "Fine", "Dull", "Great", "Awful", "Lovely", "Poor"]
+    cases = [
+        {"id": text, "input": text, "expected": ["positive", "negative"][n % 2]}
+        for n, text in enumerate(texts)
+    ]
+    instructions = "The answer is positive or negative."
+    assert said(tmp_path, "warning", cases, schema, instructions=instructions) == []
+
+
+def test_notes_describe_pairs_twins_balance_and_baselines(tmp_path):
+    notes = said(tmp_path, "note", [*CASES, CASES[-1] | {"id": "twin"}], SCHEMA)
+    for note in [
+        'pair b: the input changes "6" -> "5"; the answer changes total 1 -> 2, even false -> true',
+        'cases ["c", "twin"]: they have the same input, so intervals count these 2 as one cluster',
+        "even: the balance is 4 x true, 2 x false",
+        "baseline of even: always answering true passes 4 of 6",
+        'baseline of the score: always answering {"total": 0, "even": true} passes 2 of 6',
+    ]:
+        assert note in notes
+
+
+def test_a_constant_that_nearly_always_passes_is_a_warning(tmp_path):
+    cases = [QUIZ[0], *(case | {"expected": "no"} for case in QUIZ[1:])]
+    assert said(tmp_path, "warning", cases) == [
+        'baseline of the score: always answering "no" passes 6 of 7'
+    ]
+
+
+def test_the_size_says_what_can_be_detected(tmp_path):
+    assert "can detect is 85.7 points" in said(tmp_path, "note")[-1]
+    assert "no difference between two models" in said(tmp_path, "warning", QUIZ[:5])[-1]
+
+
+def test_a_slip_in_the_schema_is_named(tmp_path):
+    field = {"type": "string", "maxLenght": 9, "x-mine": 1, "pattern": "(?=[A-Z])"}
+    cases = [case | {"expected": {"city": case["expected"]}} for case in QUIZ]
+    schema = object_of(city=field)
+    [warning] = said(tmp_path, "warning", cases, schema)
+    assert "'maxLenght' is no keyword, so it checks nothing (did you mean 'maxLength'?)" in warning
+    unenforced = [note for note in said(tmp_path, "note", cases, schema) if "not enforced" in note]
+    assert [note.endswith(": pattern") for note in unenforced] == [True, True]
+
+
+def test_an_unconstrained_model_must_be_told_the_fields(tmp_path):
+    warnings = said(tmp_path, "warning", CASES, SCHEMA, toml="[settings]\nconstrain = false")
+    assert "nothing here names total" in warnings[0]
+
+
+def test_an_assumed_encoding_is_noted(sheets):
+    findings = check(sheets.folder("input,expected\ncafé,a\n".encode("cp1252")))
+    assert "cases.csv: it is not UTF-8, and was read as Windows-1252" in map(str, findings)
+
+
+def test_warnings_alone_exit_with_0_and_cannot_drive_the_terminal(harness):
+    write_suite("s", [{"id": "a\x1b[2J\nerror", "input": "", "expected": "x"}, *QUIZ], None)
+    output = harness("check", "s", "--limit", "2").stdout
+    assert "case a\\u001b[2J\\nerror: its input is empty" in output
+    assert output.endswith("No errors, 2 warnings.\n")
+
+
+def test_a_model_s_token_counts_are_held_against_context_and_cap(harness, gguf):
+    long = {"id": "long", "input": "word " * 200, "expected": "one two three four five six " * 3}
+    write_suite("s", [*QUIZ, long | {"expected": long["expected"].strip()}], None)
+    command = ("check", "s", "-m", gguf("Q8_0"))
+    assert "(case long) has about 18 tokens, within the cap of 256" in harness(*command).stdout
+    output = harness(*command, "--set", "context=128", "--set", "max_tokens=8", status=1).stdout
+    assert "1 of 8 cases do not fit in 128 tokens" in output
+    assert "above the cap of 8" in output
