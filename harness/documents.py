@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -66,13 +67,7 @@ class JsonError(ValueError):
 def loads(text: str, parse_float: Callable[[str], float] | None = None) -> Any:
     """Parse JSON, refusing duplicate keys, NaN, lone surrogates and what exceeds the limits."""
     try:
-        value = json.loads(
-            text,
-            object_pairs_hook=_unique_keys,
-            parse_constant=_refuse_constant,
-            parse_float=parse_float or exact_float,
-            parse_int=_bounded_int,
-        )
+        value = _decoder(parse_float or exact_float).decode(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, " if "\n" in text.strip() else ""
         raise JsonError("syntax", f"{_cause(error)} ({place}column {error.colno})") from None
@@ -183,6 +178,17 @@ def _cause(error: json.JSONDecodeError) -> str:
     if not error.doc.strip():
         return "it is empty"
     return next((cause for start, cause in _CAUSES.items() if rest.startswith(start)), error.msg)
+
+
+@cache
+def _decoder(parse_float: Callable[[str], float]) -> json.JSONDecoder:
+    """json.loads would build one for every line."""
+    return json.JSONDecoder(
+        object_pairs_hook=_unique_keys,
+        parse_constant=_refuse_constant,
+        parse_float=parse_float,
+        parse_int=_bounded_int,
+    )
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

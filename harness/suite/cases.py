@@ -1,6 +1,5 @@
 """A case, and a list of cases that stays on disk so that memory does not grow with the suite."""
 
-import json
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -22,7 +21,7 @@ class Case(Model):
     pair: Name | None = None
     family: Name | None = None
     rationale: str | None = None
-    meta: dict[str, Any] = {}
+    meta: dict[str, Any] = Field(default_factory=dict)
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
@@ -75,4 +74,4 @@ class CaseList:
 
     def _read(self, offset: int) -> Case:
         self._file.seek(offset)
-        return Case.model_validate(json.loads(self._file.readline()))
+        return Case.model_validate_json(self._file.readline())
