@@ -75,12 +75,12 @@ class ClusterBackend:
         self.context_limit: int | None = min(limits, default=None)
 
     def measure(self, request: Request) -> PromptSize | None:
-        size: PromptSize | Exception | None
         if self._sizer:  # a call to one worker takes a fraction of the time of a scheduled task
             task, worker = _Task(_measure, self._assignment, request), self._sizer
             with self._reaching():
                 sizes = self._client.run(_off_loop, task, workers=[worker], on_error="return")
-            if not isinstance(size := sizes[worker], Exception):
+            size: PromptSize | Exception | None = sizes[worker]
+            if not isinstance(size, Exception):
                 return size
             self._sizer = ""
         scheduled: PromptSize | None = self._first_result({self._submit(_measure, request)})
