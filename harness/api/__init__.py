@@ -1,8 +1,8 @@
 """The Python interface. These names are public; the rest of the package may change."""
 
+from harness.analysis.compare import Comparison
 from harness.api.authoring import check
 from harness.api.interchange import export_run, export_suite, import_run
-from harness.analysis.compare import Comparison
 from harness.api.publishing import publish
 from harness.api.results import Run, compare, open_run
 from harness.api.runs import grade, run
@@ -19,9 +19,9 @@ __all__ = [
     "Run",
     "build_suite",
     "check",
+    "compare",
     "export_run",
     "export_suite",
-    "compare",
     "freeze",
     "grade",
     "import_run",

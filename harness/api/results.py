@@ -11,15 +11,16 @@ from harness.errors import BadInput, InfrastructureError
 from harness.report.data import record_rows
 from harness.report.results import Result, read_result
 from harness.report.words import no_score
+from harness.runner.attempt import CountedRun
 from harness.store.reader import StoredRun, find_runs
 
 
 class Run:
     """A run folder. Reading from one that was edited after it was sealed raises Mismatch."""
 
-    def __init__(self, folder: Path) -> None:
-        self._stored = StoredRun(folder)
-        self.folder = folder
+    def __init__(self, folder: Path | StoredRun) -> None:
+        self._stored = folder if isinstance(folder, StoredRun) else StoredRun(folder)
+        self.folder = self._stored.folder
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self._stored.info.status}>"
@@ -27,7 +28,10 @@ class Run:
     @cached_property
     def result(self) -> Result:
         """What the reports are made from. Not part of the public interface."""
-        return read_result(self._stored)
+        stored = self._stored
+        if isinstance(stored, CountedRun):
+            return Result(stored, stored.grades, stored.summary)
+        return read_result(stored)
 
     @property
     def summary(self) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -73,7 +74,9 @@ def run_each(
             observer.notify(f"There is no run of {name} to resume, so this starts one.")
         try:
             with open_model(model, options, observer.notify, cluster) as backend:
-                run_manifest(suite, manifest, backend, folder, resume=resume, observer=observer)
+                stored = run_manifest(
+                    suite, manifest, backend, folder, resume=resume, observer=observer
+                )
         except HarnessError as error:
             # A lone mistyped name is no attempt, and leaves nothing behind.
             attempted = len(models) > 1 or isinstance(error, InfrastructureError)
@@ -81,7 +84,7 @@ def run_each(
                 record_unavailable(suite, manifest, name, folder, error)
             yield Run(folder) if attempted else None, error
         else:
-            yield Run(folder), None
+            yield Run(stored), None
 
 
 def grade(suite: Target, responses: str | Path, name: str, *, out: str | Path | None = None) -> Run:
@@ -91,8 +94,8 @@ def grade(suite: Target, responses: str | Path, name: str, *, out: str | Path | 
     loaded, manifest = frozen(suite)
     folder = Path(out) if out else new_folder(manifest, name)
     identity = Identity(model=name, runtime="elsewhere")
-    grade_responses(loaded, manifest, lambda: read_json_lines(Path(responses)), identity, folder)
-    return Run(folder)
+    rows = partial(read_json_lines, Path(responses))
+    return Run(grade_responses(loaded, manifest, rows, identity, folder))
 
 
 def new_folder(manifest: Manifest, name: str) -> Path:

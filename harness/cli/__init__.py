@@ -1,6 +1,7 @@
 """The `harness` command. A command's module imports the product only when the command runs."""
 
 import errno
+import gc
 import importlib
 import sys
 from typing import Any
@@ -69,6 +70,7 @@ def main() -> None:
     Exit status: 0 done; 1 a finding, drift or failed gate; 2 bad input;
                  3 infrastructure failure or incomplete run.
     """
+    gc.set_threshold(50_000)  # cases and records make many objects and almost no cycles
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a narrow console encoding must not end in a crash
             stream.reconfigure(errors="backslashreplace")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from harness import __version__
-from harness.analysis.summary import summarize
+from harness.analysis.grades import read_grades
+from harness.analysis.summary import summary_of
 from harness.errors import HarnessError, InfrastructureError, Mismatch
 from harness.generation import Backend, Identity, Preflight
 from harness.grading.grader import Grader
@@ -33,6 +34,16 @@ class Observer:
 
     def advance(self, model: str, done: int, total: int) -> None:
         """Called before the first case and after each record."""
+
+
+class CountedRun(StoredRun):
+    """A run as this process counted it for its seal, so that its report need not count again."""
+
+    def __init__(self, folder: Path, suite: Suite, info: RunInfo) -> None:
+        super().__init__(folder)
+        self.suite, self.info = suite, info
+        self.grades = read_grades(suite, info, self.records())
+        self.summary = summary_of(self.grades)
 
 
 def run_manifest(
@@ -76,8 +87,7 @@ def run_manifest(
             after_each=lambda: observer.advance(info.identity.model, recorder.answered, total),
             after_all=backend.confirm,
         )
-        recorder.seal("complete")
-    return StoredRun(folder)
+        return recorder.seal("complete")
 
 
 def require_admitted(manifest: Manifest, identity: Identity) -> None:
@@ -108,8 +118,7 @@ def record_unavailable(
     info = new_info(manifest, Identity(model=model, runtime="none"), Preflight())
     create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
-        Recorder(suite, writer, info).seal("unavailable", str(error))
-    return StoredRun(folder)
+        return Recorder(suite, writer, info).seal("unavailable", str(error))
 
 
 def new_info(
@@ -168,15 +177,16 @@ class Recorder:
                 f"records and has no score. {advice}"
             ) from error
 
-    def seal(self, status: Status, reason: str | None = None) -> None:
+    def seal(self, status: Status, reason: str | None = None) -> CountedRun:
         info = self._info.model_copy(update={"status": status})
         if reason is None:
             info = info.model_copy(update={"finished": now()})
         else:
             stop = Interruption(at=now(), answered=self.answered, reason=_anonymous(reason))
             info = info.model_copy(update={"interruptions": [*info.interruptions, stop]})
-        records = StoredRun(self._writer.folder).records()
-        self._writer.seal(info, summarize(self._suite, info, records))
+        run = CountedRun(self._writer.folder, self._suite, info)
+        self._writer.seal(info, run.summary)
+        return run
 
     def _record(self, job: Job, turns: list[Turn]) -> None:
         grade = None

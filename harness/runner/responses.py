@@ -59,12 +59,11 @@ def grade_responses(
         recorder = Recorder(suite, writer, info)
         recorder.record_all(_conversations(suite, rows))
         missing = [record_name(*job) for job in all_jobs(suite) if job not in answered]
-        if missing:
-            more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
-            recorder.seal("incomplete", f"There is no response to {'; '.join(missing[:10])}{more}.")
-        else:
-            recorder.seal("complete")
-    return StoredRun(folder)
+        if not missing:
+            return recorder.seal("complete")
+        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+        reason = f"There is no response to {'; '.join(missing[:10])}{more}."
+        return recorder.seal("incomplete", reason)
 
 
 def _check_rows(suite: Suite, rows: Rows) -> dict[Job, str]:
