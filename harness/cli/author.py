@@ -68,7 +68,7 @@ def check_command(
     from harness.cli.progress import ProgressBar
 
     findings = check_loading(suite, models, host, ProgressBar())
-    counts = Counter(finding.severity for finding in findings)
+    counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
         echo_json({"format": 1, "ok": not counts["error"], "findings": list(map(asdict, findings))})
     else:

@@ -79,7 +79,7 @@ def _of_cells(cells: list[Any]) -> dict[str, Any]:
     stored = [cell.value if isinstance(cell, Retyped) else None for cell in cells]
     if all(word.lower() in ("true", "false") for word in words):
         return {"type": "boolean"}
-    if all(isinstance(value, date) for value in stored):
+    if all(isinstance(value, date) for value in stored) or all(map(_is_iso_date, words)):
         return {"type": "string", "format": "date"}
     if all(map(is_number, words)):
         schema = {"type": "number" if re.search("[.,]", "".join(words)) else "integer"}
@@ -105,6 +105,13 @@ def _of_json(values: list[Any]) -> dict[str, Any]:
     kinds = {type_name(reader.read(v, UNTYPED)) if _is_data(v) else "string" for v in values}
     kinds -= {"integer"} if "number" in kinds else set()
     return {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
+
+
+def _is_iso_date(word: str) -> bool:
+    """Declared as dates, they stay right if a spreadsheet later saves them in its own way."""
+    with suppress(ValueError):
+        return date.fromisoformat(word).isoformat() == word
+    return False
 
 
 def _is_data(value: Any) -> bool:

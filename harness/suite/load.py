@@ -1,5 +1,6 @@
 """Read a suite folder and apply its rules, params and options."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -22,6 +23,10 @@ from harness.suite.text import inside, read_json_lines, read_text, refuse_fence
 Located = Iterable[tuple[str, Any]]
 
 _PASTED = {"\u00a0": "no-break spaces", "”": "curly quotes"}
+# Python 3.11's tomllib takes gigabytes for a dotted key of 60 kilobytes.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING}}}"""
+)
 
 
 class FaultyRows(BadInput):
@@ -110,6 +115,8 @@ def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> Sui
     path = inside(folder, "suite.toml")
     text = read_text(path)
     refuse_fence(path, text)
+    if _DEEP_KEY.search(text):
+        raise BadInput(f"{path} has a key that is nested more than {limits.NESTING} levels deep.")
     try:
         table = tomllib.loads(text)
         check_value(table)

@@ -84,17 +84,20 @@ def _reading_options(table: Path, said: list[str]) -> dict[str, Any]:
 def _columns(table: Path, source: CaseSource, said: list[str]) -> dict[str, list[Any]]:
     """Each column's values, with None where a record lacks it."""
     rows = read_records(table, source, _is_known)
-    placed = [(place, row) for place, row in islice(rows, limits.CASES) if isinstance(row, dict)]
+    read = list(islice(rows, limits.CASES))
+    placed = [(place, row) for place, row in read if isinstance(row, dict)]
     columns = list({key: None for _, row in placed for key in row})
     if not columns or len(columns) > limits.COLUMNS:
         raise BadInput(f"{table} has no row that can be read. It needs a header and some cases.")
     said.append(f"There are {len(placed):,} cases, and the first is at {placed[0][0]}.")
+    if len(placed) < len(read):
+        said.append(f"Of the rows, {len(read) - len(placed):,} cannot be read: `check` says why.")
     return {column: [row.get(column) for _, row in placed] for column in columns}
 
 
 def _roles(columns: dict[str, list[Any]], table: Path) -> dict[str, list[str]]:
     roles: dict[str, list[str]] = {part: [] for part in PARTS}
-    free = []
+    free: list[str] = []
     for column in columns:
         if column == "meta" and all(isinstance(v, dict | None) for v in columns[column]):
             roles["meta"].append(column)

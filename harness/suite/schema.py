@@ -1,9 +1,11 @@
 """The answer's JSON Schema: check the schema itself, and check values against it offline."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
+from jsonschema.validators import extend
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -47,8 +49,11 @@ class AnswerSchema:
     """A schema that has passed `check_schema`, ready to validate many values."""
 
     def __init__(self, schema: dict[str, Any]) -> None:
-        self._validator = Draft202012Validator(
-            schema, registry=Registry(), format_checker=FormatChecker(ASSERTED_FORMATS)
+        # With `$schema`, a reference to the root would switch to that draft's stock validator.
+        self._validator = _Validator(
+            {keyword: value for keyword, value in schema.items() if keyword != "$schema"},
+            registry=Registry(),
+            format_checker=FormatChecker(ASSERTED_FORMATS),
         )
 
     def violations(self, value: Any) -> list[ValidationError]:
@@ -71,6 +76,15 @@ def only_fields(schema: dict[str, Any], fields: list[str]) -> dict[str, Any]:
         "properties": {key: schema["properties"][key] for key in fields},
         "required": [key for key in schema.get("required", []) if key in fields],
     }
+
+
+def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[ValidationError]:
+    """Exact. jsonschema 4 divides floats: it refuses 19.99 for 0.01, and overflows on 10**400."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{brief(value, 60)} is not a multiple of {step}")
+
+
+_Validator = extend(Draft202012Validator, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
 
 
 def _references(schema: Any) -> Iterator[str]:

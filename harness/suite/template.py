@@ -14,6 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from harness import limits
 from harness.documents import dumps
 from harness.errors import BadInput
+from harness.suite.deadline import deadline
 
 _NODES = (
     *(nodes.Output, nodes.TemplateData, nodes.For, nodes.If, nodes.CondExpr, nodes.Name),
@@ -43,7 +44,7 @@ class Template:
         filters = {name: sandbox.filters[name] for name in _FILTERS}
         filters |= {"join": self._join, "tojson": _to_json}
         sandbox.filters = {name: self._metered(function) for name, function in filters.items()}
-        sandbox.filters["_counted"] = self._counted
+        sandbox.filters |= {"_counted": self._counted, "_weighed": self._weighed}
         try:
             tree = sandbox.parse(source)
             for node in list(tree.find_all(nodes.Node)):
@@ -58,7 +59,8 @@ class Template:
         self._budget = limits.PROMPT_CHARS
         names = (value if isinstance(value, dict) else {}) | {"input": value}
         try:
-            return "".join(map(self._spend, self._template.generate(names)))
+            with deadline(self._where):
+                return "".join(map(self._spend, self._template.generate(names)))
         except (TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
             raise BadInput(f"{self._where} cannot render case {case_id}: {error}.") from None
 
@@ -71,8 +73,15 @@ class Template:
                 f"{self._where}, line {node.lineno}: a template may use loops, conditions and "
                 f"simple filters, but not {type(node).__name__}. Compute the value in rules.py."
             )
+        # Whatever builds a value pays for its parts, or nested loops could double one for ever.
         if isinstance(node, nodes.For):
-            node.iter = nodes.Filter(node.iter, "_counted", [], [], None, None, lineno=node.lineno)
+            node.iter = _through("_counted", node.iter)
+        elif isinstance(node, nodes.Add):
+            node.left, node.right = (_through("_weighed", n) for n in (node.left, node.right))
+        elif isinstance(node, nodes.Concat):
+            node.nodes = [_through("_weighed", part) for part in node.nodes]
+        elif isinstance(node, nodes.List | nodes.Tuple) and getattr(node, "ctx", "") != "store":
+            node.items = [_through("_weighed", part) for part in node.items]
 
     def _charge(self, cost: int) -> None:
         self._budget -= cost
@@ -91,10 +100,18 @@ class Template:
             self._charge(_LOOP_COST)
             yield item
 
+    def _weighed(self, value: Any) -> Any:
+        self._charge(len(str(value)))
+        return value
+
     def _join(self, items: Any, separator: str = "") -> str:
         parts = [str(_as_text(item)) for item in self._counted(items)]
         self._charge(len(parts) * len(separator))
         return separator.join(parts)
+
+
+def _through(name: str, node: Any) -> nodes.Filter:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
 
 
 def _as_text(value: Any) -> Any:

@@ -23,8 +23,12 @@ _MOST_LISTED = 50  # notes of one kind
 _MOST_CLASSES = 12
 _LOPSIDED = 0.8
 _DIFF_WORDS = 500  # beyond it difflib gets slow
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _ODD_TEXT = {
     "a spreadsheet's error value": re.compile(r"^#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!)$"),
+    "what a spreadsheet makes of a code or a fraction": re.compile(
+        rf"^(?:\d(?:\.\d+)?E\+\d\d|\d\d?-{_MONTH}|{_MONTH}-\d\d)$"
+    ),
     "text that was decoded wrongly": re.compile("\ufffd|Ã[\u00a1-\u00bf]|â€"),
     "a control character": re.compile("[\x00-\x08\x0e-\x1f]"),
 }

@@ -104,6 +104,18 @@ def test_a_workbook_s_sheet_and_dates_are_stated(harness):
     assert 'on the sheet "Sheet"' in output
 
 
+def test_proposed_dates_survive_a_later_save_from_a_spreadsheet(harness):
+    started(harness, "t.csv", "text,due\nsoon,2024-01-31\n")
+    Path("new/cases.csv").write_text("text,due\nsoon,1/31/2024\n", "utf-8")
+    assert load_suite("new").cases["1"].expected == {"due": "2024-01-31"}
+
+
+def test_a_faulty_row_is_mentioned_and_left_to_check(harness):
+    Path("t.csv").write_text("question,answer\nwho,me\nyou, or me,me\n", "utf-8")
+    assert "1 cannot be read" in harness("init", "new", "--from", "t.csv").stdout
+    assert "line 3: it has 3 cells" in harness("check", "new", status=1).stdout
+
+
 def test_a_table_already_in_the_folder_is_used_where_it_is(harness):
     Path("t.csv").write_text("q,a\nwho,me\n", "utf-8")
     harness("init", ".", "--from", "t.csv")

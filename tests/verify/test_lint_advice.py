@@ -36,6 +36,8 @@ def said(folder, severity, cases=QUIZ, schema=None, models=(), **parts):
         ({}, "Example: What is the capital of France?", "also in the instructions"),
         ({"input": ""}, "Answer.", "its input is empty"),
         ({"input": "#N/A"}, "Answer.", "spreadsheet's error"),
+        ({"expected": "5.00E+03"}, "Answer.", "what a spreadsheet makes"),
+        ({"input": "1-Mar"}, "Answer.", "what a spreadsheet makes"),
         ({"input": "CafÃ© city?"}, "Answer.", "decoded wrongly"),
         ({"expected": "Pari\u0301s"}, "Answer.", "accents as separate characters"),
     ],

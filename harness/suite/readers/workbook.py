@@ -161,12 +161,12 @@ def _hidden_structure(sheet: Any) -> tuple[dict[int, dict[int, int]], dict[int, 
         for _, element in iterparse(part):
             tag = element.tag.rpartition("}")[2]
             if tag == "mergeCell":
-                left, top, _, bottom = range_boundaries(element.get("ref"))
+                left, top, _, bottom = range_boundaries(element.attrib["ref"])
                 if left and top and bottom and left <= limits.COLUMNS:
                     merged.setdefault(top, {})[left - 1] = bottom
             elif tag == "c" and len(element) and element[0].tag.endswith("}f"):
                 if not element.findtext("{*}v") and element.get("t") != "str":
-                    row, column = coordinate_to_tuple(element.get("r"))
+                    row, column = coordinate_to_tuple(element.attrib["r"])
                     uncomputed.setdefault(row, []).append(column - 1)
             elif tag == "row":
                 element.clear()

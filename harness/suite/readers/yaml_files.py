@@ -56,7 +56,9 @@ def _explain(error: yaml.YAMLError, text: str, name: str) -> str:
         return f"{name} is not valid YAML: {' '.join(str(error).split())}."
     nearby = "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1])
     hint = "Put quotes around text that holds ': ' or starts with a symbol."
-    if "\t" in nearby:
+    if "depth" in str(error):
+        hint = f"It may be nested {limits.NESTING} levels deep."
+    elif "\t" in nearby:
         hint = "There is a tab here; indent with spaces."
     elif "\u00a0" in nearby:
         hint = "There is a no-break space here; type an ordinary one."
