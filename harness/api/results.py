@@ -7,12 +7,13 @@ from typing import Any
 
 from harness.analysis.changes import manifest_changes
 from harness.analysis.compare import DEFAULT_MARGIN, Comparison, compare_grades
-from harness.errors import BadInput, InfrastructureError
+from harness.errors import InfrastructureError
+from harness.publish.contents import find_contents
 from harness.report.data import record_rows
 from harness.report.results import Result, read_result
 from harness.report.words import no_score
 from harness.runner.attempt import CountedRun
-from harness.store.reader import StoredRun, find_runs
+from harness.store.reader import StoredRun
 
 
 class Run:
@@ -49,15 +50,7 @@ def open_run(folder: Run | str | Path) -> Run:
 
 def open_runs(paths: Sequence[Path]) -> list[Run]:
     """The runs at or under `paths`, each once."""
-    folders: dict[Path, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise BadInput(f"{path} does not exist.")
-        if not (found := find_runs(path)):
-            raise BadInput(f"{path} holds no run. Name a folder with a run.json in or under it.")
-        for folder in found:
-            folders.setdefault(folder.resolve(), folder)
-    return list(map(Run, folders.values()))
+    return list(map(Run, find_contents(paths)[1]))
 
 
 def compare(

@@ -33,13 +33,13 @@ class Result:
 
 
 def read_result(stored: StoredRun) -> Result:
-    """Raises Mismatch if a sealed run disagrees with itself. Unlike `verify`, it grades nothing."""
-    sealed = stored.info.status != "running"
-    if sealed:
+    """Raises Mismatch if a complete run disagrees with itself. Unlike `verify`, it grades none."""
+    scored = stored.info.status == "complete"  # any other run shows no number to protect
+    if scored:
         refuse_edited(stored, list(check_checksums(stored.folder)))
     grades = read_grades(stored.suite, stored.info, stored.records())
     result = Result(stored, grades, summary_of(grades))
-    if sealed:
+    if scored:
         refuse_edited(stored, list(_disagreements(result)))
     return result
 
@@ -78,7 +78,7 @@ def _disagreements(result: Result) -> Iterator[Finding]:
         )
     if info.id != info.content_id():
         yield Finding("run.json", "its model, weights, runtime, manifest or start time was edited")
-    if info.status == "complete" and (grades.strays or grades.unanswered):
+    if grades.strays or grades.unanswered:
         yield Finding("records.jsonl", "a record is dropped, doubled, foreign or without a grade")
     yield from value_findings(
         "summary.json", "the records give another value", result.summary, written

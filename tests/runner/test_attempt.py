@@ -177,19 +177,21 @@ def test_a_run_is_never_overwritten_and_has_one_writer():
 
 CRASHING_RULES = """import os
 def assess(case, answer):
-    assert case["id"] < "b" or os.path.exists("ok")
+    assert case["id"] < "b" or not os.path.exists("broken")
     return {}
 """
 
 
 def test_when_rules_crash_the_generation_is_kept_and_the_run_stops(harness):
     write_suite("suite", rules=CRASHING_RULES)
+    checked = frozen("suite")  # rules that crash on an expected answer never get this far
+    Path("broken").touch()
     with pytest.raises(InfrastructureError, match=r"rules\.py, line 3 .* case b1"):
-        attempt()
+        run_manifest(*checked, FaultyBackend(), RUN)
     last = read_lines(RUN / "records.jsonl")[-1]
     assert (last["generation"]["text"], last.get("grade")) == ('{"total": 1, "even": false}', None)
 
-    Path("ok").touch()
+    Path("broken").unlink()
     backend = FaultyBackend()
     attempt(backend)
     assert len(backend.asked) == 2
