@@ -169,8 +169,9 @@ class _Answers:
         grading, containers = self._grading, set()
         for field, rule, value in graded_values(expected, grading):
             self.fields.add(field)
-            if value is None or (field and field not in grading.fields):
-                continue  # a rule that is only inherited applies where it can
+            inherited = field and field not in grading.fields  # so it applies only where it can
+            if value is None or inherited or rule.compare not in ("set", "number"):
+                continue
             what = f"{field or 'the expected answer'} is {brief(value)}"
             if isinstance(value, list | dict):
                 containers.add(field)
