@@ -18,6 +18,7 @@ from harness.backends.llama.drafts import Experience
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.grammar import grammar_for
 from harness.backends.llama.prompt import ChatTemplate, Prompt
+from harness.backends.llama.scheduler import reading_order
 from harness.backends.llama.shapes import Logits
 from harness.digest import digest_text
 from harness.errors import BadInput
@@ -153,7 +154,7 @@ class LlamaBackend:
                 yield from self._answer(list(tasks), context)
 
     def _read_window(self, numbered: Iterator[tuple[int, Request]]) -> list[_Task]:
-        """The next requests, in the order of their prompts. Equal requests have equal answers."""
+        """The next requests, grouped by context. Equal requests have equal answers."""
         tasks: dict[str, _Task] = {}
         tokens = 0
         for position, request in itertools.islice(numbered, _WINDOW_REQUESTS):
@@ -164,7 +165,7 @@ class LlamaBackend:
             tasks[key].positions.append(position)
             if tokens >= _WINDOW_TOKENS:
                 break
-        return sorted(tasks.values(), key=lambda task: (task.request.context, task.prompt.tokens))
+        return sorted(tasks.values(), key=lambda task: task.request.context)
 
     def _answer(self, tasks: list[_Task], context: int) -> Iterator[tuple[int, Generation]]:
         positions: dict[Answer, list[int]] = {}
@@ -178,7 +179,8 @@ class LlamaBackend:
 
         scheduler = self._engine.scheduler([task.length for task in tasks], context)
         started = time.perf_counter()
-        for work in scheduler.run(map(begin, tasks)):
+        order = reading_order([task.prompt.tokens for task in tasks])
+        for work in scheduler.run(begin(tasks[index]) for index in order):
             by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
             for answer, rows in work.items():
                 seconds[answer] += rows * by_row

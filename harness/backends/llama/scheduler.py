@@ -67,7 +67,7 @@ class Scheduler(Generic[J]):
         self._held: dict[int, tuple[Sequence[int], int]] = {}
 
     def run(self, jobs: Iterable[J]) -> Iterator[dict[J, int]]:
-        """Yield after each evaluation how many rows went to which job. Sort `jobs` by prompt."""
+        """Yield after each evaluation how many rows went to which job. See `reading_order`."""
         self._live = {}
         waiting = iter(jobs)
         job = next(waiting, None)
@@ -206,6 +206,21 @@ class Scheduler(Generic[J]):
         self._cache.drop(_PADDING)
         self._top += rows
         return logits
+
+
+def reading_order(prompts: Sequence[Sequence[int]]) -> list[int]:
+    """Indexes that keep prompts with a common prefix together, the shortest of them first.
+
+    The first one also reads the prefix, which saves it the padding that a short ending needs.
+    """
+    order = sorted(range(len(prompts)), key=lambda index: tuple(prompts[index]))
+    links = [shared_length(prompts[a], prompts[b]) for a, b in itertools.pairwise(order)]
+    groups = [[index] for index in order]
+    while links:
+        at = links.index(max(links))
+        first, second = sorted(groups[at : at + 2], key=lambda group: len(prompts[group[0]]))
+        groups[at : at + 2], links[at : at + 1] = [first + second], []
+    return groups[0] if groups else []
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

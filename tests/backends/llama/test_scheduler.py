@@ -1,5 +1,6 @@
 """The schedulers alone, on a simulated cache that rounds by batch shape as llama.cpp does."""
 
+import itertools
 import random
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.backends.llama.plain import PlainScheduler
-from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler, shared_length
+from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler, reading_order, shared_length
 from harness.backends.llama.shapes import FIRST_TILED, GRAINS, SEQUENCES
 
 
@@ -179,6 +180,16 @@ def test_the_plain_path_does_not_depend_on_earlier_jobs(rolls_back):
 
     prompts = [[1] * shared + [2] * own for shared in (300, 0, 257, 129) for own in (1, 70)]
     assert logits(prompts) == [logits([prompt])[0] for prompt in prompts]
+
+
+@given(st.lists(st.lists(st.integers(0, 2), max_size=6), max_size=12))
+def test_in_reading_order_only_the_previous_prompt_is_needed_to_read_each_prefix_once(prompts):
+    order = reading_order(prompts)
+    assert sorted(order) == list(range(len(prompts)))
+    ordered = [prompts[index] for index in order]
+    read = sum(len(b) - shared_length(a, b) for a, b in itertools.pairwise([[], *ordered]))
+    assert read == len({tuple(p[: end + 1]) for p in prompts for end in range(len(p))})
+    assert not prompts or len(ordered[0]) == min(map(len, prompts))
 
 
 @given(*[st.lists(st.integers(0, 1), max_size=9)] * 2)
