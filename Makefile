@@ -1,0 +1,64 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+
+# The harness never uses llama.cpp's multimodal library, and it takes minutes to compile.
+export CMAKE_ARGS += -DLLAVA_BUILD=OFF
+
+.PHONY: demo test lint format servers
+
+demo: .venv/installed-llama
+	$(BIN)/harness run payment-verification --out $(RUN)
+	$(BIN)/harness verify $(RUN)
+demo: RUN := results/payment-verification/demo-$(shell date -u +%Y%m%d-%H%M%S)
+
+test: .venv/installed-dev .tools/peers/installed servers
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict harness
+	for rules in fixtures/*/rules.py; do $(BIN)/mypy --strict $$rules || exit; done
+	$(BIN)/lint-imports
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("harness needs Python 3.11 or later: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/installed-llama: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv. The first time, llama.cpp compiles for several minutes."
+	$(INSTALL) --editable '.[llama]'
+	touch $@
+
+.venv/installed-dev: .venv/installed-llama
+	$(INSTALL) --editable '.[llama,sign,cluster,dev]'
+	touch $@
+
+# Other evaluation tools, against which exports and imports are tested. Only the schemas of
+# Every Eval Ever are used, and they do not need the Python that its package asks for.
+.tools/peers/installed: tests/peers.txt | $(BIN)/python
+	$(PYTHON) -m venv .tools/peers
+	.tools/peers/bin/python -m pip install --quiet --requirement $<
+	.tools/peers/bin/python -m pip install --quiet --no-deps --ignore-requires-python every-eval-ever==0.3.0
+	touch $@
+
+# Two environments, because Ollama crashes if it finds llama.cpp's copy of ggml beside its own.
+ifeq ($(CONDA),)
+servers:
+	@echo "No micromamba or conda: the server tests need ollama and llama-server on PATH."
+else
+servers: .tools/ollama/bin/ollama .tools/servers/bin/llama-server
+endif
+FROM_CONDA_FORGE := $(CONDA) create --yes --quiet --override-channels --channel conda-forge
+
+.tools/ollama/bin/ollama:
+	$(FROM_CONDA_FORGE) --prefix $(CURDIR)/.tools/ollama 'ollama=0.24.0=cpu*'
+
+.tools/servers/bin/llama-server:
+	$(FROM_CONDA_FORGE) --prefix $(CURDIR)/.tools/servers 'llama.cpp=9222=cpu*'
