@@ -3,9 +3,9 @@
 A Request has no place for an id, an expected answer or a rationale, so none can reach a model.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, runtime_checkable
 
 from pydantic import Field
 
@@ -153,3 +153,10 @@ class Backend(Protocol):
         """After the last case: raise InfrastructureError if the weights have changed since."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Batching(Protocol):
+    """A backend that works on many requests at once, and so finishes none for a long while."""
+
+    on_progress: Callable[[float], None]  # hears how many answers its unfinished work is worth

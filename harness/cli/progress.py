@@ -4,13 +4,14 @@ import time
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from harness.cli.output import say
 from harness.report.escape import printable
 from harness.runner.attempt import Observer
 
 _LOG_SECONDS = 30
+_ENOUGH_TO_ESTIMATE = 3  # cases; the first pays for the prefix that the others share
 
 
 class ProgressBar(Observer):
@@ -21,8 +22,7 @@ class ProgressBar(Observer):
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
-            MofNCompleteColumn(),
-            TextColumn("{task.fields[left]}"),
+            TextColumn("{task.fields[status]}"),
             console=self._console,
             transient=True,
             refresh_per_second=2,
@@ -40,26 +40,35 @@ class ProgressBar(Observer):
     def notify(self, message: str) -> None:
         say(message)
 
-    def advance(self, model: str, done: int, total: int) -> None:
+    def advance(self, model: str, done: int, total: int, under_way: float = 0) -> None:
         now = time.monotonic()
         if model != self._model:
-            self.stop()
-            self._model, self._started, self._first, self._logged = model, now, done, 0.0
-            if self._console.is_terminal:
-                self._task = self._bar.add_task(printable(model), total=total, left="")
-                self._bar.start()
+            if done == total:
+                return
+            self._start(model, done, total, now)
+        self._work = max(self._work, min(total, done + under_way))
+        status = f"{done}/{total}"
         # From the whole average: the engine finishes cases in bursts, which a window would chase.
-        left = ""
-        if self._first < done < total:
-            seconds = round((now - self._started) / (done - self._first) * (total - done))
-            left = f"about {seconds // 60}:{seconds % 60:02} left"
+        gained = self._work - self._first
+        if gained >= min(_ENOUGH_TO_ESTIMATE, total / 8) and done < total:
+            seconds = round((now - self._started) / gained * (total - self._work))
+            status += f", about {seconds // 60}:{seconds % 60:02} left"
         if self._task is not None:
-            self._bar.update(self._task, completed=done, left=left)
-        elif not self._logged or now - self._logged > _LOG_SECONDS or done == total:
-            self._logged = now
-            say(f"{model}: {done}/{total} {left}".rstrip())
+            self._bar.update(self._task, completed=self._work, status=status)
+        elif now >= self._next_line or done == total:
+            self._next_line = now + _LOG_SECONDS
+            say(f"{model}: {status}")
         if done == total:
             self.stop()
+
+    def _start(self, model: str, done: int, total: int, now: float) -> None:
+        self.stop()
+        self._model = model
+        self._started = self._next_line = now
+        self._first = self._work = float(done)
+        if self._console.is_terminal:
+            self._task = self._bar.add_task(printable(model), total=total, status="")
+            self._bar.start()
 
     def stop(self) -> None:
         if self._task is not None:

@@ -10,7 +10,7 @@ from harness import __version__
 from harness.analysis.grades import read_grades
 from harness.analysis.summary import summary_of
 from harness.errors import HarnessError, InfrastructureError, Mismatch
-from harness.generation import Backend, Identity, Preflight
+from harness.generation import Backend, Batching, Identity, Preflight
 from harness.grading.grader import Grader
 from harness.manifest import Manifest
 from harness.runner.preflight import preflight
@@ -32,8 +32,8 @@ class Observer:
     def notify(self, message: str) -> None:
         """A download, a conversion or a warning."""
 
-    def advance(self, model: str, done: int, total: int) -> None:
-        """Called before the first case and after each record."""
+    def advance(self, model: str, done: int, total: int, under_way: float = 0) -> None:
+        """`done` records are on disk, and unfinished work is worth about `under_way` more."""
 
 
 class CountedRun(StoredRun):
@@ -79,14 +79,16 @@ def run_manifest(
         if earlier:
             info, done = recover(suite, writer, info)
         total = len(suite.cases) * suite.settings.repeats
-        observer.advance(info.identity.model, len(done), total)
         jobs = (job for job in all_jobs(suite) if job not in done)
         recorder = Recorder(suite, writer, info, len(done))
-        recorder.record_all(
-            converse(suite, backend, jobs),
-            after_each=lambda: observer.advance(info.identity.model, recorder.answered, total),
-            after_all=backend.confirm,
-        )
+
+        def advance(under_way: float = 0) -> None:
+            observer.advance(info.identity.model, recorder.answered, total, under_way)
+
+        advance()
+        if isinstance(backend, Batching):
+            backend.on_progress = advance
+        recorder.record_all(converse(suite, backend, jobs), advance, backend.confirm)
         return recorder.seal("complete")
 
 

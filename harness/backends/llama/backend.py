@@ -4,7 +4,7 @@ import itertools
 import json
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeVar
@@ -60,6 +60,7 @@ class LlamaBackend:
         self._experience = Experience()
         self._longest = 0  # of the requests measured so far, answer included
         self._turn = 0
+        self.on_progress: Callable[[float], None] = lambda under_way: None
         self._blank_matcher = lru_cache(maxsize=16)(self._compile)
         try:
             self._template = ChatTemplate(self._vocabulary, weights.name)
@@ -188,6 +189,7 @@ class LlamaBackend:
                     places = positions.pop(answer)
                     generation = answer.generation(seconds.pop(answer) / len(places))
                     yield from ((place, generation) for place in places)
+            self.on_progress(sum(len(places) * _share_done(a) for a, places in positions.items()))
             started = time.perf_counter()
 
     def _task(self, request: Request) -> _Task:
@@ -241,3 +243,8 @@ class LlamaBackend:
             "'default'), so JSON and punctuation may be tokenized unlike in training. "
             "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
         ]
+
+
+def _share_done(answer: Answer) -> float:
+    """A guess for the progress bar: reading the prompt is half, and nobody knows the length."""
+    return 1 - 0.5 * 16 / (16 + len(answer.tokens))

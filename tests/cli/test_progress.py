@@ -1,0 +1,25 @@
+from harness import api
+from harness.cli import progress
+from harness.runner.attempt import Observer
+from tests.support.commands import write_suite
+
+
+def test_the_time_left_counts_work_under_way_and_not_what_was_resumed(monkeypatch, capsys):
+    monkeypatch.setattr(progress.time, "monotonic", iter([0, 60, 200, 200]).__next__)
+    bar = progress.ProgressBar()
+    for done, under_way in ((10, 0), (10, 5), (30, 0), (30, 0)):
+        bar.advance("m", done, 30, under_way)
+    assert capsys.readouterr().err == "m: 10/30\nm: 10/30, about 3:00 left\nm: 30/30\n"
+
+
+def test_the_engine_shows_progress_before_its_first_answer(tmp_path, gguf):
+    heard = []
+
+    class Listener(Observer):
+        def advance(self, model, done, total, under_way=0):
+            heard.append((done, under_way))
+
+    suite = api.load_suite(write_suite(tmp_path / "suite"), settings={"max_tokens": 3})
+    api.run(suite, gguf("Q4_0"), out=tmp_path / "run", threads=1, observer=Listener())
+    assert 2.5 <= max(under_way for done, under_way in heard if done == 0) < 5
+    assert heard[-1] == (5, 0)
