@@ -122,9 +122,10 @@ def table(timings: list[Timing]) -> str:
 
 def _time(name: str, bench: Bench, requests: list[Request]) -> Timing:
     with CONTESTANTS[name](bench) as answer:
-        answer(
-            [ask("Count.", "One, two,", 2, bench.context)]
-        )  # loads the model, and shares nothing
+        # Loads the model and any tables for grammars. It shares no text or schema with the work.
+        schema = requests[0].answer_schema and {"type": "object"}
+        warm_up = ask("Count.", "One, two,", 2, bench.context)
+        answer([warm_up.model_copy(update={"answer_schema": schema})])
         started = time.perf_counter()
         tokens = answer(requests)
         return {"seconds": round(time.perf_counter() - started, 3), "output_tokens": tokens}

@@ -18,7 +18,7 @@ from harness.backends.llama.drafts import Experience
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.grammar import grammar_for
 from harness.backends.llama.prompt import ChatTemplate, Prompt
-from harness.backends.llama.scheduler import reading_order
+from harness.backends.llama.scheduler import distinct_tokens, reading_order
 from harness.backends.llama.shapes import Logits
 from harness.digest import digest_text
 from harness.errors import BadInput
@@ -97,7 +97,7 @@ class LlamaBackend:
         unenforced: set[str] = set()
         for request in samples:
             longest = max(self._longest, self._task(request).length)
-            self._engine.scheduler([longest], request.context)
+            self._engine.scheduler(longest, request.context)
             if request.answer_schema is not None:
                 self._matcher(request)
                 unenforced.update(grammar_for(request.answer_schema).unenforced)
@@ -117,7 +117,7 @@ class LlamaBackend:
             raise BadInput(f"These tokens are not in the vocabulary of {self._weights.name}.")
         cap = max(len(tokens), request.max_tokens)
         task = self._task(request.model_copy(update={"max_tokens": cap}))
-        scheduler = self._engine.scheduler([max(self._longest, task.length)], request.context)
+        scheduler = self._engine.scheduler(max(self._longest, task.length), request.context)
         rows = scheduler.follow(task.prompt.tokens, tokens)
         return self._exclusively(map(log_probabilities, rows))
 
@@ -178,10 +178,11 @@ class LlamaBackend:
             positions[answer], seconds[answer] = task.positions, 0.0
             return answer
 
-        scheduler = self._engine.scheduler([task.length for task in tasks], context)
+        prompts = [task.prompt.tokens for task in tasks]
+        total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
+        scheduler = self._engine.scheduler(max(task.length for task in tasks), context, total)
         started = time.perf_counter()
-        order = reading_order([task.prompt.tokens for task in tasks])
-        for work in scheduler.run(begin(tasks[index]) for index in order):
+        for work in scheduler.run(begin(tasks[index]) for index in reading_order(prompts)):
             by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
             for answer, rows in work.items():
                 seconds[answer] += rows * by_row

@@ -1,6 +1,6 @@
 """The loaded weights and their cache: which path they take, and how large the cache may be."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 import llama_cpp
@@ -47,18 +47,18 @@ class Engine:
     def batched(self) -> bool:
         return self._grain is not None
 
-    def scheduler(self, lengths: Sequence[int], context: int) -> AnyScheduler:
-        """One whose cache suits cases of these lengths, answers included.
+    def scheduler(self, longest: int, context: int, total: int = 0) -> AnyScheduler:
+        """One whose cache holds the `longest` case, and `total` tokens if the budget allows.
 
-        Raises BadInput if the longest of them does not fit in the budget.
+        Raises BadInput if the longest case, answer included, does not fit in the budget.
         """
         present = self._context.cells if self._context else 0
         # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
-        cells = _paged(max(lengths) + SPARE_CELLS if self.batched else context)
+        cells = _paged(longest + SPARE_CELLS if self.batched else context)
         most = self._affordable(cells)
         if self.batched:
-            ample = max(_AMPLE_CELLS, _AMPLE_CASES * max(lengths))
-            useful = _paged(min(ample, sum(lengths) + 2 * SPARE_CELLS))
+            ample = max(_AMPLE_CELLS, _AMPLE_CASES * longest)
+            useful = _paged(min(ample, max(longest, total) + 2 * SPARE_CELLS))
             cells = max(present, min(useful, most))
         if self._scheduler is None or cells != present:
             self._close_context()

@@ -223,6 +223,12 @@ def reading_order(prompts: Sequence[Sequence[int]]) -> list[int]:
     return groups[0] if groups else []
 
 
+def distinct_tokens(prompts: Sequence[Sequence[int]]) -> int:
+    """How many tokens are left when each shared prefix counts once."""
+    pairs = itertools.pairwise(sorted(map(tuple, prompts)))
+    return sum(map(len, prompts)) - sum(itertools.starmap(shared_length, pairs))
+
+
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     low, high = 0, min(len(first), len(second))
     while low < high:  # comparing slices is far quicker than a loop over tokens

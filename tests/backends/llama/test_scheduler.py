@@ -8,7 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.backends.llama.plain import PlainScheduler
-from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler, reading_order, shared_length
+from harness.backends.llama.scheduler import (
+    SPARE_CELLS,
+    Scheduler,
+    distinct_tokens,
+    reading_order,
+    shared_length,
+)
 from harness.backends.llama.shapes import FIRST_TILED, GRAINS, SEQUENCES
 
 
@@ -189,6 +195,7 @@ def test_in_reading_order_only_the_previous_prompt_is_needed_to_read_each_prefix
     ordered = [prompts[index] for index in order]
     read = sum(len(b) - shared_length(a, b) for a, b in itertools.pairwise([[], *ordered]))
     assert read == len({tuple(p[: end + 1]) for p in prompts for end in range(len(p))})
+    assert read == distinct_tokens(prompts)
     assert not prompts or len(ordered[0]) == min(map(len, prompts))
 
 
