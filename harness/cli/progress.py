@@ -30,6 +30,8 @@ class ProgressBar(Observer):
         )
         self._task: TaskID | None = None
         self._model: str | None = None
+        self._started = self._next_line = 0.0  # times
+        self._first = self._work = 0.0  # cases done, at the start and now
 
     def __enter__(self) -> Self:
         return self
