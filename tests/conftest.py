@@ -1,4 +1,5 @@
 import os
+import signal
 
 from hypothesis import HealthCheck, settings
 
@@ -22,3 +23,6 @@ settings.load_profile("seeded")
 # A test of a default must never reach a server that the developer happens to be running.
 for name in ("OLLAMA_HOST", "OPENAI_API_KEY"):
     os.environ.pop(name, None)
+
+# A shell starts background jobs with Ctrl-C ignored, which the code under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)

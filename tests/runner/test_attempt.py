@@ -121,7 +121,6 @@ def test_a_real_model_resumes_to_the_same_generations(harness, gguf, stop):
     with subprocess.Popen(
         [sys.executable, "-m", "harness", *command],
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
         while not any(path.stat().st_size for path in Path().glob("results/*/[!.]*/records.jsonl")):
             assert process.poll() is None
