@@ -205,7 +205,7 @@ def test_a_killed_server_leaves_no_score_and_the_run_resumes_to_the_same_totals(
     with ollama_server(env=QUIET) as doomed, monkeypatch.context() as patch:
         doomed.create("smol", gguf("Q8_0"))
         advance = "harness.cli.progress.ProgressBar.advance"
-        patch.setattr(advance, lambda bar, model, done, total: done == 2 and doomed.kill())
+        patch.setattr(advance, lambda bar, model, done, *_: done == 2 and doomed.kill())
         assert "Ollama does not answer" in run("ollama:smol", host=doomed.url, status=3).stderr
     assert read_json("run/summary.json")["score"] is None
     assert len(read_lines("run/records.jsonl")) == 2

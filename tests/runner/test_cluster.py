@@ -96,7 +96,7 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
 
     pids = cluster.client.run(os.getpid)
 
-    def kill_a_worker(bar, model, done, total):
+    def kill_a_worker(bar, model, done, *_):
         if done == 1:
             tasks = cluster.client.processing()
             processes[pids[next(worker for worker in tasks if tasks[worker])]].kill()
