@@ -123,7 +123,12 @@ def finite_float(text: str) -> float:
 
 def dumps(value: Any, *, indent: int | None = None) -> str:
     """JSON text with the keys in their own order and non-ASCII text left readable."""
-    return json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    return _encoder(indent).encode(value)
+
+
+@cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent)
 
 
 def brief(value: Any, width: int = 120) -> str:

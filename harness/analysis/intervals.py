@@ -5,6 +5,15 @@ from math import sqrt
 
 Z = 1.959963984540054  # the normal distribution's 97.5% point
 
+# Fisher's expansion of t in 1/freedom. It is good to ten digits, and saves importing SciPy.
+_SERIES_FROM = 100
+_SERIES = (
+    (Z**3 + Z) / 4,
+    (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
+    (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
+    (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
+)
+
 Interval = tuple[float, float]
 
 
@@ -43,10 +52,17 @@ def effective_size(clusters: Sequence[tuple[int, int]], cases: int) -> float:
     size = cases / max(1.0, design_effect)
     if count == cases:
         return size
-    from scipy.special import stdtrit
-
     # Few clusters give a rough variance; Student's t says by how much.
-    return size * float(stdtrit(cases - 1, 0.975) / stdtrit(count - 1, 0.975)) ** 2
+    return size * (student(cases - 1) / student(count - 1)) ** 2
+
+
+def student(freedom: int) -> float:
+    """The 97.5% point of Student's t."""
+    if freedom < _SERIES_FROM:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(freedom, 0.975))
+    return Z + sum(term / freedom**power for power, term in enumerate(_SERIES, 1))
 
 
 def rounded(value: float, digits: int = 4) -> float:

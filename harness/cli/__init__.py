@@ -1,5 +1,6 @@
 """The `harness` command. A command's module imports the product only when the command runs."""
 
+import atexit
 import errno
 import gc
 import importlib
@@ -71,6 +72,7 @@ def main() -> None:
                  3 infrastructure failure or incomplete run.
     """
     gc.set_threshold(50_000)  # cases and records make many objects and almost no cycles
+    atexit.register(gc.freeze)  # spares the last collection, which walks every imported module
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a narrow console encoding must not end in a crash
             stream.reconfigure(errors="backslashreplace")

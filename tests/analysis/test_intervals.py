@@ -3,10 +3,10 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, t
 
 from harness.analysis.compare import paired_interval
-from harness.analysis.intervals import effective_size, wilson
+from harness.analysis.intervals import effective_size, student, wilson
 from tests.support.scores import printed_json, scored_run, sums
 
 SHAPES = {
@@ -97,3 +97,8 @@ def test_the_interval_of_a_difference_covers(clusters, gains, losses):
         covered += low <= gains - losses <= high
     print(f"covered {covered / 400:.3f}")
     assert covered / 400 >= 0.935
+
+
+@pytest.mark.parametrize("freedom", [1, 8, 99, 100, 101, 1000, 10**6])
+def test_students_t_is_scipys_on_both_sides_of_the_series(freedom):
+    assert student(freedom) == pytest.approx(t.ppf(0.975, freedom), rel=1e-10)
