@@ -7,6 +7,8 @@ import json
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -70,7 +72,9 @@ def main(model, workloads, names, rounds, threads, limit, llama_server, llama_be
                         "distinct_tokens": distinct_prompt_tokens(weights, requests),
                     }
                 else:
-                    result = _time(name, bench, requests)
+                    # OpenMP threads that an earlier contestant left behind would slow this one.
+                    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                        result = fresh.submit(_time, name, bench, requests).result()
                 with out.open("a", encoding="utf-8") as file:
                     print(
                         json.dumps(trial | {"round": number, "contestant": name} | result),
