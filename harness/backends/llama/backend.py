@@ -79,7 +79,7 @@ class LlamaBackend:
             quantization=self._weights.quantization,
             chat_template=digest_text(self._template.source),
             device="gpu" if self._engine.gpu_layers else "cpu",
-            build={**self._engine.build, "path": self._path},
+            build={**self._engine.build, "path": self._path, "attention": self._engine.attention},
         )
 
     @property
@@ -235,15 +235,21 @@ class LlamaBackend:
         return matcher
 
     def _warnings(self) -> list[str]:
+        found = []
         pre_tokenizer = self._vocabulary.metadata("tokenizer.ggml.pre") or "default"
         byte_pairs = self._vocabulary.metadata("tokenizer.ggml.model") == "gpt2"
-        if pre_tokenizer != "default" or not byte_pairs:
-            return []
-        return [
-            f"{self._weights.name} does not name its pre-tokenizer (tokenizer.ggml.pre is "
-            "'default'), so JSON and punctuation may be tokenized unlike in training. "
-            "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
-        ]
+        if pre_tokenizer == "default" and byte_pairs:
+            found.append(
+                f"{self._weights.name} does not name its pre-tokenizer (tokenizer.ggml.pre is "
+                "'default'), so JSON and punctuation may be tokenized unlike in training. "
+                "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
+            )
+        if self._engine.lacks_compiler:
+            found.append(
+                "The engine could not compile its attention, so llama.cpp's slower one runs. "
+                "Install GCC or Clang, or name one in CC."
+            )
+        return found
 
 
 def _share_done(answer: Answer) -> float:

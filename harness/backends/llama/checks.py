@@ -12,14 +12,18 @@ import llama_cpp
 import numpy as np
 
 from harness import __version__, documents
+from harness.backends.llama.attention import Attention
 from harness.backends.llama.context import Context
 from harness.backends.llama.model import Model
-from harness.backends.llama.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Run
+from harness.backends.llama.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
 from harness.digest import digest_of
 from harness.errors import BadInput, InfrastructureError
 from harness.weights import cache_folder
 
 Result = TypeVar("Result", bound=documents.Model)
+
+# Two sound kernels round differently, and quantized layers amplify that. A fault gives about 1.
+_MOST_DISAGREEMENT = 0.25  # between their logits, in standard deviations of a row
 
 
 class Traits(documents.Model):
@@ -63,13 +67,25 @@ def try_loading(path: Path) -> Traits:
     )
 
 
-def self_test(model: Model, threads: int) -> Exactness:
-    """Compare one sequence's logits when evaluated plainly and when all else about it differs."""
+def self_test(model: Model, threads: int, attention: Attention | None) -> Exactness:
+    """Compare one sequence's logits when evaluated plainly and when all else about it differs.
+
+    With `attention`, they must also be close to those that llama.cpp's attention gives.
+    """
     tokens = random.Random(0).choices(range(model.vocabulary_size), k=104)
     prompt, answer, other = tokens[:96], tokens[96:], tokens[::-1]
-    with contextlib.closing(Context(model, 256, SEQUENCES, threads)) as context:
+
+    def plainly(context: Context) -> Logits:
         context.read(Run(0, 0, prompt))
-        expected = context.step([Run(0, 96, answer)]).copy()
+        return context.step([Run(0, 96, answer)]).copy()
+
+    with contextlib.closing(Context(model, 256, SEQUENCES, threads, attention)) as context:
+        expected = plainly(context)
+        if attention:
+            with contextlib.closing(Context(model, 256, SEQUENCES, threads)) as reference:
+                gaps = (plainly(reference) - expected).std(axis=1)
+            if not np.median(gaps) <= _MOST_DISAGREEMENT * expected.std(axis=1).mean():
+                return Exactness(grain=None)
 
         # Other threads, another cut, a shared prefix, and a stranger's cells in the middle.
         context.clear()
@@ -77,7 +93,8 @@ def self_test(model: Model, threads: int) -> Exactness:
         context.read(Run(0, 0, prompt[:32] + other[:32]))
         context.share(0, 1, 0, 32)
         context.drop(0, 51)
-        context.read(Run(1, 32, prompt[32:]))
+        for start, end in ((32, 40), (40, 96)) if attention else ((32, 96),):
+            context.read(Run(1, start, prompt[start:end]))
 
         def agrees(start: int, rows: int, company: int = 0) -> bool:
             context.drop(0, 51)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import llama_cpp
 import numpy as np
 
+from harness.backends.llama.attention import Attention
 from harness.backends.llama.model import LIBC, Model
 from harness.backends.llama.shapes import LONGEST_READ, Logits, Run
 from harness.errors import InfrastructureError
@@ -15,7 +16,14 @@ from harness.errors import InfrastructureError
 class Context:
     """`cells` tokens of cache, which up to `sequences` sequences share."""
 
-    def __init__(self, model: Model, cells: int, sequences: int, threads: int) -> None:
+    def __init__(
+        self,
+        model: Model,
+        cells: int,
+        sequences: int,
+        threads: int,
+        attention: Attention | None = None,
+    ) -> None:
         # Read as a string by strlen, which makes it llama.cpp's "should I stop?" callback.
         self._stop = ctypes.create_string_buffer(2)
         params = llama_cpp.llama_context_default_params()
@@ -27,6 +35,8 @@ class Context:
         params.swa_full = False
         params.abort_callback = ctypes.cast(LIBC.strlen, llama_cpp.ggml_abort_callback)
         params.abort_callback_data = ctypes.cast(self._stop, ctypes.c_void_p)
+        if attention:
+            params.cb_eval = llama_cpp.ggml_backend_sched_eval_callback(attention.hook)
         handle = llama_cpp.llama_init_from_model(model.handle, params)
         memory = llama_cpp.llama_get_memory(handle) if handle else None
         if not handle or not memory:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import llama_cpp
 
-from harness.backends.llama import checks, machine
+from harness.backends.llama import attention, checks, machine
 from harness.backends.llama.answer import Answer
+from harness.backends.llama.attention import Attention
 from harness.backends.llama.checks import Result
 from harness.backends.llama.context import Context
 from harness.backends.llama.model import Model, silence
@@ -27,6 +29,11 @@ _AMPLE_CELLS = 12_288
 _AMPLE_CASES = 8
 
 
+class _Batching(NamedTuple):
+    grain: int
+    attention: Attention | None  # None: llama.cpp's
+
+
 class Engine:
     """Opening reads only the vocabulary. The tensors are loaded when they are first needed."""
 
@@ -36,6 +43,8 @@ class Engine:
         self._budget = options.memory or machine.default_budget(weights.size_bytes)
         self.threads = options.threads or machine.default_threads()
         self.gpu_layers = machine.gpu_layers(options.gpu_layers)
+        # A build with a GPU may send attention there even when it holds no layer.
+        self._cpu_only = not llama_cpp.llama_supports_gpu_offload()
         self.build = machine.describe_build(self.gpu_layers)
         self._traits = self._remembered(checks.Traits, lambda: checks.try_loading(weights.path))
         self.vocabulary = Model(weights.path, vocab_only=True)
@@ -45,7 +54,16 @@ class Engine:
 
     @property
     def batched(self) -> bool:
-        return self._grain is not None
+        return self._batching is not None
+
+    @property
+    def attention(self) -> str:
+        own = self._batching and self._batching.attention
+        return own.name if own else "llama.cpp"
+
+    @property
+    def lacks_compiler(self) -> bool:
+        return self.batched and self._cpu_only and not self._compiled
 
     def scheduler(self, longest: int, context: int, total: int = 0) -> AnyScheduler:
         """One whose cache holds the `longest` case, and `total` tokens if the budget allows.
@@ -62,9 +80,10 @@ class Engine:
             cells = max(present, min(useful, most))
         if self._scheduler is None or cells != present:
             self._close_context()
-            if self._grain:
-                self._context = Context(self._model, cells, SEQUENCES, self.threads)
-                self._scheduler = Scheduler(self._context, self._grain)
+            if self._batching:
+                grain, own = self._batching
+                self._context = Context(self._model, cells, SEQUENCES, self.threads, own)
+                self._scheduler = Scheduler(self._context, grain, tiled=not own)
             else:
                 self._context = Context(self._model, cells, 1, self.threads)
                 self._scheduler = PlainScheduler(self._context, self._traits.rolls_back)
@@ -93,7 +112,11 @@ class Engine:
         return self._models[-1]
 
     @cached_property
-    def _grain(self) -> int | None:
+    def _compiled(self) -> Attention | None:
+        return attention.compiled() if self._cpu_only else None
+
+    @cached_property
+    def _batching(self) -> _Batching | None:
         """None if this model must take the plain path."""
         header = self.vocabulary
         # An expert's kernel depends on how many rows chose it, and LongRoPE's factors on the size
@@ -103,16 +126,24 @@ class Engine:
         long_rope &= header.metadata(".rope.scaling.type") not in ("yarn", "linear")
         if not self._traits.rolls_back or header.count(".expert_count") or long_rope:
             return None
-        return self._remembered(
-            checks.Exactness, lambda: checks.self_test(self._model, self.threads)
-        ).grain
+        return (self._compiled and self._tested(self._compiled)) or self._tested(None)
 
-    def _remembered(self, kind: type[Result], find: Callable[[], Result]) -> Result:
-        return checks.remembered(kind, [self._weights.digest, self.build], find)
+    def _tested(self, own: Attention | None) -> _Batching | None:
+        grain = self._remembered(
+            checks.Exactness,
+            lambda: checks.self_test(self._model, self.threads, own),
+            own and own.name,
+        ).grain
+        return _Batching(grain, own) if grain else None
+
+    def _remembered(self, kind: type[Result], find: Callable[[], Result], *key: object) -> Result:
+        return checks.remembered(kind, [self._weights.digest, self.build, *key], find)
 
     def _affordable(self, least: int) -> int:
         """The most cells that the budget allows. Raises BadInput if that is under `least`."""
-        fixed, each = machine.memory_needs(self.vocabulary, self._traits, self._weights.size_bytes)
+        fixed, each = machine.memory_needs(
+            self.vocabulary, self._traits, self._weights.size_bytes, self.threads
+        )
         needed = fixed + least * each
         if needed > self._budget:
             raise BadInput(

@@ -17,6 +17,7 @@ _DEFAULT_BUDGET = 10 * 1024 * MIB  # leaves a 16 GB laptop usable
 _LEAST_BEYOND_WEIGHTS = 3 * 1024 * MIB
 _PROCESS = 256 * MIB  # Python, the libraries and the window of waiting requests
 _BY_VOCABULARY_ENTRY = 1024 + 2 * 4 * SEQUENCES  # three tokenizers, and two copies of the logits
+_BY_CELL_AND_THREAD = 70  # attention.c's scores and its list of cells
 
 # llama.cpp reads these, and each changes which kernels run.
 _SWITCHES = ("GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE")
@@ -66,7 +67,7 @@ def default_budget(weights_bytes: int) -> int:
     return max(_DEFAULT_BUDGET, weights_bytes + _LEAST_BEYOND_WEIGHTS)
 
 
-def memory_needs(model: Model, traits: Traits, weights_bytes: int) -> tuple[int, int]:
+def memory_needs(model: Model, traits: Traits, weights_bytes: int, threads: int) -> tuple[int, int]:
     """Upper estimates, in bytes: with an empty cache, and for each cell of it."""
     width = model.count(".embedding_length")
     inner = max(model.count(".feed_forward_length"), 4 * width)
@@ -74,4 +75,4 @@ def memory_needs(model: Model, traits: Traits, weights_bytes: int) -> tuple[int,
     vocabulary = model.vocabulary_size * _BY_VOCABULARY_ENTRY
     mask = 2 * 2 * LONGEST_READ
     fixed = weights_bytes + _PROCESS + vocabulary + activations + traits.state_bytes
-    return fixed, traits.cell_bytes + mask
+    return fixed, traits.cell_bytes + mask + threads * _BY_CELL_AND_THREAD

@@ -58,8 +58,9 @@ J = TypeVar("J", bound=Job)
 
 
 class Scheduler(Generic[J]):
-    def __init__(self, cache: Cache, grain: int) -> None:
+    def __init__(self, cache: Cache, grain: int, tiled: bool) -> None:
         self._cache, self._grain = cache, grain
+        self._chunks = _tiled_chunks if tiled else _free_chunks
         self._top = 0
         self._live: dict[int, J] = {}  # by sequence, the one that has waited longest first
         # Each sequence's read tokens, and from which position the cells are its own. The first
@@ -134,7 +135,7 @@ class Scheduler(Generic[J]):
         else:
             sequence, own = self._vacancy(source), shared
             self._cache.share(source, sequence, 0, shared)
-        for start, end, least in _chunks(shared, len(tokens)):
+        for start, end, least in self._chunks(shared, len(tokens)):
             size = max(least, self._rounded(end - start))
             self._cache.read(Run(sequence, start, _padded(tokens[start:end], size)))
             self._cache.drop(sequence, end)
@@ -237,8 +238,12 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return low
 
 
-def _chunks(start: int, end: int) -> Iterator[tuple[int, int, int]]:
+def _free_chunks(start: int, end: int) -> Iterator[tuple[int, int, int]]:
     """The start and end of each read, and the fewest rows that it may have."""
+    return ((at, min(end, at + LONGEST_READ), 0) for at in range(start, end, LONGEST_READ))
+
+
+def _tiled_chunks(start: int, end: int) -> Iterator[tuple[int, int, int]]:
     while start < min(end, FIRST_TILED):
         stop = min(end, start + LONGEST_STEP, FIRST_TILED)
         yield start, stop, 0

@@ -3,9 +3,10 @@
 llama.cpp picks kernels by the shape of a batch, and kernels round differently. On a CPU, in the
 version that llama-cpp-python 0.3.38 ships:
 
-- Attention is tiled from 64 rows on, and row by row below. A prompt is *read* in batches of one
-  sequence: of fewer rows up to position 256, where tiles gain less than their padding costs, and
-  of at least 64 from there. Its last token and the answer go through *steps* of fewer.
+- A prompt is *read* in batches of one sequence. Its last token and the answer go through *steps*.
+- attention.c takes any shape. Where llama.cpp's attention runs instead, it is *tiled* from 64 rows
+  on and goes row by row below. So steps have fewer rows. Reads have fewer up to position 256, where
+  tiles gain less than their padding costs, and at least 64 from there.
 - Matrix products change kernel at 2 rows, at 8 for K-quants, and for what is left over from fours
   with repacked weights. Some of these kernels agree. So every batch is a multiple of a *grain*
   that the self-test finds for the model and machine.

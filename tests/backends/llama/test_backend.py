@@ -68,6 +68,7 @@ def test_a_recurrent_model_takes_the_plain_path(folder):
 def test_a_machine_that_fails_the_self_test_takes_the_plain_path(tmp_path, monkeypatch):
     # With this, llama.cpp tiles attention by cell, so a neighbour's cells change the rounding.
     path = write_tiny(tmp_path / "other.gguf", scale=0.2)
+    monkeypatch.setenv("CC", "false")
     with closing(opened(path)) as backend, monkeypatch.context() as patch:
         patch.setenv("LLAMA_KV_ROWS_DISABLE", "1")
         assert backend.identity.build["path"] == "plain"
@@ -83,7 +84,7 @@ def test_the_checks_run_once_and_measuring_needs_no_self_test(tiny, backend, mon
         with closing(opened(tiny)) as again:
             patch.setattr(checks, "try_loading", None)
             assert again.identity == backend.identity
-        for entry in (checks.cache_folder() / "engine").iterdir():
+        for entry in (checks.cache_folder() / "engine").glob("*.json"):
             if "grain" in entry.read_text("utf-8"):
                 entry.write_text("{", "utf-8")
         with closing(opened(tiny)) as again:

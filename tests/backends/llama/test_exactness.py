@@ -28,13 +28,17 @@ CASES = [
 SUITE = [case.model_copy(update={"temperature": t}) for case in CASES for t in (0.0, 0.8)]
 
 
+@pytest.mark.parametrize("attention", ["harness", "llama.cpp"])
 @pytest.mark.parametrize("level", ["F16", "Q8_0", "Q4_0", "Q4_K_M"])
-def test_log_probabilities_depend_on_the_request_alone(gguf, level, monkeypatch):
+def test_log_probabilities_depend_on_the_request_alone(gguf, level, attention, monkeypatch):
+    if attention == "llama.cpp":
+        monkeypatch.setenv("CC", "false")
     with closing(opened(gguf(level))) as backend:
         assert backend.prepare(SUITE[:1]).execution == {"path": "batched", "threads": 1}
         assert backend.measure(SUITE[0]).tokens > FIRST_TILED + 16
         together = answers(backend, SUITE)
         identity = backend.identity
+    assert identity.build["attention"].startswith(attention)
     assert all(len(g.logprobs) == len(g.margins) == len(g.tokens) > 1 for g in together)
     assert set(json.loads(together[1].text)) == {"is_paid"}
     assert [g.tokens for g in together[::2]] != [g.tokens for g in together[1::2]]

@@ -21,8 +21,8 @@ from harness.backends.llama.shapes import FIRST_TILED, GRAINS, SEQUENCES
 class SimulatedCache:
     """A token's "logits" are a hash of the cells that it attends to, in cell order."""
 
-    def __init__(self, cells, grain):
-        self.cells, self.grain = cells, grain
+    def __init__(self, cells, grain, tiled=True):
+        self.cells, self.grain, self.tiled = cells, grain, tiled
         self.used = {}  # cell -> (position, entry, sequences)
         self.reads, self.steps = [], []
 
@@ -64,7 +64,7 @@ class SimulatedCache:
             assert not seen or seen[-1] < free[0], "a token landed below an earlier one"
             entry = self.used[seen[-1]][1] if seen else 0
             for position, token in enumerate(tokens, start):
-                entry = hash((entry, token, rows >= 64))
+                entry = hash((entry, token, self.tiled and rows >= 64))
                 self.used[free.pop(0)] = (position, entry, {sequence})
                 logits.append(entry)
         return logits
@@ -87,16 +87,16 @@ class Job:
         return ((token, self.chance) for token in self.draft[len(self.tokens) :])
 
 
-def finish(jobs, cells=4096, grain=4):
-    cache = SimulatedCache(cells, grain)
-    done = [job for work in Scheduler(cache, grain).run(jobs) for job in work if job.done]
+def finish(jobs, cells=4096, grain=4, tiled=True):
+    cache = SimulatedCache(cells, grain, tiled)
+    done = [job for work in Scheduler(cache, grain, tiled).run(jobs) for job in work if job.done]
     assert sorted(map(id, done)) == sorted(map(id, jobs))
     return cache
 
 
-def alone(job):
+def alone(job, tiled=True):
     twin = Job(job.prompt, job.limit)
-    finish([twin], cells=1024)
+    finish([twin], cells=1024, tiled=tiled)
     return twin
 
 
@@ -111,16 +111,24 @@ def family(rng, count):
     return prompts
 
 
+@pytest.mark.parametrize("tiled", [False, True])
 @given(st.integers(0, 10**6), st.sampled_from(GRAINS), st.sampled_from([0, 100, 900]))
-def test_a_job_sees_the_same_logits_whatever_its_company_drafts_and_cache(seed, grain, extra):
+def test_a_job_sees_the_same_logits_whatever_its_company_drafts_and_cache(
+    tiled, seed, grain, extra
+):
     rng = random.Random(seed)
     jobs = []
     for prompt in family(rng, rng.randint(1, 10)):
         draft = [rng.randrange(3) for _ in range(30)]
         jobs.append(Job(prompt, rng.randint(1, 24), draft, rng.choice([0.1, 0.9, 1.0])))
     smallest = max(len(job.prompt) + job.limit for job in jobs) + SPARE_CELLS
-    finish(jobs, smallest + extra, grain)
-    assert [job.logits for job in jobs] == [alone(job).logits for job in jobs]
+    finish(jobs, smallest + extra, grain, tiled)
+    assert [job.logits for job in jobs] == [alone(job, tiled).logits for job in jobs]
+
+
+def test_without_tiles_each_distinct_token_is_read_once_and_nothing_is_padded():
+    jobs = [Job([7] * 600 + [n] * n + [0], 1) for n in (1, 2, 3)]
+    assert finish(jobs, grain=1, tiled=False).reads == [512, 89, 2, 3]
 
 
 def test_more_jobs_than_sequences_stay_exact():
@@ -143,7 +151,7 @@ def test_short_prompts_are_not_padded_to_a_tile():
 
 def test_the_common_prefix_survives_a_full_cache_and_the_next_run():
     cache = SimulatedCache(600, 4)
-    scheduler = Scheduler(cache, 4)
+    scheduler = Scheduler(cache, 4, tiled=True)
     for _ in range(2):
         jobs = [Job([7] * FIRST_TILED + [n] * 65, 40) for n in range(6)]
         list(scheduler.run(jobs))
@@ -165,14 +173,14 @@ def test_right_drafts_save_steps():
 
 def test_jobs_are_drawn_only_as_they_start():
     jobs = (Job([n, n], 5) for n in range(1000))
-    next(Scheduler(SimulatedCache(4096, 4), 4).run(jobs))
+    next(Scheduler(SimulatedCache(4096, 4), 4, tiled=True).run(jobs))
     assert len(list(jobs)) >= 998
 
 
 @pytest.mark.parametrize("length", [1, 20, 300])
 def test_following_an_answer_gives_its_logits_even_after_an_abandoned_run(length):
     job = alone(Job([5] * length, 70))
-    scheduler = Scheduler(SimulatedCache(1024, 4), 4)
+    scheduler = Scheduler(SimulatedCache(1024, 4), 4, tiled=True)
     next(scheduler.run([Job([5] * 290 + [6, 6], 9)]))
     assert list(scheduler.follow(job.prompt, job.tokens)) == job.logits
 

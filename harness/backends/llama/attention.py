@@ -1,0 +1,72 @@
+"""Compile attention.c for this machine, once, and hand it to llama.cpp.
+
+llama.cpp's own attention is either slow (row by row) or dependent on a case's neighbours (tiled).
+Without a C compiler the engine keeps to batch shapes on which llama.cpp's is exact.
+"""
+
+import contextlib
+import ctypes
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import llama_cpp
+
+from harness.digest import digest_of, digest_text
+from harness.weights import cache_folder
+
+_SOURCE = Path(__file__).with_suffix(".c")
+_HEADERS = Path(llama_cpp.__file__).parents[1] / "include"
+_FLAGS = ("-O3", "-march=native")
+_FAILURES = (OSError, ValueError, subprocess.SubprocessError)
+
+
+class Attention(NamedTuple):
+    hook: int  # the address of llama.cpp's `cb_eval`
+    name: str  # the source and the compiler, each of which can change the rounding
+
+
+def compiled(flags: Sequence[str] = _FLAGS) -> Attention | None:
+    """None if this machine cannot compile or load it."""
+    try:
+        compiler = [*shlex.split(os.environ.get("CC") or "cc"), *flags]
+        # These name the compiler and the instruction set, so machines can share a cache folder.
+        macros = _call([*compiler, "-dM", "-E", "-x", "c", "-"])
+    except _FAILURES:
+        return None
+    source = digest_text(_SOURCE.read_text(encoding="utf-8"))
+    key = digest_of([source, llama_cpp.__version__, compiler, sorted(macros.splitlines())])
+    version = re.search(r'__VERSION__ "(\D*[\d.]+)', macros)
+    name = f"harness {source[-8:]}, cc {version[1] if version else 'unknown'}"
+    file = f"attention-{key[-32:]}.so"
+    with contextlib.suppress(*_FAILURES):
+        return Attention(_load(compiler, cache_folder() / "engine" / file), name)
+    # A cache that fails should cost time, and not change the results.
+    with (
+        contextlib.suppress(*_FAILURES),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        return Attention(_load(compiler, Path(folder, file)), name)
+    return None
+
+
+def _load(compiler: list[str], library: Path) -> int:
+    if not library.exists():
+        library.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=library.parent) as folder:
+            made = Path(folder, library.name)
+            _call([*compiler, "-shared", "-fPIC", f"-I{_HEADERS}", str(_SOURCE), "-o", str(made)])
+            made.replace(library)
+    hook = ctypes.cast(ctypes.CDLL(str(library.absolute())).take_over, ctypes.c_void_p)
+    assert hook.value
+    return hook.value
+
+
+def _call(command: list[str]) -> str:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    return done.stdout.decode(errors="replace")

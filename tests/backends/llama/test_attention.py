@@ -1,0 +1,149 @@
+"""The engine's attention: its arithmetic on ggml's own graphs, and what happens without it."""
+
+import ctypes
+import platform
+from contextlib import closing
+from ctypes import c_bool, c_float, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+import llama_cpp
+import numpy as np
+import pytest
+
+from harness.backends.llama import attention
+from tests.backends.llama.tiny import answers, ask, opened, write_tiny
+
+TYPES = {np.dtype("float32"): 0, np.dtype("float16"): 1, np.dtype("int32"): 26}
+SCALE = 0.3
+# Vectors of 16, 8 and 4 lanes take different code, and a processor can run the narrower ones.
+BUILDS = [["-march=native"]]
+if platform.machine() == "x86_64":
+    BUILDS += [["-march=native", "-mno-avx512f"], ["-march=x86-64"]]
+
+
+class Memory(ctypes.Structure):
+    _fields_ = (("size", c_size_t), ("buffer", c_void_p), ("no_alloc", c_bool))
+
+
+def ggml(name, *arguments):
+    library = ctypes.CDLL(str(next(Path(llama_cpp.__file__).parent.glob("lib/libggml-cpu.*"))))
+    function = getattr(library, f"ggml_{name}")
+    function.restype = c_void_p
+    return c_void_p(function(*arguments))
+
+
+def attend(own, q, k, v, visible, lists=None, threads=1, soft_cap=0.0):
+    """`q` is (slice, head, row, width), `k` (head, cell, width), `visible` (slice, row, column)."""
+    context = ggml("init", Memory(2**24, None, False))
+
+    def tensor(array):
+        shape = [c_int64(size) for size in (*array.shape[::-1], 1, 1)[:4]]
+        made = ggml("new_tensor_4d", context, TYPES[array.dtype], *shape)
+        ctypes.memmove(ggml("get_data", made), array.tobytes(), array.nbytes)
+        return made
+
+    mask = np.where(visible, 0, -np.inf).astype("float16")[:, None]
+    inputs = [tensor(array) for array in (q, k, v, mask, lists) if array is not None]
+    operation = "flash_attn_ext" if lists is None else "flash_attn_ext_rows"
+    node = ggml(operation, context, *inputs, c_float(SCALE), c_float(0), c_float(soft_cap))
+    if own:
+        assert not ctypes.CFUNCTYPE(c_bool, c_void_p, c_bool, c_void_p)(own.hook)(node, True, None)
+    graph = ggml("new_graph", context)
+    ggml("build_forward_expand", graph, node)
+    ggml("graph_compute_with_ctx", context, graph, c_int(threads))
+    data = ctypes.cast(ggml("get_data", node), ctypes.POINTER(c_float))
+    slices, heads, rows, _ = q.shape
+    result = np.ctypeslib.as_array(data, (slices, rows, heads, v.shape[-1])).swapaxes(1, 2).copy()
+    ggml("free", context)
+    return result
+
+
+def drawn(group=3, key_width=64, value_width=64, rows=23, cells=101):
+    rng = np.random.default_rng(0)
+    q = rng.standard_normal((1, 2 * group, rows, key_width), "float32")
+    q *= np.geomspace(0.01, 20, rows, dtype="float32")[:, None]  # from even weights to a single one
+    k, v = (rng.standard_normal((2, cells, n)).astype("float16") for n in (key_width, value_width))
+    visible = rng.random((1, rows, cells)) < rng.random((rows, 1))
+    visible[0, range(rows), range(rows)] = True
+    return q, k, v, visible
+
+
+@pytest.fixture(scope="module", params=BUILDS, ids=" ".join)
+def own(request):
+    built = attention.compiled(["-O3", "-Wall", "-Wextra", "-Werror", *request.param])
+    assert built
+    return built
+
+
+@pytest.mark.parametrize("shape", [(1, 64, 64), (3, 64, 64), (4, 192, 128), (20, 8, 256)])
+def test_it_agrees_with_double_precision(own, shape):
+    q, k, v, visible = drawn(*shape)
+    keys, values = (np.repeat(array.astype(float), shape[0], axis=0) for array in (k, v))
+    scores = np.where(visible, SCALE * q[0].astype(float) @ keys.swapaxes(1, 2), -np.inf)
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    errors = abs(attend(own, q, k, v, visible)[0] - weights @ values / weights.sum(-1)[..., None])
+    assert errors.max() < 2e-4
+    assert np.median(errors) < 2e-7
+
+
+def test_a_row_has_the_same_bits_alone_as_among_others_and_their_cells(own):
+    q, k, v, visible = drawn(rows=70)
+    together = attend(own, q, k, v, visible, threads=3)
+    for row, seen in enumerate(visible[0]):
+        alone = attend(own, q[:, :, [row]], k[:, seen], v[:, seen], seen[None, None, seen])
+        assert alone.tobytes() == together[:, :, [row]].tobytes()
+
+
+def test_slices_with_lists_of_cells_give_the_same_bits(own):
+    q, k, v, visible = drawn()
+    lists = np.full(visible.shape[1:], -1, "int32")
+    for row, seen in enumerate(visible[0]):
+        lists[row, : seen.sum()] = np.flatnonzero(seen)
+    sliced = attend(own, q.swapaxes(0, 2), k, v, lists[:, None] >= 0, lists, threads=2)
+    assert sliced.swapaxes(0, 2).tobytes() == attend(own, q, k, v, visible).tobytes()
+
+
+@pytest.mark.parametrize(("width", "soft_cap"), [(64, 0.0), (64, 5.0), (36, 0.0), (264, 0.0)])
+def test_what_it_cannot_compute_is_left_to_llama_cpp(own, width, soft_cap):
+    inputs = drawn(key_width=width, value_width=width)
+    ours, theirs = (attend(which, *inputs, soft_cap=soft_cap) for which in (own, None))
+    assert np.array_equal(ours, theirs) == ((width, soft_cap) != (64, 0.0))
+
+
+@pytest.fixture
+def tiny(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
+    return write_tiny(tmp_path / "tiny.gguf")
+
+
+def outcome(path):
+    with closing(opened(path)) as backend:
+        preflight, build = backend.prepare([ask("a")]), backend.identity.build
+        assert build["path"] == "batched"
+        return build["attention"], preflight.warnings, answers(backend, [ask("au" * 200)])
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false", "'", "cc -Dfloats=!"])
+def test_without_a_compiler_llama_cpps_attention_runs_and_is_recorded(tiny, monkeypatch, compiler):
+    monkeypatch.setenv("CC", compiler)
+    name, [warning], _ = outcome(tiny)
+    assert name == "llama.cpp"
+    assert "Install GCC or Clang" in warning
+
+
+def test_attention_that_is_exact_but_wrong_fails_the_self_test(tiny, tmp_path, monkeypatch):
+    source = attention._SOURCE.read_text("utf-8").replace("/= total", "/= -total")
+    monkeypatch.setattr(attention, "_SOURCE", tmp_path / "wrong.c")
+    attention._SOURCE.write_text(source, "utf-8")
+    assert outcome(tiny)[:2] == ("llama.cpp", [])
+
+
+def test_a_cache_that_is_damaged_or_cannot_be_written_changes_nothing(tiny, tmp_path, monkeypatch):
+    expected = outcome(tiny)
+    assert expected[0].startswith("harness ")
+    (library,) = tmp_path.glob("cache/engine/attention-*")
+    for cache, blocker in (("damaged", f"engine/{library.name}"), ("blocked", "engine")):
+        (tmp_path / cache / blocker).parent.mkdir(parents=True)
+        (tmp_path / cache / blocker).write_bytes(b"nothing")
+        monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / cache))
+        assert outcome(tiny) == expected
