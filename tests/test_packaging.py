@@ -67,3 +67,4 @@ def test_an_install_from_git_runs_the_bundled_suite_in_process(tmp_path, gguf):
     installed = install(f"git+{ROOT.as_uri()}", tmp_path / "site", ["llama"])
     installed("run", *ONE_CASE, "-m", gguf("Q4_0"), "--threads", "1", "--out", "run")
     assert read_json("run/summary.json")["status"] == "complete"
+    assert read_json("run/run.json")["identity"]["build"]["attention"].startswith("harness ")

@@ -4,14 +4,17 @@ llama.cpp's own attention is either slow (row by row) or dependent on a case's n
 Without a C compiler the engine keeps to batch shapes on which llama.cpp's is exact.
 """
 
+import base64
 import contextlib
 import ctypes
+import hashlib
 import os
 import re
 import shlex
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,9 +24,8 @@ from harness.digest import digest_of, digest_text
 from harness.weights import cache_folder
 
 _SOURCE = Path(__file__).with_suffix(".c")
-_HEADERS = Path(llama_cpp.__file__).parents[1] / "include"
 _FLAGS = ("-O3", "-march=native")
-_FAILURES = (OSError, ValueError, subprocess.SubprocessError)
+_FAILURES = (OSError, ValueError, metadata.PackageNotFoundError, subprocess.SubprocessError)
 
 
 class Attention(NamedTuple):
@@ -34,7 +36,7 @@ class Attention(NamedTuple):
 def compiled(flags: Sequence[str] = _FLAGS) -> Attention | None:
     """None if this machine cannot compile or load it."""
     try:
-        compiler = [*shlex.split(os.environ.get("CC") or "cc"), *flags]
+        compiler = [*shlex.split(os.environ.get("CC") or "cc"), *flags, f"-I{_headers()}"]
         # These name the compiler and the instruction set, so machines can share a cache folder.
         macros = _call([*compiler, "-dM", "-E", "-x", "c", "-"])
     except _FAILURES:
@@ -55,12 +57,24 @@ def compiled(flags: Sequence[str] = _FLAGS) -> Attention | None:
     return None
 
 
+def _headers() -> Path:
+    """The folder with the ggml.h of the library that is loaded. Any other would corrupt memory."""
+    files = [] if "LLAMA_CPP_LIB_PATH" in os.environ else metadata.files("llama-cpp-python")
+    for file in files or []:
+        if file.name == "ggml.h" and file.hash:
+            # Other packages that bundle ggml install theirs in the same place.
+            found = hashlib.new(file.hash.mode, file.read_binary()).digest()
+            if base64.urlsafe_b64encode(found).decode().rstrip("=") == file.hash.value:
+                return Path(file.locate()).parent
+    raise FileNotFoundError("ggml.h")
+
+
 def _load(compiler: list[str], library: Path) -> int:
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=library.parent) as folder:
             made = Path(folder, library.name)
-            _call([*compiler, "-shared", "-fPIC", f"-I{_HEADERS}", str(_SOURCE), "-o", str(made)])
+            _call([*compiler, "-shared", "-fPIC", str(_SOURCE), "-o", str(made)])
             made.replace(library)
     hook = ctypes.cast(ctypes.CDLL(str(library.absolute())).take_over, ctypes.c_void_p)
     assert hook.value

@@ -247,7 +247,8 @@ class LlamaBackend:
         if self._engine.lacks_compiler:
             found.append(
                 "The engine could not compile its attention, so llama.cpp's slower one runs. "
-                "Install GCC or Clang, or name one in CC."
+                "It needs GCC or Clang (as cc, or named in CC), and llama-cpp-python as pip "
+                "installs it."
             )
         return found
 

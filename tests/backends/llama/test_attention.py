@@ -4,6 +4,7 @@ import ctypes
 import platform
 from contextlib import closing
 from ctypes import c_bool, c_float, c_int, c_int64, c_size_t, c_void_p
+from importlib import metadata
 from pathlib import Path
 
 import llama_cpp
@@ -128,7 +129,16 @@ def test_without_a_compiler_llama_cpps_attention_runs_and_is_recorded(tiny, monk
     monkeypatch.setenv("CC", compiler)
     name, [warning], _ = outcome(tiny)
     assert name == "llama.cpp"
-    assert "Install GCC or Clang" in warning
+    assert "needs GCC or Clang" in warning
+
+
+def test_it_is_not_compiled_against_the_headers_of_another_ggml(monkeypatch):
+    assert attention.compiled()
+    with monkeypatch.context() as patch:
+        patch.setattr(metadata.PackagePath, "read_binary", lambda file: b"overwritten")
+        assert attention.compiled() is None
+    monkeypatch.setenv("LLAMA_CPP_LIB_PATH", "elsewhere")
+    assert attention.compiled() is None
 
 
 def test_attention_that_is_exact_but_wrong_fails_the_self_test(tiny, tmp_path, monkeypatch):
