@@ -68,7 +68,8 @@ class Answer:
             token, margin = self._choose(logits)
         else:
             mask = np.frombuffer(matcher.compute_bitmask(), np.uint8)
-            allowed = np.flatnonzero(np.unpackbits(mask, count=len(logits), bitorder="little"))
+            bits = np.unpackbits(mask, count=len(logits), bitorder="little")
+            allowed = np.flatnonzero(bits.view(bool))  # many times faster than on bytes
             raise_if_failed(matcher)
             index, margin = self._choose(logits[allowed])
             token = int(allowed[index])

@@ -80,8 +80,13 @@ static inline void widen(const tensor *cache, int64_t head, const int32_t *cells
     for (int c = 0; c < CELLS; c++, out += width) {
         const uint16_t *in = (const uint16_t *)(base + cells[c] * stride);
         for (int64_t d = 0; d < width; d += 32)
-            __builtin_prefetch(base + cells[c + CELLS] * stride + 2 * d, 0, 2);
-        for (int64_t d = 0; d < width; d += 8) {
+            __builtin_prefetch(base + cells[c + CELLS] * stride + 2 * d, 0, 3);
+        int64_t d = 0;
+#ifdef __AVX512F__
+        for (; d + 16 <= width; d += 16)
+            _mm512_storeu_ps(out + d, _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(in + d))));
+#endif
+        for (; d < width; d += 8) {
 #ifdef __F16C__
             _mm256_storeu_ps(out + d, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(in + d))));
 #else

@@ -136,7 +136,8 @@ class Scheduler(Generic[J]):
             sequence, own = self._vacancy(source), shared
             self._cache.share(source, sequence, 0, shared)
         for start, end, least in self._chunks(shared, len(tokens)):
-            size = max(least, self._rounded(end - start))
+            # Rows left over from blocks cost more than the padding that completes one.
+            size = max(least, self._rounded(end - start + (start - end) % _BLOCK))
             self._cache.read(Run(sequence, start, _padded(tokens[start:end], size)))
             self._cache.drop(sequence, end)
             self._top += end - start

@@ -76,7 +76,9 @@ def own(request):
     return built
 
 
-@pytest.mark.parametrize("shape", [(1, 64, 64), (3, 64, 64), (4, 192, 128), (20, 8, 256)])
+@pytest.mark.parametrize(
+    "shape", [(1, 64, 64), (3, 64, 64), (4, 192, 128), (2, 72, 40), (20, 8, 256)]
+)
 def test_it_agrees_with_double_precision(own, shape):
     q, k, v, visible = drawn(*shape)
     keys, values = (np.repeat(array.astype(float), shape[0], axis=0) for array in (k, v))

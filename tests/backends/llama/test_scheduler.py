@@ -126,9 +126,9 @@ def test_a_job_sees_the_same_logits_whatever_its_company_drafts_and_cache(
     assert [job.logits for job in jobs] == [alone(job, tiled).logits for job in jobs]
 
 
-def test_without_tiles_each_distinct_token_is_read_once_and_nothing_is_padded():
+def test_without_tiles_each_distinct_token_is_read_once_and_padded_only_to_fours():
     jobs = [Job([7] * 600 + [n] * n + [0], 1) for n in (1, 2, 3)]
-    assert finish(jobs, grain=1, tiled=False).reads == [512, 89, 2, 3]
+    assert finish(jobs, grain=1, tiled=False).reads == [512, 92, 4, 4]
 
 
 def test_more_jobs_than_sequences_stay_exact():
