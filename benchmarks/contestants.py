@@ -114,6 +114,8 @@ CONTESTANTS = {
     "server-4-drafts": lambda bench: native_server(bench, 4, *_DRAFTS),
     "server-4-no-flash": lambda bench: native_server(bench, 4, "-fa", "off"),
     "server-8": lambda bench: native_server(bench, 8),
+    "server-16": lambda bench: native_server(bench, 16),
+    "server-32": lambda bench: native_server(bench, 32),
 }
 
 
