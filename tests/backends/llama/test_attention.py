@@ -136,8 +136,10 @@ def test_without_a_compiler_llama_cpps_attention_runs_and_is_recorded(tiny, monk
 
 def test_it_is_not_compiled_against_the_headers_of_another_ggml(monkeypatch):
     assert attention.compiled()
+    # Once Dask is imported, this is the class of the importlib_metadata backport.
+    installed_file = type(metadata.files("llama-cpp-python")[0])
     with monkeypatch.context() as patch:
-        patch.setattr(metadata.PackagePath, "read_binary", lambda file: b"overwritten")
+        patch.setattr(installed_file, "read_binary", lambda file: b"overwritten")
         assert attention.compiled() is None
     monkeypatch.setenv("LLAMA_CPP_LIB_PATH", "elsewhere")
     assert attention.compiled() is None
