@@ -19,7 +19,7 @@ from benchmarks.contestants import CONTESTANTS, Bench, distinct_prompt_tokens, p
 from benchmarks.workloads import WORKLOADS, ask
 from harness.errors import HarnessError
 from harness.generation import Request
-from harness.weights import resolve_weights
+from harness.weights import ModelSpec, resolve_weights
 
 FLOOR = "floor"
 _PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
@@ -52,7 +52,7 @@ def main(model, workloads, names, rounds, threads, limit, llama_server, llama_be
     if rounds and not llama_bench and FLOOR in names:
         raise click.UsageError("Give --llama-bench, or leave the floor out by choosing with -c.")
     try:
-        weights = resolve_weights(model, _say)
+        weights = resolve_weights(ModelSpec.parse(model), _say)
     except HarnessError as error:
         raise click.ClickException(str(error)) from None
     out.touch()

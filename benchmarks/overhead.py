@@ -54,9 +54,10 @@ def sums():
 @click.command(help=__doc__)
 @click.option("--lm-eval", type=_PROGRAM, help="The program, installed as lm-eval[api].")
 @click.option("--inspect", type=_PROGRAM, help="The program, installed with the openai package.")
+@click.option("--earlier", type=_PROGRAM, help="The program of another version of harness.")
 @click.option("--cases", "count", type=click.IntRange(1), default=2000, show_default=True)
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
-def main(lm_eval, inspect, count, rounds):
+def main(lm_eval, inspect, earlier, count, rounds):
     answer, asked = always('{"total": 2, "even": true}'), set()
 
     def count_and_answer(call):
@@ -69,6 +70,8 @@ def main(lm_eval, inspect, count, rounds):
         folder = Path(scratch)
         _write_tasks(folder, count)
         commands, env = _commands(url, lm_eval, inspect), _environment(folder, url)
+        if earlier:
+            commands["earlier"] = [earlier.absolute(), *commands["harness"][1:]]
         for command in commands.values():  # fills the caches of bytecode and data sets
             cost_of(*command, "--limit", 2, folder=folder, env=env)
             shutil.rmtree(folder / "out")
@@ -82,7 +85,7 @@ def main(lm_eval, inspect, count, rounds):
                 click.echo(f"round {number + 1}, {name}: {costs[name][-1]}", err=True)
         _print_table(f"{count:,} cases", costs)
 
-        programs = {"harness": HARNESS, "lm-eval": lm_eval}
+        programs = {"harness": HARNESS, "lm-eval": lm_eval, "earlier": earlier}
         costs.clear()
         for _ in range(_HELP_ROUNDS):
             for name in filter(programs.get, programs):
@@ -133,7 +136,7 @@ def _print_table(title: str, costs: dict[str, list[Cost]]) -> None:
     click.echo(f"| {title} {HEADER} ratio |\n|---|{'--:|' * 5}")
     for name, runs in costs.items():
         ratio = median_seconds(runs) / median_seconds(costs["harness"])
-        click.echo(f"| {name} {cells(runs)} {ratio:.1f}x |")
+        click.echo(f"| {name} {cells(runs)} {ratio:.2f}x |")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import click
 from playwright.sync_api import sync_playwright
 
 from harness.api import publish
-from harness.publish.contents import find_contents
+from harness.verify.contents import find_contents
 
 WIDTH = 1200
 

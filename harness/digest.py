@@ -42,6 +42,11 @@ def digest_file(path: Path) -> str:
         return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def fingerprint(text: str) -> bytes:
+    """Stands in for text that is only ever tested for equality, so that it need not be kept."""
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
 def _lossless(value: Any, ordered: bool) -> Any:
     # Every array carries a tag, so no input can imitate a rewritten number or object.
     if value is None or isinstance(value, str | bool):

@@ -2,10 +2,8 @@
 
 import json
 import math
-import os
 import re
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cache
@@ -15,9 +13,8 @@ from typing import Any, NoReturn, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness import limits
-from harness.errors import BadInput, NewerFormat
-
-FORMAT = 1
+from harness.errors import BadInput, Finding
+from harness.files import read_lines, read_text, write_atomically
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -39,21 +36,15 @@ class Model(BaseModel):
     @classmethod
     def parse(cls, data: Any, where: str) -> Self:
         """Validate `data`, or raise BadInput that names `where` and every fault."""
-        version = data.get("format") if isinstance(data, dict) else None
-        if "format" in cls.model_fields and isinstance(version, int) and version > FORMAT:
-            raise NewerFormat(
-                f"{where} has format {version}, and this harness reads up to format {FORMAT}. "
-                "Upgrade harness."
-            )
         try:
             return cls.model_validate(data)
         except ValidationError as error:
             faults = [_explain(cls, fault) for fault in error.errors()[:10]]
             raise BadInput(f"{where}: {'; '.join(faults)}.") from None
 
-    def plain(self) -> dict[str, Any]:
+    def plain(self, without: Any = None) -> dict[str, Any]:
         """As JSON data, without the optional fields that are None."""
-        return self.model_dump(exclude_none=True)
+        return self.model_dump(exclude_none=True, exclude=without)
 
 
 class JsonError(ValueError):
@@ -137,19 +128,45 @@ def brief(value: Any, width: int = 120) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """After a crash, `path` holds either all of the old text or all of the new."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+def read_json(path: Path, limit: int = limits.TEXT_FILE_BYTES) -> Any:
+    return parse_json(read_text(path, limit), str(path))
+
+
+def placed_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[str, str]]:
+    """(place, line) for each line of JSON Lines that is not blank."""
+    for number, line in enumerate(read_lines(path, encoding), 1):
+        line = line.lstrip("\ufeff")  # files that were joined keep their marks
+        if line.strip():
+            yield f"{path.name}, line {number}", line
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[str, Any]]:
+    """(place, value) for each line that is not blank."""
+    for place, line in placed_lines(path):
+        if line.strip() == "[":
+            raise BadInput(f"{place} opens a JSON array. Write one object a line, with no array.")
+        yield place, parse_json(line, place)
 
 
 def write_json(path: Path, value: Any) -> None:
     write_atomically(path, dumps(value, indent=2) + "\n")
+
+
+def value_findings(
+    where: str, problem: str, expected: Any, observed: Any, path: str = ""
+) -> Iterator[Finding]:
+    """One finding for each key at which two JSON values differ."""
+    if isinstance(expected, dict) and isinstance(observed, dict):
+        for key in expected | observed:
+            inner = f"{path}.{key}" if path else key
+            if key in expected and key in observed:
+                yield from value_findings(where, problem, expected[key], observed[key], inner)
+            else:
+                values = (brief(v[key]) if key in v else "nothing" for v in (expected, observed))
+                yield Finding(where, f"{problem}: {inner}", next(values), next(values))
+    elif expected != observed or isinstance(expected, bool) != isinstance(observed, bool):
+        problem = f"{problem}: {path}" if path else problem
+        yield Finding(where, problem, brief(expected), brief(observed))
 
 
 def suggest(word: str, known: list[str]) -> str:

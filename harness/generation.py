@@ -10,26 +10,28 @@ from typing import Annotated, Any, Literal, Protocol, runtime_checkable
 from pydantic import Field
 
 from harness.documents import Model
+from harness.stored import Recomputed, Replayed, Stored, Trusted
 
 # Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
 MAX_SEED = 2**31 - 1
+IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
 
 
-class Decoding(Model):
+class Decoding(Stored):
     """How one request is decoded. Every other sampler is off: no top-k, top-p or penalty."""
 
-    temperature: Annotated[float, Field(ge=0, le=10)] = 0.0
-    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 42
-    context: Annotated[int, Field(ge=16, le=2**24)] = 4096
-    max_tokens: Annotated[int, Field(ge=1, le=2**24)] = 256
-    thinking: bool = False
+    temperature: Recomputed[Annotated[float, Field(ge=0, le=10)]] = 0.0
+    seed: Recomputed[Annotated[int, Field(ge=0, le=MAX_SEED)]] = 42
+    context: Recomputed[Annotated[int, Field(ge=16, le=2**24)]] = 4096
+    max_tokens: Recomputed[Annotated[int, Field(ge=1, le=2**24)]] = 256
+    thinking: Recomputed[bool] = False
 
 
 class Settings(Decoding):
     """The [settings] table of a suite."""
 
-    constrain: bool = True
-    repeats: Annotated[int, Field(ge=1, le=1000)] = 1
+    constrain: Recomputed[bool] = True
+    repeats: Recomputed[Annotated[int, Field(ge=1, le=1000)]] = 1
 
 
 class ToolCall(Model):
@@ -48,8 +50,10 @@ class Message(Model):
 class Request(Decoding):
     """One fresh conversation. `seed` is already the one derived for this repeat."""
 
-    messages: list[Message]
-    answer_schema: dict[str, Any] | None = None  # decode under it; None is unconstrained
+    messages: Recomputed[list[Message]]
+    answer_schema: Recomputed[dict[str, Any] | None] = (
+        None  # decode under it; None is unconstrained
+    )
 
 
 # `length`: the cap or the context ended it. `repetition`: the runtime gave up on a looping model.
@@ -57,45 +61,57 @@ class Request(Decoding):
 Finish = Literal["stop", "length", "repetition", "unknown"]
 
 
-class Generation(Model):
+class Generation(Stored):
     """What a runtime returned for one request, untouched. None means that it did not say."""
 
-    text: str
-    finish: Finish
-    thinking: str | None = None
-    prompt_tokens: int | None = None
-    output_tokens: int | None = None
-    seconds: float | None = None  # this request's share of the wall time, so that shares add up
-    tokens: list[int] | None = None
-    logprobs: list[float] | None = None  # of each token: before the grammar, at temperature 1
-    margins: list[float] | None = None  # by how much each token beat the next allowed one
-    prompt_digest: str | None = None  # of the prompt as the chat template rendered it
-    retries: list[str] | None = None  # the transport errors that came before this reply
-    worker: dict[str, str] | None = None  # the environment of the cluster worker that made it
+    text: Replayed[str]
+    finish: Replayed[Finish]
+    thinking: Replayed[str | None] = None
+    prompt_tokens: Replayed[int | None] = None
+    output_tokens: Replayed[int | None] = None
+    seconds: Trusted[float | None] = (
+        None  # this request's share of the wall time, so that shares add up
+    )
+    tokens: Replayed[list[int] | None] = None
+    logprobs: Replayed[list[float] | None] = (
+        None  # of each token: before the grammar, at temperature 1
+    )
+    margins: Replayed[list[float] | None] = None  # by how much each token beat the next allowed one
+    prompt_digest: Replayed[str | None] = None  # of the prompt as the chat template rendered it
+    retries: Trusted[list[str] | None] = None  # the transport errors that came before this reply
+    worker: Trusted[dict[str, str] | None] = (
+        None  # the environment of the cluster worker that made it
+    )
 
 
-class Identity(Model):
+class Identity(Stored):
     """Which weights on which runtime. Resuming needs it equal. Holds no path, host or key."""
 
-    model: str  # the name shown in reports
-    runtime: str
-    runtime_version: str | None = None
-    weights: str | None = None  # sha256:<hex> of the weights file
-    weights_bytes: int | None = None
-    quantization: str | None = None
-    chat_template: str | None = None  # a digest
-    device: str | None = None  # "cpu" or "gpu"
-    build: dict[str, str] = {}  # whatever else can change a generation: CPU features, libraries
+    model: Replayed[str]  # the name shown in reports
+    runtime: Replayed[str]
+    runtime_version: Replayed[str | None] = None
+    weights: Replayed[str | None] = None  # sha256:<hex> of the weights file
+    weights_bytes: Replayed[int | None] = None
+    quantization: Replayed[str | None] = None
+    chat_template: Replayed[str | None] = None  # a digest
+    device: Replayed[str | None] = None  # "cpu" or "gpu"
+    build: Replayed[
+        dict[str, str]
+    ] = {}  # whatever else can change a generation: CPU features, libraries
 
 
-class Preflight(Model):
+class Preflight(Stored):
     """What a runtime confirmed before the first case."""
 
-    applied: dict[str, Any] = {}  # settings as the runtime took them, by their names in Decoding
-    execution: dict[str, Any] = {}  # how it ran: engine path, threads, concurrency
-    unenforced: list[str] = []  # schema keywords that are checked only after generation
-    unconfirmed: list[str] = []  # of "weights", "context", "seed"...: what it could not confirm
-    warnings: list[str] = []
+    applied: Replayed[
+        dict[str, Any]
+    ] = {}  # settings as the runtime took them, by their names in Decoding
+    execution: Trusted[dict[str, Any]] = {}  # how it ran: engine path, threads, concurrency
+    unenforced: Replayed[list[str]] = []  # schema keywords that are checked only after generation
+    unconfirmed: Replayed[
+        list[str]
+    ] = []  # of "weights", "context", "seed"...: what it could not confirm
+    warnings: Replayed[list[str]] = []
 
 
 @dataclass(frozen=True)
@@ -116,6 +132,7 @@ class RuntimeOptions:
     timeout: float = 600.0  # seconds that one request to a server may take
     memory: int | None = None  # bytes that the in-process engine may use, weights included
     gpu_layers: int | None = None  # None: all of them, where the build has a GPU
+    cluster: str | None = None  # the address of a Dask scheduler, whose workers run the model
 
 
 class Backend(Protocol):

@@ -5,23 +5,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from harness import limits
 from harness.digest import digest_of, digest_text
-from harness.documents import Model, brief, parse_json
+from harness.documents import Model, brief, read_json
 from harness.errors import BadInput, Finding
 from harness.generation import Identity, Settings
+from harness.stored import Document, Recomputed
 from harness.suite.bundled import bundled_name, bundled_suites
 from harness.suite.cases import Case
 from harness.suite.config import Selection, Subset
 from harness.suite.load import load_suite
 from harness.suite.model import Suite
-from harness.suite.text import read_text
-
-# Raised whenever the built-in graders would grade the same text differently.
-GRADING_VERSION = 1
+from harness.suite.versions import GRADING_VERSIONS
 
 _PART_FILES = {
     "instructions": "instructions.md",
@@ -61,18 +60,17 @@ class Source(Model):
     selection: Selection | None = None
 
 
-class Manifest(Model):
-    format: Literal[1]
-    digest: str
-    source: Source
-    suite: str
-    grading_version: int
+class Manifest(Document):
+    digest: Recomputed[str]
+    source: Recomputed[Source]
+    suite: Recomputed[str]
+    grading_version: Recomputed[int]
     settings: Settings
-    params: dict[str, Any]
-    subset: Subset | None = None
-    parts: dict[str, str]
-    models: list[FrozenModel]
-    cases: list[FrozenCase]
+    params: Recomputed[dict[str, Any]]
+    subset: Recomputed[Subset | None] = None
+    parts: Recomputed[dict[str, str]]
+    models: Recomputed[list[FrozenModel]]
+    cases: Recomputed[list[FrozenCase]]
 
     def __repr__(self) -> str:
         return f"<Manifest {self.suite} {self.digest}>"
@@ -85,17 +83,16 @@ class Manifest(Model):
         )
 
     def content_digest(self) -> str:
-        return digest_of(self.model_dump(exclude_none=True, exclude={"format", "digest", "source"}))
+        return digest_of(self.plain({"format", "digest", "source"}))
 
 
 def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
     """The manifest of `suite`, as yet without a source: that depends on where it is written."""
-    manifest = Manifest(
-        format=1,
+    manifest = Manifest.new(
         digest="",
         source=Source(),
         suite=suite.name,
-        grading_version=GRADING_VERSION,
+        grading_version=suite.grading_version,
         settings=suite.settings,
         params=suite.config.params,
         subset=suite.config.subset,
@@ -122,7 +119,7 @@ def source_of(suite: Suite, manifest_path: Path) -> Source:
 
 
 def read_manifest(path: Path) -> Manifest:
-    return Manifest.parse(parse_json(read_text(path, limits.DOCUMENT_BYTES), str(path)), str(path))
+    return Manifest.parse(read_json(path, limits.DOCUMENT_BYTES), str(path))
 
 
 def source_folder(manifest: Manifest, path: Path) -> Path:
@@ -142,18 +139,19 @@ def source_folder(manifest: Manifest, path: Path) -> Path:
 
 
 def load_source(manifest: Manifest, path: Path, *, trust_code: bool) -> Suite:
-    """Today's suite, under the options with which the manifest at `path` was frozen."""
+    """Today's suite, under the options and grading version with which `manifest` was frozen."""
     selection = manifest.source.selection or Selection()
     if selection.cases:
         selection = selection.model_copy(update={"cases": str(path.parent / selection.cases)})
-    return load_suite(source_folder(manifest, path), selection, trust_code=trust_code)
+    suite = load_suite(source_folder(manifest, path), selection, trust_code=trust_code)
+    return replace(suite, frozen_version=manifest.grading_version)
 
 
 def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
     if (digest := manifest.content_digest()) != manifest.digest:
         yield Finding(where, "it was edited after it was frozen", manifest.digest, digest)
-    if manifest.grading_version != GRADING_VERSION:
-        versions = str(GRADING_VERSION), str(manifest.grading_version)
+    if manifest.grading_version not in GRADING_VERSIONS:
+        versions = f"1 to {max(GRADING_VERSIONS)}", str(manifest.grading_version)
         yield Finding(where, "this harness lacks its grading version", *versions)
 
 

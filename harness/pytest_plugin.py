@@ -38,7 +38,7 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
         stored = None if baseline is None else api.open_run(baseline)
         if stored and stored.summary["score"] is None:
             raise api.BadInput(f"The baseline {stored.folder} is incomplete, so it has no score.")
-        if stored and stored.summary["manifest"] != frozen(suite)[1].digest:
+        if stored and stored.info.manifest != frozen(suite)[1].digest:
             raise api.Mismatch(f"The baseline {stored.folder} is a run of another manifest.")
 
         out = tmp_path_factory.mktemp("run")

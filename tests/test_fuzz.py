@@ -15,7 +15,7 @@ from harness.api import check, freeze, load_suite
 from harness.errors import HarnessError
 from harness.generation import Generation
 from harness.grading.grader import Grader
-from harness.store.checksums import file_digests, format_checksums
+from harness.run.checksums import file_digests, format_checksums
 from tests.support.commands import CASES, grade_answers, right_answers, write_suite
 from tests.support.damage import RICH_CASES, SCALE, mutated, mutations, rich_suite
 from tests.support.tables import FORMATS, encode

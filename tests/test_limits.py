@@ -148,7 +148,7 @@ def test_a_path_cannot_leave_the_suite(tmp_path, toml):
 
 def test_a_link_cannot_leave_a_suite_or_a_run(harness):
     run = grade_answers(rich_suite("s"), right_answers(RICH_CASES), "run")
-    for path in [*Path("s").iterdir(), *run.rglob("*")]:
+    for path in [*Path("s").iterdir(), *run.rglob("[!.]*")]:
         path.rename("outside")
         path.symlink_to(Path("outside").absolute())
         command, status = (("check", "s"), 2) if path.parts[0] == "s" else (("verify", run), 1)

@@ -1,10 +1,12 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import api
 from harness.manifest import freeze
+from tests.releases.test_samples import RELEASE
 from tests.support.commands import CASES, SCHEMA, read_json, write_lines, write_suite
 
 
@@ -105,3 +107,14 @@ def test_an_edited_manifest_is_a_finding_and_a_newer_one_is_refused(harness, tmp
     assert "edited after it was frozen" in harness("verify", "m.json", status=1).stdout
     (tmp_path / "m.json").write_text(json.dumps(manifest | {"format": 2, "new": 1}))
     assert "format 2" in harness("verify", "m.json", status=2).stderr
+
+
+def test_a_suite_that_no_new_version_or_setting_concerns_keeps_its_released_digest():
+    released = read_json(RELEASE / "manifests/western.json")["digest"]
+    assert freeze(api.load_suite(RELEASE / "suites/western")).digest == released
+
+
+def test_hidden_files_beside_manifests_are_passed_over(harness):
+    harness("freeze", write_suite("s"))
+    Path("manifests/._sums.json").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X        ")
+    assert "._" not in harness("verify", "manifests").stdout

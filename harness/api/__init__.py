@@ -1,14 +1,17 @@
-"""The Python interface. These names are public; the rest of the package may change."""
+"""The Python interface. The command line uses these names too. All else may change."""
 
-from harness.analysis.compare import Comparison
-from harness.api.authoring import check
 from harness.api.interchange import export_run, export_suite, import_run
-from harness.api.publishing import publish
-from harness.api.results import Run, compare, open_run
-from harness.api.runs import grade, run
-from harness.api.suites import build_suite, freeze, load_suite
+from harness.api.machine import doctor, list_models, list_suites
+from harness.api.publishing import explorer, publish
+from harness.api.results import compare, open_run, open_runs
+from harness.api.runs import grade, run, run_each, sweep
+from harness.api.suites import build_suite, check, freeze, load_suite
 from harness.api.verifying import verify
+from harness.authoring.init import init_suite
 from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
+from harness.run.compare import Comparison
+from harness.run.folder import Run
+from harness.runner.attempt import Observer
 
 __all__ = [
     "BadInput",
@@ -16,18 +19,27 @@ __all__ = [
     "HarnessError",
     "InfrastructureError",
     "Mismatch",
+    "Observer",
     "Run",
     "build_suite",
     "check",
     "compare",
+    "doctor",
+    "explorer",
     "export_run",
     "export_suite",
     "freeze",
     "grade",
     "import_run",
+    "init_suite",
+    "list_models",
+    "list_suites",
     "load_suite",
     "open_run",
+    "open_runs",
     "publish",
     "run",
+    "run_each",
+    "sweep",
     "verify",
 ]

@@ -1,28 +1,36 @@
 """Export suites and runs to other tools, and import what other tools ran."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from harness.api.results import Run
-from harness.api.runs import new_folder
 from harness.api.suites import Target, frozen
 from harness.digest import digest_file
 from harness.documents import JsonError, check_value, write_json
 from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
+from harness.files import write_atomically
 from harness.generation import Identity
+from harness.run.folder import Run
+from harness.run.writer import run_folder
 from harness.runner.attempt import Observer
 from harness.runner.responses import grade_responses
-from harness.store.reader import StoredRun
+from harness.suite.model import Suite
 from harness.verify.runs import verify_run
 
 
-def export_suite(suite: Target, out: str | Path) -> Path:
-    """Write a suite or manifest as a Kaggle Benchmarks task file."""
+def export_suite(suite: Target, out: str | Path, *, trust_code: bool = False, **shape: Any) -> Path:
+    """Write a suite or manifest as a Kaggle Benchmarks task file. `shape` is as for `load_suite`.
+
+    The rules.py of a run's snapshot is copied, and runs here only with `trust_code`.
+    """
     from harness.interchange.kaggle_export import task_file
 
-    return _write_new(Path(out), task_file(*frozen(suite)))
+    # The place decides, since whoever sent a run wrote all that its files say.
+    around = () if isinstance(suite, Suite) else Path(suite).absolute().parents[:2]
+    arrived = any((folder / "run.json").exists() for folder in around)
+    return _write_new(
+        Path(out), task_file(*frozen(suite, trust_code=trust_code or not arrived, **shape))
+    )
 
 
 def export_run(
@@ -94,15 +102,15 @@ def import_run(
     except JsonError as error:
         raise BadInput(f"A name in the imported files cannot be stored: {error}.") from None
     identity = Identity(model=model, runtime=tool, runtime_version=version)
-    folder = Path(out) if out else new_folder(manifest, model)
-    grade_responses(loaded, manifest, lambda: rows, identity, folder, warnings)
+    with run_folder(out, loaded.name, model) as folder:
+        run = grade_responses(loaded, manifest, lambda: rows, identity, folder, warnings)
     for warning in warnings:
         (observer or Observer()).notify(warning)
-    return Run(folder)
+    return run
 
 
-def _verified(folder: Path, trust_code: bool) -> StoredRun:
-    stored = StoredRun(folder)
+def _verified(folder: Path, trust_code: bool) -> Run:
+    stored = Run(folder)
     result = verify_run(folder, trust_code=trust_code)
     if result.findings:
         raise Mismatch(
@@ -123,9 +131,5 @@ def _require_new(path: Path) -> None:
 def _write_new(path: Path, pieces: Iterable[str]) -> Path:
     """The file appears whole or not at all, without ever being in memory whole."""
     _require_new(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
-        return draft.replace(path)
+    write_atomically(path, pieces)
+    return path

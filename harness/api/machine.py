@@ -8,14 +8,13 @@ from importlib import metadata
 from typing import Any
 
 from harness import __version__
-from harness.backends import ollama
 from harness.errors import HarnessError, InfrastructureError, import_extra
 from harness.suite.bundled import bundled_suites
 from harness.suite.load import load_suite
 from harness.weights import cache_folder, cached_models
 
 
-def suites() -> list[dict[str, Any]]:
+def list_suites() -> list[dict[str, Any]]:
     return [
         {
             "name": suite.name,
@@ -27,7 +26,9 @@ def suites() -> list[dict[str, Any]]:
     ]
 
 
-def local_models(host: str | None) -> list[dict[str, Any]]:
+def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
+    from harness.backends import ollama
+
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
     try:
         models += [
@@ -39,7 +40,9 @@ def local_models(host: str | None) -> list[dict[str, Any]]:
     return [{"model": name, "quantization": level, "bytes": size} for name, level, size in models]
 
 
-def diagnose(host: str | None) -> list[dict[str, Any]]:
+def doctor(*, host: str | None = None) -> list[dict[str, Any]]:
+    from harness.backends import ollama
+
     probes: dict[str, Callable[[], str]] = {
         "harness": lambda: (
             f"{__version__}, Python {platform.python_version()}, {platform.machine()}"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.api.results import Run
 from harness.errors import BadInput, Mismatch, list_findings
+from harness.run.folder import Run
 
 
 def publish(
@@ -39,14 +39,13 @@ def publish(
 
 def explorer(runs: Sequence[Run], paths: Sequence[Path]) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
-    from harness.publish.contents import find_contents
     from harness.publish.evidence import gather
     from harness.publish.listing import left_out
     from harness.publish.page import render_page
-    from harness.store.sweep import read_sweep
+    from harness.sweep.document import read_sweep
+    from harness.verify.contents import find_contents
     from harness.verify.sweeps import verify_sweep
 
-    results = [run.result for run in runs]
     sweeps = []
     for checked in map(verify_sweep, find_contents(paths)[0]):
         if checked.findings:
@@ -54,5 +53,5 @@ def explorer(runs: Sequence[Run], paths: Sequence[Path]) -> str:
             raise Mismatch(f"{checked.path} was changed after it was written:\n{findings}")
         if checked.complete:
             sweeps.append(read_sweep(checked.path).plain())
-    others = [run.plain() for run in left_out(results)]
-    return render_page(gather(dict.fromkeys(results), sweeps, others))
+    others = [run.plain() for run in left_out(runs)]
+    return render_page(gather(dict.fromkeys(runs), sweeps, others))

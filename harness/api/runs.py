@@ -1,23 +1,25 @@
-"""Make runs: from a model, or from text that was produced elsewhere."""
+"""Make runs: from a model, from its levels in a sweep, or from text that was produced elsewhere."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from functools import partial
-from itertools import count
 from pathlib import Path
+from typing import Any
 
-from harness.api.models import DEFAULT_MODEL, locate, open_model, shown_name
-from harness.api.results import Run
+from harness.api.models import DEFAULT_MODEL, locate, open_model
 from harness.api.suites import Target, frozen
-from harness.errors import BadInput, HarnessError, InfrastructureError
+from harness.documents import read_json_lines
+from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch, list_findings
 from harness.generation import Identity, RuntimeOptions
 from harness.manifest import Manifest
+from harness.run.compare import DEFAULT_MARGIN
+from harness.run.folder import Run, runs_in
+from harness.run.writer import run_folder, slug
 from harness.runner.attempt import Observer, existing_run, record_unavailable, run_manifest
 from harness.runner.responses import grade_responses
-from harness.store.reader import runs_in
-from harness.suite.text import read_json_lines
+from harness.runner.resume import as_begun
+from harness.verify.sweeps import verify_sweep
+from harness.weights import ModelSpec
 
 
 def run(
@@ -29,11 +31,16 @@ def run(
     threads: int | None = None,
     host: str | None = None,
     observer: Observer | None = None,
+    **runtime: Any,
 ) -> Run:
-    """Run one model on a suite or manifest. Returns a complete run, or raises."""
-    options = RuntimeOptions(threads=threads, host=host)
-    models = [] if model is None else [str(model)]
-    finished, error = next(run_each(suite, models, options, out, resume, observer or Observer()))
+    """Run one model on a suite or manifest. Returns a complete run, or raises.
+
+    `runtime` takes the command's other options: concurrency, timeout, memory, gpu_layers, cluster.
+    """
+    models, runtime = [] if model is None else [model], runtime | {"threads": threads, "host": host}
+    finished, error = next(
+        run_each(suite, models, out=out, resume=resume, observer=observer, **runtime)
+    )
     if error:
         raise error
     assert finished is not None
@@ -41,50 +48,80 @@ def run(
 
 
 def run_each(
-    target: Target,
-    models: Sequence[str],
-    options: RuntimeOptions,
-    out: str | Path | None,
-    resume: bool,
-    observer: Observer,
-    cluster: str | None = None,
+    suite: Target,
+    models: Sequence[str | Path] = (),
+    *,
+    out: str | Path | None = None,
+    resume: bool = False,
+    observer: Observer | None = None,
+    **runtime: Any,
 ) -> Iterator[tuple[Run | None, HarnessError | None]]:
     """For each model, its run if it has one and its error if it failed; the others still run."""
-    suite, manifest = frozen(target)
-    models = models or [locate(chosen.model, chosen.weights) for chosen in manifest.models]
-    if not models:
-        models = [DEFAULT_MODEL]
+    options, observer = RuntimeOptions(**runtime), observer or Observer()
+    today = frozen(suite)
+    specs = [ModelSpec.parse(str(model)) for model in models]
+    specs = specs or [locate(chosen.model, chosen.weights) for chosen in today[1].models]
+    if not specs:
+        specs = [DEFAULT_MODEL]
         observer.notify(
             f"No model was named, so this uses {DEFAULT_MODEL}: a small demonstration model. "
             "Expect a low score, and name your own with -m."
         )
     named: Counter[str] = Counter()
-    for model in models:
-        name = shown_name(model)
+    for spec in specs:
+        name, place = spec.shown, out
         named[name] += 1
-        if out is None:
-            folder = _earlier_attempt(manifest, name) if resume and named[name] == 1 else None
-            folder = folder or new_folder(manifest, name)
-        elif len(models) == 1:
-            folder = Path(out)
-        else:
-            folder = Path(out, _slug(name) + (f"-{named[name]}" if named[name] > 1 else ""))
-        earlier = existing_run(folder, manifest, resume=resume)  # refuses before any download
-        if resume and not earlier:
-            observer.notify(f"There is no run of {name} to resume, so this starts one.")
-        try:
-            with open_model(model, options, observer.notify, cluster) as backend:
-                stored = run_manifest(
-                    suite, manifest, backend, folder, resume=resume, observer=observer
-                )
-        except HarnessError as error:
-            # A lone mistyped name is no attempt, and leaves nothing behind.
-            attempted = len(models) > 1 or isinstance(error, InfrastructureError)
-            if attempted and not (folder / "run.json").exists():
-                record_unavailable(suite, manifest, name, folder, error)
-            yield Run(folder) if attempted else None, error
-        else:
-            yield Run(stored), None
+        if out is None and resume and named[name] == 1:
+            place = _earlier_attempt(today[1], name)
+        elif out is not None and len(specs) > 1:
+            place = Path(out, slug(name) + (f"-{named[name]}" if named[name] > 1 else ""))
+        with run_folder(place, today[0].name, name) as folder:
+            begun = resume and (folder / "run.json").exists()
+            loaded, manifest = as_begun(*today, Run(folder)) if begun else today
+            existing_run(folder, manifest, resume=resume)  # refuses before any download
+            if resume and not begun:
+                observer.notify(f"There is no run of {name} to resume, so this starts one.")
+            outcome: tuple[Run | None, HarnessError | None]
+            try:
+                with open_model(spec, options, observer) as backend:
+                    outcome = (
+                        run_manifest(
+                            loaded, manifest, backend, folder, resume=resume, observer=observer
+                        ),
+                        None,
+                    )
+            except HarnessError as error:
+                # A lone mistyped name is no attempt, and leaves nothing behind.
+                attempted = len(specs) > 1 or isinstance(error, InfrastructureError)
+                if attempted and not (folder / "run.json").exists():
+                    record_unavailable(loaded, manifest, name, folder, error)
+                outcome = Run(folder) if attempted else None, error
+        yield outcome
+
+
+def sweep(
+    suite: Target,
+    models: Sequence[str | Path],
+    levels: Sequence[str] | None = None,
+    *,
+    margin: float = DEFAULT_MARGIN,
+    out: str | Path | None = None,
+    resume: bool = False,
+    observer: Observer | None = None,
+    **runtime: Any,
+) -> Path:
+    """Run one model at several `levels`, or several ready `models`. Returns the sweep's folder."""
+    from harness.sweep.plan import level_specs
+    from harness.sweep.running import run_sweep
+
+    observer = observer or Observer()
+    opener = partial(open_model, options=RuntimeOptions(**runtime), observer=observer)
+    specs = level_specs([ModelSpec.parse(str(model)) for model in models], levels)
+    place = None if out is None else Path(out)
+    folder = run_sweep(*frozen(suite), specs, margin, opener, place, resume, observer)
+    if findings := verify_sweep(folder).findings:
+        raise Mismatch(f"{folder} was changed after it was written:\n{list_findings(findings, 5)}")
+    return folder
 
 
 def grade(suite: Target, responses: str | Path, name: str, *, out: str | Path | None = None) -> Run:
@@ -92,16 +129,11 @@ def grade(suite: Target, responses: str | Path, name: str, *, out: str | Path | 
     if not name.strip():
         raise BadInput("Give --name a label for whatever wrote the responses.")
     loaded, manifest = frozen(suite)
-    folder = Path(out) if out else new_folder(manifest, name)
-    identity = Identity(model=name, runtime="elsewhere")
     rows = partial(read_json_lines, Path(responses))
-    return Run(grade_responses(loaded, manifest, rows, identity, folder))
-
-
-def new_folder(manifest: Manifest, name: str) -> Path:
-    stem = f"{_slug(name)}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
-    folders = (Path("results", manifest.suite, stem + (f"-{n}" if n > 1 else "")) for n in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    with run_folder(out, loaded.name, name) as folder:
+        return grade_responses(
+            loaded, manifest, rows, Identity(model=name, runtime="elsewhere"), folder
+        )
 
 
 def _earlier_attempt(manifest: Manifest, name: str) -> Path | None:
@@ -124,10 +156,3 @@ def _earlier_attempt(manifest: Manifest, name: str) -> Path | None:
         run for run in attempts if run in same or run in unfinished
     ]
     return candidates[-1].folder if candidates else None
-
-
-def _slug(name: str) -> str:
-    return (
-        re.sub(r"[^\w.]+", "-", name.rpartition("/")[2].removesuffix(".gguf")).strip("-.")[:80]
-        or "model"
-    )

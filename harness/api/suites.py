@@ -10,8 +10,9 @@ from pydantic_core import to_jsonable_python
 
 from harness import manifest as manifests
 from harness.api.models import open_model
+from harness.authoring.lint import suite_errors
 from harness.documents import check_value, write_json
-from harness.errors import BadInput, Mismatch, list_findings
+from harness.errors import BadInput, Finding, Mismatch, list_findings
 from harness.generation import RuntimeOptions
 from harness.manifest import FrozenModel, Manifest
 from harness.runner.attempt import Observer
@@ -20,7 +21,8 @@ from harness.suite.bundled import find_suite
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.model import Suite
 from harness.suite.schema import check_schema
-from harness.verify.lint import suite_errors
+from harness.verify.result import UNTRUSTED
+from harness.weights import ModelSpec
 
 Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
 
@@ -33,8 +35,14 @@ def load_suite(
     cases: str | Path | None = None,
     where: Mapping[str, str | Sequence[str]] | None = None,
     limit: int | None = None,
+    trust_code: bool = True,
 ) -> Suite:
     """A folder or a bundled name, under --set, --param, --cases, --where and --limit."""
+    if _is_manifest(suite) and (settings or params or cases or where or limit):
+        raise BadInput(
+            "A manifest is frozen, so it takes no --set, --param, --cases, --where or --limit. "
+            "Name its suite instead."
+        )
     selection = {
         "settings": dict(settings or {}),
         "params": dict(params or {}),
@@ -45,7 +53,9 @@ def load_suite(
         },
         "limit": limit,
     }
-    return load.load_suite(find_suite(suite), Selection.parse(selection, "The options"))
+    return load.load_suite(
+        find_suite(suite), Selection.parse(selection, "The options"), trust_code=trust_code
+    )
 
 
 def build_suite(
@@ -73,51 +83,86 @@ def build_suite(
     )
 
 
+def check(
+    suite: Suite | str | Path,
+    models: Sequence[str] = (),
+    *,
+    host: str | None = None,
+    observer: Observer | None = None,
+    **shape: Any,
+) -> list[Finding]:
+    """Errors, then warnings, then notes. With `models`, also how the suite fits their contexts.
+
+    `shape` is as for `load_suite`. Faulty rows are findings too, and the others are still checked.
+    """
+    from harness.authoring.check import suite_findings
+    from harness.authoring.fitness import token_findings
+
+    loaded: Suite | None
+    try:
+        loaded, findings = suite if isinstance(suite, Suite) else load_suite(suite, **shape), []
+    except load.FaultyRows as faulty:
+        loaded, findings = faulty.rest, list(faulty.faults)
+    if loaded is not None and loaded.cases:
+        findings += suite_findings(loaded)
+        for model in map(ModelSpec.parse, models):
+            with open_model(model, RuntimeOptions(host=host), observer or Observer()) as backend:
+                findings += token_findings(loaded, backend)
+    return sorted(findings, key=lambda found: ("error", "warning", "note").index(found.severity))
+
+
 def freeze(
     suite: Suite | str | Path,
     models: Sequence[str] = (),
     *,
     out: str | Path | None = None,
     host: str | None = None,
+    sign: str | Path | None = None,
     observer: Observer | None = None,
 ) -> Path:
     """Write the suite's manifest and return its path. `models` are chosen in advance."""
-    notify = (observer or Observer()).notify
+    from harness.publish import signing
+
+    observer = observer or Observer()
+    signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write
     suite = _checked(suite)
     if suite.folder is None:
         raise BadInput("A manifest points to its suite's folder, and this suite has none.")
     chosen = []
-    for model in models:
-        with open_model(model, RuntimeOptions(host=host), notify) as backend:
+    for model in map(ModelSpec.parse, models):
+        with open_model(model, RuntimeOptions(host=host), observer) as backend:
             chosen.append(
                 FrozenModel(model=backend.identity.model, weights=backend.identity.weights)
             )
     manifest = manifests.freeze(suite, chosen)
     path = Path(out) if out else _default_path(suite, manifest)
     if (replaced := _digest_at(path)) not in (None, manifest.digest):
-        notify(f"{path} held {replaced}, which this replaces.")
-    path.parent.mkdir(parents=True, exist_ok=True)
+        observer.notify(f"{path} held {replaced}, which this replaces.")
     write_json(
         path, manifest.model_copy(update={"source": manifests.source_of(suite, path)}).plain()
     )
+    if signer:
+        observer.notify(f"Signed in {signing.sign(path, 'manifest', signer)}")
     return path
 
 
-def is_manifest(target: Target) -> bool:
+def _is_manifest(target: Target) -> bool:
     if isinstance(target, Suite):
         return False
     path = Path(target)
     return path.name != "suite.toml" and (path.is_file() or path.suffix == ".json")
 
 
-def frozen(target: Target) -> tuple[Suite, Manifest]:
+def frozen(target: Target, *, trust_code: bool = True, **shape: Any) -> tuple[Suite, Manifest]:
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
-    if isinstance(target, Suite) or not is_manifest(target):
-        suite = _checked(target)
+    if isinstance(target, Suite) or not _is_manifest(target) or any(shape.values()):
+        suite = _checked(target, trust_code=trust_code, **shape)
+        if suite.lacks_rules and (any(shape.values()) or not suite.config.resolved):
+            raise BadInput(f"Only its code can shape {target}, and {UNTRUSTED}")
         return suite, manifests.freeze(suite)
     path = Path(target)
     manifest = manifests.read_manifest(path)
-    suite = manifests.load_source(manifest, path, trust_code=True)
+    suite = manifests.load_source(manifest, path, trust_code=trust_code)
     if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
         raise Mismatch(
             f"The suite has drifted from {path}:\n{list_findings(findings)}\n"
@@ -136,8 +181,8 @@ def _json_data(value: Any, where: str) -> Any:
     return data
 
 
-def _checked(target: Target) -> Suite:
-    suite = target if isinstance(target, Suite) else load_suite(target)
+def _checked(target: Target, **options: Any) -> Suite:
+    suite = target if isinstance(target, Suite) else load_suite(target, **options)
     if errors := list(suite_errors(suite)):
         raise BadInput(
             f"The suite {suite.name} has errors:\n{list_findings(errors)}\n"

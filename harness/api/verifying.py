@@ -1,23 +1,24 @@
 """Find what there is to verify under a path, and verify it."""
 
-import os
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from harness import limits
 from harness.api.models import locate, open_model
 from harness.errors import BadInput
-from harness.generation import RuntimeOptions
+from harness.files import visible_folders
+from harness.generation import Backend, Identity, RuntimeOptions
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
 from harness.runner.attempt import Observer
-from harness.store import sweep
-from harness.store.reader import StoredRun
-from harness.verify import replay as replaying
+from harness.sweep import document as sweep
 from harness.verify.manifests import verify_manifest
+from harness.verify.replay import replay_run
 from harness.verify.result import Verification
 from harness.verify.runs import verify_run
-from harness.verify.sweeps import verify_sweep
+from harness.verify.sweeps import replay_sweep, verify_sweep
+from harness.weights import ModelSpec
 
 
 def verify(
@@ -44,19 +45,23 @@ def verify(
     if not results:
         raise BadInput(f"{path} holds no manifest, run or bundle.")
     signing.check_signatures(results, public)
-    for result in results:
-        if replay and result.kind == "run":
-            options = RuntimeOptions(threads=threads, host=host)
-            _replay(result, sample, model, options, observer or Observer())
+
+    def opener(identity: Identity) -> closing[Backend]:
+        spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)
+        return open_model(spec, RuntimeOptions(threads=threads, host=host), observer or Observer())
+
+    for result in results if replay else ():
+        if result.kind == "run":
+            replay_run(result, opener, sample, named=model is not None)
+        elif result.kind == "sweep":
+            replay_sweep(result, opener)
     return results
 
 
 def _verify_all(path: Path, trust_code: bool) -> Iterator[Verification]:
     if not path.is_dir():
         yield verify_manifest(path, trust_code=trust_code)
-    for parent, folders, files in os.walk(path):
-        folder = Path(parent)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+    for folder, folders, files in visible_folders(path):
         if is_bundle(files):
             folders.clear()
             yield from verify_bundle(folder, trust_code=trust_code)
@@ -67,7 +72,7 @@ def _verify_all(path: Path, trust_code: bool) -> Iterator[Verification]:
             continue
         if {sweep.FILE, sweep.CHART} & set(files):
             yield verify_sweep(folder)
-        for name in sorted(files):
+        for name in files:
             if _looks_like_manifest(folder / name):
                 yield verify_manifest(folder / name, trust_code=trust_code)
 
@@ -81,28 +86,3 @@ def _looks_like_manifest(path: Path) -> bool:
     return (
         path.stat().st_size <= limits.DOCUMENT_BYTES and b'"grading_version"' in path.read_bytes()
     )
-
-
-def _replay(
-    result: Verification,
-    sample: int | None,
-    model: str | None,
-    options: RuntimeOptions,
-    observer: Observer,
-) -> None:
-    try:
-        run = StoredRun(result.path)
-        if not (run.suite and sum(1 for _ in run.records())):
-            return
-    except BadInput:
-        return  # what cannot be read is already a finding
-    if run.info.origin == "elsewhere" and model is None:
-        result.unchecked.append(
-            "The replay: this text was produced elsewhere. Name a model with -m."
-        )
-        return
-    identity = run.info.identity
-    with open_model(
-        model or locate(identity.model, identity.weights), options, observer.notify
-    ) as backend:
-        replaying.replay(run, backend, result, sample)

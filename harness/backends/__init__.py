@@ -4,22 +4,23 @@ from collections.abc import Callable
 
 from harness.errors import import_extra
 from harness.generation import Backend, RuntimeOptions
+from harness.weights import ModelSpec, resolve_weights
 
 
-def open_backend(model: str, options: RuntimeOptions, notify: Callable[[str], None]) -> Backend:
-    """Open MODEL as the command line spells it. `notify` hears of downloads and conversions."""
-    scheme, _, name = model.partition(":")
-    if scheme == "ollama":
+def open_backend(
+    model: ModelSpec, options: RuntimeOptions, notify: Callable[[str], None]
+) -> Backend:
+    """`notify` hears of downloads and conversions."""
+    if model.scheme == "ollama":
         from harness.backends.ollama import OllamaBackend
 
-        return OllamaBackend(name, options)
-    if scheme == "openai":
+        return OllamaBackend(model.name, options)
+    if model.scheme == "openai":
         from harness.backends.openai import open_server
 
-        return open_server(name, options)
+        return open_server(model.name, options)
 
     import_extra("llama_cpp", "llama")
     from harness.backends.llama import LlamaBackend
-    from harness.weights import resolve_weights
 
     return LlamaBackend(resolve_weights(model, notify), options)

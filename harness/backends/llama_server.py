@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from harness.backends.address import is_loopback
 from harness.backends.server import (
     ServerBackend,
     applied_settings,
@@ -20,7 +21,7 @@ from harness.backends.server import (
     sent_schema,
     too_long,
 )
-from harness.backends.transport import Reply, Shape, Transport, is_loopback
+from harness.backends.transport import Reply, Shape, Transport
 from harness.digest import digest_text
 from harness.documents import brief, dumps
 from harness.errors import BadInput, InfrastructureError

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from pydantic import Field
 
+from harness.backends.address import parse_address
 from harness.backends.llama_server import LlamaServerBackend, Properties
 from harness.backends.server import (
     ServerBackend,
@@ -16,7 +17,7 @@ from harness.backends.server import (
     sent_schema,
     too_long,
 )
-from harness.backends.transport import Rejected, Reply, Transport, parse_address
+from harness.backends.transport import Rejected, Reply, Transport
 from harness.documents import brief, suggest
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import (

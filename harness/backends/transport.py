@@ -1,34 +1,36 @@
-"""JSON over HTTP to a model server: kept-alive connections, bounded retries, no silent waits.
+"""JSON over HTTP to a model server: bounded retries, and no silent wait for a dead one."""
 
-It stands on http.client, not httpx, because it needs the socket: while a reply is awaited it
-checks that the server still listens. llama-server b9222 closes its port on SIGTERM, then hangs.
-"""
-
-import base64
-import http.client
-import ipaddress
 import json
-import selectors
 import socket
+import ssl
 import threading
 import time
 import urllib.request
-from contextlib import suppress
+from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
+from math import inf
 from typing import Any, TypeVar
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult
 
+import httpx
+import stamina
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness import limits
-from harness.errors import BadInput, InfrastructureError
+from harness.backends.address import is_loopback
+from harness.errors import InfrastructureError
 
 CONNECT_SECONDS = 3.0
 WATCH_SECONDS = 1.0
-RETRY_PAUSES = (0.1, 0.5, 1.5)
-RETRY_SECONDS = 3.0  # no new attempt this long after the first failure, so the dead fail fast
-BUSY_SECONDS = 120.0  # in all, for one request that is told to come back later
-BUSY_TRIES = 8
+
+# A machine that loses power closes nothing. Each system has only some of these options.
+_KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
+    (socket.IPPROTO_TCP, getattr(socket, name), 2)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT")
+    if hasattr(socket, name)
+]
+
+stamina.instrumentation.set_on_retry_hooks([])  # its log could end up inside --json output
 
 
 class Reply(BaseModel):
@@ -51,34 +53,27 @@ class Rejected(InfrastructureError):
         return type(self), (str(self), self.status, self.detail)
 
 
-def parse_address(address: str, default_port: int | None = None) -> SplitResult:
-    """`address` as a URL. One without a scheme is plain HTTP, on `default_port` if it has none."""
-    address = address.strip()
-    if "@" in address or "?" in address:
-        raise BadInput(
-            "The server's address must not hold a user name, password or query. "
-            "Put a key in the OPENAI_API_KEY environment variable."
-        )
-    try:
-        url = urlsplit(address if "://" in address else f"http://{address}")
-        port = url.port or (None if "://" in address else default_port)
-        host = (url.hostname or "0.0.0.0").encode("idna").decode()
-        usable = url.scheme in ("http", "https") and bool(url.netloc) and url.path.isascii()
-    except ValueError:
-        usable = False
-    if not usable or " " in address or not address.isprintable():
-        raise BadInput(f"'{address}' is not a server's address. Write it as http://HOST:PORT.")
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # where it listens, not its name
-    netloc = (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
-    return SplitResult(url.scheme, netloc, url.path.rstrip("/"), "", "")
+class _Down(InfrastructureError):
+    """No answer, which another try may get."""
 
 
-def is_loopback(url: SplitResult) -> bool:
-    host = url.hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+class _Busy(InfrastructureError):
+    """The server asks for patience: so many seconds, or True if it does not say."""
+
+    wait: float | bool = True
+
+
+_while_down = stamina.retry(
+    on=_Down, attempts=4, timeout=None, wait_exp_base=4, wait_max=1.5, wait_jitter=0
+)
+_while_busy = stamina.retry(
+    on=lambda error: isinstance(error, _Busy) and error.wait,
+    attempts=9,
+    timeout=120,
+    wait_initial=0.5,
+    wait_max=60,
+    wait_jitter=0,
+)
 
 
 class Transport:
@@ -88,21 +83,33 @@ class Transport:
         self, url: SplitResult, label: str, timeout: float, key: str = "", *, retry: bool = True
     ) -> None:
         self.url, self.label = url, label
-        self._pauses = RETRY_PAUSES if retry else ()
         self._timeout, self._key = timeout, key
+        self._send = _while_busy(_while_down(self._exchange)) if retry else self._exchange
+        self._origin = httpx.URL(scheme=url.scheme, netloc=url.netloc.encode())
         self._headers = {"Content-Type": "application/json"}
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
-        self._proxy = _proxy_for(url)
-        self._idle: list[http.client.HTTPConnection] = []
+        near = is_loopback(url) or urllib.request.proxy_bypass(url.netloc)
+        proxy = None if near else urllib.request.getproxies().get(url.scheme)
+        self._http = httpx.HTTPTransport(
+            verify=url.scheme == "https" and ssl.create_default_context(),
+            proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"),
+            limits=httpx.Limits(),
+            socket_options=_KEEP_ALIVE,
+        )
+        seconds = httpx.Timeout(timeout, connect=min(CONNECT_SECONDS, timeout))
+        self._extensions = {"timeout": seconds.as_dict(), "trace": self._note_socket}
+        self._sockets: dict[socket.socket, tuple[str, int]] = {}  # the open ones, and their peers
+        self._waiting: dict[int, float] = {}  # since when, by thread
         self._closed = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def call(
         self, path: str, shape: type[Shape], body: Any = None, retries: list[str] | None = None
     ) -> Shape:
         """POST `body`, or GET if there is none. Adds the reason for each retry to `retries`."""
         payload = None if body is None else json.dumps(body).encode()
-        status, data = self._persist(path, payload, [] if retries is None else retries)
+        status, data = self._send(path, payload, [] if retries is None else retries)
         if status == 200:
             with suppress(ValidationError):
                 return shape.model_validate_json(data)
@@ -118,102 +125,83 @@ class Transport:
             return None
 
     def close(self) -> None:
-        """Also ends, within a second, the requests that other threads are waiting on."""
+        """Also ends the requests that other threads are waiting on."""
         self._closed.set()
-        while self._idle:
-            self._idle.pop().close()
+        self._hang_up()
+        self._http.close()
 
-    def _persist(self, path: str, payload: bytes | None, retries: list[str]) -> tuple[int, bytes]:
-        pauses, first_failure = iter(self._pauses), None
-        waited, waits = 0.0, 0
-        while True:
-            try:
-                status, later, data = self._exchange(path, payload)
-            except (OSError, http.client.HTTPException) as error:
-                status, later = 0, None
-                cause = self._detail(str(getattr(error, "strerror", None) or error).encode())
-                reason = type(error).__name__
-            else:
-                if status not in (429, 502, 503, 504):
-                    return status, data
-                reason = f"HTTP {status}"
-                cause = f"{reason}: {self._detail(data)}"
-            if status == 429 or (status == 503 and later):
-                pause = _retry_after(later, default=2.0**waits / 2)
-                waited, waits = waited + pause, waits + 1
-                if waited > BUSY_SECONDS or waits > BUSY_TRIES:
-                    raise InfrastructureError(
-                        f"{self.label} is too busy ({cause}); it asks for a wait of {pause:.0f} s. "
-                        "Try again later, or with a lower --concurrency."
-                    )
-            else:
-                first_failure = first_failure or time.monotonic()
-                pause = next(pauses, RETRY_SECONDS)
-                if time.monotonic() + pause - first_failure >= RETRY_SECONDS:
-                    raise InfrastructureError(
-                        f"{self.label} does not answer at {self.url.geturl()} ({cause}). "
-                        "Start it, or give its address with --host."
-                    )
-            retries.append(reason)
-            self._closed.wait(pause)
-
-    def _exchange(self, path: str, payload: bytes | None) -> tuple[int, str | None, bytes]:
-        connection = self._connection()
-        target, headers = path, self._headers
-        if self._proxy and self.url.scheme == "http":
-            target = f"http://{self.url.netloc}{path}"
-            headers = headers | _proxy_headers(self._proxy)
+    def _exchange(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
+        if self._closed.is_set():
+            raise InfrastructureError(f"The connection to {self.label} has been closed.")
+        url, method = self._origin.copy_with(raw_path=path.encode()), "POST" if payload else "GET"
+        request = httpx.Request(
+            method, url, headers=self._headers, content=payload, extensions=self._extensions
+        )
+        started = self._waiting[threading.get_ident()] = time.monotonic()
         try:
-            connection.request("GET" if payload is None else "POST", target, payload, headers)
-            self._await_reply(connection)
-            with connection.getresponse() as response:
-                data = response.read(limits.LINE_BYTES)
-                if len(data) == limits.LINE_BYTES:
-                    raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
-                if response.length:
-                    raise http.client.IncompleteRead(data, response.length)
-        except BaseException as error:
-            connection.close()
-            if isinstance(error, TimeoutError) and error.errno is None:  # ours, not the system's
+            with closing(self._http.handle_request(request)) as response:
+                data = bytearray()
+                for chunk in response.iter_raw():
+                    data += chunk
+                    if len(data) >= limits.LINE_BYTES:
+                        raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
+        except httpx.TransportError as error:
+            if time.monotonic() - started >= self._timeout:
                 raise InfrastructureError(
                     f"{self.label} gave no reply within {self._timeout:g} s. "
                     "If the model is only slow, raise --timeout."
                 ) from None
-            raise
-        if connection.sock:
-            self._idle.append(connection)
-        return response.status, response.getheader("Retry-After"), data
+            failures.append(type(error).__name__)
+            # Silence has already cost seconds, so it gets no second try.
+            kind = InfrastructureError if isinstance(error, httpx.TimeoutException) else _Down
+            raise kind(self._no_answer(self._detail(str(error).encode()))) from None
+        finally:
+            del self._waiting[threading.get_ident()]
+        status, later = response.status_code, response.headers.get("Retry-After", "").strip()
+        if status not in (429, 502, 503, 504):
+            return status, bytes(data)
+        failures.append(f"HTTP {status}")
+        cause = f"HTTP {status}: {self._detail(bytes(data))}"
+        if not (status == 429 or (status == 503 and later)):
+            raise _Down(self._no_answer(cause))
+        busy = _Busy(
+            f"{self.label} is too busy ({cause}). Try again later, or with a lower --concurrency."
+        )
+        with suppress(ValueError, OverflowError):
+            date = None if later[:1].isdigit() else parsedate_to_datetime(later)
+            busy.wait = max(0.0, date.timestamp() - time.time()) if date else float(later)
+        raise busy
 
-    def _connection(self) -> http.client.HTTPConnection:
-        self._check_open()
-        with suppress(IndexError):
-            # An idle connection has something to read only if the server has closed it.
-            while _readable((connection := self._idle.pop()).sock, 0):
-                connection.close()
-            return connection
-        secure = self.url.scheme == "https"
-        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-        peer = self._proxy.netloc.rpartition("@")[2] if self._proxy else self.url.netloc
-        connection = kind(peer, timeout=min(CONNECT_SECONDS, self._timeout))
-        if self._proxy and secure:
-            connection.set_tunnel(self.url.netloc, headers=_proxy_headers(self._proxy))
-        connection.connect()
-        connection.sock.settimeout(self._timeout)
-        _notice_vanished_peer(connection.sock)
-        return connection
+    def _no_answer(self, cause: str) -> str:
+        return (
+            f"{self.label} does not answer at {self.url.geturl()} ({cause}). "
+            "Start it, or give its address with --host."
+        )
 
-    def _await_reply(self, connection: http.client.HTTPConnection) -> None:
-        deadline = time.monotonic() + self._timeout
-        while not _readable(connection.sock, min(WATCH_SECONDS, self._timeout)):
-            self._check_open()
-            if time.monotonic() >= deadline:
-                raise TimeoutError
-            with suppress(TimeoutError):  # a full backlog: busy, not dead
-                socket.create_connection(connection.sock.getpeername()[:2], WATCH_SECONDS).close()
+    def _note_socket(self, event: str, info: dict[str, Any]) -> None:
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            with suppress(OSError):  # it was hung up on at once, which the request will find
+                sock = info["return_value"].get_extra_info("socket")
+                self._sockets[sock] = sock.getpeername()
 
-    def _check_open(self) -> None:
-        if self._closed.is_set():
-            raise InfrastructureError(f"The connection to {self.label} has been closed.")
+    def _watch(self) -> None:
+        """llama-server b9222 closes its port on SIGTERM, then hangs with its connections open."""
+        while not self._closed.wait(WATCH_SECONDS):
+            for sock in [sock for sock in list(self._sockets) if sock.fileno() < 0]:
+                del self._sockets[sock]
+            waited = time.monotonic() - min(self._waiting.copy().values(), default=inf)
+            for peer in set(self._sockets.copy().values()) if waited > WATCH_SECONDS else ():
+                try:
+                    socket.create_connection(peer[:2], WATCH_SECONDS).close()
+                except ConnectionRefusedError:
+                    self._hang_up()
+                except OSError:
+                    continue  # a full backlog: busy, not dead
+
+    def _hang_up(self) -> None:
+        for sock in list(self._sockets):
+            with suppress(OSError):
+                sock.shutdown(socket.SHUT_RDWR)
 
     def _detail(self, data: bytes) -> str:
         """A server's own words for an error: short, on one line, and without the key."""
@@ -225,40 +213,3 @@ class Transport:
             text = text.replace(self._key, "[key]")
         text = "".join(char if char.isprintable() else " " for char in text)
         return " ".join(text.split())[:200].rstrip(".") or "no reason given"
-
-
-def _readable(sock: socket.socket, seconds: float) -> bool:
-    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
-        selector.register(sock, selectors.EVENT_READ)
-        return bool(selector.select(seconds))
-
-
-def _notice_vanished_peer(sock: socket.socket) -> None:
-    """A machine that loses power closes nothing; unanswered keep-alives end the wait."""
-    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
-        with suppress(AttributeError, OSError):  # each system has only some of them
-            sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), 2)
-
-
-def _retry_after(header: str | None, default: float) -> float:
-    header = (header or "").strip()
-    with suppress(ValueError, OverflowError):
-        if header[:1].isdigit():
-            return float(header)
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    return default
-
-
-def _proxy_for(url: SplitResult) -> SplitResult | None:
-    proxy = None if is_loopback(url) else urllib.request.getproxies().get(url.scheme)
-    if not proxy or urllib.request.proxy_bypass(url.netloc):
-        return None
-    return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-
-
-def _proxy_headers(proxy: SplitResult) -> dict[str, str]:
-    if not proxy.username:
-        return {}
-    secret = unquote(f"{proxy.username}:{proxy.password or ''}").encode()
-    return {"Proxy-Authorization": f"Basic {base64.b64encode(secret).decode()}"}

@@ -5,6 +5,7 @@ import errno
 import gc
 import importlib
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -47,7 +48,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings(action="default", category=UnicodeWarning):
+                warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+                return super().invoke(ctx)
         except HarnessError as error:
             say(f"Error: {error}")
             ctx.exit(error.exit_status)

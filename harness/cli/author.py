@@ -1,22 +1,16 @@
 """init and check."""
 
-from __future__ import annotations
-
 import shlex
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
 from harness.cli import options
 from harness.cli.output import echo, echo_json
 from harness.report.escape import one_line
-
-if TYPE_CHECKING:
-    from harness.suite.model import Suite
 
 
 @click.command("init")
@@ -34,7 +28,7 @@ def init_command(folder: Path, table: Path | None) -> None:
     With --from, it proposes the role of each column and a schema, and says what it assumed.
     It never overwrites a file.
     """
-    from harness.api.authoring import init_suite
+    from harness.api import init_suite
 
     written, assumptions = init_suite(folder, table)
     echo(f"Wrote {', '.join(written)} in {folder}.")
@@ -50,24 +44,24 @@ def init_command(folder: Path, table: Path | None) -> None:
 
 
 @click.command("check")
-@options.suite_argument(lazy=True)
+@options.suite_argument(loaded=False)
 @click.option(
     "-m", "--model", "models", multiple=True, metavar="MODEL", help="Also count its tokens."
 )
 @options.host_option
 @options.json_option
 def check_command(
-    suite: Callable[[], Suite], models: tuple[str, ...], host: str | None, as_json: bool
+    suite: str, shape: dict[str, Any], models: tuple[str, ...], host: str | None, as_json: bool
 ) -> None:
     """List a suite's errors, warnings and notes, all at once.
 
     An error would make the score unsound: it gives exit status 1, and stops freeze, run and
     grade. Warnings and notes stop nothing.
     """
-    from harness.api.authoring import check_loading
+    from harness.api import check
     from harness.cli.progress import ProgressBar
 
-    findings = check_loading(suite, models, host, ProgressBar())
+    findings = check(suite, models, host=host, observer=ProgressBar(), **shape)
     counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
         echo_json({"format": 1, "ok": not counts["error"], "findings": list(map(asdict, findings))})

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,13 +14,6 @@ from harness.errors import BadInput
 
 if TYPE_CHECKING:
     from harness.suite.model import Suite
-
-
-@options.suite_argument(manifest=True)
-def _export_suite(suite: Suite | Path, out: Path) -> None:
-    from harness.api import export_suite
-
-    echo(str(export_suite(suite, out)))
 
 
 @click.command("export")
@@ -39,10 +31,14 @@ def _export_suite(suite: Suite | Path, out: Path) -> None:
     metavar="PATH",
     help="The task's file, or the folder for a log or record.",
 )
-@click.option("--trust-code", is_flag=True, help="Run the run's rules.py to verify it.")
-@wraps(_export_suite, assigned=())  # takes over its argument and options
+@click.option("--trust-code", is_flag=True, help="Run a run's rules.py that is not a bundled one.")
+@options.suite_argument(loaded=False)
 def export_command(
-    suite: str, to: Literal["kaggle", "inspect", "eee"], out: Path, trust_code: bool, **shape: Any
+    suite: str,
+    to: Literal["kaggle", "inspect", "eee"],
+    out: Path,
+    trust_code: bool,
+    shape: dict[str, Any],
 ) -> None:
     """Write a suite or a run in another tool's format.
 
@@ -53,12 +49,12 @@ def export_command(
 
     A run is exported only if it is complete and verifies.
     """
-    from harness.api import export_run
+    from harness.api import export_run, export_suite
 
     if to == "kaggle":
         if Path(suite, "run.json").exists():
             raise BadInput(f"A Kaggle task is made from a suite. Name {suite}/manifest.json.")
-        _export_suite(suite=suite, out=out, **shape)
+        echo(str(export_suite(suite, out, trust_code=trust_code, **shape)))
     elif any(shape.values()):
         raise BadInput("A run is frozen: it takes no --set, --param, --cases, --where or --limit.")
     else:
@@ -76,7 +72,7 @@ next(p for p in export_command.params if p.name == "suite").metavar = "SUITE|MAN
 @options.min_score_option
 @options.json_option
 def import_command(
-    suite: Suite | Path,
+    suite: Suite | str,
     files: tuple[Path, ...],
     name: str | None,
     out: Path | None,

@@ -13,9 +13,9 @@ from harness.cli.output import echo, echo_json
 @options.json_option
 def list_command(host: str | None, as_json: bool) -> None:
     """List the bundled suites and the models on this machine."""
-    from harness.api.machine import local_models, suites
+    from harness.api import list_models, list_suites
 
-    bundled, models = suites(), local_models(host)
+    bundled, models = list_suites(), list_models(host=host)
     if as_json:
         echo_json({"format": 1, "suites": bundled, "models": models})
         return
@@ -31,9 +31,9 @@ def list_command(host: str | None, as_json: bool) -> None:
 @options.json_option
 def doctor_command(host: str | None, as_json: bool) -> None:
     """Say what is installed and reachable, and how to get the rest."""
-    from harness.api.machine import diagnose
+    from harness.api import doctor
 
-    parts = diagnose(host)
+    parts = doctor(host=host)
     if as_json:
         echo_json({"format": 1, "parts": parts})
     else:

@@ -7,8 +7,6 @@ from typing import Any
 
 import click
 
-from harness.errors import BadInput
-
 Command = Callable[..., None]
 
 PATH = click.Path(path_type=Path)
@@ -30,11 +28,11 @@ min_score_option = click.option(
 )
 
 
-def suite_argument(*, manifest: bool = False, lazy: bool = False) -> Callable[[Command], Command]:
+def suite_argument(*, manifest: bool = False, loaded: bool = True) -> Callable[[Command], Command]:
     """SUITE and the options that shape its manifest, passed on as one `suite`.
 
-    That is a loaded suite; or, where `manifest` allows it, the path of a manifest. With `lazy`
-    it is a function that loads the suite, for a command that goes on after faulty rows.
+    That is a loaded suite; or the name as it was typed, where it may be a `manifest` and nothing
+    shapes it. If it is not to be `loaded`, the options are passed on beside the name, as `shape`.
     """
 
     def decorate(command: Command) -> Command:
@@ -48,7 +46,7 @@ def suite_argument(*, manifest: bool = False, lazy: bool = False) -> Callable[[C
         )
         @wraps(command)
         def with_suite(suite: str, **options: Any) -> None:
-            from harness.api.suites import is_manifest, load_suite
+            from harness.api import load_suite
 
             shape = {key: options.pop(key) for key in ("settings", "params", "cases", "limit")}
             shape |= {
@@ -58,17 +56,12 @@ def suite_argument(*, manifest: bool = False, lazy: bool = False) -> Callable[[C
             }
             for key, value in options.pop("where"):
                 shape["where"].setdefault(key, []).append(value)
-            if lazy:
-                command(suite=lambda: load_suite(suite, **shape), **options)
-            elif not (manifest and is_manifest(suite)):
-                command(suite=load_suite(suite, **shape), **options)
-            elif any(shape.values()):
-                raise BadInput(
-                    "A manifest is frozen, so it takes no --set, --param, --cases, --where or "
-                    "--limit. Name its suite instead."
-                )
+            if not loaded:
+                command(suite=suite, shape=shape, **options)
+            elif manifest and not any(shape.values()):
+                command(suite=suite, **options)
             else:
-                command(suite=Path(suite), **options)
+                command(suite=load_suite(suite, **shape), **options)
 
         return with_suite
 
@@ -76,7 +69,7 @@ def suite_argument(*, manifest: bool = False, lazy: bool = False) -> Callable[[C
 
 
 def runtime_options(command: Command) -> Command:
-    """Where and how fast a model runs, passed on as `runtime` (RuntimeOptions) and `cluster`."""
+    """Where and how fast a model runs, passed on as one `runtime`."""
 
     @threads_option
     @host_option
@@ -109,14 +102,9 @@ def runtime_options(command: Command) -> Command:
     @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")
     @wraps(command)
     def with_runtime(memory: float | None, **options: Any) -> None:
-        from harness.generation import RuntimeOptions
-
-        names = ("threads", "host", "concurrency", "timeout", "gpu_layers")
-        runtime = RuntimeOptions(
-            memory=None if memory is None else int(memory * 2**30),
-            **{name: options.pop(name) for name in names},
-        )
-        command(runtime=runtime, **options)
+        names = ("threads", "host", "concurrency", "timeout", "gpu_layers", "cluster")
+        runtime = {name: options.pop(name) for name in names}
+        command(runtime=runtime | {"memory": memory and int(memory * 2**30)}, **options)
 
     return with_runtime
 

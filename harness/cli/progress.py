@@ -6,9 +6,9 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
+from harness.api import Observer
 from harness.cli.output import say
 from harness.report.escape import printable
-from harness.runner.attempt import Observer
 
 _LOG_SECONDS = 30
 _ENOUGH_TO_ESTIMATE = 3  # cases; the first pays for the prefix that the others share

@@ -42,7 +42,7 @@ def publish_command(
     )
     listing = read_listing(out)
     for run in listing.left_out:
-        result = fraction(run.score.plain()) if run.score else run.status
+        result = fraction(run.score) if run.score else run.status
         say(f"Left out, and listed as such: {run.model}, started {run.started}: {result}")
     echo(f"Published {count(len(listing.runs), 'run')} in {out}{', signed' if sign else ''}.")
     echo(f"Open {out / 'index.html'}")

@@ -45,7 +45,7 @@ class _Output:
         self.text(json.dumps(value, indent=2) + "\n")  # ASCII only, so it is safe in any console
 
     def text(self, text: str) -> None:
-        from harness.documents import write_atomically
+        from harness.files import write_atomically
 
         if self.file is None:
             click.echo(text, nl=False)
@@ -60,7 +60,6 @@ class _Output:
             )
         if file.exists() and not file.is_file():
             raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
-        file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file, text)
         say(f"Wrote {self.file}")
 
@@ -110,8 +109,7 @@ def report_command(
 
     RUN is a run's folder, or a folder of them. Runs of one manifest are set side by side, in tiers.
     """
-    from harness.api.publishing import explorer
-    from harness.api.results import open_runs
+    from harness.api import explorer, open_runs
 
     runs = open_runs(paths)
     # A folder of runs gives the same JSON shape however many it holds.
@@ -136,10 +134,9 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
     from harness.report import cases, data
 
     run = open_run(folder)
-    result = run.result
-    chosen = list(result.grades.rows) if everything else cases.failed_cases(result)
+    chosen = list(run.graded) if everything else cases.failed_cases(run)
     if case is not None:
-        view, chosen = cases.case_view(result, case), [case]
+        view, chosen = cases.case_view(run, case), [case]
     head = {key: run.summary[key] for key in ("format", "suite", "manifest", "model", "status")}
     if output.format == "csv":
         wanted = set(chosen)
@@ -148,15 +145,15 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
     elif case is not None and output.format == "json":
         output.document(head | view)
     elif case is not None:
-        output.blocks(cases.case_blocks(result, view))
+        output.blocks(cases.case_blocks(run, view))
     elif output.format == "json":
-        views = cases.record_views(result, [] if result.rate is None else chosen)
+        views = cases.record_views(run, [] if run.rate is None else chosen)
         records = [record for repeats in views.values() for record in repeats]
-        output.document(head | {"records": records, "unanswered": result.grades.unanswered})
+        output.document(head | {"records": records, "unanswered": run.unanswered})
     else:
-        listed = [] if result.rate is None else chosen if everything else chosen[:_MOST_FAILURES]
-        views = cases.record_views(result, listed)
-        output.blocks(cases.failure_blocks(result, views, len(chosen) - len(listed)))
+        listed = [] if run.rate is None else chosen if everything else chosen[:_MOST_FAILURES]
+        views = cases.record_views(run, listed)
+        output.blocks(cases.failure_blocks(run, views, len(chosen) - len(listed)))
     raise SystemExit(_gate([run], None))
 
 
@@ -193,9 +190,8 @@ def compare_command(
     elif output.format == "csv":
         output.text(csv_text([comparison_row(found)]))
     else:
-        results = one.result, other.result
-        blocks = comparison_blocks(*results, found, narrow=output.format == "table")
-        output.blocks([*blocks, *attempt_blocks(other_attempts(results))])
+        blocks = comparison_blocks(one, other, found, narrow=output.format == "table")
+        output.blocks([*blocks, *attempt_blocks(other_attempts([one, other]))])
     if fail_if_worse and found.verdict == "worse":
         say(f"Failed: {second} is worse than {first}.")
         raise SystemExit(1)
@@ -213,34 +209,32 @@ def _report(
     from harness.report.attempts import attempt_blocks, other_attempts
     from harness.report.overview import check_keys, report_blocks
 
-    results = [run.result for run in runs]
-    check_keys(results, by)
-    attempts = other_attempts(results)
+    check_keys(runs, by)
+    attempts = other_attempts(runs)
     if output.format in ("table", "markdown"):
-        blocks = report_blocks(results, by, narrow=output.format == "table")
+        blocks = report_blocks(runs, by, narrow=output.format == "table")
         output.blocks([*blocks, *attempt_blocks(attempts), *closing])
         return
     if output.format == "csv":
-        output.text(data.csv_text(data.summary_rows(results, by)))
+        output.text(data.csv_text(data.summary_rows(runs, by)))
     else:
         output.document(
-            data.runs_document(attempts, by) if many else data.run_document(results[0], by)
+            data.runs_document(attempts, by) if many else data.run_document(runs[0], by)
         )
     for folder in dict.fromkeys(run.folder for others in attempts.values() for run in others):
         say(f"There is another attempt of the same model at this manifest: {folder}")
 
 
 def _gate(runs: list[Run], min_score: float | None) -> int:
-    from harness.report.words import fraction, share
+    from harness.report.words import fraction, percent
 
     status = 0
     for run in runs:
-        rate, score = run.result.rate, run.summary["score"]
-        if rate is None:
+        if (score := run.totals.score) is None:
             status = 3
-        elif min_score is not None and not rate >= min_score:
+        elif min_score is not None and not score.rate >= min_score:
             say(
-                f"Failed: {run.summary['model']} scored {fraction(score)} ({share(score)}), "
+                f"Failed: {run.totals.model} scored {fraction(score)} ({percent(score.rate)}), "
                 f"which is below --min-score {min_score:g}."
             )
             status = max(status, 1)
@@ -252,8 +246,8 @@ def _next_steps(runs: list[Run]) -> Iterator[Block]:
 
     folders = {run: _quoted(run.folder) for run in runs}
     yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
-    scored = [run for run in runs if run.result.rate is not None]
-    steps = [f"harness show {folders[run]}" for run in scored if run.result.rate != 1][:1]
+    scored = [run for run in runs if run.rate is not None]
+    steps = [f"harness show {folders[run]}" for run in scored if run.rate != 1][:1]
     if len(scored) > 1:
         steps.append(f"harness compare {folders[scored[0]]} {folders[scored[1]]}")
     if scored:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +12,6 @@ from harness.cli.output import echo, echo_json, say
 from harness.cli.read import print_runs
 
 if TYPE_CHECKING:
-    from harness.generation import RuntimeOptions
     from harness.suite.model import Suite
 
 _out_option = click.option(
@@ -45,12 +44,8 @@ def freeze_command(
     from harness.api import freeze
     from harness.cli.progress import ProgressBar
     from harness.manifest import read_manifest
-    from harness.publish import signing
 
-    signer = signing.read_private_key(sign) if sign else None  # a bad key must write nothing
-    path = freeze(suite, models, out=out, host=host, observer=ProgressBar())
-    if signer:
-        say(f"Signed in {signing.sign(path, 'manifest', signer)}")
+    path = freeze(suite, models, out=out, host=host, sign=sign, observer=ProgressBar())
     digest = read_manifest(path).digest
     if as_json:
         echo_json({"format": 1, "path": str(path), "digest": digest, "cases": len(suite.cases)})
@@ -67,12 +62,11 @@ def freeze_command(
 @options.min_score_option
 @options.json_option
 def run_command(
-    suite: Suite | Path,
+    suite: Suite | str,
     models: tuple[str, ...],
     out: Path | None,
     resume: bool,
-    runtime: RuntimeOptions,
-    cluster: str | None,
+    runtime: dict[str, Any],
     min_score: float | None,
     as_json: bool,
 ) -> None:
@@ -81,12 +75,12 @@ def run_command(
     SUITE is a folder or a bundled name. Repeat -m for several models; each gets its own folder.
     Without -m, this runs the models that a manifest chose, or else a small demonstration model.
     """
-    from harness.api.runs import run_each
+    from harness.api import run_each
     from harness.cli.progress import ProgressBar
 
     runs, statuses = [], [0]
     with ProgressBar() as bar:
-        for run, error in run_each(suite, models, runtime, out, resume, bar, cluster):
+        for run, error in run_each(suite, models, out=out, resume=resume, observer=bar, **runtime):
             bar.stop()
             if error:
                 say(f"Error: {error}")
@@ -112,7 +106,7 @@ def run_command(
 @options.min_score_option
 @options.json_option
 def grade_command(
-    suite: Suite | Path,
+    suite: Suite | str,
     responses: Path,
     name: str,
     out: Path | None,

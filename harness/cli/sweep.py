@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,6 @@ from harness.cli import options
 from harness.cli.output import echo_json, say
 
 if TYPE_CHECKING:
-    from harness.generation import RuntimeOptions
     from harness.suite.model import Suite
 
 
@@ -39,14 +38,13 @@ if TYPE_CHECKING:
 @options.runtime_options
 @options.json_option
 def sweep_command(
-    suite: Suite | Path,
+    suite: Suite | str,
     models: tuple[str, ...],
     quant: str | None,
     margin: float,
     out: Path | None,
     resume: bool,
-    runtime: RuntimeOptions,
-    cluster: str | None,
+    runtime: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Measure what quantization costs on a suite.
@@ -54,18 +52,20 @@ def sweep_command(
     Runs one model at several levels and compares each with the most precise. Ends with the
     smallest one that is equivalent within the margin, or says that the suite is too small to tell.
     """
-    from harness.api import open_run
-    from harness.api.sweep import sweep
+    from harness.api import open_run, sweep
     from harness.cli.progress import ProgressBar
-    from harness.report.sweep import sweep_blocks
     from harness.report.tables import caveat_blocks
     from harness.report.terminal import print_blocks
-    from harness.store.sweep import CHART
+    from harness.sweep.document import CHART, read_sweep
+    from harness.sweep.tables import sweep_blocks
 
     levels = None if quant is None else quant.replace(",", " ").split()
     with ProgressBar() as bar:
-        folder, result = sweep(suite, models, levels, margin, runtime, out, resume, bar, cluster)
-    runs = [(level.name, open_run(folder / level.folder).result) for level in result.levels]
+        folder = sweep(
+            suite, models, levels, margin=margin, out=out, resume=resume, observer=bar, **runtime
+        )
+    result = read_sweep(folder)
+    runs = [(level.name, open_run(folder / level.folder)) for level in result.levels]
     say(f"The sweep is in {folder}, with its chart as {CHART}.")
     if as_json:
         echo_json(result.plain())

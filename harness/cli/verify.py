@@ -1,6 +1,7 @@
 """verify."""
 
 from pathlib import Path
+from textwrap import fill
 
 import click
 
@@ -73,9 +74,23 @@ def verify_command(
                 echo(f"  - {line}")
             for note in result.notes:
                 echo(f"  {note}")
+        _echo_trusted([result.trusted for result in results if not result.findings])
         if not (statuses or replay) and any(result.kind == "run" for result in results):
             echo(
                 "The files are consistent. Only --replay shows that the model wrote the text"
                 + ("." if key else ", and only a signature shows who published it.")
             )
     raise SystemExit(min(statuses, default=0))
+
+
+def _echo_trusted(listings: list[dict[str, list[str]]]) -> None:
+    """Once for all results: runs differ little in this, and --json has each one's own."""
+    files: dict[str, dict[str, None]] = {}
+    for file, names in (entry for listing in listings for entry in listing.items()):
+        files.setdefault(file, {}).update(dict.fromkeys(names))
+    if files:
+        echo("Taken on trust:")
+    for file, fields in files.items():
+        echo(
+            fill(f"{file}: {', '.join(fields)}", 100, initial_indent="  ", subsequent_indent="    ")
+        )

@@ -2,19 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Self
 
 from harness import limits
 from harness.documents import dumps, finite_float
+from harness.grading.places import Place, walk, walk_members
 from harness.suite.config import FieldRule, Grading
+from harness.suite.model import Suite
 
-ABSENT: Any = ...  # stands for a field that one side does not have
-
-_EXACT = FieldRule()
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|\d+)(?:[{mark}]\d+)?|[{mark}]\d+)",
@@ -35,17 +33,35 @@ class Spelled(float):
         return number
 
 
-@dataclass(frozen=True)
-class Difference:
-    path: str  # with list positions, for people: items[2].price
-    field: str  # without them, as [grading] names it: items.price
-    expected: Any
-    observed: Any
+def rules_of(suite: Suite) -> Grading:
+    """The rules by which the suite's grading version compares answers."""
+    grading = suite.config.grading
+    if suite.grading_version > 1:
+        return grading
+    kept = {name: rule for name, rule in grading.fields.items() if not name.endswith("]")}
+    return grading.model_copy(update={"fields": kept})
 
 
-def differences(expected: Any, observed: Any, grading: Grading) -> list[Difference]:
+def differences(expected: Any, observed: Any, grading: Grading) -> list[Place]:
     """Every place where `observed` fails its rule. Empty means that it is right."""
-    return list(_compare(expected, observed, grading, "", ""))
+    return [place for place in walk(grading, expected, observed) if _differs(place, grading)]
+
+
+def canonical(value: Any, grading: Grading, field: str = "") -> str:
+    """Text that is equal for values which the grader cannot tell apart, tolerances aside."""
+    return _spelled(walk(grading, value, field=field), grading)
+
+
+def graded_values(answer: Any, grading: Grading) -> Iterator[tuple[str, FieldRule, Any]]:
+    """(field, rule, value) for an answer and all within it, but for what is ignored."""
+
+    def visit(places: Iterable[Place]) -> Iterator[tuple[str, FieldRule, Any]]:
+        for place in places:
+            yield place.field, place.rule, place.values[0]
+            for member in place.values[0] if place.is_set else ():
+                yield from visit(walk_members(grading, place, member))
+
+    return visit(walk(grading, answer))
 
 
 def to_number(value: Any, decimal_mark: str = ".") -> Fraction | None:
@@ -84,51 +100,39 @@ def as_free_text(expected: Any, grading: Grading) -> Any:
     return expected if keep else dumps(expected)
 
 
-def _compare(
-    expected: Any, observed: Any, grading: Grading, path: str, field: str, rule: FieldRule = _EXACT
-) -> Iterator[Difference]:
-    """`rule` is inherited from the enclosing field unless this one has its own."""
-    if not path:
-        rule = grading
-    elif not path.endswith("]"):
-        rule = grading.fields.get(field, rule)
-    if rule.compare == "ignore":
-        return
-    if isinstance(expected, dict) and isinstance(observed, dict):
-        for key in expected | observed:
-            yield from _compare(
-                expected.get(key, ABSENT),
-                observed.get(key, ABSENT),
-                grading,
-                f"{path}.{key}" if path else key or '""',
-                f"{field}.{key}" if field else key,
-                rule,
-            )
-    elif isinstance(expected, list) and isinstance(observed, list):
-        if rule.compare == "set":
-            if not _same_members(expected, observed, grading, path, field):
-                yield Difference(path, field, expected, observed)
-        elif len(expected) != len(observed):
-            yield Difference(path, field, expected, observed)
-        else:
-            for index, items in enumerate(zip(expected, observed, strict=True)):
-                yield from _compare(*items, grading, f"{path}[{index}]", field, rule)
-    elif not _same_value(expected, observed, rule):
-        yield Difference(path, field, expected, observed)
+def _differs(place: Place, grading: Grading) -> bool:
+    expected, observed = place.values
+    if not place.is_set:
+        return place.is_leaf and not _same_value(expected, observed, place.rule)
+    if not any(
+        name.startswith(f"{place.field}." if place.field else "") for name in grading.fields
+    ):
+        return set(map(exact_key, expected)) != set(map(exact_key, observed))
 
+    def same(*members: Any) -> bool:
+        return not any(_differs(p, grading) for p in walk_members(grading, place, *members))
 
-def _same_members(
-    expected: list[Any], observed: list[Any], grading: Grading, path: str, field: str
-) -> bool:
-    if not any(name.startswith(f"{field}." if field else "") for name in grading.fields):
-        return set(map(exact_key, expected)) == set(map(exact_key, observed))
-
-    def same(one: Any, other: Any) -> bool:
-        return not any(_compare(one, other, grading, f"{path}[]", field))
-
-    return all(any(same(one, other) for other in observed) for one in expected) and all(
-        any(same(one, other) for one in expected) for other in observed
+    return not (
+        all(any(same(one, other) for other in observed) for one in expected)
+        and all(any(same(one, other) for one in expected) for other in observed)
     )
+
+
+def _spelled(places: Iterable[Place], grading: Grading) -> str:
+    spellings = []
+    for place in places:
+        (value,), rule = place.values, place.rule
+        if place.is_set:
+            value = sorted({_spelled(walk_members(grading, place, m), grading) for m in value})
+        elif not place.is_leaf:
+            value = dict if isinstance(value, dict) else list
+        elif isinstance(value, float) or rule.compare == "number":
+            if (number := to_number(value, rule.decimal_mark)) is not None:
+                value = number.numerator if number.denominator == 1 else number
+        elif isinstance(value, str) and rule.compare == "text":
+            value = normalized_text(value)
+        spellings.append(f"{place.steps!a}{value!a}")
+    return "".join(sorted(spellings))
 
 
 def _same_value(expected: Any, observed: Any, rule: FieldRule) -> bool:

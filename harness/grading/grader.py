@@ -1,12 +1,13 @@
 """The grade of a case's generations: built-in field checks, then what rules.py adds."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Literal
 
 from harness.documents import Model, dumps, suggest
 from harness.errors import BadInput
 from harness.generation import Generation
-from harness.grading.fields import Difference, as_free_text, differences
+from harness.grading.fields import as_free_text, differences, rules_of
 from harness.grading.parse import (
     Unparsed,
     embedded_json,
@@ -14,6 +15,7 @@ from harness.grading.parse import (
     parse_text_answer,
     refusal,
 )
+from harness.grading.places import Place
 from harness.suite.cases import Case
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
@@ -43,13 +45,8 @@ class Assessment(Model):
 class Grader:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
-        self._grading = suite.config.grading
+        self._grading, self._rules = suite.config.grading, rules_of(suite)
         self._schemas = [AnswerSchema(s) for s in suite.step_schemas if s is not None]
-
-    @property
-    def lacks_rules(self) -> bool:
-        """The suite's code was not trusted, so `grade` gives only the built-in part."""
-        return self._suite.rules_source is not None and self._suite.rules is None
 
     def grade(self, case: Case, generations: Sequence[Generation]) -> Grade:
         answer = self.answer(generations)
@@ -72,9 +69,9 @@ class Grader:
         # Last turn first: a later turn cannot replace what an earlier one committed to.
         return {key: value for part in reversed(parts) for key, value in part.items()}
 
-    def differences(self, case: Case, answer: Any) -> list[Difference]:
+    def differences(self, case: Case, answer: Any) -> list[Place]:
         expected = case.expected if self._schemas else as_free_text(case.expected, self._grading)
-        return differences(expected, answer, self._grading)
+        return differences(expected, answer, self._rules)
 
     def field_names(self, case: Case) -> list[str]:
         """The built-in checks: each top-level field, and each nested one that has its own rule."""
@@ -85,10 +82,10 @@ class Grader:
         return [name for name in names if name not in rules or rules[name].compare != "ignore"]
 
     def grade_answer(self, case: Case, answer: Any) -> Grade:
-        wrong = {difference.field for difference in self.differences(case, answer)}
+        wrong = self.differences(case, answer)
         names = self.field_names(case)
         if isinstance(case.expected, dict) and self._schemas:
-            checks = {name: not any(_overlap(name, field) for field in wrong) for name in names}
+            checks = {name: not any(self._fails(name, at) for at in wrong) for name in names}
         else:
             checks = {WHOLE_ANSWER: not wrong}
         added = self._assess(case, answer)
@@ -110,9 +107,19 @@ class Grader:
             measures={name: round(value, _DECIMALS) for name, value in added.measures.items()},
         )
 
+    def _fails(self, check: str, wrong: Place) -> bool:
+        """The check is of the field that is wrong, of one around it, or of one within it."""
+        field = wrong.field
+        around, within = f"{field}.".startswith(f"{check}."), check.startswith(f"{field}.")
+        if self._suite.grading_version > 1:  # a dot in a field's own name encloses nothing
+            keys = [step for step in wrong.steps if isinstance(step, str)]
+            around = check in accumulate(keys, "{}.{}".format)
+            within &= check not in (self._suite.schema or {}).get("properties", ())
+        return not field or around or within
+
     def _scores(self, checks: dict[str, bool]) -> bool:
         for name in self._grading.score:
-            if name not in checks and not self.lacks_rules:
+            if name not in checks and not self._suite.lacks_rules:
                 raise RulesError(f"SCORE names no check '{name}' ({suggest(name, list(checks))}).")
         return all(checks.get(name, True) for name in self._grading.score)
 
@@ -151,8 +158,3 @@ class Grader:
         inner = [Generation(text=embedded_json(g.text) or "", finish="stop") for g in generations]
         answer = self.answer(inner)
         return not isinstance(answer, Unparsed) and not self.differences(case, answer)
-
-
-def _overlap(name: str, field: str) -> bool:
-    """One dotted path is the other, or lies within it. The empty path is the whole answer."""
-    return not field or f"{name}.".startswith(f"{field}.") or field.startswith(f"{name}.")

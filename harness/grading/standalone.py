@@ -16,6 +16,7 @@ from fractions import Fraction
 from typing import Any
 
 Table = dict[str, Any]
+Keys = tuple[str, ...]
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
 _SIZES: dict[str, Any] = {"Length": str, "Items": list, "Properties": dict}
@@ -31,10 +32,12 @@ _UNKNOWN = re.compile(
 
 
 class StandaloneGrader:
-    """`grading` and `steps` are a suite's [grading] and [prompt].steps, without their defaults."""
+    """Takes a suite's [grading] and [prompt].steps without their defaults, and grading version."""
 
-    def __init__(self, schema: Table | None, grading: Table, steps: list[Table]) -> None:
-        self.schema, self.grading, self.steps = schema, grading, steps
+    def __init__(
+        self, schema: Table | None, grading: Table, steps: list[Table], version: int
+    ) -> None:
+        self.schema, self.grading, self.steps, self.version = schema, grading, steps, version
         self.rules: Table = grading.get("fields", {})
 
     def grade(
@@ -56,8 +59,8 @@ class StandaloneGrader:
         as_text = self.schema is None and self.grading.get("compare") != "number"
         if as_text and not isinstance(expected, str):
             expected = json.dumps(expected, ensure_ascii=False)
-        wrong = list(self._wrong(expected, answer, "", self.grading))
-        checks = {n: not any(not by_field or _overlap(n, field) for field in wrong) for n in names}
+        wrong = list(self._wrong(expected, answer, (), self.grading))
+        checks = {n: not any(not by_field or self._fails(n, keys) for keys in wrong) for n in names}
         checks |= assess(self._answer(turns, float))
         score = self.grading.get("score")
         return all(checks.get(name) for name in score) if score else not wrong, checks
@@ -73,26 +76,36 @@ class StandaloneGrader:
         _require(all(isinstance(part, dict) for part in parts))
         return {key: value for part in reversed(parts) for key, value in part.items()}
 
-    def _wrong(self, want: Any, got: Any, field: str, rule: Table) -> Iterator[str]:
-        """The dotted names of the fields that fail their rule."""
-        compare, prefix = rule.get("compare"), f"{field}." if field else ""
+    def _wrong(self, want: Any, got: Any, keys: Keys, rule: Table) -> Iterator[Keys]:
+        """The keys that lead to each field that fails its rule."""
+        compare = rule.get("compare")
         if compare == "ignore":
             return
         if isinstance(want, dict) and isinstance(got, dict):
             for key in want | got:
-                inner = self.rules.get(prefix + key, rule)
-                yield from self._wrong(want.get(key, ...), got.get(key, ...), prefix + key, inner)
+                lost = self.version == 1 and key.endswith("]")
+                inner = rule if lost else self.rules.get(".".join((*keys, key)), rule)
+                yield from self._wrong(want.get(key, ...), got.get(key, ...), (*keys, key), inner)
         elif not (isinstance(want, list) and isinstance(got, list)):
-            yield from [] if _same(want, got, rule) else [field]
+            yield from [] if _same(want, got, rule) else [keys]
         elif compare == "set":
-            same = [[not list(self._wrong(w, g, field, {})) for g in got] for w in want]
+            same = [[not list(self._wrong(w, g, keys, {})) for g in got] for w in want]
             found = [any(row[column] for row in same) for column in range(len(got))]
-            yield from [] if all(map(any, same)) and all(found) else [field]
+            yield from [] if all(map(any, same)) and all(found) else [keys]
         elif len(want) != len(got):
-            yield field
+            yield keys
         else:
             for one, other in zip(want, got, strict=True):
-                yield from self._wrong(one, other, field, rule)
+                yield from self._wrong(one, other, keys, rule)
+
+    def _fails(self, check: str, keys: Keys) -> bool:
+        """The check is of the field that is wrong, of one around it, or of one within it."""
+        field = ".".join(keys)
+        around, within = f"{field}.".startswith(f"{check}."), check.startswith(f"{field}.")
+        if self.version > 1:  # a dot in a field's own name encloses nothing
+            around = any(check == ".".join(keys[: end + 1]) for end in range(len(keys)))
+            within &= check not in (self.schema or {}).get("properties", ())
+        return not field or around or within
 
 
 def unknown_keywords(schema: Any, depth: int = 0) -> set[str]:
@@ -220,10 +233,6 @@ def _only(schema: Table, fields: list[str]) -> Table:
         "properties": {key: schema["properties"][key] for key in fields},
         "required": [key for key in schema.get("required", []) if key in fields],
     }
-
-
-def _overlap(name: str, field: str) -> bool:
-    return not field or f"{name}.".startswith(f"{field}.") or field.startswith(f"{name}.")
 
 
 def _depth(value: Any) -> int:

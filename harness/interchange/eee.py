@@ -11,8 +11,9 @@ from typing import Any
 
 from harness.generation import Message
 from harness.interchange.facts import as_text, provenance, rates, token_usage
-from harness.store.models import Record
-from harness.store.reader import StoredRun
+from harness.run.folder import Run
+from harness.run.record import Record
+from harness.weights import ModelSpec
 
 VERSION = "0.3.0"
 
@@ -21,7 +22,7 @@ _SCORE = "score"
 
 
 class Entry:
-    def __init__(self, run: StoredRun) -> None:
+    def __init__(self, run: Run) -> None:
         self._run = run
         self._retrieved = str(int(time.time()))
         developer, model = _developer_and_model(run.info.identity.model)
@@ -181,7 +182,8 @@ def _message(index: int, message: Message) -> dict[str, Any]:
 
 def _developer_and_model(name: str) -> tuple[str, str]:
     """Only a name of the form DEVELOPER/MODEL says who made the model."""
-    name = re.sub(r"^hf:([^:]+).*|^(?:ollama|openai):(.*)", lambda m: m[1] or m[2], name)
+    spec = ModelSpec.parse(name)
+    name = spec.name if spec.scheme else name
     *owners, model = name.removesuffix(".gguf").split("/")
     return _component(owners[-1] if owners else ""), _component(model)
 

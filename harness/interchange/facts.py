@@ -5,10 +5,10 @@ from typing import Any
 
 from harness.documents import dumps
 from harness.generation import Generation
-from harness.store.reader import StoredRun
+from harness.run.folder import Run
 
 
-def provenance(run: StoredRun) -> dict[str, str]:
+def provenance(run: Run) -> dict[str, str]:
     """What a reader needs in order to trust a score, and other formats have no field for."""
     info, config = run.info, run.suite.config
     facts = {
@@ -25,10 +25,9 @@ def provenance(run: StoredRun) -> dict[str, str]:
     return {key: as_text(value) for key, value in facts.items() if value is not None}
 
 
-def rates(run: StoredRun) -> dict[str | None, dict[str, Any]]:
+def rates(run: Run) -> dict[str | None, dict[str, Any]]:
     """The score under None, then each check under its name."""
-    summary = run.document("summary.json")
-    return {None: summary["score"], **summary["checks"]}
+    return {None: run.summary["score"], **run.summary["checks"]}
 
 
 def token_usage(generations: Sequence[Generation]) -> dict[str, int] | None:

@@ -9,21 +9,21 @@ from harness.documents import dumps
 from harness.generation import Message
 from harness.interchange.facts import as_text, provenance, rates, token_usage
 from harness.interchange.inspect_log import VERSION
-from harness.store.models import Record
-from harness.store.reader import StoredRun
+from harness.run.folder import Run
+from harness.run.record import Record
 from harness.suite.cases import Case
 
 _SCORER = "harness"
 _STOP_REASONS = {"stop": "stop", "length": "max_tokens", "repetition": "max_tokens"}
 
 
-def log_name(run: StoredRun) -> str:
+def log_name(run: Run) -> str:
     """Inspect lists a JSON log only if its name starts with a time."""
     task = re.sub(r"[^\w.-]|_", "-", run.info.suite)
     return f"{run.info.started[:19].replace(':', '-')}+00-00_{task}_{run.info.id}.json"
 
 
-def log_text(run: StoredRun) -> Iterator[str]:
+def log_text(run: Run) -> Iterator[str]:
     """In pieces, with the header before the samples, where Inspect's quick readers expect it."""
     yield dumps(_header(run)).removesuffix("}") + ', "samples": ['
     for number, record in enumerate(run.records()):
@@ -32,7 +32,7 @@ def log_text(run: StoredRun) -> Iterator[str]:
     yield "\n]}\n"
 
 
-def _header(run: StoredRun) -> dict[str, Any]:
+def _header(run: Run) -> dict[str, Any]:
     info, suite = run.info, run.suite
     model, total = info.identity.model, len(suite.cases) * suite.settings.repeats
     config = suite.settings.model_dump(include={"temperature", "seed", "max_tokens"})

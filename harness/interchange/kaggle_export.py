@@ -63,6 +63,7 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
     parts = {
         "schema": suite.schema,
         "grading": suite.config.grading.model_dump(exclude_defaults=True),
+        "version": suite.grading_version,
         "steps": [step.plain() for step in suite.config.prompt.steps],
         "formats": [_format(s) if s and settings.constrain else None for s in suite.step_schemas],
         "temperature": settings.temperature,

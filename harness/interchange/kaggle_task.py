@@ -20,7 +20,7 @@ def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> flo
     """The share of correct answers. Any failure of the API ends the run without a score."""
     if not isinstance(llm, kbench.actors.llms.OpenAI):
         raise TypeError("This task needs a model on the SDK's OpenAI API, which is its default.")
-    grader = StandaloneGrader(suite["schema"], suite["grading"], suite["steps"])
+    grader = StandaloneGrader(suite["schema"], suite["grading"], suite["steps"], suite["version"])
     assess = _load_assess(suite["rules"])
     dropped = {
         "temperature": not llm.support_temperature,

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from harness import limits
 from harness.errors import BadInput
+from harness.files import read_text, require_file
 from harness.interchange import inspect_log, kaggle_run
 from harness.interchange.transcripts import Log, parse_foreign
 from harness.suite.model import Suite
-from harness.suite.text import read_text, require_file
 
 
 def read_log(path: Path, suite: Suite) -> Log:

@@ -7,31 +7,26 @@ Invariants:
 
 import re
 import shutil
-import tempfile
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import __version__
-from harness.documents import write_atomically, write_json
+from harness.documents import write_json
 from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
+from harness.files import drafted, is_free, write_atomically
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.contents import find_contents, verify_contents
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
-from harness.report.results import Result, read_result
-from harness.store import checksums, sweep
-from harness.store.reader import StoredRun
+from harness.run import checksums
+from harness.run.folder import Run
+from harness.sweep import document as sweep
+from harness.verify.contents import find_contents, verify_contents
 from harness.verify.result import Verification
 
 if TYPE_CHECKING:
     from securesystemslib.signer import Signer
-
-_HOSTING = {
-    ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
-    ".gitattributes": "# Hashes cover exact bytes, so git must never convert line ends.\n* -text\n",
-}
 
 
 def write_bundle(
@@ -46,7 +41,7 @@ def write_bundle(
     _require_new(out)
     sweeps, runs = find_contents(paths)
     _require_verified(verify_contents(sweeps, runs, trust_code), allow_incomplete)
-    results = [read_result(StoredRun(folder)) for folder in runs]
+    results = list(map(Run, runs))
     places = _places(sweeps, results)
     files = {
         f"{place}/{name}": source / name
@@ -55,22 +50,15 @@ def write_bundle(
         if (source / name).exists()  # a killed run has no checksums
     }
     _require_nothing_private(list(files.values()), allowed)
-    placed = [result for result in results if result.stored.folder in places]
-    contents = Listing(
-        format=1,
+    placed = [result for result in results if result.folder in places]
+    contents = Listing.new(
         harness=__version__,
-        runs={places[run.stored.folder]: run.info.id for run in placed},
+        runs={places[run.folder]: run.info.id for run in placed},
         sweeps=[places[folder] for folder in sweeps],
         left_out=list(listing.left_out(placed)),
     )
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".partial-") as scratch:
-        draft = Path(scratch, "bundle")
+    with drafted(out.resolve()) as draft:
         _fill(draft, files, contents, signer)
-        if out.exists():
-            out.rmdir()  # empty; Windows cannot rename over it
-        draft.rename(out)
 
 
 def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signer | None") -> None:
@@ -78,7 +66,9 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, draft / name)
     evidence = contents.evidence(draft)
-    texts = _HOSTING | {
+    checksums.keep_line_ends(draft)
+    texts = {
+        ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
         page.FILE: page.render_page(evidence),
         readme.FILE: readme.render_readme(evidence, signed=signer is not None),
         script.FILE: script.verify_script(),
@@ -93,8 +83,7 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
 
 
 def _require_new(out: Path) -> None:
-    out_is_here = out.resolve() == Path.cwd()
-    if out_is_here or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
+    if not is_free(out):
         raise BadInput(f"{out} is in use, and nothing is overwritten. Give -o a new folder.")
     for folder in out.resolve().parents:
         if any((folder / name).exists() for name in ("run.json", sweep.FILE, listing.FILE)):
@@ -118,7 +107,7 @@ def _require_verified(results: list[Verification], allow_incomplete: bool) -> No
                 f"The sweep in {result.path} is incomplete. Finish it with --resume, or name the "
                 "folders of its finished runs."
             )
-        known = result.complete or StoredRun(result.path).info.status == "unavailable"
+        known = result.complete or Run(result.path).info.status == "unavailable"
         if not (known or allow_incomplete):
             raise InfrastructureError(
                 f"{result.path} is incomplete, so it has no score. Finish it with --resume, or "
@@ -135,7 +124,7 @@ def _require_nothing_private(files: list[Path], allowed: Sequence[str]) -> None:
         )
 
 
-def _places(sweeps: list[Path], runs: list[Result]) -> dict[Path, str]:
+def _places(sweeps: list[Path], runs: list[Run]) -> dict[Path, str]:
     """Each source's folder in the bundle. A run that was given twice is placed once."""
     places: dict[Path, str] = {}
 
@@ -151,9 +140,9 @@ def _places(sweeps: list[Path], runs: list[Result]) -> dict[Path, str]:
         place(folder, "sweeps", sweep.read_sweep(folder).suite)
     seen = set()
     # Of two copies of a run, the one in a sweep is kept, or else the one that finished.
-    ranked = sorted(runs, key=lambda r: (r.stored.folder.parent not in sweeps, r.rate is None))
+    ranked = sorted(runs, key=lambda r: (r.folder.parent not in sweeps, r.rate is None))
     for run in ranked:
-        folder = run.stored.folder
+        folder = run.folder
         if folder.parent in sweeps:
             places[folder] = f"{places[folder.parent]}/{folder.name}"
         elif run.info.id not in seen:

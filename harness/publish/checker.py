@@ -87,7 +87,7 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     info, manifest = load(folder / "run.json"), load(folder / "manifest.json")
     if info["status"] != "running":  # a killed run was never sealed
         yield from check_hashes(folder)
-    fixed = pick(info, "manifest", "origin", "identity", "started")
+    fixed = pick(info, "manifest", "origin", "identity", "started", "sweep")
     yield from differs("the run's id", digest(fixed)[-16:], info["id"])
     content = digest(pick(manifest, *manifest.keys() - {"format", "digest", "source"}))
     yield from differs("the manifest's digest", content, manifest["digest"])
@@ -119,7 +119,7 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
         left.append(f"whether an answer to {info['suite']} breaks the schema's {unknown}")
     if parts["rules"]:
         left.append(f"the checks, labels and measures from the rules.py of {info['suite']}")
-    grader = StandaloneGrader(schema, grading, steps)
+    grader = StandaloneGrader(schema, grading, steps, manifest["grading_version"])
     prompts = {case["id"]: case["request"] for case in manifest["cases"]}
     answers = {case["id"]: case["expected"] for case in cases}
     records = []

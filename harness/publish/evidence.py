@@ -11,7 +11,8 @@ from typing import Any
 from harness.documents import dumps
 from harness.grading.fields import Spelled, exact_key
 from harness.report.cases import View, record_views
-from harness.report.results import Result, standings
+from harness.report.standings import standings
+from harness.run.folder import Run
 from harness.suite.cases import Case
 from harness.suite.model import Suite
 
@@ -21,14 +22,14 @@ _LONG_LISTS = 12  # items in both together; beyond this, only what one side lack
 
 
 def gather(
-    runs: Mapping[Result, str | None],
+    runs: Mapping[Run, str | None],
     sweeps: Sequence[dict[str, Any]] = (),
     left_out: Sequence[dict[str, Any]] = (),
 ) -> Evidence:
     """`runs` maps each to its folder in a bundle, or to None. `sweeps` are sweep.json documents."""
 
-    def order(run: Result) -> tuple[str, bool, str, str, str]:
-        info, subset = run.info, run.grades.suite.config.subset
+    def order(run: Run) -> tuple[str, bool, str, str, str]:
+        info, subset = run.info, run.suite.config.subset
         return info.suite, bool(subset), info.manifest, info.identity.model, info.started
 
     groups = []
@@ -48,8 +49,8 @@ def gather(
     return {"format": 1, "groups": groups}
 
 
-def _manifest(run: Result) -> Evidence:
-    suite, manifest = run.grades.suite, run.stored.manifest
+def _manifest(run: Run) -> Evidence:
+    suite, manifest = run.suite, run.manifest
     return {
         "suite": suite.name,
         "description": suite.config.description,
@@ -82,7 +83,7 @@ def _case(suite: Suite, case: Case) -> Evidence:
     }
 
 
-def _names(runs: Iterable[Result]) -> list[str]:
+def _names(runs: Iterable[Run]) -> list[str]:
     """Models' names, numbered where one has several runs."""
     models = [run.info.identity.model for run in runs]
     seen: Counter[str] = Counter()
@@ -93,12 +94,12 @@ def _names(runs: Iterable[Result]) -> list[str]:
     return names
 
 
-def _run(run: Result) -> Evidence:
+def _run(run: Run) -> Evidence:
     # An unfinished run shows no answers: a score could be read off them.
-    views = record_views(run, [] if run.rate is None else run.grades.rows)
+    views = record_views(run, [] if run.rate is None else run.graded)
     return {
-        "info": run.stored.document("run.json"),
-        "summary": run.summary,
+        "info": run.document("run.json"),
+        "summary": run.totals.as_of(1),
         "answers": [list(map(_answer, repeats)) for repeats in views.values()],
     }
 

@@ -73,7 +73,7 @@ def _section(group: Evidence) -> Iterator[str]:
     for sweep in group["sweeps"]:
         columns = ["Level", "Bytes", "Score", "Verdict", "Right to wrong", "Wrong to right", "KL"]
         yield _table(columns, map(_level_row, sweep["levels"]))
-    yield _table(["Left out", "Started", "Result"], map(_left_out_row, group["left_out"]))
+    yield _table(["Left out", "Started", "Run"], map(_left_out_row, group["left_out"]))
     yield f"{_METHOD} {markdown_text(' '.join(_method(group)))}"
 
 

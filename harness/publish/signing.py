@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field
 
 from harness.digest import digest_file, digest_text
-from harness.documents import Model, dumps, parse_json, write_json
+from harness.documents import Model, dumps, parse_json, read_json, write_json
 from harness.errors import BadInput, Finding, import_extra
+from harness.files import read_text
 from harness.limits import DOCUMENT_BYTES
 from harness.manifest import read_manifest
-from harness.suite.text import read_text
 from harness.verify.result import Verification
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ def _verified_payload(path: Path, key: "Key") -> bytes | None:
     from securesystemslib.dsse import Envelope
     from securesystemslib.exceptions import UnverifiedSignatureError
 
-    data = parse_json(read_text(path), str(path))
+    data = read_json(path)
     try:
         # securesystemslib 1.6 skips a signature whose keyid is not the key's, which DSSE forbids.
         envelopes = [

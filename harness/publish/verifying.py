@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from harness import limits
+from harness.documents import value_findings
 from harness.errors import Finding
+from harness.files import inside, read_text
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.contents import find_contents, verify_contents
 from harness.publish.evidence import Evidence
-from harness.store import checksums
-from harness.store.audit import value_findings
-from harness.store.reader import StoredRun
-from harness.suite.text import inside, read_text
+from harness.run import checksums
+from harness.run.folder import Run
+from harness.verify.contents import find_contents, verify_contents
 from harness.verify.result import Verification
 
 
@@ -41,7 +41,7 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
             for part in inner
             if part.findings or (part.kind == "sweep" and not part.complete)
         )
-        ids = {_name(run, folder): StoredRun(run).info.id for run in runs}
+        ids = {_name(run, folder): Run(run).info.id for run in runs}
         unlisted = value_findings(
             listing.FILE,
             "it does not list what is here",
@@ -52,6 +52,7 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
             result.findings += wrong
         elif all(not part.findings and (part.complete or part.kind == "run") for part in inner):
             _check_shown(result, contents.evidence(folder))
+        result.trust({listing.FILE: contents.on_trust(), readme.FILE: ["the prose"]})
         if contents.left_out:
             result.notes.append(f"Attempts that it says were left out: {len(contents.left_out)}")
     result.unchecked += dict.fromkeys(what for part in inner for what in part.unchecked)
@@ -75,6 +76,7 @@ def _check_shown(result: Verification, evidence: Evidence) -> None:
             problem = "it does not show what the runs hold"
             result.findings += value_findings(page.FILE, problem, _keyed(evidence), _keyed(shown))
         elif html != page.render_page(evidence) or text(script.FILE) != script.verify_script():
+            result.trust({name: ["the code"] for name in (page.FILE, script.FILE)})
             result.notes.append(
                 f"The code of {page.FILE} or {script.FILE} is not this release's. "
                 "Only a signature covers it."

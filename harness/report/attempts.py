@@ -7,57 +7,54 @@ from pathlib import Path
 from harness.errors import HarnessError, Mismatch
 from harness.report import words
 from harness.report.blocks import Block, Items
-from harness.report.results import Result, read_result
-from harness.store.reader import StoredRun, runs_in
+from harness.run.folder import Run, runs_in
 
 # A score is shown only after a recount. Beyond this many records, waiting for it is not worth it.
 _RECOUNTED_RECORDS = 1500
 
 
-def other_attempts(results: Sequence[Result]) -> dict[Result, list[StoredRun]]:
-    """For each run, those left out of `results`: from beside it, and from results/<suite>."""
-    shown = {result.info.id for result in results}
+def other_attempts(runs: Sequence[Run]) -> dict[Run, list[Run]]:
+    """For each run, those left out of `runs`: from beside it, and from results/<suite>."""
+    shown = {run.info.id for run in runs}
     neighbours = cache(lambda folder: list(runs_in(folder)))
     found = {}
-    for result in results:
-        info, folder = result.info, result.stored.folder
+    for run in runs:
+        folder, identity = run.folder, run.info.identity
         beside = folder.resolve().parent if folder.name in ("", "..") else folder.parent
         others = {
-            run.info.id: run
-            for place in (beside, Path("results", result.grades.suite.name))
-            for run in neighbours(place)
-            if run.info.id not in shown
-            and run.info.manifest == info.manifest
+            other.info.id: other
+            for place in (beside, Path("results", run.suite.name))
+            for other in neighbours(place)
+            if other.info.id not in shown
+            and other.info.manifest == run.info.manifest
             and (
-                run.info.identity.model == info.identity.model
-                or (info.identity.weights and run.info.identity.weights == info.identity.weights)
+                other.info.identity.model == identity.model
+                or (identity.weights and other.info.identity.weights == identity.weights)
             )
         }
-        found[result] = sorted(others.values(), key=lambda run: run.info.started)
+        found[run] = sorted(others.values(), key=lambda other: other.info.started)
     return found
 
 
-def attempt_blocks(attempts: dict[Result, list[StoredRun]]) -> Iterator[Block]:
+def attempt_blocks(attempts: dict[Run, list[Run]]) -> Iterator[Block]:
     listed: set[str] = set()
     budget = _RECOUNTED_RECORDS
-    for result, others in attempts.items():
+    for run, others in attempts.items():
         lines = []
-        for run in (run for run in others if run.info.id not in listed):
-            listed.add(run.info.id)
-            budget -= len(result.grades.rows) * result.grades.repeats
-            lines.append(f"{run.folder}: {_state(run, recount=budget >= 0)}")
+        for other in (other for other in others if other.info.id not in listed):
+            listed.add(other.info.id)
+            budget -= len(run.graded) * run.totals.repeats
+            lines.append(f"{other.folder}: {_state(other, recount=budget >= 0)}")
         if lines:
-            model = result.info.identity.model
-            yield Items(
-                f"{words.count(len(lines), 'other attempt')} of {model} at this manifest", lines
-            )
+            title = f"{words.count(len(lines), 'other attempt')} of {run.info.identity.model}"
+            yield Items(f"{title} at this manifest", lines)
 
 
-def _state(run: StoredRun, *, recount: bool) -> str:
+def _state(run: Run, *, recount: bool) -> str:
     if run.info.status != "complete" or not recount:
         return "incomplete" if run.info.status == "running" else run.info.status
     try:
-        return words.fraction(read_result(run).summary["score"])
+        return words.fraction(run.totals.score)
     except Mismatch:
         return "changed after it was sealed"
     except (HarnessError, OSError):

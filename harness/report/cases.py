@@ -7,14 +7,15 @@ from typing import Any
 
 from harness.documents import brief, dumps, suggest
 from harness.errors import BadInput, Finding
-from harness.grading.fields import ABSENT, Difference, differences, exact_key
+from harness.grading.fields import differences, exact_key
 from harness.grading.grader import WHOLE_ANSWER, Grader
 from harness.grading.parse import Unparsed
+from harness.grading.places import ABSENT, Place
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table, Verbatim
-from harness.report.results import Result, refuse_edited
 from harness.report.single import run_heading, unscored
-from harness.store.models import Record
+from harness.run.folder import Run
+from harness.run.record import Record
 from harness.suite.cases import Case
 from harness.suite.config import Grading
 
@@ -26,34 +27,33 @@ _CELL = 200
 _FIELD_CELL = 28  # two of these and a name fit on a line
 
 
-def failed_cases(result: Result) -> list[str]:
+def failed_cases(run: Run) -> list[str]:
     """Empty for a run that is not complete: its score could be read off their number."""
-    grades = result.grades
-    failed = (case for case in grades.rows if grades.passed(case) < grades.repeats)
-    return [] if result.rate is None else list(failed)
+    failed = (case for case in run.graded if run.passed(case) < run.totals.repeats)
+    return [] if run.rate is None else list(failed)
 
 
-def record_views(result: Result, cases: Collection[str]) -> dict[str, list[View]]:
+def record_views(run: Run, cases: Collection[str]) -> dict[str, list[View]]:
     """For each of `cases`, its records with how each answer differs from the expected one."""
-    suite = result.grades.suite
+    suite = run.suite
     grader = Grader(suite)
     views: dict[str, list[View]] = {case: [] for case in cases}
-    for record in result.stored.records() if views else ():
+    for record in run.records() if views else ():
         if record.case in views:
             if record.digest != record.content_digest():
-                refuse_edited(result.stored, [Finding(record.name, "the output was edited")])
+                run.refuse_edited([Finding(record.name, "the output was edited")])
             views[record.case].append(_record_view(grader, suite.cases[record.case], record))
     return {case: sorted(found, key=lambda view: view["repeat"]) for case, found in views.items()}
 
 
-def case_view(result: Result, case_id: str) -> View:
+def case_view(run: Run, case_id: str) -> View:
     """A case with its prompt and records, and under `others` the rest of its pair."""
-    suite = result.grades.suite
+    suite = run.suite
     if case_id not in suite.cases:
         hint = suggest(case_id, suite.cases.ids[:2000])[:200]
-        raise BadInput(f"{result.stored.folder} has no case '{case_id}' ({hint}).")
-    halves = result.grades.relations.halves.get(case_id, [])
-    records = record_views(result, [case_id, *halves])
+        raise BadInput(f"{run.folder} has no case '{case_id}' ({hint}).")
+    halves = run.suite.relations.halves.get(case_id, [])
+    records = record_views(run, [case_id, *halves])
     own, *others = (
         {
             "case": suite.cases[case].plain(),
@@ -65,36 +65,34 @@ def case_view(result: Result, case_id: str) -> View:
     return own | {"others": others}
 
 
-def failure_blocks(result: Result, views: dict[str, list[View]], left_out: int) -> Iterator[Block]:
-    yield run_heading(result)
-    if result.rate is None:
-        yield unscored(result)
-        if blocked := result.grades.unanswered:
+def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Iterator[Block]:
+    yield run_heading(run)
+    if run.rate is None:
+        yield unscored(run)
+        if blocked := run.unanswered:
             yield Items("Not answered", [words.some(blocked, 20)])
         return
-    grades, failed = result.grades, len(failed_cases(result))
-    how = " in at least one repeat" if grades.repeats > 1 else ""
-    yield Note(f"{failed:,} of {words.count(len(grades.rows), 'case')} failed{how}.")
+    failed = len(failed_cases(run))
+    how = " in at least one repeat" if run.totals.repeats > 1 else ""
+    yield Note(f"{failed:,} of {words.count(len(run.graded), 'case')} failed{how}.")
     for case, records in views.items():
         view = next((view for view in records if view["outcome"] != "correct"), records[0])
         title = f"{case}: {_verdict(view)}"
-        if grades.repeats > 1:
-            title += f"; correct in {grades.passed(case)} of {grades.repeats} repeats"
-        yield Items(title, list(_explain(view, grades.suite.config.grading, _MOST_DIFFERENCES)))
+        if run.totals.repeats > 1:
+            title += f"; correct in {run.passed(case)} of {run.totals.repeats} repeats"
+        yield Items(title, list(_explain(view, run.suite.config.grading, _MOST_DIFFERENCES)))
     if left_out:
         yield Note(f"And {left_out:,} more. --all lists every case.")
 
 
-def case_blocks(result: Result, view: View) -> Iterator[Block]:
-    case, grading = view["case"], result.grades.suite.config.grading
-    steps = result.grades.suite.config.prompt.steps
+def case_blocks(run: Run, view: View) -> Iterator[Block]:
+    case, grading = view["case"], run.suite.config.grading
+    steps = run.suite.config.prompt.steps
     facts = {key: case[key] for key in ("pair", "family") if key in case} | case.get("meta", {})
     about = [f"{key} {v if isinstance(v, str) else brief(v, 40)}" for key, v in facts.items()]
-    yield Heading(
-        f"{case['id']}: {words.model_name(result)}", ", ".join([result.info.suite, *about])
-    )
-    if result.rate is None:
-        yield unscored(result)
+    yield Heading(f"{case['id']}: {words.model_name(run)}", ", ".join([run.info.suite, *about]))
+    if run.rate is None:
+        yield unscored(run)
     for message in view["messages"]:
         calls = [dumps(call) for call in message.get("tool_calls", ())]
         text = "\n".join(filter(None, [message["content"], *calls]))
@@ -102,7 +100,7 @@ def case_blocks(result: Result, view: View) -> Iterator[Block]:
     if not view["records"]:
         yield Note("This case was not answered.")
     for record in view["records"]:
-        suffix = f", repeat {record['repeat']}" if result.grades.repeats > 1 else ""
+        suffix = f", repeat {record['repeat']}" if run.totals.repeats > 1 else ""
         for step, turn in enumerate(record["turns"]):
             if 0 < step < len(steps):
                 yield Verbatim("Prompt: user", steps[step].prompt)
@@ -139,9 +137,9 @@ def _record_view(grader: Grader, case: Case, record: Record) -> View:
     return view
 
 
-def _plain(difference: Difference) -> View:
+def _plain(difference: Place) -> View:
     """A side that lacks the field lacks its key: null is a value like any other."""
-    sides = {"expected": difference.expected, "observed": difference.observed}
+    sides = dict(zip(("expected", "observed"), difference.values, strict=True))
     present = {side: value for side, value in sides.items() if value is not ABSENT}
     return {"path": difference.path or WHOLE_ANSWER, **present}
 
@@ -221,7 +219,7 @@ def _beside(view: View, other: View) -> Iterator[Block]:
 def _input_changes(one: Any, other: Any) -> Iterator[list[str]]:
     for change in differences(one, other, Grading()):
         name = f"input {change.path}".strip()
-        sides = change.expected, change.observed
+        sides = change.values
         if all(isinstance(side, str) for side in sides) and max(map(len, sides)) > 40:
             left, right = (side.split(" ") for side in sides)
             if max(len(left), len(right)) <= _MOST_WORDS:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from harness.analysis.compare import Comparison
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
-from harness.report.data import flat
-from harness.report.results import Result
 from harness.report.tables import SCORE_COLUMNS, caveat_blocks, lettered, score_cells, side_by_side
+from harness.run.compare import Comparison
+from harness.run.flat import flat
+from harness.run.folder import Run
+from harness.run.summary import Tally
 
 _TESTS = {
     "mcnemar": "McNemar's exact test",
@@ -19,17 +20,19 @@ _MOST_IDS = 20
 
 
 def comparison_blocks(
-    first: Result, second: Result, found: Comparison, *, narrow: bool = False
+    first: Run, second: Run, found: Comparison, *, narrow: bool = False
 ) -> Iterator[Block]:
     runs = {"A": first, "B": second}
     suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
     same = first.info.manifest == second.info.manifest
     yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
-    sides = [found.first.plain(), found.second.plain()]
+    sides = [
+        Tally.model_validate(s.plain({"model", "manifest"})) for s in (found.first, found.second)
+    ]
     titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
-    rows = [[title, *score_cells(side["score"])] for title, side in zip(titles, sides, strict=True)]
+    rows = [[title, *score_cells(side.score)] for title, side in zip(titles, sides, strict=True)]
     yield from legend
-    yield Table("", ["Run", *SCORE_COLUMNS], rows, "lrrr", [words.bar(s["score"]) for s in sides])
+    yield Table("", ["Run", *SCORE_COLUMNS], rows, "lrrr", [words.bar(s.score) for s in sides])
     yield Note(" ".join(verdict_sentences(found)), f"{found.verdict.capitalize()}.")
     if not same:
         basis = (

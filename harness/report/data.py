@@ -5,87 +5,47 @@ import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.analysis.grades import known_sum
-from harness.analysis.summary import tally_by
 from harness.documents import dumps
 from harness.report.escape import spreadsheet_text
-from harness.report.results import Result, standings
-from harness.store.reader import StoredRun
+from harness.report.standings import standings
+from harness.run.counting import tally_by
+from harness.run.flat import flat
+from harness.run.folder import Run
 
 _TALLIED = ("pairs", "controls", "checks", "outcomes", "labels", "measures", "stability")
 
 
-def run_document(result: Result, by: Sequence[str] = ()) -> dict[str, Any]:
+def run_document(run: Run, by: Sequence[str] = ()) -> dict[str, Any]:
     """summary.json; with `by`, also the tally of each group."""
     if not by:
-        return result.summary
-    return result.summary | {"by": {key: _groups(result, key) for key in by}}
+        return run.summary
+    return run.summary | {"by": {key: _groups(run, key) for key in by}}
 
 
-def runs_document(attempts: dict[Result, list[StoredRun]], by: Sequence[str]) -> dict[str, Any]:
+def runs_document(attempts: dict[Run, list[Run]], by: Sequence[str]) -> dict[str, Any]:
     runs = [
-        run_document(result, by)
-        | _context(result, tier)
-        | {"other_attempts": [str(run.folder) for run in attempts[result]]}
+        run_document(run, by)
+        | _context(run, tier)
+        | {"other_attempts": [str(other.folder) for other in attempts[run]]}
         for tiers in standings(list(attempts))
-        for result, tier in tiers.items()
+        for run, tier in tiers.items()
     ]
     return {"format": 1, "runs": runs}
 
 
-def summary_rows(results: Sequence[Result], by: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+def summary_rows(runs: Sequence[Run], by: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
     """A row for each run, and after it one for each of its groups."""
-    for tiers in standings(results):
-        for result, tier in tiers.items():
-            summary, context = result.summary, _context(result, tier)
-            run = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
+    for tiers in standings(runs):
+        for run, tier in tiers.items():
+            summary, context = run.summary, _context(run, tier)
+            head = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
             group = dict.fromkeys(["by", "group"] if by else [])
             sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}
-            yield run | group | sizes | _figures(summary) | flat(summary["baselines"], "baselines")
+            yield head | group | sizes | _figures(summary) | flat(summary["baselines"], "baselines")
             for key in by:
-                for tally in _groups(result, key):
+                for tally in _groups(run, key):
                     group = {"tier": None, "by": key, "group": tally["group"]}
-                    yield run | group | _figures(tally)
-
-
-def record_rows(result: Result) -> Iterator[dict[str, Any]]:
-    """A row for each record. Those of a run that is not complete hold no grades."""
-    cases = result.grades.suite.cases
-    for record in result.stored.records():
-        if record.case not in cases:
-            continue
-        case, generations = cases[record.case], record.generations
-        row = {
-            "model": result.info.identity.model,
-            "case": case.id,
-            "repeat": record.repeat,
-            "pair": case.pair,
-            "family": case.family,
-            "outcome": None,
-            "correct": None,
-            "labels": None,
-            "text": record.generation.text,
-            "expected": case.expected,
-            "finish": record.generation.finish,
-        }
-        for key in ("prompt_tokens", "output_tokens", "seconds"):
-            row[key] = known_sum([getattr(generation, key) for generation in generations])
-        if (grade := record.grade) and result.rate is not None:
-            row |= {"outcome": grade.outcome, "correct": grade.outcome == "correct"}
-            row |= {"labels": grade.labels} | flat(grade.checks, "checks")
-            row |= flat(grade.measures, "measures")
-        yield row | {f"meta.{key}": value for key, value in case.meta.items()}
-
-
-def flat(value: Any, name: str) -> dict[str, Any]:
-    """Nested objects as columns with dotted names. A baseline's `value` stays whole."""
-    if not isinstance(value, dict):
-        return {} if value is None else {name: value}
-    columns: dict[str, Any] = {}
-    for key, item in value.items():
-        whole = key == "value" and "passed" in value and not isinstance(value["passed"], dict)
-        columns |= {f"{name}.{key}": item} if whole else flat(item, f"{name}.{key}")
-    return columns
+                    yield head | group | _figures(tally)
 
 
 def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> str:
@@ -108,16 +68,16 @@ def _cell(value: Any) -> Any:
     return spreadsheet_text(value) if isinstance(value, str) else value
 
 
-def _groups(result: Result, key: str) -> list[dict[str, Any]]:
-    groups = {} if result.rate is None else tally_by(result.grades, key)
-    return [{"group": value} | tally for value, tally in groups.items()]
+def _groups(run: Run, key: str) -> list[dict[str, Any]]:
+    groups = {} if run.rate is None else tally_by(run.suite, run.graded, key)
+    return [{"group": value} | tally.plain() for value, tally in groups.items()]
 
 
-def _context(result: Result, tier: int | None) -> dict[str, Any]:
+def _context(run: Run, tier: int | None) -> dict[str, Any]:
     """What summary.json leaves to run.json and the manifest, and a reader of many runs needs."""
-    info, subset = result.info, result.grades.suite.config.subset
+    info, subset = run.info, run.suite.config.subset
     return {
-        "folder": str(result.stored.folder),
+        "folder": str(run.folder),
         "tier": tier,
         "origin": info.origin,
         "subset": subset and subset.plain(),

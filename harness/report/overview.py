@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from harness.analysis.summary import tally_by
 from harness.documents import suggest
 from harness.errors import BadInput
 from harness.report import words
 from harness.report.blocks import Block, Heading, Note, Table
-from harness.report.results import Result, standings
 from harness.report.single import baseline_sentences, run_blocks
+from harness.report.standings import standings
 from harness.report.tables import (
     SCORE_COLUMNS,
     caveat_blocks,
@@ -19,33 +17,36 @@ from harness.report.tables import (
     score_cells,
     side_by_side,
 )
+from harness.run.counting import tally_by
+from harness.run.folder import Run
+from harness.run.summary import Summary
 
 _MOST_GROUPS = 12  # that still get a column each
 _LONGEST_COLUMN_NAME = 14
 
 
 def report_blocks(
-    results: Sequence[Result], by: Sequence[str] = (), *, narrow: bool = False
+    runs: Sequence[Run], by: Sequence[str] = (), *, narrow: bool = False
 ) -> list[Block]:
     """`by` adds a breakdown for each key. With `narrow`, long names give way to letters."""
-    groups = standings(results)
+    groups = standings(runs)
     blocks: list[Block] = []
     for tiers in groups:
-        runs = list(tiers)
-        titles = columns = _names(runs)
-        if len(runs) == 1:
-            blocks += run_blocks(runs[0])
+        group = list(tiers)
+        titles = columns = _names(group)
+        if len(group) == 1:
+            blocks += run_blocks(group[0])
         else:
-            blocks.append(Heading(runs[0].info.suite, words.manifest_line(runs[0])))
+            blocks.append(Heading(group[0].info.suite, words.manifest_line(group[0])))
             if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
                 rows, legend = lettered(list(titles.values()), narrow=True)
-                titles = dict(zip(runs, rows, strict=True))
-                columns = {run: letter(place) for place, run in enumerate(runs)}
+                titles = dict(zip(group, rows, strict=True))
+                columns = {run: letter(place) for place, run in enumerate(group)}
                 blocks += legend
             blocks += _ranking(tiers, titles, columns)
         for key in by:
-            blocks += _breakdown({run: columns[run] for run in runs if run.rate is not None}, key)
-    if len(groups) > len({result.info.suite for result in results}):
+            blocks += _breakdown({run: columns[run] for run in group if run.rate is not None}, key)
+    if len(groups) > len({run.info.suite for run in runs}):
         blocks.append(
             Note(
                 "Runs of different manifests are not ranked together. "
@@ -55,11 +56,11 @@ def report_blocks(
     return blocks
 
 
-def check_keys(results: Sequence[Result], keys: Sequence[str]) -> None:
+def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
     """Refuse a key of --by that no case has."""
     for key in keys:
         known = {"id"}
-        for case in (case for result in results for case in result.grades.suite.cases):
+        for case in (case for run in runs for case in run.suite.cases):
             if case.group(key) is not None:
                 break
             known.update(name for name in ("pair", "family", *case.meta) if case.group(name))
@@ -67,39 +68,39 @@ def check_keys(results: Sequence[Result], keys: Sequence[str]) -> None:
             raise BadInput(f"No case has a '{key}' to group by ({suggest(key, sorted(known))}).")
 
 
-def _names(runs: list[Result]) -> dict[Result, str]:
+def _names(runs: list[Run]) -> dict[Run, str]:
     """Two attempts of one model are told apart by their folders."""
     uses = Counter(map(words.model_name, runs))
     return {
-        run: name if uses[name] == 1 else f"{name} in {run.stored.folder.resolve().name}"
+        run: name if uses[name] == 1 else f"{name} in {run.folder.resolve().name}"
         for run, name in zip(runs, map(words.model_name, runs), strict=True)
     }
 
 
 def _ranking(
-    tiers: dict[Result, int | None], titles: dict[Result, str], columns: dict[Result, str]
+    tiers: dict[Run, int | None], titles: dict[Run, str], columns: dict[Run, str]
 ) -> Iterator[Block]:
     first = next(iter(tiers))
     scored = [run for run, tier in tiers.items() if tier]
     rows = [
-        [str(tier), titles[run], *score_cells(run.summary["score"])]
+        [str(tier), titles[run], *score_cells(run.totals.score)]
         if tier
-        else ["", titles[run], "", "", run.summary["status"]]
+        else ["", titles[run], "", "", run.totals.status]
         for run, tier in tiers.items()
     ]
-    bars = [words.bar(run.summary["score"]) if tier else None for run, tier in tiers.items()]
+    bars = [words.bar(run.totals.score) for run in tiers]
     yield Table("", ["Tier", "Model", *SCORE_COLUMNS], rows, "rlrrr", bars)
     if len(scored) > 1:
-        yield Note(_tier_sentence(first.summary, max(tiers[run] or 1 for run in scored)))
+        yield Note(_tier_sentence(first.totals, max(tiers[run] or 1 for run in scored)))
     if scored:
-        if sentences := " ".join(baseline_sentences(first.summary["baselines"])):
+        if sentences := " ".join(baseline_sentences(first.totals.baselines)):
             yield Note(sentences)
         yield from _details(scored, [columns[run] for run in scored])
     yield from caveat_blocks((columns[run], run) for run in tiers)
 
 
-def _tier_sentence(summary: dict[str, Any], levels: int) -> str:
-    resolution = words.resolution(summary)
+def _tier_sentence(totals: Summary, levels: int) -> str:
+    resolution = words.resolution(totals)
     if levels == 1:
         return f"These cases support no ranking: no model is shown to beat another. {resolution}"
     return (
@@ -109,9 +110,9 @@ def _tier_sentence(summary: dict[str, Any], levels: int) -> str:
     )
 
 
-def _details(scored: list[Result], columns: list[str]) -> list[Table]:
-    summaries = [run.summary for run in scored]
-    constants = summaries[0]["baselines"]["fields"]
+def _details(scored: list[Run], columns: list[str]) -> list[Table]:
+    summaries = [run.totals for run in scored]
+    constants = summaries[0].baselines.fields if summaries[0].baselines else {}
     passes, *others = side_by_side(columns, summaries)
     if constants:
         rows = [
@@ -122,16 +123,16 @@ def _details(scored: list[Result], columns: list[str]) -> list[Table]:
     return [passes, *others]
 
 
-def _breakdown(columns: dict[Result, str], key: str) -> Iterator[Block]:
+def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:
     for run, name in columns.items():
-        groups = tally_by(run.grades, key)
+        groups = tally_by(run.suite, run.graded, key)
         if list(groups) == [None]:
             return  # the key belongs to another suite in this report
         values = ["(none)" if value is None else value for value in groups]
         tallies = list(groups.values())
-        rows = [[v, *score_cells(t["score"])] for v, t in zip(values, tallies, strict=True)]
+        rows = [[v, *score_cells(t.score)] for v, t in zip(values, tallies, strict=True)]
         title = f"By {key}" + (f": {name}" if len(columns) > 1 else "")
-        bars = [words.bar(tally["score"]) for tally in tallies]
-        yield Table(title, [key, *SCORE_COLUMNS], rows, "lrrr", [*bars])
+        bars = [words.bar(tally.score) for tally in tallies]
+        yield Table(title, [key, *SCORE_COLUMNS], rows, "lrrr", bars)
         if len(groups) <= _MOST_GROUPS:
             yield from side_by_side(values, tallies)

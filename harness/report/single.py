@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
 
-from harness.documents import dumps
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
-from harness.report.results import Result
 from harness.report.tables import RELATED, SCORE_COLUMNS, STABILITY, score_cells
+from harness.run.folder import Run
+from harness.run.summary import Baselines, Score, Summary
 
 _LONGEST_CONSTANT = 18
 _LONGEST_EXAMPLES = 44
@@ -19,97 +18,95 @@ _ADVICE = {
 }
 
 
-def run_heading(result: Result) -> Heading:
-    return Heading(f"{result.info.suite}: {words.model_name(result)}", words.manifest_line(result))
+def run_heading(run: Run) -> Heading:
+    return Heading(f"{run.info.suite}: {words.model_name(run)}", words.manifest_line(run))
 
 
-def unscored(result: Result) -> Note:
-    return Note(words.no_score(result), f"No score: {result.summary['status']}.")
+def unscored(run: Run) -> Note:
+    return Note(words.no_score(run), f"No score: {run.totals.status}.")
 
 
-def run_blocks(result: Result) -> Iterator[Block]:
-    summary, score = result.summary, result.summary["score"]
-    yield run_heading(result)
+def run_blocks(run: Run) -> Iterator[Block]:
+    totals, score = run.totals, run.totals.score
+    yield run_heading(run)
     if score is None:
-        yield unscored(result)
+        yield unscored(run)
     else:
         yield Table("", SCORE_COLUMNS, [score_cells(score)], "rrr", [words.bar(score)])
-        yield Note(" ".join(_certainty(summary)))
-        if against := " ".join(_against_baselines(result)):
+        yield Note(" ".join(_certainty(totals, score)))
+        if against := " ".join(_against_baselines(run, score)):
             yield Note(against)
-        yield _checks(result)
-        yield from _failures(result)
-        if summary["measures"]:
-            yield _measures(summary)
-        if summary["stability"]:
-            yield _stability(result)
-    if notes := [*(_effort(result) if score else ()), *words.caveats(result)]:
+        yield _checks(run)
+        yield from _failures(run)
+        if totals.measures:
+            yield _measures(totals)
+        if totals.stability:
+            yield _stability(run)
+    if notes := [*(_effort(run) if score else ()), *words.caveats(run)]:
         yield Items("About this run", notes)
 
 
-def baseline_sentences(baselines: dict[str, Any]) -> Iterator[str]:
-    if rules := baselines["rules"]:
-        yield f"Baseline: {rules['name']} gets {words.fraction(rules)}."
-    if constant := baselines["answer"]:
+def baseline_sentences(baselines: Baselines | None) -> Iterator[str]:
+    if baselines and (rules := baselines.rules):
+        yield f"Baseline: {rules.name} gets {words.fraction(rules)}."
+    if baselines and (constant := baselines.answer):
         yield f"The best constant answer gets {words.fraction(constant)}."
 
 
-def _certainty(summary: dict[str, Any]) -> Iterator[str]:
-    yield (
-        "On more cases like these, the rate could be anywhere from "
-        f"{words.interval(summary['score'])}."
-    )
-    if summary["clusters"] < summary["cases"]["planned"]:
+def _certainty(totals: Summary, score: Score) -> Iterator[str]:
+    yield f"On more cases like these, the rate could be anywhere from {words.interval(score)}."
+    if totals.clusters < totals.cases.planned:
         yield "Cases that share a pair or an input count together, as one cluster."
-    yield words.resolution(summary)
+    yield words.resolution(totals)
 
 
-def _against_baselines(result: Result) -> Iterator[str]:
-    summary = result.summary
-    yield from baseline_sentences(summary["baselines"])
-    constant, score = summary["baselines"]["answer"], summary["score"]
-    free = constant["passed"] / constant["total"] if constant else 0
-    if constant and (result.rate or 0) <= free:
+def _against_baselines(run: Run, score: Score) -> Iterator[str]:
+    totals = run.totals
+    yield from baseline_sentences(totals.baselines)
+    constant = totals.baselines.answer if totals.baselines else None
+    free = constant.rate if constant else 0
+    if constant and score.rate <= free:
         yield "This model did no better."
-    elif constant and score["interval"][0] <= free:
+    elif constant and score.interval[0] <= free:
         yield "This model did better, but its interval reaches down to that."
-    answers = Counter(row.answer for rows in result.grades.rows.values() for row in rows)
+    answers = Counter(row.answer for rows in run.graded.values() for row in rows)
     same = max(answers.values())
-    if same > max(summary["repeats"], score["total"] * max(0.5, 1.5 * free)):
-        yield f"It gave one and the same answer {same:,} times out of {score['total']:,}."
+    if same > max(totals.repeats, score.total * max(0.5, 1.5 * free)):
+        yield f"It gave one and the same answer {same:,} times out of {score.total:,}."
 
 
-def _checks(result: Result) -> Table:
-    summary = result.summary
-    constants, scored = summary["baselines"]["fields"], result.grades.suite.config.grading.score
+def _checks(run: Run) -> Table:
+    totals = run.totals
+    constants = totals.baselines.fields if totals.baselines else {}
+    scored = run.suite.config.grading.score
     rows = []
-    for name, counts in summary["checks"].items():
+    for name, counts in totals.checks.items():
         remarks = ["needed for the score"] if name in scored else []
         if constant := constants.get(name):
-            value = dumps(constant["value"]) if "value" in constant else ""
+            value = constant.text
             always = f"always {value}" if 0 < len(value) <= _LONGEST_CONSTANT else "a constant"
             remarks.append(f"{always} gets {words.fraction(constant)}")
-        rows.append([name, words.fraction(counts), words.share(counts), "; ".join(remarks)])
+        rows.append([name, words.fraction(counts), words.percent(counts.rate), "; ".join(remarks)])
     for key, name in RELATED.items():
-        if summary[key]["total"]:
-            rows.append([name, words.fraction(summary[key]), words.share(summary[key]), ""])
+        if (counts := getattr(totals, key)).total:
+            rows.append([name, words.fraction(counts), words.percent(counts.rate), ""])
     return Table("", ["Check", "Passed", "Rate", ""], rows, "lrrl")
 
 
-def _failures(result: Result) -> Iterator[Block]:
-    summary = result.summary
-    if set(summary["outcomes"]) != {"correct"}:
-        rows = [[name, str(n), words.OUTCOMES[name]] for name, n in summary["outcomes"].items()]
+def _failures(run: Run) -> Iterator[Block]:
+    totals = run.totals
+    if set(totals.outcomes) != {"correct"}:
+        rows = [[name, str(n), words.OUTCOMES[name]] for name, n in totals.outcomes.items()]
         yield Table("", ["Outcome", "Answers", ""], rows, "lrl")
-    if not summary["labels"]:
+    if not totals.labels:
         return
     cases: dict[str, dict[str, None]] = defaultdict(dict)
-    for case, repeats in result.grades.rows.items():
+    for case, repeats in run.graded.items():
         for label in (label for row in repeats for label in row.labels):
             cases[label][case] = None
     rows = [
         [label, str(amount), _ADVICE.get(label) or _examples(list(cases[label]))]
-        for label, amount in Counter(summary["labels"]).most_common()
+        for label, amount in Counter(totals.labels).most_common()
     ]
     yield Table("", ["Label", "Answers", ""], rows, "lrl")
 
@@ -120,43 +117,43 @@ def _examples(cases: list[str]) -> str:
     return next((text for text in texts if len(text) <= _LONGEST_EXAMPLES), texts[-1])
 
 
-def _measures(summary: dict[str, Any]) -> Table:
+def _measures(totals: Summary) -> Table:
     rows = [
-        [name, *(words.number(measure[key]) for key in ("mean", "min", "max", "count"))]
-        for name, measure in summary["measures"].items()
+        [name, *map(words.number, (m.mean, m.min, m.max, m.count))]
+        for name, m in totals.measures.items()
     ]
     return Table("", ["Measure", "Mean", "Min", "Max", "Answers"], rows)
 
 
-def _stability(result: Result) -> Table:
-    grades = result.grades
+def _stability(run: Run) -> Table:
+    repeats = run.totals.repeats
     unstable = [
-        f"{case} ({grades.passed(case)}/{grades.repeats})"
-        for case in grades.rows
-        if 0 < grades.passed(case) < grades.repeats
+        f"{case} ({run.passed(case)}/{repeats})"
+        for case in run.graded
+        if 0 < run.passed(case) < repeats
     ]
     rows = [
-        [name, str(result.summary["stability"][key]), _examples(unstable) * (key == "sometimes")]
+        [name, str(getattr(run.totals.stability, key)), _examples(unstable) * (key == "sometimes")]
         for key, name in STABILITY.items()
     ]
     return Table("", ["Stability", "Cases", ""], rows, "lrl")
 
 
-def _effort(result: Result) -> Iterator[str]:
-    summary, identity = result.summary, result.info.identity
-    cases, usage = summary["cases"], summary["usage"]
+def _effort(run: Run) -> Iterator[str]:
+    totals, identity = run.totals, run.info.identity
+    cases, usage = totals.cases, totals.usage
     yield (
-        f"{cases['answered']:,} of {words.count(cases['planned'], 'planned case')} answered, "
-        f"{summary['blocked']} blocked."
+        f"{cases.answered:,} of {words.count(cases.planned, 'planned case')} answered, "
+        f"{totals.blocked} blocked."
     )
     spent = [
-        f"{words.number(usage[key])} {key.replace('_', ' ')}"
-        for key in ("prompt_tokens", "output_tokens", "seconds")
-        if usage[key] is not None
+        f"{words.number(amount)} {key.replace('_', ' ')}"
+        for key, amount in usage
+        if amount is not None
     ]
     if spent:
         yield ", ".join(spent) + "."
-    if result.info.origin == "harness":
+    if run.info.origin == "harness":
         runtime = f"{identity.runtime} {identity.runtime_version or ''}".strip()
         weights = identity.weights and f"weights {words.short_digest(identity.weights)}"
         parts = (runtime, identity.device, identity.quantization, weights)

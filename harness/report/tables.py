@@ -1,17 +1,15 @@
 """Tables that set tallies side by side, whether they are runs or groups of one run's cases."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
-from harness.analysis.summary import OUTCOMES
 from harness.report import words
 from harness.report.blocks import Items, Table
-from harness.report.results import Result
+from harness.report.words import NONE
+from harness.run.counting import OUTCOMES
+from harness.run.folder import Run
+from harness.run.summary import Score, Tally
 
-Tally = Mapping[str, Any]  # a summary, or the same figures for some of its cases
-
-NONE = "-"
 RELATED = {"pairs": "pairs, both halves right", "controls": "controls"}
 STABILITY = {
     "always": "correct in every repeat",
@@ -25,8 +23,10 @@ _LONGEST_TITLE = 31
 SCORE_COLUMNS = ["Score", "Rate", "95% interval"]
 
 
-def score_cells(score: Tally) -> list[str]:
-    return [words.fraction(score), words.share(score), words.interval(score)]
+def score_cells(score: Score | None) -> list[str]:
+    if score is None:
+        return [NONE] * len(SCORE_COLUMNS)
+    return [words.fraction(score), words.percent(score.rate), words.interval(score)]
 
 
 def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
@@ -42,7 +42,7 @@ def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def caveat_blocks(runs: Iterable[tuple[str, Result]]) -> list[Items]:
+def caveat_blocks(runs: Iterable[tuple[str, Run]]) -> list[Items]:
     """Runs from one source have the same caveats, which need saying only once."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, run in runs:
@@ -68,14 +68,14 @@ def letter(place: int) -> str:
 
 
 def _names(tallies: Sequence[Tally], key: str) -> list[str]:
-    return list(dict.fromkeys(name for tally in tallies for name in tally.get(key, ())))
+    return list(dict.fromkeys(name for tally in tallies for name in getattr(tally, key)))
 
 
 def _passes(tallies: Sequence[Tally]) -> Iterator[list[str]]:
-    rows = [(n, [t["checks"].get(n) for t in tallies]) for n in _names(tallies, "checks")]
-    rows += [(name, [tally.get(key) for tally in tallies]) for key, name in RELATED.items()]
+    rows = [(n, [t.checks.get(n) for t in tallies]) for n in _names(tallies, "checks")]
+    rows += [(name, [getattr(tally, key) for tally in tallies]) for key, name in RELATED.items()]
     for name, counts in rows:
-        cells = [words.fraction(c) if c and c["total"] else NONE for c in counts]
+        cells = list(map(words.fraction, counts))
         if set(cells) != {NONE}:
             yield [name, *cells]
 
@@ -83,19 +83,19 @@ def _passes(tallies: Sequence[Tally]) -> Iterator[list[str]]:
 def _kinds(tallies: Sequence[Tally]) -> Iterator[list[str]]:
     seen = _names(tallies, "outcomes")
     for outcome in (outcome for outcome in OUTCOMES if outcome in seen):
-        yield [outcome, *(str(tally["outcomes"].get(outcome, 0)) for tally in tallies)]
+        yield [outcome, *(str(tally.outcomes.get(outcome, 0)) for tally in tallies)]
     for label in _names(tallies, "labels"):
-        yield [label, *(str(tally["labels"].get(label, 0)) for tally in tallies)]
+        yield [label, *(str(tally.labels.get(label, 0)) for tally in tallies)]
 
 
 def _measures(tallies: Sequence[Tally]) -> Iterator[list[str]]:
     for name in _names(tallies, "measures"):
-        found = (tally["measures"].get(name) for tally in tallies)
-        yield [name, *(f"{words.number(m['mean'])} ({m['count']})" if m else NONE for m in found)]
+        found = (tally.measures.get(name) for tally in tallies)
+        yield [name, *(f"{words.number(m.mean)} ({m.count})" if m else NONE for m in found)]
 
 
 def _figures(tallies: Sequence[Tally], key: str, names: dict[str, str]) -> Iterator[list[str]]:
     for figure, name in names.items():
-        values = [(tally.get(key) or {}).get(figure) for tally in tallies]
+        values = [getattr(getattr(tally, key), figure, None) for tally in tallies]
         if any(value is not None for value in values):
             yield [name, *(NONE if value is None else words.number(value) for value in values)]

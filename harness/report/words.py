@@ -1,12 +1,13 @@
 """Figures and caveats in plain words, the same in every kind of report."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from harness.analysis.significance import FEWEST_FLIPS, smallest_detectable
 from harness.report.blocks import Bar
-from harness.report.results import Result
+from harness.run.folder import Run
+from harness.run.summary import Count, Score, Summary
+from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 
+NONE = "-"
 OUTCOMES = {
     "correct": "the only outcome that scores",
     "wrong": "well formed, but not right",
@@ -16,8 +17,8 @@ OUTCOMES = {
 }
 
 
-def fraction(counts: Mapping[str, Any]) -> str:
-    return f"{counts['passed']}/{counts['total']}"
+def fraction(counts: Count | None) -> str:
+    return f"{counts.passed}/{counts.total}" if counts and counts.total else NONE
 
 
 def percent(rate: float) -> str:
@@ -27,17 +28,12 @@ def percent(rate: float) -> str:
     return f"{rate:.0%}"
 
 
-def share(counts: Mapping[str, Any]) -> str:
-    return percent(counts["passed"] / counts["total"])
+def interval(score: Score) -> str:
+    return " to ".join(map(percent, score.interval))
 
 
-def interval(score: Mapping[str, Any]) -> str:
-    return " to ".join(map(percent, score["interval"]))
-
-
-def bar(score: Mapping[str, Any]) -> Bar:
-    low, high = score["interval"]
-    return low, score["passed"] / score["total"], high
+def bar(score: Score | None) -> Bar | None:
+    return (score.interval[0], score.rate, score.interval[1]) if score else None
 
 
 def points(rate: float, sign: str = "") -> str:
@@ -65,32 +61,32 @@ def short_digest(digest: str) -> str:
     return digest.removeprefix("sha256:")[:12]
 
 
-def model_name(result: Result) -> str:
+def model_name(run: Run) -> str:
     """Marked wherever it is shown if the harness did not see the model write the text."""
-    return result.info.identity.model + (" (elsewhere)" * (result.info.origin == "elsewhere"))
+    return run.info.identity.model + (" (elsewhere)" * (run.info.origin == "elsewhere"))
 
 
-def manifest_line(result: Result) -> str:
+def manifest_line(run: Run) -> str:
     """The size of a manifest, its name, and whether it is only a part of its suite."""
-    summary, subset = result.summary, result.grades.suite.config.subset
-    cases = summary["cases"]["planned"]
+    totals, subset = run.totals, run.suite.config.subset
+    cases = totals.cases.planned
     text = count(cases, "case")
     if subset:
         chosen = [f"{key}={','.join(values)}" for key, values in subset.where.items()]
         chosen += [f"the first {subset.limit}"] if subset.limit else []
         text = f"A subset ({'; '.join(chosen)}): {cases:,} of {count(subset.of, 'case')}"
-    if summary["clusters"] < cases:
-        text += f" in {count(summary['clusters'], 'cluster')}"
-    if summary["repeats"] > 1:
-        text += f", {summary['repeats']} repeats each"
-    return f"{text}; manifest {short_digest(summary['manifest'])}"
+    if totals.clusters < cases:
+        text += f" in {count(totals.clusters, 'cluster')}"
+    if totals.repeats > 1:
+        text += f", {totals.repeats} repeats each"
+    return f"{text}; manifest {short_digest(totals.manifest)}"
 
 
-def resolution(summary: Mapping[str, Any]) -> str:
+def resolution(totals: Summary) -> str:
     """What a suite of this size can tell apart."""
-    clusters, cases = summary["clusters"], summary["cases"]["planned"]
+    clusters, cases = totals.clusters, totals.cases.planned
     unit = "cluster" if clusters < cases else "case"
-    smallest = smallest_detectable(clusters, cases * summary["repeats"])
+    smallest = smallest_detectable(clusters, cases * totals.repeats)
     if smallest is None:
         return (
             f"With {count(clusters, unit)}, no difference between two models can be told from "
@@ -102,22 +98,22 @@ def resolution(summary: Mapping[str, Any]) -> str:
     )
 
 
-def no_score(result: Result) -> str:
+def no_score(run: Run) -> str:
     """Why a run that is not complete has no score."""
-    summary, stops = result.summary, result.info.interruptions
+    totals, stops = run.totals, run.info.interruptions
     reason = stops[-1].reason if stops else ""
-    if result.info.status == "running" or not reason:
+    if run.info.status == "running" or not reason:
         reason = "It is still running, or its process was killed."
-    cases = summary["cases"]
+    cases = totals.cases
     return (
-        f"{cases['answered']:,} of {count(cases['planned'], 'planned case')} answered, "
-        f"{summary['blocked']:,} blocked. {' '.join(reason.split())}"
+        f"{cases.answered:,} of {count(cases.planned, 'planned case')} answered, "
+        f"{totals.blocked:,} blocked. {' '.join(reason.split())}"
     )
 
 
-def caveats(result: Result) -> Iterator[str]:
+def caveats(run: Run) -> Iterator[str]:
     """What a reader should know before trusting a run's figures."""
-    info, preflight = result.info, result.info.preflight
+    info, preflight = run.info, run.info.preflight
     if info.origin == "elsewhere":
         yield "The text was produced elsewhere, and only graded here."
     if preflight.unconfirmed:

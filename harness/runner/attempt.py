@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Literal
 
 from harness import __version__
-from harness.analysis.grades import read_grades
-from harness.analysis.summary import summary_of
 from harness.errors import HarnessError, InfrastructureError, Mismatch
 from harness.generation import Backend, Batching, Identity, Preflight
 from harness.grading.grader import Grader
 from harness.manifest import Manifest
+from harness.run.counting import summarize
+from harness.run.folder import Run
+from harness.run.info import Interruption, Plan, RunInfo, Status, now
+from harness.run.record import Turn, new_record
+from harness.run.rows import Graded, add_row, graded_rows
+from harness.run.writer import RunWriter, create_run, require_unused
 from harness.runner.preflight import preflight
 from harness.runner.resume import recover, require_same_manifest, require_same_model
 from harness.runner.turns import Job, all_jobs, converse
-from harness.store.models import Interruption, RunInfo, Status, Turn, new_record, now
-from harness.store.reader import StoredRun
-from harness.store.writer import RunWriter, create_run, require_unused
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 
@@ -36,16 +37,6 @@ class Observer:
         """`done` records are on disk, and unfinished work is worth about `under_way` more."""
 
 
-class CountedRun(StoredRun):
-    """A run as this process counted it for its seal, so that its report need not count again."""
-
-    def __init__(self, folder: Path, suite: Suite, info: RunInfo) -> None:
-        super().__init__(folder)
-        self.suite, self.info = suite, info
-        self.grades = read_grades(suite, info, self.records())
-        self.summary = summary_of(self.grades)
-
-
 def run_manifest(
     suite: Suite,
     manifest: Manifest,
@@ -54,10 +45,11 @@ def run_manifest(
     *,
     resume: bool = False,
     observer: Observer | None = None,
-) -> StoredRun:
+    plan: Plan | None = None,
+) -> Run:
     """Run to the end, or raise with the finished records on disk and no score.
 
-    With `resume`, continue the run in `folder` if there is one.
+    With `resume`, continue the run in `folder` if there is one. `plan` is that of its sweep.
     """
     observer = observer or Observer()
     require_admitted(manifest, backend.identity)
@@ -71,16 +63,17 @@ def run_manifest(
         observer.notify(warning)
     if confirmed.unenforced:
         observer.notify(f"Checked only after generation: {', '.join(confirmed.unenforced)}.")
-    info = new_info(manifest, backend.identity, confirmed)
+    info = new_info(manifest, backend.identity, confirmed, plan=plan)
     if not earlier:
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
-        done: set[Job] = set()
+        graded = graded_rows(suite)
         if earlier:
-            info, done = recover(suite, writer, info)
+            info = recover(suite, writer, info, graded)
+        done = {(case, row.repeat) for case, rows in graded.items() for row in rows}
         total = len(suite.cases) * suite.settings.repeats
         jobs = (job for job in all_jobs(suite) if job not in done)
-        recorder = Recorder(suite, writer, info, len(done))
+        recorder = Recorder(suite, writer, info, graded)
 
         def advance(under_way: float = 0) -> None:
             observer.advance(info.identity.model, recorder.answered, total, under_way)
@@ -101,10 +94,10 @@ def require_admitted(manifest: Manifest, identity: Identity) -> None:
         )
 
 
-def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> StoredRun | None:
+def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> Run | None:
     """The run in `folder` that may be continued; None if the folder is free for a new one."""
     if (folder / "run.json").exists():
-        earlier = StoredRun(folder)
+        earlier = Run(folder)
         # A model that never started left nothing to overwrite.
         if resume or earlier.info.status == "unavailable":
             require_same_manifest(earlier, manifest)
@@ -115,7 +108,7 @@ def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> StoredRun
 
 def record_unavailable(
     suite: Suite, manifest: Manifest, model: str, folder: Path, error: HarnessError
-) -> StoredRun:
+) -> Run:
     """A run without records, so that reports show the model as unavailable and not as zero."""
     info = new_info(manifest, Identity(model=model, runtime="none"), Preflight())
     create_run(folder, suite, manifest, info)
@@ -128,9 +121,9 @@ def new_info(
     identity: Identity,
     confirmed: Preflight,
     origin: Literal["harness", "elsewhere"] = "harness",
+    plan: Plan | None = None,
 ) -> RunInfo:
-    info = RunInfo(
-        format=1,
+    info = RunInfo.new(
         id="",
         status="running",
         suite=manifest.suite,
@@ -140,6 +133,7 @@ def new_info(
         identity=identity,
         preflight=confirmed,
         started=now(),
+        sweep=plan,
     )
     return info.model_copy(update={"id": info.content_id()})
 
@@ -147,12 +141,15 @@ def new_info(
 class Recorder:
     """Grades conversations, appends their records, and seals the run however it ends."""
 
-    def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo, answered: int = 0) -> None:
+    def __init__(
+        self, suite: Suite, writer: RunWriter, info: RunInfo, graded: Graded | None = None
+    ) -> None:
         self._suite = suite
         self._writer = writer
         self._info = info
         self._grader = Grader(suite)
-        self.answered = answered
+        self._graded = graded or graded_rows(suite)
+        self.answered = sum(map(len, self._graded.values()))
 
     def record_all(
         self,
@@ -179,16 +176,18 @@ class Recorder:
                 f"records and has no score. {advice}"
             ) from error
 
-    def seal(self, status: Status, reason: str | None = None) -> CountedRun:
+    def seal(self, status: Status, reason: str | None = None) -> Run:
+        if reason:  # Ctrl-C or a full disk may have come between a record and its row
+            self._graded = graded_rows(self._suite, Run(self._writer.folder).records())
         info = self._info.model_copy(update={"status": status})
         if reason is None:
             info = info.model_copy(update={"finished": now()})
         else:
             stop = Interruption(at=now(), answered=self.answered, reason=_anonymous(reason))
             info = info.model_copy(update={"interruptions": [*info.interruptions, stop]})
-        run = CountedRun(self._writer.folder, self._suite, info)
-        self._writer.seal(info, run.summary)
-        return run
+        totals = summarize(self._suite, info, self._graded)
+        self._writer.seal(info, totals)
+        return Run.just_sealed(self._writer.folder, self._suite, self._graded, totals)
 
     def _record(self, job: Job, turns: list[Turn]) -> None:
         grade = None
@@ -197,8 +196,9 @@ class Recorder:
         finally:
             # Text from a file can be read again, so only a model's is flushed record by record.
             durable = self._info.origin == "harness"
-            self._writer.append(new_record(self._info.id, *job, turns, grade), durable=durable)
-        self.answered += 1
+            record = new_record(self._info.id, *job, turns, grade)
+            self._writer.append(record, durable=durable)
+        self.answered += add_row(self._graded, self._suite, record)
 
 
 def _anonymous(reason: str) -> str:

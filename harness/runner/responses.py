@@ -11,11 +11,11 @@ from harness.documents import Model, suggest
 from harness.errors import BadInput, Finding, list_findings
 from harness.generation import Decoding, Finish, Generation, Identity, Preflight
 from harness.manifest import Manifest
+from harness.run.folder import Run
+from harness.run.record import Turn, record_name
+from harness.run.writer import RunWriter, create_run
 from harness.runner.attempt import Recorder, new_info, require_admitted
 from harness.runner.turns import Job, all_jobs
-from harness.store.models import Turn, record_name
-from harness.store.reader import StoredRun
-from harness.store.writer import RunWriter, create_run
 from harness.suite.model import Suite
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
@@ -47,7 +47,7 @@ def grade_responses(
     identity: Identity,
     folder: Path,
     warnings: Sequence[str] = (),
-) -> StoredRun:
+) -> Run:
     """A run with a case missing is incomplete. Nothing is written if any row is bad."""
     require_admitted(manifest, identity)
     answered = _check_rows(suite, rows)

@@ -1,18 +1,36 @@
 """Continue a stopped run, but only with the same manifest, weights and runtime."""
 
+from dataclasses import replace
+
+from harness.documents import value_findings
 from harness.errors import BadInput, Finding, Mismatch, list_findings
 from harness.generation import Identity
 from harness.grading.grader import Grader
-from harness.manifest import Manifest, drift, self_check
-from harness.runner.turns import Job
-from harness.store.audit import RecordAudit, value_findings
-from harness.store.models import Interruption, RunInfo, now
-from harness.store.reader import StoredRun, parse_record
-from harness.store.writer import RunWriter
+from harness.manifest import Manifest, drift, freeze, self_check
+from harness.run.audit import RecordAudit
+from harness.run.folder import Run, parse_record
+from harness.run.info import Interruption, RunInfo, now
+from harness.run.rows import Graded, add_row
+from harness.run.writer import RunWriter
+from harness.suite.bundled import bundled_name
 from harness.suite.model import Suite
 
 
-def require_same_manifest(run: StoredRun, manifest: Manifest) -> None:
+def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifest]:
+    """The suite as `run` began it, where only an upgrade of the harness lies between the two.
+
+    An upgrade can bring a new grading version, or other code for a bundled suite.
+    """
+    if run.info.manifest != manifest.digest and suite.frozen_version is None:
+        earlier = replace(suite, frozen_version=run.manifest.grading_version)
+        if suite.folder and bundled_name(suite.folder) and not run.suite.lacks_rules:
+            earlier = replace(earlier, rules=run.suite.rules, rules_source=run.suite.rules_source)
+        if (frozen := freeze(earlier)).digest == run.info.manifest:
+            return earlier, frozen
+    return suite, manifest
+
+
+def require_same_manifest(run: Run, manifest: Manifest) -> None:
     if run.info.manifest == manifest.digest:
         return
     before, after = (m.plain() for m in (run.manifest, manifest))
@@ -23,16 +41,16 @@ def require_same_manifest(run: StoredRun, manifest: Manifest) -> None:
     _refuse(run, "the suite or its settings have changed since it began", changes)
 
 
-def require_same_model(run: StoredRun, identity: Identity) -> None:
+def require_same_model(run: Run, identity: Identity) -> None:
     if run.info.status != "unavailable":
         before, after = run.info.identity.plain(), identity.plain()
         if changes := list(value_findings("the model", "it has changed", before, after)):
             _refuse(run, "the weights or the runtime have changed since it began", changes)
 
 
-def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> tuple[RunInfo, set[Job]]:
-    """Check what a stopped run holds and reopen it. Returns its info and its finished jobs."""
-    run = StoredRun(writer.folder)  # read again, now under the lock
+def recover(suite: Suite, writer: RunWriter, fresh: RunInfo, graded: Graded) -> RunInfo:
+    """Check a stopped run, add its records to `graded`, reopen it and return its info."""
+    run = Run(writer.folder)  # read again, now under the lock
     if run.info.status == "complete":
         raise BadInput(f"Another process has just finished {run.folder}.")
     require_same_model(run, fresh.identity)
@@ -49,6 +67,7 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> tuple[RunInfo, s
             ungraded = record
         else:
             kept += len(line)
+            add_row(graded, suite, record)
     if findings:
         _refuse(run, "its files were changed after they were written", findings)
     if ungraded:
@@ -69,10 +88,11 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> tuple[RunInfo, s
     writer.reopen(info, kept)
     if ungraded:
         writer.append(ungraded)
-    return info, audit.seen
+        add_row(graded, suite, ungraded)
+    return info
 
 
-def _refuse(run: StoredRun, why: str, findings: list[Finding]) -> None:
+def _refuse(run: Run, why: str, findings: list[Finding]) -> None:
     raise Mismatch(
         f"The run in {run.folder} cannot be continued: {why}.\n{list_findings(findings)}\n"
         "Undo the change, or start a new run in another folder."

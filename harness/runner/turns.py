@@ -5,7 +5,7 @@ from itertools import count, islice
 
 from harness.errors import InfrastructureError
 from harness.generation import Backend, Request
-from harness.store.models import Turn
+from harness.run.record import Turn
 from harness.suite.model import Suite
 
 Job = tuple[str, int]  # a case's id, and which repeat

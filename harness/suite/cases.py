@@ -1,6 +1,7 @@
 """A case, and a list of cases that stays on disk so that memory does not grow with the suite."""
 
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
@@ -23,8 +24,8 @@ class Case(Model):
     rationale: str | None = None
     meta: dict[str, Any] = Field(default_factory=dict)
 
-    def plain(self) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=True)
+    def plain(self, without: Any = None) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True, exclude=without)
 
     def group(self, key: str) -> str | None:
         """The value, as text, of `id`, `pair`, `family` or a key of `meta`."""
@@ -41,6 +42,7 @@ class CaseList:
     def __init__(self, located: Iterable[tuple[str, Case]]) -> None:
         self._file = tempfile.SpooledTemporaryFile(16 * limits.MIB)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        self._reading = threading.Lock()  # the file has one position, whoever reads
         self._offsets: list[int] = []
         self._by_id: dict[str, int] = {}
         self.places: list[str] = []
@@ -73,5 +75,7 @@ class CaseList:
         return list(self._by_id)
 
     def _read(self, offset: int) -> Case:
-        self._file.seek(offset)
-        return Case.model_validate_json(self._file.readline())
+        with self._reading:
+            self._file.seek(offset)
+            line = self._file.readline()
+        return Case.model_validate_json(line)

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from harness.documents import Model, suggest
 from harness.errors import BadInput
 from harness.generation import Settings
+from harness.stored import Recomputed, Stored, Trusted
 
 Comparison = Literal["exact", "set", "number", "text", "ignore"]
 
@@ -113,18 +114,18 @@ class Subset(Model):
     limit: int | None = None
 
 
-class SuiteConfig(Model):
+class SuiteConfig(Stored):
     # It names files and folders, so it can hold no separator.
-    name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$", max_length=100)]
-    description: str | None = None
+    name: Recomputed[Annotated[str, Field(pattern=r"^\w[\w .+-]*$", max_length=100)]]
+    description: Trusted[str | None] = None
     # Only a snapshot has these two: its params and options are already applied.
-    resolved: bool = False
-    subset: Subset | None = None
+    resolved: Recomputed[bool] = False
+    subset: Recomputed[Subset | None] = None
     settings: Settings = Settings()
-    grading: Grading = Grading()
-    prompt: Prompt = Prompt()
-    cases: CaseSource = CaseSource()
-    params: dict[str, Any] = {}
+    grading: Recomputed[Grading] = Grading()
+    prompt: Recomputed[Prompt] = Prompt()
+    cases: Recomputed[CaseSource] = CaseSource()
+    params: Recomputed[dict[str, Any]] = {}
 
 
 class Selection(Model):

@@ -9,8 +9,9 @@ from typing import Any
 
 from harness import limits
 from harness.digest import digest_of
-from harness.documents import JsonError, check_value, parse_json
+from harness.documents import JsonError, check_value, parse_json, read_json_lines
 from harness.errors import BadInput, Finding, list_findings
+from harness.files import inside, read_text, refuse_fence
 from harness.suite import readers
 from harness.suite.bundled import is_bundled_code
 from harness.suite.cases import Case, CaseList
@@ -18,7 +19,6 @@ from harness.suite.config import Baseline, Selection, Subset, SuiteConfig, overr
 from harness.suite.model import Suite
 from harness.suite.rules import FILE, Rules, RulesError
 from harness.suite.schema import check_schema
-from harness.suite.text import inside, read_json_lines, read_text, refuse_fence
 
 Located = Iterable[tuple[str, Any]]
 
@@ -132,7 +132,7 @@ def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> Sui
     if rules and not config.resolved:
         table = _configured(table, rules)
         config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
-    settings = config.settings.plain()
+    settings = dict(config.settings)  # those that are off too
     table["settings"] = settings | override(settings, selection.settings, "setting")
     return SuiteConfig.parse(table, "--set")
 

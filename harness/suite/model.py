@@ -9,16 +9,20 @@ from typing import Any
 from harness.digest import digest_of
 from harness.documents import dumps
 from harness.errors import BadInput
-from harness.generation import MAX_SEED, Message, Request, Settings
+from harness.generation import MAX_SEED, Decoding, Message, Request, Settings
 from harness.suite.cases import Case, CaseList
 from harness.suite.config import Selection, SuiteConfig
+from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
 from harness.suite.schema import only_fields
+from harness.suite.versions import GRADING_VERSIONS
+
+_DECODING = tuple(Decoding.model_fields)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Suite:
-    """A suite with its params and options applied."""
+    """A suite with its params and options applied. Several threads may use one."""
 
     config: SuiteConfig
     instructions: str
@@ -29,6 +33,7 @@ class Suite:
     rules: Rules | None = None  # None beside a rules_source: the code is not trusted
     folder: Path | None = None  # None for a suite built in memory
     selection: Selection = Selection()  # noqa: RUF009
+    frozen_version: int | None = None  # of grading, where it was loaded for a manifest
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self.cases)} cases>"
@@ -40,6 +45,22 @@ class Suite:
     @property
     def settings(self) -> Settings:
         return self.config.settings
+
+    @property
+    def lacks_rules(self) -> bool:
+        """Its code was not trusted, so only the built-in graders can judge an answer."""
+        return self.rules_source is not None and self.rules is None
+
+    @cached_property
+    def grading_version(self) -> int:
+        parts = self.config.grading, self.schema or {}
+        return self.frozen_version or max(
+            version for version, concerns in GRADING_VERSIONS.items() if concerns(*parts)
+        )
+
+    @cached_property
+    def relations(self) -> Relations:
+        return relate(self.cases)
 
     @cached_property
     def step_schemas(self) -> list[dict[str, Any] | None]:
@@ -64,15 +85,12 @@ class Suite:
         return messages
 
     def request(self, case: Case, repeat: int = 0, answers: Sequence[str] = ()) -> Request:
-        settings = self.settings
+        decoding = {name: getattr(self.settings, name) for name in _DECODING}
+        decoding["seed"] = derived_seed(self.settings.seed, repeat)
         return Request(
             messages=self.messages(case, answers),
-            answer_schema=self.step_schemas[len(answers)] if settings.constrain else None,
-            temperature=settings.temperature,
-            seed=derived_seed(settings.seed, repeat),
-            context=settings.context,
-            max_tokens=settings.max_tokens,
-            thinking=settings.thinking,
+            answer_schema=self.step_schemas[len(answers)] if self.settings.constrain else None,
+            **decoding,
         )
 
     def request_digest(self, case: Case) -> str:

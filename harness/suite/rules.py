@@ -2,6 +2,7 @@
 
 import copy
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -13,6 +14,9 @@ from harness.documents import JsonError, check_value
 from harness.errors import BadInput
 
 FILE = "rules.py"
+
+# One hook at a time: a suite's code may keep state, and sys.stdout belongs to the whole process.
+_RUNNING = threading.RLock()
 
 
 class RulesError(BadInput):
@@ -53,7 +57,8 @@ class Rules:
 @contextmanager
 def _contained(doing: str) -> Iterator[None]:
     try:
-        with redirect_stdout(sys.stderr):  # a stray print must not end up inside --json output
+        # A stray print must not end up inside --json output.
+        with _RUNNING, redirect_stdout(sys.stderr):
             yield
     except JsonError as error:
         raise RulesError(f"{FILE} {doing} returned something unusable: {error}.") from None

@@ -1,12 +1,11 @@
 """Write a loaded suite out under the standard names, so that a run carries all it needs."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
 
 import tomli_w
 
 from harness.documents import dumps
+from harness.files import write_atomically
 from harness.suite import rules
 from harness.suite.model import Suite
 
@@ -17,7 +16,6 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
     config["prompt"] = suite.config.prompt.model_dump(
         exclude_defaults=True, exclude={"instructions", "template"}
     )
-    folder.mkdir(parents=True)
     texts = {
         "suite.toml": tomli_w.dumps({key: value for key, value in config.items() if value != {}}),
         "instructions.md": suite.instructions + "\n",
@@ -27,12 +25,5 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
     }
     for name, text in texts.items():
         if text is not None:
-            _write(folder / name, [text])
-    _write(folder / "cases.jsonl", (dumps(case.plain()) + "\n" for case in suite.cases))
-
-
-def _write(path: Path, pieces: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(pieces)
-        file.flush()
-        os.fsync(file.fileno())
+            write_atomically(folder / name, text)
+    write_atomically(folder / "cases.jsonl", (dumps(case.plain()) + "\n" for case in suite.cases))

@@ -4,6 +4,7 @@ Jinja's sandbox keeps a template away from Python but not from the processor and
 the constructs that lay out data are allowed, and one rendering has a budget of work.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
@@ -39,6 +40,7 @@ class Template:
     def __init__(self, source: str, where: str) -> None:
         self._where = where
         self._budget = 0
+        self._rendering = threading.Lock()  # the budget is that of one rendering
         sandbox = _Sandbox(undefined=StrictUndefined, optimized=False, finalize=_as_text)
         sandbox.globals.clear()
         filters = {name: sandbox.filters[name] for name in _FILTERS}
@@ -56,10 +58,10 @@ class Template:
 
     def render(self, value: Any, case_id: str) -> str:
         """The template sees the case's input, and its keys by name: nothing else of the case."""
-        self._budget = limits.PROMPT_CHARS
         names = (value if isinstance(value, dict) else {}) | {"input": value}
         try:
-            with deadline(self._where):
+            with self._rendering, deadline(self._where):
+                self._budget = limits.PROMPT_CHARS
                 return "".join(map(self._spend, self._template.generate(names)))
         except (TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
             raise BadInput(f"{self._where} cannot render case {case_id}: {error}.") from None

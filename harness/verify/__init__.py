@@ -1,1 +1,1 @@
-"""Findings: what is wrong with a suite, a manifest or a run."""
+"""Findings: what is wrong with a manifest, a run or a sweep, and what a replay shows."""

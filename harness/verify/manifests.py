@@ -5,10 +5,10 @@ from pathlib import Path
 
 from harness.digest import digest_text
 from harness.errors import BadInput, Finding
+from harness.files import inside, read_text
 from harness.manifest import Manifest, drift, load_source, read_manifest, self_check, source_folder
 from harness.suite import rules
 from harness.suite.bundled import is_bundled_code
-from harness.suite.text import inside, read_text
 from harness.verify.result import UNTRUSTED, Verification
 
 _SHAPES_CASES = re.compile(r"\b(?:configure|generate|vary)\b")

@@ -1,81 +1,178 @@
-"""Regenerate a run's answers: the only check that shows that these weights wrote the text."""
+"""Regenerate a run's answers: the only check that shows that these weights wrote the text.
+
+Every `Replayed` field is compared. One that differs is a finding, unless an honest run could differ
+there too; then it stays on trust.
+"""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from itertools import count, zip_longest
 
-from harness.documents import brief
-from harness.errors import Finding
-from harness.generation import Backend, Generation, Request
+from harness import __version__
+from harness.documents import brief, value_findings
+from harness.errors import BadInput, Finding
+from harness.generation import IN_PROCESS, Backend, Generation, Identity, Preflight, Request
+from harness.grading.grader import Grader
+from harness.run.folder import Run
+from harness.run.record import Record
 from harness.runner.preflight import preflight
-from harness.store.audit import value_findings
-from harness.store.reader import StoredRun
+from harness.stored import Kind, Stored
 from harness.verify.result import Verification
 
+Opener = Callable[[Identity], AbstractContextManager[Backend]]
 
-def replay(run: StoredRun, backend: Backend, result: Verification, sample: int | None) -> None:
-    """Add to `result` what replaying all records, or `sample` of them, shows."""
+_OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
+_ROUNDED = {"logprobs", "margins"}  # another processor or build may still choose the same tokens
+
+
+def replay_run(result: Verification, opener: Opener, sample: int | None, *, named: bool) -> None:
+    """Add what replaying all records, or `sample` of them, shows. `named`: a model was given."""
+    try:
+        run = Run(result.path)
+        if not (run.suite and sum(1 for _ in run.records())):
+            return
+    except BadInput:
+        return  # what cannot be read is already a finding
+    if run.info.origin == "elsewhere" and not named:
+        result.unchecked.append(
+            "The replay: this text was produced elsewhere. Name a model with -m."
+        )
+        return
+    with opener(run.info.identity) as backend:
+        _replay(run, backend, result, sample)
+
+
+def _replay(run: Run, backend: Backend, result: Verification, sample: int | None) -> None:
     was, now = run.info.identity, backend.identity
     if was.weights and now.weights and was.weights != now.weights:
         problem = f"{now.model} does not have the run's weights, so it cannot replay it"
         result.findings.append(Finding("replay", problem, was.weights, now.weights))
         return
-    changes = list(value_findings("environment", "it differs", was.plain(), now.plain()))
-    changes = [change for change in changes if not change.problem.endswith(": model")]
-    preflight(run.suite, backend)
+    exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
+    result.findings += _label_findings(was, now, exact=exact, same=not changes)
+    result.confirm("run.json", _repeated("identity", Identity, _unequal(was, now)))
+    _check_caveats(run, preflight(run.suite, backend), result, same=not changes)
 
     total = sum(1 for _ in run.lines())
     # Drawn afresh each time: a fixed sample would tell a forger which records are safe to edit.
     chosen = set(random.SystemRandom().sample(range(total), min(sample or total, total)))
-    waiting: dict[int, tuple[str, Generation]] = {}
+    differing, unequal, grader = set(), set[str](), Grader(run.suite)
+    for record, stored, fresh in _regenerated(run, backend, chosen):
+        names = _unequal(stored, fresh)
+        unequal |= names
+        if not exact:  # servers count in their own ways, and some keep no tokens
+            names &= {"thinking", "text", "finish"} | (
+                {"tokens"} if stored.tokens and fresh.tokens else set()
+            )
+            if "finish" in names and _finish_is_moot(run, grader, record, stored, fresh):
+                names.remove("finish")
+        if names := names - (_ROUNDED if changes else set()):
+            result.findings.append(_difference(f"replay, {record.name}", stored, fresh, names))
+            differing.add(record.name)
+    if len(chosen) == total:
+        result.confirm("records.jsonl", _repeated("generation", Generation, unequal))
+
+    result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differing)}
+    result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
+    result.notes += map(str, changes)
+    if changes and unequal & _ROUNDED:
+        result.notes.append("the environment differs, so the log-probabilities went unchecked")
+    if differing and not changes:
+        result.notes.append("nothing that was recorded about the environment differs")
+    if differing and not exact:
+        result.notes.append("a server need not repeat itself, so this alone shows no edit")
+
+
+def environment_changes(was: Identity, now: Identity) -> list[Finding]:
+    """What could make the same weights answer otherwise."""
+    fixed = _OF_THE_FILE | {"model"}
+    if was.runtime == now.runtime == IN_PROCESS:
+        fixed |= {"chat_template"}  # it is read from the weights
+    return list(value_findings("environment", "it differs", was.plain(fixed), now.plain(fixed)))
+
+
+def _label_findings(was: Identity, now: Identity, *, exact: bool, same: bool) -> Iterator[Finding]:
+    """What the run says of its weights. A server may not know, or may put it in other words."""
+    for name in sorted(_unequal(was, now) & {*_OF_THE_FILE, "chat_template"}):
+        values = getattr(was, name), getattr(now, name)
+        if exact or (same and None not in values):
+            problem = f"identity.{name} is not that of the weights"
+            yield Finding("run.json", problem, brief(values[1]), brief(values[0]))
+
+
+def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bool) -> None:
+    """A run may have more caveats than its replay, as that of --concurrency, but none fewer."""
+    stored = run.info.preflight
+    result.confirm("run.json", _repeated("preflight", Preflight, _unequal(stored, fresh)))
+    for name in ("unenforced", "unconfirmed", "warnings"):
+        if lost := [line for line in getattr(fresh, name) if line not in getattr(stored, name)]:
+            finding = Finding(
+                "run.json", f"preflight.{name} lacks what a replay gives", brief(lost, 300)
+            )
+            if same and run.info.harness == __version__:
+                result.findings.append(finding)
+            else:  # another runtime or release has other things to say
+                result.notes.append(str(finding))
+
+
+def _regenerated(
+    run: Run, backend: Backend, chosen: set[int]
+) -> Iterator[tuple[Record, Generation, Generation]]:
+    """(record, stored, fresh) for each turn of the records at the `chosen` places."""
+    waiting: dict[int, tuple[Record, Generation]] = {}
     positions = count()
 
     def requests() -> Iterator[Request]:
         for number, record in enumerate(run.records()):
             for turn in record.turns if number in chosen else ():
-                waiting[next(positions)] = record.name, turn.generation
+                waiting[next(positions)] = record, turn.generation
                 yield turn.request
 
-    differing = set()
     for position, fresh in backend.generate(requests()):
-        name, stored = waiting.pop(position)
-        if finding := _difference(f"replay, {name}", stored, fresh, same_environment=not changes):
-            result.findings.append(finding)
-            differing.add(name)
+        yield *waiting.pop(position), fresh
     backend.confirm()
 
-    result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differing)}
-    result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
-    if differing:
-        result.notes += map(str, changes)
-        if not changes:
-            result.notes.append("nothing that was recorded about the environment differs")
-        if "path" not in run.info.preflight.execution:
-            result.notes.append("a server need not repeat itself, so this alone shows no edit")
+
+def _replayed(model: type[Stored]) -> list[str]:
+    return [name for name, kind in model.kinds() if kind is Kind.REPLAYED]
 
 
-def _difference(
-    where: str, stored: Generation, fresh: Generation, *, same_environment: bool
-) -> Finding | None:
-    texts = [(generation.thinking or "") + generation.text for generation in (stored, fresh)]
-    token = None
-    if stored.tokens is not None and fresh.tokens is not None:
-        token = _first_difference(stored.tokens, fresh.tokens)
-    character = _first_difference(texts[0], texts[1])
-    if character is not None or token is not None:
-        start = character or 0
-        problem = f"the text differs from character {start}" if character is not None else ""
-        if token is not None:
-            problem = f"{problem or 'the text is the same'}; {_choice(stored, fresh, token)}"
-        return Finding(where, problem, brief(texts[0][start:], 50), brief(texts[1][start:], 50))
-    if stored.finish not in (fresh.finish, "unknown"):
-        return Finding(where, "it ended for another reason", stored.finish, fresh.finish)
-    # Another processor or build rounds differently, and still may choose the same tokens.
-    if same_environment and stored.logprobs and fresh.logprobs:
-        token = _first_difference(stored.logprobs, fresh.logprobs)
-        if token is not None:
-            return Finding(where, f"the text repeats, but token {token}'s log-probability differs")
-    return None
+def _unequal(stored: Stored, fresh: Stored) -> set[str]:
+    return {n for n in _replayed(type(stored)) if getattr(stored, n) != getattr(fresh, n)}
+
+
+def _repeated(part: str, model: type[Stored], unequal: set[str]) -> list[str]:
+    return [f"{part}.{name}" for name in _replayed(model) if name not in unequal]
+
+
+def _finish_is_moot(
+    run: Run, grader: Grader, record: Record, stored: Generation, fresh: Generation
+) -> bool:
+    """Nobody recorded why the text ended, and knowing it would not change the score."""
+    if stored.finish != "unknown" or record.case not in run.suite.cases:
+        return False
+    known = [fresh if turn is stored else turn for turn in record.generations]
+    grades = (grader.grade(run.suite.cases[record.case], g) for g in (record.generations, known))
+    return len({grade.outcome == "correct" for grade in grades}) == 1
+
+
+def _difference(where: str, stored: Generation, fresh: Generation, names: set[str]) -> Finding:
+    """The first thing that did not repeat, of `names`."""
+    choice = ""
+    if "tokens" in names and stored.tokens and fresh.tokens:
+        choice = "; " + _choice(stored, fresh, _first_difference(stored.tokens, fresh.tokens))
+    for name in ("thinking", "text"):
+        if name in names:
+            texts = getattr(stored, name) or "", getattr(fresh, name) or ""
+            start = _first_difference(*texts)
+            problem = f"the {name} differs from character {start}{choice}"
+            return Finding(where, problem, brief(texts[0][start:], 50), brief(texts[1][start:], 50))
+    if choice:
+        return Finding(where, f"the text is the same{choice}")
+    name = "finish" if "finish" in names else "tokens" if "tokens" in names else min(names)
+    values = (brief(getattr(generation, name), 50) for generation in (stored, fresh))
+    return Finding(where, f"the text repeats, but not its {name}", next(values), next(values))
 
 
 def _choice(stored: Generation, fresh: Generation, token: int) -> str:
@@ -89,7 +186,5 @@ def _choice(stored: Generation, fresh: Generation, token: int) -> str:
     return f"the first differing token is number {token}: {'; '.join(sides)}"
 
 
-def _first_difference(
-    one: str | list[int] | list[float], other: str | list[int] | list[float]
-) -> int | None:
-    return next((n for n, (a, b) in enumerate(zip_longest(one, other)) if a != b), None)
+def _first_difference(one: str | list[int], other: str | list[int]) -> int:
+    return next((n for n, (a, b) in enumerate(zip_longest(one, other)) if a != b), 0)

@@ -1,12 +1,12 @@
 """What verifying one manifest, run, sweep or bundle came to."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.errors import BadInput, Finding, NewerFormat
+from harness.errors import BadInput, Finding, Mismatch, NewerFormat
 
 UNTRUSTED = "rules.py is not a bundled one and was not run. Read it, then pass --trust-code."
 
@@ -20,6 +20,7 @@ class Verification:
     notes: list[str] = field(default_factory=list)
     complete: bool = True
     replay: dict[str, int] | None = None  # how many records were `replayed`, and `repeated`
+    trusted: dict[str, list[str]] = field(default_factory=dict)  # by file, what nothing has shown
 
     @property
     def status(self) -> Literal["failed", "partial", "incomplete", "verified"]:
@@ -36,6 +37,14 @@ class Verification:
     def plain(self) -> dict[str, Any]:
         return asdict(self) | {"path": str(self.path), "status": self.status}
 
+    def trust(self, fields: dict[str, list[str]]) -> None:
+        """Note what was neither recomputed nor, so far, replayed."""
+        self.trusted |= {file: names for file, names in fields.items() if names}
+
+    def confirm(self, file: str, shown: Collection[str]) -> None:
+        """A replay gave these fields again."""
+        self.trust({file: [name for name in self.trusted.pop(file, []) if name not in shown]})
+
     @contextmanager
     def reading(self, where: str) -> Iterator[None]:
         """A file that cannot be read is one more finding, and the other checks go on."""
@@ -43,5 +52,5 @@ class Verification:
             yield
         except NewerFormat:
             raise
-        except (BadInput, OSError) as error:
+        except (BadInput, Mismatch, OSError) as error:
             self.findings.append(Finding(where, str(error).rstrip(".")))

@@ -6,29 +6,32 @@ summary from the grades.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from operator import ne
 from pathlib import Path
 
-from harness.analysis.summary import summarize
-from harness.documents import Model
+from harness.documents import value_findings
 from harness.errors import Finding
 from harness.generation import Decoding
 from harness.grading.grader import Grader
 from harness.manifest import drift, self_check
-from harness.store import checksums
-from harness.store.audit import RecordAudit, value_findings
-from harness.store.models import Record
-from harness.store.reader import StoredRun, parse_record
+from harness.run import checksums
+from harness.run.audit import RecordAudit
+from harness.run.counting import summarize
+from harness.run.folder import Run, parse_record
+from harness.run.info import RunInfo
+from harness.run.record import Record
+from harness.run.rows import graded_rows
+from harness.run.writer import SNAPSHOT
+from harness.suite.config import CaseSource, SuiteConfig
+from harness.suite.model import Suite
 from harness.verify.result import UNTRUSTED, Verification
-
-
-class _Versioned(Model, extra="ignore"):
-    format: int
 
 
 def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
     result = Verification(folder, "run")
     with result.reading("the run"):
-        run = StoredRun(folder, trust_code=trust_code)
+        run = Run(folder, trust_code=trust_code)
         result.complete = run.info.status == "complete"
         sealed = run.info.status != "running"
         if sealed:
@@ -39,23 +42,26 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
             result.findings += self_check(run.manifest, "manifest.json")
             result.findings += _info_findings(run)
             result.findings += drift(run.manifest, suite)
+        result.findings += _snapshot_findings(suite.config)
         audit = RecordAudit(suite, run.info)
-        summary = summarize(suite, run.info, _audited(run, audit, result))
+        totals = summarize(suite, run.info, graded_rows(suite, _audited(run, audit, result)))
         if result.complete:
             result.findings += audit.missing()
+        elif run.info.status == "unavailable" and audit.seen:
+            result.findings.append(Finding("run.json", "its model never started, yet it answered"))
         if sealed:
-            stored = run.document("summary.json")
-            _Versioned.parse(stored, str(folder / "summary.json"))
-            problem = "it does not follow from the records"
-            result.findings += value_findings("summary.json", problem, summary, stored)
-        if Grader(suite).lacks_rules:
+            result.findings += run.summary_findings(totals)
+        if suite.lacks_rules:
             result.unchecked.append(f"The checks, labels and measures from code: {UNTRUSTED}")
+        result.trust(_on_trust(suite))
         planned = len(suite.cases) * suite.settings.repeats
         result.notes.append(f"{len(audit.seen)} of {planned} records of {run.info.manifest}")
+        if not result.findings:
+            result.notes += _newer_opinion(run)
     return result
 
 
-def _audited(run: StoredRun, audit: RecordAudit, result: Verification) -> Iterator[Record]:
+def _audited(run: Run, audit: RecordAudit, result: Verification) -> Iterator[Record]:
     """Audit every line, and pass on one record for each case and repeat of the manifest."""
     for place, line in run.lines():
         seen = len(audit.seen)
@@ -66,11 +72,18 @@ def _audited(run: StoredRun, audit: RecordAudit, result: Verification) -> Iterat
             yield record
 
 
-def _info_findings(run: StoredRun) -> Iterator[Finding]:
+def _info_findings(run: Run) -> Iterator[Finding]:
     info, manifest = run.info, run.manifest
-    if info.id != info.content_id():
-        problem = "its model, weights, runtime, manifest or start time was edited"
-        yield Finding("run.json", problem, info.id, info.content_id())
+    yield from run.id_findings()
+    if manifest.source != SNAPSHOT:
+        yield Finding("manifest.json", "its source is not the snapshot beside it")
+    if (info.status == "complete") != (info.finished is not None):
+        yield Finding(
+            "run.json", "a run has a time of finishing when, and only when, it is complete"
+        )
+    caveated = info.status == "unavailable" or "weights" in info.preflight.unconfirmed
+    if not (info.identity.weights or caveated):
+        yield Finding("run.json", "it names no weights, and does not list them as unconfirmed")
     applied = {k: v for k, v in info.preflight.applied.items() if k in Decoding.model_fields}
     asked = {key: getattr(manifest.settings, key) for key in applied}
     # A runtime may round the context up, which changes nothing: prompt and cap fit in less.
@@ -84,3 +97,37 @@ def _info_findings(run: StoredRun) -> Iterator[Finding]:
     )
     if info.status != "unavailable" and not manifest.admits(info.identity):
         yield Finding("run.json", "its model is not one that the manifest chose in advance")
+
+
+def _snapshot_findings(config: SuiteConfig) -> Iterator[Finding]:
+    """The manifest covers what a snapshot's files hold, and this where they are."""
+    names = config.prompt.model_dump(exclude_defaults=True, include={"instructions", "template"})
+    if names or not config.resolved or config.cases != CaseSource():
+        yield Finding("suite/suite.toml", "it is not a snapshot's, which names no files of its own")
+
+
+def _on_trust(suite: Suite) -> dict[str, list[str]]:
+    # A field of a record stands for that field in every turn.
+    record = [name for name in Record.on_trust() if not name.startswith("earlier.")]
+    return {
+        "run.json": RunInfo.on_trust(),
+        "records.jsonl": record + ["grade"] * suite.lacks_rules,
+        "suite/suite.toml": SuiteConfig.on_trust(),
+    }
+
+
+def _newer_opinion(run: Run) -> Iterator[str]:
+    suite, today = run.suite, replace(run.suite, frozen_version=None)
+    if today.grading_version > suite.grading_version:
+        graders = Grader(suite), Grader(today)
+        changed = [
+            record.name
+            for record in run.records()
+            if ne(*(g.grade(suite.cases[record.case], record.generations) for g in graders))
+        ]
+        if changed:
+            yield (
+                f"It is graded under its own version, {suite.grading_version}. Version "
+                f"{today.grading_version} grades {len(changed)} of its records otherwise, "
+                f"such as {changed[0]}."
+            )

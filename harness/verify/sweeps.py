@@ -1,16 +1,14 @@
-"""Hold sweep.json against the runs beside it, which are verified as ordinary runs."""
+"""Verify a sweep's own files. Its runs are verified as ordinary runs."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from harness.analysis.sweep import assess
-from harness.errors import Finding
-from harness.store import checksums
-from harness.store.audit import value_findings
-from harness.store.reader import StoredRun, find_runs
-from harness.store.sweep import FILE, Sweep, read_sweep
-from harness.suite.text import inside
+from harness.documents import value_findings
+from harness.run import checksums
+from harness.sweep.check import level_runs, on_trust, sweep_findings
+from harness.sweep.document import FILE, Sweep, read_sweep
+from harness.verify.replay import Opener, environment_changes
 from harness.verify.result import Verification
+from harness.weights import cache_folder
 
 
 def verify_sweep(folder: Path) -> Verification:
@@ -19,51 +17,38 @@ def verify_sweep(folder: Path) -> Verification:
         sweep = read_sweep(folder)
         result.complete = sweep.status == "complete"
         result.notes.append(f"{len(sweep.levels)} levels of {sweep.manifest}")
-        if not result.complete:
-            if sweep.smallest or any(level.score or level.comparison for level in sweep.levels):
-                result.findings.append(Finding(FILE, "it is incomplete, yet it holds results"))
-            return result
-        if any(level.divergence for level in sweep.levels):
-            result.notes.append("KL divergence needs the weights, so it is only checksummed")
-        with result.reading(checksums.FILE):
-            result.findings += checksums.check_checksums(folder)
-        runs = [StoredRun(inside(folder, level.folder)) for level in sweep.levels]
-        if findings := list(_level_findings(sweep, runs, folder)):
-            result.findings += findings
-        else:
-            problem = "it does not follow from the runs"
-            recomputed = assess(sweep, runs)
-            result.findings += value_findings(FILE, problem, _by_name(recomputed), _by_name(sweep))
+        if result.complete:
+            with result.reading(checksums.FILE):
+                result.findings += checksums.check_checksums(folder)
+        result.findings += sweep_findings(sweep, folder)
+        if not result.findings:
+            result.trust(on_trust(sweep, folder))
     return result
 
 
-def check_sweep(folder: Path) -> list[Finding]:
-    """Recomputes all that needs no model."""
-    return verify_sweep(folder).findings
+def replay_sweep(result: Verification, opener: Opener) -> None:
+    """Measure the KL figures of a sound and complete sweep again."""
+    from harness.sweep.divergence import reference_of
 
-
-def _level_findings(sweep: Sweep, runs: list[StoredRun], folder: Path) -> Iterator[Finding]:
-    listed = {level.folder for level in sweep.levels}
-    for name in (path.relative_to(folder).as_posix() for path in find_runs(folder)):
-        if name not in listed:
-            yield Finding(name, f"it is a run that {FILE} leaves out")
-    head = {"suite": sweep.suite, "manifest": sweep.manifest, "status": "complete"}
-    for level, run in zip(sweep.levels, runs, strict=True):
-        identity = run.info.identity
-        stated = head | {"model": level.model, "weights": level.weights, "bytes": level.bytes}
-        observed = run.info.model_dump(include=set(head))
-        observed |= {
-            "model": identity.model,
-            "weights": identity.weights,
-            "bytes": identity.weights_bytes,
-        }
-        yield from value_findings(level.folder, f"it is not as {FILE} says", stated, observed)
-        if level.name not in (identity.quantization, identity.model):
-            yield Finding(FILE, "a level is misnamed", identity.model, level.name)
-    sizes = [level.bytes or 0 for level in sweep.levels]
-    if all(sizes) and sizes != sorted(sizes, reverse=True):
-        yield Finding(FILE, "its levels do not go from largest to smallest")
-
-
-def _by_name(sweep: Sweep) -> dict[str, object]:
-    return sweep.plain() | {"levels": {level.name: level.plain() for level in sweep.levels}}
+    sweep = read_sweep(result.path) if result.ok else None
+    if not (sweep and any(level.divergence for level in sweep.levels)):
+        return
+    first, *others = level_runs(sweep, result.path)
+    with reference_of(first, cache_folder()) as reference, result.reading("replay"):
+        with opener(first.info.identity) as backend:
+            reference.record(backend)
+            moved = environment_changes(first.info.identity, backend.identity)
+        repeated = 0
+        for level, run in zip(sweep.levels[1:], others, strict=True):
+            with opener(run.info.identity) as backend:
+                fresh = reference.divergence(backend)
+                same = not (moved or environment_changes(run.info.identity, backend.identity))
+            repeated += fresh == level.divergence
+            if level.divergence and same:
+                figures = level.divergence.plain(), fresh and fresh.plain()
+                result.findings += value_findings(f"replay, {level.name}", "KL differs", *figures)
+        result.notes.append(
+            f"replay: the KL figures of {repeated} of {len(others)} levels repeated"
+        )
+        if repeated == len(others):
+            result.confirm(FILE, Sweep.on_trust())

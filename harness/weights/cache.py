@@ -16,8 +16,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from harness.digest import digest_file, digest_of
-from harness.documents import write_atomically, write_json
+from harness.documents import write_json
 from harness.errors import BadInput, InfrastructureError
+from harness.files import write_atomically
 from harness.weights.header import read_header
 
 Notify = Callable[[str], None]
@@ -77,7 +78,6 @@ def weights_digest(path: Path) -> str:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
     if settled:
         with suppress(OSError):  # a read-only cache costs only time
-            note.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(note, stamp + digest)
     return digest
 

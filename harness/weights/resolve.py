@@ -22,20 +22,20 @@ from harness.weights.header import read_header
 from harness.weights.levels import UNQUANTIZED, require_level
 from harness.weights.ollama_store import stored_weights
 from harness.weights.quantize import join_parts, quantize
+from harness.weights.spec import ModelSpec
 
-_HUB_SPEC = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*):([\w.-]+)", re.ASCII)
+_REPOSITORY = re.compile(r"(?!.*(\.\.|--))\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_LEVEL = re.compile(r"[\w.-]+", re.ASCII)
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
 
-def resolve_weights(spec: str, notify: Callable[[str], None]) -> Weights:
+def resolve_weights(spec: ModelSpec, notify: Callable[[str], None]) -> Weights:
     """The weights that `spec` names. `notify` hears of each slow step before it starts."""
-    if spec.startswith("hf:"):
+    if spec.scheme == "hf":
         return _from_hub(spec, notify)
-    if spec.startswith("ollama-store:"):
-        return stored_weights(spec.removeprefix("ollama-store:"), notify)
-    text, level = os.path.expanduser(spec), ""
-    if not os.path.exists(text) and (split := re.fullmatch(r"(.+):(\w+)", text)):
-        text, level = split[1], split[2].upper()
+    if spec.scheme == "ollama-store":
+        return stored_weights(spec.name, notify)
+    text, level = os.path.expanduser(spec.name), spec.level.upper()
     if os.path.isdir(text):
         return _from_folder(Path(os.path.abspath(text)), level, notify)
     if os.path.isfile(text):
@@ -94,13 +94,13 @@ def _from_folder(source: Path, level: str, notify: Notify) -> Weights:
     return at(level)
 
 
-def _from_hub(spec: str, notify: Notify) -> Weights:
-    if not (parts := _HUB_SPEC.fullmatch(spec)) or re.search(r"\.\.|--", parts[1]):
+def _from_hub(spec: ModelSpec, notify: Notify) -> Weights:
+    if not (_REPOSITORY.fullmatch(spec.name) and _LEVEL.fullmatch(spec.level)):
         raise BadInput(
             f"'{spec}' should be hf:ORG/REPO:QUANT, "
             "as in hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0."
         )
-    name, level = parts[1], parts[2].upper()
+    name, level = spec.name, spec.level.upper()
     folder = source_folder(name, name)
 
     def make(draft: Path) -> Path:
@@ -120,7 +120,7 @@ def _from_hub(spec: str, notify: Notify) -> Weights:
                 "F16 file to make one from. Choose another level or repository."
             )
         if not ready:
-            require_level(level, spec)
+            require_level(level, str(spec))
         hub.pin(repository, folder)
         if ready:
             (files,) = ready.values()
@@ -129,8 +129,11 @@ def _from_hub(spec: str, notify: Notify) -> Weights:
             )
             return _join(path, draft, notify) if len(files) > 1 else path
         if convertible and level in UNQUANTIZED:
-            return _convert(_download_checkpoint(repository, notify), draft, level, spec, notify)
-        return _quantize(_from_hub(f"hf:{name}:{precise or 'F16'}", notify), draft, level, notify)
+            checkpoint = _download_checkpoint(repository, notify)
+            return _convert(checkpoint, draft, level, f"hf:{name}", notify)
+        return _quantize(
+            _from_hub(ModelSpec("hf", name, precise or "F16"), notify), draft, level, notify
+        )
 
     return cached(folder, level, f"hf:{name}:{level}", make, notify)
 
@@ -145,7 +148,6 @@ def _download_checkpoint(repository: hub.Repository, notify: Notify) -> Path:
 
 
 def _convert(source: Path, draft: Path, level: str, where: str, notify: Notify) -> Path:
-    where = where.removesuffix(f":{level}")
     notify(f"Converting {where} to GGUF at {level}.")
     return convert(source, draft, level, where)
 

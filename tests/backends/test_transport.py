@@ -1,11 +1,13 @@
 import socket
 import threading
+import time
 from contextlib import closing, contextmanager
 
 import pytest
 
 from harness.backends import transport
-from harness.backends.transport import Rejected, Reply, Transport, parse_address
+from harness.backends.address import parse_address
+from harness.backends.transport import Rejected, Reply, Transport
 from harness.errors import BadInput, InfrastructureError
 from tests.support.servers import free_port, scripted_server
 
@@ -32,10 +34,13 @@ def replying(*replies, timeout=60, key=""):
         yield server, calls
 
 
-def pauses_of(server, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(server._closed, "wait", pauses.append)
-    return pauses
+@pytest.fixture
+def pauses(monkeypatch):
+    """The sleeps between tries, which pass at once."""
+    slept, clock = [], time.monotonic
+    monkeypatch.setattr(time, "sleep", slept.append)
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + sum(slept))
+    return slept
 
 
 @pytest.mark.parametrize(
@@ -72,7 +77,7 @@ def test_transport_errors_are_retried_and_recorded():
     retries = []
     with replying(None, cut_short, OK) as (server, _):
         assert server.call("/", Value, {}, retries).value == 1
-    assert retries == ["RemoteDisconnected", "IncompleteRead"]
+    assert retries == ["RemoteProtocolError"] * 2
 
 
 @pytest.mark.parametrize("reply", [(500, {"error": "no"}), (400, {}), (200, b"<html>"), {"v": 1}])
@@ -82,19 +87,17 @@ def test_an_error_that_the_server_reports_is_not_retried(reply):
     assert len(calls) == 1
 
 
-def test_a_dead_server_is_given_up_within_seconds(monkeypatch):
+def test_a_dead_server_is_given_up_within_seconds(pauses):
     server = Transport(parse_address(f"127.0.0.1:{free_port()}"), "It", 600)
-    pauses = pauses_of(server, monkeypatch)
     with pytest.raises(InfrastructureError, match=r"It does not answer at http://127\.0\.0\.1"):
         server.call("/", Value)
     assert 0 < sum(pauses) < 3
 
 
-def test_a_server_that_stops_listening_and_hangs_is_taken_for_dead(monkeypatch):
+def test_a_server_that_stops_listening_and_hangs_is_taken_for_dead(pauses, monkeypatch):
     monkeypatch.setattr(transport, "WATCH_SECONDS", 0.05)
     listener, held = socket.create_server(("127.0.0.1", 0)), []
     server = Transport(parse_address(f"127.0.0.1:{listener.getsockname()[1]}"), "It", 600)
-    pauses_of(server, monkeypatch)
     threading.Thread(target=lambda: (held.append(listener.accept()[0]), listener.close())).start()
     with pytest.raises(InfrastructureError, match="does not answer"):
         server.call("/", Value)
@@ -119,20 +122,18 @@ def test_a_request_that_times_out_is_not_sent_again():
         ({}, 0.5),
     ],
 )
-def test_a_busy_server_is_waited_for_as_long_as_it_asks(headers, pause, monkeypatch):
+def test_a_busy_server_is_waited_for_as_long_as_it_asks(headers, pause, pauses):
     retries = []
     with replying((429, {}, headers), OK) as (server, _):
-        pauses = pauses_of(server, monkeypatch)
         server.call("/", Value, {}, retries)
-    assert (pauses, retries) == ([pause], ["HTTP 429"])
+    assert (sum(pauses), retries) == (pause, ["HTTP 429"])
 
 
 @pytest.mark.parametrize("after", ["0", "50", "86400"])
-def test_waiting_for_a_busy_server_is_bounded(after, monkeypatch):
-    with replying((429, {}, {"Retry-After": after})) as (server, _):
-        pauses = pauses_of(server, monkeypatch)
-        with pytest.raises(InfrastructureError, match="too busy"):
-            server.call("/", Value, {})
+def test_waiting_for_a_busy_server_is_bounded(after, pauses):
+    busy = 429, {}, {"Retry-After": after}
+    with replying(busy) as (server, _), pytest.raises(InfrastructureError, match="too busy"):
+        server.call("/", Value, {})
     assert sum(pauses) <= 120 and len(pauses) <= 8
 
 

@@ -3,7 +3,7 @@
 from benchmarks.contestants import distinct_prompt_tokens
 from benchmarks.engine import schedule, table
 from benchmarks.workloads import WORKLOADS, ask
-from harness.weights import resolve_weights
+from harness.weights import ModelSpec, resolve_weights
 
 
 def test_rounds_are_interleaved_and_start_at_different_contestants():
@@ -27,7 +27,7 @@ def test_the_table_gives_medians_ranges_ratios_and_the_floor():
 
 
 def test_a_shared_prefix_counts_once(gguf):
-    weights = resolve_weights(str(gguf("Q8_0")), print)
+    weights = resolve_weights(ModelSpec.parse(str(gguf("Q8_0"))), print)
     one, other = (ask("Be brief.", question, 1) for question in ("red apple", "red house"))
     ending = 7  # " house", the end of the turn, a line end, and the 4 that open the answer's
     alone = distinct_prompt_tokens(weights, [one])

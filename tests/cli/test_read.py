@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.store import checksums
+from harness.run import checksums
 from tests.support.commands import (
     CASES,
     grade_answers,

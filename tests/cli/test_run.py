@@ -19,7 +19,7 @@ def test_a_run_names_its_weights_and_nothing_about_the_machine(harness, gguf):
     assert json.loads(result.stdout) == read_json(run / "summary.json")
     assert "1/1" in result.stderr
     names = {"manifest.json", "suite", "run.json", "records.jsonl", "summary.json", "SHA256SUMS"}
-    assert {path.name for path in run.iterdir()} == names
+    assert {path.name for path in run.iterdir()} == names | {".gitattributes"}
     identity = read_json(run / "run.json")["identity"]
     assert (identity["weights"], identity["quantization"]) == (digest_file(model), "Q8_0")
     for private in (str(model.parent), f'"{getpass.getuser()}"', f'"{socket.gethostname()}"'):

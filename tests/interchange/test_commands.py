@@ -149,3 +149,27 @@ def test_a_reply_whose_text_is_gone_is_not_graded_as_empty(harness):
 def test_half_a_surrogate_pair_is_refused(harness):
     log = write_log(("a1", "2 + 2", "\ud800"))
     assert "surrogate" in harness("import", write_suite("sums"), log, status=2).stderr
+
+
+@pytest.mark.parametrize("source", ["run/manifest.json", "run/suite", "run/suite/suite.toml"])
+def test_a_task_is_made_from_a_run_without_running_its_code(harness, source):
+    rules = 'open("ran", "w").close()\n'
+    harness("export", write_suite("sums", rules=rules), "--to", "kaggle", "-o", "own.py")
+    grade_answers("sums", right_answers(), "run")
+    Path("ran").unlink()
+    harness("export", source, "--to", "kaggle", "-o", "task.py")
+    assert Path("task.py").read_bytes() == Path("own.py").read_bytes()
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("resolved", ["true", "false"])
+def test_a_runs_code_shapes_a_task_only_when_it_is_trusted(harness, resolved):
+    grade_answers(write_suite("sums", rules='open("ran", "w").close()\n'), right_answers(), "run")
+    Path("ran").unlink()
+    toml = Path("run/suite/suite.toml")
+    toml.write_text(toml.read_text().replace("resolved = true", f"resolved = {resolved}"))
+    arguments = "export", "run/suite", "--limit", 1, "--to", "kaggle", "-o", "task.py"
+    assert "--trust-code" in harness(*arguments, status=2).stderr
+    assert not Path("ran").exists()
+    harness(*arguments, "--trust-code")
+    assert Path("ran").exists()

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness.store.checksums import file_digests, format_checksums
+from harness.run.checksums import file_digests, format_checksums
 from tests.support.commands import CASES, grade_answers, invoke, right_answers, write_suite
 from tests.support.servers import chat_reply, scripted_server
 

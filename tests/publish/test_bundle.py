@@ -9,7 +9,7 @@ import pytest
 
 from harness import api
 from harness.publish import page, readme
-from harness.store.checksums import file_digests
+from harness.run.checksums import file_digests
 from tests.publish.material import WEAK, edit, rewrite_checksums, run_script, served_sweep
 from tests.support.commands import (
     CASES,

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from harness import api
 from harness.digest import digest_of
 from harness.publish import checker
-from harness.store.models import Record
+from harness.run.record import Record
 from tests.publish.material import edit, rewrite_checksums, run_script
 from tests.support.commands import (
     SCHEMA,

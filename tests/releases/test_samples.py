@@ -111,3 +111,9 @@ def test_what_was_unfinished_on_a_server_resumes(release, command, folder):
     release("verify", out)
     assert all(path.read_bytes().startswith(kept) for path, kept in before.items())
     assert any(path.read_bytes() != kept for path, kept in before.items())
+
+
+def test_a_windows_1252_suite_still_reads_as_it_was_frozen():
+    towns = [case.expected["town"] for case in api.load_suite(RELEASE / "suites/western").cases]
+    assert towns == ["Malmö", "Porto", "Köln"]
+    assert api.verify(RELEASE / "manifests/western.json")[0].ok

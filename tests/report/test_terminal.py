@@ -18,7 +18,7 @@ def results(harness):
         f"hf:some-organisation/A-Model-With-A-Long-Name-{n}B-Instruct:Q4_K_M" for n in range(3)
     ]
     runs = [scored_run(f"r{n}", ("1" * 4 * n).ljust(9, "0"), name=m) for n, m in enumerate(names)]
-    return [open_run(run).result for run in runs]
+    return [open_run(run) for run in runs]
 
 
 def test_a_report_fits_eighty_columns_and_keeps_long_names_whole(results):

@@ -15,8 +15,8 @@ import pytest
 from harness import api
 from harness.api.suites import frozen
 from harness.errors import BadInput, InfrastructureError, Mismatch
+from harness.run.writer import RunWriter
 from harness.runner.attempt import run_manifest
-from harness.store.writer import RunWriter
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.faults import FaultyBackend
 

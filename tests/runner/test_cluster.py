@@ -15,6 +15,7 @@ from harness.errors import BadInput, InfrastructureError
 from harness.generation import RuntimeOptions
 from harness.runner import cluster as module
 from harness.runner.cluster import ClusterBackend, cut_into_shards
+from harness.weights import ModelSpec
 from tests.support.asking import ask
 from tests.support.commands import read_json, read_lines, write_suite
 from tests.support.servers import QUIET, free_port
@@ -55,7 +56,9 @@ class Cluster:
         return workers
 
     def backend(self):
-        opener = partial(open_backend, "model.gguf", RuntimeOptions(threads=1), print)
+        opener = partial(
+            open_backend, ModelSpec.parse("model.gguf"), RuntimeOptions(threads=1), print
+        )
         return closing(ClusterBackend(self.address, opener))
 
     def close(self):
@@ -126,7 +129,7 @@ def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf)
 def test_losing_every_worker_or_the_scheduler_stops_the_run(cluster, gguf, monkeypatch):
     monkeypatch.setattr(module, "EMPTY_SECONDS", 0.5)
     [worker] = cluster.add_workers(gguf("Q8_0"))
-    missing = partial(open_backend, "absent.gguf", RuntimeOptions(), print)
+    missing = partial(open_backend, ModelSpec.parse("absent.gguf"), RuntimeOptions(), print)
     with pytest.raises(BadInput, match=r"On the worker tcp://.*absent\.gguf"):
         ClusterBackend(cluster.address, missing)
     with cluster.backend() as backend:

@@ -4,6 +4,7 @@ from contextlib import closing
 
 from harness.backends import open_backend
 from harness.generation import Message, Request, RuntimeOptions
+from harness.weights import ModelSpec
 
 COLOUR = {
     "type": "object",
@@ -19,7 +20,11 @@ def ask(text, **settings):
 
 
 def opened(model, host, **options):
-    return closing(open_backend(str(model), RuntimeOptions(host=host, threads=1, **options), print))
+    return closing(
+        open_backend(
+            ModelSpec.parse(str(model)), RuntimeOptions(host=host, threads=1, **options), print
+        )
+    )
 
 
 def answers(backend, *requests):

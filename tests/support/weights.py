@@ -1,10 +1,13 @@
 """The real model that tests run, fetched once through the product's own cache."""
 
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
-from harness.weights import resolve_weights
+from harness.backends import open_backend
+from harness.weights import ModelSpec, resolve_weights
 
 SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -12,4 +15,23 @@ SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 @pytest.fixture(scope="session")
 def gguf():
     """`gguf("Q8_0")` is the path of SmolLM2-135M-Instruct at that level."""
-    return cache(lambda level: resolve_weights(f"{SMALL_MODEL}:{level}", print).path)
+    return cache(
+        lambda level: resolve_weights(ModelSpec.parse(f"{SMALL_MODEL}:{level}"), print).path
+    )
+
+
+@pytest.fixture(scope="module")
+def kept_open():
+    """Within a module, replays share their real backends and so load each model once."""
+    opened = {}
+
+    def open_once(model, options, observer):
+        if model not in opened:
+            opened[model] = open_backend(model, replace(options, threads=1), print)
+        return nullcontext(opened[model])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("harness.api.verifying.open_model", open_once)
+        yield
+    for backend in opened.values():
+        backend.close()

@@ -3,8 +3,13 @@ import shutil
 
 import pytest
 
-from harness.store.models import Record
+from harness import api
+from harness.run.record import Record
 from tests.support.commands import invoke, read_lines, write_lines, write_suite
+from tests.support.forgery import forge
+from tests.support.servers import always, scripted_server
+
+pytestmark = pytest.mark.usefixtures("kept_open")
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +47,97 @@ def test_a_forged_output_is_traced_to_its_first_token(real_run, tmp_path):
 def test_other_weights_cannot_replay_a_run(real_run, gguf):
     (finding,) = replay(real_run, "-m", gguf("Q4_0"), status=1)["findings"]
     assert "does not have the run's weights" in finding["problem"]
+
+
+def capitals(gguf, out, extract, max_tokens):
+    towns = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo"}
+    suite = api.build_suite(
+        "capitals",
+        "You are a helpful assistant.",
+        [
+            {"id": k, "input": f"What is the capital of {k}?", "expected": v}
+            for k, v in towns.items()
+        ],
+        settings={"max_tokens": max_tokens},
+        grading={"extract": extract},
+    )
+    return api.run(suite, gguf("Q8_0"), out=out, threads=1)
+
+
+def into_thinking(generation, case):
+    start = generation["text"].index(case.expected)
+    generation.update(thinking=generation["text"][:start], text=generation["text"][start:])
+
+
+@pytest.mark.parametrize(
+    ("extract", "max_tokens", "edit", "found"),
+    [
+        (r"^(\w+)", 40, into_thinking, "the thinking differs"),
+        (r"is (\w+)", 6, lambda generation, _: generation.update(finish="unknown"), "its finish"),
+    ],
+)
+@pytest.mark.parametrize("runtime", ["llama.cpp", "ollama"])
+def test_a_score_cannot_be_raised_by_an_edit_that_keeps_the_tokens(
+    gguf, tmp_path, extract, max_tokens, edit, found, runtime
+):
+    run = capitals(gguf, tmp_path / "run", extract, max_tokens)
+    forge(run.folder, lambda info: info["identity"].update(runtime=runtime), edit)
+    assert (run.rate, api.open_run(run.folder).rate) == (0, 1)
+    assert api.verify(run.folder)[0].ok
+    result = replay(run.folder, status=1)
+    assert result["replay"] == {"replayed": 3, "repeated": 0}
+    assert all(found in finding["problem"] for finding in result["findings"])
+
+
+@pytest.fixture
+def copy(real_run, tmp_path):
+    return shutil.copytree(real_run, tmp_path / "run")
+
+
+def problems(result):
+    return " ".join(finding["problem"] for finding in result["findings"])
+
+
+def flatter(generation, _):
+    generation["logprobs"] = [-0.001] * len(generation["tokens"])
+
+
+def test_the_weights_give_their_true_size_and_level(copy):
+    forge(copy, lambda info: info["identity"].update(quantization="Q2_K", weights_bytes=1000))
+    found = problems(replay(copy, status=1))
+    assert "identity.quantization" in found and "identity.weights_bytes" in found
+
+
+@pytest.mark.parametrize(
+    ("edit", "found"),
+    [
+        (lambda g, _: g.update(prompt_tokens=1), "not its prompt_tokens"),
+        (lambda g, _: g.update(output_tokens=9999), "not its output_tokens"),
+        (lambda g, _: g.update(tokens=None, logprobs=None, margins=None), "not its tokens"),
+        (flatter, "not its logprobs"),
+    ],
+)
+def test_a_replay_gives_the_true_counts_tokens_and_probabilities(copy, edit, found):
+    assert found in problems(replay(forge(copy, generation=edit), status=1))
+
+
+def test_in_another_environment_log_probabilities_are_said_to_stay_on_trust(copy):
+    result = replay(forge(copy, lambda info: info["identity"]["build"].update(numpy="2"), flatter))
+    assert "build.numpy" in result["notes"][-2] and "went unchecked" in result["notes"][-1]
+    assert "generation.logprobs" in result["trusted"]["records.jsonl"]
+    assert "identity.build" in result["trusted"]["run.json"]
+
+
+@pytest.mark.parametrize("tokens", [[-1], None])
+def test_tokens_that_disagree_with_their_counts_fail_without_a_replay(copy, tokens):
+    (result,) = api.verify(forge(copy, generation=lambda g, _: g.update(tokens=tokens)))
+    assert "disagree in number" in result.findings[0].problem
+
+
+def test_text_from_elsewhere_replays_though_nobody_recorded_why_it_ended(harness):
+    suite = api.build_suite("s", "Say yes.", [{"id": "a", "input": "one", "expected": "yes"}])
+    run = api.grade(suite, write_lines("r.jsonl", [{"case": "a", "text": "yes"}]), "m").folder
+    with scripted_server(always("yes")) as url:
+        result = replay(run, "-m", "openai:m", "--host", url)
+    assert result["replay"] == {"replayed": 1, "repeated": 1}
+    assert "generation.finish" in result["trusted"]["records.jsonl"]

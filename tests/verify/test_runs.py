@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from harness.store.checksums import file_digests, format_checksums
 from tests.support.commands import (
     grade_answers,
     read_lines,
@@ -13,6 +12,7 @@ from tests.support.commands import (
     write_lines,
     write_suite,
 )
+from tests.support.forgery import checksum
 
 ANSWERS = right_answers() | {"b2": {"total": 3, "even": True}}
 
@@ -20,10 +20,6 @@ ANSWERS = right_answers() | {"b2": {"total": 3, "even": True}}
 @pytest.fixture
 def run(harness):
     return grade_answers(write_suite("suite"), ANSWERS, "run")
-
-
-def reseal(run):
-    (run / "SHA256SUMS").write_text(format_checksums(file_digests(run)))
 
 
 def replace(name, old, new):
@@ -82,7 +78,7 @@ EDITS = [
 @pytest.mark.parametrize(("edit", "named"), EDITS, ids=[named for _, named in EDITS])
 def test_an_edit_is_named_even_with_the_checksums_rewritten(harness, run, edit, named):
     edit(run)
-    reseal(run)
+    checksum(run)
     assert named in harness("verify", run, status=1).stdout
 
 
@@ -152,3 +148,13 @@ def test_bundled_code_is_trusted_only_while_it_is_unchanged(harness):
         rules.write("\nopen('ran', 'w').close()\n")
     assert "--trust-code" in harness("verify", run, status=1).stdout
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("key", ["stability", "baselines", "format"])
+def test_a_summary_must_hold_every_figure_of_its_format(harness, run, key):
+    summary = json.loads((run / "summary.json").read_text())
+    del summary[key]
+    (run / "summary.json").write_text(json.dumps(summary))
+    checksum(run)
+    assert f"records: {key}" in harness("verify", run, status=1).stdout
+    harness("report", run, status=1)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from harness.weights import hub, resolve_weights
+from harness.weights import ModelSpec, hub, resolve_weights
 from harness.weights.cache import source_folder
 from tests.support.weights import SMALL_MODEL
 from tests.weights.checkpoints import write_checkpoint
@@ -22,7 +22,7 @@ def heard():
 
 @pytest.fixture
 def resolve(cache, heard):
-    return lambda spec: resolve_weights(str(spec), heard.append)
+    return lambda spec: resolve_weights(ModelSpec.parse(str(spec)), heard.append)
 
 
 @pytest.fixture

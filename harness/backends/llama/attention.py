@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 import llama_cpp
 
-from harness.digest import digest_of, digest_text
+from harness.digest import digest_file, digest_of, digest_text
+from harness.files import drafted
 from harness.weights import cache_folder
 
 _SOURCE = Path(__file__).with_suffix(".c")
@@ -70,15 +71,19 @@ def _headers() -> Path:
 
 
 def _load(compiler: list[str], library: Path) -> int:
-    if not library.exists():
-        library.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=library.parent) as folder:
-            made = Path(folder, library.name)
-            _call([*compiler, "-shared", "-fPIC", str(_SOURCE), "-o", str(made)])
-            made.replace(library)
+    # Loading a damaged library kills the process, so it must be the very file that was compiled.
+    seal = library.with_suffix(".sha256")
+    if not (library.exists() and seal.exists() and seal.read_bytes() == _seal(library)):
+        with drafted(library) as draft:
+            _call([*compiler, "-shared", "-fPIC", str(_SOURCE), "-o", str(draft)])
+            seal.write_bytes(_seal(draft))
     hook = ctypes.cast(ctypes.CDLL(str(library.absolute())).take_over, ctypes.c_void_p)
     assert hook.value
     return hook.value
+
+
+def _seal(library: Path) -> bytes:
+    return digest_file(library).encode()
 
 
 def _call(command: list[str]) -> str:

@@ -44,7 +44,6 @@ def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Resu
         return kind.model_validate_json(path.read_bytes())
     result = find()
     with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
         documents.write_json(path, result.model_dump())
     return result
 

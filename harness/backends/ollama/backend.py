@@ -60,7 +60,11 @@ class OllamaBackend(ServerBackend):
         transport = Transport(ollama_address(options.host), "Ollama", options.timeout)
         super().__init__(transport, options)
         self._name = name
-        self._model = model = describe(transport, name)
+        try:
+            self._model = model = describe(transport, name)
+        except BaseException:
+            transport.close()
+            raise
         self.identity, self.context_limit = model.identity, model.context_limit
         self._control = re.compile("|".join(map(re.escape, model.control_tokens)) or "(?!)")
         safe = model.architecture in _SAFE_CACHE and model.release < (0, 30)

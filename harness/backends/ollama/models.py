@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import SplitResult
 
-from harness.backends.transport import Rejected, Reply, Transport, is_loopback, parse_address
+import httpx
+
+from harness.backends.address import is_loopback, parse_address
+from harness.backends.transport import Rejected, Reply, Transport
 from harness.digest import digest_of
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import Identity
@@ -85,7 +88,6 @@ def server_version(host: str | None) -> str:
 def installed_models(host: str | None) -> list[InstalledModel]:
     """Raises InfrastructureError, within seconds, if no Ollama answers."""
     server_version(host)  # the client's failures come as many kinds of exception, and slowly
-    import httpx
     import ollama
 
     url = ollama_address(host)

@@ -11,10 +11,10 @@ from typing import Any
 
 from harness import limits
 from harness.errors import BadInput
+from harness.files import read_lines, refuse_fence
 from harness.suite.config import CaseSource
 from harness.suite.readers.cells import Cell, SemicolonCell
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
-from harness.suite.text import read_lines, refuse_fence
 
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n?', re.IGNORECASE)
 _SAMPLE_CHARS = 256 * 1024

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from harness import limits
-from harness.documents import JsonError, loads, parse_json
+from harness.documents import JsonError, loads, parse_json, placed_lines
 from harness.errors import BadInput, Finding
+from harness.files import read_text
 from harness.suite.config import CaseSource
-from harness.suite.text import placed_lines, read_text
 
 
 def json_records(path: Path, source: CaseSource) -> Iterator[tuple[str, Any]]:

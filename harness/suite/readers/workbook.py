@@ -17,11 +17,11 @@ from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from harness import limits
 from harness.documents import suggest
 from harness.errors import BadInput
+from harness.files import require_file
 from harness.suite.config import CaseSource
 from harness.suite.readers.cells import Broken, Cell, Retyped
 from harness.suite.readers.columns import folded
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
-from harness.suite.text import require_file
 
 _EMPTY = Cell()
 _NOT_COMPUTED = Broken("its formula was never computed. Open the workbook and save it")

@@ -14,10 +14,10 @@ import yaml
 from harness import limits
 from harness.documents import brief
 from harness.errors import BadInput
+from harness.files import read_text, refuse_fence
 from harness.suite.config import CaseSource
 from harness.suite.readers.cells import Plain
 from harness.suite.readers.json_files import records_in
-from harness.suite.text import read_text, refuse_fence
 
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {None, *(_TAG + name for name in ("int", "float", "bool", "null", "map", "seq"))}

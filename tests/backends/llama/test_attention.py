@@ -1,7 +1,10 @@
 """The engine's attention: its arithmetic on ggml's own graphs, and what happens without it."""
 
 import ctypes
+import os
 import platform
+import subprocess
+import sys
 from contextlib import closing
 from ctypes import c_bool, c_float, c_int, c_int64, c_size_t, c_void_p
 from importlib import metadata
@@ -155,9 +158,22 @@ def test_attention_that_is_exact_but_wrong_fails_the_self_test(tiny, tmp_path, m
 def test_a_cache_that_is_damaged_or_cannot_be_written_changes_nothing(tiny, tmp_path, monkeypatch):
     expected = outcome(tiny)
     assert expected[0].startswith("harness ")
-    (library,) = tmp_path.glob("cache/engine/attention-*")
+    (library,) = tmp_path.glob("cache/engine/attention-*.so")
     for cache, blocker in (("damaged", f"engine/{library.name}"), ("blocked", "engine")):
         (tmp_path / cache / blocker).parent.mkdir(parents=True)
         (tmp_path / cache / blocker).write_bytes(b"nothing")
         monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / cache))
         assert outcome(tiny) == expected
+
+
+@pytest.mark.parametrize("kept", [0, 4096])
+def test_a_kernel_that_was_cut_short_is_compiled_again(tmp_path, kept):
+    """In processes of their own, since loading such a file ends in a bus error."""
+    program = "from harness.backends.llama import attention; assert attention.compiled()"
+    environment = os.environ | {"HARNESS_CACHE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    (kernel,) = tmp_path.glob("engine/attention-*.so")
+    size = kernel.stat().st_size
+    os.truncate(kernel, kept)
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    assert kernel.stat().st_size == size

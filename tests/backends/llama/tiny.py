@@ -5,6 +5,7 @@ import numpy as np
 
 from harness.backends import open_backend
 from harness.generation import Message, Request, RuntimeOptions
+from harness.weights import ModelSpec
 
 TURNS = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}"
@@ -90,7 +91,9 @@ def ask(user, system=None, **settings):
 
 
 def opened(path, **options):
-    return open_backend(str(path), RuntimeOptions(**{"threads": 1} | options), print)
+    return open_backend(
+        ModelSpec.parse(str(path)), RuntimeOptions(**{"threads": 1} | options), print
+    )
 
 
 def answers(backend, requests):

@@ -1,1 +1,0 @@
-"""Summaries, intervals, paired tests and baselines: pure functions of cases and records."""

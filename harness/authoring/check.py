@@ -1,0 +1,40 @@
+"""Everything that can be said of a suite without a model."""
+
+from collections.abc import Iterator
+
+from harness.authoring.advice import case_advice, note
+from harness.authoring.encodings import guessed_files
+from harness.authoring.fitness import schema_advice
+from harness.authoring.leaks import leaks
+from harness.authoring.lint import suite_errors
+from harness.documents import brief
+from harness.errors import Finding
+from harness.suite.model import Suite
+from harness.suite.rules import RulesError
+
+
+def suite_findings(suite: Suite) -> Iterator[Finding]:
+    yield from suite_errors(suite)
+    yield from leaks(suite)
+    for path in guessed_files(suite):
+        yield note(path.name, "it is not UTF-8, and was read as Windows-1252")
+    yield _interpreter_coverage(suite)
+    yield from schema_advice(suite)
+    yield from case_advice(suite)
+
+
+def _interpreter_coverage(suite: Suite) -> Finding:
+    rules = suite.rules
+    if not (rules and rules.get("expected")):
+        return note("expected answers", "not checked against an interpreter: the suite has none")
+    skipped = []
+    for case in suite.cases:
+        try:
+            if rules.call("expected", f"case {case.id}", case.plain()) is NotImplemented:
+                skipped.append(case.id)
+        except RulesError:
+            skipped.append(case.id)  # already an error
+    text = f"{len(suite.cases) - len(skipped):,} were held against expected() in rules.py"
+    if skipped:
+        text += f"; {len(skipped):,} not checked: {brief(skipped, 200)}"
+    return note("expected answers", text)

@@ -1,0 +1,118 @@
+"""Whether runtimes will do what a suite asks: enforce its schema, and hold its tokens."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from heapq import nlargest
+from statistics import median
+
+from harness.authoring.advice import note, warning
+from harness.backends.llama.grammar import unenforced_keywords
+from harness.backends.schemas import ASSERTIONS, portable, subschemas
+from harness.documents import dumps, suggest
+from harness.errors import BadInput, Finding
+from harness.generation import Backend
+from harness.runner.preflight import context_needs, fit_problem
+from harness.suite.cases import Case
+from harness.suite.model import Suite
+from harness.suite.schema import ASSERTED_FORMATS
+from harness.suite.shape import Shape
+
+_SCHEMA = "schema.json"
+_KEYWORDS = ASSERTIONS | {
+    *("$schema", "$id", "$anchor", "$dynamicAnchor", "$defs", "$comment", "$vocabulary"),
+    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
+    *("definitions", "discriminator", "contentEncoding", "contentMediaType", "contentSchema"),
+}
+_ANSWERS_MEASURED = 20
+
+
+def schema_advice(suite: Suite) -> Iterator[Finding]:
+    schema = suite.schema
+    if schema is None:
+        return
+    yield from dict.fromkeys(_slips(schema))
+    if not suite.settings.constrain:
+        told = suite.instructions + (suite.template or "")
+        if missing := [field for field in Shape(schema).fields if field not in told]:
+            yield warning(
+                "instructions.md",
+                f"with constrain = false the model never sees the schema, and nothing here "
+                f"names {', '.join(missing)}",
+            )
+        return
+    unenforced = {"Ollama and other servers": portable(schema)[1]}
+    with suppress(BadInput):  # without the llama extra there is no such engine here
+        unenforced["the in-process engine"] = unenforced_keywords(schema)
+    for runtime, keywords in unenforced.items():
+        if keywords:
+            listed = ", ".join(keywords)
+            yield note(_SCHEMA, f"not enforced by {runtime}, only checked afterwards: {listed}")
+
+
+def _slips(schema: dict[str, object]) -> Iterator[Finding]:
+    for node in subschemas(schema):
+        for keyword in node:
+            if keyword not in _KEYWORDS and not keyword.startswith("x-"):
+                hint = suggest(keyword, sorted(_KEYWORDS))
+                hint = f" ({hint})" if hint.endswith("?") else ""
+                yield warning(_SCHEMA, f"'{keyword}' is no keyword, so it checks nothing{hint}")
+        if node.get("format", ASSERTED_FORMATS[0]) not in ASSERTED_FORMATS:
+            yield note(_SCHEMA, f"grading does not check the format '{node['format']}'")
+        fields = list(node.get("properties", ()))
+        for name in node.get("required", ()) if fields else ():
+            if name not in fields:
+                hint = suggest(name, fields)
+                yield warning(_SCHEMA, f"'{name}' is required but is no property ({hint})")
+
+
+def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
+    """Prompts against the context, and expected answers against the output cap."""
+    model, settings = backend.identity.model, suite.settings
+    try:
+        needs = context_needs(suite, backend)
+    except BadInput as error:
+        yield Finding(model, str(error).rstrip("."))
+        return
+    if problem := fit_problem(suite, needs, backend):
+        yield Finding(model, " ".join(problem.splitlines()).rstrip("."))
+    if not needs:
+        yield warning(model, "token counts were not checked: this runtime cannot count them")
+        return
+    worst = max(needs, key=lambda need: need.tokens)
+    bound = "" if worst.prompt.bound == "exact" else f"{worst.prompt.bound} "
+    yield note(
+        model,
+        f"the longest prompt (case {worst.case}) has {bound}{worst.prompt.tokens:,} tokens and the "
+        f"median one {round(median(need.prompt.tokens for need in needs)):,}; with "
+        f"{worst.output:,} for the answer it needs {worst.tokens:,} of the context's "
+        f"{settings.context:,}",
+    )
+    longest = nlargest(_ANSWERS_MEASURED, suite.cases, key=lambda case: len(_answer(suite, case)))
+    sizes = [(size, case.id) for case in longest if (size := _answer_tokens(suite, case, backend))]
+    if not sizes:
+        yield note(model, "answer lengths were not checked: this runtime cannot count them exactly")
+        return
+    size, case_id = max(sizes)
+    text = f"the longest expected answer (case {case_id}) has about {size:,} tokens"
+    if size > worst.output:
+        yield warning(model, f"{text}, above the cap of {worst.output:,}. Raise max_tokens")
+    else:
+        yield note(model, f"{text}, within the cap of {worst.output:,}")
+
+
+def _answer(suite: Suite, case: Case) -> str:
+    bare = suite.schema is None and isinstance(case.expected, str)
+    return case.expected if bare else dumps(case.expected)
+
+
+def _answer_tokens(suite: Suite, case: Case, backend: Backend) -> int | None:
+    """A runtime sizes only prompts, so this is how much the answer adds to one."""
+    request = suite.request(case)
+    *earlier, last = request.messages
+    longer = last.model_copy(update={"content": f"{last.content} {_answer(suite, case)}"})
+    with suppress(BadInput):
+        before = backend.measure(request)
+        after = backend.measure(request.model_copy(update={"messages": [*earlier, longer]}))
+        if before and after and before.bound == after.bound == "exact":
+            return after.tokens - before.tokens
+    return None

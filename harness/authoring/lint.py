@@ -1,0 +1,196 @@
+"""What would make a suite's score unsound. One pass over the cases, with no model.
+
+Anything that merely deserves a look is in `advice`, and stops nothing.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jsonschema import ValidationError
+
+from harness.authoring.encodings import guessed_files, misread
+from harness.digest import fingerprint
+from harness.documents import brief, dumps, suggest
+from harness.errors import BadInput, Finding
+from harness.grading.fields import as_free_text, graded_values, to_number
+from harness.grading.grader import Grader
+from harness.grading.places import ABSENT, walk
+from harness.suite.cases import Case
+from harness.suite.model import Suite
+from harness.suite.schema import AnswerSchema, location
+from harness.suite.shape import Shape
+
+_GRADING = "suite.toml [grading]"
+_REMEMBERED = 10_000  # distinct answers known to be sound; validating is the slow part
+
+
+def suite_errors(suite: Suite) -> Iterator[Finding]:
+    """The findings that stop `freeze`, `run` and `grade`."""
+    for path in guessed_files(suite):
+        yield from misread(path)
+    answers = _Answers(suite)
+    places: dict[str, str] = {}
+    askers: dict[bytes, str] = {}
+    pairs: dict[str, list[str]] = {}
+    for place, case in zip(suite.cases.places, suite.cases, strict=True):
+        doubled = case.id in places
+        if doubled:
+            yield Finding(place, f"the id '{case.id}' is used twice, first in {places[case.id]}")
+        places.setdefault(case.id, place)
+        if case.pair is not None:
+            pairs.setdefault(case.pair, []).append(case.id)
+        where = f"{place} (case {case.id})"
+        try:
+            yield from answers.check(case, where)
+            key = prompt_key(suite, case)
+            if key in askers:
+                yield from answers.contradiction(suite.cases[askers[key]], case, where)
+            elif not doubled:
+                askers[key] = case.id
+        except BadInput as error:
+            yield Finding(where, str(error).rstrip("."))
+    for pair, members in pairs.items():
+        if len(members) > 2 or (len(members) == 1 and suite.config.subset is None):
+            yield Finding(
+                f"{places[members[0]]} (pair {pair})",
+                f"a pair needs exactly two cases, and this has {len(members)}: {brief(members)}",
+            )
+    if all(is_blank(case.input) for case in suite.cases):
+        yield Finding("cases", "every input is empty")
+    yield from _grading_errors(suite, answers)
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(is_blank, value.values()))
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def prompt_key(suite: Suite, case: Case) -> bytes:
+    """Equal for cases that a model cannot tell apart."""
+    if suite.template is None and not suite.config.prompt.conversation:
+        text = case.input if isinstance(case.input, str) else dumps(case.input)
+    else:
+        text = dumps([message.plain() for message in suite.messages(case)[1:]])
+    return fingerprint(text)
+
+
+class _Answers:
+    """Holds expected answers against the schema, the grading rules and the interpreter."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+        self._grading = suite.config.grading
+        self._grader = Grader(suite)
+        self._schema = None if suite.schema is None else AnswerSchema(suite.schema)
+        self._sound: dict[str, bool] = {}  # and whether the schema takes it as it is
+        self.checks = dict.fromkeys(self._grading.checks)
+        self.fields: set[str] = set()
+
+    def check(self, case: Case, where: str) -> Iterator[Finding]:
+        text = dumps(case.expected)
+        valid = self._sound.get(text)
+        if valid is None:
+            self.checks |= dict.fromkeys(self._grader.field_names(case))
+            violations = self._schema.violations(case.expected) if self._schema else []
+            valid = not violations
+            problems = [
+                f"the expected answer breaks the schema at {location(v)}: {v.message[:200]}"
+                for v in violations
+                if not self._excused(v)
+            ]
+            problems += self._unreachable(case.expected)
+            yield from (Finding(where, problem) for problem in problems)
+            if not problems and len(self._sound) < _REMEMBERED and len(text) < 1000:
+                self._sound[text] = valid
+        rules = self._suite.rules
+        if rules and rules.get("expected"):
+            derived = rules.call("expected", f"case {case.id}", case.plain())
+            if derived is not NotImplemented:
+                yield from self._differences(case, derived, where, "expected() in rules.py")
+        if rules and rules.get("assess") and self._schema and valid and self._scorable():
+            grade = self._grader.grade_answer(case, case.expected)
+            if grade.outcome != "correct":
+                failed = ", ".join(name for name in self._grading.score if not grade.checks[name])
+                yield Finding(where, f"the expected answer itself fails the check {failed}")
+
+    def contradiction(self, first: Case, case: Case, where: str) -> Iterator[Finding]:
+        other = f"case {first.id}, which has the same input,"
+        yield from self._differences(case, first.expected, where, other)
+
+    def _scorable(self) -> bool:
+        return self.checks.keys() >= set(self._grading.score)
+
+    def _differences(self, case: Case, answer: Any, where: str, who: str) -> Iterator[Finding]:
+        if self._schema is None:
+            answer = as_free_text(answer, self._grading)
+        for difference in self._grader.differences(case, answer)[:3]:
+            here, there = (
+                "nothing" if value is ABSENT else brief(value) for value in difference.values
+            )
+            what = difference.path or "the answer"
+            yield Finding(where, f"{what} is {here} here, but {who} has {there}")
+
+    def _excused(self, violation: ValidationError) -> bool:
+        """What is not compared need not be in the expected answer."""
+        path = [step for step in violation.absolute_path if isinstance(step, str)]
+        if violation.validator == "required":
+            required: Any = violation.validator_value
+            # jsonschema 4 gives one error for each missing key, and only its message says which.
+            missing = [key for key in required if violation.message.startswith(f"{key!r} ")]
+            return any(self._ignored([*path, key]) for key in missing)
+        branches: dict[Any, bool] = {}
+        for inner in violation.context or ():
+            branch = inner.relative_schema_path[0] if inner.relative_schema_path else None
+            branches[branch] = branches.get(branch, True) and self._excused(inner)
+        return self._ignored(path) or any(branches.values())
+
+    def _ignored(self, path: list[str]) -> bool:
+        answer: Any = None
+        for key in reversed(path):
+            answer = {key: answer}
+        return not any(place.is_leaf for place in walk(self._grading, answer))
+
+    def _unreachable(self, expected: Any) -> Iterator[str]:
+        """Why the grading rules cannot be applied to this answer, or no reply could match it."""
+        grading, containers = self._grading, set()
+        for field, rule, value in graded_values(expected, grading):
+            self.fields.add(field)
+            inherited = field and field not in grading.fields  # so it applies only where it can
+            if value is None or inherited:
+                continue
+            what = f"{field or 'the expected answer'} is"
+            if isinstance(value, list | dict):
+                containers.add(field)
+            elif rule.compare == "set" and field not in containers:
+                yield f'{what} {brief(value)}, and compare = "set" needs a list'
+            elif rule.compare == "number" and to_number(value, rule.decimal_mark) is None:
+                mark = rule.decimal_mark
+                yield f'{what} {brief(value)}, not a number with decimal_mark = "{mark}"'
+        if self._schema or grading.score or not isinstance(expected, str):
+            return
+        if not expected.strip() and not grading.extract and grading.compare in ("exact", "text"):
+            yield "the expected answer is empty, and an empty reply is never correct"
+        elif expected != expected.strip() and grading.compare == "exact":
+            yield f"no reply can match {brief(expected)}: replies lose the blanks around them"
+
+
+def _grading_errors(suite: Suite, answers: _Answers) -> Iterator[Finding]:
+    grading, shape = suite.config.grading, Shape(suite.schema)
+    for name in grading.fields:
+        if suite.schema is None:
+            yield Finding(_GRADING, f"without a schema.json, the answer has no field '{name}'")
+        elif name not in answers.fields and shape.at(name) is None:
+            known = sorted({*shape.fields, *answers.fields} - {""})
+            yield Finding(_GRADING, f"the answer has no field '{name}' ({suggest(name, known)})")
+    for name, rule in {"the answer": grading, **grading.fields}.items():
+        if (rule.tolerance or rule.relative_tolerance) and rule.compare != "number":
+            yield Finding(_GRADING, f'the tolerance of {name} needs compare = "number" beside it')
+    for name in grading.score:
+        if name not in answers.checks:
+            hint = suggest(name, list(answers.checks))
+            yield Finding("rules.py", f"SCORE names no check '{name}' ({hint})")
+    if grading.extract and suite.schema is not None:
+        yield Finding(_GRADING, "extract reads free text, and the suite has a schema.json")
+    if not answers.fields and not grading.score and grading.compare == "ignore":
+        yield Finding(_GRADING, "nothing is compared, so every answer would be correct")

@@ -1,0 +1,77 @@
+"""What a suite gives away to a model that says the same thing every time."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from fractions import Fraction
+from typing import Any
+
+from harness.digest import fingerprint
+from harness.documents import dumps
+from harness.grading.fields import as_free_text, canonical, differences, rules_of, to_number
+from harness.suite.cases import Case
+from harness.suite.config import FieldRule
+from harness.suite.model import Suite
+
+_WHOLE = None
+_LONGEST_VALUE = 200  # characters of JSON; a longer constant is counted but not stored
+
+
+def constant_baselines(suite: Suite) -> dict[str, Any]:
+    """The expected value that passes the most cases: for the whole answer, and for each field.
+
+    The whole has none where rules.py says what the score is.
+    """
+    grading = suite.config.grading
+    counts: dict[str | None, Counter[bytes]] = defaultdict(Counter)
+    examples: dict[str | None, dict[bytes, str]] = defaultdict(dict)
+    numbers: dict[str | None, list[tuple[Fraction, str]]] = defaultdict(list)
+    for case in suite.cases:
+        for field, value in _parts(suite, case).items():
+            key = fingerprint(canonical(value, grading, field or ""))
+            counts[field][key] += 1
+            examples[field].setdefault(key, case.id)
+            rule = grading.fields.get(field or "", grading)
+            if _tolerant(rule) and (number := to_number(value, rule.decimal_mark)) is not None:
+                numbers[field].append((number, case.id))
+    best = {}
+    for field, counted in counts.items():
+        [(key, passed)] = counted.most_common(1)
+        example = examples[field][key]
+        if numbers[field]:
+            near = _most_within_tolerance(numbers[field], grading.fields.get(field or "", grading))
+            passed, example = max((passed, example), near, key=lambda found: found[0])
+        value = _parts(suite, suite.cases[example])[field]
+        if field is _WHOLE and any(map(_tolerant, [grading, *grading.fields.values()])):
+            expected = (_parts(suite, case)[_WHOLE] for case in suite.cases)
+            rules = rules_of(suite)
+            passed = sum(not differences(other, value, rules) for other in expected)
+        best[field] = {"passed": passed, "total": len(suite.cases)}
+        if len(dumps(value)) <= _LONGEST_VALUE:
+            best[field]["value"] = value
+    return {"answer": best.pop(_WHOLE, None), "fields": best}
+
+
+def _parts(suite: Suite, case: Case) -> dict[str | None, Any]:
+    grading, expected = suite.config.grading, case.expected
+    if suite.schema is None:
+        expected = as_free_text(expected, grading)
+    parts: dict[str | None, Any] = {} if grading.score else {_WHOLE: expected}
+    if isinstance(expected, dict):
+        for field, value in expected.items():
+            if grading.fields.get(field, grading).compare != "ignore":
+                parts[field] = value
+    return parts
+
+
+def _tolerant(rule: FieldRule) -> bool:
+    return rule.compare == "number" and bool(rule.tolerance or rule.relative_tolerance)
+
+
+def _most_within_tolerance(numbers: list[tuple[Fraction, str]], rule: FieldRule) -> tuple[int, str]:
+    """(cases passed, case id) of the expected number that is close enough to the most others."""
+    absolute, relative = Fraction(repr(rule.tolerance)), Fraction(repr(rule.relative_tolerance))
+    slack = [(number, max(absolute, relative * abs(number))) for number, _ in numbers]
+    lows = sorted(number - allowed for number, allowed in slack)
+    highs = sorted(number + allowed for number, allowed in slack)
+    reached = ((bisect_right(lows, n) - bisect_left(highs, n), case) for n, case in numbers)
+    return max(reached, key=lambda found: found[0])

@@ -1,0 +1,91 @@
+"""Hold stored records against their suite. Both verifying and resuming go through this."""
+
+from collections.abc import Iterator
+
+from harness.digest import digest_of
+from harness.documents import brief, value_findings
+from harness.errors import Finding
+from harness.generation import Generation, Request
+from harness.grading.grader import Grade, Grader
+from harness.run.info import RunInfo
+from harness.run.record import Record, record_name
+from harness.suite.model import Suite
+
+
+class RecordAudit:
+    def __init__(self, suite: Suite, info: RunInfo) -> None:
+        self._suite = suite
+        self._info = info
+        self._grader = Grader(suite)
+        self.seen: set[tuple[str, int]] = set()
+
+    def check(self, record: Record, place: str) -> Iterator[Finding]:
+        """Rebuild the record's requests and regrade its raw text."""
+        suite, where = self._suite, f"{place}, {record.name}"
+        if record.case not in suite.cases or record.repeat >= suite.settings.repeats:
+            yield Finding(where, "a foreign record: the manifest has no such case")
+            return
+        if (record.case, record.repeat) in self.seen:
+            yield Finding(where, "a doubled record")
+        self.seen.add((record.case, record.repeat))
+        if record.run != self._info.id:
+            yield Finding(where, "a foreign record: it is another run's", self._info.id, record.run)
+        if (digest := record.content_digest()) != record.digest:
+            yield Finding(where, "the output was edited", record.digest, digest)
+        turns = record.turns
+        if len(turns) != len(suite.step_schemas):
+            counts = str(len(suite.step_schemas)), str(len(turns))
+            yield Finding(where, "it has the wrong number of turns", *counts)
+            return
+        case = suite.cases[record.case]
+        answers = [turn.generation.text for turn in turns]
+        for step, turn in enumerate(turns):
+            rebuilt = suite.request(case, record.repeat, answers[:step])
+            yield from _request_findings(where, rebuilt, turn.request)
+            yield from _token_findings(where, turn.generation)
+        if record.grade is not None:
+            regraded = self._grader.grade(case, record.generations)
+            yield from self._grade_findings(where, regraded, record.grade)
+        elif self._info.status == "complete":
+            yield Finding(where, "it has no grade")
+
+    def missing(self) -> Iterator[Finding]:
+        for case_id in self._suite.cases.ids:
+            for repeat in range(self._suite.settings.repeats):
+                if (case_id, repeat) not in self.seen:
+                    where = f"records.jsonl, {record_name(case_id, repeat)}"
+                    yield Finding(where, "a dropped record: it is missing")
+
+    def _grade_findings(self, where: str, regraded: Grade, stored: Grade) -> Iterator[Finding]:
+        want, have = regraded.plain(), stored.plain()
+        if self._suite.lacks_rules and regraded.reason is None:
+            # Take what rules.py added on trust; the built-in checks and the outcome must follow.
+            checks = stored.checks | regraded.checks
+            want = have | {"checks": checks, "outcome": regraded.outcome}
+            if not all(checks.get(name) for name in self._suite.config.grading.score):
+                want["outcome"] = "wrong"
+        yield from value_findings(where, "the grade does not follow from the output", want, have)
+
+
+def _token_findings(where: str, generation: Generation) -> Iterator[Finding]:
+    """What is stored for each token needs the tokens, and all of it must count as many."""
+    tokens, scores = generation.tokens, (generation.logprobs, generation.margins)
+    counts = [None if tokens is None else len(tokens), generation.output_tokens]
+    counts += [len(values) for values in scores if values is not None]
+    if (tokens is not None or any(scores)) and len(set(counts)) > 1:
+        problem = "its tokens, output_tokens, logprobs and margins disagree in number"
+        yield Finding(where, problem, observed=brief(counts))
+    if min(tokens or [0]) < 0:
+        yield Finding(where, "a token's id is negative")
+
+
+def _request_findings(where: str, rebuilt: Request, stored: Request) -> Iterator[Finding]:
+    # Compared as text, because key order reaches the model and == does not see it.
+    if rebuilt.model_dump_json() == stored.model_dump_json():
+        return
+    want, have = rebuilt.plain(), stored.plain()
+    for key, name in (("messages", "prompt"), ("answer_schema", "schema")):
+        ours, theirs = (digest_of(side.pop(key, None), ordered=True) for side in (want, have))
+        if ours != theirs:
+            yield Finding(where, f"the request's {name} is not the suite's", ours, theirs)
+    yield from value_findings(where, "a setting is not the suite's", want, have)

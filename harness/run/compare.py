@@ -1,0 +1,252 @@
+"""Is one run better than another, worse, as good, or is it too early to say?"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import ceil, hypot
+from typing import Any, Literal
+
+from harness.documents import Model
+from harness.errors import BadInput, InfrastructureError
+from harness.run.changes import manifest_changes
+from harness.run.counting import tally, worth
+from harness.run.folder import Run
+from harness.statistics.intervals import Interval, paired_interval, rounded, wilson
+from harness.statistics.significance import LEVEL, fisher, holm, sign_flip, size_to_settle
+from harness.suite.relations import connect
+
+DEFAULT_MARGIN = 0.05
+SMALLEST_MARGIN = 0.0001
+
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+Test = Literal["mcnemar", "sign-flip", "fisher"]
+
+
+class Flips(Model):
+    """Case ids. With repeats, a case has flipped if it is correct less often, or more often."""
+
+    right_to_wrong: list[str] = []
+    wrong_to_right: list[str] = []
+    wrong_to_other_wrong: list[str] = []
+
+
+class Side(Model):
+    """One run, over the cases that were compared."""
+
+    model: str
+    manifest: str
+    score: dict[str, Any]
+    checks: dict[str, dict[str, int]]
+    pairs: dict[str, int]
+    controls: dict[str, int]
+    outcomes: dict[str, int]
+    labels: dict[str, int]
+    measures: dict[str, dict[str, Any]]
+
+
+class Comparison(Model):
+    """How the second run does against the first. Differences are rates, from -1 to 1."""
+
+    format: Literal[1] = 1
+    verdict: Verdict
+    difference: float
+    interval: list[float]
+    p_value: float
+    test: Test
+    margin: float
+    within_margin: bool  # can be true beside `better` or `worse`: real, but small
+    cases_needed: int | None  # in all, for each run; only when inconclusive
+    paired: bool
+    cases: int  # unpaired: of the smaller run, and so are the clusters
+    clusters: int
+    differing: int | None  # the clusters whose score changed; only when paired
+    first: Side
+    second: Side
+    flips: Flips
+    manifest_differences: list[str]
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    test: Test
+    difference: float
+    interval: Interval
+    p_value: float
+    cases: int
+    clusters: int
+    size: float  # as how many independent cases they count
+    variance: float  # of the difference in one of those
+    differing: int | None = None
+
+
+def compare_runs(
+    first: Run, second: Run, margin: float = DEFAULT_MARGIN, *, unpaired: bool = False
+) -> Comparison:
+    """Paired on the case ids that both runs have; unpaired if they have none in common."""
+    if not SMALLEST_MARGIN <= margin < 1:
+        raise BadInput(
+            f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
+            "such as 0.05 for 5 points."
+        )
+    _require_complete([first, second])
+    shared = [] if unpaired else [case for case in first.graded if case in second.graded]
+    found = _paired(first, second, shared) if shared else _unpaired(first, second)
+    low, high = found.interval
+    # At zero the exact test decides, so that the interval and the verdict never disagree.
+    verdict: Verdict = "inconclusive"
+    if found.p_value > LEVEL:
+        low, high = min(low, 0.0), max(high, 0.0)
+    elif found.difference > 0:
+        verdict, low = "better", max(low, 0.0)
+    else:
+        verdict, high = "worse", min(high, 0.0)
+    within_margin = -margin <= low and high <= margin
+    needed = None
+    if verdict == "inconclusive" and within_margin:
+        verdict = "equivalent"
+    elif verdict == "inconclusive":
+        size = size_to_settle(found.difference, found.variance, margin)
+        needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
+    same = first.info.manifest == second.info.manifest
+    return Comparison(
+        verdict=verdict,
+        difference=rounded(found.difference, 6),
+        interval=[rounded(low), rounded(high)],
+        p_value=float(f"{found.p_value:.6g}"),
+        test=found.test,
+        margin=margin,
+        within_margin=within_margin,
+        cases_needed=needed,
+        paired=bool(shared),
+        cases=found.cases,
+        clusters=found.clusters,
+        differing=found.differing,
+        first=_side(first, shared or first.graded),
+        second=_side(second, shared or second.graded),
+        flips=_flips(first, second, shared),
+        manifest_differences=[]
+        if same
+        else list(manifest_changes(first.manifest, second.manifest)),
+    )
+
+
+def tiers(runs: Sequence[Run]) -> list[int]:
+    """Each run's tier, from 1. A run stands one tier below the lowest run that beats it.
+
+    To beat is to win the paired test after Holm's correction over all pairs of runs. So no run
+    beats another of its own tier, and each below the top is beaten by one of the tier above.
+    """
+    if len({run.info.manifest for run in runs}) > 1:
+        raise ValueError("runs of different manifests share no ranking")
+    _require_complete(runs)
+    passes = [_passes_by_cluster(run) for run in runs]
+    order = sorted(range(len(runs)), key=lambda index: -passes[index].total())
+    matches = list(combinations(order, 2))
+    p_values = [
+        sign_flip(count - passes[lower][cluster] for cluster, count in passes[upper].items())
+        for upper, lower in matches
+    ]
+    levels = [1] * len(runs)
+    for (upper, lower), p_value in zip(matches, holm(p_values), strict=True):
+        if p_value <= LEVEL:
+            levels[lower] = max(levels[lower], levels[upper] + 1)
+    return levels
+
+
+def _require_complete(runs: Sequence[Run]) -> None:
+    for run in runs:
+        if run.totals.score is None:
+            raise InfrastructureError(
+                f"The run of {run.info.identity.model} is not complete, so it has no score to "
+                "compare. Finish it first."
+            )
+
+
+def _passes_by_cluster(run: Run) -> Counter[int]:
+    passes: Counter[int] = Counter()
+    for case, cluster in run.suite.relations.clusters.items():
+        passes[cluster] += run.passed(case)
+    return passes
+
+
+def _gain(first: Run, second: Run, case: str) -> int:
+    """In units of 1 / (repeats of the first x repeats of the second), to stay an integer."""
+    return second.passed(case) * first.totals.repeats - first.passed(case) * second.totals.repeats
+
+
+def _paired(first: Run, second: Run, cases: list[str]) -> _Estimate:
+    one, other = first.suite.relations.clusters, second.suite.relations.clusters
+    joined = connect({case: [(1, one[case]), (2, other[case])] for case in cases})
+    clusters: dict[int, tuple[int, int]] = {}
+    for case, cluster in joined.items():
+        gain, most = clusters.get(cluster, (0, 0))
+        clusters[cluster] = (
+            gain + _gain(first, second, case),
+            most + first.totals.repeats * second.totals.repeats,
+        )
+    difference, interval, size, variance = paired_interval(list(clusters.values()))
+    independent = len(clusters) == len(cases) and first.totals.repeats == second.totals.repeats == 1
+    return _Estimate(
+        test="mcnemar" if independent else "sign-flip",
+        difference=difference,
+        interval=interval,
+        p_value=sign_flip(gain for gain, _ in clusters.values()),
+        cases=len(cases),
+        clusters=len(clusters),
+        size=size,
+        variance=variance,
+        differing=sum(gain != 0 for gain, _ in clusters.values()),
+    )
+
+
+def _unpaired(first: Run, second: Run) -> _Estimate:
+    """Fisher's test and Newcombe's interval, on what each run's related cases are worth."""
+    runs = first, second
+    rates = [score.rate for run in runs if (score := run.totals.score)]
+    sizes = [worth(run.suite, run.graded) for run in runs]
+    counts = [
+        (round(rate * whole), whole)
+        for rate, whole in zip(rates, (max(1, round(size)) for size in sizes), strict=True)
+    ]
+    (low_1, high_1), (low_2, high_2) = map(wilson, rates, sizes)
+    difference = rates[1] - rates[0]
+    smaller = int(len(second.graded) < len(first.graded))
+    return _Estimate(
+        test="fisher",
+        difference=difference,
+        interval=(
+            difference - hypot(rates[1] - low_2, high_1 - rates[0]),
+            difference + hypot(high_2 - rates[1], rates[0] - low_1),
+        ),
+        p_value=fisher(*counts),
+        cases=len(runs[smaller].graded),
+        clusters=runs[smaller].totals.clusters,
+        size=sizes[smaller],
+        variance=sum(rate * (1 - rate) for rate in rates),
+    )
+
+
+def _side(run: Run, cases: Collection[str]) -> Side:
+    figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
+    return Side(
+        model=run.info.identity.model,
+        manifest=run.info.manifest,
+        **{key: value for key, value in figures.items() if key in Side.model_fields},
+    )
+
+
+def _flips(first: Run, second: Run, cases: list[str]) -> Flips:
+    lost, won, changed = [], [], []
+    for case in cases:
+        gain = _gain(first, second, case)
+        before, after = (
+            {r.answer for r in run.graded[case] if not r.correct} for run in (first, second)
+        )
+        if gain < 0:
+            lost.append(case)
+        elif gain > 0:
+            won.append(case)
+        elif before != after:
+            changed.append(case)
+    return Flips(right_to_wrong=lost, wrong_to_right=won, wrong_to_other_wrong=changed)

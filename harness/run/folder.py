@@ -1,0 +1,168 @@
+"""Read a run folder. It may be a stranger's, so no link is followed out and no code is run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from harness import limits
+from harness.documents import parse_json, read_json, value_findings
+from harness.errors import BadInput, Finding, Mismatch, list_findings
+from harness.files import inside, visible_folders
+from harness.manifest import Manifest, read_manifest
+from harness.run.checksums import check_checksums
+from harness.run.counting import summarize
+from harness.run.flat import flat_rows
+from harness.run.info import RunInfo
+from harness.run.record import Record
+from harness.run.rows import Graded, add_row, graded_rows, passes
+from harness.run.summary import Summary
+from harness.suite.load import load_suite
+from harness.suite.model import Suite
+
+
+class Run:
+    """A run's folder. Reading figures from one that was edited after its seal raises Mismatch.
+
+    `folder`, `summary` and `rows` are public; the rest may change.
+    """
+
+    def __init__(self, folder: str | Path, *, trust_code: bool = False) -> None:
+        self.folder, self._trust_code = Path(folder), trust_code
+        if not (self.folder / "run.json").exists():
+            raise BadInput(f"{folder} is not a run folder: it has no run.json.")
+        self.info = RunInfo.parse(self.document("run.json"), str(self.folder / "run.json"))
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}: {self.info.status}>"
+
+    @classmethod
+    def just_sealed(cls, folder: Path, suite: Suite, graded: Graded, totals: Summary) -> Self:
+        """For the process that wrote the run, which need not read and count it again."""
+        run = cls(folder)
+        run.suite, run._counted = suite, (graded, totals)
+        return run
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """summary.json, recounted from the records. Its score is None unless it is complete."""
+        return self.totals.plain()
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """One flat dictionary for each record, ready for a data frame."""
+        model, scored = self.info.identity.model, self.rate is not None
+        return flat_rows(self.suite, model, self.records(), with_grades=scored)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_manifest(inside(self.folder, "manifest.json"))
+
+    @cached_property
+    def suite(self) -> Suite:
+        """The snapshot. Its rules.py runs only if it is trusted or bundled."""
+        suite = load_suite(inside(self.folder, "suite"), trust_code=self._trust_code)
+        if suite.grading_version == 1:  # it can have had no other, so the manifest stays unread
+            return suite
+        return replace(suite, frozen_version=self.manifest.grading_version)
+
+    @property
+    def graded(self) -> Graded:
+        return self._counted[0]
+
+    @property
+    def totals(self) -> Summary:
+        return self._counted[1]
+
+    @property
+    def rate(self) -> float | None:
+        """None unless the run is complete."""
+        return self.totals.score.rate if self.totals.score else None
+
+    @property
+    def unanswered(self) -> list[str]:
+        return [case for case, rows in self.graded.items() if len(rows) < self.totals.repeats]
+
+    def passed(self, case: str) -> int:
+        """In how many repeats."""
+        return passes(self.graded[case])
+
+    def document(self, name: str) -> Any:
+        return read_json(inside(self.folder, name))
+
+    def records(self) -> Iterator[Record]:
+        for place, line in self.lines():
+            yield parse_record(line, f"{self.folder / place}")
+
+    def lines(self) -> Iterator[tuple[str, bytes]]:
+        """(place, line) of records.jsonl, without a last line that a crash left unfinished."""
+        path = inside(self.folder, "records.jsonl")
+        if not path.is_file():
+            raise BadInput(f"{path} is missing or is not a file.")
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
+                if len(line) == limits.LINE_BYTES:
+                    raise BadInput(f"{path}, line {number} is longer than the limit.")
+                if line.endswith(b"\n") or self.info.status == "complete":
+                    yield f"records.jsonl, line {number}", line
+
+    def summary_findings(self, totals: Summary) -> Iterator[Finding]:
+        """Hold summary.json against `totals`, on all the figures that its format had."""
+        stored, problem = self.document("summary.json"), "it does not follow from the records"
+        due = totals.as_of(Summary.format_of(stored, str(self.folder / "summary.json")))
+        return value_findings("summary.json", problem, due, stored)
+
+    def id_findings(self) -> Iterator[Finding]:
+        if self.info.id != (due := self.info.content_id()):
+            problem = "its model, weights, runtime, manifest, start time or sweep was edited"
+            yield Finding("run.json", problem, self.info.id, due)
+
+    def refuse_edited(self, findings: Iterable[Finding]) -> None:
+        # Without the findings' values, which are the very numbers that must not be shown.
+        if places := [Finding(finding.where, finding.problem) for finding in findings]:
+            raise Mismatch(
+                f"{self.folder} was changed after it was sealed, so it has no score:\n"
+                f"{list_findings(places, 5)}\n`harness verify` lists every finding."
+            )
+
+    @cached_property
+    def _counted(self) -> tuple[Graded, Summary]:
+        """Unlike `verify`, this grades nothing again."""
+        scored = self.info.status == "complete"  # any other run shows no number to protect
+        if scored:
+            self.refuse_edited(check_checksums(self.folder))
+        graded = graded_rows(self.suite)
+        strays = sum(not add_row(graded, self.suite, record) for record in self.records())
+        totals = summarize(self.suite, self.info, graded)
+        if scored:
+            problem = "a record is dropped, doubled, foreign or without a grade"
+            faults = [Finding("records.jsonl", problem)] if strays or totals.blocked else []
+            self.refuse_edited([*self.id_findings(), *faults, *self.summary_findings(totals)])
+        return graded, totals
+
+
+def parse_record(line: bytes, where: str) -> Record:
+    try:
+        return Record.parse(parse_json(line.decode(), where), where)
+    except UnicodeDecodeError:
+        raise BadInput(f"{where} is not UTF-8 text.") from None
+
+
+def find_runs(folder: Path) -> list[Path]:
+    """The run folders at or under `folder`, in the order of their names."""
+    found = []
+    for parent, folders, files in visible_folders(folder):
+        if "run.json" in files:
+            found.append(parent)
+            folders.clear()
+    return found
+
+
+def runs_in(folder: Path) -> Iterator[Run]:
+    """The readable runs directly in `folder`: where other attempts at a manifest are kept."""
+    for path in sorted(folder.glob("*/run.json")):
+        if not path.parent.name.startswith("."):
+            try:
+                yield Run(path.parent)
+            except (BadInput, OSError):
+                continue

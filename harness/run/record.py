@@ -1,0 +1,60 @@
+"""A line of records.jsonl."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from harness.digest import digest_of
+from harness.generation import Generation, Request
+from harness.grading.grader import Grade
+from harness.stored import Recomputed, Stored
+
+
+class Turn(Stored):
+    request: Request
+    generation: Generation
+
+
+class Record(Stored):
+    case: Recomputed[str]
+    repeat: Recomputed[Annotated[int, Field(ge=0)]]
+    run: Recomputed[str]
+    earlier: list[Turn] | None = None  # the turns before the last, in a suite with steps
+    request: Request
+    generation: Generation
+    grade: Recomputed[Grade | None] = None  # absent only where rules.py failed on this generation
+    digest: Recomputed[str]
+
+    @property
+    def turns(self) -> list[Turn]:
+        return [*(self.earlier or ()), Turn(request=self.request, generation=self.generation)]
+
+    @property
+    def generations(self) -> list[Generation]:
+        return [*(turn.generation for turn in self.earlier or ()), self.generation]
+
+    @property
+    def name(self) -> str:
+        return record_name(self.case, self.repeat)
+
+    def content_digest(self) -> str:
+        """Shows an edit to the output that leaves its grade the same."""
+        return digest_of([self.run, self.case, self.repeat, [g.plain() for g in self.generations]])
+
+
+def new_record(run: str, case: str, repeat: int, turns: list[Turn], grade: Grade | None) -> Record:
+    record = Record(
+        case=case,
+        repeat=repeat,
+        run=run,
+        earlier=turns[:-1] or None,
+        request=turns[-1].request,
+        generation=turns[-1].generation,
+        grade=grade,
+        digest="",
+    )
+    return record.model_copy(update={"digest": record.content_digest()})
+
+
+def record_name(case: str, repeat: int) -> str:
+    return f"case {case}" + (f", repeat {repeat}" if repeat else "")

@@ -1,0 +1,112 @@
+"""A run's records, boiled down to one light row each. All analysis starts from these."""
+
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from math import fsum
+from operator import attrgetter
+from typing import Any
+
+from harness.digest import fingerprint
+from harness.documents import JsonError, loads
+from harness.grading.fields import Spelled, canonical
+from harness.grading.parse import Unparsed, parse_text_answer
+from harness.run.record import Record
+from harness.suite.model import Suite
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    repeat: int
+    outcome: str
+    checks: tuple[tuple[str, bool], ...]
+    labels: tuple[str, ...]
+    measure_names: tuple[str, ...]
+    measure_values: tuple[float, ...]
+    answer: bytes  # equal for answers that the grader cannot tell apart
+    # Over all turns. None: the runtime did not say.
+    prompt_tokens: float | None
+    output_tokens: float | None
+    seconds: float | None
+
+    @property
+    def correct(self) -> bool:
+        return self.outcome == "correct"
+
+
+# Every case of a suite in its order, and its repeats in theirs.
+Graded = dict[str, list[Row]]
+
+
+def graded_rows(suite: Suite, records: Iterable[Record] = ()) -> Graded:
+    graded: Graded = {case: [] for case in suite.cases.ids}
+    for record in records:
+        add_row(graded, suite, record)
+    return graded
+
+
+def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
+    """False, and nothing is added, for a record that is foreign, doubled or without a grade."""
+    rows, grade, generations = graded.get(record.case), record.grade, record.generations
+    if rows is None or grade is None or record.repeat >= suite.settings.repeats:
+        return False
+    place = bisect_left(rows, record.repeat, key=attrgetter("repeat"))
+    if place < len(rows) and rows[place].repeat == record.repeat:
+        return False
+    row = Row(
+        repeat=record.repeat,
+        outcome=_shared(grade.outcome),
+        checks=_shared(tuple(grade.checks.items())),
+        labels=_shared(tuple(sorted(set(grade.labels)))),
+        measure_names=_shared(tuple(grade.measures)),
+        measure_values=tuple(map(_bounded, grade.measures.values())),
+        answer=fingerprint(_answer(suite, record)),
+        prompt_tokens=known_sum([g.prompt_tokens for g in generations]),
+        output_tokens=known_sum([g.output_tokens for g in generations]),
+        seconds=known_sum([g.seconds for g in generations]),
+    )
+    rows.insert(place, row)
+    return True
+
+
+def passes(rows: list[Row]) -> int:
+    return sum(row.correct for row in rows)
+
+
+@lru_cache(maxsize=4096)
+def _shared(value: Hashable) -> Any:
+    """One copy of what most rows have in common."""
+    return value
+
+
+def known_sum(values: list[float | None]) -> float | None:
+    """None unless every value is known: a part of a sum would pass for the whole."""
+    known = [_bounded(value) for value in values if value is not None]
+    if not known or len(known) < len(values):
+        return None
+    return exact_sum(known)
+
+
+def exact_sum(values: list[float]) -> float:
+    """The same in any order and any Python: 3.12 changed how sum() adds floats."""
+    return sum(values) if all(isinstance(value, int) for value in values) else fsum(values)
+
+
+def _bounded(value: float) -> float:
+    """No sum of these can overflow, whatever a record holds."""
+    return max(-1e100, min(1e100, value))
+
+
+def _answer(suite: Suite, record: Record) -> str:
+    grading = suite.config.grading
+    if suite.schema is None:
+        answer = parse_text_answer(record.generation, grading.extract)
+        if not isinstance(answer, Unparsed):
+            return canonical(answer, grading)
+    else:
+        try:
+            return "".join(canonical(loads(g.text, Spelled), grading) for g in record.generations)
+        except JsonError:
+            pass
+    return "\0".join(["", *(generation.text.strip() for generation in record.generations)])

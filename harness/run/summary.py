@@ -1,0 +1,110 @@
+"""summary.json. A new figure is a field here, marked `Since` the next format, and its counting."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from harness.documents import dumps
+from harness.stored import Document, Recomputed, Stored
+
+Number = int | float
+
+_UNSTATED = object()
+
+
+class Count(Stored):
+    passed: Recomputed[Annotated[int, Field(ge=0, le=2**63)]]
+    total: Recomputed[Annotated[int, Field(ge=0, le=2**63)]]
+
+    @property
+    def rate(self) -> float:
+        return self.passed / self.total
+
+
+class Score(Count):
+    total: Recomputed[Annotated[int, Field(ge=1, le=2**63)]]
+    interval: Recomputed[list[Annotated[float, Field(ge=0, le=1)]]] = Field(
+        min_length=2, max_length=2
+    )
+
+
+class Measure(Stored):
+    count: Recomputed[int]  # its denominator: an answer that was not parsed has no measures
+    mean: Recomputed[float]
+    min: Recomputed[Number]
+    max: Recomputed[Number]
+
+
+class Stability(Stored):
+    """Cases by how often they were correct, and how many got one answer in every repeat."""
+
+    always: Recomputed[int]
+    sometimes: Recomputed[int]
+    never: Recomputed[int]
+    same_answer: Recomputed[int]
+
+
+class Usage(Stored):
+    """None where the runtime did not say for every record."""
+
+    prompt_tokens: Recomputed[Number | None] = None
+    output_tokens: Recomputed[Number | None] = None
+    seconds: Recomputed[float | None] = None
+
+
+class Constant(Count):
+    """The best that one fixed answer gets. A long `value` is left out; null is a value."""
+
+    value: Recomputed[Any] = Field(default=_UNSTATED, exclude_if=lambda value: value is _UNSTATED)
+
+    @property
+    def text(self) -> str:
+        return "" if self.value is _UNSTATED else dumps(self.value)
+
+
+class Interpreted(Count):
+    name: Recomputed[str]
+
+
+class Baselines(Stored):
+    answer: Constant | None
+    fields: dict[str, Constant]
+    rules: Interpreted | None
+
+
+class Cases(Stored):
+    planned: Recomputed[int]
+    answered: Recomputed[int]
+
+
+class Tally(Stored):
+    """The figures of some cases. All but `usage` stay empty until a run is complete."""
+
+    score: Score | None = None
+    checks: dict[str, Count] = {}
+    pairs: Count | None = None
+    controls: Count | None = None
+    outcomes: Recomputed[dict[str, int]] = {}
+    labels: Recomputed[dict[str, int]] = {}
+    measures: dict[str, Measure] = {}
+    stability: Stability | None = None
+    usage: Usage = Field(default_factory=Usage)
+
+    def plain(self, without: Any = None) -> dict[str, Any]:
+        """Unlike in other documents, what is unknown is there, as null."""
+        return self.model_dump(exclude=without)
+
+
+class _Heading(Document):
+    suite: Recomputed[str]
+    manifest: Recomputed[str]
+    model: Recomputed[str]
+    status: Recomputed[str]
+    cases: Cases
+    blocked: Recomputed[int]
+    repeats: Recomputed[int]
+    clusters: Recomputed[int]
+
+
+class Summary(Tally, _Heading):
+    baselines: Baselines | None = None

@@ -1,0 +1,145 @@
+"""Write a run folder so that a crash at any moment loses no finished record.
+
+Invariants:
+- The folder appears whole, by one rename, or not at all.
+- One process at a time holds its lock.
+- records.jsonl only grows, but for an unfinished last line.
+- run.json is written last, so its status never claims more than the other files hold.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from harness import limits
+from harness.documents import dumps, write_json
+from harness.errors import BadInput, InfrastructureError
+from harness.files import drafted, inside, is_free
+from harness.manifest import Manifest, Source
+from harness.run import checksums
+from harness.run.info import RunInfo
+from harness.run.record import Record
+from harness.run.summary import Summary
+from harness.suite.model import Suite
+from harness.suite.snapshot import write_snapshot
+
+SNAPSHOT = Source(path="suite")
+
+
+@contextmanager
+def run_folder(chosen: str | Path | None, suite: str, name: str) -> Iterator[Path]:
+    """`chosen`; or a folder under results/ that no other process is given, and goes if unused."""
+    if chosen:
+        yield Path(chosen)
+        return
+    parent, stem = Path("results", suite), f"{slug(name)}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    parent.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        folder = parent / (stem + (f"-{number}" if number > 1 else ""))
+        with suppress(FileExistsError):
+            folder.mkdir(parents=True)
+            break
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            os.removedirs(folder)
+
+
+def slug(name: str) -> str:
+    stem = name.rpartition("/")[2].removesuffix(".gguf")
+    return re.sub(r"[^\w.]+", "-", stem).strip("-.")[:80] or "model"
+
+
+def create_run(folder: Path, suite: Suite, manifest: Manifest, info: RunInfo) -> None:
+    try:
+        with drafted(folder := folder.resolve()) as draft:
+            write_snapshot(suite, draft / "suite")
+            placed = manifest.model_copy(update={"source": SNAPSHOT})
+            write_json(draft / "manifest.json", placed.plain())
+            write_json(draft / "run.json", info.plain())
+            checksums.keep_line_ends(draft)
+            (draft / "records.jsonl").touch()
+            require_unused(folder)
+    except OSError:
+        require_unused(folder)  # another process may have been quicker
+        raise
+    _sync_folder(folder.parent)
+
+
+def require_unused(folder: Path) -> None:
+    if (folder / "run.json").exists():
+        raise BadInput(
+            f"{folder} already holds a run, and runs are never overwritten. "
+            "Choose another --out, or continue an unfinished one with --resume."
+        )
+    if not is_free(folder):
+        raise BadInput(f"{folder} is in use. Give --out a new or empty folder.")
+
+
+class RunWriter:
+    """Holds the run's lock from entry to exit."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._records = inside(folder, "records.jsonl")
+        self._lock = FileLock(inside(folder, ".lock"), timeout=0)
+        self._complete = False
+
+    def __enter__(self) -> Self:
+        try:
+            self._lock.acquire()
+        except Timeout:
+            raise BadInput(f"Another process is writing {self.folder}. Wait for it.") from None
+        # Unbuffered: after a failed write nothing is left over to be flushed later.
+        self._file = self._records.open("ab", buffering=0)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+        self._lock.release()
+        if self._complete:
+            Path(self._lock.lock_file).unlink(missing_ok=True)
+
+    def reopen(self, info: RunInfo, keep_bytes: int) -> None:
+        """Unseal a stopped run, and drop whatever follows its finished records."""
+        write_json(self.folder / "run.json", info.plain())
+        for name in (checksums.FILE, "summary.json"):
+            (self.folder / name).unlink(missing_ok=True)
+        for leftover in self.folder.glob(".partial-*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        self._file.truncate(keep_bytes)
+
+    def append(self, record: Record, *, durable: bool = True) -> None:
+        line = memoryview((dumps(record.plain()) + "\n").encode())
+        if len(line) >= limits.LINE_BYTES:
+            raise InfrastructureError(f"The record of {record.name} is longer than the limit.")
+        while line:
+            line = line[self._file.write(line) :]
+        if durable:
+            os.fsync(self._file.fileno())
+
+    def seal(self, info: RunInfo, totals: Summary) -> None:
+        os.fsync(self._file.fileno())
+        write_json(self.folder / "summary.json", totals.plain())
+        checksums.seal(self.folder, "run.json", info.plain())
+        _sync_folder(self.folder)
+        self._complete = info.status == "complete"
+
+
+def _sync_folder(folder: Path) -> None:
+    """A rename survives a power cut only once its folder is on disk."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

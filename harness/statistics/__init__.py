@@ -1,0 +1,1 @@
+"""Intervals and exact tests: numbers in, numbers out."""

@@ -1,1 +1,0 @@
-"""The run folder: its documents, and how they are read, appended to and sealed."""

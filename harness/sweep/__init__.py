@@ -1,0 +1,1 @@
+"""One model at several levels: the plan, the runs, the figures, their check and their report."""

@@ -1,0 +1,98 @@
+"""What a sweep settles before any model runs: its levels, their order and names, and the margin."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.documents import value_findings
+from harness.errors import BadInput, Finding
+from harness.generation import Identity
+from harness.manifest import Manifest
+from harness.runner.attempt import require_admitted
+from harness.sweep.document import FILE, Level, Sweep, read_sweep
+from harness.weights import ModelSpec
+
+DEFAULT_LEVELS = ("F16", "Q8_0", "Q4_K_M")
+
+
+def level_specs(models: Sequence[ModelSpec], levels: Sequence[str] | None) -> list[ModelSpec]:
+    """One model at several `levels`, or several ready `models`."""
+    specs = list(models)
+    if len(models) != 1:
+        if levels is not None:
+            raise BadInput("--quant makes levels of one model. Give one -m, or leave --quant out.")
+    elif models[0].is_source:
+        specs = [
+            replace(models[0], level=x) for x in (DEFAULT_LEVELS if levels is None else levels)
+        ]
+    else:
+        raise BadInput(
+            f"{models[0]} is one ready level and cannot be quantized here. Name each level with "
+            "its own -m, as in -m ollama:qwen3:4b-fp16 -m ollama:qwen3:4b-q4_K_M."
+        )
+    if len(specs) < 2:
+        raise BadInput("A sweep needs at least two levels, as in --quant F16,Q4_K_M.")
+    return specs
+
+
+def plan_sweep(manifest: Manifest, identities: Sequence[Identity], margin: float) -> Sweep:
+    """Levels from largest to smallest; in the order given if a server does not tell a size."""
+    if all(identity.weights_bytes for identity in identities):
+        identities = sorted(identities, key=lambda identity: -(identity.weights_bytes or 0))
+    seen: dict[str, str] = {}
+    for identity in identities:
+        require_admitted(manifest, identity)
+        for key in filter(None, (identity.weights, identity.model)):
+            if key in seen:
+                raise BadInput(
+                    f"{seen[key]} and {identity.model} have the same name or weights. "
+                    "Each level of a sweep needs its own."
+                )
+            seen[key] = identity.model
+    names = level_names(identities)
+    folders = [re.sub(r"\W+", "-", name).strip("-")[-80:] or "level" for name in names]
+    if len({folder.casefold() for folder in folders}) < len(folders):
+        folders = [f"{number}-{folder}" for number, folder in enumerate(folders, 1)]
+    levels = [
+        Level(name=name, folder=folder, model=i.model, weights=i.weights, bytes=i.weights_bytes)
+        for name, folder, i in zip(names, folders, identities, strict=True)
+    ]
+    head = {"format": 1, "suite": manifest.suite, "manifest": manifest.digest, "margin": margin}
+    return Sweep.parse(head | {"status": "incomplete", "levels": levels}, "The sweep")
+
+
+def level_names(identities: Sequence[Identity]) -> list[str]:
+    names = [identity.quantization or "" for identity in identities]
+    return names if len(set(names) - {""}) == len(names) else [i.model for i in identities]
+
+
+def plan_changes(earlier: Sweep, plan: Sweep) -> list[Finding]:
+    return list(value_findings(FILE, "it has changed", _planned(earlier), _planned(plan)))
+
+
+def earlier_sweep(plan: Sweep) -> Path | None:
+    """What --resume means without --out: the latest sweep of this reference.
+
+    An unfinished one comes first even if its plan differs, so that resuming after a change is
+    refused and does not quietly start again.
+    """
+    found = []
+    for path in Path("results", plan.suite).glob(f"*/{FILE}"):
+        try:
+            earlier = read_sweep(path.parent)
+        except BadInput:
+            continue
+        same, unfinished = not plan_changes(earlier, plan), earlier.status != "complete"
+        if same or (unfinished and earlier.reference.model == plan.reference.model):
+            found.append((unfinished, same, path.parent))
+    return max(found)[2] if found else None
+
+
+def _planned(sweep: Sweep) -> dict[str, object]:
+    return {
+        "manifest": sweep.manifest,
+        "margin": sweep.margin,
+        "reference": sweep.reference.model,
+        "levels": {level.model: [level.folder, level.weights] for level in sweep.levels},
+    }

@@ -1,0 +1,33 @@
+"""The sweeps and runs under some folders: what is reported, published, or found in a bundle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.run.folder import find_runs
+from harness.sweep import document as sweep
+from harness.verify.result import Verification
+from harness.verify.runs import verify_run
+from harness.verify.sweeps import verify_sweep
+
+
+def find_contents(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """(sweeps, runs), each once. The runs include those of the sweeps, which are their parents."""
+    sweeps: dict[Path, Path] = {}
+    runs: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise BadInput(f"{path} does not exist.")
+        if not (found := find_runs(path)):
+            raise BadInput(f"{path} holds no run. Name a run, a sweep or a folder of them.")
+        for run in found:
+            if run != path and (run.parent / sweep.FILE).exists():
+                parent = sweeps.setdefault(run.parent.resolve(), run.parent)
+                runs[run.resolve()] = parent / run.name
+            else:
+                runs.setdefault(run.resolve(), run)
+    return list(sweeps.values()), list(runs.values())
+
+
+def verify_contents(sweeps: list[Path], runs: list[Path], trust_code: bool) -> list[Verification]:
+    return [*map(verify_sweep, sweeps), *(verify_run(run, trust_code=trust_code) for run in runs)]

@@ -1,0 +1,44 @@
+"""A model's name as the command line spells it, taken apart once."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+_SCHEMES = ("hf", "ollama", "ollama-store", "openai")
+_LEVELLED = {"hf": re.compile(r"([^:]+):(.*)"), None: re.compile(r"(.+):(\w+)")}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    scheme: str | None  # None: a file or a folder
+    name: str  # a repository, a path, or what a server or Ollama's store calls it
+    level: str = ""  # the quantization that is asked of a repository, file or folder
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Any text is a name. Whoever opens it says whether there is such a model."""
+        prefix, colon, rest = text.partition(":")
+        scheme, name = (prefix, rest) if colon and prefix in _SCHEMES else (None, text)
+        split = _LEVELLED[scheme].fullmatch(name) if scheme in _LEVELLED else None
+        if not split or (scheme is None and os.path.exists(os.path.expanduser(name))):
+            return cls(scheme, name)
+        return cls(scheme, split[1], split[2])
+
+    def __str__(self) -> str:
+        return (
+            (f"{self.scheme}:" if self.scheme else "")
+            + self.name
+            + (self.level and f":{self.level}")
+        )
+
+    @property
+    def shown(self) -> str:
+        """Without its folder, which a published run must not reveal."""
+        return str(self) if self.scheme else Path(str(self)).name
+
+    @property
+    def is_source(self) -> bool:
+        """Whether other levels can be made of it here."""
+        return self.scheme in _LEVELLED

@@ -1,0 +1,244 @@
+"""Sweeps over a scripted server, which can give each level exactly the mistakes that are wanted."""
+
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import api
+from harness.run import checksums
+from harness.sweep.document import read_sweep
+from harness.verify.sweeps import verify_sweep
+from tests.releases.test_samples import RELEASE
+from tests.support.commands import invoke, read_json, write_suite
+from tests.support.forgery import forge, forge_sweep
+from tests.support.servers import chat_reply, scripted_server
+
+CASES = [{"id": f"c{n}", "input": f"case {n}", "expected": "yes"} for n in range(100)]
+FREE_TEXT = "[grading]\nextract = '(.+)'"
+ODD = "<svg onload=x>&[bold]\x1b"
+# What each model says to the cases that it gets wrong.
+MISTAKES = {
+    "full": dict.fromkeys(range(10), "no"),
+    "same": dict.fromkeys(range(10), "no") | {0: "maybe"},
+    "mixed": dict.fromkeys(range(3, 15), "no"),
+    "broken": dict.fromkeys(range(60), "no"),
+    "perfect": {},
+    "zero": dict.fromkeys(range(100), "no"),
+    ODD: dict.fromkeys(range(100), "never"),
+}
+
+
+class Models:
+    def __init__(self):
+        self.asked, self.failing = [], None
+
+    def __call__(self, call):
+        if not call.path.endswith("/chat/completions"):
+            return 404, {}
+        model, words = call.body["model"], call.body["messages"][-1]["content"].split()
+        if words[0] != "case":
+            return chat_reply("ready")
+        if (model, int(words[1])) == self.failing:
+            return 400, {"error": {"message": "out of memory"}}
+        self.asked.append((model, int(words[1])))
+        return chat_reply(MISTAKES[model].get(int(words[1]), "yes"))
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    suite = write_suite(tmp_path_factory.mktemp("suite"), CASES, None, FREE_TEXT)
+    models = Models()
+    with scripted_server(models) as url:
+
+        def sweep(names, *options, status=0):
+            named = [word for name in names.split(",") for word in ("-m", f"openai:{name}")]
+            return invoke("sweep", suite, *named, "--host", url, *options, status=status)
+
+        yield sweep, models
+
+
+@pytest.fixture
+def sweep(served, harness):
+    served[1].__init__()
+    return served[0]
+
+
+@pytest.fixture(scope="module")
+def finished(served, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished") / "sweep"
+    return folder, served[0]("full,same,mixed,broken", "--out", folder)
+
+
+def prose(result):
+    return " ".join(result.stdout.split())
+
+
+def test_each_level_gets_its_score_flips_and_verdict(finished):
+    levels = read_sweep(finished[0]).levels
+    assert [level.score.passed for level in levels] == [90, 90, 88, 40]
+    assert levels[0].comparison is None
+    assert [
+        (c.verdict, c.right_to_wrong, c.wrong_to_right, c.wrong_to_other_wrong)
+        for c in (level.comparison for level in levels[1:])
+    ] == [("equivalent", 0, 0, 1), ("inconclusive", 5, 3, 0), ("worse", 50, 0, 0)]
+
+
+def test_the_output_ends_with_the_smallest_equivalent_level(finished):
+    text = prose(finished[1])
+    ending = text[text.index("openai:same is the smallest level that is equivalent") :]
+    assert "openai:broken is worse" in ending
+    assert "too small to tell whether openai:mixed is within 5 points" in ending
+    assert "unconfirmed" in text
+
+
+def test_a_level_agrees_with_compare_and_everything_verifies(finished, harness):
+    folder, levels = finished[0], read_sweep(finished[0]).levels
+    runs = folder / levels[0].folder, folder / levels[2].folder
+    found = json.loads(harness("compare", *runs, "--json").stdout)
+    shared = levels[2].comparison.plain().keys() & found.keys()
+    assert len(shared) == 6
+    assert all(found[key] == getattr(levels[2].comparison, key) for key in shared)
+    assert '"sweep"' in harness("verify", folder, "--json").stdout
+
+
+def test_a_small_suite_names_no_level(sweep):
+    result = sweep("full,same", "--limit", 20, "--out", "out", "--json")
+    assert json.loads(result.stdout) == read_json("out/sweep.json")
+    assert "smallest" not in read_json("out/sweep.json")
+    assert "too small to tell" in prose(
+        sweep("full,same", "--limit", 20, "--out", "out", "--resume")
+    )
+
+
+def test_a_better_level_counts_but_a_larger_one_that_failed_is_mentioned(sweep):
+    text = prose(sweep("mixed,broken,perfect", "--limit", 30))
+    assert "openai:perfect is the smallest level that is no worse than" in text
+    assert "openai:broken is larger and did not hold" in text
+
+
+def test_equivalence_at_zero_is_called_empty_and_names_stay_text(sweep):
+    result = sweep(f"zero,{ODD}", "--out", "out")
+    assert "says little about quantization" in prose(result)
+    assert "\x1b" not in result.output and "[bold]" in result.stdout
+    chart = ElementTree.parse("out/sweep.svg").getroot()
+    assert "<svg onload=x>&" in "".join(chart.itertext())
+
+
+def test_a_stopped_sweep_has_no_score_and_resumes_where_it_stopped(sweep, served, harness):
+    models, options = served[1], ("--limit", 12)
+    models.failing = "mixed", 5
+    assert sweep("full,mixed,same", *options, status=3).stdout == ""
+    (folder,) = Path("results/sums").iterdir()
+    assert not any(level.score for level in read_sweep(folder).levels)
+    harness("verify", folder, status=3)
+
+    models.failing = None
+    for changed in (["full,same"], ["full,mixed,same", "--margin", 0.5]):
+        assert "cannot be continued" in sweep(*changed, *options, "--resume", status=1).stderr
+    sweep("full,mixed,same", *options, "--resume")
+    assert len(models.asked) == len(set(models.asked)) == 36
+    assert [level.score.passed for level in read_sweep(folder).levels] == [2, 3, 2]
+    harness("verify", folder)
+    assert "never overwritten" in sweep("full,mixed,same", "--out", folder, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda s: s.update(smallest="openai:broken"), "smallest"),
+        (lambda s: s.update(margin=0.5), "verdict"),
+        (lambda s: s.update(status="incomplete"), "holds results"),
+        (lambda s: s.update(manifest="sha256:0"), "manifest"),
+        (lambda s: s["levels"].pop(), "leaves out"),
+        (lambda s: s["levels"][3]["score"].update(passed=90), "score.passed"),
+        (lambda s: s["levels"][3]["comparison"].update(right_to_wrong=0), "right_to_wrong"),
+        (lambda s: s["levels"][1].update(bytes=1), "bytes"),
+        (lambda s: s["levels"][2].update(name="Q2_K"), "misnamed"),
+        (lambda s: s["levels"][1].update(folder="../elsewhere"), "folder"),
+        (lambda s: s["levels"][1].update(folder="absent"), "not a run folder"),
+    ],
+)
+def test_an_edit_is_named_even_with_new_checksums(edit, message, finished, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "copy")
+    document = read_json(folder / "sweep.json")
+    edit(document)
+    (folder / "sweep.json").write_text(json.dumps(document), "utf-8")
+    sums = checksums.format_checksums(checksums.file_digests(folder))
+    (folder / checksums.FILE).write_text(sums, "utf-8")
+    assert any(message in str(finding) for finding in verify_sweep(folder).findings)
+
+
+def test_an_edited_chart_fails_verify_and_is_not_sealed_again(finished, sweep, harness):
+    shutil.copytree(finished[0], "copy")
+    Path("copy/sweep.svg").write_text("<svg/>", "utf-8")
+    sweep("full,same,mixed,broken", "--out", "copy", "--resume", status=1)
+    assert "sweep.svg" in harness("verify", "copy", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "message"),
+    [
+        ("full", [], "its own -m"),
+        ("full,same", ["--quant", "Q8_0,Q4_0"], "one model"),
+        ("full,full", [], "same name or weights"),
+        ("full,same", ["--margin", 5], "margin"),
+        ("full,same", ["--margin", "nan"], "margin"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_anything_runs(names, options, message, sweep, served):
+    assert message in sweep(names, *options, status=2).stderr
+    assert served[1].asked == [] and not Path("results").exists()
+
+
+@pytest.fixture
+def small(sweep):
+    sweep("full,same", "--limit", 12, "--out", "small")
+    return Path("small")
+
+
+def findings(folder, **options):
+    return " ".join(str(f) for result in api.verify(folder, **options) for f in result.findings)
+
+
+def test_the_margin_is_tied_to_the_runs(small):
+    assert read_sweep(small).levels[1].comparison.verdict == "inconclusive"
+    assert forge_sweep(small, lambda s: s.update(margin=0.25)).smallest == "openai:same"
+    assert "not the plan under which it began: margin" in findings(small)
+
+
+def test_a_level_cannot_be_dropped_with_its_run(sweep):
+    sweep("full,same,broken", "--limit", 12, "--out", "out")
+    shutil.rmtree("out/openai-broken")
+    forge_sweep(Path("out"), lambda s: s["levels"].pop())
+    assert "not the plan under which it began: levels" in findings("out")
+
+
+def test_a_stopped_sweep_does_not_resume_under_an_edited_margin(sweep, served):
+    served[1].failing = "same", 5
+    sweep("full,same", "--limit", 12, "--out", "out", status=3)
+    Path("out/sweep.json").write_text(json.dumps(read_json("out/sweep.json") | {"margin": 0.25}))
+    options = "--limit", 12, "--out", "out", "--margin", 0.25, "--resume"
+    assert "cannot be continued" in sweep("full,same", *options, status=1).stderr
+
+
+def test_a_released_sweep_has_its_margin_on_trust():
+    assert api.verify(RELEASE / "sweep")[0].trusted == {"sweep.json": ["margin"]}
+
+
+def test_kl_figures_without_the_engine_are_a_finding(small):
+    made_up = {"tokens": 8, "kl_mean": 0.1, "kl_p99": 0.1, "kl_max": 0.1, "top_token_agreement": 1}
+    forge_sweep(small, lambda s: s["levels"][1].update(divergence=made_up))
+    assert "it has KL figures" in findings(small)
+
+
+@pytest.mark.parametrize("kept", [[], ["weights"]])
+def test_dropped_caveats_are_found(small, kept):
+    for level in read_sweep(small).levels:
+        forge(small / level.folder, lambda info: info["preflight"].update(unconfirmed=kept))
+    forge_sweep(small)
+    assert ("does not list them as unconfirmed" in findings(small)) == (not kept)
+    with scripted_server(Models()) as url:
+        assert "unconfirmed lacks what a replay gives" in findings(small, replay=True, host=url)
