@@ -2,13 +2,13 @@
 
 from harness.api.interchange import export_run, export_suite, import_run
 from harness.api.machine import doctor, list_models, list_suites
-from harness.api.publishing import explorer, publish
 from harness.api.results import compare, open_run, open_runs
 from harness.api.runs import grade, run, run_each, sweep
 from harness.api.suites import build_suite, check, freeze, load_suite
 from harness.api.verifying import verify
 from harness.authoring.init import init_suite
 from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
+from harness.publish.bundle import explorer, publish
 from harness.run.compare import Comparison
 from harness.run.folder import Run
 from harness.runner.attempt import Observer

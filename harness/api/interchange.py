@@ -11,7 +11,6 @@ from harness.errors import BadInput, InfrastructureError, Mismatch, list_finding
 from harness.files import write_atomically
 from harness.generation import Identity
 from harness.run.folder import Run
-from harness.run.writer import run_folder
 from harness.runner.attempt import Observer
 from harness.runner.responses import grade_responses
 from harness.suite.model import Suite
@@ -27,10 +26,8 @@ def export_suite(suite: Target, out: str | Path, *, trust_code: bool = False, **
 
     # The place decides, since whoever sent a run wrote all that its files say.
     around = () if isinstance(suite, Suite) else Path(suite).absolute().parents[:2]
-    arrived = any((folder / "run.json").exists() for folder in around)
-    return _write_new(
-        Path(out), task_file(*frozen(suite, trust_code=trust_code or not arrived, **shape))
-    )
+    trust_code |= not any((folder / "run.json").exists() for folder in around)
+    return _write_new(Path(out), task_file(*frozen(suite, trust_code=trust_code, **shape)))
 
 
 def export_run(
@@ -102,8 +99,7 @@ def import_run(
     except JsonError as error:
         raise BadInput(f"A name in the imported files cannot be stored: {error}.") from None
     identity = Identity(model=model, runtime=tool, runtime_version=version)
-    with run_folder(out, loaded.name, model) as folder:
-        run = grade_responses(loaded, manifest, lambda: rows, identity, folder, warnings)
+    run = grade_responses(loaded, manifest, lambda: rows, identity, out, warnings)
     for warning in warnings:
         (observer or Observer()).notify(warning)
     return run

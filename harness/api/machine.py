@@ -32,7 +32,8 @@ def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
     try:
         models += [
-            (f"ollama:{m.name}", m.quantization, m.bytes) for m in ollama.installed_models(host)
+            (f"ollama:{m.name}", m.details.quantization_level, m.size)
+            for m in ollama.installed_models(host)
         ]
     except InfrastructureError:
         if host:  # otherwise nobody said that there is an Ollama

@@ -16,7 +16,7 @@ def open_run(folder: Run | str | Path) -> Run:
 
 def open_runs(paths: Sequence[str | Path]) -> list[Run]:
     """The runs at or under `paths`, each once."""
-    return list(map(Run, find_contents(list(map(Path, paths)))[1]))
+    return list(map(Run, find_contents(paths)[1]))
 
 
 def compare(

@@ -1,7 +1,8 @@
 """Make runs: from a model, from its levels in a sweep, or from text that was produced elsewhere."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from harness.api.models import DEFAULT_MODEL, locate, open_model
 from harness.api.suites import Target, frozen
 from harness.documents import read_json_lines
-from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch, list_findings
+from harness.errors import BadInput, HarnessError, InfrastructureError
 from harness.generation import Identity, RuntimeOptions
 from harness.manifest import Manifest
 from harness.run.compare import DEFAULT_MARGIN
@@ -18,7 +19,7 @@ from harness.run.writer import run_folder, slug
 from harness.runner.attempt import Observer, existing_run, record_unavailable, run_manifest
 from harness.runner.responses import grade_responses
 from harness.runner.resume import as_begun
-from harness.verify.sweeps import verify_sweep
+from harness.verify.sweeps import sealed_sweep
 from harness.weights import ModelSpec
 
 
@@ -37,10 +38,9 @@ def run(
 
     `runtime` takes the command's other options: concurrency, timeout, memory, gpu_layers, cluster.
     """
-    models, runtime = [] if model is None else [model], runtime | {"threads": threads, "host": host}
-    finished, error = next(
-        run_each(suite, models, out=out, resume=resume, observer=observer, **runtime)
-    )
+    each = partial(run_each, out=out, resume=resume, threads=threads, host=host, observer=observer)
+    with closing(each(suite, [] if model is None else [model], **runtime)) as outcomes:
+        finished, error = next(outcomes)
     if error:
         raise error
     assert finished is not None
@@ -55,7 +55,7 @@ def run_each(
     resume: bool = False,
     observer: Observer | None = None,
     **runtime: Any,
-) -> Iterator[tuple[Run | None, HarnessError | None]]:
+) -> Generator[tuple[Run | None, HarnessError | None], None, None]:
     """For each model, its run if it has one and its error if it failed; the others still run."""
     options, observer = RuntimeOptions(**runtime), observer or Observer()
     today = frozen(suite)
@@ -81,22 +81,17 @@ def run_each(
             existing_run(folder, manifest, resume=resume)  # refuses before any download
             if resume and not begun:
                 observer.notify(f"There is no run of {name} to resume, so this starts one.")
-            outcome: tuple[Run | None, HarnessError | None]
             try:
                 with open_model(spec, options, observer) as backend:
-                    outcome = (
-                        run_manifest(
-                            loaded, manifest, backend, folder, resume=resume, observer=observer
-                        ),
-                        None,
-                    )
+                    made = run_manifest(loaded, manifest, backend, folder, resume, observer)
             except HarnessError as error:
                 # A lone mistyped name is no attempt, and leaves nothing behind.
                 attempted = len(specs) > 1 or isinstance(error, InfrastructureError)
                 if attempted and not (folder / "run.json").exists():
                     record_unavailable(loaded, manifest, name, folder, error)
-                outcome = Run(folder) if attempted else None, error
-        yield outcome
+                yield Run(folder) if attempted else None, error
+            else:
+                yield made, None
 
 
 def sweep(
@@ -119,8 +114,7 @@ def sweep(
     specs = level_specs([ModelSpec.parse(str(model)) for model in models], levels)
     place = None if out is None else Path(out)
     folder = run_sweep(*frozen(suite), specs, margin, opener, place, resume, observer)
-    if findings := verify_sweep(folder).findings:
-        raise Mismatch(f"{folder} was changed after it was written:\n{list_findings(findings, 5)}")
+    sealed_sweep(folder)
     return folder
 
 
@@ -129,11 +123,11 @@ def grade(suite: Target, responses: str | Path, name: str, *, out: str | Path | 
     if not name.strip():
         raise BadInput("Give --name a label for whatever wrote the responses.")
     loaded, manifest = frozen(suite)
-    rows = partial(read_json_lines, Path(responses))
-    with run_folder(out, loaded.name, name) as folder:
-        return grade_responses(
-            loaded, manifest, rows, Identity(model=name, runtime="elsewhere"), folder
-        )
+    rows, identity = (
+        partial(read_json_lines, Path(responses)),
+        Identity(model=name, runtime="elsewhere"),
+    )
+    return grade_responses(loaded, manifest, rows, identity, out)
 
 
 def _earlier_attempt(manifest: Manifest, name: str) -> Path | None:
@@ -142,17 +136,10 @@ def _earlier_attempt(manifest: Manifest, name: str) -> Path | None:
     An unfinished attempt at another manifest is returned too, so that resuming after a change
     is refused and does not quietly start again.
     """
-    attempts = sorted(
-        (
-            run
-            for run in runs_in(Path("results", manifest.suite))
-            if run.info.identity.model == name
-        ),
-        key=lambda run: run.info.started,
-    )
-    same = [run for run in attempts if run.info.manifest == manifest.digest]
-    unfinished = [run for run in attempts if run.info.status in ("running", "incomplete")]
-    candidates = [run for run in same if run in unfinished] or [
-        run for run in attempts if run in same or run in unfinished
-    ]
-    return candidates[-1].folder if candidates else None
+    found = []
+    for run in runs_in(Path("results", manifest.suite)):
+        same, status = run.info.manifest == manifest.digest, run.info.status
+        unfinished = status in ("running", "incomplete")
+        if run.info.identity.model == name and (same or unfinished):
+            found.append((same and unfinished, run.info.started, run.folder))
+    return max(found)[2] if found else None

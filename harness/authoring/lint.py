@@ -12,9 +12,10 @@ from harness.authoring.encodings import guessed_files, misread
 from harness.digest import fingerprint
 from harness.documents import brief, dumps, suggest
 from harness.errors import BadInput, Finding
-from harness.grading.fields import as_free_text, graded_values, to_number
+from harness.grading.fields import as_free_text, graded_values
 from harness.grading.grader import Grader
 from harness.grading.places import ABSENT, walk
+from harness.grading.standalone import to_number
 from harness.suite.cases import Case
 from harness.suite.model import Suite
 from harness.suite.schema import AnswerSchema, location

@@ -6,14 +6,15 @@ import ssl
 import threading
 import time
 import urllib.request
+from collections.abc import Callable
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
+from functools import cache, partial
 from math import inf
 from typing import Any, TypeVar
 from urllib.parse import SplitResult
 
 import httpx
-import stamina
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness import limits
@@ -29,8 +30,6 @@ _KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
     for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT")
     if hasattr(socket, name)
 ]
-
-stamina.instrumentation.set_on_retry_hooks([])  # its log could end up inside --json output
 
 
 class Reply(BaseModel):
@@ -53,27 +52,31 @@ class Rejected(InfrastructureError):
         return type(self), (str(self), self.status, self.detail)
 
 
-class _Down(InfrastructureError):
-    """No answer, which another try may get."""
+class _Again(InfrastructureError):
+    """A failure that another try may get past: after so many seconds, or True for a backoff."""
 
-
-class _Busy(InfrastructureError):
-    """The server asks for patience: so many seconds, or True if it does not say."""
-
+    busy = False
     wait: float | bool = True
 
 
-_while_down = stamina.retry(
-    on=_Down, attempts=4, timeout=None, wait_exp_base=4, wait_max=1.5, wait_jitter=0
-)
-_while_busy = stamina.retry(
-    on=lambda error: isinstance(error, _Busy) and error.wait,
-    attempts=9,
-    timeout=120,
-    wait_initial=0.5,
-    wait_max=60,
-    wait_jitter=0,
-)
+def _retried(first: _Again, attempt: Callable[[], tuple[int, bytes]]) -> tuple[int, bytes]:
+    """Only a request that has failed pays for stamina, which costs a fifth of a quick one."""
+    import stamina
+
+    stamina.instrumentation.set_on_retry_hooks([])  # its log could end up inside --json output
+    retry, failures = partial(stamina.retry, wait_jitter=0), [first]
+
+    def pause(busy: bool) -> Callable[[Exception], float | bool]:
+        return lambda error: isinstance(error, _Again) and error.busy == busy and error.wait
+
+    @retry(on=pause(busy=True), attempts=9, timeout=120, wait_initial=0.5, wait_max=60)
+    @retry(on=pause(busy=False), attempts=4, timeout=None, wait_exp_base=4, wait_max=1.5)
+    def again() -> tuple[int, bytes]:
+        if failures:
+            raise failures.pop()
+        return attempt()
+
+    return again()
 
 
 class Transport:
@@ -83,9 +86,8 @@ class Transport:
         self, url: SplitResult, label: str, timeout: float, key: str = "", *, retry: bool = True
     ) -> None:
         self.url, self.label = url, label
-        self._timeout, self._key = timeout, key
-        self._send = _while_busy(_while_down(self._exchange)) if retry else self._exchange
-        self._origin = httpx.URL(scheme=url.scheme, netloc=url.netloc.encode())
+        self._timeout, self._key, self._retry = timeout, key, retry
+        self._url_of = cache(lambda path: httpx.URL(f"{url.scheme}://{url.netloc}{path}"))
         self._headers = {"Content-Type": "application/json"}
         if key:
             self._headers["Authorization"] = f"Bearer {key}"
@@ -109,7 +111,13 @@ class Transport:
     ) -> Shape:
         """POST `body`, or GET if there is none. Adds the reason for each retry to `retries`."""
         payload = None if body is None else json.dumps(body).encode()
-        status, data = self._send(path, payload, [] if retries is None else retries)
+        attempt = partial(self._exchange, path, payload, [] if retries is None else retries)
+        try:
+            status, data = attempt()
+        except _Again as error:
+            if not self._retry:
+                raise
+            status, data = _retried(error, attempt)
         if status == 200:
             with suppress(ValidationError):
                 return shape.model_validate_json(data)
@@ -133,7 +141,7 @@ class Transport:
     def _exchange(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
         if self._closed.is_set():
             raise InfrastructureError(f"The connection to {self.label} has been closed.")
-        url, method = self._origin.copy_with(raw_path=path.encode()), "POST" if payload else "GET"
+        url, method = self._url_of(path), "POST" if payload else "GET"
         request = httpx.Request(
             method, url, headers=self._headers, content=payload, extensions=self._extensions
         )
@@ -153,7 +161,7 @@ class Transport:
                 ) from None
             failures.append(type(error).__name__)
             # Silence has already cost seconds, so it gets no second try.
-            kind = InfrastructureError if isinstance(error, httpx.TimeoutException) else _Down
+            kind = InfrastructureError if isinstance(error, httpx.TimeoutException) else _Again
             raise kind(self._no_answer(self._detail(str(error).encode()))) from None
         finally:
             del self._waiting[threading.get_ident()]
@@ -162,15 +170,15 @@ class Transport:
             return status, bytes(data)
         failures.append(f"HTTP {status}")
         cause = f"HTTP {status}: {self._detail(bytes(data))}"
-        if not (status == 429 or (status == 503 and later)):
-            raise _Down(self._no_answer(cause))
-        busy = _Busy(
-            f"{self.label} is too busy ({cause}). Try again later, or with a lower --concurrency."
-        )
-        with suppress(ValueError, OverflowError):
-            date = None if later[:1].isdigit() else parsedate_to_datetime(later)
-            busy.wait = max(0.0, date.timestamp() - time.time()) if date else float(later)
-        raise busy
+        again = _Again(self._no_answer(cause))
+        if status == 429 or (status == 503 and later):
+            advice = "Try again later, or with a lower --concurrency."
+            again = _Again(f"{self.label} is too busy ({cause}). {advice}")
+            again.busy = True
+            with suppress(ValueError, OverflowError):
+                date = None if later[:1].isdigit() else parsedate_to_datetime(later)
+                again.wait = max(0.0, date.timestamp() - time.time()) if date else float(later)
+        raise again
 
     def _no_answer(self, cause: str) -> str:
         return (

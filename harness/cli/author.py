@@ -9,19 +9,14 @@ from typing import Any
 import click
 
 from harness.cli import options
+from harness.cli.options import PATH, option
 from harness.cli.output import echo, echo_json
 from harness.report.escape import one_line
 
 
 @click.command("init")
-@click.argument("folder", metavar="DIR", type=options.PATH)
-@click.option(
-    "--from",
-    "table",
-    type=options.PATH,
-    metavar="TABLE",
-    help="Your cases: CSV, TSV, XLSX, JSON, JSON Lines or YAML.",
-)
+@click.argument("folder", metavar="DIR", type=PATH)
+@option("--from table", "TABLE", "Your cases: CSV, TSV, XLSX, JSON, JSON Lines or YAML.", PATH)
 def init_command(folder: Path, table: Path | None) -> None:
     """Write a new suite: an example, or one around your table.
 
@@ -44,15 +39,12 @@ def init_command(folder: Path, table: Path | None) -> None:
 
 
 @click.command("check")
-@options.suite_argument(loaded=False)
-@click.option(
-    "-m", "--model", "models", multiple=True, metavar="MODEL", help="Also count its tokens."
-)
-@options.host_option
-@options.json_option
-def check_command(
-    suite: str, shape: dict[str, Any], models: tuple[str, ...], host: str | None, as_json: bool
-) -> None:
+@click.argument("suite")
+@options.shape
+@options.models("Also count its tokens.")
+@options.host
+@options.as_json
+def check_command(as_json: bool, **given: Any) -> None:
     """List a suite's errors, warnings and notes, all at once.
 
     An error would make the score unsound: it gives exit status 1, and stops freeze, run and
@@ -61,7 +53,7 @@ def check_command(
     from harness.api import check
     from harness.cli.progress import ProgressBar
 
-    findings = check(suite, models, host=host, observer=ProgressBar(), **shape)
+    findings = check(**given, observer=ProgressBar())
     counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
         echo_json({"format": 1, "ok": not counts["error"], "findings": list(map(asdict, findings))})

@@ -1,45 +1,28 @@
 """export and import."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import click
 
 from harness.cli import options
+from harness.cli.options import PATH, option
 from harness.cli.output import echo
 from harness.cli.read import print_runs
 from harness.errors import BadInput
 
-if TYPE_CHECKING:
-    from harness.suite.model import Suite
+_TO = "A Kaggle Benchmarks task, an Inspect log or an Every Eval Ever record."
 
 
 @click.command("export")
-@click.option(
-    "--to",
-    required=True,
-    type=click.Choice(["kaggle", "inspect", "eee"]),
-    help="A Kaggle Benchmarks task, an Inspect log or an Every Eval Ever record.",
+@click.option("--to", required=True, type=click.Choice(["kaggle", "inspect", "eee"]), help=_TO)
+@option(
+    "-o --out", "PATH", "The task's file, or the folder for a log or record.", PATH, required=True
 )
-@click.option(
-    "-o",
-    "--out",
-    required=True,
-    type=options.PATH,
-    metavar="PATH",
-    help="The task's file, or the folder for a log or record.",
-)
-@click.option("--trust-code", is_flag=True, help="Run a run's rules.py that is not a bundled one.")
-@options.suite_argument(loaded=False)
-def export_command(
-    suite: str,
-    to: Literal["kaggle", "inspect", "eee"],
-    out: Path,
-    trust_code: bool,
-    shape: dict[str, Any],
-) -> None:
+@options.trust_code
+@click.argument("suite", metavar="SUITE|MANIFEST|RUN")
+@options.shape
+def export_command(suite: str, to: Any, out: Path, trust_code: bool, **shape: Any) -> None:
     """Write a suite or a run in another tool's format.
 
     \b
@@ -61,24 +44,14 @@ def export_command(
         echo(str(export_run(suite, to, out, trust_code=trust_code)))
 
 
-next(p for p in export_command.params if p.name == "suite").metavar = "SUITE|MANIFEST|RUN"
-
-
 @click.command("import")
-@options.suite_argument(manifest=True)
-@click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
-@click.option("--name", metavar="LABEL", help="The model's name in reports (the file's own).")
-@click.option("--out", type=options.PATH, metavar="DIR", help="The run's folder (under results/).")
-@options.min_score_option
-@options.json_option
-def import_command(
-    suite: Suite | str,
-    files: tuple[Path, ...],
-    name: str | None,
-    out: Path | None,
-    min_score: float | None,
-    as_json: bool,
-) -> None:
+@options.suite()
+@click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
+@option("--name", "LABEL", "The model's name in reports (the file's own).")
+@options.out
+@options.min_score
+@options.as_json
+def import_command(min_score: float | None, as_json: bool, **given: Any) -> None:
     """Make a run from Kaggle run files or Inspect logs.
 
     Each conversation is matched to a case by its prompt, and regraded. The run is marked as
@@ -88,5 +61,5 @@ def import_command(
     from harness.cli.progress import ProgressBar
 
     observer = ProgressBar() if as_json else None  # the table shows the warnings itself
-    run = import_run(suite, files, name=name, out=out, observer=observer)
+    run = import_run(**given, observer=observer)
     raise SystemExit(print_runs([run], as_json=as_json, min_score=min_score))

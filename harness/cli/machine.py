@@ -9,8 +9,8 @@ from harness.cli.output import echo, echo_json
 
 
 @click.command("list")
-@options.host_option
-@options.json_option
+@options.host
+@options.as_json
 def list_command(host: str | None, as_json: bool) -> None:
     """List the bundled suites and the models on this machine."""
     from harness.api import list_models, list_suites
@@ -27,8 +27,8 @@ def list_command(host: str | None, as_json: bool) -> None:
 
 
 @click.command("doctor")
-@options.host_option
-@options.json_option
+@options.host
+@options.as_json
 def doctor_command(host: str | None, as_json: bool) -> None:
     """Say what is installed and reachable, and how to get the rest."""
     from harness.api import doctor

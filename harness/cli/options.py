@@ -1,119 +1,115 @@
-"""Options that several commands share."""
+"""Options that several commands share. Each has the name of the argument of `api` that takes it."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
-MODEL_HELP = "FILE.gguf, hf:ORG/REPO:QUANT, FOLDER:QUANT, ollama:NAME or openai:NAME."
+_POSITIVE = click.FloatRange(0, 10**6, min_open=True)
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-host_option = click.option("--host", metavar="URL", help="The server of ollama: or openai:.")
-threads_option = click.option(
-    "--threads", type=click.IntRange(1, 1024), metavar="N", help="CPU threads."
-)
-sign_option = click.option(
-    "--sign", type=PATH, metavar="KEY", help="Sign it with this Ed25519 private key."
-)
-min_score_option = click.option(
+
+def option(names: str, metavar: str, text: str, kind: Any = None, **more: Any) -> Decorator:
+    return click.option(*names.split(), metavar=metavar, help=text, type=kind, **more)
+
+
+def flag(names: str, text: str) -> Decorator:
+    return click.option(*names.split(), is_flag=True, help=text)
+
+
+def paths(metavar: str) -> Decorator:
+    return click.argument("paths", metavar=metavar, nargs=-1, required=True, type=PATH)
+
+
+def models(text: str, **more: Any) -> Decorator:
+    return option("-m --model models", "MODEL", text, multiple=True, **more)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, outer: outer(inner), decorators[::-1], command)
+
+
+def _pairs(names: str, text: str, *, several: bool = False) -> Decorator:
+    """KEY=VALUE, as often as wanted. With `several`, a key keeps all its values."""
+
+    def split(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
+        found: dict[str, list[str]] = {}
+        for key, equals, value in (pair.partition("=") for pair in pairs):
+            if not equals:
+                raise click.BadParameter(f"{key!r} is not KEY=VALUE.")
+            found.setdefault(key.strip(), []).append(value)
+        return found if several else {key: values[-1] for key, values in found.items()}
+
+    return option(names, "KEY=VALUE", text, multiple=True, callback=split)
+
+
+as_json = flag("--json as_json", "Print JSON.")
+trust_code = flag("--trust-code", "Run a rules.py that is not a bundled one.")
+host = option("--host", "URL", "The server of ollama: or openai:.")
+threads = option("--threads", "N", "CPU threads.", click.IntRange(1, 1024))
+sign = option("--sign", "KEY", "Sign it with this Ed25519 private key.", PATH)
+out = option("--out", "DIR", "Its folder (under results/).", PATH)
+min_score = option(
     "--min-score",
-    type=click.FloatRange(0, 1),
-    metavar="RATE",
-    help="Exit with 1 if a score is below this rate, from 0 to 1.",
+    "RATE",
+    "Exit with 1 if a score is below this rate, from 0 to 1.",
+    click.FloatRange(0, 1),
+)
+shape = together(
+    _pairs("--set settings", "Change a setting, such as temperature=0.7."),
+    _pairs("--param params", "Set one of the suite's params."),
+    option("--cases", "FILE", "Other cases, same rules.", PATH),
+    _pairs("--where", "Only cases with this id, pair, family or meta value.", several=True),
+    option("--limit", "N", "Only the first N cases.", click.IntRange(1)),
+)
+runtime = together(
+    threads,
+    host,
+    option(
+        "--concurrency",
+        "N",
+        "Requests to a server at once. More than one can change answers.",
+        click.IntRange(1, 256),
+        default=1,
+    ),
+    option(
+        "--timeout", "SECONDS", "How long one request may take (600).", _POSITIVE, default=600.0
+    ),
+    option(
+        "--memory",
+        "GIB",
+        "Memory budget of the in-process engine, weights included.",
+        _POSITIVE,
+        callback=lambda _, __, size: size and int(size * 2**30),
+    ),
+    option(
+        "--gpu-layers",
+        "N",
+        "Layers on the GPU (all, if the build has one).",
+        click.IntRange(0, 10**6),
+    ),
+    option("--cluster", "ADDRESS", "Run on the workers of a Dask scheduler."),
 )
 
 
-def suite_argument(*, manifest: bool = False, loaded: bool = True) -> Callable[[Command], Command]:
-    """SUITE and the options that shape its manifest, passed on as one `suite`.
-
-    That is a loaded suite; or the name as it was typed, where it may be a `manifest` and nothing
-    shapes it. If it is not to be `loaded`, the options are passed on beside the name, as `shape`.
-    """
+def suite(metavar: str = "SUITE|MANIFEST") -> Decorator:
+    """SUITE and its `shape`, passed on as one `suite`: loaded, or as typed if nothing shapes it."""
 
     def decorate(command: Command) -> Command:
-        @click.argument("suite", metavar="SUITE|MANIFEST" if manifest else "SUITE")
-        @_pairs_option("--set", "settings", "Change a setting, such as temperature=0.7.")
-        @_pairs_option("--param", "params", "Set one of the suite's params.")
-        @click.option("--cases", type=PATH, metavar="FILE", help="Other cases, same rules.")
-        @_pairs_option("--where", "where", "Only cases with this id, pair, family or meta value.")
-        @click.option(
-            "--limit", type=click.IntRange(1), metavar="N", help="Only the first N cases."
-        )
+        @click.argument("suite", metavar=metavar)
+        @shape
         @wraps(command)
-        def with_suite(suite: str, **options: Any) -> None:
+        def with_suite(suite: str, **others: Any) -> None:
             from harness.api import load_suite
 
-            shape = {key: options.pop(key) for key in ("settings", "params", "cases", "limit")}
-            shape |= {
-                "where": {},
-                "settings": dict(shape["settings"]),
-                "params": dict(shape["params"]),
-            }
-            for key, value in options.pop("where"):
-                shape["where"].setdefault(key, []).append(value)
-            if not loaded:
-                command(suite=suite, shape=shape, **options)
-            elif manifest and not any(shape.values()):
-                command(suite=suite, **options)
-            else:
-                command(suite=load_suite(suite, **shape), **options)
+            given = {k: others.pop(k) for k in ("settings", "params", "cases", "where", "limit")}
+            command(suite=load_suite(suite, **given) if any(given.values()) else suite, **others)
 
         return with_suite
 
     return decorate
-
-
-def runtime_options(command: Command) -> Command:
-    """Where and how fast a model runs, passed on as one `runtime`."""
-
-    @threads_option
-    @host_option
-    @click.option(
-        "--concurrency",
-        type=click.IntRange(1, 256),
-        default=1,
-        metavar="N",
-        help="Requests to a server at once. More than one can change answers.",
-    )
-    @click.option(
-        "--timeout",
-        type=click.FloatRange(0, 10**6, min_open=True),
-        default=600.0,
-        metavar="SECONDS",
-        help="How long one request to a server may take (600).",
-    )
-    @click.option(
-        "--memory",
-        type=click.FloatRange(0, 10**6, min_open=True),
-        metavar="GIB",
-        help="Memory budget of the in-process engine, weights included.",
-    )
-    @click.option(
-        "--gpu-layers",
-        type=click.IntRange(0, 10**6),
-        metavar="N",
-        help="Layers on the GPU (all, if the build has one).",
-    )
-    @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")
-    @wraps(command)
-    def with_runtime(memory: float | None, **options: Any) -> None:
-        names = ("threads", "host", "concurrency", "timeout", "gpu_layers", "cluster")
-        runtime = {name: options.pop(name) for name in names}
-        command(runtime=runtime | {"memory": memory and int(memory * 2**30)}, **options)
-
-    return with_runtime
-
-
-def _pairs_option(flag: str, name: str, text: str) -> Callable[[Command], Command]:
-    def split(_: click.Context, __: click.Parameter, pairs: list[str]) -> list[tuple[str, str]]:
-        for pair in pairs:
-            if "=" not in pair:
-                raise click.BadParameter(f"{pair!r} is not KEY=VALUE.")
-        return [(key.strip(), value) for key, value in (pair.split("=", 1) for pair in pairs)]
-
-    return click.option(flag, name, multiple=True, metavar="KEY=VALUE", callback=split, help=text)

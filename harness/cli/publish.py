@@ -1,33 +1,23 @@
 """publish."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from harness.cli import options
+from harness.cli.options import PATH, flag, option
 from harness.cli.output import echo, say
 
 
 @click.command("publish")
-@click.argument("paths", metavar="RUN...", nargs=-1, required=True, type=options.PATH)
-@click.option("-o", "--out", required=True, type=options.PATH, metavar="DIR", help="A new folder.")
-@options.sign_option
-@click.option("--trust-code", is_flag=True, help="Run a rules.py that is not a bundled one.")
-@click.option("--allow-incomplete", is_flag=True, help="Show incomplete runs as unavailable.")
-@click.option(
-    "--allow",
-    multiple=True,
-    metavar="TEXT",
-    help="A home path or key that starts with TEXT is meant to be public.",
-)
-def publish_command(
-    paths: tuple[Path, ...],
-    out: Path,
-    sign: Path | None,
-    trust_code: bool,
-    allow_incomplete: bool,
-    allow: tuple[str, ...],
-) -> None:
+@options.paths("RUN...")
+@option("-o --out", "DIR", "A new folder.", PATH, required=True)
+@options.sign
+@options.trust_code
+@flag("--allow-incomplete", "Show incomplete runs as unavailable.")
+@option("--allow", "TEXT", "A home path or key that starts so may be public.", multiple=True)
+def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **given: Any) -> None:
     """Write evidence that a stranger can explore and verify.
 
     RUN is a run, a sweep or a folder of them. All are verified first. DIR gets the runs, a README,
@@ -37,10 +27,7 @@ def publish_command(
     from harness.publish.listing import read_listing
     from harness.report.words import count, fraction
 
-    publish(
-        paths, out, sign=sign, trust_code=trust_code, allow_incomplete=allow_incomplete, allow=allow
-    )
-    listing = read_listing(out)
+    listing = read_listing(publish(paths, out, sign=sign, **given))
     for run in listing.left_out:
         result = fraction(run.score) if run.score else run.status
         say(f"Left out, and listed as such: {run.model}, started {run.started}: {result}")

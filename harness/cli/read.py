@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.cli import options
+from harness.cli.options import PATH, flag, option
 from harness.cli.output import say
 from harness.errors import BadInput
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from harness.report.blocks import Block
 
 _SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
+_FORM = "A table, unless the name given to -o says otherwise."
 _MOST_FAILURES = 50
 
 
@@ -52,12 +54,9 @@ class _Output:
             return
         file = self.file.resolve()
         if any(
-            (folder / "records.jsonl").exists() and (folder / "run.json").exists()
-            for folder in file.parents
+            (up / "records.jsonl").exists() and (up / "run.json").exists() for up in file.parents
         ):
-            raise BadInput(
-                f"{self.file} is inside a run, which must not change. Choose another -o."
-            )
+            raise BadInput(f"{self.file} is inside a run, which must not change. Change -o.")
         if file.exists() and not file.is_file():
             raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
         write_atomically(file, text)
@@ -67,14 +66,9 @@ class _Output:
 def _output_options(command: options.Command) -> options.Command:
     """--format, --json and -o, passed on as one `output`."""
 
-    @click.option(
-        "--format",
-        "form",
-        type=click.Choice(["table", *_SUFFIXES.values()]),
-        help="A table, unless the name given to -o says otherwise.",
-    )
-    @options.json_option
-    @click.option("-o", "--out", type=options.PATH, metavar="FILE", help="Write it to a file.")
+    @click.option("--format", "form", type=click.Choice(["table", *_SUFFIXES.values()]), help=_FORM)
+    @options.as_json
+    @option("-o --out", "FILE", "Write it to a file.", PATH)
     @wraps(command)
     def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
         if as_json and form not in (None, "json"):
@@ -88,22 +82,18 @@ def _output_options(command: options.Command) -> options.Command:
 def print_runs(runs: list[Run], *, as_json: bool, min_score: float | None) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
     output = _Output("json" if as_json else "table")
-    _report(runs, output, (), many=len(runs) > 1, closing=_next_steps(runs))
+    _report(runs, output, (), len(runs) > 1, *_next_steps(runs))
     return _gate(runs, min_score)
 
 
 @click.command("report")
-@click.argument("paths", metavar="RUN...", nargs=-1, required=True, type=options.PATH)
-@click.option("--by", multiple=True, metavar="KEY", help="Also by family, pair, id or a meta key.")
-@click.option("--html", type=options.PATH, metavar="FILE", help="Also write the explorer page.")
-@options.min_score_option
+@options.paths("RUN...")
+@option("--by", "KEY", "Also by family, pair, id or a meta key.", multiple=True)
+@option("--html", "FILE", "Also write the explorer page.", PATH)
+@options.min_score
 @_output_options
 def report_command(
-    paths: tuple[Path, ...],
-    by: tuple[str, ...],
-    html: Path | None,
-    min_score: float | None,
-    output: _Output,
+    paths: list[Path], by: list[str], html: Path | None, min_score: float | None, output: _Output
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
@@ -120,9 +110,9 @@ def report_command(
 
 
 @click.command("show")
-@click.argument("folder", metavar="RUN", type=options.PATH)
+@click.argument("folder", metavar="RUN", type=PATH)
 @click.argument("case", required=False)
-@click.option("--all", "everything", is_flag=True, help="List every case, not only failures.")
+@flag("--all everything", "List every case, not only failures.")
 @_output_options
 def show_command(folder: Path, case: str | None, everything: bool, output: _Output) -> None:
     """List a run's failures, or show one case in full.
@@ -158,17 +148,11 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
 
 
 @click.command("compare")
-@click.argument("first", metavar="RUN_A", type=options.PATH)
-@click.argument("second", metavar="RUN_B", type=options.PATH)
-@click.option(
-    "--margin",
-    type=float,
-    default=0.05,
-    metavar="RATE",
-    help="The largest difference that still counts as equivalent (0.05: 5 points).",
-)
-@click.option("--unpaired", is_flag=True, help="Do not pair cases, even where their ids match.")
-@click.option("--fail-if-worse", is_flag=True, help="Exit with 1 if the verdict on B is worse.")
+@click.argument("first", metavar="RUN_A", type=PATH)
+@click.argument("second", metavar="RUN_B", type=PATH)
+@option("--margin", "RATE", "The most that is still equivalent (0.05: 5 points).", default=0.05)
+@flag("--unpaired", "Do not pair cases, even where their ids match.")
+@flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @_output_options
 def compare_command(
     first: Path, second: Path, margin: float, unpaired: bool, fail_if_worse: bool, output: _Output
@@ -198,12 +182,7 @@ def compare_command(
 
 
 def _report(
-    runs: list[Run],
-    output: _Output,
-    by: Sequence[str],
-    *,
-    many: bool,
-    closing: Iterable[Block] = (),
+    runs: list[Run], output: _Output, by: Sequence[str], many: bool, *closing: Block
 ) -> None:
     from harness.report import data
     from harness.report.attempts import attempt_blocks, other_attempts

@@ -1,41 +1,23 @@
 """freeze, run and grade."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from harness.cli import options
+from harness.cli.options import PATH, flag, option
 from harness.cli.output import echo, echo_json, say
 from harness.cli.read import print_runs
 
-if TYPE_CHECKING:
-    from harness.suite.model import Suite
-
-_out_option = click.option(
-    "--out", type=options.PATH, metavar="DIR", help="The run's folder (under results/)."
-)
-
 
 @click.command("freeze")
-@options.suite_argument()
-@click.option(
-    "-m", "--model", "models", multiple=True, metavar="MODEL", help="Choose it in advance."
-)
-@click.option("-o", "--out", type=options.PATH, metavar="FILE", help="Where (under manifests/).")
-@options.sign_option
-@options.host_option
-@options.json_option
-def freeze_command(
-    suite: Suite,
-    models: tuple[str, ...],
-    out: Path | None,
-    sign: Path | None,
-    host: str | None,
-    as_json: bool,
-) -> None:
+@options.suite("SUITE")
+@options.models("Choose it in advance.")
+@option("-o --out", "FILE", "Where (under manifests/).", PATH)
+@options.sign
+@options.host
+@options.as_json
+def freeze_command(as_json: bool, **given: Any) -> None:
     """Check a suite and write its manifest.
 
     The manifest's digest names the cases, instructions, schema, rules and settings. Publish it
@@ -45,31 +27,22 @@ def freeze_command(
     from harness.cli.progress import ProgressBar
     from harness.manifest import read_manifest
 
-    path = freeze(suite, models, out=out, host=host, sign=sign, observer=ProgressBar())
-    digest = read_manifest(path).digest
+    made = read_manifest(path := freeze(**given, observer=ProgressBar()))
     if as_json:
-        echo_json({"format": 1, "path": str(path), "digest": digest, "cases": len(suite.cases)})
+        echo_json({"format": 1, "path": str(path), "digest": made.digest, "cases": len(made.cases)})
     else:
-        echo(f"{digest}  {path}")
+        echo(f"{made.digest}  {path}")
 
 
 @click.command("run")
-@options.suite_argument(manifest=True)
-@click.option("-m", "--model", "models", multiple=True, metavar="MODEL", help=options.MODEL_HELP)
-@_out_option
-@click.option("--resume", is_flag=True, help="Continue an unfinished run.")
-@options.runtime_options
-@options.min_score_option
-@options.json_option
-def run_command(
-    suite: Suite | str,
-    models: tuple[str, ...],
-    out: Path | None,
-    resume: bool,
-    runtime: dict[str, Any],
-    min_score: float | None,
-    as_json: bool,
-) -> None:
+@options.suite()
+@options.models("FILE.gguf, hf:ORG/REPO:QUANT, FOLDER:QUANT, ollama:NAME or openai:NAME.")
+@options.out
+@flag("--resume", "Continue an unfinished run.")
+@options.runtime
+@options.min_score
+@options.as_json
+def run_command(min_score: float | None, as_json: bool, **given: Any) -> None:
     """Run models on a suite, grade them and print the table.
 
     SUITE is a folder or a bundled name. Repeat -m for several models; each gets its own folder.
@@ -80,12 +53,12 @@ def run_command(
 
     runs, statuses = [], [0]
     with ProgressBar() as bar:
-        for run, error in run_each(suite, models, out=out, resume=resume, observer=bar, **runtime):
+        for run, error in run_each(**given, observer=bar):
             bar.stop()
             if error:
                 say(f"Error: {error}")
                 statuses.append(error.exit_status)
-            if run and (not error or len(models) > 1):
+            if run and (not error or len(given["models"]) > 1):
                 runs.append(run)
     if runs:
         statuses.append(print_runs(runs, as_json=as_json, min_score=min_score))
@@ -93,28 +66,16 @@ def run_command(
 
 
 @click.command("grade")
-@options.suite_argument(manifest=True)
-@click.option(
-    "--responses",
-    required=True,
-    type=options.PATH,
-    metavar="FILE",
-    help='JSON Lines of {"case": ID, "text": RAW_OUTPUT}.',
+@options.suite()
+@option(
+    "--responses", "FILE", 'JSON Lines of {"case": ID, "text": RAW_OUTPUT}.', PATH, required=True
 )
-@click.option("--name", required=True, metavar="LABEL", help="What wrote them, for reports.")
-@_out_option
-@options.min_score_option
-@options.json_option
-def grade_command(
-    suite: Suite | str,
-    responses: Path,
-    name: str,
-    out: Path | None,
-    min_score: float | None,
-    as_json: bool,
-) -> None:
+@option("--name", "LABEL", "What wrote them, for reports.", required=True)
+@options.out
+@options.min_score
+@options.as_json
+def grade_command(min_score: float | None, as_json: bool, **given: Any) -> None:
     """Make a run from outputs that were produced elsewhere."""
     from harness.api import grade
 
-    run = grade(suite, responses, name, out=out)
-    raise SystemExit(print_runs([run], as_json=as_json, min_score=min_score))
+    raise SystemExit(print_runs([grade(**given)], as_json=as_json, min_score=min_score))

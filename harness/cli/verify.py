@@ -2,10 +2,12 @@
 
 from pathlib import Path
 from textwrap import fill
+from typing import Any
 
 import click
 
 from harness.cli import options
+from harness.cli.options import PATH, flag, option
 from harness.cli.output import echo, echo_json
 from harness.errors import BadInput
 
@@ -19,26 +21,16 @@ _HEADINGS = {
 
 
 @click.command("verify")
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
-@click.option("--trust-code", is_flag=True, help="Run a rules.py that is not a bundled one.")
-@click.option("--key", type=options.PATH, metavar="PUBLIC", help="Require a signature by this key.")
-@click.option("--replay", is_flag=True, help="Also regenerate the answers and compare them.")
-@click.option("--sample", type=click.IntRange(1), metavar="N", help="Replay N random records.")
-@click.option("-m", "--model", metavar="MODEL", help="Where the weights for a replay are.")
-@options.threads_option
-@options.host_option
-@options.json_option
-def verify_command(
-    paths: tuple[Path, ...],
-    trust_code: bool,
-    key: Path | None,
-    replay: bool,
-    sample: int | None,
-    model: str | None,
-    threads: int | None,
-    host: str | None,
-    as_json: bool,
-) -> None:
+@options.paths("PATH...")
+@options.trust_code
+@option("--key", "PUBLIC", "Require a signature by this key.", PATH)
+@flag("--replay", "Also regenerate the answers and compare them.")
+@option("--sample", "N", "Replay N random records.", click.IntRange(1))
+@option("-m --model", "MODEL", "Where the weights for a replay are.")
+@options.threads
+@options.host
+@options.as_json
+def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given: Any) -> None:
     """Check manifests, runs, bundles, or folders of them.
 
     Rebuilds every request, regrades the raw text, recounts the summary and lists every finding.
@@ -47,23 +39,9 @@ def verify_command(
     from harness.api import verify
     from harness.cli.progress import ProgressBar
 
-    if (sample or model) and not replay:
+    if (given["sample"] or given["model"]) and not replay:
         raise BadInput("--sample and -m apply to a replay. Add --replay.")
-    results = [
-        result
-        for path in paths
-        for result in verify(
-            path,
-            trust_code=trust_code,
-            key=key,
-            replay=replay,
-            sample=sample,
-            model=model,
-            threads=threads,
-            host=host,
-            observer=ProgressBar(),
-        )
-    ]
+    results = [r for p in paths for r in verify(p, replay=replay, observer=ProgressBar(), **given)]
     statuses = {_STATUSES[result.status] for result in results} - {0}
     if as_json:
         echo_json({"format": 1, "ok": not statuses, "results": [r.plain() for r in results]})
@@ -78,7 +56,7 @@ def verify_command(
         if not (statuses or replay) and any(result.kind == "run" for result in results):
             echo(
                 "The files are consistent. Only --replay shows that the model wrote the text"
-                + ("." if key else ", and only a signature shows who published it.")
+                + ("." if given["key"] else ", and only a signature shows who published it.")
             )
     raise SystemExit(min(statuses, default=0))
 
@@ -91,6 +69,4 @@ def _echo_trusted(listings: list[dict[str, list[str]]]) -> None:
     if files:
         echo("Taken on trust:")
     for file, fields in files.items():
-        echo(
-            fill(f"{file}: {', '.join(fields)}", 100, initial_indent="  ", subsequent_indent="    ")
-        )
+        echo(fill(f"  {file}: {', '.join(fields)}", 100, subsequent_indent="    "))

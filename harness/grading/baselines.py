@@ -7,7 +7,8 @@ from typing import Any
 
 from harness.digest import fingerprint
 from harness.documents import dumps
-from harness.grading.fields import as_free_text, canonical, differences, rules_of, to_number
+from harness.grading.fields import as_free_text, canonical, differences, rules_of
+from harness.grading.standalone import to_number
 from harness.suite.cases import Case
 from harness.suite.config import FieldRule
 from harness.suite.model import Suite

@@ -1,25 +1,14 @@
 """Compare an answer with the expected one, field by field."""
 
-import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Iterator
-from decimal import Decimal
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
-from harness import limits
 from harness.documents import dumps, finite_float
 from harness.grading.places import Place, walk, walk_members
+from harness.grading.standalone import exact_key, same_value, to_number
 from harness.suite.config import FieldRule, Grading
 from harness.suite.model import Suite
-
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|\d+)(?:[{mark}]\d+)?|[{mark}]\d+)",
-        re.ASCII,
-    )
-    for mark, group in ((".", ","), (",", "."))
-}
 
 
 class Spelled(float):
@@ -64,34 +53,8 @@ def graded_values(answer: Any, grading: Grading) -> Iterator[tuple[str, FieldRul
     return visit(walk(grading, answer))
 
 
-def to_number(value: Any, decimal_mark: str = ".") -> Fraction | None:
-    """The exact value of a JSON number, or of text such as `1,250.50`; None for all else."""
-    if isinstance(value, bool):
-        return None
-    if isinstance(value, int | float):
-        return Fraction(Decimal(value.digits if isinstance(value, Spelled) else repr(value)))
-    if not isinstance(value, str) or len(value) > limits.NUMBER_DIGITS:
-        return None
-    text = re.sub("[\u00a0\u202f]", " ", value).strip().replace("\u2212", "-")
-    text = text.removesuffix(".")  # the end of a sentence
-    if not _NUMBER[decimal_mark].fullmatch(text):
-        return None
-    return Fraction(re.sub(rf"[^-+\d{decimal_mark}]", "", text).replace(",", "."))
-
-
 def normalized_text(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def exact_key(value: Any) -> Hashable:
-    """Equal for equal JSON values only: Python alone takes True for 1."""
-    if isinstance(value, dict):
-        return frozenset((key, exact_key(item)) for key, item in value.items())
-    if isinstance(value, list):
-        return ("array", *map(exact_key, value))
-    if isinstance(value, bool):
-        return ("boolean", value)
-    return to_number(value) if isinstance(value, float) else value
 
 
 def as_free_text(expected: Any, grading: Grading) -> Any:
@@ -103,7 +66,7 @@ def as_free_text(expected: Any, grading: Grading) -> Any:
 def _differs(place: Place, grading: Grading) -> bool:
     expected, observed = place.values
     if not place.is_set:
-        return place.is_leaf and not _same_value(expected, observed, place.rule)
+        return place.is_leaf and not same_value(expected, observed, vars(place.rule))
     if not any(
         name.startswith(f"{place.field}." if place.field else "") for name in grading.fields
     ):
@@ -133,16 +96,3 @@ def _spelled(places: Iterable[Place], grading: Grading) -> str:
             value = normalized_text(value)
         spellings.append(f"{place.steps!a}{value!a}")
     return "".join(sorted(spellings))
-
-
-def _same_value(expected: Any, observed: Any, rule: FieldRule) -> bool:
-    if rule.compare == "number":
-        want, got = to_number(expected, rule.decimal_mark), to_number(observed, rule.decimal_mark)
-        if want is not None and got is not None:
-            absolute, relative = (
-                Fraction(repr(t)) for t in (rule.tolerance, rule.relative_tolerance)
-            )
-            return abs(got - want) <= max(absolute, relative * abs(want))
-    if rule.compare == "text" and isinstance(expected, str) and isinstance(observed, str):
-        return normalized_text(expected) == normalized_text(observed)
-    return exact_key(expected) == exact_key(observed)

@@ -1,7 +1,8 @@
 """The built-in graders on the standard library alone, for files that leave the harness.
 
 This source is copied whole into a bundle's verify.py and into an exported Kaggle task. It says
-whether an answer is correct and which checks it passes, but not what kind of failure it is.
+whether an answer is correct and which checks it passes, but not what kind of failure it is. The
+harness itself compares single values with the same functions.
 """
 
 import json
@@ -87,7 +88,7 @@ class StandaloneGrader:
                 inner = rule if lost else self.rules.get(".".join((*keys, key)), rule)
                 yield from self._wrong(want.get(key, ...), got.get(key, ...), (*keys, key), inner)
         elif not (isinstance(want, list) and isinstance(got, list)):
-            yield from [] if _same(want, got, rule) else [keys]
+            yield from [] if same_value(want, got, rule) else [keys]
         elif compare == "set":
             same = [[not list(self._wrong(w, g, keys, {})) for g in got] for w in want]
             found = [any(row[column] for row in same) for column in range(len(got))]
@@ -167,7 +168,7 @@ def _assertions(value: Any, schema: Table, root: Table) -> Iterator[Any]:
             kinds |= {"number": number, "integer": number and value == math.floor(value)}
             yield any(kinds[name] for name in ([rule] if isinstance(rule, str) else rule))
         elif key in ("enum", "const"):
-            yield _key(value) in map(_key, rule if key == "enum" else [rule])
+            yield exact_key(value) in map(exact_key, rule if key == "enum" else [rule])
         elif key in ("allOf", "anyOf", "oneOf"):
             met = sum(_valid(value, part, root) for part in rule)
             yield {"allOf": met == len(rule), "anyOf": met > 0, "oneOf": met == 1}[key]
@@ -187,28 +188,28 @@ def _assertions(value: Any, schema: Table, root: Table) -> Iterator[Any]:
     elif isinstance(value, list):
         parts = schema.get("prefixItems", []) + [schema.get("items", True)] * len(value)
         yield all(_valid(item, part, root) for item, part in zip(value, parts, strict=False))
-        yield not schema.get("uniqueItems") or len(set(map(_key, value))) == len(value)
+        yield not schema.get("uniqueItems") or len(set(map(exact_key, value))) == len(value)
     elif isinstance(value, str):
         yield re.search(schema.get("pattern", ""), value)
         yield schema.get("format") != "email" or "@" in value
         yield schema.get("format") != "date" or _is_date(value)
 
 
-def _same(want: Any, got: Any, rule: Table) -> bool:
+def same_value(want: Any, got: Any, rule: Table) -> bool:
     if rule.get("compare") == "number":
-        one, other = (_number(value, rule.get("decimal_mark", ".")) for value in (want, got))
+        one, other = (to_number(value, rule.get("decimal_mark", ".")) for value in (want, got))
         if one is not None and other is not None:
             relative = Fraction(str(rule.get("relative_tolerance", 0))) * abs(one)
             return abs(one - other) <= max(Fraction(str(rule.get("tolerance", 0))), relative)
     if rule.get("compare") == "text" and isinstance(want, str) and isinstance(got, str):
         want, got = (unicodedata.normalize("NFKC", text).casefold().split() for text in (want, got))
-    return _key(want) == _key(got)
+    return exact_key(want) == exact_key(got)
 
 
-def _number(value: Any, mark: str) -> Fraction | None:
+def to_number(value: Any, mark: str = ".") -> Fraction | None:
     """The exact value of a JSON number, or of text such as `1,250.50`."""
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        return Fraction(Decimal(str(value)))
+        return Fraction(Decimal(str(getattr(value, "digits", value))))  # as it was spelled
     if not isinstance(value, str) or len(value) > 1000:
         return None
     text = re.sub("[\u00a0\u202f]", " ", value).strip().replace("\u2212", "-").removesuffix(".")
@@ -219,13 +220,13 @@ def _number(value: Any, mark: str) -> Fraction | None:
     return Fraction(re.sub(group, "", text).replace(",", "."))
 
 
-def _key(value: Any) -> Hashable:
+def exact_key(value: Any) -> Hashable:
     """Equal for equal JSON values only: Python alone takes True for 1."""
     if isinstance(value, dict):
-        return frozenset((key, _key(item)) for key, item in value.items())
+        return frozenset((key, exact_key(item)) for key, item in value.items())
     if isinstance(value, list):
-        return ("array", *map(_key, value))
-    return isinstance(value, bool), Decimal(str(value)) if isinstance(value, float) else value
+        return ("array", *map(exact_key, value))
+    return isinstance(value, bool), to_number(value) if isinstance(value, float) else value
 
 
 def _only(schema: Table, fields: list[str]) -> Table:

@@ -17,6 +17,7 @@ from harness.documents import write_json
 from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
 from harness.files import drafted, is_free, write_atomically
 from harness.publish import listing, page, readme, script, signing
+from harness.publish.evidence import gather
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
 from harness.run import checksums
@@ -24,24 +25,33 @@ from harness.run.folder import Run
 from harness.sweep import document as sweep
 from harness.verify.contents import find_contents, verify_contents
 from harness.verify.result import Verification
+from harness.verify.sweeps import sealed_sweep
 
 if TYPE_CHECKING:
     from securesystemslib.signer import Signer
 
 
-def write_bundle(
-    paths: Sequence[Path],
-    out: Path,
-    signer: "Signer | None",
+def publish(
+    runs: Run | str | Path | Sequence[Run | str | Path],
+    out: str | Path,
     *,
-    trust_code: bool,
-    allow_incomplete: bool,
-    allowed: Sequence[str],
-) -> None:
-    _require_new(out)
-    sweeps, runs = find_contents(paths)
-    _require_verified(verify_contents(sweeps, runs, trust_code), allow_incomplete)
-    results = list(map(Run, runs))
+    sign: str | Path | None = None,
+    trust_code: bool = False,
+    allow_incomplete: bool = False,
+    allow: Sequence[str] = (),
+) -> Path:
+    """Verify runs, sweeps or folders of them, and write their bundle to the new folder `out`.
+
+    `sign` is an Ed25519 private key. `allow` holds the starts of paths and keys that may be public.
+    """
+    given = [runs] if isinstance(runs, Run | str | Path) else runs
+    if not given:
+        raise BadInput("There is nothing to publish. Name at least one run.")
+    signer = None if sign is None else signing.read_private_key(Path(sign))
+    _require_new(out := Path(out))
+    sweeps, folders = find_contents([run.folder if isinstance(run, Run) else run for run in given])
+    _require_verified(verify_contents(sweeps, folders, trust_code), allow_incomplete)
+    results = list(map(Run, folders))
     places = _places(sweeps, results)
     files = {
         f"{place}/{name}": source / name
@@ -49,7 +59,7 @@ def write_bundle(
         for name in (*checksums.file_digests(source), checksums.FILE)
         if (source / name).exists()  # a killed run has no checksums
     }
-    _require_nothing_private(list(files.values()), allowed)
+    _require_nothing_private(list(files.values()), [allow] if isinstance(allow, str) else allow)
     placed = [result for result in results if result.folder in places]
     contents = Listing.new(
         harness=__version__,
@@ -59,6 +69,16 @@ def write_bundle(
     )
     with drafted(out.resolve()) as draft:
         _fill(draft, files, contents, signer)
+    return out
+
+
+def explorer(runs: Sequence[Run], paths: Sequence[str | Path]) -> str:
+    """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
+    sweeps = [
+        found for found in map(sealed_sweep, find_contents(paths)[0]) if found.status == "complete"
+    ]
+    others = [run.plain() for run in listing.left_out(runs)]
+    return page.render_page(gather(dict.fromkeys(runs), [s.plain() for s in sweeps], others))
 
 
 def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signer | None") -> None:

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from harness.documents import dumps
-from harness.grading.fields import Spelled, exact_key
+from harness.grading.fields import Spelled
+from harness.grading.standalone import exact_key
 from harness.report.cases import View, record_views
 from harness.report.standings import standings
 from harness.run.folder import Run

@@ -7,10 +7,11 @@ from typing import Any
 
 from harness.documents import brief, dumps, suggest
 from harness.errors import BadInput, Finding
-from harness.grading.fields import differences, exact_key
+from harness.grading.fields import differences
 from harness.grading.grader import WHOLE_ANSWER, Grader
 from harness.grading.parse import Unparsed
 from harness.grading.places import ABSENT, Place
+from harness.grading.standalone import exact_key
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table, Verbatim
 from harness.report.single import run_heading, unscored

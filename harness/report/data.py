@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from harness.documents import dumps
@@ -50,15 +51,10 @@ def summary_rows(runs: Sequence[Run], by: Sequence[str] = ()) -> Iterator[dict[s
 
 def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> str:
     """What is unknown stays an empty cell, and text never becomes a formula."""
-    places = {name: place for place, name in enumerate(columns)}
-    lines = []
-    for row in rows:
-        cells = {places.setdefault(name, len(places)): _cell(v) for name, v in row.items()}
-        lines.append([cells.get(place) for place in range(len(places))])
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(spreadsheet_text, places))
-    writer.writerows(line + [None] * (len(places) - len(line)) for line in lines)
+    lines = [{name: _cell(value) for name, value in row.items()} for row in rows]
+    names = list(dict.fromkeys(chain(columns, *lines)))
+    writer = csv.DictWriter(text := io.StringIO(), names, lineterminator="\n")
+    writer.writerows([{name: spreadsheet_text(name) for name in names}, *lines])
     return text.getvalue()
 
 

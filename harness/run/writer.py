@@ -3,7 +3,7 @@
 Invariants:
 - The folder appears whole, by one rename, or not at all.
 - One process at a time holds its lock.
-- records.jsonl only grows, but for an unfinished last line.
+- records.jsonl only grows, but for an unfinished last line. Each is on disk before the next.
 - run.json is written last, so its status never claims more than the other files hold.
 """
 
@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
@@ -93,6 +94,8 @@ class RunWriter:
         self._records = inside(folder, "records.jsonl")
         self._lock = FileLock(inside(folder, ".lock"), timeout=0)
         self._complete = False
+        self._flusher = ThreadPoolExecutor(1)
+        self._flushed: Future[None] | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -104,6 +107,7 @@ class RunWriter:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._flusher.shutdown()
         self._file.close()
         self._lock.release()
         if self._complete:
@@ -122,17 +126,24 @@ class RunWriter:
         line = memoryview((dumps(record.plain()) + "\n").encode())
         if len(line) >= limits.LINE_BYTES:
             raise InfrastructureError(f"The record of {record.name} is longer than the limit.")
+        self._wait_for_disk()
         while line:
             line = line[self._file.write(line) :]
-        if durable:
-            os.fsync(self._file.fileno())
+        if durable:  # the disk works while the model does
+            self._flushed = self._flusher.submit(os.fsync, self._file.fileno())
 
     def seal(self, info: RunInfo, totals: Summary) -> None:
+        self._wait_for_disk()
         os.fsync(self._file.fileno())
         write_json(self.folder / "summary.json", totals.plain())
         checksums.seal(self.folder, "run.json", info.plain())
         _sync_folder(self.folder)
         self._complete = info.status == "complete"
+
+    def _wait_for_disk(self) -> None:
+        flushed, self._flushed = self._flushed, None
+        if flushed:
+            flushed.result()
 
 
 def _sync_folder(folder: Path) -> None:

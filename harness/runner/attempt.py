@@ -42,7 +42,6 @@ def run_manifest(
     manifest: Manifest,
     backend: Backend,
     folder: Path,
-    *,
     resume: bool = False,
     observer: Observer | None = None,
     plan: Plan | None = None,

@@ -13,7 +13,7 @@ from harness.generation import Decoding, Finish, Generation, Identity, Preflight
 from harness.manifest import Manifest
 from harness.run.folder import Run
 from harness.run.record import Turn, record_name
-from harness.run.writer import RunWriter, create_run
+from harness.run.writer import RunWriter, create_run, run_folder
 from harness.runner.attempt import Recorder, new_info, require_admitted
 from harness.runner.turns import Job, all_jobs
 from harness.suite.model import Suite
@@ -45,7 +45,7 @@ def grade_responses(
     manifest: Manifest,
     rows: Rows,
     identity: Identity,
-    folder: Path,
+    out: str | Path | None,
     warnings: Sequence[str] = (),
 ) -> Run:
     """A run with a case missing is incomplete. Nothing is written if any row is bad."""
@@ -54,7 +54,8 @@ def grade_responses(
     unconfirmed = ["weights", "prompt", "constrain", *Decoding.model_fields]
     confirmed = Preflight(unconfirmed=unconfirmed, warnings=list(warnings))
     info = new_info(manifest, identity, confirmed, origin="elsewhere")
-    create_run(folder, suite, manifest, info)
+    with run_folder(out, suite.name, identity.model) as folder:
+        create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
         recorder = Recorder(suite, writer, info)
         recorder.record_all(_conversations(suite, rows))
@@ -101,12 +102,8 @@ def _conversations(suite: Suite, rows: Rows) -> Iterator[tuple[Job, list[Turn]]]
         case = suite.cases[response.job[0]]
         generations = [Generation(text=text, finish="unknown") for text in response.earlier]
         generations.append(Generation(**response.model_dump(exclude={"case", "repeat", "earlier"})))
-        yield (
-            response.job,
-            [
-                Turn(
-                    request=suite.request(case, response.repeat, response.earlier[:n]), generation=g
-                )
-                for n, g in enumerate(generations)
-            ],
-        )
+        turns = []
+        for step, generation in enumerate(generations):
+            request = suite.request(case, response.repeat, response.earlier[:step])
+            turns.append(Turn(request=request, generation=generation))
+        yield response.job, turns

@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NoReturn
 
 from harness import limits
@@ -26,17 +27,22 @@ def deadline(what: str) -> Iterator[None]:
     if not hasattr(signal, "setitimer") or threading.current_thread() != threading.main_thread():
         yield
         return
-
-    def expired(*_: Any) -> NoReturn:
-        raise TooSlow(
-            f"{what} took more than the limit of {limits.MATCH_SECONDS} seconds on one value. "
-            "Look for nested repetition, such as (a+)+, and simplify it."
-        )
-
-    previous = signal.signal(signal.SIGVTALRM, expired)
+    _listen()
     signal.setitimer(signal.ITIMER_VIRTUAL, limits.MATCH_SECONDS)
     try:
         yield
+    except TooSlow:
+        raise TooSlow(
+            f"{what} took more than the limit of {limits.MATCH_SECONDS} seconds on one value. "
+            "Look for nested repetition, such as (a+)+, and simplify it."
+        ) from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+
+
+@cache  # setting a handler costs as much as checking a small answer
+def _listen() -> None:
+    def expired(*_: Any) -> NoReturn:
+        raise TooSlow
+
+    signal.signal(signal.SIGVTALRM, expired)

@@ -108,9 +108,7 @@ def _finish(
                 if backend.identity.weights != level.weights:
                     raise Mismatch(f"The weights of {level.model} changed during the sweep.")
                 place = folder / level.folder
-                run = run_manifest(
-                    suite, manifest, backend, place, resume=True, observer=observer, plan=sweep.plan
-                )
+                run = run_manifest(suite, manifest, backend, place, True, observer, sweep.plan)
                 runs.append(run)
                 if index == 0 and not all(other.divergence for other in levels[1:]):
                     reference = _record_reference(run, backend, stack, observer)

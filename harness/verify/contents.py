@@ -11,11 +11,11 @@ from harness.verify.runs import verify_run
 from harness.verify.sweeps import verify_sweep
 
 
-def find_contents(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+def find_contents(paths: Sequence[str | Path]) -> tuple[list[Path], list[Path]]:
     """(sweeps, runs), each once. The runs include those of the sweeps, which are their parents."""
     sweeps: dict[Path, Path] = {}
     runs: dict[Path, Path] = {}
-    for path in paths:
+    for path in map(Path, paths):
         if not path.exists():
             raise BadInput(f"{path} does not exist.")
         if not (found := find_runs(path)):

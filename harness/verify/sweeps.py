@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.documents import value_findings
+from harness.errors import Mismatch, list_findings
 from harness.run import checksums
 from harness.sweep.check import level_runs, on_trust, sweep_findings
 from harness.sweep.document import FILE, Sweep, read_sweep
@@ -26,6 +27,12 @@ def verify_sweep(folder: Path) -> Verification:
     return result
 
 
+def sealed_sweep(folder: Path) -> Sweep:
+    if findings := verify_sweep(folder).findings:
+        raise Mismatch(f"{folder} was changed after it was written:\n{list_findings(findings, 5)}")
+    return read_sweep(folder)
+
+
 def replay_sweep(result: Verification, opener: Opener) -> None:
     """Measure the KL figures of a sound and complete sweep again."""
     from harness.sweep.divergence import reference_of
@@ -47,8 +54,6 @@ def replay_sweep(result: Verification, opener: Opener) -> None:
             if level.divergence and same:
                 figures = level.divergence.plain(), fresh and fresh.plain()
                 result.findings += value_findings(f"replay, {level.name}", "KL differs", *figures)
-        result.notes.append(
-            f"replay: the KL figures of {repeated} of {len(others)} levels repeated"
-        )
+        result.notes.append(f"replay: KL repeated for {repeated} of {len(others)} levels")
         if repeated == len(others):
             result.confirm(FILE, Sweep.on_trust())

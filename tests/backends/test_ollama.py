@@ -45,7 +45,7 @@ def generates(call, text=""):
 def test_installed_models_and_the_version_are_listed(ollama, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", ollama.url.removeprefix("http://"))
     [smol] = [model for model in installed_models(None) if model.name == "smol:latest"]
-    assert smol.quantization == "Q8_0" and smol.bytes > 10**8
+    assert smol.details.quantization_level == "Q8_0" and smol.size > 10**8
     assert server_version(None) == ollama.call("/api/version")["version"]
     with pytest.raises(InfrastructureError, match="does not answer"):
         installed_models(f"127.0.0.1:{free_port()}")

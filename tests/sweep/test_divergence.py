@@ -137,4 +137,4 @@ def test_a_replay_measures_the_figures_again(finished, harness):
     assert "levels.divergence.kl_mean" in harness("verify", copy).stdout
     output = harness("verify", copy, "--replay", "--sample", 1, "--threads", 1, status=1).stdout
     assert "replay, Q4_0: KL differs: kl_mean" in output
-    assert "the KL figures of 1 of 2 levels repeated" in output
+    assert "KL repeated for 1 of 2 levels" in output

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import SplitResult
 
-import httpx
-
-from harness.backends.address import is_loopback, parse_address
+from harness.backends.address import parse_address
 from harness.backends.transport import Rejected, Reply, Transport
 from harness.digest import digest_of
 from harness.errors import BadInput, InfrastructureError
@@ -36,6 +34,7 @@ class Listed(Reply):
     size: int = 0
     size_vram: int = 0
     context_length: int | None = None
+    details: _Details = _Details()
 
 
 class _Listing(Reply):
@@ -52,13 +51,6 @@ class _Shown(Reply):
     model_info: dict[str, Any] | None = None
     capabilities: tuple[str, ...] = ()
     remote_host: str | None = None
-
-
-@dataclass(frozen=True)
-class InstalledModel:
-    name: str
-    bytes: int
-    quantization: str | None
 
 
 @dataclass(frozen=True)
@@ -85,25 +77,10 @@ def server_version(host: str | None) -> str:
         return version_of(server)
 
 
-def installed_models(host: str | None) -> list[InstalledModel]:
+def installed_models(host: str | None) -> list[Listed]:
     """Raises InfrastructureError, within seconds, if no Ollama answers."""
-    server_version(host)  # the client's failures come as many kinds of exception, and slowly
-    import ollama
-
-    url = ollama_address(host)
-    try:
-        client = ollama.Client(url.geturl(), timeout=10, trust_env=not is_loopback(url))
-        models = client.list().models
-    except (OSError, ValueError, httpx.HTTPError, ollama.ResponseError) as error:
-        raise InfrastructureError(f"Ollama did not list its models ({error}).") from None
-    return [
-        InstalledModel(
-            entry.model or "",
-            int(entry.size or 0),
-            entry.details.quantization_level if entry.details else None,
-        )
-        for entry in models
-    ]
+    with closing(Transport(ollama_address(host), "Ollama", 10, retry=False)) as server:
+        return server.call(f"{server.url.path}/api/tags", _Listing).models or []
 
 
 def version_of(server: Transport) -> str:
