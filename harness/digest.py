@@ -15,7 +15,7 @@ import rfc8785
 
 _SAFE_INTEGER = 2**53
 _COMPACT = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":"))
-_SURROGATE_OR_ASTRAL = re.compile("[\ud800-\udfff\U00010000-\U0010ffff]")
+_BEYOND_BMP = re.compile("[\ud800-\udfff\U00010000-\U0010ffff]")
 
 
 def digest_of(value: Any, *, ordered: bool = False) -> str:
@@ -24,9 +24,7 @@ def digest_of(value: Any, *, ordered: bool = False) -> str:
     # With no floats left, json writes the same bytes several times faster, except that RFC 8785
     # sorts keys as UTF-16.
     text = _COMPACT.encode(lossless)
-    return digest_bytes(
-        rfc8785.dumps(lossless) if _SURROGATE_OR_ASTRAL.search(text) else text.encode()
-    )
+    return digest_bytes(rfc8785.dumps(lossless) if _BEYOND_BMP.search(text) else text.encode())
 
 
 def digest_bytes(data: bytes) -> str:

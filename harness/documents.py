@@ -42,6 +42,13 @@ class Model(BaseModel):
             faults = [_explain(cls, fault) for fault in error.errors()[:10]]
             raise BadInput(f"{where}: {'; '.join(faults)}.") from None
 
+    @classmethod
+    def load(cls, path: Path, limit: int = limits.TEXT_FILE_BYTES) -> Self:
+        return cls.parse(read_json(path, limit), str(path))
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
     def plain(self, without: Any = None) -> dict[str, Any]:
         """As JSON data, without the optional fields that are None."""
         return self.model_dump(exclude_none=True, exclude=without)
@@ -122,6 +129,10 @@ def _encoder(indent: int | None) -> json.JSONEncoder:
     return json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent)
 
 
+def as_text(value: Any, indent: int | None = None) -> str:
+    return value if isinstance(value, str) else dumps(value, indent=indent)
+
+
 def brief(value: Any, width: int = 120) -> str:
     """A value as JSON, shortened to fit in a message."""
     text = json.dumps(value, ensure_ascii=False, default=str)
@@ -152,13 +163,26 @@ def write_json(path: Path, value: Any) -> None:
     write_atomically(path, dumps(value, indent=2) + "\n")
 
 
+def flat(value: Any, name: str) -> dict[str, Any]:
+    """Nested objects as columns with dotted names. A baseline's `value` stays whole."""
+    if not isinstance(value, dict):
+        return {} if value is None else {name: value}
+    columns: dict[str, Any] = {}
+    for key, item in value.items():
+        whole = key == "value" and "passed" in value and not isinstance(value["passed"], dict)
+        columns |= {f"{name}.{key}": item} if whole else flat(item, f"{name}.{key}")
+    return columns
+
+
 def value_findings(
     where: str, problem: str, expected: Any, observed: Any, path: str = ""
 ) -> Iterator[Finding]:
     """One finding for each key at which two JSON values differ."""
+    if isinstance(expected, list) and isinstance(observed, list) and len(expected) == len(observed):
+        expected, observed = dict(enumerate(expected)), dict(enumerate(observed))
     if isinstance(expected, dict) and isinstance(observed, dict):
         for key in expected | observed:
-            inner = f"{path}.{key}" if path else key
+            inner = f"{path}.{key}" if path else str(key)
             if key in expected and key in observed:
                 yield from value_findings(where, problem, expected[key], observed[key], inner)
             else:

@@ -3,13 +3,19 @@
 import importlib
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Literal
+from typing import Literal, Self
 
 
 class HarnessError(Exception):
     """Base of every expected failure; the command line prints it and exits with its status."""
 
     exit_status = 2
+
+    @classmethod
+    def over(cls, findings: "list[Finding]", what: str, advice: str = "", most: int = 20) -> Self:
+        more = [f"and {len(findings) - most} more"] if len(findings) > most else []
+        listed = "".join(f"\n  {line}" for line in (*findings[:most], *more))
+        return cls(f"{what}:{listed}\n{advice}".rstrip())
 
 
 class BadInput(HarnessError):
@@ -49,14 +55,6 @@ class Finding:
             if value is not None
         ]
         return f"{self.where}: {self.problem}" + (f" ({'; '.join(values)})" if values else "")
-
-
-def list_findings(findings: list[Finding], most: int = 20) -> str:
-    """Findings as indented lines, for the body of an error message."""
-    lines = [f"  {finding}" for finding in findings[:most]]
-    if len(findings) > most:
-        lines.append(f"  and {len(findings) - most} more")
-    return "\n".join(lines)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

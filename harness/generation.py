@@ -51,9 +51,7 @@ class Request(Decoding):
     """One fresh conversation. `seed` is already the one derived for this repeat."""
 
     messages: Recomputed[list[Message]]
-    answer_schema: Recomputed[dict[str, Any] | None] = (
-        None  # decode under it; None is unconstrained
-    )
+    answer_schema: Recomputed[dict[str, Any] | None] = None  # None is unconstrained
 
 
 # `length`: the cap or the context ended it. `repetition`: the runtime gave up on a looping model.
@@ -69,19 +67,13 @@ class Generation(Stored):
     thinking: Replayed[str | None] = None
     prompt_tokens: Replayed[int | None] = None
     output_tokens: Replayed[int | None] = None
-    seconds: Trusted[float | None] = (
-        None  # this request's share of the wall time, so that shares add up
-    )
+    seconds: Trusted[float | None] = None  # its share of the wall time, so that shares add up
     tokens: Replayed[list[int] | None] = None
-    logprobs: Replayed[list[float] | None] = (
-        None  # of each token: before the grammar, at temperature 1
-    )
+    logprobs: Replayed[list[float] | None] = None  # before the grammar, at temperature 1
     margins: Replayed[list[float] | None] = None  # by how much each token beat the next allowed one
     prompt_digest: Replayed[str | None] = None  # of the prompt as the chat template rendered it
     retries: Trusted[list[str] | None] = None  # the transport errors that came before this reply
-    worker: Trusted[dict[str, str] | None] = (
-        None  # the environment of the cluster worker that made it
-    )
+    worker: Trusted[dict[str, str] | None] = None  # the cluster worker that made it
 
 
 class Identity(Stored):
@@ -95,22 +87,16 @@ class Identity(Stored):
     quantization: Replayed[str | None] = None
     chat_template: Replayed[str | None] = None  # a digest
     device: Replayed[str | None] = None  # "cpu" or "gpu"
-    build: Replayed[
-        dict[str, str]
-    ] = {}  # whatever else can change a generation: CPU features, libraries
+    build: Replayed[dict[str, str]] = {}  # whatever else can change a generation
 
 
 class Preflight(Stored):
     """What a runtime confirmed before the first case."""
 
-    applied: Replayed[
-        dict[str, Any]
-    ] = {}  # settings as the runtime took them, by their names in Decoding
+    applied: Replayed[dict[str, Any]] = {}  # the settings as the runtime took them
     execution: Trusted[dict[str, Any]] = {}  # how it ran: engine path, threads, concurrency
     unenforced: Replayed[list[str]] = []  # schema keywords that are checked only after generation
-    unconfirmed: Replayed[
-        list[str]
-    ] = []  # of "weights", "context", "seed"...: what it could not confirm
+    unconfirmed: Replayed[list[str]] = []  # such as "weights", "context" or "seed"
     warnings: Replayed[list[str]] = []
 
 

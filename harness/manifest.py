@@ -11,13 +11,13 @@ from typing import Any
 
 from harness import limits
 from harness.digest import digest_of, digest_text
-from harness.documents import Model, brief, read_json
+from harness.documents import Model, brief
 from harness.errors import BadInput, Finding
 from harness.generation import Identity, Settings
 from harness.stored import Document, Recomputed
 from harness.suite.bundled import bundled_name, bundled_suites
 from harness.suite.cases import Case
-from harness.suite.config import Selection, Subset
+from harness.suite.config import Selection, Subset, SuiteConfig
 from harness.suite.load import load_suite
 from harness.suite.model import Suite
 from harness.suite.versions import GRADING_VERSIONS
@@ -100,7 +100,7 @@ def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
         models=list(models),
         cases=[_freeze_case(suite, case) for case in suite.cases],
     )
-    return manifest.model_copy(update={"digest": manifest.content_digest()})
+    return manifest.but(digest=manifest.content_digest())
 
 
 def source_of(suite: Suite, manifest_path: Path) -> Source:
@@ -109,7 +109,7 @@ def source_of(suite: Suite, manifest_path: Path) -> Source:
     selection = suite.selection
     if selection.cases:
         cases = _relative(Path(selection.cases), manifest_path)
-        selection = selection.model_copy(update={"cases": cases})
+        selection = selection.but(cases=cases)
     name = bundled_name(suite.folder)
     return Source(
         bundled=name,
@@ -119,7 +119,7 @@ def source_of(suite: Suite, manifest_path: Path) -> Source:
 
 
 def read_manifest(path: Path) -> Manifest:
-    return Manifest.parse(read_json(path, limits.DOCUMENT_BYTES), str(path))
+    return Manifest.load(path, limits.DOCUMENT_BYTES)
 
 
 def source_folder(manifest: Manifest, path: Path) -> Path:
@@ -142,7 +142,7 @@ def load_source(manifest: Manifest, path: Path, *, trust_code: bool) -> Suite:
     """Today's suite, under the options and grading version with which `manifest` was frozen."""
     selection = manifest.source.selection or Selection()
     if selection.cases:
-        selection = selection.model_copy(update={"cases": str(path.parent / selection.cases)})
+        selection = selection.but(cases=str(path.parent / selection.cases))
     suite = load_suite(source_folder(manifest, path), selection, trust_code=trust_code)
     return replace(suite, frozen_version=manifest.grading_version)
 
@@ -157,8 +157,7 @@ def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
 
 def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
     """Every setting, file and case in which `suite` differs from what was frozen."""
-    frozen = _headings(manifest.suite, manifest.settings, manifest.params, manifest.subset)
-    today = _headings(suite.name, suite.settings, suite.config.params, suite.config.subset)
+    frozen, today = headings(manifest, manifest.suite), headings(suite.config, suite.name)
     for key in frozen | today:
         if digest_of(frozen.get(key)) != digest_of(today.get(key)):
             values = brief(frozen.get(key)), brief(today.get(key))
@@ -194,13 +193,11 @@ def _case_drift(manifest: Manifest, suite: Suite, explained: set[str]) -> Iterat
         yield Finding("cases", "they are in another order, or one is doubled")
 
 
-def _headings(
-    name: str, settings: Settings, params: dict[str, Any], subset: Subset | None
-) -> dict[str, Any]:
+def headings(of: Manifest | SuiteConfig, name: str) -> dict[str, Any]:
     return (
-        {"the name": name, "the subset": subset and subset.plain()}
-        | {f"the setting {key}": value for key, value in settings.plain().items()}
-        | {f"the param {key}": value for key, value in params.items()}
+        {"the suite": name, "the subset": of.subset and of.subset.plain()}
+        | {f"the setting {key}": value for key, value in of.settings.plain().items()}
+        | {f"the param {key}": value for key, value in of.params.items()}
     )
 
 

@@ -83,7 +83,7 @@ class Document(Stored):
     @classmethod
     def new(cls, **fields: Any) -> Self:
         draft = cls(format=1, **fields)
-        return draft.model_copy(update={"format": draft._oldest_format()})
+        return draft.but(format=draft._oldest_format())
 
     @classmethod
     def parse(cls, data: Any, where: str) -> Self:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from harness.api.suites import Target, frozen
 from harness.digest import digest_file
 from harness.documents import JsonError, check_value, write_json
-from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
+from harness.errors import BadInput, InfrastructureError, Mismatch
 from harness.files import write_atomically
 from harness.generation import Identity
 from harness.run.folder import Run
@@ -54,8 +54,7 @@ def export_run(
         path = out if out.suffix == ".json" else out / inspect_export.log_name(stored)
         return _write_new(path, inspect_export.log_text(stored))
     entry = eee.Entry(stored)
-    _require_new(out / entry.path)
-    samples = _write_new(out / entry.samples_path, entry.sample_lines())
+    samples = _write_new(out / entry.samples_path, entry.sample_lines(), beside=out / entry.path)
     write_json(out / entry.path, entry.aggregate(digest_file(samples)))
     return out / entry.path
 
@@ -109,9 +108,7 @@ def _verified(folder: Path, trust_code: bool) -> Run:
     stored = Run(folder)
     result = verify_run(folder, trust_code=trust_code)
     if result.findings:
-        raise Mismatch(
-            f"{folder} does not verify, so it is not exported:\n{list_findings(result.findings, 5)}"
-        )
+        raise Mismatch.over(result.findings, f"{folder} does not verify, so it is not exported")
     if not result.complete:
         raise InfrastructureError(f"{folder} is not complete, so it has no score to export.")
     if result.unchecked:
@@ -119,13 +116,9 @@ def _verified(folder: Path, trust_code: bool) -> Run:
     return stored
 
 
-def _require_new(path: Path) -> None:
-    if path.exists():
-        raise BadInput(f"{path} exists, and an export replaces nothing. Remove it, or change -o.")
-
-
-def _write_new(path: Path, pieces: Iterable[str]) -> Path:
+def _write_new(path: Path, pieces: Iterable[str], beside: Path | None = None) -> Path:
     """The file appears whole or not at all, without ever being in memory whole."""
-    _require_new(path)
+    for there in (there for there in (beside, path) if there and there.exists()):
+        raise BadInput(f"{there} exists, and an export replaces nothing. Remove it, or change -o.")
     write_atomically(path, pieces)
     return path

@@ -1,10 +1,10 @@
 """What this machine has: suites, models, runtimes and extras."""
 
-import platform
 import shutil
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
+from platform import machine, python_version
 from typing import Any
 
 from harness import __version__
@@ -15,15 +15,9 @@ from harness.weights import cache_folder, cached_models
 
 
 def list_suites() -> list[dict[str, Any]]:
-    return [
-        {
-            "name": suite.name,
-            "cases": len(suite.cases),
-            "description": suite.config.description,
-            "params": suite.config.params,
-        }
-        for suite in map(load_suite, bundled_suites().values())
-    ]
+    found = map(load_suite, bundled_suites().values())
+    about = {"name", "description", "params"}
+    return [suite.config.model_dump(include=about) | {"cases": len(suite.cases)} for suite in found]
 
 
 def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
@@ -31,10 +25,8 @@ def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
 
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
     try:
-        models += [
-            (f"ollama:{m.name}", m.details.quantization_level, m.size)
-            for m in ollama.installed_models(host)
-        ]
+        for found in ollama.installed_models(host):
+            models.append((f"ollama:{found.name}", found.details.quantization_level, found.size))
     except InfrastructureError:
         if host:  # otherwise nobody said that there is an Ollama
             raise
@@ -45,9 +37,7 @@ def doctor(*, host: str | None = None) -> list[dict[str, Any]]:
     from harness.backends import ollama
 
     probes: dict[str, Callable[[], str]] = {
-        "harness": lambda: (
-            f"{__version__}, Python {platform.python_version()}, {platform.machine()}"
-        ),
+        "harness": lambda: f"{__version__}, Python {python_version()}, {machine()}",
         "in-process engine": _engine,
         "Ollama": partial(ollama.server_version, host),
         "signing": partial(_installed, "securesystemslib", "sign"),
@@ -71,9 +61,8 @@ def _installed(module: str, extra: str) -> str:
 def _engine() -> str:
     llama_cpp = import_extra("llama_cpp", "llama")
     device = "with GPU offload" if llama_cpp.llama_supports_gpu_offload() else "CPU only"
-    return (
-        f"llama-cpp-python {llama_cpp.__version__}, {_installed('llguidance', 'llama')}, {device}"
-    )
+    grammars = _installed("llguidance", "llama")
+    return f"llama-cpp-python {llama_cpp.__version__}, {grammars}, {device}"
 
 
 def _cache() -> str:

@@ -19,9 +19,8 @@ def open_model(model: ModelSpec, options: RuntimeOptions, observer: Observer) ->
         import_extra("distributed", "cluster")
         from harness.runner.cluster import ClusterBackend
 
-        return closing(
-            ClusterBackend(options.cluster, partial(open_backend, model, options, print))
-        )
+        opener = partial(open_backend, model, options, print)
+        return closing(ClusterBackend(options.cluster, opener))
     backend = open_backend(model, options, observer.notify)
     if backend.identity.weights and not model.scheme:
         with suppress(OSError):

@@ -33,8 +33,6 @@ def compare(
     runs = open_run(first), open_run(second)
     for run in runs:
         if run.rate is None:
-            raise InfrastructureError(
-                f"{run.folder} is {run.totals.status}, so it has no score to "
-                f"compare: {no_score(run)}"
-            )
+            state = f"{run.folder} is {run.totals.status}"
+            raise InfrastructureError(f"{state}, so it has no score to compare: {no_score(run)}")
     return compare_runs(*runs, margin, unpaired=unpaired)

@@ -88,7 +88,7 @@ def run_each(
                 # A lone mistyped name is no attempt, and leaves nothing behind.
                 attempted = len(specs) > 1 or isinstance(error, InfrastructureError)
                 if attempted and not (folder / "run.json").exists():
-                    record_unavailable(loaded, manifest, name, folder, error)
+                    record_unavailable(loaded, manifest, name, folder, str(error))
                 yield Run(folder) if attempted else None, error
             else:
                 yield made, None

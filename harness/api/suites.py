@@ -12,7 +12,7 @@ from harness import manifest as manifests
 from harness.api.models import open_model
 from harness.authoring.lint import suite_errors
 from harness.documents import check_value, write_json
-from harness.errors import BadInput, Finding, Mismatch, list_findings
+from harness.errors import BadInput, Finding, Mismatch
 from harness.generation import RuntimeOptions
 from harness.manifest import FrozenModel, Manifest
 from harness.runner.attempt import Observer
@@ -38,7 +38,7 @@ def load_suite(
     trust_code: bool = True,
 ) -> Suite:
     """A folder or a bundled name, under --set, --param, --cases, --where and --limit."""
-    if _is_manifest(suite) and (settings or params or cases or where or limit):
+    if _is_manifest(Path(suite)) and (settings or params or cases or where or limit):
         raise BadInput(
             "A manifest is frozen, so it takes no --set, --param, --cases, --where or --limit. "
             "Name its suite instead."
@@ -53,9 +53,8 @@ def load_suite(
         },
         "limit": limit,
     }
-    return load.load_suite(
-        find_suite(suite), Selection.parse(selection, "The options"), trust_code=trust_code
-    )
+    chosen = Selection.parse(selection, "The options")
+    return load.load_suite(find_suite(suite), chosen, trust_code=trust_code)
 
 
 def build_suite(
@@ -131,31 +130,24 @@ def freeze(
     chosen = []
     for model in map(ModelSpec.parse, models):
         with open_model(model, RuntimeOptions(host=host), observer) as backend:
-            chosen.append(
-                FrozenModel(model=backend.identity.model, weights=backend.identity.weights)
-            )
+            chosen.append(FrozenModel(**backend.identity.model_dump(include={"model", "weights"})))
     manifest = manifests.freeze(suite, chosen)
     path = Path(out) if out else _default_path(suite, manifest)
     if (replaced := _digest_at(path)) not in (None, manifest.digest):
         observer.notify(f"{path} held {replaced}, which this replaces.")
-    write_json(
-        path, manifest.model_copy(update={"source": manifests.source_of(suite, path)}).plain()
-    )
+    write_json(path, manifest.but(source=manifests.source_of(suite, path)).plain())
     if signer:
         observer.notify(f"Signed in {signing.sign(path, 'manifest', signer)}")
     return path
 
 
-def _is_manifest(target: Target) -> bool:
-    if isinstance(target, Suite):
-        return False
-    path = Path(target)
+def _is_manifest(path: Path) -> bool:
     return path.name != "suite.toml" and (path.is_file() or path.suffix == ".json")
 
 
 def frozen(target: Target, *, trust_code: bool = True, **shape: Any) -> tuple[Suite, Manifest]:
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
-    if isinstance(target, Suite) or not _is_manifest(target) or any(shape.values()):
+    if isinstance(target, Suite) or not _is_manifest(Path(target)) or any(shape.values()):
         suite = _checked(target, trust_code=trust_code, **shape)
         if suite.lacks_rules and (any(shape.values()) or not suite.config.resolved):
             raise BadInput(f"Only its code can shape {target}, and {UNTRUSTED}")
@@ -164,10 +156,8 @@ def frozen(target: Target, *, trust_code: bool = True, **shape: Any) -> tuple[Su
     manifest = manifests.read_manifest(path)
     suite = manifests.load_source(manifest, path, trust_code=trust_code)
     if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
-        raise Mismatch(
-            f"The suite has drifted from {path}:\n{list_findings(findings)}\n"
-            "Undo the change, or freeze a new manifest."
-        )
+        advice = "Undo the change, or freeze a new manifest."
+        raise Mismatch.over(findings, f"The suite has drifted from {path}", advice)
     return suite, manifest
 
 
@@ -184,10 +174,8 @@ def _json_data(value: Any, where: str) -> Any:
 def _checked(target: Target, **options: Any) -> Suite:
     suite = target if isinstance(target, Suite) else load_suite(target, **options)
     if errors := list(suite_errors(suite)):
-        raise BadInput(
-            f"The suite {suite.name} has errors:\n{list_findings(errors)}\n"
-            "Correct them; `harness check` lists every one."
-        )
+        advice = "Correct them; `harness check` lists every one."
+        raise BadInput.over(errors, f"The suite {suite.name} has errors", advice)
     return suite
 
 

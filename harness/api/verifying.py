@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from harness import limits
 from harness.api.models import locate, open_model
 from harness.errors import BadInput
 from harness.files import visible_folders
 from harness.generation import Backend, Identity, RuntimeOptions
+from harness.limits import DOCUMENT_BYTES
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
 from harness.runner.attempt import Observer
@@ -65,16 +65,14 @@ def _verify_all(path: Path, trust_code: bool) -> Iterator[Verification]:
         if is_bundle(files):
             folders.clear()
             yield from verify_bundle(folder, trust_code=trust_code)
-            continue
-        if {"run.json", "records.jsonl"} & set(files):
+        elif {"run.json", "records.jsonl"} & set(files):
             folders.clear()
             yield verify_run(folder, trust_code=trust_code)
-            continue
-        if {sweep.FILE, sweep.CHART} & set(files):
-            yield verify_sweep(folder)
-        for name in files:
-            if _looks_like_manifest(folder / name):
-                yield verify_manifest(folder / name, trust_code=trust_code)
+        else:
+            if {sweep.FILE, sweep.CHART} & set(files):
+                yield verify_sweep(folder)
+            for file in filter(_looks_like_manifest, map(folder.joinpath, files)):
+                yield verify_manifest(file, trust_code=trust_code)
 
 
 def _looks_like_manifest(path: Path) -> bool:
@@ -83,6 +81,4 @@ def _looks_like_manifest(path: Path) -> bool:
         return False
     if path.absolute().parent.name == "manifests":
         return True
-    return (
-        path.stat().st_size <= limits.DOCUMENT_BYTES and b'"grading_version"' in path.read_bytes()
-    )
+    return path.stat().st_size <= DOCUMENT_BYTES and b'"grading_version"' in path.read_bytes()

@@ -12,12 +12,13 @@ from harness.authoring.lint import is_blank, prompt_key
 from harness.documents import brief, dumps
 from harness.errors import BadInput, Finding
 from harness.grading.baselines import constant_baselines
-from harness.grading.fields import differences, graded_values, normalized_text
+from harness.grading.fields import differences, graded_values
 from harness.grading.places import ABSENT
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.cases import Case
 from harness.suite.config import Grading
 from harness.suite.model import Suite
+from harness.suite.readers.columns import folded
 
 _MOST_LISTED = 50  # notes of one kind
 _MOST_CLASSES = 12
@@ -144,7 +145,7 @@ def _classes(case: Case, grading: Grading) -> Iterator[tuple[str, str]]:
     for field, rule, value in graded_values(case.expected, grading):
         if not isinstance(value, dict | list) and len(dumps(value)) <= 60:
             loose = rule.compare == "text" and isinstance(value, str)
-            yield field, dumps(normalized_text(value) if loose else value)
+            yield field, dumps(folded(value) if loose else value)
 
 
 def _baselines(suite: Suite) -> Iterator[Finding]:

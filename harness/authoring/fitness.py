@@ -109,10 +109,10 @@ def _answer_tokens(suite: Suite, case: Case, backend: Backend) -> int | None:
     """A runtime sizes only prompts, so this is how much the answer adds to one."""
     request = suite.request(case)
     *earlier, last = request.messages
-    longer = last.model_copy(update={"content": f"{last.content} {_answer(suite, case)}"})
+    longer = last.but(content=f"{last.content} {_answer(suite, case)}")
     with suppress(BadInput):
         before = backend.measure(request)
-        after = backend.measure(request.model_copy(update={"messages": [*earlier, longer]}))
+        after = backend.measure(request.but(messages=[*earlier, longer]))
         if before and after and before.bound == after.bound == "exact":
             return after.tokens - before.tokens
     return None

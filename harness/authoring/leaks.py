@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.authoring.advice import warning
-from harness.documents import brief, dumps
+from harness.documents import as_text, brief
 from harness.errors import BadInput, Finding
-from harness.grading.fields import graded_values, normalized_text
+from harness.grading.fields import graded_values
 from harness.suite.cases import Case
 from harness.suite.model import Suite
+from harness.suite.readers.columns import folded
 from harness.suite.shape import Shape
 
 _CUE = re.compile(r"\b(?:answer|label|expected|solution|gold)\b\W{0,3}(?:is\b|[:=])\W{0,4}$")
@@ -24,14 +25,14 @@ _EXCEPTION = 1 / 3  # the largest share of a family, and of all cases, that is s
 
 
 def leaks(suite: Suite) -> Iterator[Finding]:
-    instructions = normalized_text(suite.instructions)
+    instructions = folded(suite.instructions)
     shape = Shape(suite.schema)
     # By place and field: how many values of each family could be there, and those that are.
     eligible: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
     seen = defaultdict(list)
     for case in suite.cases:
         try:
-            prompt = normalized_text("\n".join(m.content for m in suite.messages(case)[1:]))
+            prompt = folded("\n".join(m.content for m in suite.messages(case)[1:]))
         except BadInput:
             continue  # already an error
         if problem := _outright(suite, case, prompt, instructions):
@@ -60,7 +61,7 @@ def leaks(suite: Suite) -> Iterator[Finding]:
 
 
 def _outright(suite: Suite, case: Case, prompt: str, instructions: str) -> str | None:
-    rationale = normalized_text(case.rationale or "")
+    rationale = folded(case.rationale or "")
     if len(rationale) >= _SHORTEST_PASSAGE and (rationale in prompt or rationale in instructions):
         return "its rationale leaks: it is in the prompt"
     if len(prompt) >= _SHORTEST_PASSAGE and prompt in instructions:
@@ -101,7 +102,7 @@ def _values(suite: Suite, case: Case) -> Iterator[tuple[str, str]]:
 
 
 def _spelled(value: Any) -> str:
-    return normalized_text(value if isinstance(value, str) else dumps(value))
+    return folded(as_text(value))
 
 
 def _choices(shape: Shape, field: str) -> list[Any]:

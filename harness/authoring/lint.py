@@ -10,7 +10,7 @@ from jsonschema import ValidationError
 
 from harness.authoring.encodings import guessed_files, misread
 from harness.digest import fingerprint
-from harness.documents import brief, dumps, suggest
+from harness.documents import as_text, brief, dumps, suggest
 from harness.errors import BadInput, Finding
 from harness.grading.fields import as_free_text, graded_values
 from harness.grading.grader import Grader
@@ -70,7 +70,7 @@ def is_blank(value: Any) -> bool:
 def prompt_key(suite: Suite, case: Case) -> bytes:
     """Equal for cases that a model cannot tell apart."""
     if suite.template is None and not suite.config.prompt.conversation:
-        text = case.input if isinstance(case.input, str) else dumps(case.input)
+        text = as_text(case.input)
     else:
         text = dumps([message.plain() for message in suite.messages(case)[1:]])
     return fingerprint(text)
@@ -126,9 +126,7 @@ class _Answers:
         if self._schema is None:
             answer = as_free_text(answer, self._grading)
         for difference in self._grader.differences(case, answer)[:3]:
-            here, there = (
-                "nothing" if value is ABSENT else brief(value) for value in difference.values
-            )
+            here, there = ("nothing" if v is ABSENT else brief(v) for v in difference.values)
             what = difference.path or "the answer"
             yield Finding(where, f"{what} is {here} here, but {who} has {there}")
 

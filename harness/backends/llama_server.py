@@ -11,16 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from harness.backends import server
 from harness.backends.address import is_loopback
-from harness.backends.server import (
-    ServerBackend,
-    applied_settings,
-    chat_messages,
-    check_intact,
-    probe_request,
-    sent_schema,
-    too_long,
-)
+from harness.backends.server import ServerBackend, too_long
 from harness.backends.transport import Reply, Shape, Transport
 from harness.digest import digest_text
 from harness.documents import brief, dumps
@@ -129,9 +122,9 @@ class LlamaServerBackend(ServerBackend):
                 f"The suite asks for a context of {sample.context}, and llama-server gives each "
                 f"request {self.context_limit}. Start it with -c {sample.context} -np 1."
             )
-        self._prompt(probe_request(sample), [])
+        self._prompt(server.probe_request(sample), [])
         return Preflight(
-            applied=applied_settings(sample, context=self.context_limit),
+            applied=server.applied_settings(sample, context=self.context_limit),
             execution={"api": "native", "prompt_cache": "off"},
             unconfirmed=[] if self._file else ["weights"],
         )
@@ -148,7 +141,7 @@ class LlamaServerBackend(ServerBackend):
         if request.thinking and (thought.stop_type != "word" or len(spent) >= request.max_tokens):
             answer, tokens, ended = "", spent, thought.stop_type == "eos"
         else:
-            schema = sent_schema(request)
+            schema = server.sent_schema(request)
             fields: dict[str, Any] = {} if schema is None else {"json_schema": schema}
             fields["n_predict"] = request.max_tokens - len(spent)
             reply = self._continue(request, prompt + spent, retries, **fields)
@@ -181,16 +174,14 @@ class LlamaServerBackend(ServerBackend):
                     f"{brief(value)} was asked. Start it without options that change generation."
                 )
         if reply.tokens_evaluated != len(prompt) or reply.stop_type == "none":
-            raise InfrastructureError(
-                "llama-server did not complete the whole prompt. See its log."
-            )
+            raise InfrastructureError("llama-server did not read the whole prompt. See its log.")
         return reply
 
     def _prompt(self, request: Request, retries: list[str]) -> tuple[str, list[int]]:
         """The rendered prompt and its tokens. Only the template's own marks are control tokens."""
-        messages = dumps(chat_messages(request))
+        messages = dumps(server.chat_messages(request))
         text = self._render(request, messages, retries)
-        check_intact(request, text, "llama-server")
+        server.check_intact(request, text, "llama-server")
         said = "\n".join(f"{m.content}\n{m.tool_calls or ''}" for m in request.messages)
         lookalikes = self._controls(said, retries)
         if not lookalikes:

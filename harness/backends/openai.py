@@ -7,28 +7,14 @@ from urllib.parse import quote
 
 from pydantic import Field
 
+from harness.backends import server
 from harness.backends.address import parse_address
 from harness.backends.llama_server import LlamaServerBackend, Properties
-from harness.backends.server import (
-    ServerBackend,
-    applied_settings,
-    chat_messages,
-    probe_request,
-    sent_schema,
-    too_long,
-)
+from harness.backends.server import ServerBackend, probe_request, too_long
 from harness.backends.transport import Rejected, Reply, Transport
 from harness.documents import brief, suggest
 from harness.errors import BadInput, InfrastructureError
-from harness.generation import (
-    Backend,
-    Finish,
-    Generation,
-    Identity,
-    Preflight,
-    Request,
-    RuntimeOptions,
-)
+from harness.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
 _EXTENSIONS = {"top_k": -1, "min_p": 0, "repeat_penalty": 1, "repetition_penalty": 1}
@@ -71,7 +57,7 @@ class _Completion(Reply):
     model: str | None = None
 
 
-def open_server(name: str, options: RuntimeOptions) -> Backend:
+def open_server(name: str, options: RuntimeOptions) -> ServerBackend:
     """Open `openai:NAME`: on llama-server's own endpoints if that is what answers at the host."""
     if not name or not options.host:
         raise BadInput(
@@ -104,9 +90,8 @@ class OpenAIBackend(ServerBackend):
         served = {entry.id: entry for entry in listing.data} if listing else {}
         entry = served.get(name) or served.get(f"{name}:latest")
         if served and not entry:  # some servers would answer with whichever model is loaded
-            raise BadInput(
-                f"The server has no model '{name}' ({suggest(name, list(served)[:20])})."
-            )
+            hint = suggest(name, list(served)[:20])
+            raise BadInput(f"The server has no model '{name}' ({hint}).")
         self._ollama = transport.ask(f"{self._base.removesuffix('/v1')}/api/version", _Version)
         self.context_limit = entry.max_model_len if entry else None
         self.identity = Identity(model=f"openai:{name}", runtime="openai")
@@ -147,7 +132,7 @@ class OpenAIBackend(ServerBackend):
         if sample.thinking and not reply.thinking:
             unconfirmed.append("thinking")
         return Preflight(
-            applied=applied_settings(sample, context=self.context_limit or sample.context),
+            applied=server.applied_settings(sample, context=self.context_limit or sample.context),
             execution={"api": "chat"},
             unconfirmed=unconfirmed,
             warnings=warnings,
@@ -188,7 +173,7 @@ class OpenAIBackend(ServerBackend):
     def _body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": self._name,
-            "messages": chat_messages(request),
+            "messages": server.chat_messages(request),
             "temperature": request.temperature,
             "seed": request.seed,
             "max_tokens": request.max_tokens,
@@ -198,7 +183,7 @@ class OpenAIBackend(ServerBackend):
         }
         if self._extended:
             body |= {**_EXTENSIONS, "chat_template_kwargs": {"enable_thinking": request.thinking}}
-        if (schema := sent_schema(request)) is not None:
+        if (schema := server.sent_schema(request)) is not None:
             envelope = {"name": "answer", "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": envelope}
         return body

@@ -96,7 +96,7 @@ class ServerBackend(ABC):
             start = max(start, self._last_finish)
             end = self._last_finish = time.perf_counter()
         self.confirm()
-        return generation.model_copy(update={"seconds": end - start, "retries": retries or None})
+        return generation.but(seconds=end - start, retries=retries or None)
 
     def _probe(self, sample: Request) -> bool:
         """Ask for prose under the real schema. False if the reply shows nothing either way."""
@@ -202,6 +202,4 @@ def _obeys(reply: Generation, schema: Schema) -> bool:
         start = reply.text.strip()
         return cut and any(whole.startswith(start) for whole in ("true", "false", "null", "-"))
     faults = Draft202012Validator(schema).iter_errors(value)
-    return not any(
-        not cut or fault.validator in ("type", "additionalProperties") for fault in faults
-    )
+    return all(cut and fault.validator not in ("type", "additionalProperties") for fault in faults)

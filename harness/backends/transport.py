@@ -66,7 +66,7 @@ def _retried(first: _Again, attempt: Callable[[], tuple[int, bytes]]) -> tuple[i
     stamina.instrumentation.set_on_retry_hooks([])  # its log could end up inside --json output
     retry, failures = partial(stamina.retry, wait_jitter=0), [first]
 
-    def pause(busy: bool) -> Callable[[Exception], float | bool]:
+    def pause(busy: bool) -> Callable[[BaseException], float | bool]:
         return lambda error: isinstance(error, _Again) and error.busy == busy and error.wait
 
     @retry(on=pause(busy=True), attempts=9, timeout=120, wait_initial=0.5, wait_max=60)
@@ -88,9 +88,8 @@ class Transport:
         self.url, self.label = url, label
         self._timeout, self._key, self._retry = timeout, key, retry
         self._url_of = cache(lambda path: httpx.URL(f"{url.scheme}://{url.netloc}{path}"))
-        self._headers = {"Content-Type": "application/json"}
-        if key:
-            self._headers["Authorization"] = f"Bearer {key}"
+        headers = {"Content-Type": "application/json"}
+        headers |= {"Authorization": f"Bearer {key}"} if key else {}
         near = is_loopback(url) or urllib.request.proxy_bypass(url.netloc)
         proxy = None if near else urllib.request.getproxies().get(url.scheme)
         self._http = httpx.HTTPTransport(
@@ -100,7 +99,8 @@ class Transport:
             socket_options=_KEEP_ALIVE,
         )
         seconds = httpx.Timeout(timeout, connect=min(CONNECT_SECONDS, timeout))
-        self._extensions = {"timeout": seconds.as_dict(), "trace": self._note_socket}
+        extensions = {"timeout": seconds.as_dict(), "trace": self._note_socket}
+        self._common: dict[str, Any] = {"headers": headers, "extensions": extensions}
         self._sockets: dict[socket.socket, tuple[str, int]] = {}  # the open ones, and their peers
         self._waiting: dict[int, float] = {}  # since when, by thread
         self._closed = threading.Event()
@@ -142,9 +142,7 @@ class Transport:
         if self._closed.is_set():
             raise InfrastructureError(f"The connection to {self.label} has been closed.")
         url, method = self._url_of(path), "POST" if payload else "GET"
-        request = httpx.Request(
-            method, url, headers=self._headers, content=payload, extensions=self._extensions
-        )
+        request = httpx.Request(method, url, content=payload, **self._common)
         started = self._waiting[threading.get_ident()] = time.monotonic()
         try:
             with closing(self._http.handle_request(request)) as response:

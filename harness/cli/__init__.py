@@ -14,18 +14,11 @@ from harness import __version__
 from harness.cli.output import say
 from harness.errors import BadInput, HarnessError, InfrastructureError
 
-# Each module of harness.cli, and the commands that it defines as `<command>_command`.
-_MODULES = {
-    "author": ["init", "check"],
-    "run": ["freeze", "run", "grade"],
-    "sweep": ["sweep"],
-    "read": ["report", "show", "compare"],
-    "verify": ["verify"],
-    "publish": ["publish"],
-    "interchange": ["export", "import"],
-    "machine": ["list", "doctor"],
-}
-_COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands}
+# Each command, in the order of --help, and the module that defines it as `<command>_command`.
+_COMMANDS = {"init": "author", "check": "author", "freeze": "run", "run": "run", "grade": "run"}
+_COMMANDS |= {"sweep": "sweep", "report": "read", "show": "read", "compare": "read"}
+_COMMANDS |= {"verify": "verify", "publish": "publish", "export": "interchange"}
+_COMMANDS |= {"import": "interchange", "list": "machine", "doctor": "machine"}
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
 
 

@@ -16,9 +16,7 @@ _TO = "A Kaggle Benchmarks task, an Inspect log or an Every Eval Ever record."
 
 @click.command("export")
 @click.option("--to", required=True, type=click.Choice(["kaggle", "inspect", "eee"]), help=_TO)
-@option(
-    "-o --out", "PATH", "The task's file, or the folder for a log or record.", PATH, required=True
-)
+@option("-o --out", "PATH", "The task's file, or a log's or record's folder.", PATH, required=True)
 @options.trust_code
 @click.argument("suite", metavar="SUITE|MANIFEST|RUN")
 @options.shape

@@ -57,7 +57,7 @@ out = option("--out", "DIR", "Its folder (under results/).", PATH)
 min_score = option(
     "--min-score",
     "RATE",
-    "Exit with 1 if a score is below this rate, from 0 to 1.",
+    "Exit with 1 if a score is below this.",
     click.FloatRange(0, 1),
 )
 shape = together(
@@ -73,13 +73,11 @@ runtime = together(
     option(
         "--concurrency",
         "N",
-        "Requests to a server at once. More than one can change answers.",
+        "Requests at once. More can change answers.",
         click.IntRange(1, 256),
         default=1,
     ),
-    option(
-        "--timeout", "SECONDS", "How long one request may take (600).", _POSITIVE, default=600.0
-    ),
+    option("--timeout", "SECONDS", "The longest wait for a reply (600).", _POSITIVE, default=600.0),
     option(
         "--memory",
         "GIB",
@@ -90,7 +88,7 @@ runtime = together(
     option(
         "--gpu-layers",
         "N",
-        "Layers on the GPU (all, if the build has one).",
+        "Layers on the GPU (all, if any).",
         click.IntRange(0, 10**6),
     ),
     option("--cluster", "ADDRESS", "Run on the workers of a Dask scheduler."),

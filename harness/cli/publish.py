@@ -24,10 +24,10 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
     the explorer (index.html) and a checker (verify.py), and is ready for GitHub Pages.
     """
     from harness.api import publish
-    from harness.publish.listing import read_listing
+    from harness.publish.listing import FILE, Listing
     from harness.report.words import count, fraction
 
-    listing = read_listing(publish(paths, out, sign=sign, **given))
+    listing = Listing.load(publish(paths, out, sign=sign, **given) / FILE)
     for run in listing.left_out:
         result = fraction(run.score) if run.score else run.status
         say(f"Left out, and listed as such: {run.model}, started {run.started}: {result}")

@@ -53,10 +53,8 @@ class _Output:
             click.echo(text, nl=False)
             return
         file = self.file.resolve()
-        if any(
-            (up / "records.jsonl").exists() and (up / "run.json").exists() for up in file.parents
-        ):
-            raise BadInput(f"{self.file} is inside a run, which must not change. Change -o.")
+        if any((d / "records.jsonl").exists() and (d / "run.json").exists() for d in file.parents):
+            raise BadInput(f"{self.file} is inside a run, which is sealed. Choose another -o.")
         if file.exists() and not file.is_file():
             raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
         write_atomically(file, text)
@@ -181,9 +179,7 @@ def compare_command(
         raise SystemExit(1)
 
 
-def _report(
-    runs: list[Run], output: _Output, by: Sequence[str], many: bool, *closing: Block
-) -> None:
+def _report(runs: list[Run], output: _Output, by: Sequence[str], many: bool, *end: Block) -> None:
     from harness.report import data
     from harness.report.attempts import attempt_blocks, other_attempts
     from harness.report.overview import check_keys, report_blocks
@@ -192,14 +188,14 @@ def _report(
     attempts = other_attempts(runs)
     if output.format in ("table", "markdown"):
         blocks = report_blocks(runs, by, narrow=output.format == "table")
-        output.blocks([*blocks, *attempt_blocks(attempts), *closing])
+        output.blocks([*blocks, *attempt_blocks(attempts), *end])
         return
     if output.format == "csv":
         output.text(data.csv_text(data.summary_rows(runs, by)))
+    elif many:
+        output.document(data.runs_document(attempts, by))
     else:
-        output.document(
-            data.runs_document(attempts, by) if many else data.run_document(runs[0], by)
-        )
+        output.document(data.run_document(runs[0], by))
     for folder in dict.fromkeys(run.folder for others in attempts.values() for run in others):
         say(f"There is another attempt of the same model at this manifest: {folder}")
 

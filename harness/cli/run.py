@@ -67,9 +67,7 @@ def run_command(min_score: float | None, as_json: bool, **given: Any) -> None:
 
 @click.command("grade")
 @options.suite()
-@option(
-    "--responses", "FILE", 'JSON Lines of {"case": ID, "text": RAW_OUTPUT}.', PATH, required=True
-)
+@option("--responses", "FILE", 'JSON Lines of {"case": ID, "text": OUTPUT}.', PATH, required=True)
 @option("--name", "LABEL", "What wrote them, for reports.", required=True)
 @options.out
 @options.min_score

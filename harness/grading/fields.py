@@ -1,6 +1,5 @@
 """Compare an answer with the expected one, field by field."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
@@ -9,6 +8,7 @@ from harness.grading.places import Place, walk, walk_members
 from harness.grading.standalone import exact_key, same_value, to_number
 from harness.suite.config import FieldRule, Grading
 from harness.suite.model import Suite
+from harness.suite.readers.columns import folded
 
 
 class Spelled(float):
@@ -28,7 +28,7 @@ def rules_of(suite: Suite) -> Grading:
     if suite.grading_version > 1:
         return grading
     kept = {name: rule for name, rule in grading.fields.items() if not name.endswith("]")}
-    return grading.model_copy(update={"fields": kept})
+    return grading.but(fields=kept)
 
 
 def differences(expected: Any, observed: Any, grading: Grading) -> list[Place]:
@@ -53,10 +53,6 @@ def graded_values(answer: Any, grading: Grading) -> Iterator[tuple[str, FieldRul
     return visit(walk(grading, answer))
 
 
-def normalized_text(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
 def as_free_text(expected: Any, grading: Grading) -> Any:
     """Free text has no types, so there an expected 4 or true stands for its spelling."""
     keep = isinstance(expected, str) or grading.compare == "number"
@@ -67,9 +63,7 @@ def _differs(place: Place, grading: Grading) -> bool:
     expected, observed = place.values
     if not place.is_set:
         return place.is_leaf and not same_value(expected, observed, vars(place.rule))
-    if not any(
-        name.startswith(f"{place.field}." if place.field else "") for name in grading.fields
-    ):
+    if not any(name.startswith(place.field and f"{place.field}.") for name in grading.fields):
         return set(map(exact_key, expected)) != set(map(exact_key, observed))
 
     def same(*members: Any) -> bool:
@@ -93,6 +87,6 @@ def _spelled(places: Iterable[Place], grading: Grading) -> str:
             if (number := to_number(value, rule.decimal_mark)) is not None:
                 value = number.numerator if number.denominator == 1 else number
         elif isinstance(value, str) and rule.compare == "text":
-            value = normalized_text(value)
+            value = folded(value)
         spellings.append(f"{place.steps!a}{value!a}")
     return "".join(sorted(spellings))

@@ -7,14 +7,9 @@ from typing import Any, Literal
 from harness.documents import Model, dumps, suggest
 from harness.errors import BadInput
 from harness.generation import Generation
+from harness.grading import parse
 from harness.grading.fields import as_free_text, differences, rules_of
-from harness.grading.parse import (
-    Unparsed,
-    embedded_json,
-    parse_json_answer,
-    parse_text_answer,
-    refusal,
-)
+from harness.grading.parse import Unparsed, parse_json_answer, parse_text_answer
 from harness.grading.places import Place
 from harness.suite.cases import Case
 from harness.suite.model import Suite
@@ -94,10 +89,10 @@ class Grader:
             labels.append("extra_field")
         checks |= added.checks
         correct = self._scores(checks) if self._grading.score else not wrong
-        # Without `extract`, any prose is an answer; a wrong one may still be a refusal.
+        # Without `extract`, any prose is an answer; a wrong one may still be a parse.refusal.
         declined = None
         if not (correct or self._schemas or self._grading.extract):
-            declined = refusal(answer)
+            declined = parse.refusal(answer)
         if declined:
             return self._unparsed(case, [], declined)
         return Grade(
@@ -155,6 +150,6 @@ class Grader:
         )
 
     def _right_inside(self, case: Case, generations: Sequence[Generation]) -> bool:
-        inner = [Generation(text=embedded_json(g.text) or "", finish="stop") for g in generations]
-        answer = self.answer(inner)
+        texts = (parse.embedded_json(generation.text) or "" for generation in generations)
+        answer = self.answer([Generation(text=text, finish="stop") for text in texts])
         return not isinstance(answer, Unparsed) and not self.differences(case, answer)

@@ -11,13 +11,14 @@ from harness.suite.config import FieldRule, Grading
 
 ABSENT: Any = ...  # stands for a field that one answer does not have
 
+Steps = tuple[str | int, ...]  # the keys and list positions that lead to a place
 _EXACT = FieldRule()
 
 
 class Place(NamedTuple):
     """One spot in one answer, or in two that are walked side by side."""
 
-    steps: tuple[str | int, ...]  # the keys and list positions that lead here
+    steps: Steps
     field: str  # as [grading] names it: items.price
     rule: FieldRule
     values: Sequence[Any]  # what each answer has here
@@ -46,11 +47,7 @@ def walk_members(grading: Grading, of: Place, *members: Any) -> Iterator[Place]:
 
 
 def _walk(
-    rules: dict[str, FieldRule],
-    steps: tuple[str | int, ...],
-    field: str,
-    rule: FieldRule,
-    values: Sequence[Any],
+    rules: dict[str, FieldRule], steps: Steps, field: str, rule: FieldRule, values: Sequence[Any]
 ) -> Iterator[Place]:
     if rule.compare == "ignore":
         return

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
+from harness.documents import as_text
 from harness.generation import Message
-from harness.interchange.facts import as_text, provenance, rates, token_usage
+from harness.interchange.facts import provenance, rates, token_usage
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.weights import ModelSpec

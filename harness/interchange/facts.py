@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from harness.documents import dumps
+from harness.documents import as_text
 from harness.generation import Generation
 from harness.run.folder import Run
 
@@ -37,7 +37,3 @@ def token_usage(generations: Sequence[Generation]) -> dict[str, int] | None:
     read = sum(generation.prompt_tokens or 0 for generation in generations)
     written = sum(generation.output_tokens or 0 for generation in generations)
     return {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else dumps(value)

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from harness.documents import dumps
+from harness.documents import as_text, dumps
 from harness.generation import Message
-from harness.interchange.facts import as_text, provenance, rates, token_usage
+from harness.interchange.facts import provenance, rates, token_usage
 from harness.interchange.inspect_log import VERSION
 from harness.run.folder import Run
 from harness.run.record import Record

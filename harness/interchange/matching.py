@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from harness.digest import digest_of
 from harness.documents import JsonError, brief, check_value, dumps
-from harness.errors import BadInput, Finding, list_findings
+from harness.errors import BadInput, Finding
 from harness.generation import Message
 from harness.interchange.transcripts import Log, Transcript
 from harness.runner.turns import Job
@@ -83,10 +83,8 @@ class Matcher:
                 raise BadInput("The files hold no conversation with a model.")
             self._faults = strays[:3]
         if self._faults:
-            raise BadInput(
-                f"The prompts are not those of {self._suite.name}:\n"
-                f"{list_findings(self._faults, 5)}\n{_OTHER_PROMPTS}"
-            )
+            what = f"The prompts are not those of {self._suite.name}"
+            raise BadInput.over(self._faults, what, _OTHER_PROMPTS, 5)
         return list(self._assigned())
 
     def _match(self, transcript: Transcript, calls: bool) -> None:

@@ -8,13 +8,14 @@ Invariants:
 import re
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import __version__
 from harness.documents import write_json
-from harness.errors import BadInput, InfrastructureError, Mismatch, list_findings
+from harness.errors import BadInput, InfrastructureError, Mismatch
 from harness.files import drafted, is_free, write_atomically
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import gather
@@ -74,9 +75,7 @@ def publish(
 
 def explorer(runs: Sequence[Run], paths: Sequence[str | Path]) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
-    sweeps = [
-        found for found in map(sealed_sweep, find_contents(paths)[0]) if found.status == "complete"
-    ]
+    sweeps = [s for s in map(sealed_sweep, find_contents(paths)[0]) if s.status == "complete"]
     others = [run.plain() for run in listing.left_out(runs)]
     return page.render_page(gather(dict.fromkeys(runs), [s.plain() for s in sweeps], others))
 
@@ -111,14 +110,9 @@ def _require_new(out: Path) -> None:
 
 
 def _require_verified(results: list[Verification], allow_incomplete: bool) -> None:
-    if failed := [result for result in results if result.findings]:
-        lists = "".join(
-            f"{result.path}\n{list_findings(result.findings, 5)}\n" for result in failed
-        )
-        raise Mismatch(
-            f"Nothing was published, because this does not verify:\n{lists}"
-            "`harness verify` lists every finding."
-        )
+    if found := [replace(f, where=f"{r.path}, {f.where}") for r in results for f in r.findings[:5]]:
+        what = "Nothing was published, because this does not verify"
+        raise Mismatch.over(found, what, "`harness verify` lists every finding.")
     for result in results:
         if result.unchecked:
             raise Mismatch(f"{result.path} could not be checked in full. {result.unchecked[0]}")
@@ -137,10 +131,11 @@ def _require_verified(results: list[Verification], allow_incomplete: bool) -> No
 
 def _require_nothing_private(files: list[Path], allowed: Sequence[str]) -> None:
     if findings := [finding for path in files for finding in private_text(path, allowed)]:
-        raise Mismatch(
-            f"Nothing was published, because this looks private:\n{list_findings(findings)}\n"
+        raise Mismatch.over(
+            findings,
+            "Nothing was published, because this looks private",
             "Take it out of the suite and run again. If it is meant to be public, pass its first "
-            "characters to --allow."
+            "characters to --allow.",
         )
 
 

@@ -202,9 +202,8 @@ def digest(value: Any, ordered: bool = False) -> str:
         if isinstance(value, dict) and ordered:
             return ["object", *([key, lossless(item)] for key, item in value.items())]
         if isinstance(value, dict):
-            return {
-                k: lossless(value[k]) for k in sorted(value, key=lambda k: k.encode("utf-16be"))
-            }
+            keys = sorted(value, key=lambda key: key.encode("utf-16be"))
+            return {key: lossless(value[key]) for key in keys}
         number = Decimal(repr(value))
         if number != number.to_integral_value():
             return ["number", format(number, "f")]

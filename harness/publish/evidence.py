@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.documents import dumps
+from harness.documents import as_text, dumps
 from harness.grading.fields import Spelled
 from harness.grading.standalone import exact_key
 from harness.report.cases import View, record_views
-from harness.report.standings import standings
+from harness.run.compare import standings
 from harness.run.folder import Run
 from harness.suite.cases import Case
 from harness.suite.model import Suite
@@ -57,7 +57,7 @@ def _manifest(run: Run) -> Evidence:
         "description": suite.config.description,
         "manifest": manifest.digest,
         "settings": manifest.settings.plain(),
-        "params": {key: _text(value) for key, value in manifest.params.items()},
+        "params": {key: as_text(value) for key, value in manifest.params.items()},
         "subset": manifest.subset and manifest.subset.plain(),
         "chosen": [chosen.model for chosen in manifest.models],
         "score": suite.config.grading.score,
@@ -76,9 +76,9 @@ def _case(suite: Suite, case: Case) -> Evidence:
         "id": case.id,
         "pair": case.pair,
         "family": case.family,
-        "input": _text(case.input, indent=2),
+        "input": as_text(case.input, indent=2),
         "prompt": prompt,
-        "expected": _text(case.expected),
+        "expected": as_text(case.expected),
         "rationale": case.rationale,
         "meta": dumps(case.meta) if case.meta else None,
     }
@@ -127,7 +127,3 @@ def _difference(difference: View) -> Evidence:
         sides = {side: [i for i in v if exact_key(i) not in shared] for side, v in sides.items()}
     texts = {side: v.digits if isinstance(v, Spelled) else dumps(v) for side, v in sides.items()}
     return {"path": difference["path"], **texts, "shared": len(shared)}
-
-
-def _text(value: Any, indent: int | None = None) -> str:
-    return value if isinstance(value, str) else dumps(value, indent=indent)

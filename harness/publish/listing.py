@@ -36,29 +36,17 @@ class Listing(Document):
     def evidence(self, bundle: Path) -> Evidence:
         """What the bundle's page and README must show. It runs no code that came with the runs."""
         runs = {Run(inside(bundle, folder)): folder for folder in self.runs}
-        paths = [inside(bundle, f"{folder}/{sweep.FILE}") for folder in self.sweeps]
-        sweeps = [read_json(path) for path in paths]
+        sweeps = [read_json(inside(bundle, f"{folder}/{sweep.FILE}")) for folder in self.sweeps]
         return gather(runs, sweeps, [run.plain() for run in self.left_out])
-
-
-def read_listing(bundle: Path) -> Listing:
-    path = inside(bundle, FILE)
-    return Listing.parse(read_json(path), str(path))
 
 
 def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
     others = {run.info.id: run for found in other_attempts(runs).values() for run in found}
     for run in others.values():
-        info = run.info
         try:
             status, score = run.totals.status, run.totals.score
         except (HarnessError, OSError):
             status, score = "unreadable", None
-        yield LeftOut(
-            id=info.id,
-            manifest=info.manifest,
-            model=info.identity.model,
-            started=info.started,
-            status=status,
-            score=Count(passed=score.passed, total=score.total) if score else None,
-        )
+        count = Count(passed=score.passed, total=score.total) if score else None
+        named = run.info.model_dump(include={"id", "manifest", "started"})
+        yield LeftOut(**named, model=run.info.identity.model, status=status, score=count)

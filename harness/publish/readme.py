@@ -143,9 +143,8 @@ def _method(group: Evidence) -> Iterator[str]:
         yield f"It is repeated {settings['repeats']} times, under seeds derived from that one."
     if group["schema"]:
         yield f"Decoding is {'' if settings['constrain'] else 'not '}constrained to the schema."
-    rule = (
-        f"passes {' and '.join(group['score'])}" if group["score"] else "matches the expected one"
-    )
+    checks = " and ".join(group["score"])
+    rule = f"passes {checks}" if checks else "matches the expected one"
     yield f"Raw output is graded unrepaired, and an answer is correct if it {rule}."
     for run in group["runs"]:
         identity = run["info"]["identity"]

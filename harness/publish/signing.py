@@ -200,9 +200,7 @@ def _unlock(path: Path, data: bytes, load: Any) -> Any:
     with suppress(TypeError):  # how cryptography says that the key is encrypted
         return load(data, None)
     if not sys.stdin.isatty():
-        raise BadInput(
-            f"{path} is encrypted. Sign at a terminal, which can ask for its passphrase."
-        )
+        raise BadInput(f"{path} is encrypted. Sign at a terminal, to be asked its passphrase.")
     try:
         return load(data, getpass(f"Passphrase for {path}: ").encode())
     except (EOFError, TypeError, ValueError):

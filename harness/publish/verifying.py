@@ -7,7 +7,6 @@ it differently. Only a signature covers the page's code, the README's prose and 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any
 
 from harness import limits
 from harness.documents import value_findings
@@ -35,20 +34,16 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
     with result.reading("the bundle"):
         sweeps, runs = find_contents([folder])
         inner = verify_contents(sweeps, runs, trust_code)
-        contents = listing.read_listing(folder)
+        contents = listing.Listing.load(inside(folder, listing.FILE))
         result.findings += (
             Finding(_name(part.path, folder), "it does not verify")
             for part in inner
             if part.findings or (part.kind == "sweep" and not part.complete)
         )
         ids = {_name(run, folder): Run(run).info.id for run in runs}
-        unlisted = value_findings(
-            listing.FILE,
-            "it does not list what is here",
-            {"runs": ids, "sweeps": sorted(_name(sweep, folder) for sweep in sweeps)},
-            {"runs": contents.runs, "sweeps": sorted(contents.sweeps)},
-        )
-        if wrong := list(unlisted):
+        here = {"runs": ids, "sweeps": sorted(_name(sweep, folder) for sweep in sweeps)}
+        listed = {"runs": contents.runs, "sweeps": sorted(contents.sweeps)}
+        if wrong := [*value_findings(listing.FILE, "it does not list what is here", here, listed)]:
             result.findings += wrong
         elif all(not part.findings and (part.complete or part.kind == "run") for part in inner):
             _check_shown(result, contents.evidence(folder))
@@ -74,7 +69,7 @@ def _check_shown(result: Verification, evidence: Evidence) -> None:
         html = text(page.FILE)
         if (shown := page.shown_evidence(html)) != evidence:
             problem = "it does not show what the runs hold"
-            result.findings += value_findings(page.FILE, problem, _keyed(evidence), _keyed(shown))
+            result.findings += value_findings(page.FILE, problem, evidence, shown)
         elif html != page.render_page(evidence) or text(script.FILE) != script.verify_script():
             result.trust({name: ["the code"] for name in (page.FILE, script.FILE)})
             result.notes.append(
@@ -86,18 +81,9 @@ def _check_shown(result: Verification, evidence: Evidence) -> None:
 def _claim_findings(due: list[str], stated: list[str]) -> Iterator[Finding]:
     for change, low, high, start, end in SequenceMatcher(None, due, stated).get_opcodes():
         if change != "equal":
-            lines = (
-                " ".join(part)[:400] or "nothing" for part in (due[low:high], stated[start:end])
-            )
+            lines = (" ".join(x)[:400] or "nothing" for x in (due[low:high], stated[start:end]))
             problem = "its figures do not follow from the runs"
             yield Finding(readme.FILE, problem, next(lines), next(lines))
-
-
-def _keyed(value: Any) -> Any:
-    """With lists as objects, so that a finding names the place inside one."""
-    if isinstance(value, list):
-        value = {str(position): item for position, item in enumerate(value)}
-    return {key: _keyed(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
 def _name(path: Path, bundle: Path) -> str:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from harness.documents import flat
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
 from harness.report.tables import SCORE_COLUMNS, caveat_blocks, lettered, score_cells, side_by_side
 from harness.run.compare import Comparison
-from harness.run.flat import flat
 from harness.run.folder import Run
 from harness.run.summary import Tally
 
@@ -26,9 +26,7 @@ def comparison_blocks(
     suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
     same = first.info.manifest == second.info.manifest
     yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
-    sides = [
-        Tally.model_validate(s.plain({"model", "manifest"})) for s in (found.first, found.second)
-    ]
+    sides = [Tally(**side.plain({"model", "manifest"})) for side in (found.first, found.second)]
     titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
     rows = [[title, *score_cells(side.score)] for title, side in zip(titles, sides, strict=True)]
     yield from legend
@@ -60,9 +58,8 @@ def verdict_sentences(found: Comparison) -> Iterator[str]:
     over = ""
     if found.test == "sign-flip":  # three flips in one cluster are one piece of evidence
         over = f"; they differ in {found.differing:,} of {words.count(found.clusters, 'cluster')}"
-    yield (
-        f"B scores {gap} points {direction} than A" if found.difference else "The scores are equal"
-    )
+    scores = f"B scores {gap} points {direction} than A"
+    yield scores if found.difference else "The scores are equal"
     yield f"({p_value}, {_TESTS[found.test]}{over})."
     yield f"The true difference could be anywhere from {low} to {high} points."
     if found.verdict == "equivalent":

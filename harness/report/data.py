@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from harness.documents import dumps
+from harness.documents import dumps, flat
 from harness.report.escape import spreadsheet_text
-from harness.report.standings import standings
+from harness.run.compare import standings
 from harness.run.counting import tally_by
-from harness.run.flat import flat
 from harness.run.folder import Run
 
 _TALLIED = ("pairs", "controls", "checks", "outcomes", "labels", "measures", "stability")

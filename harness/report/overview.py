@@ -5,18 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from harness.documents import suggest
 from harness.errors import BadInput
-from harness.report import words
+from harness.report import tables, words
 from harness.report.blocks import Block, Heading, Note, Table
 from harness.report.single import baseline_sentences, run_blocks
-from harness.report.standings import standings
-from harness.report.tables import (
-    SCORE_COLUMNS,
-    caveat_blocks,
-    letter,
-    lettered,
-    score_cells,
-    side_by_side,
-)
+from harness.report.tables import SCORE_COLUMNS, score_cells, side_by_side
+from harness.run.compare import standings
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 from harness.run.summary import Summary
@@ -39,9 +32,9 @@ def report_blocks(
         else:
             blocks.append(Heading(group[0].info.suite, words.manifest_line(group[0])))
             if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
-                rows, legend = lettered(list(titles.values()), narrow=True)
+                rows, legend = tables.lettered(list(titles.values()), narrow=True)
                 titles = dict(zip(group, rows, strict=True))
-                columns = {run: letter(place) for place, run in enumerate(group)}
+                columns = {run: tables.letter(place) for place, run in enumerate(group)}
                 blocks += legend
             blocks += _ranking(tiers, titles, columns)
         for key in by:
@@ -96,7 +89,7 @@ def _ranking(
         if sentences := " ".join(baseline_sentences(first.totals.baselines)):
             yield Note(sentences)
         yield from _details(scored, [columns[run] for run in scored])
-    yield from caveat_blocks((columns[run], run) for run in tiers)
+    yield from tables.caveat_blocks((columns[run], run) for run in tiers)
 
 
 def _tier_sentence(totals: Summary, levels: int) -> str:

@@ -14,9 +14,7 @@ from harness.suite.model import Suite
 
 class RecordAudit:
     def __init__(self, suite: Suite, info: RunInfo) -> None:
-        self._suite = suite
-        self._info = info
-        self._grader = Grader(suite)
+        self._suite, self._info, self._grader = suite, info, Grader(suite)
         self.seen: set[tuple[str, int]] = set()
 
     def check(self, record: Record, place: str) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.documents import brief
-from harness.manifest import Manifest
+from harness.manifest import Manifest, headings
 
 _PARTS = {
     "instructions": "the instructions",
@@ -40,12 +40,8 @@ def manifest_changes(first: Manifest, second: Manifest) -> Iterator[str]:
 
 
 def _values(manifest: Manifest) -> dict[str, str]:
-    values = {
-        "the suite": manifest.suite,
+    values = headings(manifest, manifest.suite) | {
         "the grading version": manifest.grading_version,
-        "the subset": manifest.subset and manifest.subset.plain(),
         "the models chosen in advance": [model.plain() for model in manifest.models] or None,
-        **{f"the setting {key}": value for key, value in manifest.settings.plain().items()},
-        **{f"the param {key}": value for key, value in manifest.params.items()},
     }
     return {name: brief(value) for name, value in values.items() if value is not None}

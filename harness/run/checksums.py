@@ -62,15 +62,13 @@ def check_checksums(folder: Path) -> Iterator[Finding]:
 def seal(folder: Path, name: str, document: dict[str, Any]) -> None:
     """Write the checksums, and last the document whose status claims that all is there."""
     text = dumps(document, indent=2) + "\n"
-    write_atomically(
-        folder / FILE, format_checksums(file_digests(folder) | {name: digest_text(text)})
-    )
+    digests = file_digests(folder) | {name: digest_text(text)}
+    write_atomically(folder / FILE, format_checksums(digests))
     write_atomically(folder / name, text)
 
 
 def keep_line_ends(folder: Path) -> None:
-    text = "# Hashes cover exact bytes, so git must never convert line ends.\n* -text\n"
-    write_atomically(folder / ".gitattributes", text)
+    write_atomically(folder / ".gitattributes", "# Hashes cover exact bytes.\n* -text\n")
 
 
 def _digest_with_lf(path: Path) -> str:

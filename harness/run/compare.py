@@ -8,7 +8,7 @@ from math import ceil, hypot
 from typing import Any, Literal
 
 from harness.documents import Model
-from harness.errors import BadInput, InfrastructureError
+from harness.errors import BadInput
 from harness.run.changes import manifest_changes
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
@@ -83,13 +83,12 @@ class _Estimate:
 def compare_runs(
     first: Run, second: Run, margin: float = DEFAULT_MARGIN, *, unpaired: bool = False
 ) -> Comparison:
-    """Paired on the case ids that both runs have; unpaired if they have none in common."""
+    """Of two complete runs: paired on the case ids that both have, if they have any."""
     if not SMALLEST_MARGIN <= margin < 1:
         raise BadInput(
             f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
             "such as 0.05 for 5 points."
         )
-    _require_complete([first, second])
     shared = [] if unpaired else [case for case in first.graded if case in second.graded]
     found = _paired(first, second, shared) if shared else _unpaired(first, second)
     low, high = found.interval
@@ -139,7 +138,6 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     """
     if len({run.info.manifest for run in runs}) > 1:
         raise ValueError("runs of different manifests share no ranking")
-    _require_complete(runs)
     passes = [_passes_by_cluster(run) for run in runs]
     order = sorted(range(len(runs)), key=lambda index: -passes[index].total())
     matches = list(combinations(order, 2))
@@ -154,13 +152,18 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     return levels
 
 
-def _require_complete(runs: Sequence[Run]) -> None:
+def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
+    """For each manifest, its runs and their tiers, best first. A run with no score has no tier."""
+    manifests: dict[str, list[Run]] = {}
     for run in runs:
-        if run.totals.score is None:
-            raise InfrastructureError(
-                f"The run of {run.info.identity.model} is not complete, so it has no score to "
-                "compare. Finish it first."
-            )
+        manifests.setdefault(run.info.manifest, []).append(run)
+    groups = []
+    for group in manifests.values():
+        scored = [run for run in group if run.rate is not None]
+        levels = dict(zip(scored, tiers(scored), strict=True))
+        scored.sort(key=lambda run: (levels[run], -(run.rate or 0)))
+        groups.append({run: levels.get(run) for run in (*scored, *group)})
+    return groups
 
 
 def _passes_by_cluster(run: Run) -> Counter[int]:
@@ -229,20 +232,16 @@ def _unpaired(first: Run, second: Run) -> _Estimate:
 
 def _side(run: Run, cases: Collection[str]) -> Side:
     figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
-    return Side(
-        model=run.info.identity.model,
-        manifest=run.info.manifest,
-        **{key: value for key, value in figures.items() if key in Side.model_fields},
-    )
+    figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
+    return Side(**{name: figures[name] for name in Side.model_fields})
 
 
 def _flips(first: Run, second: Run, cases: list[str]) -> Flips:
     lost, won, changed = [], [], []
     for case in cases:
         gain = _gain(first, second, case)
-        before, after = (
-            {r.answer for r in run.graded[case] if not r.correct} for run in (first, second)
-        )
+        rows = first.graded[case], second.graded[case]
+        before, after = ({row.answer for row in side if not row.correct} for side in rows)
         if gain < 0:
             lost.append(case)
         elif gain > 0:

@@ -11,17 +11,7 @@ from harness.grading.baselines import constant_baselines
 from harness.grading.grader import Outcome
 from harness.run.info import RunInfo
 from harness.run.rows import Graded, Row, exact_sum, known_sum, passes
-from harness.run.summary import (
-    Baselines,
-    Cases,
-    Count,
-    Measure,
-    Score,
-    Stability,
-    Summary,
-    Tally,
-    Usage,
-)
+from harness.run.summary import Baselines, Count, Measure, Score, Stability, Summary, Tally, Usage
 from harness.statistics.intervals import effective_size, rounded, wilson
 from harness.suite.model import Suite
 
@@ -40,7 +30,7 @@ def summarize(suite: Suite, info: RunInfo, graded: Graded) -> Summary:
         manifest=info.manifest,
         model=info.identity.model,
         status="incomplete" if info.status == "running" else info.status,
-        cases=Cases(planned=planned, answered=planned - blocked),
+        cases={"planned": planned, "answered": planned - blocked},
         blocked=blocked,
         repeats=repeats,
         clusters=suite.relations.cluster_count,

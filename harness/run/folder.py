@@ -8,15 +8,14 @@ from typing import Any, Self
 
 from harness import limits
 from harness.documents import parse_json, read_json, value_findings
-from harness.errors import BadInput, Finding, Mismatch, list_findings
+from harness.errors import BadInput, Finding, Mismatch
 from harness.files import inside, visible_folders
 from harness.manifest import Manifest, read_manifest
 from harness.run.checksums import check_checksums
 from harness.run.counting import summarize
-from harness.run.flat import flat_rows
 from harness.run.info import RunInfo
 from harness.run.record import Record
-from harness.run.rows import Graded, add_row, graded_rows, passes
+from harness.run.rows import Graded, add_row, flat_row, graded_rows, passes
 from harness.run.summary import Summary
 from harness.suite.load import load_suite
 from harness.suite.model import Suite
@@ -32,7 +31,7 @@ class Run:
         self.folder, self._trust_code = Path(folder), trust_code
         if not (self.folder / "run.json").exists():
             raise BadInput(f"{folder} is not a run folder: it has no run.json.")
-        self.info = RunInfo.parse(self.document("run.json"), str(self.folder / "run.json"))
+        self.info = RunInfo.load(inside(self.folder, "run.json"))
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.info.status}>"
@@ -51,8 +50,9 @@ class Run:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One flat dictionary for each record, ready for a data frame."""
-        model, scored = self.info.identity.model, self.rate is not None
-        return flat_rows(self.suite, model, self.records(), with_grades=scored)
+        model, cases, scored = self.info.identity.model, self.suite.cases, self.rate is not None
+        known = (record for record in self.records() if record.case in cases)
+        return ({"model": model} | flat_row(cases[r.case], r, with_grade=scored) for r in known)
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -120,10 +120,8 @@ class Run:
     def refuse_edited(self, findings: Iterable[Finding]) -> None:
         # Without the findings' values, which are the very numbers that must not be shown.
         if places := [Finding(finding.where, finding.problem) for finding in findings]:
-            raise Mismatch(
-                f"{self.folder} was changed after it was sealed, so it has no score:\n"
-                f"{list_findings(places, 5)}\n`harness verify` lists every finding."
-            )
+            what = f"{self.folder} was changed after it was sealed, so it has no score"
+            raise Mismatch.over(places, what, "`harness verify` lists every finding.", 5)
 
     @cached_property
     def _counted(self) -> tuple[Graded, Summary]:

@@ -1,6 +1,6 @@
 """A line of records.jsonl."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -43,17 +43,9 @@ class Record(Stored):
 
 
 def new_record(run: str, case: str, repeat: int, turns: list[Turn], grade: Grade | None) -> Record:
-    record = Record(
-        case=case,
-        repeat=repeat,
-        run=run,
-        earlier=turns[:-1] or None,
-        request=turns[-1].request,
-        generation=turns[-1].generation,
-        grade=grade,
-        digest="",
-    )
-    return record.model_copy(update={"digest": record.content_digest()})
+    said: dict[str, Any] = vars(turns[-1]) | {"earlier": turns[:-1] or None}
+    record = Record(case=case, repeat=repeat, run=run, grade=grade, digest="", **said)
+    return record.but(digest=record.content_digest())
 
 
 def record_name(case: str, repeat: int) -> str:

@@ -9,10 +9,11 @@ from operator import attrgetter
 from typing import Any
 
 from harness.digest import fingerprint
-from harness.documents import JsonError, loads
+from harness.documents import JsonError, flat, loads
 from harness.grading.fields import Spelled, canonical
 from harness.grading.parse import Unparsed, parse_text_answer
 from harness.run.record import Record
+from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 
@@ -83,9 +84,7 @@ def _shared(value: Hashable) -> Any:
 def known_sum(values: list[float | None]) -> float | None:
     """None unless every value is known: a part of a sum would pass for the whole."""
     known = [_bounded(value) for value in values if value is not None]
-    if not known or len(known) < len(values):
-        return None
-    return exact_sum(known)
+    return exact_sum(known) if 0 < len(known) == len(values) else None
 
 
 def exact_sum(values: list[float]) -> float:
@@ -110,3 +109,18 @@ def _answer(suite: Suite, record: Record) -> str:
         except JsonError:
             pass
     return "\0".join(["", *(generation.text.strip() for generation in record.generations)])
+
+
+def flat_row(case: Case, record: Record, *, with_grade: bool) -> dict[str, Any]:
+    """A record as a data frame or a spreadsheet takes it."""
+    row: dict[str, Any] = {"case": case.id, "repeat": record.repeat, "pair": case.pair}
+    row |= {"family": case.family} | dict.fromkeys(["outcome", "correct", "labels"])
+    last = record.generation
+    row |= {"text": last.text, "expected": case.expected, "finish": last.finish}
+    for key in ("prompt_tokens", "output_tokens", "seconds"):
+        row[key] = known_sum([getattr(generation, key) for generation in record.generations])
+    if (grade := record.grade) and with_grade:
+        row |= {"outcome": grade.outcome, "correct": grade.outcome == "correct"}
+        row |= {"labels": grade.labels} | flat(grade.checks, "checks")
+        row |= flat(grade.measures, "measures")
+    return row | {f"meta.{key}": value for key, value in case.meta.items()}

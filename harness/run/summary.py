@@ -8,13 +8,15 @@ from harness.documents import dumps
 from harness.stored import Document, Recomputed, Stored
 
 Number = int | float
+Whole = Annotated[int, Field(ge=0, le=2**63)]
+Rate = Annotated[float, Field(ge=0, le=1)]
 
 _UNSTATED = object()
 
 
 class Count(Stored):
-    passed: Recomputed[Annotated[int, Field(ge=0, le=2**63)]]
-    total: Recomputed[Annotated[int, Field(ge=0, le=2**63)]]
+    passed: Recomputed[Whole]
+    total: Recomputed[Whole]
 
     @property
     def rate(self) -> float:
@@ -23,9 +25,7 @@ class Count(Stored):
 
 class Score(Count):
     total: Recomputed[Annotated[int, Field(ge=1, le=2**63)]]
-    interval: Recomputed[list[Annotated[float, Field(ge=0, le=1)]]] = Field(
-        min_length=2, max_length=2
-    )
+    interval: Recomputed[list[Rate]] = Field(min_length=2, max_length=2)
 
 
 class Measure(Stored):

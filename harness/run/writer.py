@@ -64,7 +64,7 @@ def create_run(folder: Path, suite: Suite, manifest: Manifest, info: RunInfo) ->
     try:
         with drafted(folder := folder.resolve()) as draft:
             write_snapshot(suite, draft / "suite")
-            placed = manifest.model_copy(update={"source": SNAPSHOT})
+            placed = manifest.but(source=SNAPSHOT)
             write_json(draft / "manifest.json", placed.plain())
             write_json(draft / "run.json", info.plain())
             checksums.keep_line_ends(draft)

@@ -15,7 +15,7 @@ from harness.run.counting import summarize
 from harness.run.folder import Run
 from harness.run.info import Interruption, Plan, RunInfo, Status, now
 from harness.run.record import Turn, new_record
-from harness.run.rows import Graded, add_row, graded_rows
+from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter, create_run, require_unused
 from harness.runner.preflight import preflight
 from harness.runner.resume import recover, require_same_manifest, require_same_model
@@ -66,13 +66,10 @@ def run_manifest(
     if not earlier:
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
-        graded = graded_rows(suite)
-        if earlier:
-            info = recover(suite, writer, info, graded)
-        done = {(case, row.repeat) for case, rows in graded.items() for row in rows}
+        recorder = Recorder(suite, writer, recover(suite, writer, info) if earlier else info)
+        done = {(case, row.repeat) for case, rows in recorder.graded.items() for row in rows}
         total = len(suite.cases) * suite.settings.repeats
         jobs = (job for job in all_jobs(suite) if job not in done)
-        recorder = Recorder(suite, writer, info, graded)
 
         def advance(under_way: float = 0) -> None:
             observer.advance(info.identity.model, recorder.answered, total, under_way)
@@ -105,14 +102,12 @@ def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> Run | Non
     return None
 
 
-def record_unavailable(
-    suite: Suite, manifest: Manifest, model: str, folder: Path, error: HarnessError
-) -> Run:
+def record_unavailable(suite: Suite, manifest: Manifest, model: str, folder: Path, why: str) -> Run:
     """A run without records, so that reports show the model as unavailable and not as zero."""
     info = new_info(manifest, Identity(model=model, runtime="none"), Preflight())
     create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
-        return Recorder(suite, writer, info).seal("unavailable", str(error))
+        return Recorder(suite, writer, info).seal("unavailable", why)
 
 
 def new_info(
@@ -134,21 +129,19 @@ def new_info(
         started=now(),
         sweep=plan,
     )
-    return info.model_copy(update={"id": info.content_id()})
+    return info.but(id=info.content_id())
 
 
 class Recorder:
     """Grades conversations, appends their records, and seals the run however it ends."""
 
-    def __init__(
-        self, suite: Suite, writer: RunWriter, info: RunInfo, graded: Graded | None = None
-    ) -> None:
-        self._suite = suite
-        self._writer = writer
-        self._info = info
-        self._grader = Grader(suite)
-        self._graded = graded or graded_rows(suite)
-        self.answered = sum(map(len, self._graded.values()))
+    def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo) -> None:
+        self._suite, self._writer, self._info, self._grader = suite, writer, info, Grader(suite)
+        self._count_again()
+
+    def _count_again(self) -> None:
+        self.graded = graded_rows(self._suite, Run(self._writer.folder).records())
+        self.answered = sum(map(len, self.graded.values()))
 
     def record_all(
         self,
@@ -176,17 +169,15 @@ class Recorder:
             ) from error
 
     def seal(self, status: Status, reason: str | None = None) -> Run:
-        if reason:  # Ctrl-C or a full disk may have come between a record and its row
-            self._graded = graded_rows(self._suite, Run(self._writer.folder).records())
-        info = self._info.model_copy(update={"status": status})
-        if reason is None:
-            info = info.model_copy(update={"finished": now()})
-        else:
+        if reason is not None:  # Ctrl-C or a full disk may have come between a record and its row
+            self._count_again()
             stop = Interruption(at=now(), answered=self.answered, reason=_anonymous(reason))
-            info = info.model_copy(update={"interruptions": [*info.interruptions, stop]})
-        totals = summarize(self._suite, info, self._graded)
+            info = self._info.but(status=status, interruptions=[*self._info.interruptions, stop])
+        else:
+            info = self._info.but(status=status, finished=now())
+        totals = summarize(self._suite, info, self.graded)
         self._writer.seal(info, totals)
-        return Run.just_sealed(self._writer.folder, self._suite, self._graded, totals)
+        return Run.just_sealed(self._writer.folder, self._suite, self.graded, totals)
 
     def _record(self, job: Job, turns: list[Turn]) -> None:
         grade = None
@@ -197,7 +188,7 @@ class Recorder:
             durable = self._info.origin == "harness"
             record = new_record(self._info.id, *job, turns, grade)
             self._writer.append(record, durable=durable)
-        self.answered += add_row(self._graded, self._suite, record)
+        self.answered += add_row(self.graded, self._suite, record)
 
 
 def _anonymous(reason: str) -> str:

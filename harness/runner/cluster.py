@@ -221,11 +221,8 @@ def cut_into_shards(requests: Shard, most: int) -> Iterator[Shard]:
 
 
 def _differences(reference: dict[str, Any], other: dict[str, Any]) -> str:
-    return "; ".join(
-        f"{key} ({other.get(key)}, not {reference.get(key)})"
-        for key in reference | other
-        if reference.get(key) != other.get(key)
-    )
+    unequal = (key for key in reference | other if reference.get(key) != other.get(key))
+    return "; ".join(f"{key} ({other.get(key)}, not {reference.get(key)})" for key in unequal)
 
 
 # What follows runs on the workers.
@@ -262,9 +259,8 @@ def _load(assignment: _Assignment) -> _Loaded:
     if not _loaded:
         _loaded.append(_Loaded(assignment.run, assignment.opener()))
     loaded = _loaded[0]
-    if assignment.reference and (
-        differences := _differences(assignment.reference, _identify(loaded)[2])
-    ):
+    reference = assignment.reference
+    if reference and (differences := _differences(reference, _identify(loaded)[2])):
         raise InfrastructureError(
             f"A worker that joined during the run is refused, since it differs in {differences}. "
             "Stop that worker."

@@ -41,7 +41,7 @@ def context_needs(suite: Suite, backend: Backend) -> list[Need]:
         # The last turn is the longest. Earlier answers are counted at the cap.
         request = suite.request(case, 0, ["{}"] * (turns - 1))
         try:
-            size = backend.measure(request.model_copy(update={"max_tokens": output}))
+            size = backend.measure(request.but(max_tokens=output))
         except BadInput as error:
             raise BadInput(f"Case {case.id}: {error}") from error
         if size is not None:

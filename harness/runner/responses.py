@@ -8,7 +8,7 @@ from pydantic import Field
 
 from harness import limits
 from harness.documents import Model, suggest
-from harness.errors import BadInput, Finding, list_findings
+from harness.errors import BadInput, Finding
 from harness.generation import Decoding, Finish, Generation, Identity, Preflight
 from harness.manifest import Manifest
 from harness.run.folder import Run
@@ -76,7 +76,7 @@ def _check_rows(suite: Suite, rows: Rows) -> dict[Job, str]:
             faults.append(Finding(place, problem))
         places.setdefault(response.job, place)
     if faults:
-        raise BadInput(f"The responses cannot be graded:\n{list_findings(faults)}")
+        raise BadInput.over(faults, "The responses cannot be graded")
     return places
 
 

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from harness.documents import value_findings
-from harness.errors import BadInput, Finding, Mismatch, list_findings
+from harness.errors import BadInput, Finding, Mismatch
 from harness.generation import Identity
 from harness.grading.grader import Grader
 from harness.manifest import Manifest, drift, freeze, self_check
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
 from harness.run.info import Interruption, RunInfo, now
-from harness.run.rows import Graded, add_row
 from harness.run.writer import RunWriter
 from harness.suite.bundled import bundled_name
 from harness.suite.model import Suite
@@ -48,16 +47,15 @@ def require_same_model(run: Run, identity: Identity) -> None:
             _refuse(run, "the weights or the runtime have changed since it began", changes)
 
 
-def recover(suite: Suite, writer: RunWriter, fresh: RunInfo, graded: Graded) -> RunInfo:
-    """Check a stopped run, add its records to `graded`, reopen it and return its info."""
+def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
+    """Check what a stopped run holds, reopen it and return its info."""
     run = Run(writer.folder)  # read again, now under the lock
     if run.info.status == "complete":
         raise BadInput(f"Another process has just finished {run.folder}.")
     require_same_model(run, fresh.identity)
     findings = [*self_check(run.manifest, "manifest.json"), *drift(run.manifest, run.suite)]
     audit = RecordAudit(suite, run.info)
-    kept = 0
-    ungraded = None
+    kept, ungraded = 0, None
     for place, line in run.lines():
         record = parse_record(line, str(run.folder / place))
         findings += audit.check(record, place)
@@ -67,12 +65,11 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo, graded: Graded) -> 
             ungraded = record
         else:
             kept += len(line)
-            add_row(graded, suite, record)
     if findings:
         _refuse(run, "its files were changed after they were written", findings)
     if ungraded:
         grade = Grader(suite).grade(suite.cases[ungraded.case], ungraded.generations)
-        ungraded = ungraded.model_copy(update={"grade": grade})
+        ungraded = ungraded.but(grade=grade)
 
     stops = run.info.interruptions
     if run.info.status == "running":
@@ -81,19 +78,14 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo, graded: Graded) -> 
     info = fresh if run.info.status == "unavailable" else run.info
     # A warning from either sitting, such as that of --concurrency, holds for the run.
     warnings = list(dict.fromkeys([*info.preflight.warnings, *fresh.preflight.warnings]))
-    confirmed = info.preflight.model_copy(update={"warnings": warnings})
-    info = info.model_copy(
-        update={"status": "running", "interruptions": stops, "preflight": confirmed}
-    )
+    confirmed = info.preflight.but(warnings=warnings)
+    info = info.but(status="running", interruptions=stops, preflight=confirmed)
     writer.reopen(info, kept)
     if ungraded:
         writer.append(ungraded)
-        add_row(graded, suite, ungraded)
     return info
 
 
 def _refuse(run: Run, why: str, findings: list[Finding]) -> None:
-    raise Mismatch(
-        f"The run in {run.folder} cannot be continued: {why}.\n{list_findings(findings)}\n"
-        "Undo the change, or start a new run in another folder."
-    )
+    advice = "Undo the change, or start a new run in another folder."
+    raise Mismatch.over(findings, f"The run in {run.folder} cannot be continued: {why}", advice)

@@ -48,9 +48,8 @@ def effective_size(clusters: Sequence[tuple[int, int]], cases: int) -> float:
         return count
     # In integers, so that neither order nor rounding can change it.
     spread = sum((right * total - passed * size) ** 2 for right, size in clusters)
-    design_effect = (
-        spread * count * (cases - 1) / ((count - 1) * total**2 * passed * (total - passed))
-    )
+    independent = (count - 1) * total**2 * passed * (total - passed)
+    design_effect = spread * count * (cases - 1) / independent
     size = cases / max(1.0, design_effect)
     if count == cases:
         return size

@@ -10,7 +10,7 @@ from typing import Any
 from harness import limits
 from harness.digest import digest_of
 from harness.documents import JsonError, check_value, parse_json, read_json_lines
-from harness.errors import BadInput, Finding, list_findings
+from harness.errors import BadInput, Finding
 from harness.files import inside, read_text, refuse_fence
 from harness.suite import readers
 from harness.suite.bundled import is_bundled_code
@@ -33,7 +33,7 @@ class FaultyRows(BadInput):
     """Some rows are not cases. `rest` is the suite without them, so that `check` can go on."""
 
     def __init__(self, faults: list[Finding], rest: Suite | None = None) -> None:
-        super().__init__(f"Some cases cannot be read:\n{list_findings(faults)}")
+        super().__init__(BadInput.over(faults, "Some cases cannot be read"))
         self.faults, self.rest = faults, rest
 
 
@@ -51,11 +51,11 @@ def load_suite(
     cases, faults = _sorted_out(_rows(folder, config, schema, selection, rules), rules)
     if (selection.where or selection.limit) and not faults:
         subset = Subset(of=len(cases), where=selection.where, limit=selection.limit)
-        config = config.model_copy(update={"subset": subset})
+        config = config.but(subset=subset)
         cases = _select(cases, selection)
     if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
-        grading = config.grading.model_copy(update={"baseline": _baseline(cases, rules)})
-        config = config.model_copy(update={"grading": grading})
+        grading = config.grading.but(baseline=_baseline(cases, rules))
+        config = config.but(grading=grading)
     suite = Suite(
         config=config,
         instructions=clean_instructions(
@@ -81,9 +81,9 @@ def clean_instructions(text: str, where: str) -> str:
     return text.rstrip().lstrip("\n\ufeff")
 
 
-def collect_cases(rows: Located, rules: Rules | None = None) -> CaseList:
+def collect_cases(rows: Located) -> CaseList:
     """Validate every row, and report the faulty ones together."""
-    cases, faults = _sorted_out(rows, rules)
+    cases, faults = _sorted_out(rows, None)
     if faults:
         raise FaultyRows(faults)
     return cases
@@ -138,9 +138,8 @@ def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> Sui
 
 
 def _configured(table: dict[str, Any], rules: Rules) -> dict[str, Any]:
-    changes = (
-        rules.call("configure", "the params", table["params"]) if rules.get("configure") else {}
-    )
+    params = table["params"]
+    changes = rules.call("configure", "the params", params) if rules.get("configure") else {}
     if not isinstance(changes, dict) or not all(isinstance(c, dict) for c in changes.values()):
         raise RulesError(f"configure() in {FILE} must return tables, as suite.toml has them.")
     for name in ("checks", "labels", "score"):
@@ -162,9 +161,8 @@ def _read_schema(folder: Path, config: SuiteConfig) -> dict[str, Any] | None:
         schema = parse_json(text, where)
         check_schema(schema, where)
     asked = sorted(field for step in config.prompt.steps for field in step.fields)
-    if config.prompt.steps and not (
-        asked and asked == sorted((schema or {}).get("properties", ()))
-    ):
+    fields = sorted((schema or {}).get("properties", ()))
+    if config.prompt.steps and not (asked and asked == fields):
         raise BadInput(f"The steps in suite.toml must ask for each field of {where} exactly once.")
     return schema
 
@@ -244,9 +242,7 @@ def _select(cases: CaseList, selection: Selection) -> CaseList:
     chosen = CaseList(islice(matching, min(selection.limit or len(cases), len(cases))))
     if not chosen:
         known = {key: dict.fromkeys(filter(None, (c.group(key) for c in cases))) for key in wanted}
-        choices = [
-            f"{key}: {', '.join(islice(known[key], 12)) or 'no case has it'}" for key in known
-        ]
+        choices = [f"{k}: {', '.join(islice(v, 12)) or 'no case has it'}" for k, v in known.items()]
         raise BadInput(f"No case matches --where ({'; '.join(choices)}).")
     return chosen
 

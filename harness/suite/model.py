@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.digest import digest_of
-from harness.documents import dumps
+from harness.documents import as_text
 from harness.errors import BadInput
 from harness.generation import MAX_SEED, Decoding, Message, Request, Settings
 from harness.suite.cases import Case, CaseList
@@ -54,9 +54,7 @@ class Suite:
     @cached_property
     def grading_version(self) -> int:
         parts = self.config.grading, self.schema or {}
-        return self.frozen_version or max(
-            version for version, concerns in GRADING_VERSIONS.items() if concerns(*parts)
-        )
+        return self.frozen_version or max(n for n, test in GRADING_VERSIONS.items() if test(*parts))
 
     @cached_property
     def relations(self) -> Relations:
@@ -76,9 +74,7 @@ class Suite:
         steps = self.config.prompt.steps
         if steps:
             last = messages.pop()
-            messages.append(
-                last.model_copy(update={"content": f"{last.content}\n\n{steps[0].prompt}"})
-            )
+            messages.append(last.but(content=f"{last.content}\n\n{steps[0].prompt}"))
         for answer, step in zip(answers, steps[1:], strict=False):
             messages.append(Message(role="assistant", content=answer))
             messages.append(Message(role="user", content=step.prompt))
@@ -104,7 +100,7 @@ class Suite:
         if self._renderer:
             content = self._renderer.render(case.input, case.id)
         else:
-            content = case.input if isinstance(case.input, str) else dumps(case.input)
+            content = as_text(case.input)
         return [Message(role="user", content=content)]
 
     @cached_property

@@ -1,6 +1,7 @@
 """Write a loaded suite out under the standard names, so that a run carries all it needs."""
 
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 
@@ -11,11 +12,10 @@ from harness.suite.model import Suite
 
 
 def write_snapshot(suite: Suite, folder: Path) -> None:
-    config = suite.config.model_dump(exclude_defaults=True, exclude={"cases"})
+    named: Any = {"cases": True, "prompt": {"instructions", "template"}}  # have standard names here
+    config = suite.config.model_dump(exclude_defaults=True, exclude=named)
     config |= {"resolved": True, "settings": suite.settings.plain()}
-    config["prompt"] = suite.config.prompt.model_dump(
-        exclude_defaults=True, exclude={"instructions", "template"}
-    )
+
     texts = {
         "suite.toml": tomli_w.dumps({key: value for key, value in config.items() if value != {}}),
         "instructions.md": suite.instructions + "\n",

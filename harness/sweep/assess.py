@@ -11,17 +11,13 @@ def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
     """`sweep` with every figure that follows from `runs`, which are in the order of its levels."""
     levels = []
     for level, run in zip(sweep.levels, runs, strict=True):
-        found = {
-            "run": run.info.id,
-            "seconds": run.totals.usage.seconds,
-            "output_tokens": run.totals.usage.output_tokens,
-            "score": run.totals.score,
-            "comparison": None if run is runs[0] else _compare(runs[0], run, sweep.margin),
-        }
-        levels.append(level.model_copy(update=found))
+        compared = None if run is runs[0] else _compare(runs[0], run, sweep.margin)
+        usage = run.totals.usage.model_dump(include={"seconds", "output_tokens"})
+        level = level.but(run=run.info.id, score=run.totals.score, comparison=compared, **usage)
+        levels.append(level)
     holding = [level.name for level in levels if level.comparison and level.comparison.holds]
     smallest = holding[-1] if holding else None
-    return sweep.model_copy(update={"status": "complete", "levels": levels, "smallest": smallest})
+    return sweep.but(status="complete", levels=levels, smallest=smallest)
 
 
 def _compare(reference: Run, level: Run, margin: float) -> Comparison:

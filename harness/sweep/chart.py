@@ -127,9 +127,8 @@ def _range(axis: _Axis, row: int, value: float, ends: list[float], label: str) -
 
 
 def _rectangle(start: float, end: float, top: float, height: float, kind: str) -> str:
-    return (
-        f'<rect class="{kind}" x="{start}" y="{top}" width="{end - start:.1f}" height="{height}"/>'
-    )
+    width = f"{end - start:.1f}"
+    return f'<rect class="{kind}" x="{start}" y="{top}" width="{width}" height="{height}"/>'
 
 
 def _text(x: float, y: float, text: str, kind: str = "", anchor: str = "start") -> str:

@@ -11,7 +11,7 @@ from harness.run.folder import Run, find_runs, runs_in
 from harness.sweep.assess import assess
 from harness.sweep.chart import sweep_chart
 from harness.sweep.document import CHART, FILE, Sweep
-from harness.sweep.plan import level_names
+from harness.sweep.plan import plan_sweep
 
 
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
@@ -20,12 +20,23 @@ def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
         if sweep.smallest or any(level.score or level.comparison for level in sweep.levels):
             yield Finding(FILE, "it is incomplete, yet it holds results")
         return
-    runs = level_runs(sweep, folder)
-    if findings := list(_level_findings(sweep, runs, folder)):
-        yield from findings
-    else:
-        due = _by_name(assess(sweep, runs))
-        yield from value_findings(FILE, "it does not follow from the runs", due, _by_name(sweep))
+    runs, listed = level_runs(sweep, folder), {level.folder for level in sweep.levels}
+    for name in (path.relative_to(folder).as_posix() for path in find_runs(folder)):
+        if name not in listed:
+            yield Finding(name, f"it is a run that {FILE} leaves out")
+    for level, run in zip(sweep.levels, runs, strict=True):
+        if run.info.manifest != sweep.manifest or run.info.status != "complete":
+            yield Finding(level.folder, f"it is not a complete run of the manifest in {FILE}")
+            return
+        runtimes = {run.info.identity.runtime, runs[0].info.identity.runtime}
+        if level.divergence and (runtimes != {IN_PROCESS} or run is runs[0]):
+            problem = "it has KL figures, which take another level and the in-process engine"
+            yield Finding(f"{FILE}, {level.name}", problem)
+    plan = plan_sweep(runs[0].manifest, [run.info.identity for run in runs], sweep.margin)
+    levels = zip(plan.levels, sweep.levels, strict=True)
+    measured = [planned.but(divergence=stored.divergence) for planned, stored in levels]
+    due = assess(plan.but(levels=measured), runs).plain()
+    yield from value_findings(FILE, "it does not follow from the runs", due, sweep.plain())
 
 
 def plan_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
@@ -48,35 +59,3 @@ def on_trust(sweep: Sweep, folder: Path) -> dict[str, list[str]]:
 
 def level_runs(sweep: Sweep, folder: Path) -> list[Run]:
     return [Run(inside(folder, level.folder)) for level in sweep.levels]
-
-
-def _level_findings(sweep: Sweep, runs: list[Run], folder: Path) -> Iterator[Finding]:
-    listed = {level.folder for level in sweep.levels}
-    for name in (path.relative_to(folder).as_posix() for path in find_runs(folder)):
-        if name not in listed:
-            yield Finding(name, f"it is a run that {FILE} leaves out")
-    head = {"suite": sweep.suite, "manifest": sweep.manifest, "status": "complete"}
-    names = level_names([run.info.identity for run in runs])
-    for level, run, name in zip(sweep.levels, runs, names, strict=True):
-        identity = run.info.identity
-        stated = head | {"model": level.model, "weights": level.weights, "bytes": level.bytes}
-        observed = run.info.model_dump(include=set(head))
-        observed |= {
-            "model": identity.model,
-            "weights": identity.weights,
-            "bytes": identity.weights_bytes,
-        }
-        yield from value_findings(level.folder, f"it is not as {FILE} says", stated, observed)
-        if level.name != name:
-            yield Finding(FILE, "a level is misnamed", name, level.name)
-        runtimes = {identity.runtime, runs[0].info.identity.runtime}
-        if level.divergence and (runtimes != {IN_PROCESS} or run is runs[0]):
-            problem = "it has KL figures, which take another level and the in-process engine"
-            yield Finding(f"{FILE}, {level.name}", problem)
-    sizes = [level.bytes or 0 for level in sweep.levels]
-    if all(sizes) and sizes != sorted(sizes, reverse=True):
-        yield Finding(FILE, "its levels do not go from largest to smallest")
-
-
-def _by_name(sweep: Sweep) -> dict[str, object]:
-    return sweep.plain() | {"levels": {level.name: level.plain() for level in sweep.levels}}

@@ -101,9 +101,7 @@ def sample_answers(run: Run) -> list[tuple[Turn, list[int]]]:
         if (count := taken.get(digest_of([record.case, record.repeat, step])))
     ]
     # Neighbours then share their prompts' beginnings, which the engine evaluates once.
-    return sorted(
-        answers, key=lambda answer: ([m.content for m in answer[0].request.messages], answer[1])
-    )
+    return sorted(answers, key=lambda a: ([m.content for m in a[0].request.messages], a[1]))
 
 
 def kl_divergence(reference: NDArray[Any], other: NDArray[Any]) -> float:

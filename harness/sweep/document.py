@@ -5,18 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from harness.documents import read_json
 from harness.errors import BadInput
 from harness.files import inside
 from harness.run.info import Plan
-from harness.run.summary import Score
+from harness.run.summary import Rate, Score, Whole
 from harness.stored import Document, Recomputed, Replayed, Stored
 
 FILE = "sweep.json"
 CHART = "sweep.svg"
 
-_Count = Annotated[int, Field(ge=0, le=2**63)]
-_Rate = Annotated[float, Field(ge=0, le=1)]
 _Change = Annotated[float, Field(ge=-1, le=1)]
 _Amount = Annotated[float, Field(ge=0, le=1e15)]
 
@@ -27,12 +24,12 @@ class Comparison(Stored):
     verdict: Recomputed[Literal["better", "worse", "equivalent", "inconclusive"]]
     difference: Recomputed[_Change]
     interval: Recomputed[Annotated[list[_Change], Field(min_length=2, max_length=2)]]
-    p_value: Recomputed[_Rate]
+    p_value: Recomputed[Rate]
     within_margin: Recomputed[bool]  # can be true beside `better` or `worse`: real, but small
-    right_to_wrong: Recomputed[_Count]
-    wrong_to_right: Recomputed[_Count]
-    wrong_to_other_wrong: Recomputed[_Count]
-    cases_needed: Recomputed[_Count | None] = None
+    right_to_wrong: Recomputed[Whole]
+    wrong_to_right: Recomputed[Whole]
+    wrong_to_other_wrong: Recomputed[Whole]
+    cases_needed: Recomputed[Whole | None] = None
 
     @property
     def holds(self) -> bool:
@@ -43,11 +40,11 @@ class Comparison(Stored):
 class Divergence(Stored):
     """KL(reference || level) in nats, at each token of the reference's answers."""
 
-    tokens: Replayed[_Count]
+    tokens: Replayed[Whole]
     kl_mean: Replayed[_Amount]
     kl_p99: Replayed[_Amount]
     kl_max: Replayed[_Amount]
-    top_token_agreement: Replayed[_Rate]
+    top_token_agreement: Replayed[Rate]
 
 
 class Level(Stored):
@@ -55,12 +52,12 @@ class Level(Stored):
     folder: Recomputed[Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=120)]]
     model: Recomputed[str]
     weights: Recomputed[str | None] = None
-    bytes: Recomputed[_Count | None] = None
+    bytes: Recomputed[Whole | None] = None
     divergence: Divergence | None = None
     # The rest follows from the runs, and is there once every level has finished.
     run: Recomputed[str | None] = None
     seconds: Recomputed[_Amount | None] = None
-    output_tokens: Recomputed[_Count | None] = None
+    output_tokens: Recomputed[Whole | None] = None
     score: Score | None = None
     comparison: Comparison | None = None
 
@@ -93,5 +90,4 @@ class Sweep(Document):
 def read_sweep(folder: Path) -> Sweep:
     if not (folder / FILE).exists():
         raise BadInput(f"{folder} is not a sweep: it has no {FILE}.")
-    path = inside(folder, FILE)
-    return Sweep.parse(read_json(path), str(path))
+    return Sweep.load(inside(folder, FILE))

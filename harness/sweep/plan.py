@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from harness.documents import value_findings
 from harness.errors import BadInput, Finding
@@ -23,9 +24,8 @@ def level_specs(models: Sequence[ModelSpec], levels: Sequence[str] | None) -> li
         if levels is not None:
             raise BadInput("--quant makes levels of one model. Give one -m, or leave --quant out.")
     elif models[0].is_source:
-        specs = [
-            replace(models[0], level=x) for x in (DEFAULT_LEVELS if levels is None else levels)
-        ]
+        levels = DEFAULT_LEVELS if levels is None else levels
+        specs = [replace(models[0], level=level) for level in levels]
     else:
         raise BadInput(
             f"{models[0]} is one ready level and cannot be quantized here. Name each level with "
@@ -50,7 +50,9 @@ def plan_sweep(manifest: Manifest, identities: Sequence[Identity], margin: float
                     "Each level of a sweep needs its own."
                 )
             seen[key] = identity.model
-    names = level_names(identities)
+    names = [identity.quantization or "" for identity in identities]
+    if len(set(names) - {""}) < len(names):
+        names = [identity.model for identity in identities]
     folders = [re.sub(r"\W+", "-", name).strip("-")[-80:] or "level" for name in names]
     if len({folder.casefold() for folder in folders}) < len(folders):
         folders = [f"{number}-{folder}" for number, folder in enumerate(folders, 1)]
@@ -62,13 +64,11 @@ def plan_sweep(manifest: Manifest, identities: Sequence[Identity], margin: float
     return Sweep.parse(head | {"status": "incomplete", "levels": levels}, "The sweep")
 
 
-def level_names(identities: Sequence[Identity]) -> list[str]:
-    names = [identity.quantization or "" for identity in identities]
-    return names if len(set(names) - {""}) == len(names) else [i.model for i in identities]
-
-
 def plan_changes(earlier: Sweep, plan: Sweep) -> list[Finding]:
-    return list(value_findings(FILE, "it has changed", _planned(earlier), _planned(plan)))
+    level = {"__all__": {"model", "folder", "weights"}}
+    planned: Any = {"manifest": True, "margin": True, "levels": level}
+    before, after = (sweep.model_dump(include=planned) for sweep in (earlier, plan))
+    return list(value_findings(FILE, "it has changed", before, after))
 
 
 def earlier_sweep(plan: Sweep) -> Path | None:
@@ -87,12 +87,3 @@ def earlier_sweep(plan: Sweep) -> Path | None:
         if same or (unfinished and earlier.reference.model == plan.reference.model):
             found.append((unfinished, same, path.parent))
     return max(found)[2] if found else None
-
-
-def _planned(sweep: Sweep) -> dict[str, object]:
-    return {
-        "manifest": sweep.manifest,
-        "margin": sweep.margin,
-        "reference": sweep.reference.model,
-        "levels": {level.model: [level.folder, level.weights] for level in sweep.levels},
-    }

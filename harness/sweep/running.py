@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
 from harness.documents import write_json
-from harness.errors import BadInput, Mismatch, list_findings
+from harness.errors import BadInput, Mismatch
 from harness.files import write_atomically
 from harness.generation import Backend
 from harness.manifest import Manifest
@@ -57,7 +57,7 @@ def run_sweep(
     out = out or (earlier_sweep(plan) if resume else None)
     if out and (begun := find_runs(out)):
         suite, manifest = as_begun(suite, manifest, Run(begun[0]))
-        plan = plan.model_copy(update={"manifest": manifest.digest})
+        plan = plan.but(manifest=manifest.digest)
     elif resume:
         observer.notify("There is no such sweep to resume, so this starts one.")
     source = re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
@@ -84,10 +84,8 @@ def _begin(plan: Sweep, folder: Path) -> Sweep:
     sweep = read_sweep(folder)
     # Dropping a level or widening the margin after seeing scores would be picking a result.
     if changes := [*plan_changes(sweep, plan), *plan_findings(sweep, folder)]:
-        raise Mismatch(
-            f"The sweep in {folder} cannot be continued.\n{list_findings(changes)}\n"
-            "Undo the change, or start a new sweep in another folder."
-        )
+        advice = "Undo the change, or start a new sweep in another folder."
+        raise Mismatch.over(changes, f"The sweep in {folder} cannot be continued", advice)
     return sweep
 
 
@@ -120,8 +118,8 @@ def _finish(
                             f"and the vocabulary and chat template of {levels[0].name}."
                         )
                     backend.confirm()
-                    levels[index] = level.model_copy(update={"divergence": divergence})
-                    sweep = sweep.model_copy(update={"levels": list(levels)})
+                    levels[index] = level.but(divergence=divergence)
+                    sweep = sweep.but(levels=list(levels))
                     write_json(folder / FILE, sweep.plain())
     return assess(sweep, runs)
 
@@ -133,8 +131,6 @@ def _record_reference(
         observer.notify("There is no KL divergence: that needs the engine in this process.")
         return None
     reference = stack.enter_context(reference_of(run, cache_folder()))
-    if not reference.answers:
-        return None
     observer.notify(f"Recording the distributions of {run.info.identity.model}.")
     reference.record(backend)
-    return reference
+    return reference if reference.answers else None

@@ -22,6 +22,7 @@ from harness.verify.result import Verification
 
 Opener = Callable[[Identity], AbstractContextManager[Backend]]
 
+_ANSWER = {"thinking", "text", "finish", "tokens"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
 _ROUNDED = {"logprobs", "margins"}  # another processor or build may still choose the same tokens
 
@@ -35,9 +36,7 @@ def replay_run(result: Verification, opener: Opener, sample: int | None, *, name
     except BadInput:
         return  # what cannot be read is already a finding
     if run.info.origin == "elsewhere" and not named:
-        result.unchecked.append(
-            "The replay: this text was produced elsewhere. Name a model with -m."
-        )
+        result.unchecked.append("The replay: the text came from elsewhere. Name a model with -m.")
         return
     with opener(run.info.identity) as backend:
         _replay(run, backend, result, sample)
@@ -62,9 +61,7 @@ def _replay(run: Run, backend: Backend, result: Verification, sample: int | None
         names = _unequal(stored, fresh)
         unequal |= names
         if not exact:  # servers count in their own ways, and some keep no tokens
-            names &= {"thinking", "text", "finish"} | (
-                {"tokens"} if stored.tokens and fresh.tokens else set()
-            )
+            names &= _ANSWER if stored.tokens and fresh.tokens else _ANSWER - {"tokens"}
             if "finish" in names and _finish_is_moot(run, grader, record, stored, fresh):
                 names.remove("finish")
         if names := names - (_ROUNDED if changes else set()):
@@ -107,9 +104,7 @@ def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bo
     result.confirm("run.json", _repeated("preflight", Preflight, _unequal(stored, fresh)))
     for name in ("unenforced", "unconfirmed", "warnings"):
         if lost := [line for line in getattr(fresh, name) if line not in getattr(stored, name)]:
-            finding = Finding(
-                "run.json", f"preflight.{name} lacks what a replay gives", brief(lost, 300)
-            )
+            finding = Finding("run.json", f"preflight.{name} lacks {brief(lost, 300)}")
             if same and run.info.harness == __version__:
                 result.findings.append(finding)
             else:  # another runtime or release has other things to say

@@ -7,7 +7,6 @@ summary from the grades.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from operator import ne
 from pathlib import Path
 
 from harness.documents import value_findings
@@ -62,13 +61,10 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
 
 
 def _audited(run: Run, audit: RecordAudit, result: Verification) -> Iterator[Record]:
-    """Audit every line, and pass on one record for each case and repeat of the manifest."""
     for place, line in run.lines():
-        seen = len(audit.seen)
         with result.reading(place):
             record = parse_record(line, "it")
             result.findings += audit.check(record, place)
-        if len(audit.seen) > seen:
             yield record
 
 
@@ -78,9 +74,7 @@ def _info_findings(run: Run) -> Iterator[Finding]:
     if manifest.source != SNAPSHOT:
         yield Finding("manifest.json", "its source is not the snapshot beside it")
     if (info.status == "complete") != (info.finished is not None):
-        yield Finding(
-            "run.json", "a run has a time of finishing when, and only when, it is complete"
-        )
+        yield Finding("run.json", "its status and its time of finishing disagree")
     caveated = info.status == "unavailable" or "weights" in info.preflight.unconfirmed
     if not (info.identity.weights or caveated):
         yield Finding("run.json", "it names no weights, and does not list them as unconfirmed")
@@ -89,12 +83,9 @@ def _info_findings(run: Run) -> Iterator[Finding]:
     # A runtime may round the context up, which changes nothing: prompt and cap fit in less.
     if isinstance(applied.get("context"), int) and applied["context"] > asked["context"]:
         asked["context"] = applied["context"]
-    yield from value_findings(
-        "run.json",
-        "it disagrees with the manifest",
-        {"suite": manifest.suite, "manifest": manifest.digest, "setting": asked},
-        {"suite": info.suite, "manifest": info.manifest, "setting": applied},
-    )
+    frozen = {"suite": manifest.suite, "manifest": manifest.digest, "setting": asked}
+    stated = {"suite": info.suite, "manifest": info.manifest, "setting": applied}
+    yield from value_findings("run.json", "it disagrees with the manifest", frozen, stated)
     if info.status != "unavailable" and not manifest.admits(info.identity):
         yield Finding("run.json", "its model is not one that the manifest chose in advance")
 
@@ -119,15 +110,10 @@ def _on_trust(suite: Suite) -> dict[str, list[str]]:
 def _newer_opinion(run: Run) -> Iterator[str]:
     suite, today = run.suite, replace(run.suite, frozen_version=None)
     if today.grading_version > suite.grading_version:
-        graders = Grader(suite), Grader(today)
-        changed = [
-            record.name
-            for record in run.records()
-            if ne(*(g.grade(suite.cases[record.case], record.generations) for g in graders))
-        ]
+        changed, graders = [], (Grader(suite), Grader(today))
+        for record in run.records():
+            was, now = (g.grade(suite.cases[record.case], record.generations) for g in graders)
+            changed += [record.name] if was != now else []
         if changed:
-            yield (
-                f"It is graded under its own version, {suite.grading_version}. Version "
-                f"{today.grading_version} grades {len(changed)} of its records otherwise, "
-                f"such as {changed[0]}."
-            )
+            some = f"{len(changed)} of its records otherwise, such as {changed[0]}"
+            yield f"It keeps its own grading. Version {today.grading_version} grades {some}."

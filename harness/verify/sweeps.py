@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.documents import value_findings
-from harness.errors import Mismatch, list_findings
+from harness.errors import Mismatch
 from harness.run import checksums
 from harness.sweep.check import level_runs, on_trust, sweep_findings
 from harness.sweep.document import FILE, Sweep, read_sweep
@@ -29,7 +29,7 @@ def verify_sweep(folder: Path) -> Verification:
 
 def sealed_sweep(folder: Path) -> Sweep:
     if findings := verify_sweep(folder).findings:
-        raise Mismatch(f"{folder} was changed after it was written:\n{list_findings(findings, 5)}")
+        raise Mismatch.over(findings, f"{folder} was changed after it was written", most=5)
     return read_sweep(folder)
 
 

@@ -6,16 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.weights import hub
-from harness.weights.cache import (
-    Notify,
-    Weights,
-    cached,
-    describe,
-    source_folder,
-    was_cached,
-    weights_digest,
-)
+from harness.weights import cache, hub
+from harness.weights.cache import Notify, Weights, cached, describe, source_folder
 from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names
 from harness.weights.convert import convert, read_config
 from harness.weights.header import read_header
@@ -58,9 +50,7 @@ def _from_file(path: Path, level: str, notify: Notify) -> Weights:
             f"more than {level} does. Start from an F16, BF16 or F32 file."
         )
     folder = source_folder("file", source.digest)
-    return cached(
-        folder, level, name, lambda draft: _quantize(source, draft, level, notify), notify
-    )
+    return cached(folder, level, name, lambda to: _quantize(source, to, level, notify), notify)
 
 
 def _joined(first: Path, notify: Notify) -> Weights:
@@ -81,7 +71,7 @@ def _from_folder(source: Path, level: str, notify: Notify) -> Weights:
     require_level(level, f"{source.name}:{level}")
     read_config(source, source.name)
     files = [name for name in DESCRIPTIONS if (source / name).exists()] + shard_names(source)
-    folder = source_folder("folder", {name: weights_digest(source / name) for name in files})
+    folder = source_folder("folder", {name: cache.weights_digest(source / name) for name in files})
 
     def at(level: str) -> Weights:
         def make(draft: Path) -> Path:
@@ -125,15 +115,15 @@ def _from_hub(spec: ModelSpec, notify: Notify) -> Weights:
         if ready:
             (files,) = ready.values()
             path = (
-                hub.download(repository, files, notify, again=was_cached(folder, level)) / files[0]
+                hub.download(repository, files, notify, again=cache.was_cached(folder, level))
+                / files[0]
             )
             return _join(path, draft, notify) if len(files) > 1 else path
         if convertible and level in UNQUANTIZED:
             checkpoint = _download_checkpoint(repository, notify)
             return _convert(checkpoint, draft, level, f"hf:{name}", notify)
-        return _quantize(
-            _from_hub(ModelSpec("hf", name, precise or "F16"), notify), draft, level, notify
-        )
+        source = _from_hub(ModelSpec("hf", name, precise or "F16"), notify)
+        return _quantize(source, draft, level, notify)
 
     return cached(folder, level, f"hf:{name}:{level}", make, notify)
 

@@ -156,7 +156,7 @@ def test_a_stopped_sweep_has_no_score_and_resumes_where_it_stopped(sweep, served
         (lambda s: s["levels"][3]["score"].update(passed=90), "score.passed"),
         (lambda s: s["levels"][3]["comparison"].update(right_to_wrong=0), "right_to_wrong"),
         (lambda s: s["levels"][1].update(bytes=1), "bytes"),
-        (lambda s: s["levels"][2].update(name="Q2_K"), "misnamed"),
+        (lambda s: s["levels"][2].update(name="Q2_K"), "levels.2.name"),
         (lambda s: s["levels"][1].update(folder="../elsewhere"), "folder"),
         (lambda s: s["levels"][1].update(folder="absent"), "not a run folder"),
     ],
@@ -241,4 +241,4 @@ def test_dropped_caveats_are_found(small, kept):
     forge_sweep(small)
     assert ("does not list them as unconfirmed" in findings(small)) == (not kept)
     with scripted_server(Models()) as url:
-        assert "unconfirmed lacks what a replay gives" in findings(small, replay=True, host=url)
+        assert "preflight.unconfirmed lacks [" in findings(small, replay=True, host=url)

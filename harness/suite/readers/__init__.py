@@ -43,6 +43,5 @@ def read_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple
         from harness.suite.readers.workbook import workbook_records
 
         return workbook_records(path, source, known)
-    raise BadInput(
-        f"{path} is not a kind of file that holds cases. Save it as {', '.join(SUFFIXES)}."
-    )
+    kinds = ", ".join(SUFFIXES)
+    raise BadInput(f"{path} is not a kind of file that holds cases. Save it as {kinds}.")

@@ -8,17 +8,8 @@ from harness.documents import JsonError, brief, check_value
 from harness.errors import Finding
 from harness.suite.config import SuiteConfig
 from harness.suite.deadline import deadline
-from harness.suite.readers.cells import (
-    TEXT,
-    UNTYPED,
-    Cell,
-    CellReader,
-    Plain,
-    Retyped,
-    Unreadable,
-    is_empty,
-    json_in_cell,
-)
+from harness.suite.readers import cells
+from harness.suite.readers.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
 from harness.suite.readers.columns import Slot, find_column, folded, mappings, slots_for
 from harness.suite.shape import Shape
 
@@ -63,7 +54,7 @@ class _Builder:
         self._free_text = schema is None
         self._source = config.cases
         self._grading = config.grading
-        self._cells = CellReader(config.cases)
+        self._cells = cells.CellReader(config.cases)
         self._json_columns = set(map(folded, config.cases.json_columns))
 
     def case(self, record: dict[str, Any], slots: list[Slot]) -> dict[str, Any]:
@@ -88,7 +79,7 @@ class _Builder:
         if self._json_columns and folded(slot.column) in self._json_columns:
             value = self._cells.read(value, TEXT)
             if isinstance(value, str):
-                value = json_in_cell(value) if value.strip() else Cell()
+                value = cells.json_in_cell(value) if value.strip() else Cell()
         for step in slot.within:
             value = _member(value, step)
         if part == "expected":

@@ -26,7 +26,7 @@ class Slot:
 
 
 def folded(name: str) -> str:
-    """Case and spacing do not tell column names apart."""
+    """Case and spacing do not tell column names apart, nor answers that are compared as text."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

@@ -89,9 +89,7 @@ def _misfit(cells: Sequence[Any], header: Sequence[Any], width: int, ragged: boo
             "or put double quotes around a cell that holds the separator"
         )
     if not ragged and len(cells) < width:
-        return (
-            f"it has {len(cells)} of the header's {width} cells. An empty cell needs its separator"
-        )
+        return f"it has {len(cells)} of the header's {width} cells. An empty one needs a separator"
     if width > 1 and cells[:width] == header[:width]:
         return "it repeats the header. Delete it"
     return None
