@@ -57,7 +57,7 @@ class _Completion(Reply):
     model: str | None = None
 
 
-def open_server(name: str, options: RuntimeOptions) -> ServerBackend:
+def open_server(name: str, options: RuntimeOptions) -> "LlamaServerBackend | OpenAIBackend":
     """Open `openai:NAME`: on llama-server's own endpoints if that is what answers at the host."""
     if not name or not options.host:
         raise BadInput(
