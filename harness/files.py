@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from harness import limits
 from harness.errors import BadInput
@@ -20,6 +20,8 @@ OTHER_ENCODING = (
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # with a byte order mark
 # Given a second legacy encoding to choose, chardet 7.8 takes some Western files for it.
 _ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_MARKED, WESTERN)
+# It takes text with a terminal's colour codes, say, for no text at all.
+_WITHOUT_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, such as a workbook or a Word document",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office document",
@@ -76,10 +78,9 @@ def encoding_of(path: Path) -> str:
     for magic, kind in _NOT_TEXT.items():
         if data.startswith(magic):
             raise BadInput(f"{path} is {kind}, not plain text. Save it as UTF-8 text.")
-    found = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
-    )
-    return found["encoding"] or "utf-8"  # it names none for text with control characters
+    data = data.translate(_WITHOUT_CONTROLS)
+    held: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
+    return chardet.detect(data, max_bytes=len(data) + 1, **held)["encoding"] or "utf-8"
 
 
 def visible_folders(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:

@@ -69,7 +69,9 @@ def test_a_file_in_two_encodings_is_refused(harness, sheets):
     assert "line 2" in harness("freeze", folder, status=2).stderr
 
 
-@pytest.mark.parametrize("around", ["What is 3 {} 4?", "the caf{} is open", "{}lan vital"])
+@pytest.mark.parametrize(
+    "around", ["What is 3 {} 4?", "the caf{} is open", "{}lan vital", "\x1b[1m{}\x1b[0m"]
+)
 def test_one_character_is_enough_to_read_windows_1252_as_that(tmp_path, around):
     for letter in bytes(range(128, 256)).decode("cp1252", "ignore"):
         text = f"input,expected\n{around.format(letter)},x\n"

@@ -235,3 +235,7 @@ def test_one_of_several_sheets_must_be_named(sheets):
     data = workbook([["input", "expected"], ["draft", "a"]], change)
     assert "the sheets Sheet, Final" in sheets.refusal(data, "xlsx")
     assert sheets.cases(data, "xlsx", options='sheet = "final"')[0]["input"] == "final"
+
+
+def test_a_row_of_totals_is_refused_where_the_input_has_several_columns(sheets):
+    assert "totals" in sheets.refusal("id,input.a,input.b,expected\nx,1,2,3\nTotal,,,3\n")

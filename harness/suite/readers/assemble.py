@@ -14,6 +14,7 @@ from harness.suite.readers.columns import Slot, find_column, folded, mappings, s
 from harness.suite.shape import Shape
 
 _LEFT_OUT: Any = ...
+_TOTALS = ("total", "totals", "sum")
 _NUMBER = Shape({"type": "number"})
 
 
@@ -69,7 +70,8 @@ class _Builder:
                 for key in slot.path[:-1]:
                     parent = parent.setdefault(key, {})
                 parent[slot.path[-1]] = value
-        if case.get("input") == "" and folded(str(case.get("id"))) in ("total", "totals", "sum"):
+        inputs = given.values() if isinstance(given := case.get("input"), dict) else [given]
+        if all(i == "" for i in inputs) and folded(str(case.get("id"))) in _TOTALS:
             raise Unreadable("this is a row of totals, not a case. Delete it")
         check_value(case)
         return case
