@@ -178,7 +178,8 @@ def value_findings(
     where: str, problem: str, expected: Any, observed: Any, path: str = ""
 ) -> Iterator[Finding]:
     """One finding for each key at which two JSON values differ."""
-    if isinstance(expected, list) and isinstance(observed, list) and len(expected) == len(observed):
+    paired = type(expected) is type(observed) is list and len(expected) == len(observed)
+    if paired and dict in map(type, expected):
         expected, observed = dict(enumerate(expected)), dict(enumerate(observed))
     if isinstance(expected, dict) and isinstance(observed, dict):
         for key in expected | observed:
