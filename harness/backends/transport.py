@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
 from math import inf
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import SplitResult
 
 import httpx
@@ -88,8 +88,8 @@ class Transport:
         self.url, self.label = url, label
         self._timeout, self._key, self._retry = timeout, key, retry
         self._url_of = cache(lambda path: httpx.URL(f"{url.scheme}://{url.netloc}{path}"))
-        headers = {"Content-Type": "application/json"}
-        headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        headers = httpx.Headers({"Content-Type": "application/json"})
+        headers.update({"Authorization": f"Bearer {key}"} if key else {})
         near = is_loopback(url) or urllib.request.proxy_bypass(url.netloc)
         proxy = None if near else urllib.request.getproxies().get(url.scheme)
         self._http = httpx.HTTPTransport(
@@ -147,7 +147,7 @@ class Transport:
         try:
             with closing(self._http.handle_request(request)) as response:
                 data = bytearray()
-                for chunk in response.iter_raw():
+                for chunk in cast(httpx.SyncByteStream, response.stream):
                     data += chunk
                     if len(data) >= limits.LINE_BYTES:
                         raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
