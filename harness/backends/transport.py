@@ -2,19 +2,18 @@
 
 import json
 import socket
-import ssl
 import threading
 import time
 import urllib.request
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache, partial
+from functools import partial
 from math import inf
-from typing import Any, TypeVar, cast
-from urllib.parse import SplitResult
+from typing import Any, TypeVar
+from urllib.parse import SplitResult, unquote
 
-import httpx
+import urllib3
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from harness import limits
@@ -23,6 +22,7 @@ from harness.errors import InfrastructureError
 
 CONNECT_SECONDS = 3.0
 WATCH_SECONDS = 1.0
+_AS_IS: dict[str, Any] = {"redirect": False, "assert_same_host": False, "preload_content": False}
 
 # A machine that loses power closes nothing. Each system has only some of these options.
 _KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
@@ -79,6 +79,17 @@ def _retried(first: _Again, attempt: Callable[[], tuple[int, bytes]]) -> tuple[i
     return again()
 
 
+def _pools(proxy: str | None, timeout: float) -> urllib3.PoolManager:
+    """urllib3 and not httpx, which takes about 40% more processor time for a request."""
+    sockets = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), *_KEEP_ALIVE]
+    options: dict[str, Any] = {"retries": False, "timeout": timeout, "socket_options": sockets}
+    if not proxy:
+        return urllib3.PoolManager(maxsize=256, **options)
+    url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
+    return urllib3.ProxyManager(url.url, proxy_headers=login, maxsize=256, **options)
+
+
 class Transport:
     """Requests to one server, from any number of threads. `label` names it in messages."""
 
@@ -87,20 +98,14 @@ class Transport:
     ) -> None:
         self.url, self.label = url, label
         self._timeout, self._key, self._retry = timeout, key, retry
-        self._url_of = cache(lambda path: httpx.URL(f"{url.scheme}://{url.netloc}{path}"))
-        headers = httpx.Headers({"Content-Type": "application/json"})
-        headers.update({"Authorization": f"Bearer {key}"} if key else {})
         near = is_loopback(url) or urllib.request.proxy_bypass(url.netloc)
         proxy = None if near else urllib.request.getproxies().get(url.scheme)
-        self._http = httpx.HTTPTransport(
-            verify=url.scheme == "https" and ssl.create_default_context(),
-            proxy=proxy and (proxy if "://" in proxy else f"http://{proxy}"),
-            limits=httpx.Limits(),
-            socket_options=_KEEP_ALIVE,
-        )
-        seconds = httpx.Timeout(timeout, connect=min(CONNECT_SECONDS, timeout))
-        extensions = {"timeout": seconds.as_dict(), "trace": self._note_socket}
-        self._common: dict[str, Any] = {"headers": headers, "extensions": extensions}
+        origin = f"{url.scheme}://{url.netloc}"
+        self._prefix = origin if proxy and url.scheme == "http" else ""
+        self._headers = {"Content-Type": "application/json"}
+        self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        self._pool = _pools(proxy, timeout).connection_from_url(origin)
+        self._pool.ConnectionCls = self._noting(self._pool.ConnectionCls)
         self._sockets: dict[socket.socket, tuple[str, int]] = {}  # the open ones, and their peers
         self._waiting: dict[int, float] = {}  # since when, by thread
         self._closed = threading.Event()
@@ -127,47 +132,42 @@ class Transport:
 
     def ask(self, path: str, shape: type[Shape]) -> Shape | None:
         """GET an endpoint that this server may not have."""
-        try:
+        with suppress(Rejected):
             return self.call(path, shape)
-        except Rejected:
-            return None
+        return None
 
     def close(self) -> None:
         """Also ends the requests that other threads are waiting on."""
         self._closed.set()
         self._hang_up()
-        self._http.close()
+        self._pool.close()
 
     def _exchange(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
         if self._closed.is_set():
             raise InfrastructureError(f"The connection to {self.label} has been closed.")
-        url, method = self._url_of(path), "POST" if payload else "GET"
-        request = httpx.Request(method, url, content=payload, **self._common)
+        method, target = "POST" if payload else "GET", self._prefix + path
         started = self._waiting[threading.get_ident()] = time.monotonic()
         try:
-            with closing(self._http.handle_request(request)) as response:
-                data = bytearray()
-                for chunk in cast(httpx.SyncByteStream, response.stream):
-                    data += chunk
-                    if len(data) >= limits.LINE_BYTES:
-                        raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
-        except httpx.TransportError as error:
+            reply = self._pool.urlopen(method, target, payload, self._headers, **_AS_IS)
+            if len(data := reply.read(limits.LINE_BYTES)) >= limits.LINE_BYTES:
+                reply.close()
+                raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
+        except urllib3.exceptions.HTTPError as error:
             if time.monotonic() - started >= self._timeout:
-                raise InfrastructureError(
-                    f"{self.label} gave no reply within {self._timeout:g} s. "
-                    "If the model is only slow, raise --timeout."
-                ) from None
-            failures.append(type(error).__name__)
+                late = f"{self.label} gave no reply within {self._timeout:g} s"
+                raise InfrastructureError(f"{late}. If it is only slow, raise --timeout.") from None
+            reason = error.__cause__ or error.args[-1]
+            failures.append(type(reason).__name__)
             # Silence has already cost seconds, so it gets no second try.
-            kind = InfrastructureError if isinstance(error, httpx.TimeoutException) else _Again
-            raise kind(self._no_answer(self._detail(str(error).encode()))) from None
+            kind = InfrastructureError if isinstance(reason, TimeoutError) else _Again
+            raise kind(self._no_answer(self._detail(str(reason).encode()))) from None
         finally:
             del self._waiting[threading.get_ident()]
-        status, later = response.status_code, response.headers.get("Retry-After", "").strip()
+        status, later = reply.status, reply.headers.get("Retry-After", "").strip()
         if status not in (429, 502, 503, 504):
-            return status, bytes(data)
+            return status, data
         failures.append(f"HTTP {status}")
-        cause = f"HTTP {status}: {self._detail(bytes(data))}"
+        cause = f"HTTP {status}: {self._detail(data)}"
         again = _Again(self._no_answer(cause))
         if status == 429 or (status == 503 and later):
             advice = "Try again later, or with a lower --concurrency."
@@ -179,16 +179,17 @@ class Transport:
         raise again
 
     def _no_answer(self, cause: str) -> str:
-        return (
-            f"{self.label} does not answer at {self.url.geturl()} ({cause}). "
-            "Start it, or give its address with --host."
-        )
+        advice = "Start it, or give its address with --host."
+        return f"{self.label} does not answer at {self.url.geturl()} ({cause}). {advice}"
 
-    def _note_socket(self, event: str, info: dict[str, Any]) -> None:
-        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
-            with suppress(OSError):  # it was hung up on at once, which the request will find
-                sock = info["return_value"].get_extra_info("socket")
-                self._sockets[sock] = sock.getpeername()
+    def _noting(self, base: Any) -> Any:
+        def connect(connection: Any) -> None:
+            connection.timeout = min(CONNECT_SECONDS, self._timeout)  # sending may take longer
+            base.connect(connection)
+            connection.sock.settimeout(self._timeout)
+            self._sockets[connection.sock] = connection.sock.getpeername()
+
+        return type(base.__name__, (base,), {"connect": connect})
 
     def _watch(self) -> None:
         """llama-server b9222 closes its port on SIGTERM, then hangs with its connections open."""
@@ -215,7 +216,6 @@ class Transport:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             error = json.loads(text)["error"]
             text = str(error["message"] if isinstance(error, dict) else error)
-        if self._key:
-            text = text.replace(self._key, "[key]")
+        text = text.replace(self._key, "[key]") if self._key else text
         text = "".join(char if char.isprintable() else " " for char in text)
         return " ".join(text.split())[:200].rstrip(".") or "no reason given"

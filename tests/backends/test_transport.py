@@ -77,7 +77,7 @@ def test_transport_errors_are_retried_and_recorded():
     retries = []
     with replying(None, cut_short, OK) as (server, _):
         assert server.call("/", Value, {}, retries).value == 1
-    assert retries == ["RemoteProtocolError"] * 2
+    assert retries == ["RemoteDisconnected", "IncompleteRead"]
 
 
 @pytest.mark.parametrize("reply", [(500, {"error": "no"}), (400, {}), (200, b"<html>"), {"v": 1}])
@@ -150,11 +150,12 @@ def test_only_traffic_to_other_machines_takes_the_proxy(monkeypatch):
     with replying(OK) as (proxy, through_proxy):
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
-        monkeypatch.setenv("http_proxy", proxy.url.geturl())
+        monkeypatch.setenv("http_proxy", f"http://me:p%40ss@{proxy.url.netloc}")
         with replying(OK) as (server, _):
             server.call("/near", Value)
         monkeypatch.setattr(transport, "is_loopback", lambda url: False)
         with replying(OK) as (server, direct):
             server.call("/far", Value)
     assert [call.path for call in through_proxy] == [f"{server.url.geturl()}/far"]
+    assert through_proxy[0].headers["proxy-authorization"] == "Basic bWU6cEBzcw=="
     assert not direct
