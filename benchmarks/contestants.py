@@ -40,7 +40,7 @@ class Bench:
 
 
 @contextmanager
-def harness(bench: Bench) -> Iterator[Answer]:
+def harness(bench: Bench, arithmetic: str) -> Iterator[Answer]:
     def answer(requests: list[Request]) -> int:
         # The preflight is timed too: it renders prompts and compiles the grammar.
         for request in requests:
@@ -48,7 +48,8 @@ def harness(bench: Bench) -> Iterator[Answer]:
         backend.prepare(requests[:1])
         return sum(generation.output_tokens for _, generation in backend.generate(requests))
 
-    with closing(LlamaBackend(bench.weights, RuntimeOptions(threads=bench.threads))) as backend:
+    options = RuntimeOptions(threads=bench.threads, arithmetic=arithmetic)
+    with closing(LlamaBackend(bench.weights, options)) as backend:
         yield answer
 
 
@@ -105,7 +106,8 @@ def native_server(bench: Bench, slots: int, *extra: object) -> Iterator[Answer]:
 
 
 CONTESTANTS = {
-    "harness": harness,
+    "harness": lambda bench: harness(bench, "portable"),
+    "harness-llama.cpp": lambda bench: harness(bench, "llama.cpp"),
     "ollama": ollama,
     "chat-call": chat_call,
     "server-1": lambda bench: native_server(bench, 1),

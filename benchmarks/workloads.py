@@ -59,5 +59,6 @@ def _bundled(name: str, **params: str) -> list[Request]:
 WORKLOADS = {
     "payments": lambda: _bundled("payment-verification"),
     "unrelated": lambda: [ask("Be helpful.", question, 64) for question in QUESTIONS],
+    "lone": lambda: [ask("Be helpful.", "Write a long story about a lighthouse keeper.", 200)],
     "tickets": lambda: _bundled("ticket-conservation", sizes="10,25,50"),
 }

@@ -119,6 +119,7 @@ class RuntimeOptions:
     memory: int | None = None  # bytes that the in-process engine may use, weights included
     gpu_layers: int | None = None  # None: all of them, where the build has a GPU
     cluster: str | None = None  # the address of a Dask scheduler, whose workers run the model
+    arithmetic: Literal["portable", "llama.cpp"] | None = None  # None: portable where it can run
 
 
 class Backend(Protocol):

@@ -36,7 +36,8 @@ def run(
 ) -> Run:
     """Run one model on a suite or manifest. Returns a complete run, or raises.
 
-    `runtime` takes the command's other options: concurrency, timeout, memory, gpu_layers, cluster.
+    `runtime` takes the command's other options: concurrency, timeout, memory, gpu_layers, cluster,
+    arithmetic.
     """
     each = partial(run_each, out=out, resume=resume, threads=threads, host=host, observer=observer)
     with closing(each(suite, [] if model is None else [model], **runtime)) as outcomes:

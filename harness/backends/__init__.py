@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from harness.errors import import_extra
+from harness.errors import BadInput, import_extra
 from harness.generation import Backend, RuntimeOptions
 from harness.weights import ModelSpec, resolve_weights
 
@@ -11,6 +11,11 @@ def open_backend(
     model: ModelSpec, options: RuntimeOptions, notify: Callable[[str], None]
 ) -> Backend:
     """`notify` hears of downloads and conversions."""
+    if options.arithmetic and model.scheme in ("ollama", "openai"):
+        raise BadInput(
+            f"--arithmetic is for models that run in process, and a server computes {model} in "
+            "its own way. Leave it out, or name the model's GGUF file."
+        )
     if model.scheme == "ollama":
         from harness.backends.ollama import OllamaBackend
 

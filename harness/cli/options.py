@@ -91,6 +91,12 @@ runtime = together(
         "Layers on the GPU (all, if any).",
         click.IntRange(0, 10**6),
     ),
+    option(
+        "--arithmetic",
+        "portable|llama.cpp",
+        "In process: the same bits on every processor (the default on a CPU), or llama.cpp's own.",
+        click.Choice(["portable", "llama.cpp"]),
+    ),
     option("--cluster", "ADDRESS", "Run on the workers of a Dask scheduler."),
 )
 

@@ -4,6 +4,7 @@ Whatever would make llama.cpp compute another function than the original is refu
 """
 
 import math
+from decimal import Context, Decimal
 from typing import Annotated, Any, NoReturn, Self
 
 from pydantic import ConfigDict, Field
@@ -122,7 +123,9 @@ class Config(Model):
         rope, divisors = self.rope, []
         trained = rope.original_max_position_embeddings or 8192
         for index in range(0, self.head_size, 2):
-            turns = trained / (2 * math.pi * rope.rope_theta ** (index / self.head_size))
+            # In decimal, as the last bit of a float's power differs between C libraries.
+            period = Context().power(Decimal(rope.rope_theta), Decimal(index / self.head_size))
+            turns = trained / (2 * math.pi * float(period))
             ramp = (turns - rope.low_freq_factor) / (rope.high_freq_factor - rope.low_freq_factor)
             kept = min(max(ramp, 0), 1)
             divisors.append(1 / (kept + (1 - kept) / rope.factor))

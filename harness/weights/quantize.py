@@ -22,7 +22,13 @@ sys.exit(llama_cpp.llama_model_quantize(source, target, ctypes.byref(params)))
 
 
 def quantize(source: Path, target: Path, level: str) -> Path:
-    return _rewrite(source, target, FILE_TYPES[level], only_copy=False)
+    """The same file on every processor."""
+    from harness.weights import requantize
+
+    _rewrite(source, target, FILE_TYPES[level], only_copy=False)
+    if not requantize.llama_cpp_is_exact():
+        requantize.requantize(source, target)
+    return target
 
 
 def join_parts(first: Path, target: Path, file_type: int) -> Path:

@@ -11,6 +11,7 @@ from llguidance import LLMatcher
 from harness.backends.llama.drafts import Drafter, Experience, extended
 from harness.backends.llama.model import Model
 from harness.backends.llama.prompt import END_THINK, Prompt
+from harness.backends.llama.sampling import Ids, Sampling
 from harness.backends.llama.shapes import Logits
 from harness.documents import brief
 from harness.errors import BadInput
@@ -21,18 +22,6 @@ NO_RIVAL = 1000.0  # the margin of a token that was the only one allowed; JSON h
 _END_THINK = END_THINK.encode()
 
 
-def log_probabilities(logits: Logits) -> Logits:
-    shifted: Logits = logits - logits.max()
-    total = np.exp(shifted).sum()
-    if not np.isfinite(total):
-        raise BadInput(
-            "The model computed logits that are not numbers, so its weights are damaged or do "
-            "not suit this build. Download or convert the model again."
-        )
-    shifted -= np.log(total)
-    return shifted
-
-
 class Answer:
     def __init__(
         self,
@@ -41,6 +30,7 @@ class Answer:
         model: Model,
         matcher: LLMatcher | None,
         experience: Experience,
+        sampling: Sampling,
     ) -> None:
         self.prompt: Sequence[int] = prompt.tokens
         self.limit = request.max_tokens
@@ -48,8 +38,8 @@ class Answer:
         self._digest, self._temperature = prompt.digest, request.temperature
         self._model, self._matcher = model, matcher
         self._drafter = Drafter(experience, prompt.tokens)
-        # With the seed alone, all cases would get the same noise and their errors would correlate.
-        self._random = np.random.default_rng([request.seed, int(prompt.digest[-32:], 16)])
+        self._sampling = sampling
+        self._noise = sampling.noise(request.seed, prompt.digest, request.temperature)
         self._logprobs: list[float] = []
         self._margins: list[float] = []
         self._text = bytearray()
@@ -62,17 +52,15 @@ class Answer:
         return self._finish is not None
 
     def advance(self, logits: Logits) -> None:
-        logprobs = log_probabilities(logits)
+        logprobs = self._sampling.log_probabilities(logits)
         matcher = None if self._thinking else self._matcher
-        if matcher is None:
-            token, margin = self._choose(logits)
-        else:
+        allowed = None
+        if matcher is not None:
             mask = np.frombuffer(matcher.compute_bitmask(), np.uint8)
             bits = np.unpackbits(mask, count=len(logits), bitorder="little")
             allowed = np.flatnonzero(bits.view(bool))  # many times faster than on bytes
             raise_if_failed(matcher)
-            index, margin = self._choose(logits[allowed])
-            token = int(allowed[index])
+        token, margin = self._choose(logits, allowed)
         self.tokens.append(token)
         self._logprobs.append(float(str(logprobs[token])))  # the fewest digits that lose nothing
         self._margins.append(margin)
@@ -129,14 +117,16 @@ class Answer:
             prompt_digest=self._digest,
         )
 
-    def _choose(self, logits: Logits) -> tuple[int, float]:
-        """The best score's index and lead. With Gumbel noise, the best is a draw from softmax."""
-        scores = logits.astype(np.float64)
+    def _choose(self, logits: Logits, allowed: Ids | None) -> tuple[int, float]:
+        """The token with the best score, and its lead."""
+        scores = (logits if allowed is None else logits[allowed]).astype(np.float64)
         if self._temperature:
-            scores -= self._temperature * np.log(self._random.standard_exponential(len(scores)))
+            ids = np.arange(len(logits)) if allowed is None else allowed
+            self._noise(scores, ids, len(self.tokens))
         best = int(scores.argmax())
         top, scores[best] = scores[best], -np.inf
-        return best, round(min(float(top - scores.max()), NO_RIVAL), 6)
+        token = best if allowed is None else int(allowed[best])
+        return token, round(min(float(top - scores.max()), NO_RIVAL), 6)
 
     def _write(self, piece: bytes) -> None:
         self._text += piece

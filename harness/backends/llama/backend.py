@@ -13,12 +13,12 @@ import llama_cpp
 from llguidance import LLMatcher, LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from harness.backends.llama.answer import Answer, log_probabilities, raise_if_failed
+from harness.backends.llama.answer import Answer, raise_if_failed
 from harness.backends.llama.drafts import Experience
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.grammar import grammar_for
 from harness.backends.llama.prompt import ChatTemplate, Prompt
-from harness.backends.llama.scheduler import distinct_tokens, reading_order
+from harness.backends.llama.scheduler import distinct_tokens, most_at_once, reading_order
 from harness.backends.llama.shapes import Logits
 from harness.digest import digest_text
 from harness.errors import BadInput
@@ -79,7 +79,7 @@ class LlamaBackend:
             quantization=self._weights.quantization,
             chat_template=digest_text(self._template.source),
             device="gpu" if self._engine.gpu_layers else "cpu",
-            build={**self._engine.build, "path": self._path, "attention": self._engine.attention},
+            build=self._engine.build,
         )
 
     @property
@@ -92,6 +92,9 @@ class LlamaBackend:
             self._longest = max(self._longest, size + request.max_tokens)
         return PromptSize(size)
 
+    def prompt_tokens(self, request: Request) -> list[int]:
+        return list(self._template.prompt(request).tokens)
+
     def prepare(self, samples: list[Request]) -> Preflight:
         self._turn += 1
         unenforced: set[str] = set()
@@ -103,7 +106,7 @@ class LlamaBackend:
                 unenforced.update(grammar_for(request.answer_schema).unenforced)
         return Preflight(
             applied=samples[0].model_dump(include=set(Decoding.model_fields)) if samples else {},
-            execution={"path": self._path, "threads": self._engine.threads},
+            execution=self._engine.execution,
             unenforced=sorted(unenforced),
             warnings=self._warnings(),
         )
@@ -119,7 +122,7 @@ class LlamaBackend:
         task = self._task(request.model_copy(update={"max_tokens": cap}))
         scheduler = self._engine.scheduler(max(self._longest, task.length), request.context)
         rows = scheduler.follow(task.prompt.tokens, tokens)
-        return self._exclusively(map(log_probabilities, rows))
+        return self._exclusively(map(self._engine.sampling.log_probabilities, rows))
 
     def confirm(self) -> None:
         self._engine.confirm()
@@ -127,10 +130,6 @@ class LlamaBackend:
     def close(self) -> None:
         self._turn += 1
         self._engine.close()
-
-    @property
-    def _path(self) -> str:
-        return "batched" if self._engine.batched else "plain"
 
     def _exclusively(self, items: Iterator[T]) -> Iterator[T]:
         """An older iterator would go on in a cache that has been rewritten or freed."""
@@ -173,8 +172,10 @@ class LlamaBackend:
         seconds: dict[Answer, float] = {}
 
         def begin(task: _Task) -> Answer:
-            matcher = self._matcher(task.request)
-            answer = Answer(task.request, task.prompt, self._vocabulary, matcher, self._experience)
+            matcher, sampling = self._matcher(task.request), self._engine.sampling
+            answer = Answer(
+                task.request, task.prompt, self._vocabulary, matcher, self._experience, sampling
+            )
             positions[answer], seconds[answer] = task.positions, 0.0
             return answer
 
@@ -182,7 +183,8 @@ class LlamaBackend:
         total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
         scheduler = self._engine.scheduler(max(task.length for task in tasks), context, total)
         started = time.perf_counter()
-        for work in scheduler.run(begin(tasks[index]) for index in reading_order(prompts)):
+        jobs = (begin(tasks[index]) for index in reading_order(prompts))
+        for work in scheduler.run(jobs, most_at_once(len(tasks))):
             by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
             for answer, rows in work.items():
                 seconds[answer] += rows * by_row
@@ -244,13 +246,7 @@ class LlamaBackend:
                 "'default'), so JSON and punctuation may be tokenized unlike in training. "
                 "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
             )
-        if self._engine.lacks_compiler:
-            found.append(
-                "The engine could not compile its attention, so llama.cpp's slower one runs. "
-                "It needs GCC or Clang (as cc, or named in CC), and llama-cpp-python as pip "
-                "installs it."
-            )
-        return found
+        return found + self._engine.warnings
 
 
 def _share_done(answer: Answer) -> float:

@@ -13,8 +13,9 @@ import numpy as np
 
 from harness import __version__, documents
 from harness.backends.llama.attention import Attention
-from harness.backends.llama.context import Context
+from harness.backends.llama.context import Context, Uncovered
 from harness.backends.llama.model import Model
+from harness.backends.llama.portable.kernels import Kernels
 from harness.backends.llama.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
 from harness.digest import digest_of
 from harness.errors import BadInput, InfrastructureError
@@ -24,6 +25,9 @@ Result = TypeVar("Result", bound=documents.Model)
 
 # Two sound kernels round differently, and quantized layers amplify that. A fault gives about 1.
 _MOST_DISAGREEMENT = 0.25  # between their logits, in standard deviations of a row
+_MOST_PORTABLE_DISAGREEMENT = (
+    0.5  # there every product differs, and experts may be chosen otherwise
+)
 
 
 class Traits(documents.Model):
@@ -34,6 +38,10 @@ class Traits(documents.Model):
 
 class Exactness(documents.Model):
     grain: int | None  # None: a token's logits depend on its batch
+
+
+class Portability(documents.Model):
+    obstacle: str | None  # why portable arithmetic cannot serve the model
 
 
 def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Result:
@@ -67,44 +75,79 @@ def try_loading(path: Path) -> Traits:
 
 
 def self_test(model: Model, threads: int, attention: Attention | None) -> Exactness:
-    """Compare one sequence's logits when evaluated plainly and when all else about it differs.
-
-    With `attention`, they must also be close to those that llama.cpp's attention gives.
-    """
-    tokens = random.Random(0).choices(range(model.vocabulary_size), k=104)
-    prompt, answer, other = tokens[:96], tokens[96:], tokens[::-1]
-
-    def plainly(context: Context) -> Logits:
-        context.read(Run(0, 0, prompt))
-        return context.step([Run(0, 96, answer)]).copy()
-
+    """Of llama.cpp's arithmetic. With `attention`, logits must also be close to those without."""
     with contextlib.closing(Context(model, 256, SEQUENCES, threads, attention)) as context:
-        expected = plainly(context)
-        if attention:
-            with contextlib.closing(Context(model, 256, SEQUENCES, threads)) as reference:
-                gaps = (plainly(reference) - expected).std(axis=1)
-            if not np.median(gaps) <= _MOST_DISAGREEMENT * expected.std(axis=1).mean():
-                return Exactness(grain=None)
-
-        # Other threads, another cut, a shared prefix, and a stranger's cells in the middle.
-        context.clear()
-        context.use_threads(threads - 1 or 2)
-        context.read(Run(0, 0, prompt[:32] + other[:32]))
-        context.share(0, 1, 0, 32)
-        context.drop(0, 51)
-        for start, end in ((32, 40), (40, 96)) if attention else ((32, 96),):
-            context.read(Run(1, start, prompt[start:end]))
-
-        def agrees(start: int, rows: int, company: int = 0) -> bool:
-            context.drop(0, 51)
-            context.drop(1, 96 + start)
-            runs = [Run(0, 51, other[:company]), Run(1, 96 + start, answer[start : start + rows])]
-            return np.array_equal(context.step(runs)[company:], expected[start : start + rows])
-
-        if not agrees(0, 8, company=LONGEST_STEP - 8):
+        expected = _plainly(model, context)
+        if attention and not _gap(_by_llama_cpp(model, threads), expected) <= _MOST_DISAGREEMENT:
             return Exactness(grain=None)
+        return Exactness(grain=_grain(model, context, threads, expected, tiled=not attention))
+
+
+def portable_self_test(model: Model, threads: int, kernels: Kernels, batched: bool) -> Portability:
+    """The definition must cover the model's graph, and compute the function that llama.cpp does."""
+    sequences = SEQUENCES if batched else 1
+    theirs = _by_llama_cpp(model, threads, sequences)  # before the kernels rearrange the weights
+    with contextlib.closing(Context(model, 256, sequences, threads, kernels, 8)) as context:
+        try:
+            ours = _plainly(model, context)
+            if not np.isfinite(theirs).all():
+                return Portability(obstacle="the model computes logits that are not numbers")
+            if not _gap(theirs, ours) <= _MOST_PORTABLE_DISAGREEMENT:
+                return Portability(obstacle="its logits for this model lie far from llama.cpp's")
+            if batched and _grain(model, context, threads, ours, tiled=False) != 1:
+                return Portability(obstacle="its logits for this model depend on the batch")
+        except Uncovered as error:
+            return Portability(obstacle=error.reason)
+    return Portability(obstacle=None)
+
+
+def _text(model: Model) -> tuple[list[int], list[int]]:
+    """A prompt of 96 tokens, and an answer of 8."""
+    tokens = random.Random(0).choices(range(model.vocabulary_size), k=104)
+    return tokens[:96], tokens[96:]
+
+
+def _plainly(model: Model, context: Context) -> Logits:
+    prompt, answer = _text(model)
+    context.read(Run(0, 0, prompt))
+    return context.step([Run(0, 96, answer)]).copy()
+
+
+def _by_llama_cpp(model: Model, threads: int, sequences: int = SEQUENCES) -> Logits:
+    with contextlib.closing(Context(model, 256, sequences, threads, outputs=8)) as context:
+        return _plainly(model, context)
+
+
+def _gap(theirs: Logits, ours: Logits) -> float:
+    spread = float(ours.std(axis=1).mean())
+    return float(np.median((theirs - ours).std(axis=1))) / (spread or 1)
+
+
+def _grain(
+    model: Model, context: Context, threads: int, expected: Logits, tiled: bool
+) -> int | None:
+    """The least multiple of rows at which logits stay `expected` when all else differs."""
+    prompt, answer = _text(model)
+    other = [*prompt, *answer][::-1]
+
+    # Other threads, another cut, a shared prefix, and a stranger's cells in the middle.
+    context.clear()
+    context.use_threads(threads - 1 or 2)
+    context.read(Run(0, 0, prompt[:32] + other[:32]))
+    context.share(0, 1, 0, 32)
+    context.drop(0, 51)
+    for start, end in ((32, 96),) if tiled else ((32, 40), (40, 96)):
+        context.read(Run(1, start, prompt[start:end]))
+
+    def agrees(start: int, rows: int, company: int = 0) -> bool:
+        context.drop(0, 51)
+        context.drop(1, 96 + start)
+        runs = [Run(0, 51, other[:company]), Run(1, 96 + start, answer[start : start + rows])]
+        return np.array_equal(context.step(runs)[company:], expected[start : start + rows])
+
+    if agrees(0, 8, company=LONGEST_STEP - 8):
         for grain in GRAINS:
             alone = all(agrees(start, grain) for start in range(0, 8, grain))
             if alone and agrees(0, 8, company=8 - grain):
-                return Exactness(grain=grain)
-        return Exactness(grain=None)
+                return grain
+    return None

@@ -9,12 +9,36 @@ import numpy as np
 
 from harness.backends.llama.attention import Attention
 from harness.backends.llama.model import LIBC, Model
+from harness.backends.llama.portable.kernels import Kernels, ggml
 from harness.backends.llama.shapes import LONGEST_READ, Logits, Run
 from harness.errors import InfrastructureError
 
+_BELOW_BLAS = 28  # rows; llama.cpp hands a product of 32 or more to BLAS, if it is built with it
+_ACCELERATOR = 3  # ggml's GGML_BACKEND_DEVICE_TYPE_ACCEL
+
+
+class Uncovered(InfrastructureError):
+    """Portable arithmetic met a node that it does not define, and stopped there."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"Portable arithmetic cannot go on, since {reason}. Use --arithmetic llama.cpp."
+        )
+        self.reason = reason
+
+
+def has_accelerator() -> bool:
+    find = ggml("ggml").ggml_backend_dev_by_type
+    find.restype = ctypes.c_void_p
+    return bool(find(_ACCELERATOR))
+
 
 class Context:
-    """`cells` tokens of cache, which up to `sequences` sequences share."""
+    """`cells` tokens of cache, which up to `sequences` sequences share.
+
+    A step may have as many rows as there are sequences, or `outputs`. `own` computes nodes in
+    llama.cpp's place. Portable kernels rearrange the weights, which nothing else can then use.
+    """
 
     def __init__(
         self,
@@ -22,21 +46,30 @@ class Context:
         cells: int,
         sequences: int,
         threads: int,
-        attention: Attention | None = None,
+        own: Attention | Kernels | None = None,
+        outputs: int = 0,
     ) -> None:
         # Read as a string by strlen, which makes it llama.cpp's "should I stop?" callback.
         self._stop = ctypes.create_string_buffer(2)
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = cells
         params.n_batch = params.n_ubatch = LONGEST_READ
-        params.n_seq_max = params.n_outputs_max = sequences
+        params.n_seq_max, params.n_outputs_max = sequences, max(sequences, outputs)
         params.n_threads = params.n_threads_batch = threads
         params.kv_unified = params.no_perf = True
         params.swa_full = False
         params.abort_callback = ctypes.cast(LIBC.strlen, llama_cpp.ggml_abort_callback)
         params.abort_callback_data = ctypes.cast(self._stop, ctypes.c_void_p)
-        if attention:
-            params.cb_eval = llama_cpp.ggml_backend_sched_eval_callback(attention.hook)
+        if own:
+            params.cb_eval = llama_cpp.ggml_backend_sched_eval_callback(own.hook)
+        self._session = own.session() if isinstance(own, Kernels) else None
+        if self._session:
+            params.cb_eval_user_data = ctypes.addressof(self._session)
+            params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED
+            params.op_offload = params.offload_kqv = False
+            params.swa_full = True  # a window's cache would wrap round, out of token order
+            if has_accelerator():
+                params.n_ubatch = _BELOW_BLAS
         handle = llama_cpp.llama_init_from_model(model.handle, params)
         memory = llama_cpp.llama_get_memory(handle) if handle else None
         if not handle or not memory:
@@ -101,4 +134,6 @@ class Context:
                 f"llama.cpp failed to evaluate a batch (status {status}). If memory is short, "
                 "give the engine a smaller budget with --memory."
             )
+        if self._session and self._session.refusal:
+            raise Uncovered(self._session.refusal)
         return row

@@ -1,21 +1,29 @@
-"""The loaded weights and their cache: which path they take, and how large the cache may be."""
+"""The loaded weights and their cache: their arithmetic, their path, and the size of the cache."""
 
+import ctypes
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import llama_cpp
+from llama_cpp import LLAMA_LOAD_MODE_NONE
 
 from harness.backends.llama import attention, checks, machine
 from harness.backends.llama.answer import Answer
 from harness.backends.llama.attention import Attention
 from harness.backends.llama.checks import Result
+from harness.backends.llama.compiler import Unavailable
 from harness.backends.llama.context import Context
 from harness.backends.llama.model import Model, silence
 from harness.backends.llama.plain import PlainScheduler
+from harness.backends.llama.portable import kernels
+from harness.backends.llama.portable.architectures import EXACTLY_BUILT
+from harness.backends.llama.portable.kernels import Kernels
+from harness.backends.llama.sampling import NumpySampling, PortableSampling, Sampling
 from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler
 from harness.backends.llama.shapes import SEQUENCES
 from harness.digest import digest_file
+from harness.documents import brief
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import RuntimeOptions
 from harness.limits import MIB
@@ -29,9 +37,18 @@ _AMPLE_CELLS = 12_288
 _AMPLE_CASES = 8
 
 
-class _Batching(NamedTuple):
-    grain: int
-    attention: Attention | None  # None: llama.cpp's
+# As llama.cpp takes a list of devices: this one is empty, so that no GPU is used.
+_NO_DEVICES = (ctypes.c_void_p * 1)()
+
+
+class _Method(NamedTuple):
+    own: Kernels | Attention | None  # what computes in llama.cpp's place
+    grain: int | None  # None: one case at a time
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return "batched" if self.grain else "plain"
 
 
 class Engine:
@@ -42,50 +59,67 @@ class Engine:
         self._weights, self._stamp = weights, _stamp(weights)
         self._budget = options.memory or machine.default_budget(weights.size_bytes)
         self.threads = options.threads or machine.default_threads()
-        self.gpu_layers = machine.gpu_layers(options.gpu_layers)
+        self.gpu_layers = machine.gpu_layers(options)
+        self._asked = options.arithmetic
+        if self._asked not in (None, "portable", "llama.cpp"):
+            raise BadInput(f"The arithmetic is portable or llama.cpp, not {brief(self._asked)}.")
         # A build with a GPU may send attention there even when it holds no layer.
         self._cpu_only = not llama_cpp.llama_supports_gpu_offload()
-        self.build = machine.describe_build(self.gpu_layers)
+        self._machine = machine.describe_build(self.gpu_layers)
         self._traits = self._remembered(checks.Traits, lambda: checks.try_loading(weights.path))
         self.vocabulary = Model(weights.path, vocab_only=True)
-        self._models = [self.vocabulary]
+        self._loaded: tuple[bool, Model] | None = None  # and whether for portable arithmetic
+        self._closed = False
         self._context: Context | None = None
         self._scheduler: AnyScheduler | None = None
 
     @property
-    def batched(self) -> bool:
-        return self._batching is not None
+    def build(self) -> dict[str, str]:
+        """Whatever else than weights and request can change an answer."""
+        method = self._method
+        if isinstance(method.own, Kernels):
+            return machine.describe_portable()
+        attention = method.own.name if method.own else "llama.cpp"
+        flags = {"compiler_flags": method.own.flags} if method.own else {}
+        return {**self._machine, "path": method.path, "attention": attention, **flags}
 
     @property
-    def attention(self) -> str:
-        own = self._batching and self._batching.attention
-        return own.name if own else "llama.cpp"
+    def execution(self) -> dict[str, str | int]:
+        own = self._method.own
+        kernel = {"kernel": own.name} if isinstance(own, Kernels) else {}
+        return {"path": self._method.path, "threads": self.threads, **kernel}
 
     @property
-    def lacks_compiler(self) -> bool:
-        return self.batched and self._cpu_only and not self._compiled
+    def warnings(self) -> list[str]:
+        return list(self._method.warnings)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        own = self._method.own
+        return PortableSampling(own) if isinstance(own, Kernels) else NumpySampling()
 
     def scheduler(self, longest: int, context: int, total: int = 0) -> AnyScheduler:
         """One whose cache holds the `longest` case, and `total` tokens if the budget allows.
 
         Raises BadInput if the longest case, answer included, does not fit in the budget.
         """
+        own, grain, _ = self._method
         present = self._context.cells if self._context else 0
         # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
-        cells = _paged(longest + SPARE_CELLS if self.batched else context)
+        cells = _paged(longest + SPARE_CELLS if grain else context)
         most = self._affordable(cells)
-        if self.batched:
+        if grain:
             ample = max(_AMPLE_CELLS, _AMPLE_CASES * longest)
             useful = _paged(min(ample, max(longest, total) + 2 * SPARE_CELLS))
             cells = max(present, min(useful, most))
         if self._scheduler is None or cells != present:
             self._close_context()
-            if self._batching:
-                grain, own = self._batching
-                self._context = Context(self._model, cells, SEQUENCES, self.threads, own)
+            model = self._model(portable=isinstance(own, Kernels))
+            if grain:
+                self._context = Context(model, cells, SEQUENCES, self.threads, own)
                 self._scheduler = Scheduler(self._context, grain, tiled=not own)
             else:
-                self._context = Context(self._model, cells, 1, self.threads)
+                self._context = Context(model, cells, 1, self.threads, own)
                 self._scheduler = PlainScheduler(self._context, self._traits.rolls_back)
         return self._scheduler
 
@@ -99,45 +133,101 @@ class Engine:
 
     def close(self) -> None:
         self._close_context()
-        while self._models:
-            self._models.pop().close()
+        self._unload()
+        if not self._closed:
+            self.vocabulary.close()
+        self._closed = True
+
+    def _model(self, portable: bool) -> Model:
+        """The tensors. Each arithmetic rearranges them in its own way, so one is held at a time."""
+        if self._loaded is None or self._loaded[0] != portable:
+            self._unload()
+            self._affordable(_PAGE)
+            self.confirm()
+            # Mapped, the weights that are rearranged would be in memory twice.
+            settings = {"n_gpu_layers": self.gpu_layers, "load_mode": LLAMA_LOAD_MODE_NONE}
+            if portable:
+                settings |= {"use_extra_bufts": False, "devices": ctypes.addressof(_NO_DEVICES)}
+            self._loaded = portable, Model(self._weights.path, **settings)
+        return self._loaded[1]
+
+    def _unload(self) -> None:
+        if self._loaded:
+            self._loaded[1].close()
+        self._loaded = None
 
     @cached_property
-    def _model(self) -> Model:
-        self._affordable(_PAGE)
-        # Mapped, the weights that llama.cpp repacks would be in memory twice.
-        mode = llama_cpp.LLAMA_LOAD_MODE_NONE
-        self.confirm()
-        self._models.append(Model(self._weights.path, n_gpu_layers=self.gpu_layers, load_mode=mode))
-        return self._models[-1]
+    def _method(self) -> _Method:
+        if self._asked == "llama.cpp":
+            return self._by_llama_cpp()
+        if self.gpu_layers:
+            return self._by_llama_cpp(
+                "This run uses the GPU, so another machine will not repeat it to the bit. For a "
+                "run that any machine repeats, on the CPU, add --arithmetic portable."
+            )
+        try:
+            return self._portably()
+        except Unavailable as reason:
+            obstacle = f"Portable arithmetic cannot run {self._weights.name} here, since {reason}."
+        if self._asked:
+            raise BadInput(f"{obstacle} To run it anyway, use --arithmetic llama.cpp.")
+        return self._by_llama_cpp(
+            f"{obstacle} llama.cpp's runs instead, which another machine may not repeat to the bit."
+        )
 
-    @cached_property
-    def _compiled(self) -> Attention | None:
-        return attention.compiled() if self._cpu_only else None
+    def _portably(self) -> _Method:
+        architecture = self.vocabulary.metadata("general.architecture")
+        if architecture not in EXACTLY_BUILT:
+            raise Unavailable(f"it does not cover the architecture {brief(architecture)}")
+        own, batched = kernels.load(), self._can_batch
+        obstacle = self._remembered(
+            checks.Portability,
+            lambda: checks.portable_self_test(self._model(True), self.threads, own, batched),
+            own.name,
+            [digest_file(file) for file in kernels.FILES],
+        ).obstacle
+        if obstacle:
+            raise Unavailable(obstacle)
+        slow = (
+            "Portable arithmetic runs in plain C here, which is many times slower than with AVX2 "
+            "or NEON. For speed, use --arithmetic llama.cpp."
+        )
+        return _Method(own, 1 if batched else None, (slow,) if own.name == "plain" else ())
 
-    @cached_property
-    def _batching(self) -> _Batching | None:
-        """None if this model must take the plain path."""
+    def _by_llama_cpp(self, *warnings: str) -> _Method:
+        # An expert's kernel depends on how many rows chose it, which a short test could miss.
+        if not self._can_batch or self.vocabulary.count(".expert_count"):
+            return _Method(None, None, warnings)
+        own = attention.compiled() if self._cpu_only else None
+        if own and (grain := self._grain(own)):
+            return _Method(own, grain, warnings)
+        grain = self._grain(None)
+        if grain and self._cpu_only and not own:
+            warnings += (
+                "The engine could not compile its attention, so llama.cpp's slower one runs. It "
+                "needs GCC or Clang (as cc, or named in CC), and llama-cpp-python as pip installs "
+                "it.",
+            )
+        return _Method(None, grain, warnings)
+
+    @property
+    def _can_batch(self) -> bool:
         header = self.vocabulary
-        # An expert's kernel depends on how many rows chose it, and LongRoPE's factors on the size
-        # of the whole cache. A short test could miss either.
+        # LongRoPE's factors depend on the size of the whole cache.
         original = header.count(".rope.scaling.original_context_length")
         long_rope = 0 < original < header.count(".context_length")
         long_rope &= header.metadata(".rope.scaling.type") not in ("yarn", "linear")
-        if not self._traits.rolls_back or header.count(".expert_count") or long_rope:
-            return None
-        return (self._compiled and self._tested(self._compiled)) or self._tested(None)
+        return self._traits.rolls_back and not long_rope
 
-    def _tested(self, own: Attention | None) -> _Batching | None:
-        grain = self._remembered(
+    def _grain(self, own: Attention | None) -> int | None:
+        return self._remembered(
             checks.Exactness,
-            lambda: checks.self_test(self._model, self.threads, own),
-            own and own.name,
+            lambda: checks.self_test(self._model(False), self.threads, own),
+            own and [own.name, own.flags],
         ).grain
-        return _Batching(grain, own) if grain else None
 
     def _remembered(self, kind: type[Result], find: Callable[[], Result], *key: object) -> Result:
-        return checks.remembered(kind, [self._weights.digest, self.build, *key], find)
+        return checks.remembered(kind, [self._weights.digest, self._machine, *key], find)
 
     def _affordable(self, least: int) -> int:
         """The most cells that the budget allows. Raises BadInput if that is under `least`."""

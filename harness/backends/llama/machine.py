@@ -2,46 +2,70 @@
 
 import os
 import platform
+import re
 from importlib.metadata import version
 from pathlib import Path
 
 import llama_cpp
 
+from harness.backends.llama import portable
 from harness.backends.llama.checks import Traits
 from harness.backends.llama.model import Model
 from harness.backends.llama.shapes import LONGEST_READ, SEQUENCES
 from harness.errors import BadInput
+from harness.generation import RuntimeOptions
 from harness.limits import MIB
 
 _DEFAULT_BUDGET = 10 * 1024 * MIB  # leaves a 16 GB laptop usable
 _LEAST_BEYOND_WEIGHTS = 3 * 1024 * MIB
 _PROCESS = 256 * MIB  # Python, the libraries and the window of waiting requests
 _BY_VOCABULARY_ENTRY = 1024 + 2 * 4 * SEQUENCES  # three tokenizers, and two copies of the logits
-_BY_CELL_AND_THREAD = 70  # attention.c's scores and its list of cells
+_BY_CELL_AND_THREAD = 70  # attention's scores and its list of cells
+_BY_COLUMN_AND_THREAD = 192  # 64 tokens' activations as 16-bit integers, with their scales
 
-# llama.cpp reads these, and each changes which kernels run.
-_SWITCHES = ("GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE")
+# llama.cpp's backends read many variables, some of which choose kernels. These others belong to its
+# programs, or hold secrets.
+_SWITCH = re.compile(r"(?!LLAMA_ARG_|LLAMA_CACHE|.*(KEY|TOKEN|SECRET))(LLAMA|GGML)_\w+")
+_SPOILERS = {
+    "LLAMA_KV_ROWS_DISABLE": "makes answers depend on the number of threads",
+    "LLAMA_MOE_RANDOM_ROUTING": "makes a model choose its experts at random",
+}
+
+
+def describe_portable() -> dict[str, str]:
+    """Nothing of the machine, since nothing of it can change an answer."""
+    return {"arithmetic": portable.NAME, "llguidance": version("llguidance")}
 
 
 def describe_build(layers: int) -> dict[str, str]:
-    if "LLAMA_KV_ROWS_DISABLE" in os.environ:
-        raise BadInput(
-            "LLAMA_KV_ROWS_DISABLE is set, which makes answers depend on the number of threads. "
-            "Unset it."
-        )
+    """All that can change an answer in llama.cpp's arithmetic."""
+    for name, harm in _SPOILERS.items():
+        if name in os.environ:
+            raise BadInput(f"{name} is set, which {harm}. Unset it.")
+    switches = {
+        name: value if re.fullmatch(r"[\w.,-]{0,32}", value) else "set"  # never a path
+        for name, value in sorted(os.environ.items())
+        if _SWITCH.fullmatch(name)
+    }
     features = llama_cpp.llama_print_system_info().decode(errors="replace")
     return {
+        "arithmetic": "llama.cpp",
         "system": f"{platform.system()} {platform.machine()}",
         "features": " ".join(features.replace(" = 1", "").replace("|", "").split()),
         "llguidance": version("llguidance"),
         "numpy": version("numpy"),
         **({"gpu_layers": "all" if layers < 0 else str(layers)} if layers else {}),
-        **{name: os.environ[name] for name in _SWITCHES if name in os.environ},
+        **switches,
     }
 
 
-def gpu_layers(asked: int | None) -> int:
+def gpu_layers(options: RuntimeOptions) -> int:
     """How many layers go to the GPU, as llama.cpp spells it: -1 is all of them."""
+    asked = options.gpu_layers
+    if options.arithmetic == "portable":
+        if asked:
+            raise BadInput("Portable arithmetic runs on the CPU. Leave --gpu-layers out.")
+        return 0
     if llama_cpp.llama_supports_gpu_offload():
         return -1 if asked is None else asked
     if asked:
@@ -72,6 +96,7 @@ def memory_needs(model: Model, traits: Traits, weights_bytes: int, threads: int)
     width = model.count(".embedding_length")
     inner = max(model.count(".feed_forward_length"), 4 * width)
     activations = 4 * LONGEST_READ * (3 * inner + 8 * width)
+    activations += threads * inner * _BY_COLUMN_AND_THREAD
     vocabulary = model.vocabulary_size * _BY_VOCABULARY_ENTRY
     mask = 2 * 2 * LONGEST_READ
     fixed = weights_bytes + _PROCESS + vocabulary + activations + traits.state_bytes

@@ -20,7 +20,7 @@ class PlainScheduler(Generic[J]):
         self._cache, self._rolls_back = cache, rolls_back
         self._held: Sequence[int] = ()
 
-    def run(self, jobs: Iterable[J]) -> Iterator[dict[J, int]]:
+    def run(self, jobs: Iterable[J], at_once: int = 1) -> Iterator[dict[J, int]]:
         for job in jobs:
             self._read(job.prompt)
             while not job.done:

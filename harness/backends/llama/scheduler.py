@@ -32,6 +32,8 @@ SPARE_CELLS = 128  # what a cache needs beyond its longest job: room for padding
 _KEEPER, _PADDING = 0, 1
 _FULL_STEP = 32  # rows; a larger step is no cheaper by the row
 _READ_BETWEEN_STEPS = 512  # tokens; so that long prompts do not hold back the first results
+_WAVES = 4
+_FEWEST_AT_ONCE = 4  # jobs; with fewer, a step mostly waits for the weights
 _BLOCK = 4  # rows that llama.cpp multiplies together most cheaply
 _STEP_OVERHEAD = 1.0  # what a step costs beyond its rows, in rows
 _LEAST_CHANCE = 0.15  # a draft costs more than the padding it replaces: it attends to the prompt
@@ -67,7 +69,7 @@ class Scheduler(Generic[J]):
         # entry lies at the very bottom of the cache.
         self._held: dict[int, tuple[Sequence[int], int]] = {}
 
-    def run(self, jobs: Iterable[J]) -> Iterator[dict[J, int]]:
+    def run(self, jobs: Iterable[J], at_once: int = _FULL_STEP) -> Iterator[dict[J, int]]:
         """Yield after each evaluation how many rows went to which job. See `reading_order`."""
         self._live = {}
         waiting = iter(jobs)
@@ -78,9 +80,9 @@ class Scheduler(Generic[J]):
             rows = 0
             while self._live or self._admits(job):
                 read = 0
-                while (
-                    job and rows < _FULL_STEP and read < _READ_BETWEEN_STEPS and self._admits(job)
-                ):
+                while job and rows < _FULL_STEP and read < _READ_BETWEEN_STEPS:
+                    if len(self._live) >= at_once or not self._admits(job):
+                        break
                     sequence, tokens = self._read(job.prompt)
                     self._live[sequence] = job
                     yield {job: tokens}
@@ -208,6 +210,11 @@ class Scheduler(Generic[J]):
         self._cache.drop(_PADDING)
         self._top += rows
         return logits
+
+
+def most_at_once(jobs: int) -> int:
+    """Jobs that advance together end together, and a kill loses them all: so only a part do."""
+    return max(_FEWEST_AT_ONCE, -(-jobs // _WAVES))
 
 
 def reading_order(prompts: Sequence[Sequence[int]]) -> list[int]:

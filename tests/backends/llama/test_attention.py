@@ -123,7 +123,7 @@ def tiny(tmp_path, monkeypatch):
 
 
 def outcome(path):
-    with closing(opened(path)) as backend:
+    with closing(opened(path, arithmetic="llama.cpp")) as backend:
         preflight, build = backend.prepare([ask("a")]), backend.identity.build
         assert build["path"] == "batched"
         return build["attention"], preflight.warnings, answers(backend, [ask("au" * 200)])

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import signal
 from collections import Counter
 from contextlib import closing
@@ -44,9 +45,14 @@ def tiny(folder):
     return write_tiny(folder / "tiny.gguf", THINKING)
 
 
+@pytest.fixture(params=["portable", "llama.cpp"])
+def arithmetic(request):
+    return request.param
+
+
 @pytest.fixture
-def backend(tiny):
-    with closing(opened(tiny)) as backend:
+def backend(tiny, arithmetic):
+    with closing(opened(tiny, arithmetic=arithmetic)) as backend:
         yield backend
 
 
@@ -77,19 +83,22 @@ def test_a_machine_that_fails_the_self_test_takes_the_plain_path(tmp_path, monke
     assert_plain_and_exact(path)
 
 
-def test_the_checks_run_once_and_measuring_needs_no_self_test(tiny, backend, monkeypatch):
-    assert backend.identity.build["path"] == "batched"
+def test_the_checks_run_once_and_measuring_needs_no_self_test(
+    tiny, backend, arithmetic, monkeypatch
+):
+    assert backend.prepare([]).execution["path"] == "batched"
     with monkeypatch.context() as patch:
         patch.setattr(checks, "self_test", None)
-        with closing(opened(tiny)) as again:
+        patch.setattr(checks, "portable_self_test", None)
+        with closing(opened(tiny, arithmetic=arithmetic)) as again:
             patch.setattr(checks, "try_loading", None)
             assert again.identity == backend.identity
         for entry in (checks.cache_folder() / "engine").glob("*.json"):
-            if "grain" in entry.read_text("utf-8"):
+            if re.search("grain|obstacle", entry.read_text("utf-8")):
                 entry.write_text("{", "utf-8")
-        with closing(opened(tiny)) as again:
+        with closing(opened(tiny, arithmetic=arithmetic)) as again:
             assert again.measure(ask("a" * 5000, context=10**6)).tokens > 5000
-    with closing(opened(tiny)) as again:
+    with closing(opened(tiny, arithmetic=arithmetic)) as again:
         assert again.identity == backend.identity
 
 

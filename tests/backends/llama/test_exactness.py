@@ -28,22 +28,23 @@ CASES = [
 SUITE = [case.model_copy(update={"temperature": t}) for case in CASES for t in (0.0, 0.8)]
 
 
-@pytest.mark.parametrize("attention", ["harness", "llama.cpp"])
+@pytest.mark.parametrize("attention", ["portable", "harness", "llama.cpp"])
 @pytest.mark.parametrize("level", ["F16", "Q8_0", "Q4_0", "Q4_K_M"])
 def test_log_probabilities_depend_on_the_request_alone(gguf, level, attention, monkeypatch):
     if attention == "llama.cpp":
         monkeypatch.setenv("CC", "false")
-    with closing(opened(gguf(level))) as backend:
-        assert backend.prepare(SUITE[:1]).execution == {"path": "batched", "threads": 1}
+    arithmetic = "portable" if attention == "portable" else "llama.cpp"
+    with closing(opened(gguf(level), arithmetic=arithmetic)) as backend:
+        assert backend.prepare(SUITE[:1]).execution.items() >= {("path", "batched"), ("threads", 1)}
         assert backend.measure(SUITE[0]).tokens > FIRST_TILED + 16
         together = answers(backend, SUITE)
         identity = backend.identity
-    assert identity.build["attention"].startswith(attention)
+    assert identity.build.get("attention", identity.build["arithmetic"]).startswith(attention)
     assert all(len(g.logprobs) == len(g.margins) == len(g.tokens) > 1 for g in together)
     assert set(json.loads(together[1].text)) == {"is_paid"}
     assert [g.tokens for g in together[::2]] != [g.tokens for g in together[1::2]]
 
-    with closing(opened(gguf(level), threads=2)) as backend:
+    with closing(opened(gguf(level), threads=2, arithmetic=arithmetic)) as backend:
         assert backend.identity == identity
 
         def check(*order):
@@ -60,8 +61,9 @@ def test_log_probabilities_depend_on_the_request_alone(gguf, level, attention, m
             check(alone)
 
 
-def test_distributions_hold_the_recorded_log_probabilities(gguf):
-    with closing(opened(gguf("Q4_0"))) as backend:
+@pytest.mark.parametrize("arithmetic", ["portable", "llama.cpp"])
+def test_distributions_hold_the_recorded_log_probabilities(gguf, arithmetic):
+    with closing(opened(gguf("Q4_0"), arithmetic=arithmetic)) as backend:
         for request, generation in zip(SUITE[4:8], answers(backend, SUITE[4:8]), strict=True):
             rows = list(backend.distributions(request, generation.tokens))
             chosen = [row[token] for row, token in zip(rows, generation.tokens, strict=True)]

@@ -1,7 +1,10 @@
+import itertools
 import subprocess
 import sys
 from contextlib import closing
 
+from benchmarks.workloads import WORKLOADS
+from harness.backends.llama.context import Context
 from harness.limits import MIB
 from tests.backends.llama.tiny import opened
 
@@ -28,6 +31,23 @@ def test_peak_memory_stays_within_a_budget_that_binds(gguf, pytestconfig):
     command = [*python, LAUNCHER, *python, PEAK, str(gguf("Q4_0")), str(budget)]
     child = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, check=True)
     assert budget / 3 < int(child.stdout) <= budget
+
+
+def test_answers_arrive_throughout_the_work_of_a_suite(gguf, monkeypatch):
+    evaluate, rows = Context._evaluate, []
+
+    def counted(*arguments, **options):
+        rows.append(evaluate(*arguments, **options))
+        return rows[-1]
+
+    with closing(opened(gguf("Q8_0"))) as backend:
+        backend.prepare([])
+        monkeypatch.setattr(Context, "_evaluate", counted)
+        arrivals = [sum(rows) for _ in backend.generate(WORKLOADS["payments"]())]
+    shares = [arrival / sum(rows) for arrival in arrivals]
+    assert shares[0] < 0.45
+    assert sum(share <= 0.6 for share in shares) >= len(shares) / 3
+    assert max(b - a for a, b in itertools.pairwise(shares)) < 0.25
 
 
 def test_an_unnamed_pre_tokenizer_is_warned_of(gguf, tmp_path):

@@ -26,7 +26,10 @@ ID = {text: token for token, text in enumerate(VOCABULARY)}
 WIDTH = 64
 
 
-def write_tiny(path, template=TURNS, architecture="llama", change=lambda writer: None, scale=0.3):
+def write_tiny(
+    path, template=TURNS, architecture="llama", change=lambda writer: None, scale=0.3, tensors=None
+):
+    """`tensors(writer)` describes the layers, and gives the shapes of all but the embedding."""
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_context_length(2048)
     writer.add_embedding_length(WIDTH)
@@ -39,10 +42,14 @@ def write_tiny(path, template=TURNS, architecture="llama", change=lambda writer:
     writer.add_token_scores([0.0] * len(VOCABULARY))
     if template:
         writer.add_string("tokenizer.chat_template", template)
-    layer = _mamba(writer) if architecture == "mamba" else _llama(writer)
+    shapes = {"token_embd.weight": (len(VOCABULARY), WIDTH)}
+    if tensors:
+        shapes |= tensors(writer)
+    else:
+        layer = _mamba(writer) if architecture == "mamba" else _llama(writer)
+        shapes |= {"output_norm.weight": (WIDTH,)}
+        shapes |= {f"blk.{n}.{name}": shape for n in range(2) for name, shape in layer.items()}
     change(writer)
-    shapes = {"token_embd.weight": (len(VOCABULARY), WIDTH), "output_norm.weight": (WIDTH,)}
-    shapes |= {f"blk.{n}.{name}": shape for n in range(2) for name, shape in layer.items()}
     rng = np.random.default_rng(0)
     for name, shape in shapes.items():
         values = rng.standard_normal(shape, np.float32) * np.float32(scale)

@@ -1,0 +1,180 @@
+/* Every operation on fixed inputs. known_answers.py holds the digests that they must give. */
+
+#include "nodes.h"
+
+#define ROOM 65536 /* numbers in each array */
+#define ROWS 37    /* whole tiles and a part of one */
+#define WIDTH 512
+
+typedef struct {
+    uint64_t state, digest;
+    void (*report)(const char *name, uint64_t digest);
+    float a[ROOM], b[ROOM], out[ROOM];
+    uint16_t halves[ROOM];
+    uint8_t bytes[4 * ROOM];
+} bench;
+
+static uint32_t draw(bench *b) {
+    b->state = b->state * 6364136223846793005u + 1442695040888963407u;
+    return b->state >> 32;
+}
+
+static void absorb(bench *b, const void *data, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++)
+        b->digest = (b->digest ^ ((const uint8_t *)data)[i]) * 0x100000001b3;
+}
+
+static void conclude(bench *b, const char *name) {
+    b->report(name, b->digest);
+    b->digest = b->state = 1;
+}
+
+#define CHECK(node, ...)                                                                           \
+    do {                                                                                           \
+        COMPUTE(node, __VA_ARGS__);                                                                \
+        absorb(b, (node).data, (node).nb[3]);                                                      \
+    } while (0)
+
+static tensor floats_in(float *data, int64_t n0, int64_t n1, int64_t n2) {
+    return shaped(GGML_TYPE_F32, data, n0, n1, n2);
+}
+
+/* Random bytes, but for any two that would be a scale that is not a number. */
+static void draw_weights(bench *b, enum ggml_type type, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++) {
+        const uint8_t byte = draw(b);
+        const bool exponent = type == GGML_TYPE_MXFP4 ? i % 17 == 0 : i % 2;
+        const bool clear =
+            format_of(type).bytes && type != GGML_TYPE_MXFP4 ? (byte & 0x7c) == 0x7c : true;
+        b->bytes[i] = exponent && clear ? byte & (type == GGML_TYPE_MXFP4 ? 0x87 : 0xbf) : byte;
+    }
+}
+
+static void products(bench *b, enum ggml_type type, const char *name) {
+    int32_t chosen[] = {1, 0, 1, 1, 0, 1}, rows[] = {0, 17, ROWS - 1};
+    tensor weights = shaped(type, b->bytes, WIDTH, ROWS, 2);
+    draw_weights(b, type, weights.nb[3]);
+    for (int count = 1; count < 8; count += 6) {
+        tensor in = floats_in(b->a, WIDTH, count, 2), out = floats_in(b->out, ROWS, count, 2);
+        CHECK(out, MUL_MAT, .sources = {&weights, &in});
+    }
+    tensor ids = shaped(GGML_TYPE_I32, chosen, 2, 3, 1), in = floats_in(b->a, WIDTH, 1, 3);
+    CHECK(floats_in(b->out, ROWS, 2, 3), MUL_MAT_ID, .sources = {&weights, &in, &ids});
+    ids = shaped(GGML_TYPE_I32, rows, 3, 1, 1);
+    CHECK(floats_in(b->out, WIDTH, 3, 1), GET_ROWS, .sources = {&weights, &ids});
+    conclude(b, name);
+}
+
+static void attention(bench *b) {
+    enum { CELLS = 41, HEAD = 64, TOKENS = 7 };
+    int64_t places[2 * CELLS];
+    uint16_t hidden[TOKENS * CELLS];
+    for (int i = 0; i < 2 * CELLS; i++) places[i] = 2 * CELLS - 1 - i;
+    for (int i = 0; i < TOKENS * CELLS; i++) hidden[i] = i % CELLS && draw(b) % 3 == 0 ? 0xfc00 : 0;
+    tensor fresh = floats_in(b->a, 2 * HEAD, 2 * CELLS, 1), sinks = floats_in(b->b, 6, 1, 1);
+    tensor ids = shaped(GGML_TYPE_I64, places, 2 * CELLS, 1, 1);
+    CHECK(shaped(GGML_TYPE_F16, b->halves, 2 * HEAD, 2 * CELLS, 1), SET_ROWS,
+          .sources = {&fresh, &ids});
+    tensor k = by_head(shaped(GGML_TYPE_F16, b->halves, HEAD, 2, CELLS)), v = k;
+    v.data = b->halves + 2 * HEAD * CELLS;
+    for (int count = 1; count <= TOKENS; count += TOKENS - 1) {
+        tensor q = by_head(floats_in(b->b, HEAD, 6, count)),
+               out = floats_in(b->out, HEAD, 6, count);
+        tensor mask = shaped(GGML_TYPE_F16, hidden, CELLS, count, 1);
+        CHECK(out, FLASH_ATTN_EXT, .sources = {&q, &k, &v, &mask}, .parameters = {REAL(0.03f)});
+        CHECK(out, FLASH_ATTN_EXT, .sources = {&q, &k, &v, &mask, &sinks},
+              .parameters = {REAL(0.03f), REAL(0), REAL(5)});
+    }
+    conclude(b, "attention");
+}
+
+static void rotations(bench *b) {
+    int32_t places[] = {0, 77, 131071, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    const int modes[] = {GGML_ROPE_TYPE_NORMAL, GGML_ROPE_TYPE_NEOX, GGML_ROPE_TYPE_MROPE,
+                         GGML_ROPE_TYPE_IMROPE};
+    float by[32];
+    for (int i = 0; i < 32; i++) by[i] = 1 + i / 4.0f;
+    tensor in = floats_in(b->a, 80, 2, 3), divisors = floats_in(by, 32, 1, 1);
+    tensor positions = shaped(GGML_TYPE_I32, places, 12, 1, 1);
+    for (int i = 0; i < 8; i++)
+        CHECK(floats_in(b->out, 80, 2, 3), ROPE,
+              .sources = {&in, &positions, i % 3 ? NULL : &divisors},
+              .parameters = {[1] = WHOLE(64),
+                             WHOLE(modes[i % 4]),
+                             WHOLE(i % 2),
+                             WHOLE(4096),
+                             REAL(1e5f),
+                             REAL(0.25f),
+                             REAL(i / 4),
+                             REAL(1),
+                             REAL(32),
+                             REAL(1),
+                             WHOLE(11),
+                             WHOLE(9),
+                             WHOLE(7),
+                             WHOLE(2)});
+    conclude(b, "rotation");
+}
+
+static void elements(bench *b) {
+    const enum ggml_op binary[] = {GGML_OP_ADD, GGML_OP_SUB, GGML_OP_MUL, GGML_OP_DIV};
+    const int unary[] = {GGML_UNARY_OP_SILU, GGML_UNARY_OP_GELU,     GGML_UNARY_OP_SIGMOID,
+                         GGML_UNARY_OP_TANH, GGML_UNARY_OP_SOFTPLUS, GGML_UNARY_OP_RELU};
+    const int gates[] = {GGML_GLU_OP_SWIGLU, GGML_GLU_OP_GEGLU, GGML_GLU_OP_SWIGLU_OAI};
+    tensor x = floats_in(b->a, 203, 5, 1), y = floats_in(b->b, 203, 5, 1);
+    tensor out = floats_in(b->out, 203, 5, 1), taps = floats_in(b->b, 4, 5, 1);
+    for (int i = 0; i < 4; i++) {
+        compute(out, (recipe){.op = binary[i], .sources = {&x, &y}});
+        absorb(b, out.data, out.nb[3]);
+    }
+    for (int i = 0; i < 6; i++) CHECK(out, UNARY, .sources = {&x}, .parameters = {WHOLE(unary[i])});
+    for (int i = 0; i < 3; i++)
+        CHECK(out, GLU, .sources = {&x, &y},
+              .parameters = {WHOLE(gates[i]), WHOLE(0), REAL(1.702f), REAL(7)});
+    CHECK(out, SCALE, .sources = {&x}, .parameters = {REAL(0.3f), REAL(0.7f)});
+    CHECK(out, SCALE, .sources = {&x}, .parameters = {REAL(0x1p-126f)}); /* subnormal results */
+    CHECK(out, CLAMP, .sources = {&x}, .parameters = {REAL(-1), REAL(2)});
+    CHECK(floats_in(b->out, 5, 200, 1), SSM_CONV, .sources = {&x, &taps});
+    conclude(b, "elements");
+
+    CHECK(out, RMS_NORM, .sources = {&x}, .parameters = {REAL(1e-5f)});
+    CHECK(out, NORM, .sources = {&x}, .parameters = {REAL(1e-5f)});
+    CHECK(out, SOFT_MAX, .sources = {&x}, .parameters = {REAL(0.7f)});
+    CHECK(floats_in(b->out, 1, 5, 1), SUM_ROWS, .sources = {&x});
+    CHECK(shaped(GGML_TYPE_I32, b->out, 203, 5, 1), ARGSORT, .sources = {&x},
+          .parameters = {WHOLE(GGML_SORT_ORDER_DESC)});
+    conclude(b, "rows");
+}
+
+static void sampling(bench *b) {
+    enum { COUNT = 1003 };
+    double scores[COUNT];
+    int64_t ids[COUNT];
+    for (int i = 0; i < COUNT; i++) scores[i] = b->a[i], ids[i] = 131 * i;
+    log_probabilities(b->a, COUNT, b->out);
+    add_noise(scores, ids, COUNT, 0x0123456789abcdef, 0.8);
+    absorb(b, b->out, COUNT * sizeof *b->out);
+    absorb(b, scores, sizeof scores);
+    conclude(b, "sampling");
+}
+
+void known_answers(void (*report)(const char *name, uint64_t digest)) {
+    bench *b = borrow(sizeof *b);
+    b->digest = b->state = 1;
+    b->report = report;
+    for (int i = 0; i < ROOM; i++) { /* from 2^-9 to 2^7, of either sign; mostly small */
+        const uint32_t first = draw(b), second = draw(b);
+        b->a[i] = float_of((first & 0x807fffff) | (118 + (first >> 23 & (i % 16 ? 7 : 15))) << 23);
+        b->b[i] = float_of((second & 0x807fffff) | (122 + (second >> 23 & 7)) << 23);
+    }
+    memset(b->a + 4 * GROUP, 0, GROUP * sizeof(float));
+#define X(name, ...) products(b, GGML_TYPE_##name, #name);
+    X(F32, )
+    X(F16, ) X(BF16, ) FORMATS(X)
+#undef X
+        attention(b);
+    rotations(b);
+    elements(b);
+    sampling(b);
+    give_back(b);
+}

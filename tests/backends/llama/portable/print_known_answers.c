@@ -1,0 +1,16 @@
+/* The known answers as a program, for processors and systems that are only emulated. */
+
+#include <stdint.h>
+#include <stdio.h>
+
+const char *kernel_name(void);
+void known_answers(void (*report)(const char *name, uint64_t digest));
+
+static void print(const char *name, uint64_t digest) {
+    printf("%s %08x%08x\n", name, (unsigned)(digest >> 32), (unsigned)digest);
+}
+
+int main(void) {
+    puts(kernel_name());
+    known_answers(print);
+}

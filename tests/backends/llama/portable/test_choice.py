@@ -1,0 +1,173 @@
+"""Which arithmetic runs, what is recorded of it, and what is said when the portable one cannot."""
+
+import ctypes
+import platform
+from contextlib import closing
+
+import llama_cpp
+import numpy as np
+import pytest
+
+from harness.backends.llama import checks, context, plain
+from harness.backends.llama.portable import kernels
+from harness.errors import BadInput, InfrastructureError
+from tests.backends.llama.portable import builds
+from tests.backends.llama.portable.families import FAMILIES, write_family
+from tests.backends.llama.tiny import answers, ask, opened, write_tiny
+
+REQUESTS = [ask(f"case {n}", "a rule " * 30, temperature=0.8 * n, max_tokens=30) for n in range(3)]
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return write_tiny(tmp_path / "tiny.gguf")
+
+
+def outcome(path, **options):
+    with closing(opened(path, **options)) as backend:
+        return backend.identity, backend.prepare(REQUESTS), answers(backend, REQUESTS)
+
+
+def assert_falls_back(path, reason):
+    identity, preflight, generations = outcome(path)
+    assert identity.build["arithmetic"] == "llama.cpp"
+    assert reason in preflight.warnings[0]
+    assert generations == outcome(path, arithmetic="llama.cpp")[2]
+    with pytest.raises(BadInput, match=f"{reason}.*--arithmetic llama.cpp"):
+        outcome(path, arithmetic="portable")
+
+
+def test_the_default_is_portable_and_its_identity_holds_nothing_of_the_machine(tiny, monkeypatch):
+    identity, preflight, generations = outcome(tiny)
+    assert identity.build.keys() == {"arithmetic", "llguidance"}
+    assert identity.build["arithmetic"] == "portable 1"
+    assert preflight.execution["kernel"] == builds.native_kernels()[-1]
+    monkeypatch.setenv("HARNESS_KERNEL", "plain")
+    monkeypatch.setenv("GGML_CPU_TILED_MM", "0")
+    other = outcome(tiny, threads=2, arithmetic="portable")
+    assert (other[0], other[2]) == (identity, generations)
+    assert other[1].execution["kernel"] == "plain"
+    assert "many times slower" in other[1].warnings[0]
+
+
+def test_llama_cpps_arithmetic_records_flags_and_switches_but_no_secret_or_path(tiny, monkeypatch):
+    for name, value in [
+        ("CC", "cc -ffp-contract=off -I/home/someone"),
+        ("GGML_CPU_DISABLE_FUSION", "1"),
+        ("LLAMA_MOE_CACHE_TRACE", "/home/someone/trace"),
+        ("LLAMA_API_KEY", "secret"),
+    ]:
+        monkeypatch.setenv(name, value)
+    identity, preflight, _ = outcome(tiny, arithmetic="llama.cpp")
+    assert (identity.build["arithmetic"], preflight.warnings) == ("llama.cpp", [])
+    assert identity.build["compiler_flags"] == "-ffp-contract=off -O3 -march=native"
+    assert identity.build["GGML_CPU_DISABLE_FUSION"] == "1"
+    assert identity.build["LLAMA_MOE_CACHE_TRACE"] == "set"
+    assert "LLAMA_API_KEY" not in identity.build
+
+
+@pytest.mark.parametrize("name", ["LLAMA_MOE_RANDOM_ROUTING", "HARNESS_KERNEL"])
+def test_a_variable_that_spoils_answers_or_means_nothing_is_refused(tiny, monkeypatch, name):
+    monkeypatch.setenv(name, "1")
+    with pytest.raises(BadInput, match=name):
+        outcome(tiny)
+
+
+@pytest.mark.parametrize("architecture", FAMILIES)
+def test_other_families_get_llama_cpps_function_and_the_same_bits(
+    tmp_path, monkeypatch, architecture
+):
+    path = write_family(tmp_path / "model.gguf", architecture)
+    _, preflight, generations = outcome(path, arithmetic="portable")
+    assert (preflight.execution["path"] == "batched") == (architecture == "qwen3moe")
+    rows = []
+    for arithmetic in ("portable", "llama.cpp"):
+        with closing(opened(path, arithmetic=arithmetic)) as backend:
+            rows.append(np.array([*backend.distributions(REQUESTS[1], generations[1].tokens)]))
+    assert np.median(abs(rows[0] - rows[1])) < 0.002 * rows[1].std()
+    monkeypatch.setattr(plain, "_CHUNK", 7)
+    for kernel in builds.native_kernels():
+        builds.choose_kernel(monkeypatch, kernel)
+        with closing(opened(path, arithmetic="portable", threads=2)) as backend:
+            assert [answers(backend, [request])[0] for request in REQUESTS] == generations
+
+
+def test_an_operation_that_is_not_defined_is_named(tmp_path):
+    assert_falls_back(write_tiny(tmp_path / "m.gguf", architecture="mamba"), "operation SSM_SCAN")
+
+
+def test_an_operation_that_the_self_test_missed_stops_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(checks, "portable_self_test", lambda *_: checks.Portability(obstacle=None))
+    with pytest.raises(InfrastructureError, match="operation SSM_SCAN"):
+        outcome(write_tiny(tmp_path / "m.gguf", architecture="mamba", scale=0.25))
+
+
+def test_an_architecture_whose_constants_need_libm_is_named(tmp_path):
+    assert_falls_back(write_tiny(tmp_path / "m.gguf", architecture="mistral3"), "mistral3")
+
+
+def test_without_a_compiler_it_says_so(tiny, monkeypatch):
+    monkeypatch.setenv("CC", "false")
+    assert_falls_back(tiny, "needs GCC or Clang")
+
+
+def test_a_machine_that_misses_a_known_answer_is_not_trusted(tiny, monkeypatch):
+    # A compiler whose square root is a little off.
+    monkeypatch.setenv("CC", "cc '-D__builtin_sqrtf(x)=(__builtin_sqrt(x) * 1.0000001)'")
+    monkeypatch.setenv("HARNESS_KERNEL", "plain")
+    assert_falls_back(tiny, "fails the known-answer test")
+
+
+def test_flags_that_change_rounding_change_nothing(tiny, monkeypatch):
+    expected = outcome(tiny)[2]
+    monkeypatch.setenv("HARNESS_KERNEL", "plain")
+    monkeypatch.setenv("CC", "cc -march=native -ffast-math -ffp-contract=fast -fno-inline")
+    assert outcome(tiny, arithmetic="portable")[2] == expected
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="sets the mode through glibc")
+def test_a_process_that_rounds_otherwise_changes_nothing():
+    libm, loaded = ctypes.CDLL("libm.so.6"), kernels.load()
+    toward_zero = 0xC00 if platform.machine() == "x86_64" else 0xC00000
+    assert libm.fesetround(toward_zero) == 0
+    try:
+        found, mode = loaded.answers(), libm.fegetround()
+    finally:
+        libm.fesetround(0)
+    assert (found, mode) == (loaded.answers(), toward_zero)
+
+
+def test_a_library_that_is_cut_short_is_compiled_again(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_KERNEL", "plain")
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "first"))
+    expected = outcome(tiny)
+    damaged = tmp_path / "second" / "engine"
+    damaged.mkdir(parents=True)
+    for file in tmp_path.glob("first/engine/portable-*"):
+        (damaged / file.name).write_bytes(file.read_bytes()[:4096])
+    monkeypatch.setenv("HARNESS_CACHE", str(damaged.parent))
+    assert outcome(tiny) == expected
+    assert next(damaged.glob("*.so")).stat().st_size > 4096
+
+
+def test_a_build_with_a_gpu_uses_it_and_says_how_to_get_a_portable_run(tiny, monkeypatch):
+    expected = outcome(tiny)
+    monkeypatch.setattr(llama_cpp, "llama_supports_gpu_offload", lambda: True)
+    monkeypatch.setattr(context, "has_accelerator", lambda: True)
+    identity, preflight, _ = outcome(tiny)
+    assert (identity.device, identity.build["arithmetic"]) == ("gpu", "llama.cpp")
+    assert "--arithmetic portable" in preflight.warnings[0]
+    assert outcome(tiny, arithmetic="portable") == outcome(tiny, gpu_layers=0) == expected
+    with pytest.raises(BadInput, match="Leave --gpu-layers out"):
+        outcome(tiny, arithmetic="portable", gpu_layers=1)
+
+
+def test_an_unknown_arithmetic_is_refused(tiny):
+    with pytest.raises(BadInput, match=r"portable or llama\.cpp, not .*exact"):
+        opened(tiny, arithmetic="exact")
+
+
+@pytest.mark.parametrize("model", ["ollama:any", "openai:any"])
+def test_a_server_refuses_the_option(model):
+    with pytest.raises(BadInput, match="--arithmetic is for models that run in process"):
+        opened(model, arithmetic="llama.cpp")

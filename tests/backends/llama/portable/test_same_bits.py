@@ -1,0 +1,117 @@
+"""The promise: the committed digests come out of every kernel, compiler and processor."""
+
+import os
+import subprocess
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gguf import GGUFReader
+
+from harness.backends.llama import compiler
+from harness.backends.llama.portable import kernels
+from harness.backends.llama.portable.known_answers import KNOWN_ANSWERS
+from harness.backends.llama.sampling import noise_key
+from harness.digest import digest_text
+from tests.backends.llama.portable import builds
+from tests.backends.llama.test_exactness import SUITE
+from tests.backends.llama.tiny import answers, ask, opened
+
+HERE = Path(__file__).parent
+BUILDS = builds.all_builds()
+LEVELS = ["Q8_0", "Q4_0", "Q4_K_M"]
+SHORT = [ask("Sing", "Hi", max_tokens=4, temperature=t) for t in (0.0, 0.8)]
+# Of SHORT and of SUITE. They belong to "portable 1", and change only with its version.
+DIGESTS = {
+    "Q8_0": ("2b30d594fc74dd0a", "f9fde0cae592c465"),
+    "Q4_0": ("c77c2df1e080203e", "ba0b7cc88f5c8d8b"),
+    "Q4_K_M": ("157b13485d836304", "83a04df1a3961e32"),
+}
+LAYER = ["attn_norm", "attn_q", "attn_k", "attn_v", "attn_output"]
+LAYER += ["ffn_norm", "ffn_gate", "ffn_up", "ffn_down"]
+
+
+def digest(texts):
+    """Each text is pairs of a token and the bits of its log-probability."""
+    return digest_text(repr(texts))[-16:]
+
+
+def exactly(generation):
+    bits = np.array(generation.logprobs, np.float32).view(np.uint32).tolist()
+    return list(zip(generation.tokens, bits, strict=True))
+
+
+@pytest.mark.parametrize("kernel", builds.native_kernels()[1:])
+@pytest.mark.parametrize("level", LEVELS)
+def test_the_engine_gives_the_committed_answers(gguf, level, kernel, monkeypatch):
+    builds.choose_kernel(monkeypatch, kernel)
+    with closing(opened(gguf(level), arithmetic="portable")) as backend:
+        assert backend.prepare(SHORT).execution["kernel"] == kernel
+        alone = [exactly(*answers(backend, [request])) for request in SHORT]
+        together = [exactly(generation) for generation in answers(backend, SHORT + SUITE)]
+    assert alone == together[:2]
+    assert alone[0] != alone[1]
+    assert (digest(alone), digest(together[2:])) == DIGESTS[level]
+
+
+@pytest.fixture(scope="module")
+def plans(gguf):
+    """For transformer.c, by level."""
+    with closing(opened(gguf(LEVELS[0]))) as backend:
+        prompt = backend._template.prompt(SHORT[0])
+    keys = [noise_key(SHORT[0].seed, prompt.digest, position) for position in range(4)]
+    names = ["token_embd", "output_norm", *(f"blk.{n}.{name}" for n in range(30) for name in LAYER)]
+    found = {}
+    for level in LEVELS:
+        tensors = {tensor.name: tensor for tensor in GGUFReader(gguf(level)).tensors}
+        wanted = (tensors[f"{name}.weight"] for name in names)
+        places = [n for tensor in wanted for n in (tensor.tensor_type.value, tensor.data_offset)]
+        found[level] = " ".join(map(str, [*places, len(prompt.tokens), *prompt.tokens, *keys]))
+    return found
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    """`program(build)` runs a C file of this folder, linked with that build of the kernels."""
+    return cache(lambda build: _built(build, tmp_path_factory.mktemp("build")))
+
+
+def _built(build, folder):
+    builds.require(build.compiler[0], *build.runner)
+    command = [*build.compiler, *kernels.FLAGS, *builds.STRICT]
+    command += [f"-I{compiler.ggml_headers()}", f"-I{kernels.FILES[0].parent}"]
+    sources = [file for file in kernels.FILES if file.suffix == ".c"]
+    objects = compiler.compile_all(command, sources, folder)
+    wine = {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
+    wine["WINEDLLOVERRIDES"] = "mscoree,mshtml="  # or Wine offers to download them
+
+    def run(name, *arguments, given=""):
+        made = folder / f"{name}.exe"
+        if not made.exists():
+            alone = ["-static"] if build.runner else []
+            subprocess.run([*command, *alone, HERE / f"{name}.c", *objects, "-o", made], check=True)
+        call = [*build.runner, made, *arguments]
+        options = {"env": os.environ | wine, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        lines = subprocess.run(call, input=given, check=True, **options).stdout.splitlines()
+        return [line.split() for line in lines]
+
+    return run
+
+
+@pytest.mark.parametrize("build", BUILDS, ids=str)
+def test_every_build_gives_the_known_answers(program, build):
+    [name], *found = program(build)("print_known_answers")
+    assert name == build.kernel
+    assert dict(found) == KNOWN_ANSWERS
+
+
+# Emulating a model is slow, so Clang's NEON has only the known answers.
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("build", [b for b in BUILDS if b != builds.CLANG_NEON], ids=str)
+def test_builds_give_the_engines_answers_alone_and_in_a_batch(program, plans, gguf, build, level):
+    texts = [[], [], [], []]
+    for answer, token, bits in program(build)("transformer", gguf(level), given=plans[level]):
+        texts[int(answer)].append((int(token), int(bits)))
+    assert digest(texts[:2]) == digest(texts[2:]) == DIGESTS[level][0]
