@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from harness.weights import fitting
 from harness.weights.fitting import F, Floats, first_at, nearest, over, peak
 
-Bytes = NDArray[np.uint8]
+Bytes = NDArray[np.integer[Any]]  # always of 8 bits, which mypy cannot follow
 
 
 def encode(kind: str, values: Floats) -> Bytes:

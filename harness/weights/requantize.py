@@ -32,8 +32,8 @@ def llama_cpp_is_exact() -> bool:
 
 
 def by_llama_cpp(kind: str, values: Floats) -> Bytes:
-    folder = Path(import_extra("llama_cpp", "llama").__file__).with_name("lib")
-    folder = Path(os.environ.get("LLAMA_CPP_LIB_PATH") or folder)
+    package = Path(str(import_extra("llama_cpp", "llama").__file__))
+    folder = Path(os.environ.get("LLAMA_CPP_LIB_PATH") or package.with_name("lib"))
     found = (p for p in folder.glob("*ggml-base.*") if p.suffix in (".so", ".dylib", ".dll"))
     function = ctypes.CDLL(str(next(found, folder))).ggml_quantize_chunk
     function.restype = ctypes.c_size_t

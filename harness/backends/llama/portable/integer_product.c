@@ -1,6 +1,6 @@
 /* Products with quantized weights, on vectors. Each lane holds a row, so no sum crosses lanes.
  *
- * A lone token unpacks the weights in registers. Several tokens share a panel of unpacked weights,
+ * One or two tokens unpack the weights in registers. More tokens share a panel of unpacked weights,
  * which is small enough to stay in the first-level cache.
  */
 

@@ -168,11 +168,13 @@ void known_answers(void (*report)(const char *name, uint64_t digest)) {
         b->b[i] = float_of((second & 0x807fffff) | (122 + (second >> 23 & 7)) << 23);
     }
     memset(b->a + 4 * GROUP, 0, GROUP * sizeof(float));
+    products(b, GGML_TYPE_F32, "F32");
+    products(b, GGML_TYPE_F16, "F16");
+    products(b, GGML_TYPE_BF16, "BF16");
 #define X(name, ...) products(b, GGML_TYPE_##name, #name);
-    X(F32, )
-    X(F16, ) X(BF16, ) FORMATS(X)
+    FORMATS(X)
 #undef X
-        attention(b);
+    attention(b);
     rotations(b);
     elements(b);
     sampling(b);

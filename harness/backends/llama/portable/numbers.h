@@ -103,8 +103,8 @@ INLINE float dot(const float *a, const float *b, int64_t count) {
     float parts[PARTS] = {0};
     int64_t k = 0;
     for (; k + PARTS <= count; k += PARTS) {
-        _Pragma("GCC unroll 1") /* unrolled, GCC 12 no longer sees a vector in it */
-            for (int j = 0; j < PARTS; j++) parts[j] = fused(a[k + j], b[k + j], parts[j]);
+#pragma GCC unroll 1 /* unrolled, GCC 12 no longer sees a vector in it */
+        for (int j = 0; j < PARTS; j++) parts[j] = fused(a[k + j], b[k + j], parts[j]);
     }
     for (int j = 0; k + j < count; j++) parts[j] = fused(a[k + j], b[k + j], parts[j]);
     return folded(parts);
