@@ -36,4 +36,4 @@ def test_a_shared_prefix_counts_once(gguf):
 
 def test_the_workloads_have_their_stated_sizes():
     sizes = {name: len(requests()) for name, requests in WORKLOADS.items()}
-    assert sizes == {"payments": 24, "unrelated": 32, "tickets": 9}
+    assert sizes == {"payments": 24, "unrelated": 32, "lone": 1, "tickets": 9}

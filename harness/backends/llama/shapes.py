@@ -1,7 +1,7 @@
 """The batch shapes that keep a token on the same llama.cpp kernels, whatever surrounds it.
 
 llama.cpp picks kernels by the shape of a batch, and kernels round differently. On a CPU, in the
-version that llama-cpp-python 0.3.38 ships:
+version that llama-cpp-python 0.3.38 ships (portable arithmetic needs only the last rule):
 
 - A prompt is *read* in batches of one sequence. Its last token and the answer go through *steps*.
 - attention.c takes any shape. Where llama.cpp's attention runs instead, it is *tiled* from 64 rows

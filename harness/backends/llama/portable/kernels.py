@@ -76,7 +76,13 @@ class Kernels:
 
 def load() -> Kernels:
     """Raises Unavailable if this machine cannot compile them, or computes other answers."""
-    kernels = Kernels(compiler.load("portable", FILES, [*_target(), *FLAGS]).library)
+    return _load(os.environ.get("CC"), (*_target(), *FLAGS))
+
+
+@cache
+def _load(chosen_compiler: str | None, flags: tuple[str, ...]) -> Kernels:
+    """Once in a process, as a sweep opens many models."""
+    kernels = Kernels(compiler.load("portable", FILES, flags).library)
     found = kernels.answers()
     if wrong := [name for name, digest in KNOWN_ANSWERS.items() if found.get(name) != digest]:
         raise Unavailable(

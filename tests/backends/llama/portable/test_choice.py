@@ -140,6 +140,7 @@ def test_a_process_that_rounds_otherwise_changes_nothing():
 def test_a_library_that_is_cut_short_is_compiled_again(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_KERNEL", "plain")
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "first"))
+    monkeypatch.setattr(kernels, "_load", kernels._load.__wrapped__)  # as in a new process
     expected = outcome(tiny)
     damaged = tmp_path / "second" / "engine"
     damaged.mkdir(parents=True)
