@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from gguf import GGUFReader
 
 from harness.digest import digest_file, digest_text
 from harness.weights import blocks, quantize, requantize
+from tests.backends.llama.tiny import write_tiny
 
 FILES = {
     "F16": "7a22f98f3f4e2417699b610d7ec40fd80b57af8efc7e7c6aad9c1589bf085d4a",
@@ -56,18 +58,19 @@ def test_our_blocks_are_those_of_an_exact_llama_cpp(kind):
     assert digest_text(ours.tobytes().hex())[-16:] == BLOCKS[kind]
 
 
-def test_a_file_from_a_llama_cpp_that_rounds_otherwise_is_mended(gguf, tmp_path, monkeypatch):
+@pytest.mark.parametrize("level", ["Q4_0", "Q4_K_M"])
+def test_a_file_from_a_llama_cpp_that_rounds_otherwise_is_mended(tmp_path, monkeypatch, level):
+    source = write_tiny(tmp_path / "tiny.gguf")
+    expected = quantize.quantize(source, tmp_path / "expected.gguf", level).read_bytes()
     rewrite, exact = quantize._rewrite, requantize.by_llama_cpp
 
     def spoiled(source, target, *arguments, **options):
-        data = np.memmap(rewrite(source, target, *arguments, **options), np.uint8, "r+")
-        data[10**7 :: 10**7] ^= 1
-        data.flush()
-        assert digest_file(target) != f"sha256:{FILES['Q4_K_M']}"
+        for tensor in GGUFReader(rewrite(source, target, *arguments, **options), "r+").tensors:
+            if tensor.tensor_type.name in blocks.ENCODERS:
+                tensor.data[-1, -1] ^= 1
+        assert target.read_bytes() != expected
         return target
 
-    source = gguf("F16")
     monkeypatch.setattr(quantize, "_rewrite", spoiled)
     monkeypatch.setattr(requantize, "by_llama_cpp", lambda kind, x: exact(kind, x * 1.0000001))
-    made = quantize.quantize(source, tmp_path / "made.gguf", "Q4_K_M")
-    assert digest_file(made) == f"sha256:{FILES['Q4_K_M']}"
+    assert quantize.quantize(source, tmp_path / "made.gguf", level).read_bytes() == expected
