@@ -23,7 +23,8 @@ from harness.weights import ModelSpec, resolve_weights
 
 FLOOR = "floor"
 _PROGRAM = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
-_TRIAL = ("model", "weights", "workload", "cases", "threads")
+_TRIAL = ("model", "weights", "workload", "cases", "threads", "clock")
+_CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 
 Timing = dict[str, Any]
 
@@ -37,6 +38,12 @@ Timing = dict[str, Any]
 @click.option("--rounds", type=click.IntRange(0), default=3, show_default=True)
 @click.option("--threads", type=click.IntRange(1), default=2, show_default=True)
 @click.option("--limit", type=click.IntRange(1), help="Only the first N requests of a workload.")
+@click.option(
+    "--clock",
+    type=click.Choice(list(_CLOCKS)),
+    default="wall",
+    help="cpu, with one thread, compares the two arithmetics on a machine that has other work.",
+)
 @click.option("--llama-server", type=_PROGRAM, help="A native build, for the server-* contestants.")
 @click.option("--llama-bench", type=_PROGRAM, help="A native build, for the floor.")
 @click.option(
@@ -45,8 +52,10 @@ Timing = dict[str, Any]
     type=click.Path(dir_okay=False, path_type=Path),
     help="Each timing is appended here as JSON. Those that it already holds are not repeated.",
 )
-def main(model, workloads, names, rounds, threads, limit, llama_server, llama_bench, out):
+def main(model, workloads, names, rounds, threads, limit, clock, llama_server, llama_bench, out):
     names = list(names or [*CONTESTANTS, FLOOR])
+    if clock == "cpu" and (threads > 1 or not all(name.startswith("harness") for name in names)):
+        raise click.UsageError("--clock cpu needs --threads 1, and only the harness contestants.")
     if rounds and not llama_server and any(name.startswith("server") for name in names):
         raise click.UsageError("Give --llama-server, or choose other contestants with -c.")
     if rounds and not llama_bench and FLOOR in names:
@@ -58,7 +67,7 @@ def main(model, workloads, names, rounds, threads, limit, llama_server, llama_be
     out.touch()
     for workload in workloads or WORKLOADS:
         requests = WORKLOADS[workload]()[:limit]
-        values = (weights.name, weights.digest, workload, len(requests), threads)
+        values = (weights.name, weights.digest, workload, len(requests), threads, clock)
         trial = dict(zip(_TRIAL, values, strict=True))
         done = {(timing["round"], timing["contestant"]) for timing in _saved(out, trial)}
         with tempfile.TemporaryDirectory() as scratch:
@@ -74,7 +83,7 @@ def main(model, workloads, names, rounds, threads, limit, llama_server, llama_be
                 else:
                     # OpenMP threads that an earlier contestant left behind would slow this one.
                     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                        result = fresh.submit(_time, name, bench, requests).result()
+                        result = fresh.submit(_time, name, bench, requests, clock).result()
                 with out.open("a", encoding="utf-8") as file:
                     print(
                         json.dumps(trial | {"round": number, "contestant": name} | result),
@@ -124,15 +133,15 @@ def table(timings: list[Timing]) -> str:
     return "\n".join(lines)
 
 
-def _time(name: str, bench: Bench, requests: list[Request]) -> Timing:
+def _time(name: str, bench: Bench, requests: list[Request], clock: str) -> Timing:
     with CONTESTANTS[name](bench) as answer:
         # Loads the model and any tables for grammars. It shares no text or schema with the work.
         schema = requests[0].answer_schema and {"type": "object"}
         warm_up = ask("Count.", "One, two,", 2, bench.context)
         answer([warm_up.model_copy(update={"answer_schema": schema})])
-        started = time.perf_counter()
+        started = _CLOCKS[clock]()
         tokens = answer(requests)
-        return {"seconds": round(time.perf_counter() - started, 3), "output_tokens": tokens}
+        return {"seconds": round(_CLOCKS[clock]() - started, 3), "output_tokens": tokens}
 
 
 def _saved(out: Path, trial: Timing) -> list[Timing]:
