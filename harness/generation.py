@@ -3,7 +3,7 @@
 A Request has no place for an id, an expected answer or a rationale, so none can reach a model.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol, runtime_checkable
 
@@ -14,6 +14,8 @@ from harness.stored import Recomputed, Replayed, Stored, Trusted
 
 # Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
 MAX_SEED = 2**31 - 1
+_SINCE_ARITHMETIC = ("arithmetic", "compiler_flags")
+Arithmetic = Literal["portable", "llama.cpp"]
 IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
 
 
@@ -89,6 +91,18 @@ class Identity(Stored):
     device: Replayed[str | None] = None  # "cpu" or "gpu"
     build: Replayed[dict[str, str]] = {}  # whatever else can change a generation
 
+    @property
+    def arithmetic(self) -> str | None:
+        """As --arithmetic names it; None for a server. Runs that record none had llama.cpp's."""
+        recorded = self.build.get("arithmetic", "llama.cpp").partition(" ")[0]
+        return recorded if self.runtime == IN_PROCESS else None
+
+    def as_recorded_by(self, earlier: "Identity") -> "Identity":
+        """Without what the release that recorded `earlier` did not look at."""
+        if self.arithmetic != earlier.arithmetic or "arithmetic" in earlier.build:
+            return self
+        return self.but(build={k: v for k, v in self.build.items() if k not in _SINCE_ARITHMETIC})
+
 
 class Preflight(Stored):
     """What a runtime confirmed before the first case."""
@@ -119,7 +133,7 @@ class RuntimeOptions:
     memory: int | None = None  # bytes that the in-process engine may use, weights included
     gpu_layers: int | None = None  # None: all of them, where the build has a GPU
     cluster: str | None = None  # the address of a Dask scheduler, whose workers run the model
-    arithmetic: Literal["portable", "llama.cpp"] | None = None  # None: portable where it can run
+    arithmetic: Arithmetic | None = None  # None: portable where it can run
 
 
 class Backend(Protocol):
@@ -164,3 +178,17 @@ class Batching(Protocol):
     """A backend that works on many requests at once, and so finishes none for a long while."""
 
     on_progress: Callable[[float], None]  # hears how many answers its unfinished work is worth
+
+
+@runtime_checkable
+class Retracing(Protocol):
+    """A backend that can score answers which it did not write."""
+
+    def retrace(
+        self, answers: Sequence[tuple[Request, Generation]], writer: Identity
+    ) -> list[Generation]:
+        """Feed each answer back, under the grammar and the sampling noise of its `writer`.
+
+        A margin is below zero where another allowed token is better. An answer that leaves the
+        grammar ends there, with the finish `unknown`.
+        """

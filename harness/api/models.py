@@ -1,13 +1,15 @@
 """Open models, and remember on this machine which file a weights digest came from."""
 
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast, get_args
 
 from harness.backends import open_backend
 from harness.errors import BadInput, import_extra
 from harness.files import write_atomically
-from harness.generation import Backend, RuntimeOptions
+from harness.generation import Arithmetic, Backend, Identity, RuntimeOptions
 from harness.runner.attempt import Observer
 from harness.weights import ModelSpec, cache_folder
 
@@ -26,6 +28,13 @@ def open_model(model: ModelSpec, options: RuntimeOptions, observer: Observer) ->
         with suppress(OSError):
             write_atomically(_note(backend.identity.weights), str(Path(str(model)).absolute()))
     return closing(backend)
+
+
+def computing_as(earlier: Identity, model: ModelSpec, options: RuntimeOptions) -> RuntimeOptions:
+    """`options`, with the arithmetic of an earlier run unless they name one."""
+    if options.arithmetic or model.is_served or earlier.arithmetic not in get_args(Arithmetic):
+        return options
+    return replace(options, arithmetic=cast(Arithmetic, earlier.arithmetic))
 
 
 def locate(name: str, weights: str | None) -> ModelSpec:

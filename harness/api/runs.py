@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.api.models import DEFAULT_MODEL, locate, open_model
+from harness.api.models import DEFAULT_MODEL, computing_as, locate, open_model
 from harness.api.suites import Target, frozen
 from harness.documents import read_json_lines
 from harness.errors import BadInput, HarnessError, InfrastructureError
-from harness.generation import Identity, RuntimeOptions
+from harness.generation import Backend, Identity, RuntimeOptions
 from harness.manifest import Manifest
 from harness.run.compare import DEFAULT_MARGIN
 from harness.run.folder import Run, runs_in
@@ -82,8 +82,9 @@ def run_each(
             existing_run(folder, manifest, resume=resume)  # refuses before any download
             if resume and not begun:
                 observer.notify(f"There is no run of {name} to resume, so this starts one.")
+            own = computing_as(Run(folder).info.identity, spec, options) if begun else options
             try:
-                with open_model(spec, options, observer) as backend:
+                with open_model(spec, own, observer) as backend:
                     made = run_manifest(loaded, manifest, backend, folder, resume, observer)
             except HarnessError as error:
                 # A lone mistyped name is no attempt, and leaves nothing behind.
@@ -111,7 +112,11 @@ def sweep(
     from harness.sweep.running import run_sweep
 
     observer = observer or Observer()
-    opener = partial(open_model, options=RuntimeOptions(**runtime), observer=observer)
+    options = RuntimeOptions(**runtime)
+
+    def opener(spec: ModelSpec, begun: Identity | None) -> closing[Backend]:
+        return open_model(spec, computing_as(begun, spec, options) if begun else options, observer)
+
     specs = level_specs([ModelSpec.parse(str(model)) for model in models], levels)
     place = None if out is None else Path(out)
     folder = run_sweep(*frozen(suite), specs, margin, opener, place, resume, observer)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from harness.api.models import locate, open_model
+from harness.api.models import computing_as, locate, open_model
 from harness.errors import BadInput
 from harness.files import visible_folders
 from harness.generation import Backend, Identity, RuntimeOptions
@@ -27,6 +27,7 @@ def verify(
     trust_code: bool = False,
     key: str | Path | None = None,
     replay: bool = False,
+    allow_rounding: bool = False,
     sample: int | None = None,
     model: str | None = None,
     threads: int | None = None,
@@ -46,13 +47,15 @@ def verify(
         raise BadInput(f"{path} holds no manifest, run or bundle.")
     signing.check_signatures(results, public)
 
-    def opener(identity: Identity) -> closing[Backend]:
+    def opener(identity: Identity, to_audit: bool) -> closing[Backend]:
         spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)
-        return open_model(spec, RuntimeOptions(threads=threads, host=host), observer or Observer())
+        options = RuntimeOptions(threads=threads, host=host)
+        options = options if to_audit else computing_as(identity, spec, options)
+        return open_model(spec, options, observer or Observer())
 
     for result in results if replay else ():
         if result.kind == "run":
-            replay_run(result, opener, sample, named=model is not None)
+            replay_run(result, opener, sample, named=bool(model), allow_rounding=allow_rounding)
         elif result.kind == "sweep":
             replay_sweep(result, opener)
     return results

@@ -11,7 +11,7 @@ def open_backend(
     model: ModelSpec, options: RuntimeOptions, notify: Callable[[str], None]
 ) -> Backend:
     """`notify` hears of downloads and conversions."""
-    if options.arithmetic and model.scheme in ("ollama", "openai"):
+    if options.arithmetic and model.is_served:
         raise BadInput(
             f"--arithmetic is for models that run in process, and a server computes {model} in "
             "its own way. Leave it out, or name the model's GGUF file."

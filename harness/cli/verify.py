@@ -25,6 +25,7 @@ _HEADINGS = {
 @options.trust_code
 @option("--key", "PUBLIC", "Require a signature by this key.", PATH)
 @flag("--replay", "Also regenerate the answers and compare them.")
+@flag("--allow-rounding", "Pass a replay that is only consistent.")
 @option("--sample", "N", "Replay N random records.", click.IntRange(1))
 @option("-m --model", "MODEL", "Where the weights for a replay are.")
 @options.threads
@@ -39,8 +40,8 @@ def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given
     from harness.api import verify
     from harness.cli.progress import ProgressBar
 
-    if (given["sample"] or given["model"]) and not replay:
-        raise BadInput("--sample and -m apply to a replay. Add --replay.")
+    if (given["sample"] or given["model"] or given["allow_rounding"]) and not replay:
+        raise BadInput("--sample, --allow-rounding and -m apply to a replay. Add --replay.")
     results = [r for p in paths for r in verify(p, replay=replay, observer=ProgressBar(), **given)]
     statuses = {_STATUSES[result.status] for result in results} - {0}
     if as_json:

@@ -42,7 +42,10 @@ def require_same_manifest(run: Run, manifest: Manifest) -> None:
 
 def require_same_model(run: Run, identity: Identity) -> None:
     if run.info.status != "unavailable":
-        before, after = run.info.identity.plain(), identity.plain()
+        before, after = (
+            run.info.identity.plain(),
+            identity.as_recorded_by(run.info.identity).plain(),
+        )
         if changes := list(value_findings("the model", "it has changed", before, after)):
             _refuse(run, "the weights or the runtime have changed since it began", changes)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.documents import write_json
 from harness.errors import BadInput, Mismatch
 from harness.files import write_atomically
-from harness.generation import Backend
+from harness.generation import Backend, Identity
 from harness.manifest import Manifest
 from harness.run import checksums
 from harness.run.folder import Run, find_runs
@@ -24,7 +24,7 @@ from harness.sweep.document import CHART, FILE, Sweep, read_sweep
 from harness.sweep.plan import earlier_sweep, plan_changes, plan_sweep
 from harness.weights import ModelSpec, cache_folder
 
-Opener = Callable[[ModelSpec], AbstractContextManager[Backend]]
+Opener = Callable[[ModelSpec, Identity | None], AbstractContextManager[Backend]]
 
 
 def run_sweep(
@@ -49,23 +49,29 @@ def run_sweep(
     # Every level is opened first, so that a mistyped one fails before hours of running.
     identities = []
     for spec in specs:
-        with opener(spec) as backend:
+        with opener(spec, None) as backend:
             identities.append(backend.identity)
     plan = plan_sweep(manifest, identities, margin)
     spec_of = {identity.model: spec for identity, spec in zip(identities, specs, strict=True)}
 
     out = out or (earlier_sweep(plan) if resume else None)
+    earlier = None  # the levels of one sweep share an arithmetic
     if out and (begun := find_runs(out)):
         suite, manifest = as_begun(suite, manifest, Run(begun[0]))
+        earlier = Run(begun[0]).info.identity
         plan = plan.but(manifest=manifest.digest)
     elif resume:
         observer.notify("There is no such sweep to resume, so this starts one.")
+
+    def open_named(model: str) -> AbstractContextManager[Backend]:
+        return opener(spec_of[model], earlier)
+
     source = re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
     with run_folder(out, suite.name, f"sweep-{source}") as folder:
         if (sweep := _begin(plan, folder)).status == "complete":
             return folder
         try:
-            sweep = _finish(suite, manifest, sweep, lambda m: opener(spec_of[m]), folder, observer)
+            sweep = _finish(suite, manifest, sweep, open_named, folder, observer)
         finally:
             if not find_runs(folder):  # refused by the preflight: no attempt, so nothing stays
                 (folder / FILE).unlink()

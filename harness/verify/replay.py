@@ -12,22 +12,36 @@ from itertools import count, zip_longest
 from harness import __version__
 from harness.documents import brief, value_findings
 from harness.errors import BadInput, Finding
-from harness.generation import IN_PROCESS, Backend, Generation, Identity, Preflight, Request
+from harness.generation import (
+    IN_PROCESS,
+    Backend,
+    Generation,
+    Identity,
+    Preflight,
+    Request,
+    Retracing,
+)
 from harness.grading.grader import Grader
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
 from harness.stored import Kind, Stored
 from harness.verify.result import Verification
+from harness.verify.rounding import Audit
 
-Opener = Callable[[Identity], AbstractContextManager[Backend]]
+# Opens a run's model: in the run's own arithmetic or, given True, in the default one.
+Opener = Callable[[Identity, bool], AbstractContextManager[Backend]]
+
+ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See --allow-rounding."
 
 _ANSWER = {"thinking", "text", "finish", "tokens"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
-_ROUNDED = {"logprobs", "margins"}  # another processor or build may still choose the same tokens
+_ROUNDED = {"logprobs", "margins"}  # other arithmetic may still choose the same tokens
 
 
-def replay_run(result: Verification, opener: Opener, sample: int | None, *, named: bool) -> None:
+def replay_run(
+    result: Verification, opener: Opener, sample: int | None, *, named: bool, allow_rounding: bool
+) -> None:
     """Add what replaying all records, or `sample` of them, shows. `named`: a model was given."""
     try:
         run = Run(result.path)
@@ -38,52 +52,88 @@ def replay_run(result: Verification, opener: Opener, sample: int | None, *, name
     if run.info.origin == "elsewhere" and not named:
         result.unchecked.append("The replay: the text came from elsewhere. Name a model with -m.")
         return
-    with opener(run.info.identity) as backend:
-        _replay(run, backend, result, sample)
+    was, total = run.info.identity, sum(1 for _ in run.lines())
+    # Drawn afresh each time: a fixed sample would tell a forger which records are safe to edit.
+    chosen = set(random.SystemRandom().sample(range(total), min(sample or total, total)))
+
+    def records() -> Iterator[Record]:
+        return (record for number, record in enumerate(run.records()) if number in chosen)
+
+    with opener(was, False) as backend:
+        now, auditable = backend.identity.as_recorded_by(was), isinstance(backend, Retracing)
+        if was.weights and now.weights and was.weights != now.weights:
+            problem = f"{now.model} does not have the run's weights, so it cannot replay it"
+            result.findings.append(Finding("replay", problem, was.weights, now.weights))
+            result.replay = {"replayed": 0, "repeated": 0, "verdict": "failed"}
+            return
+        differences = _replay(run, backend, result, records(), whole=len(chosen) == total)
+    result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differences)}
+    result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
+    result.notes += map(str, changes := environment_changes(was, now))
+
+    verdict = "identical"
+    if differences and same_arithmetic(was, now):
+        result.findings += differences
+        if not changes:
+            result.notes.append("nothing that was recorded about the environment differs")
+    elif differences and not (auditable and was.weights):
+        result.findings += differences
+        advice = "name its GGUF file with -m" if was.weights else "it must record its weights"
+        result.notes.append(f"a server need not repeat itself; for an audit of the run, {advice}")
+    elif differences:
+        with opener(was, True) as judge:
+            assert isinstance(judge, Retracing)
+            audit = Audit(records(), was, judge)
+        result.findings += audit.findings and differences + audit.findings
+        result.notes.append(str(audit))
+        result.replay["audit"], verdict = audit.figures(), "consistent"
+        if not (audit.findings or allow_rounding):
+            result.unchecked.append(ROUNDED_ONLY)
+    result.replay["verdict"] = "failed" if result.findings else verdict
+    result.notes.append(f"verdict: {result.replay['verdict']}")
 
 
-def _replay(run: Run, backend: Backend, result: Verification, sample: int | None) -> None:
-    was, now = run.info.identity, backend.identity
-    if was.weights and now.weights and was.weights != now.weights:
-        problem = f"{now.model} does not have the run's weights, so it cannot replay it"
-        result.findings.append(Finding("replay", problem, was.weights, now.weights))
-        return
+def _replay(
+    run: Run, backend: Backend, result: Verification, records: Iterator[Record], *, whole: bool
+) -> list[Finding]:
+    """The first difference in each record that did not repeat."""
+    was, now = run.info.identity, backend.identity.as_recorded_by(run.info.identity)
     exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
     result.findings += _label_findings(was, now, exact=exact, same=not changes)
     result.confirm("run.json", _repeated("identity", Identity, _unequal(was, now)))
     _check_caveats(run, preflight(run.suite, backend), result, same=not changes)
 
-    total = sum(1 for _ in run.lines())
-    # Drawn afresh each time: a fixed sample would tell a forger which records are safe to edit.
-    chosen = set(random.SystemRandom().sample(range(total), min(sample or total, total)))
-    differing, unequal, grader = set(), set[str](), Grader(run.suite)
-    for record, stored, fresh in _regenerated(run, backend, chosen):
+    excused = set() if same_arithmetic(was, now) else _ROUNDED
+    differences: dict[str, Finding] = {}
+    unequal, grader = set[str](), Grader(run.suite)
+    for record, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
         if not exact:  # servers count in their own ways, and some keep no tokens
-            names &= _ANSWER if stored.tokens and fresh.tokens else _ANSWER - {"tokens"}
+            same_kind = stored.tokens and fresh.tokens and was.arithmetic == now.arithmetic
+            names &= _ANSWER if same_kind else _ANSWER - {"tokens"}
             if "finish" in names and _finish_is_moot(run, grader, record, stored, fresh):
                 names.remove("finish")
-        if names := names - (_ROUNDED if changes else set()):
-            result.findings.append(_difference(f"replay, {record.name}", stored, fresh, names))
-            differing.add(record.name)
-    if len(chosen) == total:
+        if names := names - excused:
+            difference = _difference(f"replay, {record.name}", stored, fresh, names)
+            differences.setdefault(record.name, difference)
+    if whole:
         result.confirm("records.jsonl", _repeated("generation", Generation, unequal))
+    if unequal & excused:
+        result.notes.append("the arithmetic differs, so the log-probabilities went unchecked")
+    return list(differences.values())
 
-    result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differing)}
-    result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
-    result.notes += map(str, changes)
-    if changes and unequal & _ROUNDED:
-        result.notes.append("the environment differs, so the log-probabilities went unchecked")
-    if differing and not changes:
-        result.notes.append("nothing that was recorded about the environment differs")
-    if differing and not exact:
-        result.notes.append("a server need not repeat itself, so this alone shows no edit")
+
+def same_arithmetic(was: Identity, now: Identity) -> bool:
+    """Whether every number must repeat. llama.cpp's arithmetic changes with its surroundings."""
+    if was.arithmetic == "portable":
+        return was.build["arithmetic"] == now.build.get("arithmetic")
+    return was.runtime == IN_PROCESS and not environment_changes(was, now)
 
 
 def environment_changes(was: Identity, now: Identity) -> list[Finding]:
     """What could make the same weights answer otherwise."""
-    fixed = _OF_THE_FILE | {"model"}
+    now, fixed = now.as_recorded_by(was), _OF_THE_FILE | {"model"}
     if was.runtime == now.runtime == IN_PROCESS:
         fixed |= {"chat_template"}  # it is read from the weights
     return list(value_findings("environment", "it differs", was.plain(fixed), now.plain(fixed)))
@@ -112,15 +162,15 @@ def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bo
 
 
 def _regenerated(
-    run: Run, backend: Backend, chosen: set[int]
+    records: Iterator[Record], backend: Backend
 ) -> Iterator[tuple[Record, Generation, Generation]]:
-    """(record, stored, fresh) for each turn of the records at the `chosen` places."""
+    """(record, stored, fresh) for each turn of the records."""
     waiting: dict[int, tuple[Record, Generation]] = {}
     positions = count()
 
     def requests() -> Iterator[Request]:
-        for number, record in enumerate(run.records()):
-            for turn in record.turns if number in chosen else ():
+        for record in records:
+            for turn in record.turns:
                 waiting[next(positions)] = record, turn.generation
                 yield turn.request
 

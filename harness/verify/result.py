@@ -19,7 +19,7 @@ class Verification:
     unchecked: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     complete: bool = True
-    replay: dict[str, int] | None = None  # how many records were `replayed`, and `repeated`
+    replay: dict[str, Any] | None = None  # records `replayed` and `repeated`, `verdict`, `audit`
     trusted: dict[str, list[str]] = field(default_factory=dict)  # by file, what nothing has shown
 
     @property

@@ -39,6 +39,10 @@ class ModelSpec:
         return str(self) if self.scheme else Path(str(self)).name
 
     @property
+    def is_served(self) -> bool:
+        return self.scheme in ("ollama", "openai")
+
+    @property
     def is_source(self) -> bool:
         """Whether other levels can be made of it here."""
         return self.scheme in _LEVELLED

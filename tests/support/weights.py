@@ -26,9 +26,9 @@ def kept_open():
     opened = {}
 
     def open_once(model, options, observer):
-        if model not in opened:
-            opened[model] = open_backend(model, replace(options, threads=1), print)
-        return nullcontext(opened[model])
+        if (key := (model, options.arithmetic)) not in opened:
+            opened[key] = open_backend(model, replace(options, threads=1), print)
+        return nullcontext(opened[key])
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("harness.api.verifying.open_model", open_once)

@@ -26,7 +26,11 @@ def replay(run, *options, status=0):
 
 
 def test_a_sampled_run_replays_exactly_from_a_sample_of_its_records(real_run):
-    assert replay(real_run, "--sample", 1)["replay"] == {"replayed": 1, "repeated": 1}
+    assert replay(real_run, "--sample", 1)["replay"] == {
+        "replayed": 1,
+        "repeated": 1,
+        "verdict": "identical",
+    }
 
 
 def test_a_forged_output_is_traced_to_its_first_token(real_run, tmp_path):
@@ -38,10 +42,10 @@ def test_a_forged_output_is_traced_to_its_first_token(real_run, tmp_path):
     write_lines(run / "records.jsonl", rows)
 
     result = replay(run, status=1)
-    assert result["replay"] == {"replayed": 2, "repeated": 1}
+    assert result["replay"] == {"replayed": 2, "repeated": 1, "verdict": "failed"}
     assert "first differing token is number 3" in result["findings"][-1]["problem"]
     assert "ahead of the next choice by" in result["findings"][-1]["problem"]
-    assert "environment" in result["notes"][-1]
+    assert "environment" in result["notes"][-2]
 
 
 def test_other_weights_cannot_replay_a_run(real_run, gguf):
@@ -49,7 +53,7 @@ def test_other_weights_cannot_replay_a_run(real_run, gguf):
     assert "does not have the run's weights" in finding["problem"]
 
 
-def capitals(gguf, out, extract, max_tokens):
+def capitals(gguf, out, extract, max_tokens, **options):
     towns = {"France": "Paris", "Italy": "Rome", "Japan": "Tokyo"}
     suite = api.build_suite(
         "capitals",
@@ -61,7 +65,7 @@ def capitals(gguf, out, extract, max_tokens):
         settings={"max_tokens": max_tokens},
         grading={"extract": extract},
     )
-    return api.run(suite, gguf("Q8_0"), out=out, threads=1)
+    return api.run(suite, gguf("Q8_0"), out=out, threads=1, **options)
 
 
 def into_thinking(generation, case):
@@ -85,8 +89,8 @@ def test_a_score_cannot_be_raised_by_an_edit_that_keeps_the_tokens(
     assert (run.rate, api.open_run(run.folder).rate) == (0, 1)
     assert api.verify(run.folder)[0].ok
     result = replay(run.folder, status=1)
-    assert result["replay"] == {"replayed": 3, "repeated": 0}
-    assert all(found in finding["problem"] for finding in result["findings"])
+    assert result["replay"].items() >= {"replayed": 3, "repeated": 0, "verdict": "failed"}.items()
+    assert sum(found in finding["problem"] for finding in result["findings"]) == 3
 
 
 @pytest.fixture
@@ -121,9 +125,16 @@ def test_a_replay_gives_the_true_counts_tokens_and_probabilities(copy, edit, fou
     assert found in problems(replay(forge(copy, generation=edit), status=1))
 
 
-def test_in_another_environment_log_probabilities_are_said_to_stay_on_trust(copy):
-    result = replay(forge(copy, lambda info: info["identity"]["build"].update(numpy="2"), flatter))
-    assert "build.numpy" in result["notes"][-2] and "went unchecked" in result["notes"][-1]
+def test_portable_log_probabilities_must_repeat_in_any_environment(copy):
+    forge(copy, lambda info: info["identity"].update(runtime_version="another"), flatter)
+    assert "not its logprobs" in problems(replay(copy, status=1))
+
+
+def test_in_another_environment_log_probabilities_are_said_to_stay_on_trust(gguf, tmp_path):
+    run = capitals(gguf, tmp_path / "run", "(.*)", 6, arithmetic="llama.cpp").folder
+    result = replay(forge(run, lambda info: info["identity"]["build"].update(numpy="2"), flatter))
+    notes = " ".join(result["notes"])
+    assert "build.numpy" in notes and "went unchecked" in notes
     assert "generation.logprobs" in result["trusted"]["records.jsonl"]
     assert "identity.build" in result["trusted"]["run.json"]
 
@@ -139,5 +150,5 @@ def test_text_from_elsewhere_replays_though_nobody_recorded_why_it_ended(harness
     run = api.grade(suite, write_lines("r.jsonl", [{"case": "a", "text": "yes"}]), "m").folder
     with scripted_server(always("yes")) as url:
         result = replay(run, "-m", "openai:m", "--host", url)
-    assert result["replay"] == {"replayed": 1, "repeated": 1}
+    assert result["replay"] == {"replayed": 1, "repeated": 1, "verdict": "identical"}
     assert "generation.finish" in result["trusted"]["records.jsonl"]

@@ -18,8 +18,11 @@ from harness.backends.llama.drafts import Experience
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.grammar import grammar_for
 from harness.backends.llama.prompt import ChatTemplate, Prompt
+from harness.backends.llama.retrace import Retraced, spellings_of
+from harness.backends.llama.sampling import NumpySampling
 from harness.backends.llama.scheduler import distinct_tokens, most_at_once, reading_order
 from harness.backends.llama.shapes import Logits
+from harness.backends.schemas import portable
 from harness.digest import digest_text
 from harness.errors import BadInput
 from harness.generation import (
@@ -124,6 +127,31 @@ class LlamaBackend:
         rows = scheduler.follow(task.prompt.tokens, tokens)
         return self._exclusively(map(self._engine.sampling.log_probabilities, rows))
 
+    def retrace(
+        self, answers: Sequence[tuple[Request, Generation]], writer: Identity
+    ) -> list[Generation]:
+        self._turn += 1
+        served = writer.arithmetic is None
+        by_text = served and not all(stored.tokens for _, stored in answers)
+        spellings = spellings_of(self._vocabulary) if by_text else None
+        sampling = self._engine.sampling if writer.arithmetic == "portable" else NumpySampling()
+        tasks = [self._task(request) for request, _ in answers]
+        jobs: dict[int, Answer] = {}
+
+        def begin(index: int) -> Answer:
+            request, stored = answers[index]
+            parts = self._vocabulary, self._matcher(request, served), self._experience, sampling
+            jobs[index] = Retraced(stored, spellings, request, tasks[index].prompt, *parts)
+            return jobs[index]
+
+        prompts = [task.prompt.tokens for task in tasks]
+        total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
+        longest = max(tasks, key=lambda task: task.length)
+        scheduler = self._engine.scheduler(longest.length, longest.request.context, total)
+        for _ in scheduler.run(map(begin, reading_order(prompts)), most_at_once(len(tasks))):
+            pass
+        return [jobs[index].generation(0) for index in range(len(tasks))]
+
     def confirm(self) -> None:
         self._engine.confirm()
 
@@ -217,10 +245,11 @@ class LlamaBackend:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             return lltokenizer_from_vocab(self._vocabulary.vocab, eos_token=ends)
 
-    def _matcher(self, request: Request) -> LLMatcher | None:
+    def _matcher(self, request: Request, served: bool = False) -> LLMatcher | None:
         if request.answer_schema is None:
             return None
-        source = grammar_for(request.answer_schema).source(request.thinking)
+        schema = portable(request.answer_schema)[0] if served else request.answer_schema
+        source = grammar_for(schema).source(request.thinking, served)
         return self._blank_matcher(source).deep_copy()
 
     def _compile(self, source: str) -> LLMatcher:

@@ -11,6 +11,8 @@ from harness.errors import import_extra
 # llguidance 1.9's default allows endless white space, which a small model can fill its cap with.
 # The options of a schema's own `x-guidance` are replaced: `lenient` would hide what is ignored.
 _OPTIONS = {"whitespace_flexible": False, "item_separator": ", ?", "key_separator": ": ?"}
+# The white space that Ollama 0.24 and llama-server b9222 allow, for following their answers.
+_SERVED = {"whitespace_pattern": r" |\n{1,2}[ \t]{0,20}"}
 
 # When several choices would make a schema compile, these keywords are the last to be given up.
 _ESSENTIAL = ("type", "properties", "required", "additionalProperties", "items", "enum", "const")
@@ -21,10 +23,10 @@ class Grammar:
     schema: Schema  # as much of the schema as is enforced
     unenforced: list[str]
 
-    def source(self, after_thinking: bool = False) -> str:
+    def source(self, after_thinking: bool = False, served: bool = False) -> str:
         """In llguidance's Lark syntax. Models leave a blank line between thinking and answer."""
         gap = r"/[ \n]{1,4}/? " if after_thinking else ""
-        schema = json.dumps({**self.schema, "x-guidance": _OPTIONS})
+        schema = json.dumps({**self.schema, "x-guidance": _SERVED if served else _OPTIONS})
         return f"start: {gap}answer\nanswer: %json {schema}"
 
 
