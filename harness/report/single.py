@@ -9,8 +9,11 @@ from harness.report.tables import RELATED, SCORE_COLUMNS, STABILITY, score_cells
 from harness.run.folder import Run
 from harness.run.summary import Baselines, Score, Summary
 
+NEAR_TIE = 0.2  # in logits: about the most that rounding has been seen to move a choice
+
 _LONGEST_CONSTANT = 18
 _LONGEST_EXAMPLES = 44
+_MOST_TIED = 12
 _ADVICE = {
     "right_if_lenient": "right inside a code fence or prose, which does not score",
     "cut_off": "cut off; a higher max_tokens may help",
@@ -36,6 +39,8 @@ def run_blocks(run: Run) -> Iterator[Block]:
         yield Note(" ".join(_certainty(totals, score)))
         if against := " ".join(_against_baselines(run, score)):
             yield Note(against)
+        if run.info.identity.arithmetic:  # a server records no margins
+            yield from _fragility(run)
         yield _checks(run)
         yield from _failures(run)
         if totals.measures:
@@ -73,6 +78,26 @@ def _against_baselines(run: Run, score: Score) -> Iterator[str]:
     same = max(answers.values())
     if same > max(totals.repeats, score.total * max(0.5, 1.5 * free)):
         yield f"It gave one and the same answer {same:,} times out of {score.total:,}."
+
+
+def _fragility(run: Run) -> Iterator[Block]:
+    tied: dict[bool, list[str]] = {True: [], False: []}
+    for record in run.records():
+        margins = (margin for turn in record.generations for margin in turn.margins or ())
+        if record.grade and min(margins, default=NEAR_TIE) < NEAR_TIE:
+            tied[record.grade.outcome == "correct"].append(record.case)
+    if not (tied[True] or tied[False]):
+        yield Note(f"No answer hung on a near-tie: every token led by at least {NEAR_TIE}.")
+        return
+    kinds = [
+        f"{len(cases):,} {kind} ({words.some(sorted(set(cases)), _MOST_TIED)})"
+        for kind, cases in (("correct", tied[True]), ("not correct", tied[False]))
+        if cases
+    ]
+    yield Note(
+        f"Answers that hung on a near-tie, where a token led by less than {NEAR_TIE} and other "
+        f"rounding may choose otherwise: {'; '.join(kinds)}."
+    )
 
 
 def _checks(run: Run) -> Table:
@@ -156,5 +181,6 @@ def _effort(run: Run) -> Iterator[str]:
     if run.info.origin == "harness":
         runtime = f"{identity.runtime} {identity.runtime_version or ''}".strip()
         weights = identity.weights and f"weights {words.short_digest(identity.weights)}"
-        parts = (runtime, identity.device, identity.quantization, weights)
+        arithmetic = identity.arithmetic == "portable" and "portable arithmetic"
+        parts = (runtime, arithmetic, identity.device, identity.quantization, weights)
         yield ", ".join(part for part in parts if part) + "."

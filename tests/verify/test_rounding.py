@@ -165,3 +165,14 @@ def test_a_run_of_release_1_resumes_in_its_own_arithmetic(gguf, tmp_path):
     run = story(gguf("Q8_0"), folder, 4, cases=2, resume=True)
     one, other = (record.generation.logprobs for record in run.records())
     assert one == other and run.info.identity.arithmetic == "llama.cpp"
+
+
+def test_a_report_names_the_cases_that_hung_on_a_near_tie(tied):
+    def report(margin):
+        forge(
+            tied, generation=lambda g, _: g.update(margins=[*[5.0] * len(g["tokens"][1:]), margin])
+        )
+        return " ".join(invoke("report", tied).stdout.split())
+
+    assert "may choose otherwise: 1 not correct (c0)." in report(0.19)
+    assert "No answer hung on a near-tie" in report(0.2)
