@@ -92,10 +92,13 @@ class Identity(Stored):
     build: Replayed[dict[str, str]] = {}  # whatever else can change a generation
 
     @property
-    def arithmetic(self) -> str | None:
+    def arithmetic(self) -> Arithmetic | None:
         """As --arithmetic names it; None for a server. Runs that record none had llama.cpp's."""
-        recorded = self.build.get("arithmetic", "llama.cpp").partition(" ")[0]
-        return recorded if self.runtime == IN_PROCESS else None
+        if self.runtime != IN_PROCESS:
+            return None
+        return (
+            "portable" if self.build.get("arithmetic", "").startswith("portable") else "llama.cpp"
+        )
 
     def as_recorded_by(self, earlier: "Identity") -> "Identity":
         """Without what the release that recorded `earlier` did not look at."""

@@ -4,12 +4,11 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast, get_args
 
 from harness.backends import open_backend
 from harness.errors import BadInput, import_extra
 from harness.files import write_atomically
-from harness.generation import Arithmetic, Backend, Identity, RuntimeOptions
+from harness.generation import Backend, Identity, RuntimeOptions
 from harness.runner.attempt import Observer
 from harness.weights import ModelSpec, cache_folder
 
@@ -32,9 +31,9 @@ def open_model(model: ModelSpec, options: RuntimeOptions, observer: Observer) ->
 
 def computing_as(earlier: Identity, model: ModelSpec, options: RuntimeOptions) -> RuntimeOptions:
     """`options`, with the arithmetic of an earlier run unless they name one."""
-    if options.arithmetic or model.is_served or earlier.arithmetic not in get_args(Arithmetic):
+    if options.arithmetic or model.is_served:
         return options
-    return replace(options, arithmetic=cast(Arithmetic, earlier.arithmetic))
+    return replace(options, arithmetic=earlier.arithmetic)
 
 
 def locate(name: str, weights: str | None) -> ModelSpec:

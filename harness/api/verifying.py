@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from harness.api.models import computing_as, locate, open_model
+from harness.api.models import locate, open_model
 from harness.errors import BadInput
 from harness.files import visible_folders
-from harness.generation import Backend, Identity, RuntimeOptions
+from harness.generation import Arithmetic, Backend, Identity, RuntimeOptions
 from harness.limits import DOCUMENT_BYTES
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
@@ -47,10 +47,10 @@ def verify(
         raise BadInput(f"{path} holds no manifest, run or bundle.")
     signing.check_signatures(results, public)
 
-    def opener(identity: Identity, to_audit: bool) -> closing[Backend]:
+    def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
         spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)
-        options = RuntimeOptions(threads=threads, host=host)
-        options = options if to_audit else computing_as(identity, spec, options)
+        arithmetic = None if spec.is_served else arithmetic
+        options = RuntimeOptions(threads=threads, host=host, arithmetic=arithmetic)
         return open_model(spec, options, observer or Observer())
 
     for result in results if replay else ():

@@ -14,6 +14,7 @@ from harness.documents import brief, value_findings
 from harness.errors import BadInput, Finding
 from harness.generation import (
     IN_PROCESS,
+    Arithmetic,
     Backend,
     Generation,
     Identity,
@@ -29,11 +30,11 @@ from harness.stored import Kind, Stored
 from harness.verify.result import Verification
 from harness.verify.rounding import Audit
 
-# Opens a run's model: in the run's own arithmetic or, given True, in the default one.
-Opener = Callable[[Identity, bool], AbstractContextManager[Backend]]
+Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]]
 
 ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See --allow-rounding."
 
+_JUDGES: tuple[Arithmetic | None, ...] = (None, "llama.cpp")  # None: portable, where it can run
 _ANSWER = {"thinking", "text", "finish", "tokens"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
 _ROUNDED = {"logprobs", "margins"}  # other arithmetic may still choose the same tokens
@@ -59,7 +60,7 @@ def replay_run(
     def records() -> Iterator[Record]:
         return (record for number, record in enumerate(run.records()) if number in chosen)
 
-    with opener(was, False) as backend:
+    with opener(was, was.arithmetic) as backend:
         now, auditable = backend.identity.as_recorded_by(was), isinstance(backend, Retracing)
         if was.weights and now.weights and was.weights != now.weights:
             problem = f"{now.model} does not have the run's weights, so it cannot replay it"
@@ -81,13 +82,18 @@ def replay_run(
         advice = "name its GGUF file with -m" if was.weights else "it must record its weights"
         result.notes.append(f"a server need not repeat itself; for an audit of the run, {advice}")
     elif differences:
-        with opener(was, True) as judge:
-            assert isinstance(judge, Retracing)
-            audit = Audit(records(), was, judge)
-        result.findings += audit.findings and differences + audit.findings
+        audit = Audit(was)
+        for arithmetic in _JUDGES:
+            with opener(was, arithmetic) as judge:
+                assert isinstance(judge, Retracing)
+                audit.hear(judge, records())
+            if not audit.doubtful:
+                break
+        if against := list(audit.findings()):
+            result.findings += differences + against
         result.notes.append(str(audit))
         result.replay["audit"], verdict = audit.figures(), "consistent"
-        if not (audit.findings or allow_rounding):
+        if not (against or allow_rounding):
             result.unchecked.append(ROUNDED_ONLY)
     result.replay["verdict"] = "failed" if result.findings else verdict
     result.notes.append(f"verdict: {result.replay['verdict']}")

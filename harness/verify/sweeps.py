@@ -42,12 +42,12 @@ def replay_sweep(result: Verification, opener: Opener) -> None:
         return
     first, *others = level_runs(sweep, result.path)
     with reference_of(first, cache_folder()) as reference, result.reading("replay"):
-        with opener(first.info.identity, False) as backend:
+        with opener(first.info.identity, first.info.identity.arithmetic) as backend:
             reference.record(backend)
             moved = environment_changes(first.info.identity, backend.identity)
         repeated = 0
         for level, run in zip(sweep.levels[1:], others, strict=True):
-            with opener(run.info.identity, False) as backend:
+            with opener(run.info.identity, run.info.identity.arithmetic) as backend:
                 fresh = reference.divergence(backend)
                 same = not (moved or environment_changes(run.info.identity, backend.identity))
             repeated += fresh == level.divergence

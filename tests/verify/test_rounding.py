@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from harness import api
 from harness.backends import open_backend
 from harness.generation import RuntimeOptions
-from harness.verify.rounding import TOKEN_GAP
+from harness.verify.rounding import TOKEN_GAP, Audit
 from harness.weights import ModelSpec
 from tests.support.commands import invoke, write_suite
 from tests.support.forgery import forge
@@ -92,14 +93,14 @@ def test_portable_arithmetic_has_no_rounding_to_blame_in_any_environment(tied):
 
 
 def test_a_token_far_below_the_best_fails(second_best):
-    run, gap = second_best(TOKEN_GAP + 0.2, 100)
+    run, _ = second_best(3 * TOKEN_GAP, 100)
     result, problems = replay(forge(run, of_another_build), "--allow-rounding")
     assert result["replay"]["verdict"] == "failed"
-    assert f"lies {gap:.2f} below the best" in problems
+    assert "below the best allowed one, and rounding explains up to" in problems
 
 
 def test_gaps_that_each_pass_fail_together(second_best):
-    run, _ = second_best(0.2, TOKEN_GAP, cases=8)
+    run, _ = second_best(0.2, TOKEN_GAP, cases=24)
     _, problems = replay(forge(run, of_another_build), "--allow-rounding")
     assert "too many tokens lie below the best one" in problems
     assert "rounding explains up to" not in problems
@@ -176,3 +177,20 @@ def test_a_report_names_the_cases_that_hung_on_a_near_tie(tied):
 
     assert "may choose otherwise: 1 not correct (c0)." in report(0.19)
     assert "No answer hung on a near-tie" in report(0.2)
+
+
+@pytest.mark.parametrize(
+    ("second", "tolerance", "passes"),
+    [([3.1, -1.3], TOKEN_GAP, False), ([1.0, -1.3], 2.0, True), ([3.0, 0.1], 1.3, True)],
+)
+def test_weights_that_round_badly_get_the_tolerance_that_two_judges_show(
+    tied, second, tolerance, passes
+):
+    """The judges are doubles, which inject the disagreement."""
+    run = api.open_run(tied)
+    audit = Audit(run.info.identity)
+    for margins in ([3.0, -1.2], second):
+        found = [record.generation.but(margins=margins) for record in run.records()]
+        audit.hear(SimpleNamespace(retrace=lambda *_, found=found: found), run.records())
+    assert audit.figures()["tolerance"] == tolerance
+    assert (not list(audit.findings())) == passes
