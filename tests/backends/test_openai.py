@@ -80,7 +80,7 @@ def test_each_case_is_one_request_with_every_setting():
 def test_a_retry_is_in_the_generation():
     replies = iter([None, (429, {}, {"Retry-After": 0}), chat_reply("Hi")])
     with chatting(lambda body: next(replies)) as (backend, _):
-        assert answers(backend, ask("Hi"))[0].retries == ["RemoteProtocolError", "HTTP 429"]
+        assert answers(backend, ask("Hi"))[0].retries == ["RemoteDisconnected", "HTTP 429"]
 
 
 @pytest.mark.parametrize(
