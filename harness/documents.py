@@ -179,7 +179,7 @@ def value_findings(
 ) -> Iterator[Finding]:
     """One finding for each key at which two JSON values differ."""
     paired = type(expected) is type(observed) is list and len(expected) == len(observed)
-    if paired and dict in map(type, expected):
+    if paired and {dict, list} & set(map(type, expected)):
         expected, observed = dict(enumerate(expected)), dict(enumerate(observed))
     if isinstance(expected, dict) and isinstance(observed, dict):
         for key in expected | observed:

@@ -21,5 +21,6 @@ def test_the_engine_shows_progress_before_its_first_answer(tmp_path, gguf):
 
     suite = api.load_suite(write_suite(tmp_path / "suite"), settings={"max_tokens": 3})
     api.run(suite, gguf("Q4_0"), out=tmp_path / "run", threads=1, observer=Listener())
-    assert 2.5 <= max(under_way for done, under_way in heard if done == 0) < 5
+    # Four of the five cases advance at once, and a prompt that has been read is half an answer.
+    assert 2 <= max(under_way for done, under_way in heard if done == 0) < 4
     assert heard[-1] == (5, 0)
