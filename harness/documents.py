@@ -178,8 +178,7 @@ def value_findings(
     where: str, problem: str, expected: Any, observed: Any, path: str = ""
 ) -> Iterator[Finding]:
     """One finding for each key at which two JSON values differ."""
-    paired = type(expected) is type(observed) is list and len(expected) == len(observed)
-    if paired and {dict, list} & set(map(type, expected)):
+    if isinstance(expected, list) and isinstance(observed, list) and len(expected) == len(observed):
         expected, observed = dict(enumerate(expected)), dict(enumerate(observed))
     if isinstance(expected, dict) and isinstance(observed, dict):
         for key in expected | observed:

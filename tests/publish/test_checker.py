@@ -1,6 +1,7 @@
 """A bundle's verify.py: it stands alone, and agrees with `harness verify` on what both check."""
 
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -142,8 +143,8 @@ def test_it_agrees_with_harness_verify_on_each_edit(published, replacement):
 def test_it_agrees_with_harness_verify_on_any_change(published, change):
     failed, findings = verdicts(published, change)
     # Which kind of failure it is, verify.py leaves to the harness.
-    kinds = (": labels", ": reason", ": outcome")
-    shared = [f for f in findings if not (change[0] == "forge" and f.problem.endswith(kinds))]
+    kind = re.compile(r": (labels(\.\d+)?|reason|outcome)$")
+    shared = [f for f in findings if not (change[0] == "forge" and kind.search(f.problem))]
     shared += [f for f in findings if '"correct"' in (f.expected, f.observed)]
     assert failed == bool(shared)
 
