@@ -65,6 +65,9 @@ def test_a_wheel_without_extras_runs_on_ollama_grades_and_verifies(tmp_path, oll
 @pytest.mark.usefixtures("harness")
 def test_an_install_from_git_runs_the_bundled_suite_in_process(tmp_path, gguf):
     installed = install(f"git+{ROOT.as_uri()}", tmp_path / "site", ["llama"])
-    installed("run", *ONE_CASE, "-m", gguf("Q4_0"), "--threads", "1", "--out", "run")
+    run = "run", *ONE_CASE, "-m", gguf("Q4_0"), "--threads", "1"
+    installed(*run, "--out", "run")
     assert read_json("run/summary.json")["status"] == "complete"
-    assert read_json("run/run.json")["identity"]["build"]["attention"].startswith("harness ")
+    assert read_json("run/run.json")["identity"]["build"]["arithmetic"] == "portable 1"
+    installed(*run, "--arithmetic", "llama.cpp", "--out", "other")
+    assert read_json("other/run.json")["identity"]["build"]["attention"].startswith("harness ")
