@@ -182,7 +182,7 @@ def listed(trusted, name, field):
 @pytest.mark.parametrize(
     ("name", "least"),
     [
-        ("run.json", 70),
+        ("run.json", 66),
         ("records.jsonl", 100),
         ("summary.json", 90),
         ("manifest.json", 45),
@@ -198,6 +198,20 @@ def test_an_edit_of_a_run_is_found_or_listed(run, models, tmp_path, name, least)
     missed, tried = unnoticed(run, name, tmp_path, seal, models[0])
     assert missed == []
     assert tried >= least
+
+
+def test_an_edit_of_the_longer_identity_of_llama_cpps_arithmetic_is_found_or_listed(
+    models, tmp_path
+):
+    suite = write_suite(tmp_path / "suite", CASES[:2], toml=TOML)
+    run = api.run(suite, models[0], out=tmp_path / "run", threads=1, arithmetic="llama.cpp").folder
+
+    def seal(folder, field):
+        reseal(folder, but=field.partition(".")[0])
+
+    missed, tried = unnoticed(run, "run.json", tmp_path, seal, models[0])
+    assert missed == []
+    assert tried >= 70
 
 
 def test_an_edit_of_a_sweep_is_found_or_listed(sweep, tmp_path):
