@@ -10,12 +10,13 @@ from typing import Annotated, Any, Literal, Protocol, runtime_checkable
 from pydantic import Field
 
 from harness.documents import Model
-from harness.stored import Recomputed, Replayed, Stored, Trusted
+from harness.stored import Recomputed, Replayed, Since, Stored, Trusted
 
 # Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
 MAX_SEED = 2**31 - 1
 _SINCE_ARITHMETIC = ("arithmetic", "compiler_flags")
 Arithmetic = Literal["portable", "llama.cpp"]
+Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
 
 
@@ -79,13 +80,15 @@ class Generation(Stored):
 
 
 class Identity(Stored):
-    """Which weights on which runtime. Resuming needs it equal. Holds no path, host or key."""
+    """Which weights on which runtime. Holds no path, host or key."""
 
     model: Replayed[str]  # the name shown in reports
     runtime: Replayed[str]
     runtime_version: Replayed[str | None] = None
     weights: Replayed[str | None] = None  # sha256:<hex> of the weights file
     weights_bytes: Replayed[int | None] = None
+    # Of the Hub repository. It only says where to find the weights: their digest decides.
+    commit: Annotated[Replayed[Commit | None], Since(2)] = None
     quantization: Replayed[str | None] = None
     chat_template: Replayed[str | None] = None  # a digest
     device: Replayed[str | None] = None  # "cpu" or "gpu"

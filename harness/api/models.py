@@ -36,6 +36,13 @@ def computing_as(earlier: Identity, model: ModelSpec, options: RuntimeOptions) -
     return replace(options, arithmetic=earlier.arithmetic)
 
 
+def fetched_as(earlier: Identity, model: ModelSpec) -> ModelSpec:
+    """`model`, at the commit that an earlier run had of the same repository."""
+    recorded = ModelSpec.parse(earlier.model)
+    same = (model.scheme, model.name) == (recorded.scheme, recorded.name)
+    return replace(model, commit=earlier.commit) if same else model
+
+
 def locate(name: str, weights: str | None) -> ModelSpec:
     """The model that a run or manifest recorded under `name`."""
     if (model := ModelSpec.parse(name)).scheme:

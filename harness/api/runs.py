@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness.api.models import DEFAULT_MODEL, computing_as, locate, open_model
+from harness.api.models import DEFAULT_MODEL, computing_as, fetched_as, locate, open_model
 from harness.api.suites import Target, frozen
 from harness.documents import read_json_lines
 from harness.errors import BadInput, HarnessError, InfrastructureError
@@ -82,9 +82,12 @@ def run_each(
             existing_run(folder, manifest, resume=resume)  # refuses before any download
             if resume and not begun:
                 observer.notify(f"There is no run of {name} to resume, so this starts one.")
-            own = computing_as(Run(folder).info.identity, spec, options) if begun else options
+            source, own = spec, options
+            if begun:
+                earlier = Run(folder).info.identity
+                source, own = fetched_as(earlier, spec), computing_as(earlier, spec, options)
             try:
-                with open_model(spec, own, observer) as backend:
+                with open_model(source, own, observer) as backend:
                     made = run_manifest(loaded, manifest, backend, folder, resume, observer)
             except HarnessError as error:
                 # A lone mistyped name is no attempt, and leaves nothing behind.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from harness.api.models import locate, open_model
+from harness.api.models import fetched_as, locate, open_model
 from harness.errors import BadInput
 from harness.files import visible_folders
 from harness.generation import Arithmetic, Backend, Identity, RuntimeOptions
@@ -51,7 +51,7 @@ def verify(
         spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)
         arithmetic = None if spec.is_served else arithmetic
         options = RuntimeOptions(threads=threads, host=host, arithmetic=arithmetic)
-        return open_model(spec, options, observer or Observer())
+        return open_model(fetched_as(identity, spec), options, observer or Observer())
 
     for result in results if replay else ():
         if result.kind == "run":

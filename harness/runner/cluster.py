@@ -272,7 +272,7 @@ def _load(assignment: _Assignment) -> _Loaded:
 
 def _identify(loaded: _Loaded) -> tuple[Identity, int | None, dict[str, Any]]:
     identity = loaded.backend.identity
-    description = identity.model_dump(exclude={"build"}) | identity.build
+    description = identity.model_dump(exclude={"build", "commit"}) | identity.build
     return identity, loaded.backend.context_limit, description | {"harness": __version__}
 
 

@@ -42,10 +42,8 @@ def require_same_manifest(run: Run, manifest: Manifest) -> None:
 
 def require_same_model(run: Run, identity: Identity) -> None:
     if run.info.status != "unavailable":
-        before, after = (
-            run.info.identity.plain(),
-            identity.as_recorded_by(run.info.identity).plain(),
-        )
+        was = run.info.identity
+        before, after = (side.plain({"commit"}) for side in (was, identity.as_recorded_by(was)))
         if changes := list(value_findings("the model", "it has changed", before, after)):
             _refuse(run, "the weights or the runtime have changed since it began", changes)
 

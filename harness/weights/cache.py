@@ -38,6 +38,7 @@ class Weights:
     digest: str
     size_bytes: int
     quantization: str | None
+    commit: str | None = None  # of the Hub repository that it came from
 
 
 def cache_folder() -> Path:
@@ -108,7 +109,9 @@ def cached(
                 weights = replace(weights, path=draft.replace(folder / draft.name))
         # A relative path lets the cache be moved or copied to a machine with no network.
         path = weights.path.name if weights.path.parent == folder else str(weights.path)
-        write_json(entry, asdict(weights) | {"path": path})
+        fields = asdict(weights) | {"path": path}
+        del fields["commit"]  # the folder's pin has it, and release 0.1.0 may share this cache
+        write_json(entry, fields)
     return weights
 
 

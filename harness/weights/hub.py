@@ -1,7 +1,8 @@
 """A repository on the Hugging Face Hub, pinned to the commit at which it was first used.
 
 The pin makes every level of a model come from the same weights, and lets cached files be used with
-no network. Downloads go to the Hub library's own cache, which other tools share.
+no network. A replay may pin a second folder to its run's commit.
+Downloads go to the Hub library's own cache, which other tools share.
 """
 
 import errno
@@ -42,13 +43,20 @@ class Repository(Model):
         return {name: parts for name, parts in self.ggufs().items() if ending.search(name)}
 
 
-def open_repository(name: str, folder: Path) -> Repository:
+def pinned(folder: Path) -> Repository | None:
     with suppress(OSError, ValueError, BadInput):
-        return Repository.parse(parse_json(_pin(folder).read_text("utf-8"), name), name)
+        return Repository.parse(parse_json(_pin(folder).read_text("utf-8"), "a pin"), "a pin")
+    return None
+
+
+def open_repository(name: str, folder: Path, commit: str | None = None) -> Repository:
+    """The one pinned in `folder`, or else the Hub's: at `commit`, or the newest."""
+    if repository := pinned(folder):
+        return repository
     from huggingface_hub import HfApi
 
     with _explained(name):
-        info = HfApi().model_info(name, timeout=_TIMEOUT)
+        info = HfApi().model_info(name, revision=commit, timeout=_TIMEOUT)
     files = [file.rfilename for file in info.siblings or []]
     return Repository(name=name, commit=str(info.sha), files=files)
 

@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import BadInput
+from harness.errors import BadInput, HarnessError
 from harness.weights import cache, hub
 from harness.weights.cache import Notify, Weights, cached, describe, source_folder
 from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names
@@ -90,8 +91,28 @@ def _from_hub(spec: ModelSpec, notify: Notify) -> Weights:
             f"'{spec}' should be hf:ORG/REPO:QUANT, "
             "as in hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0."
         )
-    name, level = spec.name, spec.level.upper()
-    folder = source_folder(name, name)
+    folder = _repository_folder(spec, notify)
+    weights = _level_of_repository(spec.name, spec.level.upper(), folder, notify)
+    repository = hub.pinned(folder)
+    return replace(weights, commit=repository.commit) if repository else weights
+
+
+def _repository_folder(spec: ModelSpec, notify: Notify) -> Path:
+    """Another commit than the usual one gets a folder of its own, and changes no other run."""
+    usual, own = (source_folder(spec.name, key) for key in (spec.name, [spec.name, spec.commit]))
+    try:
+        if hub.pinned(own):
+            return own
+        if spec.commit and spec.commit != hub.open_repository(spec.name, usual).commit:
+            hub.pin(hub.open_repository(spec.name, own, spec.commit), own)
+            return own
+    except HarnessError:  # history can be rewritten, and most commits leave the weights alone
+        notify(f"Commit {spec.commit} of {spec.name} cannot be fetched. Trying the usual one.")
+    return usual
+
+
+def _level_of_repository(name: str, level: str, folder: Path, notify: Notify) -> Weights:
+    spec = ModelSpec("hf", name, level)
 
     def make(draft: Path) -> Path:
         repository = hub.open_repository(name, folder)
@@ -122,10 +143,10 @@ def _from_hub(spec: ModelSpec, notify: Notify) -> Weights:
         if convertible and level in UNQUANTIZED:
             checkpoint = _download_checkpoint(repository, notify)
             return _convert(checkpoint, draft, level, f"hf:{name}", notify)
-        source = _from_hub(ModelSpec("hf", name, precise or "F16"), notify)
+        source = _level_of_repository(name, precise or "F16", folder, notify)
         return _quantize(source, draft, level, notify)
 
-    return cached(folder, level, f"hf:{name}:{level}", make, notify)
+    return cached(folder, level, str(spec), make, notify)
 
 
 def _download_checkpoint(repository: hub.Repository, notify: Notify) -> Path:

@@ -58,6 +58,16 @@ def forge(folder, info=lambda document: None, generation=lambda document, case: 
     return folder
 
 
+def stop_after(folder, records):
+    """Leave a complete run as a kill after so many records would have."""
+    folder = Path(folder)
+    info = read_json(folder / "run.json") | {"status": "running", "finished": None}
+    write_json(folder / "run.json", info)
+    write_lines(folder / "records.jsonl", read_lines(folder / "records.jsonl")[:records])
+    for name in ("summary.json", "SHA256SUMS"):
+        (folder / name).unlink()
+
+
 def forge_sweep(folder, change=lambda document: None):
     """Change sweep.json in place, and work its verdicts and chart out again."""
     document = read_json(folder / "sweep.json")

@@ -11,25 +11,34 @@ from huggingface_hub import constants
 
 from harness.digest import digest_file
 from harness.errors import BadInput, InfrastructureError
+from tests.backends.llama.tiny import write_tiny
+from tests.support.commands import read_json, write_suite
+from tests.support.forgery import stop_after
 from tests.weights.checkpoints import split_gguf, write_checkpoint
+
+CASES = [{"id": word, "input": word, "expected": word} for word in ("one", "two")]
+MODEL = ("-m", "hf:org/model:F32", "--threads", 1)
+RESUME = (*MODEL, "--out", "run", "--resume")
 
 
 class Repository(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.partition("?")[0]
         hub.requests.append(f"{self.command} {path}")
-        prefix, status, body = f"/org/model/resolve/{hub.commit}/", 200, b""
+        commits = hub.older | {hub.commit: hub.root}
+        commit = next((commit for commit in commits if commit in path), hub.commit)
+        prefix, root, status, body = f"/org/model/resolve/{commit}/", commits[commit], 200, b""
         if hub.status:
             status = hub.status
-        elif path == "/api/models/org/model":
-            files = [{"rfilename": p.relative_to(hub.root).as_posix()} for p in hub.root.rglob("*")]
-            body = json.dumps({"id": "org/model", "sha": hub.commit, "siblings": files}).encode()
+        elif path in ("/api/models/org/model", f"/api/models/org/model/revision/{commit}"):
+            files = [{"rfilename": p.relative_to(root).as_posix()} for p in root.rglob("*")]
+            body = json.dumps({"id": "org/model", "sha": commit, "siblings": files}).encode()
         elif path.startswith(prefix):
-            body = (hub.root / path.removeprefix(prefix)).read_bytes()
+            body = (root / path.removeprefix(prefix)).read_bytes()
         else:
             status = 404
         self.send_response(status)
-        self.send_header("X-Repo-Commit", hub.commit)
+        self.send_header("X-Repo-Commit", commit)
         self.send_header("ETag", hashlib.sha256(body).hexdigest())
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -47,7 +56,7 @@ def hub(tmp_path, monkeypatch, heard):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Repository)
     # One list holds requests and notices, so that their order shows.
     server.root, server.commit, server.status = tmp_path / "repo", "a" * 40, None
-    server.requests = heard
+    server.requests, server.older = heard, {}
     server.root.mkdir()
     url = f"http://127.0.0.1:{server.server_port}"
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
@@ -139,3 +148,49 @@ def test_a_failing_or_unreachable_hub_is_an_infrastructure_failure(hub, resolve)
     hub.server_close()
     with pytest.raises(InfrastructureError, match="Check the connection"):
         resolve("hf:org/model:F16")
+
+
+@pytest.fixture
+def moved(hub, cache, harness, tmp_path):
+    """A run, and then a stranger's empty caches and a new commit of the repository."""
+    write_tiny(hub.root / "m-F32.gguf")
+    write_suite("suite", schema=None, toml="[settings]\nmax_tokens = 4\ncontext = 256", cases=CASES)
+    harness("run", "suite", *MODEL, "--out", "run")
+    shutil.rmtree(cache / "weights")
+    shutil.rmtree(tmp_path / "hub-cache")
+    hub.older[hub.commit] = shutil.copytree(hub.root, tmp_path / "older")
+    hub.commit = "b" * 40
+    return read_json("run/run.json")["identity"]
+
+
+def change_a_weight(hub):
+    with (hub.root / "m-F32.gguf").open("rb+") as file:
+        file.seek(-4, 2)
+        file.write(bytes(4))
+
+
+def test_a_replay_and_a_resume_fetch_the_commit_that_the_run_had(hub, moved, harness, resolve):
+    change_a_weight(hub)
+    assert moved["commit"] == "a" * 40
+    (result,) = json.loads(harness("verify", "run", "--replay", "--json").stdout)["results"]
+    assert result["replay"]["verdict"] == "identical"
+    assert "identity.commit" not in result["trusted"]["run.json"]
+
+    newest = resolve(MODEL[1])
+    assert newest.commit == "b" * 40 and newest.digest != moved["weights"]
+    hub.status = 502  # neither needs the network again
+    stop_after("run", 1)
+    assert "cannot be fetched" not in harness("run", "suite", *RESUME).output
+    assert resolve(MODEL[1]) == newest
+
+
+def test_where_the_commit_is_gone_the_digest_decides(hub, moved, cache, harness):
+    hub.older.clear()
+    stop_after("run", 1)
+    assert "cannot be fetched" in harness("run", "suite", *RESUME).output
+    assert "identity.commit" in harness("verify", "run", "--replay").output
+
+    change_a_weight(hub)
+    hub.commit = "c" * 40
+    shutil.rmtree(cache / "weights")
+    assert "not have the run's weights" in harness("verify", "run", "--replay", status=1).output

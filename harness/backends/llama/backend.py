@@ -79,6 +79,7 @@ class LlamaBackend:
             runtime_version=f"llama-cpp-python {llama_cpp.__version__}",
             weights=self._weights.digest,
             weights_bytes=self._weights.size_bytes,
+            commit=self._weights.commit,
             quantization=self._weights.quantization,
             chat_template=digest_text(self._template.source),
             device="gpu" if self._engine.gpu_layers else "cpu",
