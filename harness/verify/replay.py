@@ -7,6 +7,7 @@ there too; then it stays on trust.
 import random
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import count, zip_longest
 
 from harness import __version__
@@ -28,13 +29,12 @@ from harness.run.record import Record
 from harness.runner.preflight import preflight
 from harness.stored import Kind, Stored
 from harness.verify.result import Verification
-from harness.verify.rounding import Audit
+from harness.verify.rounding import audit
 
 Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]]
 
 ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See --allow-rounding."
 
-_JUDGES: tuple[Arithmetic | None, ...] = (None, "llama.cpp")  # None: portable, where it can run
 _ANSWER = {"thinking", "text", "finish", "tokens"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
 _ROUNDED = {"logprobs", "margins"}  # other arithmetic may still choose the same tokens
@@ -82,17 +82,11 @@ def replay_run(
         advice = "name its GGUF file with -m" if was.weights else "it must record its weights"
         result.notes.append(f"a server need not repeat itself; for an audit of the run, {advice}")
     elif differences:
-        audit = Audit(was)
-        for arithmetic in _JUDGES:
-            with opener(was, arithmetic) as judge:
-                assert isinstance(judge, Retracing)
-                audit.hear(judge, records())
-            if not audit.doubtful:
-                break
-        if against := list(audit.findings()):
+        heard = audit(was, partial(opener, was), records)
+        if against := list(heard.findings()):
             result.findings += differences + against
-        result.notes.append(str(audit))
-        result.replay["audit"], verdict = audit.figures(), "consistent"
+        result.notes.append(str(heard))
+        result.replay["audit"], verdict = heard.figures(), "consistent"
         if not (against or allow_rounding):
             result.unchecked.append(ROUNDED_ONLY)
     result.replay["verdict"] = "failed" if result.findings else verdict
@@ -139,7 +133,7 @@ def same_arithmetic(was: Identity, now: Identity) -> bool:
 
 def environment_changes(was: Identity, now: Identity) -> list[Finding]:
     """What could make the same weights answer otherwise."""
-    now, fixed = now.as_recorded_by(was), _OF_THE_FILE | {"model"}
+    now, fixed = now.as_recorded_by(was), _OF_THE_FILE | {"model", "commit"}
     if was.runtime == now.runtime == IN_PROCESS:
         fixed |= {"chat_template"}  # it is read from the weights
     return list(value_findings("environment", "it differs", was.plain(fixed), now.plain(fixed)))

@@ -1,22 +1,53 @@
 """The audit: could these weights have written answers that do not repeat here, rounding otherwise?
 
-Each stored answer is fed back, and a token's *gap* is how far it lies below the best allowed one.
+Each stored answer is fed back. A token's *gap* is how far it lies below the best allowed one, and
+its *drift* is how far its stored log-probability lies from the one that is found.
 docs/verifying.md has the honest and forged runs that the bounds were set from.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from itertools import islice
 
 from harness.documents import brief
 from harness.errors import Finding
-from harness.generation import Generation, Identity, Request, Retracing
+from harness.generation import Arithmetic, Generation, Identity, Request, Retracing
 from harness.run.record import Record
 
 TOKEN_GAP = 0.5  # in logits: the least tolerance for one token
 TOKENS_PER_TOLERANCE = 300  # all gaps may add up to one tolerance, and one more for so many tokens
+TOKEN_DRIFT = 0.004  # in nats: the least tolerance for the mean over a run
+DRIFT_PER_DISAGREEMENT = 2  # or so many times what the two judges differ by
+ANSWER_DRIFTS = 3  # one answer may drift so many times as far as the run
 
+_JUDGES: tuple[Arithmetic | None, ...] = (None, "llama.cpp")  # None: portable, where it can run
 _CONTESTED = 10  # a token that leads by more has no rival that matters
 _AT_ONCE = 64
+_DRIFTED = "the stored log-probabilities are not those of these weights; their differences in all"
+
+
+@dataclass
+class _Answer:
+    name: str
+    gaps: Sequence[float] = ()  # below 0 for a best token
+    logprobs: Sequence[float] = ()  # as found, and only where the run stored its own
+    drift: float = 0.0  # summed over its tokens
+
+
+def audit(
+    writer: Identity,
+    opener: Callable[[Arithmetic | None], AbstractContextManager[object]],
+    records: Callable[[], Iterable[Record]],
+) -> "Audit":
+    heard = Audit(writer)
+    for arithmetic in _JUDGES:
+        with opener(arithmetic) as judge:
+            assert isinstance(judge, Retracing)
+            heard.hear(judge, records())
+        if not heard.doubtful:
+            break
+    return heard
 
 
 class Audit:
@@ -25,56 +56,84 @@ class Audit:
     def __init__(self, writer: Identity) -> None:
         self._writer = writer
         self._edits: list[Finding] = []  # what no rounding explains
-        self._gaps: list[tuple[str, list[float]]] = []  # of each answer; below 0 for a best token
-        self._tolerance = TOKEN_GAP
+        self._answers: list[_Answer] = []
+        self._tolerance, self._drift_tolerance = TOKEN_GAP, TOKEN_DRIFT
 
     def hear(self, judge: Retracing, records: Iterable[Record]) -> None:
-        """Of two judges a token gets the smaller gap, and how far they differ is tolerated."""
-        earlier, self._gaps, self._edits = self._gaps, [], []
+        earlier, self._answers, self._edits = self._answers, [], []
         turns = ((record.name, turn) for record in records for turn in record.turns)
         while batch := list(islice(turns, _AT_ONCE)):
             answers = [(turn.request, turn.generation) for _, turn in batch]
             retraced = judge.retrace(answers, self._writer)
-            for (name, _), answer, found in zip(batch, answers, retraced, strict=True):
-                problem = self._edit(*answer, found)
-                self._edits += [Finding(f"audit, {name}", problem)] if problem else []
-                margins = [] if problem else found.margins or []
-                self._gaps.append((name, [-margin for margin in margins]))
-        for (_, first), (_, second) in zip(earlier, self._gaps, strict=False):
-            if len(first) == len(second):  # a server's text may have been split otherwise
-                moved = (abs(a - b) for a, b in zip(first, second, strict=True) if a > -_CONTESTED)
+            for (name, turn), found in zip(batch, retraced, strict=True):
+                self._answers.append(answer := _Answer(name))
+                if problem := self._edit(turn.request, turn.generation, found):
+                    self._edits.append(Finding(f"audit, {name}", problem))
+                    continue
+                answer.gaps = [-margin for margin in found.margins or ()]
+                if self._writer.arithmetic:
+                    answer.logprobs = found.logprobs or ()
+                    answer.drift = _distance(answer.logprobs, turn.generation.logprobs or ())
+        if earlier:
+            self._weigh(earlier)
+
+    def _weigh(self, earlier: list[_Answer]) -> None:
+        """Of two judges a token gets the smaller gap, and how far they differ is tolerated."""
+        disagreement = 0.0
+        for first, second in zip(earlier, self._answers, strict=True):
+            if len(first.gaps) == len(second.gaps):  # a server's text may be split otherwise
+                pairs = list(zip(first.gaps, second.gaps, strict=True))
+                moved = (abs(a - b) for a, b in pairs if a > -_CONTESTED)
                 self._tolerance = max([self._tolerance, *moved])
-                second[:] = map(min, first, second)
+                second.gaps, second.drift = list(map(min, pairs)), first.drift
+                disagreement += _distance(first.logprobs, second.logprobs)
+        mean = disagreement / max(1, self._tokens)
+        self._drift_tolerance = max(TOKEN_DRIFT, DRIFT_PER_DISAGREEMENT * mean)
+
+    @property
+    def _tokens(self) -> int:
+        return sum(len(answer.gaps) for answer in self._answers)
 
     @property
     def doubtful(self) -> bool:
-        """Whether only its gaps speak against the run."""
+        """Whether only its gaps and drift speak against the run."""
         return not self._edits and any(self.findings())
 
     def findings(self) -> Iterator[Finding]:
         yield from self._edits
-        for name, gaps in self._gaps:
-            if (gap := max(gaps, default=0)) > self._tolerance:
-                problem = (
-                    f"token number {gaps.index(gap)} lies {gap:.2f} below the best allowed one"
-                )
+        for answer in self._answers:
+            where = f"audit, {answer.name}"
+            if (gap := max(answer.gaps, default=0)) > self._tolerance:
+                problem = f"token number {answer.gaps.index(gap)} lies {gap:.2f} below the best"
                 reach = f"rounding explains up to {self._tolerance:.2f}"
-                yield Finding(f"audit, {name}", f"{problem}, and {reach}")
-        figures = self.figures()
-        most = self._tolerance * (1 + figures["tokens"] / TOKENS_PER_TOLERANCE)
-        if (total := figures["total_gap"]) > most:
+                yield Finding(where, f"{problem} allowed one, and {reach}")
+            elif answer.drift > (most := self._most_drift(ANSWER_DRIFTS * len(answer.gaps))):
+                yield Finding(where, _DRIFTED, f"at most {most:.2f}", f"{answer.drift:.2f}")
+        most = self._tolerance * (1 + self._tokens / TOKENS_PER_TOLERANCE)
+        if (total := self.figures()["total_gap"]) > most:
             problem = "too many tokens lie below the best one for rounding; the sum of their gaps"
             yield Finding("audit", problem, f"at most {most:.2f}", f"{total:.2f}")
+        total = sum(answer.drift for answer in self._answers)
+        if total > (most := self._most_drift(self._tokens)):
+            yield Finding("audit", _DRIFTED, f"at most {most:.2f}", f"{total:.2f}")
+
+    def _most_drift(self, tokens: int) -> float:
+        """The first term is for short answers, in which one token can outweigh the rest."""
+        return self._tolerance + tokens * self._drift_tolerance
 
     def figures(self) -> dict[str, float]:
-        below = [gap for _, gaps in self._gaps for gap in gaps if gap > 0]
-        return {
-            "tokens": sum(len(gaps) for _, gaps in self._gaps),
+        below = [gap for answer in self._answers for gap in answer.gaps if gap > 0]
+        figures = {
+            "tokens": self._tokens,
             "below_best": len(below),
             "largest_gap": max(below, default=0.0),
-            "total_gap": round(sum(below), 6),
-            "tolerance": round(self._tolerance, 6),
+            "total_gap": sum(below),
+            "tolerance": self._tolerance,
         }
+        if self._writer.arithmetic:
+            drift = sum(answer.drift for answer in self._answers) / max(1, self._tokens)
+            figures |= {"drift": drift, "drift_tolerance": self._drift_tolerance}
+        return {name: round(figure, 6) for name, figure in figures.items()}
 
     def __str__(self) -> str:
         return (
@@ -93,7 +152,13 @@ class Audit:
         for name in names:
             if getattr(stored, name) != getattr(found, name):
                 return f"feeding it back gives another {name}: {brief(getattr(found, name), 50)}"
+        if self._writer.arithmetic and len(stored.logprobs or ()) != len(found.logprobs or ()):
+            return "its tokens do not each have a log-probability, as those written in process do"
         return None
+
+
+def _distance(one: Sequence[float], other: Sequence[float]) -> float:
+    return sum(abs(a - b) for a, b in zip(one, other, strict=True))
 
 
 def _obstacle(request: Request, stored: Generation, found: Generation) -> str | None:

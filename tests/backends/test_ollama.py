@@ -182,8 +182,6 @@ def test_a_run_replays_on_the_server_and_its_weights_open_in_process(
     with opened("ollama-store:smol", None) as backend:
         assert backend.identity.weights == read_json("run/run.json")["identity"]["weights"]
         assert answers(backend, ask("Hi"))[0].logprobs
-    options = "--replay", "--allow-rounding", "-m", "ollama-store:smol", "--threads", 1
-    assert "verdict: failed" not in harness("verify", "run", *options).output
 
 
 def test_weights_replaced_under_the_same_name_stop_the_run_and_refuse_to_resume(run, ollama, gguf):

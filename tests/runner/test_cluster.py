@@ -16,6 +16,8 @@ from harness.generation import RuntimeOptions
 from harness.runner import cluster as module
 from harness.runner.cluster import ClusterBackend, cut_into_shards
 from harness.weights import ModelSpec
+from tests.backends.llama.portable.builds import native_kernels
+from tests.backends.llama.tiny import write_tiny
 from tests.support.asking import ask
 from tests.support.commands import read_json, read_lines, write_suite
 from tests.support.servers import QUIET, free_port
@@ -35,14 +37,15 @@ class Cluster:
         self.scheduler = self.start("scheduler", "--host", self.address, *private)
         self.client = distributed.Client(self.address, timeout=120, set_as_default=False)
 
-    def start(self, *arguments, cwd=None):
+    def start(self, *arguments, cwd=None, **variables):
         command = [sys.executable, "-m", "dask", *arguments]
         with (self.folder / f"{len(self.processes)}.log").open("wb") as log:
-            process = subprocess.Popen(command, cwd=cwd, env=os.environ | QUIET, stderr=log)
+            environment = os.environ | QUIET | variables
+            process = subprocess.Popen(command, cwd=cwd, env=environment, stderr=log)
         self.processes.append(process)
         return process
 
-    def add_workers(self, *files):
+    def add_workers(self, *files, **variables):
         """For each file, a worker that has it as model.gguf in its working folder."""
         workers, count = [], len(self.client.nthreads()) + len(files)
         for file in files:
@@ -51,7 +54,7 @@ class Cluster:
             (home / "model.gguf").symlink_to(file)
             options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
             options += ["--dashboard-address", "127.0.0.1:0", "--local-directory", home]
-            workers.append(self.start("worker", self.address, *options, cwd=home))
+            workers.append(self.start("worker", self.address, *options, cwd=home, **variables))
         self.client.wait_for_workers(count, timeout=120)
         return workers
 
@@ -109,6 +112,18 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
     assert len(cluster.client.nthreads()) == 1
     assert generations("broken") == generations("alone")
     harness("verify", "shared", "broken")
+
+
+def test_workers_with_different_kernels_share_a_portable_run(harness, cluster, tmp_path):
+    tiny = write_tiny(tmp_path / "tiny.gguf")
+    command = ("run", write_suite("suite", CASES, toml=SETTINGS), "--threads", 1)
+    harness(*command, "-m", tiny, "--out", "alone")
+    cluster.add_workers(tiny)
+    cluster.add_workers(tiny, HARNESS_KERNEL="plain")
+    harness(*command, "-m", "model.gguf", "--cluster", cluster.address, "--out", "mixed")
+    assert generations("mixed") == generations("alone")
+    workers = [record["generation"]["worker"] for record in read_lines("mixed/records.jsonl")]
+    assert {worker["kernel"] for worker in workers} == {"plain", native_kernels()[-1]}
 
 
 def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf):

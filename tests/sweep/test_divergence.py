@@ -115,6 +115,18 @@ def test_an_interrupted_sweep_resumes_to_the_same_figures(suite, finished, harne
     assert Path("out/Q4_0/records.jsonl").read_bytes() == records
 
 
+def test_a_sweep_resumes_in_the_arithmetic_that_it_began_in(suite, harness, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(divergence.Reference, "record", interrupt)
+        sweep(suite, "--out", "out", "--arithmetic", "llama.cpp", levels="Q8_0,Q4_0", status=3)
+    assert not Path("out/Q4_0").exists()
+    sweep(suite, "--out", "out", "--resume", levels="Q8_0,Q4_0")
+    assert Run(Path("out/Q4_0")).info.identity.arithmetic == "llama.cpp"
+
+
 def test_a_mistyped_level_or_a_prompt_that_does_not_fit_leaves_nothing(suite, harness):
     assert "Q4_K_M" in sweep(suite, "--out", "out", levels="F16,Q4_KM", status=2).stderr
     assert "at least two" in sweep(suite, "--out", "out", levels="F16", status=2).stderr

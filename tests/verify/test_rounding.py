@@ -14,7 +14,7 @@ from harness.generation import RuntimeOptions
 from harness.verify.rounding import TOKEN_GAP, Audit
 from harness.weights import ModelSpec
 from tests.support.commands import invoke, write_suite
-from tests.support.forgery import forge
+from tests.support.forgery import forge, stop_after
 
 pytestmark = pytest.mark.usefixtures("kept_open")
 
@@ -60,6 +60,10 @@ def tied(near_tie, tmp_path):
 
 def of_another_build(info):
     info["identity"]["build"] = {"cpu": "another"}
+
+
+def as_release_1(info):
+    del info["identity"]["build"]["arithmetic"], info["identity"]["build"]["compiler_flags"]
 
 
 def of_a_server(info):
@@ -112,12 +116,22 @@ def test_gaps_that_each_pass_fail_together(second_best):
         ({"text": "x"}, "another text"),
         ({"finish": "stop"}, "another finish"),
         ({"prompt_tokens": 1}, "another prompt_tokens"),
+        ({"logprobs": None}, "do not each have a log-probability"),
         ({"tokens": None, "logprobs": None, "margins": None}, "another text"),
     ],
 )
 def test_rounding_excuses_no_other_edit(tied, edit, found):
     forge(tied, of_another_build, lambda generation, _: generation.update(edit))
     assert found in replay(tied, "--allow-rounding")[1]
+
+
+def test_log_probabilities_far_from_the_true_ones_fail(tied):
+    def lowered(generation, _):
+        generation["logprobs"] = [logprob - 2 for logprob in generation["logprobs"]]
+
+    result, problems = replay(forge(tied, of_another_build, lowered), "--allow-rounding")
+    assert "log-probabilities are not those of these weights" in problems
+    assert result["replay"]["audit"]["drift"] > 1.5 > result["replay"]["audit"]["drift_tolerance"]
 
 
 def test_a_servers_text_is_followed_without_its_tokens(tied, near_tie):
@@ -144,10 +158,6 @@ def test_a_run_in_the_arithmetic_of_llama_cpp_replays_in_it(gguf, tmp_path):
     result, _ = replay(run.folder, status=0)
     assert result["replay"] == {"replayed": 1, "repeated": 1, "verdict": "identical"}
     assert "generation.logprobs" not in result["trusted"]["records.jsonl"]
-
-    def as_release_1(info):
-        del info["identity"]["build"]["arithmetic"], info["identity"]["build"]["compiler_flags"]
-
     forge(run.folder, as_release_1, lambda g, _: g.update(logprobs=[-0.001] * 8))
     assert "not its logprobs" in replay(run.folder)[1]
 
@@ -155,14 +165,7 @@ def test_a_run_in_the_arithmetic_of_llama_cpp_replays_in_it(gguf, tmp_path):
 def test_a_run_of_release_1_resumes_in_its_own_arithmetic(gguf, tmp_path):
     folder = story(gguf("Q8_0"), tmp_path / "run", 4, cases=2, arithmetic="llama.cpp").folder
 
-    def stopped(info):
-        del info["identity"]["build"]["arithmetic"], info["identity"]["build"]["compiler_flags"]
-        info.update(status="incomplete", finished=None)
-
-    first, _ = (forge(folder, stopped) / "records.jsonl").read_bytes().splitlines(keepends=True)
-    (folder / "records.jsonl").write_bytes(first)
-    for name in ("summary.json", "SHA256SUMS"):
-        (folder / name).unlink()
+    stop_after(forge(folder, as_release_1), 1)
     run = story(gguf("Q8_0"), folder, 4, cases=2, resume=True)
     one, other = (record.generation.logprobs for record in run.records())
     assert one == other and run.info.identity.arithmetic == "llama.cpp"

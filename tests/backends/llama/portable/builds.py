@@ -51,6 +51,12 @@ def all_builds():
     return builds
 
 
+def with_vnni():
+    processors = {"avx512": "-march=cascadelake", "avx2": "-march=alderlake"}
+    x86 = processors.items() if platform.machine() == "x86_64" else ()
+    return [Build(kernel, (name, flag)) for name in ("gcc", "clang") for kernel, flag in x86]
+
+
 def require(*programs):
     for program in programs:
         if not shutil.which(program):

@@ -14,6 +14,8 @@ from harness.errors import BadInput, InfrastructureError
 from tests.backends.llama.portable import builds
 from tests.backends.llama.portable.families import FAMILIES, write_family
 from tests.backends.llama.tiny import answers, ask, opened, write_tiny
+from tests.support.commands import write_suite
+from tests.support.forgery import stop_after
 
 REQUESTS = [ask(f"case {n}", "a rule " * 30, temperature=0.8 * n, max_tokens=30) for n in range(3)]
 
@@ -48,6 +50,17 @@ def test_the_default_is_portable_and_its_identity_holds_nothing_of_the_machine(t
     assert (other[0], other[2]) == (identity, generations)
     assert other[1].execution["kernel"] == "plain"
     assert "many times slower" in other[1].warnings[0]
+
+
+def test_a_portable_run_resumes_and_replays_on_another_kernel(tiny, harness, monkeypatch):
+    suite = write_suite("suite", toml="[settings]\ncontext = 256\nmax_tokens = 8\ntemperature = 1")
+    harness("run", suite, "-m", tiny, "--threads", 1, "--out", "run")
+    stop_after("run", 2)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("HARNESS_KERNEL", "plain")
+        harness("run", suite, "-m", tiny, "--threads", 1, "--out", "run", "--resume")
+        assert "verdict: identical" in harness("verify", "run", "--replay", "--threads", 1).output
+    assert "verdict: identical" in harness("verify", "run", "--replay", "--threads", 1).output
 
 
 def test_llama_cpps_arithmetic_records_flags_and_switches_but_no_secret_or_path(tiny, monkeypatch):

@@ -107,6 +107,15 @@ def test_every_build_gives_the_known_answers(program, build):
     assert dict(found) == KNOWN_ANSWERS
 
 
+@pytest.mark.parametrize("build", builds.with_vnni(), ids=str)
+def test_the_kernels_compile_for_processors_with_vnni(build):
+    """Only a processor that has VNNI runs them: there the tests above do."""
+    builds.require(build.compiler[0])
+    command = [*build.compiler, *kernels.FLAGS, *builds.STRICT, f"-I{compiler.ggml_headers()}"]
+    source = kernels.FILES[0].with_name("integer_product.c")
+    assert b"vpdpwssd" in subprocess.check_output([*command, "-O1", "-S", "-o", "-", source])
+
+
 # Emulating a model is slow, so Clang's NEON has only the known answers.
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("build", [b for b in BUILDS if b != builds.CLANG_NEON], ids=str)
