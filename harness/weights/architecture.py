@@ -17,6 +17,9 @@ ARCHITECTURES = {
     "MistralForCausalLM": "llama",
     "Qwen2ForCausalLM": "qwen2",
     "Qwen3ForCausalLM": "qwen3",
+    "SmolLM3ForCausalLM": "smollm3",
+    "GraniteForCausalLM": "granite",
+    "GraniteMoeHybridForCausalLM": "granite",  # only with neither experts nor Mamba layers
 }
 
 _Size = Annotated[int, Field(ge=1, le=2**24)]
@@ -58,6 +61,11 @@ class Config(Model):
     mlp_bias: bool = False
     sliding_window: _Size | None = None
     use_sliding_window: bool = True
+    # Granite's
+    attention_multiplier: _Positive = 1.0
+    embedding_multiplier: _Positive = 1.0
+    residual_multiplier: _Positive = 1.0
+    logits_scaling: _Positive = 1.0
 
     @classmethod
     def read(cls, data: dict[str, Any], where: str) -> Self:
@@ -70,8 +78,14 @@ class Config(Model):
         for key, usual in (("hidden_act", "silu"), ("partial_rotary_factor", 1)):
             if data.get(key) not in (None, usual):
                 refuse(where, f"its {key} is {brief(data[key])}")
-        known = {"architecture": ARCHITECTURES[name], "rope": _rope(data, where)}
-        return cls.parse(data | known, f"{where}: config.json")
+        known: dict[str, Any] = {"architecture": ARCHITECTURES[name], "rope": _rope(data, where)}
+        if name == "GraniteMoeHybridForCausalLM":
+            known["intermediate_size"] = data.get("shared_intermediate_size")
+        config = cls.parse(data | known, f"{where}: config.json")
+        for key, needed in _fixed_in_llama_cpp(name, config.num_hidden_layers).items():
+            if data.get(key) != needed:
+                refuse(where, f"its {key} is {brief(data.get(key))}")
+        return config
 
     @property
     def kv_heads(self) -> int:
@@ -130,6 +144,15 @@ class Config(Model):
             kept = min(max(ramp, 0), 1)
             divisors.append(1 / (kept + (1 - kept) / rope.factor))
         return divisors
+
+
+def _fixed_in_llama_cpp(name: str, layers: int) -> dict[str, Any]:
+    if name == "SmolLM3ForCausalLM":
+        return {"no_rope_layers": [int(layer % 4 != 3) for layer in range(layers)]}
+    if name == "GraniteMoeHybridForCausalLM":
+        dense = {"num_local_experts": 0, "position_embedding_type": "rope"}
+        return {"layer_types": ["attention"] * layers, **dense}
+    return {}
 
 
 def _rope(data: dict[str, Any], where: str) -> Rope:

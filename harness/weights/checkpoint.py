@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +32,12 @@ class Tensor:
     offset: int
     dtype: str
     shape: tuple[int, ...]
+
+    def halves(self) -> tuple["Tensor", "Tensor"]:
+        """Its first rows, and its last."""
+        first = replace(self, shape=(self.shape[0] // 2, *self.shape[1:]))
+        size = math.prod(first.shape) * int(STORED_AS[self.dtype][-1])
+        return first, replace(first, offset=self.offset + size)
 
     def read(self) -> "NDArray[Any]":
         """As float32, which holds each stored type exactly."""

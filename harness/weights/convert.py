@@ -13,6 +13,8 @@ from harness.weights.checkpoint import STORED_AS, Tensor, list_tensors, read_obj
 from harness.weights.levels import FILE_TYPES
 from harness.weights.vocabulary import add_vocabulary
 
+_INTERLEAVED = ("llama", "granite", "smollm3")
+
 
 def read_config(folder: Path, where: str) -> Config:
     return Config.read(read_object(folder / "config.json"), where)
@@ -24,7 +26,7 @@ def convert(folder: Path, target: Path, level: str, where: str) -> Path:
     import numpy as np
 
     config = read_config(folder, where)
-    tensors = _needed_tensors(list_tensors(folder), config, where)
+    tensors = _needed_tensors(_unfused(list_tensors(folder)), config, where)
     writer = gguf.GGUFWriter(target, config.architecture)
     writer.add_file_type(FILE_TYPES[level])
     _add_dimensions(writer, config, gguf)
@@ -53,7 +55,7 @@ def convert(folder: Path, target: Path, level: str, where: str) -> Path:
         writer.write_ti_data_to_file()
         for name, tensor in tensors.items():
             data = tensor.read()
-            if config.architecture == "llama" and name.split(".")[-2] in ("q_proj", "k_proj"):
+            if config.architecture in _INTERLEAVED and name.split(".")[-2] in ("q_proj", "k_proj"):
                 data = _interleave_halves(data, config.head_size)
             _require_in_range(data, types[name], f"{where}: tensor {name}")
             writer.write_tensor_data(gguf.quantize(data, gguf.GGMLQuantizationType[types[name]]))
@@ -62,6 +64,21 @@ def convert(folder: Path, target: Path, level: str, where: str) -> Path:
     finally:
         writer.close()
     return target
+
+
+def _unfused(found: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Granite 4 has a layer's gate and up rows in one tensor. This gives them Llama's names."""
+    tensors: dict[str, Tensor] = {}
+    for name, tensor in found.items():
+        layer, _, part = name.partition("shared_mlp.")
+        if part == "input_linear.weight" and tensor.shape and tensor.dtype in STORED_AS:
+            names = (f"{layer}mlp.{half}_proj.weight" for half in ("gate", "up"))
+            tensors |= dict(zip(names, tensor.halves(), strict=True))
+        else:
+            tensors[f"{layer}mlp.down_proj.weight" if part == "output_linear.weight" else name] = (
+                tensor
+            )
+    return tensors
 
 
 def _needed_tensors(found: dict[str, Tensor], config: Config, where: str) -> dict[str, Tensor]:
@@ -94,6 +111,11 @@ def _add_dimensions(writer: Any, config: Config, gguf: Any) -> None:
     writer.add_key_length(config.head_size)
     writer.add_value_length(config.head_size)
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    if config.architecture == "granite":
+        writer.add_attention_scale(config.attention_multiplier)
+        writer.add_embedding_scale(config.embedding_multiplier)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
     rope = config.rope
     writer.add_rope_dimension_count(config.head_size)
     writer.add_rope_freq_base(rope.rope_theta)

@@ -111,6 +111,9 @@ def _step_name(step: dict[str, Any]) -> str | None:
             return "digits"
         case {"type": "Split", "behavior": "Isolated", "invert": False, "pattern": {"Regex": rule}}:
             return str(rule)
+        # Keeping only the matches is the same, as every rule known here matches all of a text.
+        case {"type": "Split", "behavior": "Removed", "invert": True, "pattern": {"Regex": rule}}:
+            return str(rule)
     return None
 
 

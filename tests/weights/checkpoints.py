@@ -70,6 +70,16 @@ def random_tensors(config):
     }
 
 
+def fused(tensors):
+    """As Granite 4 saves them."""
+    saved = {name: tensor for name, tensor in tensors.items() if ".mlp." not in name}
+    for layer in {name.partition("mlp.")[0] for name in tensors if ".mlp." in name}:
+        gate, up, down = (tensors[f"{layer}mlp.{n}_proj.weight"] for n in ("gate", "up", "down"))
+        saved[f"{layer}shared_mlp.input_linear.weight"] = np.concatenate([gate, up])
+        saved[f"{layer}shared_mlp.output_linear.weight"] = down
+    return saved
+
+
 def write_safetensors(path, tensors, dtype):
     header, data = {}, b""
     for name, values in tensors.items():
@@ -91,6 +101,7 @@ def write_checkpoint(folder, *, dtype="BF16", shards=1, tokenizer=None, edit=Non
     tensors = random_tensors(config)
     if edit:
         edit(tensors)
+    saved = fused(tensors) if "MoeHybrid" in config["architectures"][0] else tensors
     documents = {
         "config.json": config,
         "tokenizer.json": tokenizer or byte_tokenizer(),
@@ -98,12 +109,12 @@ def write_checkpoint(folder, *, dtype="BF16", shards=1, tokenizer=None, edit=Non
     }
     files = {
         name: f"model-{index % shards}.safetensors" if shards > 1 else "model.safetensors"
-        for index, name in enumerate(sorted(tensors))
+        for index, name in enumerate(sorted(saved))
     }
     if shards > 1:
         documents["model.safetensors.index.json"] = {"weight_map": files}
     for file in set(files.values()):
-        write_safetensors(folder / file, {n: tensors[n] for n in files if files[n] == file}, dtype)
+        write_safetensors(folder / file, {n: saved[n] for n in files if files[n] == file}, dtype)
     for name, document in documents.items():
         (folder / name).write_text(json.dumps(document), encoding="utf-8")
     return config, tensors
@@ -154,20 +165,23 @@ def reference_logits(config, tensors, tokens):
         turned = np.concatenate([-x[..., head // 2 :], x[..., : head // 2]], -1)
         return gain * (x * np.cos(angles) + turned * np.sin(angles))
 
-    x = tensors["model.embed_tokens.weight"][tokens]
-    for layer in (f"model.layers.{index}." for index in range(config["num_hidden_layers"])):
+    x = tensors["model.embed_tokens.weight"][tokens] * config.get("embedding_multiplier", 1)
+    layers, residual = config["num_hidden_layers"], config.get("residual_multiplier", 1)
+    for index, rotates in enumerate(config.get("no_rope_layers", [1] * layers)):
+        layer = f"model.layers.{index}."
         h = norm(x, f"{layer}input_layernorm")
         q, k, v = (by_head(h, f"{layer}self_attn.{part}") for part in "qkv")
-        scores = rotate(q) @ rotate(k).swapaxes(1, 2) / np.sqrt(head)
+        q, k = (rotate(q), rotate(k)) if rotates else (q, k)
+        scores = q @ k.swapaxes(1, 2) * config.get("attention_multiplier", head**-0.5)
         scores = np.where(np.tri(count), scores, -np.inf)
         weights = np.exp(scores - scores.max(-1, keepdims=True))
         mixed = (weights / weights.sum(-1, keepdims=True) @ v).swapaxes(0, 1).reshape(count, -1)
-        x = x + linear(mixed, f"{layer}self_attn.o_proj")
+        x = x + residual * linear(mixed, f"{layer}self_attn.o_proj")
         h = norm(x, f"{layer}post_attention_layernorm")
         gate, up = (linear(h, f"{layer}mlp.{part}_proj") for part in ("gate", "up"))
-        x = x + linear(gate * (1 + np.tanh(gate / 2)) / 2 * up, f"{layer}mlp.down_proj")
+        x = x + residual * linear(gate * (1 + np.tanh(gate / 2)) / 2 * up, f"{layer}mlp.down_proj")
     output = "model.embed_tokens" if config["tie_word_embeddings"] else "lm_head"
-    return linear(norm(x[-1], "model.norm"), output)
+    return linear(norm(x[-1], "model.norm"), output) / config.get("logits_scaling", 1)
 
 
 def llama_logits(path, tokens):

@@ -18,6 +18,13 @@ LLAMA3 = {
     "original_max_position_embeddings": 64,
 }
 YARN = {"type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64}
+GRANITE = {"architectures": ["GraniteForCausalLM"], "attention_multiplier": 0.1}
+GRANITE |= {"embedding_multiplier": 3, "residual_multiplier": 0.4, "logits_scaling": 2}
+GRANITE_4 = GRANITE | {"architectures": ["GraniteMoeHybridForCausalLM"], "num_local_experts": 0}
+GRANITE_4 |= {"layer_types": ["attention"] * 2, "position_embedding_type": "rope"}
+GRANITE_4 |= {"shared_intermediate_size": 96}
+SMOLLM3 = {"architectures": ["SmolLM3ForCausalLM"], "num_hidden_layers": 4}
+SMOLLM3 |= {"no_rope_layers": [1, 1, 1, 0]}
 VARIANTS = {
     "plain": {},
     "tied": {"tie_word_embeddings": True},
@@ -29,6 +36,9 @@ VARIANTS = {
     "transformers 5 rope": {"rope_parameters": LLAMA3 | {"rope_theta": 90.0}},
     "qwen2": {"architectures": ["Qwen2ForCausalLM"], "tie_word_embeddings": True},
     "qwen3": {"architectures": ["Qwen3ForCausalLM"], "head_dim": 32},
+    "granite": GRANITE,
+    "granite 4": GRANITE_4,
+    "smollm3": SMOLLM3,
 }
 
 
@@ -38,9 +48,28 @@ def test_llama_cpp_computes_the_original_models_logits(changes, tmp_path, resolv
     expected = reference_logits(config, tensors, TOKENS)
     observed = llama_logits(resolve(f"{tmp_path / 'm'}:F32").path, TOKENS)
     assert np.abs(observed - expected).max() < 0.02
-    if any("rope" in key for key in changes):  # or the test would pass with no scaling at all
+    if any(
+        key.startswith("rope") for key in changes
+    ):  # or the test would pass with no scaling at all
         unscaled = config | {"rope_scaling": None, "rope_parameters": None}
         assert np.abs(reference_logits(unscaled, tensors, TOKENS) - expected).max() > 0.2
+
+
+@pytest.mark.parametrize(
+    ("family", "key", "value"),
+    [
+        (GRANITE_4, "layer_types", ["mamba", "attention"]),
+        (GRANITE_4, "num_local_experts", 8),
+        (GRANITE_4, "position_embedding_type", "nope"),
+        (SMOLLM3, "no_rope_layers", [1, 0, 1, 0]),
+    ],
+)
+def test_a_form_that_llama_cpp_would_compute_otherwise_is_refused(
+    family, key, value, tmp_path, resolve
+):
+    write_checkpoint(tmp_path / "m", **family | {key: value})
+    with pytest.raises(BadInput, match=f"its {key} is"):
+        resolve(f"{tmp_path / 'm'}:F32")
 
 
 @pytest.mark.parametrize(("level", "tolerance"), [("F16", 0.03), ("BF16", 0.15), ("Q8_0", 0.3)])

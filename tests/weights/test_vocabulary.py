@@ -41,12 +41,13 @@ def test_the_real_model_tokenizes_json_digits_and_accents_as_the_original(gguf, 
     assert disagreements(gguf("Q8_0"), original / "tokenizer.json", [*TEXTS, chat]) == []
 
 
-def split_by(digits):
+def split_by(digits, behavior="Isolated"):
     rule = (
         rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{digits}"
         r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
     )
-    split = {"type": "Split", "pattern": {"Regex": rule}, "behavior": "Isolated", "invert": False}
+    split = {"type": "Split", "pattern": {"Regex": rule}, "behavior": behavior}
+    split["invert"] = behavior == "Removed"
     return {"type": "Sequence", "pretokenizers": [split, BYTE_LEVEL | {"use_regex": False}]}
 
 
@@ -56,6 +57,7 @@ def split_by(digits):
         ("gpt-2", BYTE_LEVEL | {"use_regex": True}, False),
         ("llama-bpe", split_by(r"\p{N}{1,3}"), True),
         ("smaug-bpe", split_by(r"\p{N}{1,3}"), False),
+        ("smaug-bpe", split_by(r"\p{N}{1,3}", "Removed"), False),
         ("qwen2", split_by(r"\p{N}"), False),
     ],
 )
