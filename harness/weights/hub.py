@@ -16,7 +16,12 @@ from harness.errors import BadInput, HarnessError, InfrastructureError
 from harness.weights.cache import Notify, writing
 
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
-_LEVEL = re.compile(r"(?:^|[-._])((?:I?Q\d|TQ\d|MXFP\d)\w*|B?FP?16|FP?32)\.gguf$", re.IGNORECASE)
+_LEVEL = re.compile(
+    r"(?:^|[-._/])((?:UD-)?(?:(?:I?Q\d|TQ\d|MXFP\d)\w*|B?FP?16|FP?32))(?:-[a-z]+)*\.gguf$",
+    re.IGNORECASE,
+)
+# Draft models and importance matrices. In capitals, as in M-MTP-Q8_0, such a word names a model.
+_HELPER = re.compile(r"(^|[-._])(mtp|dflash|eagle3|dspark)-|^imatrix|imatrix\.gguf$")
 _TIMEOUT = 30
 
 
@@ -29,18 +34,32 @@ class Repository(Model):
         """Each model in the repository, with the files that it is split into."""
         models: dict[str, list[str]] = {}
         for file in sorted(self.files):
-            if file.endswith(".gguf") and "mmproj" not in file.lower():  # an image encoder
+            if file.endswith(".gguf") and not _is_helper(file):
                 models.setdefault(_PART.sub("", file), []).append(file)
-        return models
+        # A repository may hold a model both whole and in parts.
+        return {name: [name] if name in parts else parts for name, parts in models.items()}
 
     def levels(self) -> list[str]:
-        return sorted({found[1].upper() for name in self.ggufs() if (found := _LEVEL.search(name))})
+        return sorted(set(filter(None, map(_level, self.ggufs()))))
 
     def matching(self, level: str) -> dict[str, list[str]]:
-        """The GGUF models whose names end in `level`."""
+        """The GGUF models at `level`, or whose names end in it. UD-Q4_K_M is no Q4_K_M."""
         spelling = {"F16": "FP?16", "F32": "FP?32"}.get(level, re.escape(level))
         ending = re.compile(rf"(^|[-._/]){spelling}\.gguf$", re.IGNORECASE)
-        return {name: parts for name, parts in self.ggufs().items() if ending.search(name)}
+        other = "" if level.endswith("_XL") else f"UD-{level}"  # only UD files have _XL levels
+        models = {name: parts for name, parts in self.ggufs().items() if _level(name) != other}
+        ends = {name: parts for name, parts in models.items() if ending.search(name)}
+        # Files from quantization-aware training have the level inside: M_q4_0-it.gguf.
+        return ends or {name: parts for name, parts in models.items() if _level(name) == level}
+
+
+def _is_helper(file: str) -> bool:
+    image_encoder = "mmproj" in file.lower()
+    return image_encoder or bool(_HELPER.search(file.rpartition("/")[2]))
+
+
+def _level(name: str) -> str | None:
+    return found[1].upper() if (found := _LEVEL.search(name)) else None
 
 
 def pinned(folder: Path) -> Repository | None:

@@ -19,6 +19,7 @@ USUAL_STORES = (
     "/var/lib/ollama",
     "/var/snap/ollama/common/models",
 )
+_DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LAYER = "application/vnd.ollama.image."
 
 
@@ -56,16 +57,17 @@ def _find_manifest(name: str) -> tuple[Path, Path]:
     wanted = _short_name(name if ":" in name.rpartition("/")[2] else f"{name}:latest")
     known = []
     for store in stores:
-        if not os.access(store / "manifests", os.R_OK):
-            continue
-        for manifest in sorted(store.glob("manifests/*/*/*/*")):
-            host, owner, model, tag = manifest.parts[-4:]
-            known.append(_short_name(f"{host}/{owner}/{model}:{tag}"))
-            if known[-1].casefold() == wanted.casefold():
-                return store, manifest
+        # The newer layout first: the entry that an upgrade left in the older one may be stale.
+        for layout in ("manifests-v2", "manifests"):
+            readable = os.access(store / layout, os.R_OK)
+            for manifest in sorted(store.glob(f"{layout}/*/*/*/*")) if readable else ():
+                host, owner, model, tag = manifest.parts[-4:]
+                known.append(_short_name(f"{host}/{owner}/{model}:{tag}"))
+                if known[-1].casefold() == wanted.casefold():
+                    return store, _for_llama_cpp(manifest, store, name)
     if known:
         raise BadInput(
-            f"Ollama's store has no model {wanted} ({suggest(wanted, known)}). "
+            f"Ollama's store has no model {wanted} ({suggest(wanted, sorted(set(known)))}). "
             f"To fetch it, run: ollama pull {name}"
         )
     raise BadInput(
@@ -74,8 +76,26 @@ def _find_manifest(name: str) -> tuple[Path, Path]:
     )
 
 
+def _for_llama_cpp(manifest: Path, store: Path, name: str) -> Path:
+    """From 0.40 a name may stand for a list of manifests, one for each runner."""
+    listed = read_object(manifest).get("manifests")
+    if not isinstance(listed, list):
+        return manifest
+    for runner in ("llamacpp", "ggml"):
+        for entry in listed:
+            match entry:
+                case {"digest": str(digest), "runner": found} if found == runner:
+                    blob = store / "blobs" / digest.replace(":", "-")
+                    if _DIGEST.fullmatch(digest) and blob.exists():
+                        return blob
+    raise BadInput(
+        f"Ollama's store has no GGUF of {name}; it may have the MLX form alone. Run it through "
+        f"the server, as ollama:{name}."
+    )
+
+
 def _short_name(name: str) -> str:
-    return name.removeprefix("registry.ollama.ai/").removeprefix("library/")
+    return re.sub(r"^((registry\.ollama\.ai|ollama\.com)/)?(library/)?", "", name)
 
 
 def _layers(manifest: Path) -> dict[str, list[str]]:
@@ -84,9 +104,7 @@ def _layers(manifest: Path) -> dict[str, list[str]]:
     layers: dict[str, list[str]] = {}
     for layer in listed if isinstance(listed, list) else []:
         match layer:
-            case {"mediaType": str(kind), "digest": str(digest)} if re.fullmatch(
-                "sha256:[0-9a-f]{64}", digest
-            ):
+            case {"mediaType": str(kind), "digest": str(digest)} if _DIGEST.fullmatch(digest):
                 layers.setdefault(kind.removeprefix(_LAYER), []).append(digest)
             case _:
                 raise BadInput(f"{manifest} is not an Ollama manifest. Pull the model again.")

@@ -11,6 +11,7 @@ from huggingface_hub import constants
 
 from harness.digest import digest_file
 from harness.errors import BadInput, InfrastructureError
+from harness.weights.hub import Repository as Listing
 from tests.backends.llama.tiny import write_tiny
 from tests.support.commands import read_json, write_suite
 from tests.support.forgery import stop_after
@@ -194,3 +195,23 @@ def test_where_the_commit_is_gone_the_digest_decides(hub, moved, cache, harness)
     hub.commit = "c" * 40
     shutil.rmtree(cache / "weights")
     assert "not have the run's weights" in harness("verify", "run", "--replay", status=1).output
+
+
+@pytest.mark.parametrize(
+    ("files", "level", "chosen"),
+    [
+        (["m-Q8_0", "MTP/mtp-m-Q8_0", "eagle3-m-Q8_0", "m-imatrix"], "Q8_0", ["m-Q8_0"]),
+        (["m-Q4_0", "dflash-m-Q8_0", "dspark-m-Q8_0", "mmproj-Q8_0"], "Q8_0", []),
+        (["m-MTP-Q8_0"], "Q8_0", ["m-MTP-Q8_0"]),
+        (["m_q4_0-it"], "Q4_0", ["m_q4_0-it"]),
+        (["m_q4_0-it"], "Q4_0-IT", ["m_q4_0-it"]),
+        (["m-UD-Q4_K_M", "m-Q4_K_M"], "Q4_K_M", ["m-Q4_K_M"]),
+        (["m-UD-Q4_K_M", "m-Q4_K_M"], "UD-Q4_K_M", ["m-UD-Q4_K_M"]),
+        (["m-UD-Q4_K_M"], "Q4_K_M", []),
+        (["m-UD-Q4_K_XL"], "Q4_K_XL", ["m-UD-Q4_K_XL"]),
+        (["m-F16", "m-F16-00001-of-00002", "m-F16-00002-of-00002"], "F16", ["m-F16"]),
+    ],
+)
+def test_a_level_is_told_from_drafts_and_from_its_namesakes(files, level, chosen):
+    listing = Listing(name="org/model", commit="a" * 40, files=[f"{name}.gguf" for name in files])
+    assert [*listing.matching(level).values()] == [[f"{name}.gguf"] for name in chosen]

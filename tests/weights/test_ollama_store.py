@@ -88,3 +88,23 @@ def test_a_real_ollamas_store_is_read_after_the_server_has_gone(
     weights = resolve("ollama-store:tiny:f16")
     assert (weights.digest, weights.quantization) == (digest_file(tiny_gguf), "F16")
     assert weights.path.parent == server.store / "blobs"
+
+
+def test_the_newer_layout_comes_first_and_its_list_gives_the_gguf(install, store, resolve):
+    """The layout of Ollama 0.40, from its description."""
+    blob = install("registry.ollama.ai/library/tiny/latest")
+    older = store / "manifests/registry.ollama.ai/library/tiny/latest"
+    digest = digest_file(older)
+    older.rename(store / "blobs" / digest.replace(":", "-"))
+    older.write_text('{"layers": []}', "utf-8")  # stale
+    newer = store / "manifests-v2/ollama.com/library/tiny/latest"
+    newer.parent.mkdir(parents=True)
+    newer.symlink_to(listing := store / "blobs" / "list")
+    absent, mlx = {"runner": "llamacpp", "digest": "sha256:" + "0" * 64}, {"runner": "mlx"}
+    entries = [mlx | {"digest": digest}, absent]
+    listing.write_text(json.dumps({"manifests": entries}), "utf-8")
+    with pytest.raises(BadInput, match=r"MLX.*as ollama:tiny"):
+        resolve("ollama-store:tiny")
+    entries.append({"runner": "ggml", "digest": digest})
+    listing.write_text(json.dumps({"manifests": entries}), "utf-8")
+    assert resolve("ollama-store:tiny").path == blob
