@@ -1,17 +1,20 @@
 """What this machine has: suites, models, runtimes and extras."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import metadata
 from platform import machine, python_version
 from typing import Any
 
 from harness import __version__
+from harness.api.models import open_model
 from harness.errors import HarnessError, InfrastructureError, import_extra
+from harness.generation import RuntimeOptions
+from harness.runner.attempt import Observer
 from harness.suite.bundled import bundled_suites
 from harness.suite.load import load_suite
-from harness.weights import cache_folder, cached_models
+from harness.weights import ModelSpec, cache_folder, cached_models
 
 
 def list_suites() -> list[dict[str, Any]]:
@@ -33,7 +36,10 @@ def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
     return [{"model": name, "quantization": level, "bytes": size} for name, level, size in models]
 
 
-def doctor(*, host: str | None = None) -> list[dict[str, Any]]:
+def doctor(
+    models: Sequence[str] = (), *, host: str | None = None, observer: Observer | None = None
+) -> list[dict[str, Any]]:
+    """Each of `models` is opened, and so fetched if need be, to say how it would run."""
     from harness.backends import ollama
 
     probes: dict[str, Callable[[], str]] = {
@@ -44,6 +50,8 @@ def doctor(*, host: str | None = None) -> list[dict[str, Any]]:
         "cluster": partial(_installed, "distributed", "cluster"),
         "model cache": _cache,
     }
+    for spec in map(ModelSpec.parse, models):
+        probes[spec.shown] = partial(_how_it_runs, spec, host, observer or Observer())
     parts = []
     for name, probe in probes.items():
         try:
@@ -51,6 +59,19 @@ def doctor(*, host: str | None = None) -> list[dict[str, Any]]:
         except (HarnessError, OSError, RuntimeError) as error:  # a broken build raises the last
             parts.append({"name": name, "ok": False, "detail": str(error)})
     return parts
+
+
+def _how_it_runs(model: ModelSpec, host: str | None, observer: Observer) -> str:
+    with open_model(model, RuntimeOptions(host=host), observer) as backend:
+        identity, limit, found = backend.identity, backend.context_limit, backend.prepare([])
+    path = found.execution.get("path")
+    facts = [
+        identity.arithmetic and f"{identity.arithmetic} arithmetic",
+        f"the {path} path" if path else identity.runtime,
+        identity.quantization,
+        limit and f"a context of up to {limit:,}",
+    ]
+    return " ".join([", ".join(str(fact) for fact in facts if fact) + ".", *found.warnings])
 
 
 def _installed(module: str, extra: str) -> str:

@@ -27,13 +27,15 @@ def list_command(host: str | None, as_json: bool) -> None:
 
 
 @click.command("doctor")
+@options.models("Also say how this model would run, and why. It is fetched if need be.")
 @options.host
 @options.as_json
-def doctor_command(host: str | None, as_json: bool) -> None:
+def doctor_command(models: tuple[str, ...], host: str | None, as_json: bool) -> None:
     """Say what is installed and reachable, and how to get the rest."""
     from harness.api import doctor
+    from harness.cli.progress import ProgressBar
 
-    parts = doctor(host=host)
+    parts = doctor(models, host=host, observer=ProgressBar())
     if as_json:
         echo_json({"format": 1, "parts": parts})
     else:

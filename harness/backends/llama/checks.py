@@ -32,8 +32,9 @@ _MOST_PORTABLE_DISAGREEMENT = (
 
 class Traits(documents.Model):
     cell_bytes: int  # of cache, for each token
-    state_bytes: int  # of cache, whatever the length
-    rolls_back: bool  # the end of its cache can be dropped
+    window: int  # the tokens that its sliding-window layers see; 0 if it has none
+    window_cell_bytes: int  # those layers' part of `cell_bytes`
+    state_bytes: int  # of recurrent state, for each sequence; 0 if it has none
 
 
 class Exactness(documents.Model):
@@ -83,9 +84,11 @@ def self_test(model: Model, threads: int, attention: Attention | None) -> Exactn
         return Exactness(grain=_grain(model, context, threads, expected, tiled=not attention))
 
 
-def portable_self_test(model: Model, threads: int, kernels: Kernels, batched: bool) -> Portability:
+def portable_self_test(
+    model: Model, threads: int, kernels: Kernels, batched: bool, recurrent: bool
+) -> Portability:
     """The definition must cover the model's graph, and compute the function that llama.cpp does."""
-    sequences = SEQUENCES if batched else 1
+    sequences = 1 if not batched else 2 if recurrent else SEQUENCES
     theirs = _by_llama_cpp(model, threads, sequences)  # before the kernels rearrange the weights
     with contextlib.closing(Context(model, 256, sequences, threads, kernels, 8)) as context:
         try:
@@ -94,7 +97,11 @@ def portable_self_test(model: Model, threads: int, kernels: Kernels, batched: bo
                 return Portability(obstacle="the model computes logits that are not numbers")
             if not _gap(theirs, ours) <= _MOST_PORTABLE_DISAGREEMENT:
                 return Portability(obstacle="its logits for this model lie far from llama.cpp's")
-            if batched and _grain(model, context, threads, ours, tiled=False) != 1:
+            if batched and not (
+                _forks_exactly(model, context, threads, ours)
+                if recurrent
+                else _grain(model, context, threads, ours, tiled=False) == 1
+            ):
                 return Portability(obstacle="its logits for this model depend on the batch")
         except Uncovered as error:
             return Portability(obstacle=error.reason)
@@ -121,6 +128,19 @@ def _by_llama_cpp(model: Model, threads: int, sequences: int = SEQUENCES) -> Log
 def _gap(theirs: Logits, ours: Logits) -> float:
     spread = float(ours.std(axis=1).mean())
     return float(np.median((theirs - ours).std(axis=1))) / (spread or 1)
+
+
+def _forks_exactly(model: Model, context: Context, threads: int, expected: Logits) -> bool:
+    """On other threads, from a fork, and one token a step beside a stranger's."""
+    prompt, answer = _text(model)
+    context.clear()
+    context.use_threads(threads - 1 or 2)
+    context.read(Run(0, 0, prompt[:33]))
+    context.share(0, 1, 0)
+    context.read(Run(0, 33, answer))
+    context.read(Run(1, 33, prompt[33:]))
+    steps = ([Run(0, 41 + n, [prompt[n]]), Run(1, 96 + n, [answer[n]])] for n in range(8))
+    return np.array_equal([context.step(runs)[1].copy() for runs in steps], expected)
 
 
 def _grain(

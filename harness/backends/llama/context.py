@@ -108,8 +108,10 @@ class Context:
     def clear(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, False)
 
-    def state_bytes(self, sequence: int) -> int:
-        return int(llama_cpp.llama_state_seq_get_size(self._handle, sequence))
+    def state_bytes(self, sequence: int, partial: bool = False) -> int:
+        """`partial`: only of the window or the recurrent state, if the model has one."""
+        flags = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY if partial else 0
+        return int(llama_cpp.llama_state_seq_get_size_ext(self._handle, sequence, flags))
 
     def _evaluate(self, runs: Sequence[Run], logits: bool) -> int:
         batch, row = self._batch, 0

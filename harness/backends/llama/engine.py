@@ -14,6 +14,7 @@ from harness.backends.llama.attention import Attention
 from harness.backends.llama.checks import Result
 from harness.backends.llama.compiler import Unavailable
 from harness.backends.llama.context import Context
+from harness.backends.llama.forking import FEWEST_STATES, MOST_STATES, ForkingScheduler
 from harness.backends.llama.model import Model, silence
 from harness.backends.llama.plain import PlainScheduler
 from harness.backends.llama.portable import kernels
@@ -21,7 +22,7 @@ from harness.backends.llama.portable.architectures import EXACTLY_BUILT
 from harness.backends.llama.portable.kernels import Kernels
 from harness.backends.llama.sampling import NumpySampling, PortableSampling, Sampling
 from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler
-from harness.backends.llama.shapes import SEQUENCES
+from harness.backends.llama.shapes import PAGE, SEQUENCES
 from harness.digest import digest_file
 from harness.documents import brief
 from harness.errors import BadInput, InfrastructureError
@@ -29,9 +30,8 @@ from harness.generation import RuntimeOptions
 from harness.limits import MIB
 from harness.weights import Weights
 
-AnyScheduler = Scheduler[Answer] | PlainScheduler[Answer]
+AnyScheduler = Scheduler[Answer] | ForkingScheduler[Answer] | PlainScheduler[Answer]
 
-_PAGE = 256  # llama.cpp rounds a cache up to a multiple of this many cells
 # A cache that has both this many cells and room for this many cases gains nothing from more.
 _AMPLE_CELLS = 12_288
 _AMPLE_CASES = 8
@@ -107,20 +107,23 @@ class Engine:
         present = self._context.cells if self._context else 0
         # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
         cells = _paged(longest + SPARE_CELLS if grain else context)
-        most = self._affordable(cells)
+        sequences = self._sequences(cells) if grain else 1
+        most = self._affordable(cells, sequences, whole_window=isinstance(own, Kernels))
         if grain:
             ample = max(_AMPLE_CELLS, _AMPLE_CASES * longest)
             useful = _paged(min(ample, max(longest, total) + 2 * SPARE_CELLS))
-            cells = max(present, min(useful, most))
+            cells = min(max(present, useful), most)
         if self._scheduler is None or cells != present:
             self._close_context()
             model = self._model(portable=isinstance(own, Kernels))
-            if grain:
-                self._context = Context(model, cells, SEQUENCES, self.threads, own)
-                self._scheduler = Scheduler(self._context, grain, tiled=not own)
+            self._context = Context(model, cells, sequences, self.threads, own)
+            if not grain:
+                rolls_back = not (self._traits.window or self._traits.state_bytes)
+                self._scheduler = PlainScheduler(self._context, rolls_back)
+            elif self._traits.state_bytes:
+                self._scheduler = ForkingScheduler(self._context, sequences)
             else:
-                self._context = Context(model, cells, 1, self.threads, own)
-                self._scheduler = PlainScheduler(self._context, self._traits.rolls_back)
+                self._scheduler = Scheduler(self._context, grain, tiled=not own)
         return self._scheduler
 
     def confirm(self) -> None:
@@ -142,7 +145,7 @@ class Engine:
         """The tensors. Each arithmetic rearranges them in its own way, so one is held at a time."""
         if self._loaded is None or self._loaded[0] != portable:
             self._unload()
-            self._affordable(_PAGE)
+            self._affordable(PAGE, 1, whole_window=portable)
             self.confirm()
             # Mapped, the weights that are rearranged would be in memory twice.
             settings = {"n_gpu_layers": self.gpu_layers, "load_mode": LLAMA_LOAD_MODE_NONE}
@@ -179,10 +182,11 @@ class Engine:
         architecture = self.vocabulary.metadata("general.architecture")
         if architecture not in EXACTLY_BUILT:
             raise Unavailable(f"it does not cover the architecture {brief(architecture)}")
-        own, batched = kernels.load(), self._can_batch
+        own, alone = kernels.load(), self._why_alone(portable=True)
+        kinds = not alone, bool(self._traits.state_bytes)
         obstacle = self._remembered(
             checks.Portability,
-            lambda: checks.portable_self_test(self._model(True), self.threads, own, batched),
+            lambda: checks.portable_self_test(self._model(True), self.threads, own, *kinds),
             own.name,
             [digest_file(file) for file in kernels.FILES],
         ).obstacle
@@ -192,17 +196,18 @@ class Engine:
             "Portable arithmetic runs in plain C here, which is many times slower than with AVX2 "
             "or NEON. For speed, use --arithmetic llama.cpp."
         )
-        return _Method(own, 1 if batched else None, (slow,) if own.name == "plain" else ())
+        warnings = (slow,) if own.name == "plain" else ()
+        return self._alone(own, alone, warnings) if alone else _Method(own, 1, warnings)
 
     def _by_llama_cpp(self, *warnings: str) -> _Method:
-        # An expert's kernel depends on how many rows chose it, which a short test could miss.
-        if not self._can_batch or self.vocabulary.count(".expert_count"):
-            return _Method(None, None, warnings)
+        if alone := self._why_alone(portable=False):
+            return self._alone(None, alone, warnings)
         own = attention.compiled() if self._cpu_only else None
         if own and (grain := self._grain(own)):
             return _Method(own, grain, warnings)
-        grain = self._grain(None)
-        if grain and self._cpu_only and not own:
+        if not (grain := self._grain(None)):
+            return self._alone(None, "batches change its logits on this machine", warnings)
+        if self._cpu_only and not own:
             warnings += (
                 "The engine could not compile its attention, so llama.cpp's slower one runs. It "
                 "needs GCC or Clang (as cc, or named in CC), and llama-cpp-python as pip installs "
@@ -210,14 +215,31 @@ class Engine:
             )
         return _Method(None, grain, warnings)
 
-    @property
-    def _can_batch(self) -> bool:
+    def _alone(self, own: Kernels | None, reason: str, warnings: tuple[str, ...]) -> _Method:
+        slow = f"This model answers one case at a time, which is slower, since {reason}."
+        return _Method(own, None, (*warnings, slow))
+
+    def _why_alone(self, portable: bool) -> str | None:
         header = self.vocabulary
-        # LongRoPE's factors depend on the size of the whole cache.
         original = header.count(".rope.scaling.original_context_length")
         long_rope = 0 < original < header.count(".context_length")
-        long_rope &= header.metadata(".rope.scaling.type") not in ("yarn", "linear")
-        return self._traits.rolls_back and not long_rope
+        if long_rope and header.metadata(".rope.scaling.type") not in ("yarn", "linear"):
+            return "its LongRoPE factors depend on the size of the whole cache"
+        # An expert's kernel depends on how many rows chose it, which a short test could miss.
+        kinds = {
+            "a recurrent state": self._traits.state_bytes,
+            "a sliding window": self._traits.window,
+            "a mixture of experts": header.count(".expert_count"),
+        }
+        has = None if portable else next(filter(kinds.get, kinds), None)
+        return has and f"llama.cpp's arithmetic does not keep batches exact with {has}"
+
+    def _sequences(self, cells: int) -> int:
+        """With a recurrent state each costs much memory, and they get half of what is spare."""
+        if not self._traits.state_bytes:
+            return SEQUENCES
+        spare = self._budget - self._needed(cells, 0, whole_window=True)
+        return min(MOST_STATES, max(FEWEST_STATES, spare // 2 // self._traits.state_bytes))
 
     def _grain(self, own: Attention | None) -> int | None:
         return self._remembered(
@@ -229,19 +251,21 @@ class Engine:
     def _remembered(self, kind: type[Result], find: Callable[[], Result], *key: object) -> Result:
         return checks.remembered(kind, [self._weights.digest, self._machine, *key], find)
 
-    def _affordable(self, least: int) -> int:
+    def _needed(self, cells: int, sequences: int, *, whole_window: bool) -> int:
+        parts = self.vocabulary, self._traits, self._weights.size_bytes, self.threads
+        return machine.memory_needed(*parts, cells, sequences, whole_window=whole_window)
+
+    def _affordable(self, least: int, sequences: int, *, whole_window: bool) -> int:
         """The most cells that the budget allows. Raises BadInput if that is under `least`."""
-        fixed, each = machine.memory_needs(
-            self.vocabulary, self._traits, self._weights.size_bytes, self.threads
-        )
-        needed = fixed + least * each
+        needed = self._needed(least, sequences, whole_window=whole_window)
         if needed > self._budget:
             raise BadInput(
                 f"{self._weights.name} needs {-(-needed // MIB):,} MiB with a cache of {least:,} "
                 f"tokens, and the memory budget is {self._budget // MIB:,} MiB. Raise it with "
                 "--memory, or use a smaller model, context or max_tokens."
             )
-        return (self._budget - fixed) // each // _PAGE * _PAGE
+        page = self._needed(PAGE, 0, whole_window=True) - self._needed(0, 0, whole_window=True)
+        return least + (self._budget - needed) // page * PAGE
 
     def _close_context(self) -> None:
         if self._context:
@@ -250,7 +274,7 @@ class Engine:
 
 
 def _paged(cells: int) -> int:
-    return cells + -cells % _PAGE
+    return cells + -cells % PAGE
 
 
 def _stamp(weights: Weights) -> tuple[int, ...]:

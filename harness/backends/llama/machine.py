@@ -1,8 +1,10 @@
 """The build and the machine: what can change a result, and how much of each resource to use."""
 
+import ctypes
 import os
 import platform
 import re
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,8 +12,8 @@ import llama_cpp
 
 from harness.backends.llama import portable
 from harness.backends.llama.checks import Traits
-from harness.backends.llama.model import Model
-from harness.backends.llama.shapes import LONGEST_READ, SEQUENCES
+from harness.backends.llama.model import LIBC, Model
+from harness.backends.llama.shapes import LONGEST_READ, PAGE, SEQUENCES
 from harness.errors import BadInput
 from harness.generation import RuntimeOptions
 from harness.limits import MIB
@@ -78,6 +80,8 @@ def gpu_layers(options: RuntimeOptions) -> int:
 
 def default_threads() -> int:
     """One for each physical core that this process may use: more only get in each other's way."""
+    if sys.platform == "darwin" and (fast := _performance_cores()):
+        return fast
     affinity = getattr(os, "sched_getaffinity", None)
     count = len(affinity(0)) if affinity else os.cpu_count() or 1
     try:
@@ -87,17 +91,39 @@ def default_threads() -> int:
     return max(1, count // 2 if paired else count)
 
 
+def _performance_cores() -> int:
+    """Of a Mac. Each step would wait for the share of an efficiency core."""
+    count, size = ctypes.c_int32(), ctypes.c_size_t(4)
+    for name in (b"hw.perflevel0.physicalcpu", b"hw.physicalcpu"):
+        if LIBC.sysctlbyname(name, ctypes.byref(count), ctypes.byref(size), None, 0) == 0:
+            return count.value
+    return 0
+
+
 def default_budget(weights_bytes: int) -> int:
     return max(_DEFAULT_BUDGET, weights_bytes + _LEAST_BEYOND_WEIGHTS)
 
 
-def memory_needs(model: Model, traits: Traits, weights_bytes: int, threads: int) -> tuple[int, int]:
-    """Upper estimates, in bytes: with an empty cache, and for each cell of it."""
+def memory_needed(
+    model: Model,
+    traits: Traits,
+    weights_bytes: int,
+    threads: int,
+    cells: int,
+    sequences: int,
+    *,
+    whole_window: bool,
+) -> int:
+    """An upper estimate, in bytes. `whole_window`: sliding-window layers keep every cell too."""
     width = model.count(".embedding_length")
     inner = max(model.count(".feed_forward_length"), 4 * width)
     activations = 4 * LONGEST_READ * (3 * inner + 8 * width)
     activations += threads * inner * _BY_COLUMN_AND_THREAD
     vocabulary = model.vocabulary_size * _BY_VOCABULARY_ENTRY
     mask = 2 * 2 * LONGEST_READ
-    fixed = weights_bytes + _PROCESS + vocabulary + activations + traits.state_bytes
-    return fixed, traits.cell_bytes + mask + threads * _BY_CELL_AND_THREAD
+    fixed = weights_bytes + _PROCESS + vocabulary + activations + sequences * traits.state_bytes
+    masks = mask * (2 if traits.window else 1)
+    each = traits.cell_bytes + masks + threads * _BY_CELL_AND_THREAD
+    in_window = traits.window * sequences + LONGEST_READ + PAGE
+    unkept = 0 if whole_window else max(0, cells - in_window)
+    return fixed + cells * each - unkept * traits.window_cell_bytes

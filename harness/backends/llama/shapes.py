@@ -26,6 +26,7 @@ SHORTEST_TILED = 64
 LONGEST_READ = 512
 LONGEST_STEP = 56
 SEQUENCES = 64
+PAGE = 256  # llama.cpp rounds a cache up to a multiple of this many cells
 
 Logits = NDArray[np.float32]
 

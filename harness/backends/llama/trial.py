@@ -20,19 +20,20 @@ def _traits(path: Path) -> dict[str, int]:
     model = Model(path, n_gpu_layers=0, use_extra_bufts=False)
     model.tokenize("Olá, {42}\n", special=True)
     context = Context(model, 256, 1, 1)
-    sizes = []
+    whole, partial = [], []
     for position in range(2):
         context.step([Run(0, position, [0])])
-        sizes.append(context.state_bytes(0))
+        whole.append(context.state_bytes(0))
+        partial.append(context.state_bytes(0, partial=True))
     context.close()
+    window = llama_cpp.llama_model_n_swa(model.handle)
+    recurrent = llama_cpp.llama_model_is_recurrent(model.handle)
+    recurrent |= llama_cpp.llama_model_is_hybrid(model.handle)
     return {
-        "cell_bytes": sizes[1] - sizes[0],
-        "state_bytes": sizes[0],
-        "rolls_back": not (
-            llama_cpp.llama_model_is_recurrent(model.handle)
-            or llama_cpp.llama_model_is_hybrid(model.handle)
-            or llama_cpp.llama_model_n_swa(model.handle)
-        ),
+        "cell_bytes": whole[1] - whole[0],
+        "window": window,
+        "window_cell_bytes": partial[1] - partial[0] if window else 0,
+        "state_bytes": whole[0] if recurrent else 0,
     }
 
 

@@ -27,13 +27,19 @@ WIDTH = 64
 
 
 def write_tiny(
-    path, template=TURNS, architecture="llama", change=lambda writer: None, scale=0.3, tensors=None
+    path,
+    template=TURNS,
+    architecture="llama",
+    change=lambda writer: None,
+    scale=0.3,
+    tensors=None,
+    layers=2,
 ):
     """`tensors(writer)` describes the layers, and gives the shapes of all but the embedding."""
     writer = gguf.GGUFWriter(path, architecture)
     writer.add_context_length(2048)
     writer.add_embedding_length(WIDTH)
-    writer.add_block_count(2)
+    writer.add_block_count(layers)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
     writer.add_tokenizer_model("llama")
@@ -48,7 +54,7 @@ def write_tiny(
     else:
         layer = _mamba(writer) if architecture == "mamba" else _llama(writer)
         shapes |= {"output_norm.weight": (WIDTH,)}
-        shapes |= {f"blk.{n}.{name}": shape for n in range(2) for name, shape in layer.items()}
+        shapes |= {f"blk.{n}.{name}": shape for n in range(layers) for name, shape in layer.items()}
     change(writer)
     rng = np.random.default_rng(0)
     for name, shape in shapes.items():

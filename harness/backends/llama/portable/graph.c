@@ -100,6 +100,13 @@ static bool is_usual_attention(const tensor *node) {
            mask->ne[3] == q->ne[3];
 }
 
+/* One gate for each head, and no snapshots of earlier states. */
+static bool is_usual_recurrence(const tensor *node) {
+    const int64_t sequences = node->src[2]->ne[3];
+    return node->op_params[0] == 1 && node->src[3]->ne[0] == 1 &&
+           node->src[0]->ne[3] == sequences && node->src[1]->ne[3] == sequences;
+}
+
 static bool only_moves(const tensor *node) {
     switch (node->op) {
     case GGML_OP_NONE:
@@ -175,6 +182,8 @@ static operation *choose(const tensor *node, const session *s, settings *given) 
         return second || node->src[2] ? NULL : soft_max;
     case GGML_OP_SSM_CONV:
         return has_floats(second) ? convolve : NULL;
+    case GGML_OP_GATED_DELTA_NET:
+        return is_usual_recurrence(node) ? delta_rule : NULL;
     case GGML_OP_ROPE:
         return reads_rotation(node, &given->rope) ? rotate : NULL;
     case GGML_OP_UNARY:

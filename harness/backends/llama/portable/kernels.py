@@ -56,6 +56,7 @@ class Kernels:
         library.log_probabilities.argtypes = (c_void_p, c_int64, c_void_p)
         library.add_noise.restype = library.known_answers.restype = None
         library.add_noise.argtypes = (c_void_p, c_void_p, c_int64, c_uint64, c_double)
+        library.exponentiate.restype, library.exponentiate.argtypes = None, (c_void_p, c_int64)
         self.library = library
         self.name: str = library.kernel_name().decode()
         self.hook = ctypes.cast(library.take_over, c_void_p).value or 0  # llama.cpp's `cb_eval`

@@ -158,6 +158,19 @@ static void sampling(bench *b) {
     conclude(b, "sampling");
 }
 
+static void recurrence(bench *b) {
+    enum { HEAD = 24, TOKENS = 5 };
+    float keys[HEAD * TOKENS], gates[2 * TOKENS], rates[2 * TOKENS];
+    for (int i = 0; i < HEAD * TOKENS; i++) keys[i] = b->b[i] / 8;
+    for (int i = 0; i < 2 * TOKENS; i++) gates[i] = -i / 7.0f, rates[i] = 1 - i / 11.0f;
+    tensor q = floats_in(b->a, HEAD, 1, TOKENS), k = floats_in(keys, HEAD, 1, TOKENS);
+    tensor v = floats_in(b->a + 999, HEAD, 2, TOKENS), state = floats_in(b->b + 999, HEAD, HEAD, 2);
+    tensor gate = floats_in(gates, 1, 2, TOKENS), rate = floats_in(rates, 1, 2, TOKENS);
+    CHECK(floats_in(b->out, 2 * HEAD, TOKENS + HEAD, 1), GATED_DELTA_NET,
+          .sources = {&q, &k, &v, &gate, &rate, &state}, .parameters = {WHOLE(1)});
+    conclude(b, "recurrence");
+}
+
 void known_answers(void (*report)(const char *name, uint64_t digest)) {
     bench *b = borrow(sizeof *b);
     b->digest = b->state = 1;
@@ -178,5 +191,6 @@ void known_answers(void (*report)(const char *name, uint64_t digest)) {
     rotations(b);
     elements(b);
     sampling(b);
+    recurrence(b);
     give_back(b);
 }

@@ -25,4 +25,5 @@ KNOWN_ANSWERS = {
     "elements": "927c1bfca04fc622",
     "rows": "85df73259f36b88f",
     "sampling": "9556a7520ae556e0",
+    "recurrence": "60d406fc374dc819",
 }

@@ -28,7 +28,7 @@ static inline tensor by_head(tensor t) {
 
 typedef struct {
     enum ggml_op op;
-    tensor *sources[5];
+    tensor *sources[6];
     union {
         int32_t whole;
         float real;

@@ -39,6 +39,7 @@ operation attend;                                                    /* attentio
 operation rotate;                                                    /* rotation.c */
 operation combine, apply, apply_gate, rescale, store_rows, convolve; /* elements.c */
 operation normalize, soft_max, sum_rows, sort_rows;                  /* rows.c */
+operation delta_rule;                                                /* recurrence.c */
 
 /* graph.c */
 bool take_over(tensor *node, bool asking, void *opened);
@@ -49,6 +50,7 @@ matrix matrix_of(const tensor *weights, int64_t i2, int64_t i3, ggml_to_float_t 
 
 /* sampling.c */
 bool log_probabilities(const float *logits, int64_t count, float *out);
+void exponentiate(float *numbers, int64_t count);
 void add_noise(double *scores, const int64_t *ids, int64_t count, uint64_t key, double temperature);
 
 INLINE void *at(const tensor *t, int64_t i1, int64_t i2, int64_t i3) {

@@ -34,6 +34,13 @@ bool log_probabilities(const float *logits, int64_t count, float *out) {
     return sound;
 }
 
+/* Each number becomes its exponential. */
+void exponentiate(float *numbers, int64_t count) {
+    const uint64_t mode = swap_mode(STANDARD_MODE);
+    for (int64_t k = 0; k < count; k++) numbers[k] = exponential(numbers[k]);
+    swap_mode(mode);
+}
+
 /* Between 0 and 1: output number `id` of the generator SplitMix64, seeded with `key`. */
 INLINE double uniform(uint64_t key, uint64_t id) {
     uint64_t z = key + (id + 1) * 0x9e3779b97f4a7c15;

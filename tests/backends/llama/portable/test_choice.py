@@ -5,14 +5,12 @@ import platform
 from contextlib import closing
 
 import llama_cpp
-import numpy as np
 import pytest
 
-from harness.backends.llama import checks, context, plain
+from harness.backends.llama import checks, context
 from harness.backends.llama.portable import kernels
 from harness.errors import BadInput, InfrastructureError
 from tests.backends.llama.portable import builds
-from tests.backends.llama.portable.families import FAMILIES, write_family
 from tests.backends.llama.tiny import answers, ask, opened, write_tiny
 from tests.support.commands import write_suite
 from tests.support.forgery import stop_after
@@ -84,25 +82,6 @@ def test_a_variable_that_spoils_answers_or_means_nothing_is_refused(tiny, monkey
     monkeypatch.setenv(name, "1")
     with pytest.raises(BadInput, match=name):
         outcome(tiny)
-
-
-@pytest.mark.parametrize("architecture", FAMILIES)
-def test_other_families_get_llama_cpps_function_and_the_same_bits(
-    tmp_path, monkeypatch, architecture
-):
-    path = write_family(tmp_path / "model.gguf", architecture)
-    _, preflight, generations = outcome(path, arithmetic="portable")
-    assert (preflight.execution["path"] == "batched") == (architecture == "qwen3moe")
-    rows = []
-    for arithmetic in ("portable", "llama.cpp"):
-        with closing(opened(path, arithmetic=arithmetic)) as backend:
-            rows.append(np.array([*backend.distributions(REQUESTS[1], generations[1].tokens)]))
-    assert np.median(abs(rows[0] - rows[1])) < 0.002 * rows[1].std()
-    monkeypatch.setattr(plain, "_CHUNK", 7)
-    for kernel in builds.native_kernels():
-        builds.choose_kernel(monkeypatch, kernel)
-        with closing(opened(path, arithmetic="portable", threads=2)) as backend:
-            assert [answers(backend, [request])[0] for request in REQUESTS] == generations
 
 
 def test_an_operation_that_is_not_defined_is_named(tmp_path):

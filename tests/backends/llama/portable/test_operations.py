@@ -270,3 +270,28 @@ def test_what_is_not_defined_is_refused_by_name(kernels):
         )
     with pytest.raises(Refused, match="operation FLASH_ATTN_EXT "):
         attend(kernels, *drawn(), alibi=8.0)
+
+
+def test_the_delta_rule_agrees_with_double_precision(kernels):
+    sequences, tokens, heads, width = 2, 9, 4, 24
+    q, k = normal(sequences, tokens, 2, width), normal(sequences, tokens, 2, width, seed=1) / 5
+    v, before = normal(sequences, tokens, heads, width), normal(sequences, heads, width, width)
+    gate, rate = (abs(normal(sequences, tokens, heads, 1, seed=n)) / 3 for n in (2, 3))
+    arguments = q, k, v, -gate, rate, before, ctypes.c_int64(1)
+    state, results = before.astype(float), []
+    for t in range(tokens):
+        query, key = (np.tile(x[:, t], (1, 2, 1)) for x in (q, k))
+        state *= np.exp(-gate[:, t, :, :, None].astype(float))
+        change = (v[:, t] - np.einsum("shji,shi->shj", state, key)) * rate[:, t]
+        state += change[..., None] * key[:, :, None]
+        results.append(np.einsum("shji,shi->shj", state, query) / np.sqrt(width))
+    exact = np.append(np.stack(results, 1), state)
+    for computer in (kernels, None):
+        found = computed(computer, "gated_delta_net", *arguments, threads=3)
+        assert found == pytest.approx(exact, abs=3e-6)
+
+
+def test_filters_weigh_tokens_as_double_precision_does(kernels):
+    x = -abs(normal(1000) * 15)
+    found = PortableSampling(kernels).exponentials(x)
+    assert found == pytest.approx(np.exp(x.astype(float)), rel=2 * 2 * EPSILON, abs=2e-28)

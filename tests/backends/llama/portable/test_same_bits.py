@@ -1,5 +1,6 @@
 """The promise: the committed digests come out of every kernel, compiler and processor."""
 
+import ctypes
 import os
 import subprocess
 from contextlib import closing
@@ -16,6 +17,7 @@ from harness.backends.llama.portable.known_answers import KNOWN_ANSWERS
 from harness.backends.llama.sampling import noise_key
 from harness.digest import digest_text
 from tests.backends.llama.portable import builds
+from tests.backends.llama.portable.families import FAMILIES, write_family
 from tests.backends.llama.test_exactness import SUITE
 from tests.backends.llama.tiny import answers, ask, opened
 
@@ -124,3 +126,33 @@ def test_builds_give_the_engines_answers_alone_and_in_a_batch(program, plans, gg
     for answer, token, bits in program(build)("transformer", gguf(level), given=plans[level]):
         texts[int(answer)].append((int(token), int(bits)))
     assert digest(texts[:2]) == digest(texts[2:]) == DIGESTS[level][0]
+
+
+@pytest.fixture(scope="module")
+def recorder(tmp_path_factory):
+    library = tmp_path_factory.mktemp("recorder") / "recorder.so"
+    command = ["gcc", *builds.STRICT, "-DRECORDER", "-shared", "-fPIC", "-o", library]
+    command += [f"-I{compiler.ggml_headers()}", f"-I{kernels.FILES[0].parent}"]
+    subprocess.run([*command, HERE / "nodes_on_tape.c"], check=True)
+    return ctypes.CDLL(str(library))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("build", [b for b in BUILDS if b.kernel == "neon"][:1], ids=str)
+def test_every_node_of_a_family_has_the_same_bits_on_aarch64(
+    program, recorder, build, family, tmp_path, monkeypatch
+):
+    """llama.cpp's other nodes only move numbers."""
+    requests = [ask(f"case {n}", "a rule " * 5, max_tokens=3) for n in range(2)]
+    with closing(opened(write_family(tmp_path / "m.gguf", family))) as backend:
+        expected = answers(backend, requests)
+    monkeypatch.setenv("LLAMA_GRAPH_REUSE_DISABLE", "1")  # a used node no longer says what it was
+    with closing(opened(tmp_path / "m.gguf")) as backend:
+        assert backend.identity.arithmetic == "portable"
+        loaded = kernels.load()
+        recorder.start(bytes(tmp_path / "tape"), ctypes.c_void_p(loaded.hook))
+        monkeypatch.setattr(loaded, "hook", ctypes.cast(recorder.record, ctypes.c_void_p).value)
+        assert answers(backend, requests) == expected
+        recorder.stop()
+    [[nodes, same]] = program(build)("nodes_on_tape", tmp_path / "tape")
+    assert int(nodes) == int(same) > 100
