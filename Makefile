@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --constraint constraints.txt
+INSTALL := $(PIP) --quiet
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-# The harness never uses llama.cpp's multimodal library, and it takes minutes to compile.
-export CMAKE_ARGS += -DLLAVA_BUILD=OFF
+# Only the parts of llama.cpp that the engine uses. On a Mac, METAL=ON keeps the GPU.
+METAL ?= OFF
+export CMAKE_ARGS += -DLLAVA_BUILD=OFF -DHARNESS_METAL=$(METAL) \
+	"-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/harness/backends/llama/build.cmake"
 
 .PHONY: demo test lint format servers
 
@@ -31,8 +34,10 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("harness needs Python 3.11 or later: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 
+# llama-cpp-python comes first and not quietly, so that pip shows its size and that it is at work.
 .venv/installed-llama: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. The first time, llama.cpp compiles for several minutes."
+	$(PIP) --no-deps llama-cpp-python
 	$(INSTALL) --editable '.[llama]'
 	touch $@
 
