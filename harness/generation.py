@@ -5,9 +5,9 @@ A Request has no place for an id, an expected answer or a rationale, so none can
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Protocol, runtime_checkable
+from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from harness.documents import Model
 from harness.stored import Recomputed, Replayed, Since, Stored, Trusted
@@ -17,17 +17,39 @@ MAX_SEED = 2**31 - 1
 _SINCE_ARITHMETIC = ("arithmetic", "compiler_flags")
 Arithmetic = Literal["portable", "llama.cpp"]
 Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
+Effort = Literal["low", "medium", "high"]
+_Count = Annotated[int, Field(ge=1, le=2**24)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Stop = Annotated[str, Field(min_length=1, max_length=1000)]
+_Stops = Annotated[list[_Stop], Field(min_length=1, max_length=16)]
 IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
+FOLD = "To put the instructions in the user message instead, use --set system_role=false."
 
 
 class Decoding(Stored):
-    """How one request is decoded. Every other sampler is off: no top-k, top-p or penalty."""
+    """How one request is decoded. A setting that is None is off, and so is every other sampler."""
 
     temperature: Recomputed[Annotated[float, Field(ge=0, le=10)]] = 0.0
     seed: Recomputed[Annotated[int, Field(ge=0, le=MAX_SEED)]] = 42
     context: Recomputed[Annotated[int, Field(ge=16, le=2**24)]] = 4096
     max_tokens: Recomputed[Annotated[int, Field(ge=1, le=2**24)]] = 256
     thinking: Recomputed[bool] = False
+    thinking_budget: Annotated[Recomputed[_Count | None], Since(2)] = None  # of `max_tokens`
+    reasoning_effort: Annotated[Recomputed[Effort | None], Since(2)] = None
+    # After the temperature and the schema, in this order.
+    top_k: Annotated[Recomputed[_Count | None], Since(2)] = None
+    top_p: Annotated[Recomputed[_Share | None], Since(2)] = None
+    min_p: Annotated[Recomputed[_Share | None], Since(2)] = None
+    stop: Annotated[Recomputed[_Stops | None], Since(2)] = None  # texts that end the answer
+
+    def decoding(self) -> dict[str, Any]:
+        """Without the settings that are off."""
+        return self.model_dump(include=set(Decoding.model_fields))
+
+    @property
+    def filters(self) -> dict[str, float]:
+        """Those that are set, in the order in which they apply."""
+        return self.model_dump(include={"top_k", "top_p", "min_p"})
 
 
 class Settings(Decoding):
@@ -35,6 +57,16 @@ class Settings(Decoding):
 
     constrain: Recomputed[bool] = True
     repeats: Recomputed[Annotated[int, Field(ge=1, le=1000)]] = 1
+    # False: the instructions open the first user message.
+    system_role: Annotated[Recomputed[bool], Since(2)] = True
+
+    @model_validator(mode="after")
+    def _thinks_enough(self) -> Self:
+        if (self.thinking_budget or self.reasoning_effort) and not self.thinking:
+            raise ValueError("thinking_budget and reasoning_effort need thinking = true")
+        if (self.thinking_budget or 0) >= self.max_tokens:
+            raise ValueError("thinking_budget is a part of max_tokens, so it must be smaller")
+        return self
 
 
 class ToolCall(Model):
@@ -105,6 +137,8 @@ class Identity(Stored):
 
     def as_recorded_by(self, earlier: "Identity") -> "Identity":
         """Without what the release that recorded `earlier` did not look at."""
+        if self.runtime == earlier.runtime == "openai" and not earlier.quantization:
+            return self.but(quantization=None)
         if self.arithmetic != earlier.arithmetic or "arithmetic" in earlier.build:
             return self
         return self.but(build={k: v for k, v in self.build.items() if k not in _SINCE_ARITHMETIC})

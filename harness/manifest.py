@@ -169,7 +169,9 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
             digests = manifest.parts.get(key, "none"), parts.get(key, "none")
             yield Finding(_PART_FILES.get(key, key), "it has changed", *digests)
     # New instructions change every prompt; naming each case would bury the cause.
-    explained = {"request"} if {"instructions", "template", "steps"} & set(changed) else set()
+    reworded = {"instructions", "template", "steps"} & set(changed)
+    moved = manifest.settings.system_role != suite.settings.system_role
+    explained = {"request"} if reworded or moved else set()
     yield from _case_drift(manifest, suite, explained)
 
 
@@ -203,7 +205,7 @@ def headings(of: Manifest | SuiteConfig, name: str) -> dict[str, Any]:
 
 def _parts(suite: Suite) -> dict[str, str]:
     texts = {
-        "instructions": suite.instructions,
+        "instructions": suite.instructions or None,
         "template": suite.template,
         "rules": suite.rules_source,
     }

@@ -105,8 +105,8 @@ def test_an_edited_manifest_is_a_finding_and_a_newer_one_is_refused(harness, tmp
     manifest = read_json("m.json")
     (tmp_path / "m.json").write_text(json.dumps(manifest | {"models": [{"model": "x"}]}))
     assert "edited after it was frozen" in harness("verify", "m.json", status=1).stdout
-    (tmp_path / "m.json").write_text(json.dumps(manifest | {"format": 2, "new": 1}))
-    assert "format 2" in harness("verify", "m.json", status=2).stderr
+    (tmp_path / "m.json").write_text(json.dumps(manifest | {"format": 99, "new": 1}))
+    assert "format 99" in harness("verify", "m.json", status=2).stderr
 
 
 def test_a_suite_that_no_new_version_or_setting_concerns_keeps_its_released_digest():

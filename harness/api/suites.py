@@ -59,15 +59,22 @@ def load_suite(
 
 def build_suite(
     name: str,
-    instructions: str,
+    instructions: str | None,
     cases: Iterable[Mapping[str, Any]],
     *,
     answer: type[BaseModel] | Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     grading: Mapping[str, Any] | None = None,
 ) -> Suite:
-    """A suite in memory. `answer` is a pydantic model or a JSON Schema; None is free text."""
+    """A suite in memory. `answer` is a pydantic model or a JSON Schema; None is free text.
+
+    With `instructions` None, there is no system message.
+    """
     table = {"name": name, "settings": dict(settings or {}), "grading": dict(grading or {})}
+    if instructions is None:
+        table["prompt"] = {"instructions": False}
+    else:
+        instructions = load.clean_instructions(re.sub(r"\r\n?", "\n", instructions), "instructions")
     schema = None
     if answer is not None:
         source = answer.model_json_schema() if isinstance(answer, type) else answer
@@ -76,7 +83,7 @@ def build_suite(
     rows = ((f"cases[{n}]", _json_data(case, f"cases[{n}]")) for n, case in enumerate(cases))
     return Suite(
         config=SuiteConfig.parse(table, "build_suite"),
-        instructions=load.clean_instructions(re.sub(r"\r\n?", "\n", instructions), "instructions"),
+        instructions=instructions or "",
         schema=schema,
         cases=load.collect_cases(rows),
     )

@@ -19,7 +19,8 @@ _NONSENSE = re.compile(
 def guessed_files(suite: Suite) -> list[Path]:
     if suite.folder is None:
         return []
-    paths = [suite.folder / suite.config.prompt.instructions]
+    told = suite.config.prompt.instructions
+    paths = [suite.folder / told] if told else []
     cases = cases_file(suite.folder, suite.config, suite.selection, suite.rules)
     if cases and not suite.config.cases.encoding and not cases.suffix.lower().startswith(".xls"):
         paths.append(cases)

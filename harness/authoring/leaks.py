@@ -32,7 +32,7 @@ def leaks(suite: Suite) -> Iterator[Finding]:
     seen = defaultdict(list)
     for case in suite.cases:
         try:
-            prompt = folded("\n".join(m.content for m in suite.messages(case)[1:]))
+            prompt = folded("\n".join(m.content for m in suite.own_messages(case)))
         except BadInput:
             continue  # already an error
         if problem := _outright(suite, case, prompt, instructions):

@@ -72,7 +72,7 @@ def prompt_key(suite: Suite, case: Case) -> bytes:
     if suite.template is None and not suite.config.prompt.conversation:
         text = as_text(case.input)
     else:
-        text = dumps([message.plain() for message in suite.messages(case)[1:]])
+        text = dumps([message.plain() for message in suite.own_messages(case)])
     return fingerprint(text)
 
 

@@ -7,6 +7,7 @@ case text into control tokens. So the prompt is rendered, tokenized and complete
 import json
 import math
 import re
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,19 +15,21 @@ from urllib.parse import quote
 from harness.backends import server
 from harness.backends.address import is_loopback
 from harness.backends.server import ServerBackend, too_long
-from harness.backends.transport import Reply, Shape, Transport
+from harness.backends.thinking import Thinking
+from harness.backends.transport import Rejected, Reply, Shape, Transport
 from harness.digest import digest_text
 from harness.documents import brief, dumps
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import Generation, Identity, Preflight, PromptSize, Request, RuntimeOptions
+from harness.thoughts import has_thought, thought_apart
 from harness.weights.cache import weights_digest
 from harness.weights.header import read_header
 
 # The command line or the GGUF file sets whatever a request leaves out.
-_NEUTRAL: dict[str, Any] = {"samplers": ["temperature"], "dynatemp_range": 0, "mirostat": 0}
+_NEUTRAL: dict[str, Any] = {"dynatemp_range": 0, "mirostat": 0}
 _NEUTRAL |= {"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1, "presence_penalty": 0}
 _NEUTRAL |= {"frequency_penalty": 0, "ignore_eos": False, "logit_bias": [], "stop": []}
-_THINK, _END_THINK = "<think>", "</think>"
+_FIXED_DAY = {"date_string": "01 Jan 2025"}  # the engine's, as Llama 3's templates spell it
 _HEADER_BYTES = 64 * 2**20  # more than any GGUF's metadata
 
 
@@ -84,6 +87,7 @@ class LlamaServerBackend(ServerBackend):
         super().__init__(transport, options)
         transport.label = "llama-server"
         self._name, self._properties = name, properties
+        self._thinking = Thinking(properties.chat_template, f"'{name}'")
         self._root = transport.url.path.removesuffix("/v1")
         file_name = re.split(r"[/\\]", properties.model_path)[-1]
         if name.lower() not in f"{file_name} {properties.model_alias}".lower():
@@ -105,7 +109,11 @@ class LlamaServerBackend(ServerBackend):
         )
 
     def measure(self, request: Request) -> PromptSize:
-        return PromptSize(len(self._prompt(request, [])[1]))
+        try:
+            return PromptSize(len(self._prompt(request, [])[1]))
+        except Rejected as error:
+            self._blame_the_system_message(request, error)
+            raise
 
     def confirm(self) -> None:
         path = f"{self._root}/props?model={quote(self._name, safe='')}"
@@ -123,7 +131,14 @@ class LlamaServerBackend(ServerBackend):
                 f"request {self.context_limit}. Start it with -c {sample.context} -np 1."
             )
         self._prompt(server.probe_request(sample), [])
+        messages = dumps(server.chat_messages(sample))
+        render = partial(self._template, messages, retries=[])
+        self._thinking.confirm(sample, render, partial(self._complete, retries=[]))
+        dated = "strftime_now" in self._properties.chat_template
+        dated &= "date_string" not in self._properties.chat_template
+        warning = "llama-server gives this model's template today's date, so prompts change daily."
         return Preflight(
+            warnings=[warning] if dated else [],
             applied=server.applied_settings(sample, context=self.context_limit),
             execution={"api": "native", "prompt_cache": "off"},
             unconfirmed=[] if self._file else ["weights"],
@@ -134,34 +149,54 @@ class LlamaServerBackend(ServerBackend):
         # Checked here too, since a server started with --context-shift would slide in silence.
         if len(prompt) + request.max_tokens > min(request.context, self.context_limit):
             raise too_long(len(prompt), request, min(request.context, self.context_limit))
-        thinking, spent = None, []
-        if request.thinking:  # in a request of its own, so that the schema binds only the answer
-            thought = self._continue(request, prompt, retries, stop=[_END_THINK])
-            thinking, spent = thought.content, thought.tokens
-        if request.thinking and (thought.stop_type != "word" or len(spent) >= request.max_tokens):
-            answer, tokens, ended = "", spent, thought.stop_type == "eos"
-        else:
+        marks, thinking, spent = self._thinking.marks, None, list[int]()
+        answer, ended = "", False
+        if marks and request.thinking:  # by itself, so that the schema binds only the answer
+            cap = request.thinking_budget or request.max_tokens
+            thought = self._continue(request, prompt, retries, stop=[marks.closes], n_predict=cap)
+            thinking, spent, ended = thought.content, thought.tokens, thought.stop_type == "eos"
+            if thought.stop_type == "word":
+                spent = spent + self._ids(marks.lead, retries)
+            elif request.thinking_budget and not ended:
+                spent = spent + self._ids(marks.closes + marks.lead, retries)
+        if not ended and len(spent) < request.max_tokens:
             schema = server.sent_schema(request)
             fields: dict[str, Any] = {} if schema is None else {"json_schema": schema}
             fields["n_predict"] = request.max_tokens - len(spent)
+            fields["stop"] = self._thinking.stops(request)
             reply = self._continue(request, prompt + spent, retries, **fields)
-            answer, tokens, ended = reply.content, spent + reply.tokens, reply.stop_type == "eos"
-        return Generation(
+            answer, spent, ended = reply.content, spent + reply.tokens, reply.stop_type != "limit"
+        generation = Generation(
             text=answer,
             finish="stop" if ended else "length",
             thinking=thinking,
             prompt_tokens=len(prompt),
-            output_tokens=len(tokens),
-            tokens=tokens,
+            output_tokens=len(spent[: request.max_tokens]),
+            tokens=spent[: request.max_tokens],
             prompt_digest=digest_text(text),
         )
+        return thought_apart(generation) if marks else generation
+
+    def _has_thought(self, sample: Request, reply: Generation) -> bool:
+        return sample.thinking or has_thought(reply)  # the prompt opened it, if it was asked for
+
+    def _ids(self, text: str, retries: list[str]) -> list[int]:
+        return [token.id for token in self._tokenize(text, retries)] if text else []
+
+    @cached_property
+    def _spelled_out(self) -> list[str]:
+        """The server leaves control tokens out of its text, but for these."""
+        marks = self._thinking.marks
+        return list(self._controls(marks.opens + marks.closes + marks.trail, [])) if marks else []
 
     def _continue(
         self, request: Request, prompt: list[int], retries: list[str], **fields: Any
     ) -> _Completion:
         asked = {"temperature": request.temperature, "seed": request.seed, **_NEUTRAL}
-        asked |= {"n_predict": request.max_tokens, **fields}
+        asked |= {"n_predict": request.max_tokens, **fields, **request.filters}
+        asked["samplers"] = ["temperature", *request.filters]
         body = {**asked, "prompt": prompt, "cache_prompt": False, "return_tokens": True}
+        body["preserved_tokens"] = self._spelled_out
         reply = self._post("completion", _Completion, body, retries)
         if asked.pop("json_schema", None) is None:
             asked["grammar"] = ""
@@ -205,18 +240,14 @@ class LlamaServerBackend(ServerBackend):
         return text, tokens
 
     def _render(self, request: Request, messages: str, retries: list[str]) -> str:
-        switch = {"enable_thinking": request.thinking}
-        body = {"messages": json.loads(messages), "chat_template_kwargs": switch}
-        text = self._post("apply-template", _Prompt, body, retries).prompt
-        opened = text.rstrip().endswith(_THINK)
-        if request.thinking and _THINK not in self._properties.chat_template:
-            raise BadInput(
-                f"The chat template of '{self._name}' has no {_THINK} section. "
-                "Run it with --set thinking=false."
-            )
-        if opened and not request.thinking:
-            raise BadInput(f"'{self._name}' always thinks. Run it with --set thinking=true.")
-        return text + _THINK if request.thinking and not opened else text
+        rendered = self._template(messages, self._thinking.variables(request), retries)
+        return self._thinking.applied(rendered, request)
+
+    def _template(self, messages: str, variables: dict[str, Any], retries: list[str]) -> str:
+        if "strftime_now" in self._properties.chat_template:
+            variables = variables | _FIXED_DAY
+        body = {"messages": json.loads(messages), "chat_template_kwargs": variables}
+        return self._post("apply-template", _Prompt, body, retries).prompt
 
     def _controls(self, text: str, retries: list[str]) -> dict[str, int]:
         """The control tokens that `text` spells. Read as plain text, it never yields their ids."""

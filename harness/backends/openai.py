@@ -10,15 +10,22 @@ from pydantic import Field
 from harness.backends import server
 from harness.backends.address import parse_address
 from harness.backends.llama_server import LlamaServerBackend, Properties
+from harness.backends.lm_studio import find_model
 from harness.backends.server import ServerBackend, probe_request, too_long
 from harness.backends.transport import Rejected, Reply, Transport
 from harness.documents import brief, suggest
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
+from harness.thoughts import has_thought, thought_apart
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
 _EXTENSIONS = {"top_k": -1, "min_p": 0, "repeat_penalty": 1, "repetition_penalty": 1}
-_ENDINGS: dict[str | None, Finish] = {"stop": "stop", "length": "length"}
+# The reasons of OpenAI, TGI, Anthropic, Gemini and Mistral, as gateways pass them on.
+_ENDINGS: dict[str, Finish] = dict.fromkeys(
+    ("stop", "eos_token", "end_turn", "stop_sequence"), "stop"
+)
+_ENDINGS |= dict.fromkeys(("length", "max_tokens", "model_length"), "length")
+_FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii")
 
 
 class _Served(Reply):
@@ -34,11 +41,34 @@ class _Version(Reply):
     version: str
 
 
+class _Part(Reply):
+    type: str = "text"
+    text: str = ""
+    thinking: "str | list[_Part]" = ""
+
+
 class _Message(Reply):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
+
+    @property
+    def text(self) -> str:
+        return _text(self.content or "") or self.refusal or ""
+
+    @property
+    def thinking(self) -> str | None:
+        parts = self.content if isinstance(self.content, list) else []
+        thoughts = [p for p in parts if p.type in ("thinking", "reasoning")]
+        inline = "".join(_text(part.thinking) or part.text for part in thoughts)
+        return self.reasoning_content or self.reasoning or inline or None
+
+
+def _text(content: str | list[_Part]) -> str:
+    if isinstance(content, str):
+        return content
+    return "".join(part.text for part in content if part.type in ("text", "output_text"))
 
 
 class _Choice(Reply):
@@ -46,7 +76,12 @@ class _Choice(Reply):
     finish_reason: str | None = None
 
 
+class _Spent(Reply):
+    reasoning_tokens: int | None = None
+
+
 class _Usage(Reply):
+    completion_tokens_details: _Spent | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
@@ -84,7 +119,8 @@ class OpenAIBackend(ServerBackend):
     def __init__(self, name: str, transport: Transport, options: RuntimeOptions) -> None:
         super().__init__(transport, options)
         self._name, self._base = name, transport.url.path or "/v1"
-        self._extended = True
+        self._extended, self._cap = True, "max_tokens"
+        self._thinks_unseen = False
         self._answered_as: str | None = None
         listing = transport.ask(f"{self._base}/models", _Listing)
         served = {entry.id: entry for entry in listing.data} if listing else {}
@@ -93,8 +129,13 @@ class OpenAIBackend(ServerBackend):
             hint = suggest(name, list(served)[:20])
             raise BadInput(f"The server has no model '{name}' ({hint}).")
         self._ollama = transport.ask(f"{self._base.removesuffix('/v1')}/api/version", _Version)
-        self.context_limit = entry.max_model_len if entry else None
-        self.identity = Identity(model=f"openai:{name}", runtime="openai")
+        self._studio = find_model(transport, self._base, name)
+        self.context_limit = (entry.max_model_len if entry else None) or self._studio.context
+        self.identity = Identity(
+            model=f"openai:{name}",
+            runtime="openai",
+            quantization=self._studio.level,
+        )
 
     def measure(self, request: Request) -> None:
         return None
@@ -103,20 +144,19 @@ class OpenAIBackend(ServerBackend):
         """There is nothing to ask. The model's name is compared in every reply."""
 
     def _inspect(self, sample: Request) -> Preflight:
-        if self.context_limit is not None and self.context_limit < sample.context:
-            raise BadInput(
-                f"The suite asks for a context of {sample.context}, and the server gives "
-                f"{self.context_limit}. Start it with more, or --set context={self.context_limit}."
-            )
+        server.refuse_settings(sample, "A chat API", "thinking_budget")
+        self._require_context(sample)
+        self._studio.require_thinking(sample.thinking)
         warnings = []
-        plain = probe_request(sample, answer_schema=None, max_tokens=4)
-        try:
-            reply = self._complete(plain, [])
-        except Rejected as error:
-            if error.status not in (400, 422):
-                raise
-            self._extended = False
-            reply = self._complete(plain, [])
+        reply = self._negotiate(probe_request(sample, answer_schema=None, max_tokens=4))
+        if not sample.thinking:  # a schema could hide a thought
+            self._require_thinking_as_set(sample.but(answer_schema=None), reply)
+        if self._studio.key:  # it loads a model when first asked
+            self.context_limit = find_model(self._transport, self._base, self._name).context
+            self._require_context(sample)
+        if self._ollama or not self._extended:
+            server.refuse_settings(sample, "This server's chat API", "top_k", "min_p")
+        if not self._extended:
             warnings.append(
                 "The server takes no top-k, min-p, repeat-penalty or thinking setting, "
                 "so its own defaults apply."
@@ -129,14 +169,41 @@ class OpenAIBackend(ServerBackend):
         unconfirmed = ["weights", "context", "seed", "sampling", "prompt"]
         if self.context_limit:
             unconfirmed.remove("context")
-        if sample.thinking and not reply.thinking:
-            unconfirmed.append("thinking")
+        if sample.reasoning_effort:
+            unconfirmed.append("reasoning_effort")
         return Preflight(
             applied=server.applied_settings(sample, context=self.context_limit or sample.context),
-            execution={"api": "chat"},
+            execution={"api": "chat"} | ({} if self._cap == "max_tokens" else {"cap": self._cap}),
             unconfirmed=unconfirmed,
             warnings=warnings,
         )
+
+    def _require_context(self, sample: Request) -> None:
+        if self.context_limit is not None and self.context_limit < sample.context:
+            raise BadInput(
+                f"The suite asks for a context of {sample.context}, and the server gives "
+                f"{self.context_limit}. Start it with more, or --set context={self.context_limit}."
+            )
+
+    def _negotiate(self, probe: Request) -> Generation:
+        """Find what the server takes: the cap's newer name, and the local servers' extensions."""
+        while True:
+            try:
+                return self._complete(probe, [])
+            except Rejected as error:
+                if error.status not in (400, 422):
+                    raise
+                if self._cap == "max_tokens" and "max_completion_tokens" in error.detail:
+                    self._cap = "max_completion_tokens"
+                elif self._extended:
+                    self._extended = False
+                elif probe.reasoning_effort and "reasoning" in error.detail:
+                    server.refuse_settings(probe, "This server", "reasoning_effort")
+                else:
+                    raise
+
+    def _has_thought(self, sample: Request, reply: Generation) -> bool:
+        return has_thought(reply) or self._thinks_unseen
 
     def _probe(self, sample: Request) -> bool:
         if not super()._probe(sample):
@@ -157,18 +224,29 @@ class OpenAIBackend(ServerBackend):
                 f"The server changed from the model {brief(self._answered_as)} to "
                 f"{brief(reply.model)} during the run. Load the first again to resume."
             )
-        if choice.finish_reason in ("abort", "error"):
-            raise InfrastructureError("The server gave up on a request. See its log.")
+        reason = (choice.finish_reason or "").lower()
+        if choice.error or reason in ("abort", "error"):
+            cause = f" ({brief(choice.error, 200)})" if choice.error else ""
+            raise InfrastructureError(f"The server gave up on a request{cause}. See its log.")
+        if reason in _FILTERED:
+            raise InfrastructureError(
+                f"The server's filter blocked a reply ({reason}), so it is not the model's "
+                "answer. Turn the filter off, or leave the case out."
+            )
         if (usage.prompt_tokens or 0) + request.max_tokens > request.context:
             raise too_long(usage.prompt_tokens or 0, request, request.context)
-        unexplained: Finish = "repetition" if self._ollama else "unknown"
-        return Generation(
-            text=choice.message.content or choice.message.refusal or "",
-            finish=_ENDINGS.get(choice.finish_reason, unexplained),
-            thinking=choice.message.reasoning_content or choice.message.reasoning or None,
+        finish = _ENDINGS.get(reason, "repetition" if self._ollama else "unknown")
+        if usage.completion_tokens == request.max_tokens:  # some say `stop` all the same
+            finish = "length"
+        self._thinks_unseen = bool((usage.completion_tokens_details or _Spent()).reasoning_tokens)
+        generation = Generation(
+            text=choice.message.text,
+            finish=finish,
+            thinking=choice.message.thinking,
             prompt_tokens=usage.prompt_tokens or None,
             output_tokens=usage.completion_tokens or None,
         )
+        return thought_apart(generation, opened=request.thinking)
 
     def _body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
@@ -176,13 +254,15 @@ class OpenAIBackend(ServerBackend):
             "messages": server.chat_messages(request),
             "temperature": request.temperature,
             "seed": request.seed,
-            "max_tokens": request.max_tokens,
-            "top_p": 1,
+            self._cap: request.max_tokens,
+            "top_p": request.filters.get("top_p", 1),
             "presence_penalty": 0,
             "frequency_penalty": 0,
         }
         if self._extended:
-            body |= {**_EXTENSIONS, "chat_template_kwargs": {"enable_thinking": request.thinking}}
+            body |= _EXTENSIONS | request.filters
+            body["chat_template_kwargs"] = {"enable_thinking": request.thinking}
+        body |= request.model_dump(include={"stop", "reasoning_effort"})
         if (schema := server.sent_schema(request)) is not None:
             envelope = {"name": "answer", "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": envelope}

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -13,10 +14,12 @@ from typing import Any
 from pydantic_core import from_json
 
 from harness.backends.schemas import Schema, portable
+from harness.backends.thinking import TURN_ON
 from harness.backends.transport import Rejected, Transport
 from harness.documents import brief, dumps
 from harness.errors import BadInput
-from harness.generation import Generation, Message, Preflight, Request, RuntimeOptions
+from harness.generation import FOLD, Generation, Message, Preflight, Request, RuntimeOptions
+from harness.thoughts import has_thought
 
 PROBE_TOKENS = 24
 UNCONSTRAINED = "To grade unconstrained answers, run with --set constrain=false."
@@ -44,7 +47,11 @@ class ServerBackend(ABC):
     def prepare(self, samples: list[Request]) -> Preflight:
         if not samples:
             return Preflight()
-        found = self._inspect(samples[0])
+        try:
+            found = self._inspect(samples[0])
+        except Rejected as error:
+            self._blame_the_system_message(samples[0], error)
+            raise
         unconfirmed, warnings = list(found.unconfirmed), list(found.warnings)
         shown = [self._probe(sample) for sample in samples]
         if not all(shown):
@@ -98,6 +105,17 @@ class ServerBackend(ABC):
         self.confirm()
         return generation.but(seconds=end - start, retries=retries or None)
 
+    def _blame_the_system_message(self, sample: Request, error: Rejected) -> None:
+        """Raise BadInput if the server takes without a system message what it refused with one."""
+        if sample.messages[0].role != "system" or error.status not in (400, 422, 500):
+            return
+        alone = probe_request(sample, answer_schema=None, max_tokens=1)
+        with suppress(Rejected):
+            self._complete(alone.but(messages=alone.messages[1:]), [])
+            raise BadInput(
+                f"{self._transport.label} rejects a system message ({error.detail}). {FOLD}"
+            )
+
     def _probe(self, sample: Request) -> bool:
         """Ask for prose under the real schema. False if the reply shows nothing either way."""
         label, schema = self._transport.label, sent_schema(sample)
@@ -110,11 +128,7 @@ class ServerBackend(ABC):
             raise BadInput(
                 f"{label} rejects the answer schema: {error.detail}. {UNCONSTRAINED}"
             ) from None
-        if reply.thinking and not sample.thinking:
-            raise BadInput(
-                f"This model thinks on {label} although thinking is off. "
-                "Run with --set thinking=true, and a max_tokens that leaves room for it."
-            )
+        self._require_thinking_as_set(sample, reply)
         if schema is None:
             return True
         if not reply.text.strip():
@@ -125,6 +139,28 @@ class ServerBackend(ABC):
                 f"answered with {brief(reply.text, 60)}. {UNCONSTRAINED}"
             )
         return True
+
+    def _require_thinking_as_set(self, sample: Request, reply: Generation) -> None:
+        label, schema = self._transport.label, sent_schema(sample)
+        if schema is not None and reply.finish == "stop" and not reply.text.strip():
+            misplaced = reply.but(text=reply.thinking or "")
+            if misplaced.text.strip() and _obeys(misplaced, schema):
+                raise BadInput(
+                    f"{label} puts a constrained answer in the reasoning, and leaves the answer "
+                    f"empty. {UNCONSTRAINED}"
+                )
+        thought = self._has_thought(sample, reply)
+        if thought and not sample.thinking:
+            raise BadInput(f"{label} returns a thought although thinking is off. {TURN_ON}")
+        if sample.thinking and not thought:
+            unbound = f" The schema may bind too early. {UNCONSTRAINED}" if schema else ""
+            raise BadInput(
+                f"{label} returns no thought although thinking is on. If this model does not "
+                f"think, use --set thinking=false.{unbound}"
+            )
+
+    def _has_thought(self, sample: Request, reply: Generation) -> bool:
+        return has_thought(reply)
 
 
 def sent_schema(request: Request) -> Schema | None:
@@ -143,11 +179,20 @@ def probe_request(sample: Request, **changes: Any) -> Request:
     if sample.messages[0].role == "system":
         messages.insert(0, Message(role="system", content="Use plain words."))
     cap = sample.max_tokens if sample.thinking else min(PROBE_TOKENS, sample.context // 4)
-    return sample.model_copy(update={"messages": messages, "max_tokens": cap, **changes})
+    return sample.but(**{"messages": messages, "max_tokens": cap, "stop": None} | changes)
 
 
 def applied_settings(sample: Request, **changes: Any) -> dict[str, Any]:
-    return sample.model_dump(exclude={"messages", "answer_schema"}) | changes
+    return sample.decoding() | changes
+
+
+def refuse_settings(request: Request, label: str, *names: str) -> None:
+    for name in names:
+        if getattr(request, name) is not None:
+            raise BadInput(
+                f"{label} cannot apply {name}. Leave it out with --set {name}=off, or run the "
+                "weights in process."
+            )
 
 
 def chat_messages(request: Request, *, arguments_as_text: bool = True) -> list[dict[str, Any]]:
@@ -173,7 +218,8 @@ def check_intact(request: Request, prompt: str, label: str) -> None:
         if text not in prompt and dumps(text)[1:-1] not in prompt:
             raise BadInput(
                 f"The chat template of this model on {label} drops or changes the "
-                f"{message.role} message {brief(text, 40)}. Use a model whose template keeps it."
+                f"{message.role} message {brief(text, 40)}. "
+                + (FOLD if message.role == "system" else "Use a model whose template keeps it.")
             )
         for call in message.tool_calls or ():
             if prompt.count(call.name) <= sum(m.content.count(call.name) for m in request.messages):

@@ -37,6 +37,8 @@ class Reply(BaseModel):
 
     model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
 
+    error: Any = None  # some servers send one with HTTP 200, beside an empty answer
+
 
 Shape = TypeVar("Shape", bound=Reply)
 
@@ -123,11 +125,14 @@ class Transport:
             if not self._retry:
                 raise
             status, data = _retried(error, attempt)
+        what = f"HTTP {status}"
         if status == 200:
+            what = "a reply that cannot be read"
             with suppress(ValidationError):
-                return shape.model_validate_json(data)
+                if not (reply := shape.model_validate_json(data)).error:
+                    return reply
+                what = "an error"
         detail = self._detail(data)
-        what = "a reply that cannot be read" if status == 200 else f"HTTP {status}"
         raise Rejected(f"{self.label} answered {path} with {what}: {detail}.", status, detail)
 
     def ask(self, path: str, shape: type[Shape]) -> Shape | None:
@@ -152,10 +157,9 @@ class Transport:
             if len(data := reply.read(limits.LINE_BYTES)) >= limits.LINE_BYTES:
                 reply.close()
                 raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
+            self._require_in_time(started)  # a body with no stated length just ends when cut off
         except urllib3.exceptions.HTTPError as error:
-            if time.monotonic() - started >= self._timeout:
-                late = f"{self.label} gave no reply within {self._timeout:g} s"
-                raise InfrastructureError(f"{late}. If it is only slow, raise --timeout.") from None
+            self._require_in_time(started)
             reason = error.__cause__ or error.args[-1]
             failures.append(type(reason).__name__)
             # Silence has already cost seconds, so it gets no second try.
@@ -178,6 +182,11 @@ class Transport:
                 again.wait = max(0.0, date.timestamp() - time.time()) if date else float(later)
         raise again
 
+    def _require_in_time(self, started: float) -> None:
+        if time.monotonic() - started >= self._timeout:
+            late = f"{self.label} gave no reply within {self._timeout:g} s"
+            raise InfrastructureError(f"{late}. If it is only slow, raise --timeout.") from None
+
     def _no_answer(self, cause: str) -> str:
         advice = "Start it, or give its address with --host."
         return f"{self.label} does not answer at {self.url.geturl()} ({cause}). {advice}"
@@ -192,11 +201,17 @@ class Transport:
         return type(base.__name__, (base,), {"connect": connect})
 
     def _watch(self) -> None:
-        """llama-server b9222 closes its port on SIGTERM, then hangs with its connections open."""
-        while not self._closed.wait(WATCH_SECONDS):
+        """Ends the waits that no socket's timeout ends.
+
+        A reply may trickle in for ever. llama-server b9222 closes its port on SIGTERM, then hangs
+        with its connections open.
+        """
+        while not self._closed.wait(min(WATCH_SECONDS, self._timeout / 4)):
             for sock in [sock for sock in list(self._sockets) if sock.fileno() < 0]:
                 del self._sockets[sock]
             waited = time.monotonic() - min(self._waiting.copy().values(), default=inf)
+            if waited >= self._timeout:
+                self._hang_up()
             for peer in set(self._sockets.copy().values()) if waited > WATCH_SECONDS else ():
                 try:
                     socket.create_connection(peer[:2], WATCH_SECONDS).close()

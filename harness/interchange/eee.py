@@ -115,6 +115,7 @@ class Entry:
         """Readers take these for facts, so a setting that nobody confirmed is left out."""
         names = {"temperature": "temperature", "max_tokens": "max_tokens", "thinking": "reasoning"}
         settings, unconfirmed = self._run.suite.settings, self._run.info.preflight.unconfirmed
+        names |= {key: key for key in ("top_k", "top_p") if getattr(settings, key) is not None}
         return {names[key]: getattr(settings, key) for key in names if key not in unconfirmed}
 
     def _sample(self, record: Record) -> dict[str, Any]:
@@ -123,7 +124,7 @@ class Entry:
         case = suite.cases[record.case]
         given = {"raw": as_text(case.input), "reference": [as_text(case.expected)]}
         messages = [*record.request.messages, Message(role="assistant", content=generation.text)]
-        last, single = len(messages) - 1, len(messages) == 3
+        last, single = len(messages) - 1, len(messages) == 2 + suite.has_system_message
         output = {"raw": [generation.text]}
         transcript = [_message(*item) for item in enumerate(messages)]
         if generation.thinking:
@@ -131,7 +132,7 @@ class Entry:
             transcript[last]["reasoning_trace"] = generation.thinking
         details = {"repeat": record.repeat, "finish": generation.finish, **grade.plain()}
         details |= case.model_dump(include={"pair", "family"}, exclude_none=True)
-        if single:
+        if single and suite.instructions:
             details["instructions"] = suite.instructions
         return {
             "schema_version": VERSION,

@@ -35,7 +35,9 @@ def log_text(run: Run) -> Iterator[str]:
 def _header(run: Run) -> dict[str, Any]:
     info, suite = run.info, run.suite
     model, total = info.identity.model, len(suite.cases) * suite.settings.repeats
-    config = suite.settings.model_dump(include={"temperature", "seed", "max_tokens"})
+    shared = {"temperature", "seed", "max_tokens", "top_k", "top_p", "reasoning_effort"}
+    config = suite.settings.model_dump(include=shared)
+    config |= {"stop_seqs": suite.settings.stop} if suite.settings.stop else {}
     usage: Counter[str] = Counter()
     for record in run.records():
         usage.update(token_usage(record.generations) or {})
@@ -99,7 +101,7 @@ def _sample(record: Record, case: Case, model: str) -> dict[str, Any]:
     return {
         "id": record.case,
         "epoch": record.repeat + 1,
-        "input": list(map(_message, record.turns[0].request.messages[1:])),
+        "input": [_message(m) for m in record.turns[0].request.messages if m.role != "system"],
         "target": as_text(case.expected),
         "messages": [*map(_message, record.request.messages), reply],
         "output": {

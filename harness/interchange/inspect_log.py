@@ -188,7 +188,7 @@ def _log(
         warnings=[
             f"The suite sets {key} to {getattr(settings, key)}, and Inspect asked for "
             f"{brief(asked[key]) if asked.get(key) is not None else 'none'}."
-            for key in ("temperature", "max_tokens", "seed")
+            for key in ("temperature", "max_tokens", "seed", *settings.filters)
             if asked.get(key) != getattr(settings, key)
         ],
     )

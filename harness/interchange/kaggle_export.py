@@ -57,7 +57,7 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
         name=suite.name,
         version=__version__,
         digest=manifest.digest,
-        reasoning="medium" if settings.thinking else None,
+        reasoning=(settings.reasoning_effort or "medium") if settings.thinking else None,
     )
     yield from map(_copied, (standalone, kaggle_task))
     parts = {
@@ -72,12 +72,13 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
     }
     yield "SUITE = {\n"
     yield from (f"    {key!r}: {value!r},\n" for key, value in parts.items())
-    for key, text in (("instructions", suite.instructions), ("rules", suite.rules_source)):
+    system = suite.instructions if suite.has_system_message else None
+    for key, text in (("instructions", system), ("rules", suite.rules_source)):
         lines = "".join(f"        {line!r}\n" for line in (text or "").splitlines(True) or [""])
         yield f"    {key!r}: (\n{lines}    ),\n"
     yield "    'cases': [\n"
     for case in suite.cases:
-        messages = [message.plain() for message in suite.messages(case)[1:]]
+        messages = [message.plain() for message in suite.messages(case) if message.role != "system"]
         yield f"        {{'case': {case.plain()!r}, 'messages': {messages!r}}},\n"
     yield "    ],\n}\n"
     yield _CLOSING.format(name=suite.name, description=DESCRIPTION.format(manifest.digest))
@@ -94,6 +95,14 @@ def _format(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_portable(suite: Suite) -> None:
+    if (
+        others := suite.settings.model_dump(include={"stop", "thinking_budget"})
+        | suite.settings.filters
+    ):
+        raise BadInput(
+            f"A Kaggle task cannot apply {' or '.join(others)}. Export the suite without that: "
+            f"--set {next(iter(others))}=off"
+        )
     if unknown := standalone.unknown_keywords(suite.schema):
         raise BadInput(
             f"schema.json uses {', '.join(sorted(unknown))}, which a Kaggle task cannot check, so "

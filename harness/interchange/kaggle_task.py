@@ -33,7 +33,7 @@ def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> flo
         case = entry["case"]
         for repeat, seed in enumerate(suite["seeds"]):
             name = f"{case['id']} (repeat {repeat})" if len(suite["seeds"]) > 1 else case["id"]
-            with kbench.chats.new(name, system_instructions=suite["instructions"]):
+            with kbench.chats.new(name, system_instructions=suite["instructions"] or None):
                 _send(kbench, entry["messages"])
                 turns = _converse(kbench, llm, suite, {"seed": seed, "reasoning": reasoning})
                 correct, checks = grader.grade(case["expected"], turns, partial(assess, case))

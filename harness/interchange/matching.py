@@ -93,7 +93,9 @@ class Matcher:
             check_value([[m.plain() for m in transcript.messages], transcript.details])
         except JsonError as error:
             raise BadInput(f"{place} cannot be stored: {error}.") from None
-        messages, notes = _unfolded(transcript.messages, suite.instructions)
+        messages, notes = transcript.messages, list[str]()
+        if suite.has_system_message:
+            messages, notes = _unfolded(messages, suite.instructions)
         turns = len(suite.step_schemas)
         answers = [message.content for message in messages[1 - 2 * turns :: 2]]
         prompt = _prompt(messages[:-1], turns, calls)

@@ -98,8 +98,10 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     schema = load(suite / "schema.json") if (suite / "schema.json").exists() else None
     grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
     cases = list(map(json.loads, (suite / "cases.jsonl").read_bytes().splitlines()))
+    told = config.get("prompt", {}).get("instructions", True)
     parts = {
-        "instructions": sha256(read(suite / "instructions.md").removesuffix("\n").encode()),
+        "instructions": told
+        and sha256(read(suite / "instructions.md").removesuffix("\n").encode()),
         "schema": schema is not None and digest(schema, ordered=True),
         "steps": steps and digest(steps),
         "grading": digest(grading),
@@ -145,9 +147,10 @@ def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Itera
     for turn in range(1, len(turns)):  # the manifest leaves the model's earlier answers empty
         messages[-2 * turn] = {"role": "assistant", "content": ""}
     yield from differs("its prompt", prompt, digest(messages, ordered=True))
-    keys = ["temperature", "context", "max_tokens", "thinking"] + ["seed"] * (not record["repeat"])
-    for key in keys:
-        yield from differs(f"its {key}", manifest["settings"][key], record["request"][key])
+    settings, request = manifest["settings"], record["request"]
+    others = {"constrain", "repeats", "system_role", "messages", "answer_schema"}
+    for key in sorted({*settings, *request} - others - ({"seed"} if record["repeat"] else set())):
+        yield from differs(f"its {key}", settings.get(key), request.get(key))
 
 
 def check_grade(record: Table, answer: Any, grader: StandaloneGrader, loose: bool) -> Iterator[str]:

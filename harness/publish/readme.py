@@ -8,12 +8,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from harness.documents import dumps
 from harness.publish.evidence import Evidence
 from harness.report.escape import markdown_text
 
 FILE = "README.md"
 
 _METHOD = "**Method.**"
+_NAMED = ("temperature", "seed", "context", "max_tokens", "thinking", "repeats", "constrain")
 _FIGURE = re.compile(r"\w*\d(?:[\w.]*\w)?")
 
 _OPENING = """\
@@ -139,6 +141,8 @@ def _method(group: Evidence) -> Iterator[str]:
     yield f"with seed {settings['seed']}, a context of {settings['context']} tokens,"
     yield f"at most {settings['max_tokens']} output tokens"
     yield f"and thinking {'on' if settings['thinking'] else 'off'}."
+    if more := [f"{key} = {dumps(settings[key])}" for key in settings if key not in _NAMED]:
+        yield f"It also sets {', '.join(more)}."
     if settings["repeats"] > 1:
         yield f"It is repeated {settings['repeats']} times, under seeds derived from that one."
     if group["schema"]:

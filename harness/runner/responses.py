@@ -9,7 +9,7 @@ from pydantic import Field
 from harness import limits
 from harness.documents import Model, suggest
 from harness.errors import BadInput, Finding
-from harness.generation import Decoding, Finish, Generation, Identity, Preflight
+from harness.generation import Finish, Generation, Identity, Preflight
 from harness.manifest import Manifest
 from harness.run.folder import Run
 from harness.run.record import Turn, record_name
@@ -17,6 +17,7 @@ from harness.run.writer import RunWriter, create_run, run_folder
 from harness.runner.attempt import Recorder, new_info, require_admitted
 from harness.runner.turns import Job, all_jobs
 from harness.suite.model import Suite
+from harness.thoughts import thought_apart
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Rows = Callable[[], Iterable[tuple[str, Any]]]  # (place, JSON data); read twice
@@ -51,7 +52,7 @@ def grade_responses(
     """A run with a case missing is incomplete. Nothing is written if any row is bad."""
     require_admitted(manifest, identity)
     answered = _check_rows(suite, rows)
-    unconfirmed = ["weights", "prompt", "constrain", *Decoding.model_fields]
+    unconfirmed = ["weights", "prompt", "constrain", *suite.settings.decoding()]
     confirmed = Preflight(unconfirmed=unconfirmed, warnings=list(warnings))
     info = new_info(manifest, identity, confirmed, origin="elsewhere")
     with run_folder(out, suite.name, identity.model) as folder:
@@ -102,8 +103,9 @@ def _conversations(suite: Suite, rows: Rows) -> Iterator[tuple[Job, list[Turn]]]
         case = suite.cases[response.job[0]]
         generations = [Generation(text=text, finish="unknown") for text in response.earlier]
         generations.append(Generation(**response.model_dump(exclude={"case", "repeat", "earlier"})))
+        generations = [thought_apart(g, opened=suite.settings.thinking) for g in generations]
         turns = []
         for step, generation in enumerate(generations):
-            request = suite.request(case, response.repeat, response.earlier[:step])
+            request = suite.request(case, response.repeat, [g.text for g in generations[:step]])
             turns.append(Turn(request=request, generation=generation))
         yield response.job, turns

@@ -5,12 +5,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from harness.documents import Model, suggest
+from harness.documents import Model, parse_json, suggest
 from harness.errors import BadInput
 from harness.generation import Settings
 from harness.stored import Recomputed, Stored, Trusted
 
 Comparison = Literal["exact", "set", "number", "text", "ignore"]
+# An example of each setting that can be off.
+_WHEN_ON: dict[str, Any] = {"top_k": 20, "top_p": 0.95, "min_p": 0.05, "stop": ["END"]}
+_WHEN_ON |= {"thinking_budget": 128, "reasoning_effort": "low"}
 
 
 class FieldRule(Model):
@@ -59,7 +62,7 @@ class Step(Model):
 
 
 class Prompt(Model):
-    instructions: str = "instructions.md"
+    instructions: str | Literal[False] = "instructions.md"  # false: no system message
     template: str | None = None  # prompt.j2, if the suite has that file
     conversation: bool = False  # each input is a list of messages
     steps: list[Step] = []
@@ -151,6 +154,18 @@ def override(defaults: dict[str, Any], changes: dict[str, Any], kind: str) -> di
                 f"The {kind} {key} cannot be '{value}': give a value like {defaults[key]!r}."
             ) from None
     return typed
+
+
+def override_settings(settings: Settings, changes: dict[str, Any]) -> dict[str, Any]:
+    """Every setting, those that are off too. As typed, `off` turns one off."""
+    typed: dict[str, Any] = {}
+    for key, value in changes.items():
+        if key in _WHEN_ON and value == "off":
+            typed[key] = None
+        elif key == "stop" and isinstance(value, str):  # a comma may be the very text
+            typed[key] = parse_json(value, "--set stop") if value.startswith('["') else [value]
+    others = {key: value for key, value in changes.items() if key not in typed}
+    return dict(settings) | override(dict(settings) | _WHEN_ON, others, "setting") | typed
 
 
 def _with_a_group(pattern: str | None) -> str | None:

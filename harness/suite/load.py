@@ -15,13 +15,24 @@ from harness.files import inside, read_text, refuse_fence
 from harness.suite import readers
 from harness.suite.bundled import is_bundled_code
 from harness.suite.cases import Case, CaseList
-from harness.suite.config import Baseline, Selection, Subset, SuiteConfig, override
+from harness.suite.config import (
+    Baseline,
+    Selection,
+    Subset,
+    SuiteConfig,
+    override,
+    override_settings,
+)
 from harness.suite.model import Suite
 from harness.suite.rules import FILE, Rules, RulesError
 from harness.suite.schema import check_schema
 
 Located = Iterable[tuple[str, Any]]
 
+_NO_INSTRUCTIONS = (
+    "Write the task there: it is the system message. For a suite that has none, put "
+    "instructions = false under [prompt] in suite.toml."
+)
 _PASTED = {"\u00a0": "no-break spaces", "”": "curly quotes"}
 # Python 3.11's tomllib takes gigabytes for a dotted key of 60 kilobytes.
 _DEEP_KEY = re.compile(
@@ -58,9 +69,7 @@ def load_suite(
         config = config.but(grading=grading)
     suite = Suite(
         config=config,
-        instructions=clean_instructions(
-            read_text(inside(folder, config.prompt.instructions)), config.prompt.instructions
-        ),
+        instructions=_read_instructions(folder, config),
         schema=schema,
         cases=cases,
         template=_read_template(folder, config),
@@ -77,8 +86,16 @@ def load_suite(
 def clean_instructions(text: str, where: str) -> str:
     """Editors differ in the blank space that they leave around a text, so it is not content."""
     if not text.strip():
-        raise BadInput(f"{where} is empty. Write the task there: it is the system message.")
+        raise BadInput(f"{where} is empty. {_NO_INSTRUCTIONS}")
     return text.rstrip().lstrip("\n\ufeff")
+
+
+def _read_instructions(folder: Path, config: SuiteConfig) -> str:
+    if (name := config.prompt.instructions) is False:
+        return ""
+    if not (path := inside(folder, name)).exists():
+        raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
+    return clean_instructions(read_text(path), name)
 
 
 def collect_cases(rows: Located) -> CaseList:
@@ -132,8 +149,7 @@ def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> Sui
     if rules and not config.resolved:
         table = _configured(table, rules)
         config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
-    settings = dict(config.settings)  # those that are off too
-    table["settings"] = settings | override(settings, selection.settings, "setting")
+    table["settings"] = override_settings(config.settings, selection.settings)
     return SuiteConfig.parse(table, "--set")
 
 

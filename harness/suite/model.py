@@ -25,7 +25,7 @@ class Suite:
     """A suite with its params and options applied. Several threads may use one."""
 
     config: SuiteConfig
-    instructions: str
+    instructions: str  # empty if the suite has none
     schema: dict[str, Any] | None
     cases: CaseList
     template: str | None = None
@@ -45,6 +45,10 @@ class Suite:
     @property
     def settings(self) -> Settings:
         return self.config.settings
+
+    @property
+    def has_system_message(self) -> bool:
+        return bool(self.instructions) and self.settings.system_role
 
     @property
     def lacks_rules(self) -> bool:
@@ -70,8 +74,18 @@ class Suite:
 
     def messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
         """The conversation that follows the model's `answers` to the earlier turns."""
-        messages = [Message(role="system", content=self.instructions), *self._opening(case)]
-        steps = self.config.prompt.steps
+        first, *rest = own = self.own_messages(case, answers)
+        if not self.instructions:
+            return own
+        if self.has_system_message:
+            return [Message(role="system", content=self.instructions), *own]
+        if first.role == "user":
+            return [first.but(content=f"{self.instructions}\n\n{first.content}"), *rest]
+        return [Message(role="user", content=self.instructions), *own]
+
+    def own_messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
+        """That conversation without the instructions."""
+        messages, steps = self._opening(case), self.config.prompt.steps
         if steps:
             last = messages.pop()
             messages.append(last.but(content=f"{last.content}\n\n{steps[0].prompt}"))

@@ -14,11 +14,13 @@ from harness.suite.model import Suite
 def write_snapshot(suite: Suite, folder: Path) -> None:
     named: Any = {"cases": True, "prompt": {"instructions", "template"}}  # have standard names here
     config = suite.config.model_dump(exclude_defaults=True, exclude=named)
+    if not suite.instructions:
+        config["prompt"] = config.get("prompt", {}) | {"instructions": False}
     config |= {"resolved": True, "settings": suite.settings.plain()}
 
     texts = {
         "suite.toml": tomli_w.dumps({key: value for key, value in config.items() if value != {}}),
-        "instructions.md": suite.instructions + "\n",
+        "instructions.md": suite.instructions + "\n" if suite.instructions else None,
         "schema.json": None if suite.schema is None else dumps(suite.schema, indent=2) + "\n",
         "prompt.j2": suite.template,
         rules.FILE: suite.rules_source,

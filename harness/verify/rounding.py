@@ -143,6 +143,8 @@ class Audit:
 
     def _edit(self, request: Request, stored: Generation, found: Generation) -> str | None:
         names = ["thinking", "text", "finish"]
+        if request.temperature and request.filters:
+            return "the audit cannot judge it, since rounding also decides what a sampler cuts off"
         if self._writer.arithmetic:
             names += ["tokens", "output_tokens", "prompt_tokens", "prompt_digest"]
         elif obstacle := _obstacle(request, stored, found):

@@ -83,6 +83,11 @@ def _info_findings(run: Run) -> Iterator[Finding]:
     # A runtime may round the context up, which changes nothing: prompt and cap fit in less.
     if isinstance(applied.get("context"), int) and applied["context"] > asked["context"]:
         asked["context"] = applied["context"]
+    # Ollama is also given the model's own end markers.
+    if isinstance(stop := applied.get("stop"), list) and all(
+        s in stop for s in asked["stop"] or ()
+    ):
+        asked["stop"] = stop
     frozen = {"suite": manifest.suite, "manifest": manifest.digest, "setting": asked}
     stated = {"suite": info.suite, "manifest": info.manifest, "setting": applied}
     yield from value_findings("run.json", "it disagrees with the manifest", frozen, stated)
@@ -93,7 +98,11 @@ def _info_findings(run: Run) -> Iterator[Finding]:
 def _snapshot_findings(config: SuiteConfig) -> Iterator[Finding]:
     """The manifest covers what a snapshot's files hold, and this where they are."""
     names = config.prompt.model_dump(exclude_defaults=True, include={"instructions", "template"})
-    if names or not config.resolved or config.cases != CaseSource():
+    if (
+        any(name is not False for name in names.values())
+        or not config.resolved
+        or config.cases != CaseSource()
+    ):
         yield Finding("suite/suite.toml", "it is not a snapshot's, which names no files of its own")
 
 

@@ -110,13 +110,30 @@ def test_more_context_than_the_model_has_is_refused_or_unconfirmed(backend, pref
         backend.prepare([ask("Hi", context=20_000)])
 
 
-def test_thinking_is_refused_or_unconfirmed_on_a_model_that_cannot(backend):
+def test_thinking_is_refused_on_a_model_that_cannot(backend):
     request = ask("Hi", thinking=True)
-    try:
+    with pytest.raises(BadInput, match="thinking=false"):
         backend.measure(request)
-        assert "thinking" in backend.prepare([request]).unconfirmed
+        backend.prepare([request])
+
+
+@pytest.mark.parametrize("only_the_best", [{"top_k": 1}, {"top_p": 0.001}, {"min_p": 1.0}])
+def test_a_filter_is_applied_or_refused(backend, preflight, only_the_best):
+    request = ask(STORY, temperature=3.0, max_tokens=4)
+    try:
+        applied = backend.prepare([request.but(**only_the_best)]).applied
     except BadInput as refusal:
-        assert "thinking=false" in str(refusal)
+        assert backend.identity.runtime == "openai" and "cannot apply" in str(refusal)
+        return
+    assert only_the_best.items() <= applied.items()
+    requests = request.but(temperature=0.0), request.but(**only_the_best), request
+    greedy, filtered, free = (answer.text for answer in answers(backend, *requests))
+    assert greedy == filtered != free
+
+
+def test_a_stop_text_ends_the_answer(backend, preflight):
+    whole, stopped = answers(backend, ask(STORY), ask(STORY, stop=[" "]))
+    assert (stopped.text, stopped.finish) == (whole.text.split(" ")[0], "stop")
 
 
 def test_case_text_never_becomes_a_control_token_unnoticed(backend, preflight):

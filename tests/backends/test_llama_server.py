@@ -15,7 +15,7 @@ from tests.support.servers import QUIET, llama_server, require_program
 THINKER = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "<|im_start|>assistant\n{% if enable_thinking %}"
-    "a</think>a</think>a</think>a</think>{{ '<think>' if false }}{% endif %}"
+    "a</think>a</think>a</think>a</think>{{ '<think>' }}{% endif %}"
 )
 
 

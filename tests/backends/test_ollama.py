@@ -4,7 +4,7 @@ import pytest
 
 from harness.backends.ollama import installed_models, server_version
 from harness.errors import BadInput, InfrastructureError
-from harness.generation import Message, ToolCall
+from harness.generation import Message, PromptSize, ToolCall
 from tests.support.asking import COLOUR, answers, ask, opened
 from tests.support.commands import read_json, read_lines, write_suite
 from tests.support.servers import CHATML, QUIET, free_port, ollama_server, scripted_server
@@ -53,6 +53,7 @@ def test_installed_models_and_the_version_are_listed(ollama, monkeypatch):
 
 def test_a_modelfiles_parameters_change_nothing(ollama, create):
     hostile = {"stop": [" ", "e", "<|im_end|>"], "repeat_penalty": 3, "top_k": 1, "num_predict": 1}
+    hostile["typical_p"] = 0.1
     requests = ask("Say: a a a a a a"), ask("Tell a story.", temperature=1.2)
     with (
         opened("ollama:smol", ollama.url) as plain,
@@ -112,13 +113,94 @@ def test_short_prompts_are_sized_without_asking_again_and_long_ones_without_read
 def test_the_cache_is_flushed_where_it_can_change_an_answer(ollama):
     calls = []
 
-    def newer(call):
+    def other_engine(call):
         calls.append(call)
-        return call.path == "/api/version" and {"version": "0.32.0"}
+        return call.path == "/api/show" and {"model_info": {"general.architecture": "qwen3"}}
 
-    with relay(ollama, newer) as url, opened("ollama:smol", url) as backend:
+    with relay(ollama, other_engine) as url, opened("ollama:smol", url) as backend:
         answers(backend, ask("Hi", max_tokens=1))
     assert [call.path for call in calls if generates(call)] == ["/api/generate", "/api/chat"]
+
+
+def later(ollama, change=lambda call: None):
+    """A double of Ollama 0.34, from its documented replies, in front of the real 0.24."""
+
+    def answer(call):
+        if call.path == "/api/version":
+            return {"version": "0.34.2"}
+        if "typical_p" in (call.body or {}).get("options", {}):
+            return 400, {"error": "typical_p is no longer supported"}
+        return change(call)
+
+    return relay(ollama, answer)
+
+
+def test_a_later_ollama_is_unloaded_before_each_case(ollama):
+    loaded = []
+
+    def note(call):
+        if generates(call):
+            loaded.append(ollama.call("/api/ps")["models"])
+
+    with later(ollama, note) as url, opened("ollama:smol", url) as backend:
+        assert backend.prepare([ask("Hi", max_tokens=1)]).execution["prompt_cache"] == "unloaded"
+        assert answers(backend, ask("Hi", max_tokens=1))[0].text
+    assert loaded and not [m for models in loaded for m in models if m["name"] == "smol:latest"]
+
+
+def test_a_later_ollamas_repeat_limit_ends_the_answer_and_not_the_run(ollama):
+    limit = 500, {"error": "token repeat limit reached"}
+    with (
+        later(ollama, lambda call: generates(call) and limit) as url,
+        opened("ollama:smol", url) as backend,
+    ):
+        assert answers(backend, ask("Hi"))[0].finish == "repetition"
+
+
+def test_weights_that_a_later_ollama_converts_on_loading_stop_the_run_before_it_starts(
+    run, ollama, create, gguf, tmp_path
+):
+    write_suite("suite", toml=SHORT)
+    model, pending = create("older"), ["once"]
+
+    def convert(call):
+        if generates(call) and pending and pending.pop():
+            ollama.create("older", gguf("Q4_0"))
+
+    with later(ollama, convert) as url:
+        assert "converts some older files" in " ".join(
+            run(model, host=url, status=3).stderr.split()
+        )
+    assert not read_lines("run/records.jsonl")
+
+
+def test_an_mlx_entry_has_unconfirmed_weights_and_its_prompts_are_sized_by_reading(ollama):
+    def mlx(call):
+        if call.path == "/api/show":
+            return ollama.call(call.path, call.body) | {"details": {"format": "safetensors"}}
+        if "_debug_render_only" in (call.body or {}):  # nothing is ever truncated
+            return ollama.call(call.path, call.body | {"truncate": False})
+
+    with relay(ollama, mlx) as url, opened("ollama:smol", url) as backend:
+        assert backend.measure(ask("a " * 49 + "a", context=100)) == PromptSize(67)
+        found = backend.prepare([ask("Hi", context=100)])
+    assert "weights" in found.unconfirmed and "MLX" in found.warnings[0]
+
+
+def test_thinking_settings_are_applied_or_refused(ollama, create):
+    always = CHATML + "<think>"
+    with (
+        opened(create("always", template=always), ollama.url) as backend,
+        pytest.raises(BadInput, match="always thinks"),
+    ):
+        backend.prepare([ask("Hi", answer_schema=COLOUR)])
+    with opened(create("thinker", template=THINKER), ollama.url) as backend:
+        for setting in ({"thinking_budget": 2}, {"stop": ["a"]}, {"reasoning_effort": "low"}):
+            with pytest.raises(BadInput, match=f"cannot apply {next(iter(setting))}"):
+                backend.prepare([ask("Hi", thinking=True, **setting)])
+    with opened(create("levels", template="{{ .ThinkLevel }}" + THINKER), ollama.url) as backend:
+        found = backend.prepare([ask("Hi", thinking=True, reasoning_effort="low")])
+        assert found.applied["reasoning_effort"] == "low"
 
 
 def test_a_version_that_cuts_prompts_is_refused():

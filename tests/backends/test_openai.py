@@ -103,7 +103,10 @@ def test_a_servers_failure_never_becomes_an_answer(second):
 def test_thinking_that_was_switched_off_is_refused():
     reply = chat_reply("")
     reply["choices"][0]["message"]["reasoning_content"] = "Hmm"
-    with chatting(lambda body: reply) as (backend, _), pytest.raises(BadInput, match="thinks"):
+    with (
+        chatting(lambda body: reply) as (backend, _),
+        pytest.raises(BadInput, match="returns a thought"),
+    ):
         backend.prepare([ask("Hi")])
 
 

@@ -1,7 +1,7 @@
 import socket
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
@@ -159,3 +159,29 @@ def test_only_traffic_to_other_machines_takes_the_proxy(monkeypatch):
     assert [call.path for call in through_proxy] == [f"{server.url.geturl()}/far"]
     assert through_proxy[0].headers["proxy-authorization"] == "Basic bWU6cEBzcw=="
     assert not direct
+
+
+@pytest.mark.parametrize(
+    "head", [b"", b"HTTP/1.1 200 OK\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n"]
+)
+def test_a_reply_that_trickles_in_ends_at_the_timeout(head):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        sent = []
+
+        def trickle():
+            with listener.accept()[0] as connection, suppress(OSError):
+                connection.sendall(head)
+                while len(sent) < 300:
+                    sent.append(connection.send(b" "))
+                    time.sleep(0.1)
+
+        thread = threading.Thread(target=trickle)
+        thread.start()
+        address = parse_address(f"127.0.0.1:{listener.getsockname()[1]}")
+        with (
+            closing(Transport(address, "It", 0.5)) as server,
+            pytest.raises(InfrastructureError, match=r"no reply within 0\.5 s"),
+        ):
+            server.call("/", Reply)
+        thread.join()
+    assert len(sent) < 300

@@ -45,7 +45,7 @@ def test_a_suite_still_matches_its_signed_manifest():
     assert result.ok, result
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.iterdir()), ids=lambda sample: sample.name)
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*-[0-9]*")), ids=lambda sample: sample.name)
 def test_a_signed_bundle_still_verifies(sample):
     own_rules = sample != RELEASE
     results = api.verify(sample / "bundle", trust_code=own_rules, key=sample / "key.pub")

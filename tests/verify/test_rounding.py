@@ -153,6 +153,15 @@ def test_the_audit_does_not_pass_a_servers_sampling(gguf, tmp_path):
     assert "sampling noise is unknown" in replay(run.folder, "--allow-rounding")[1]
 
 
+def test_the_audit_does_not_pass_what_a_sampler_filtered(gguf, tmp_path):
+    settings = "[settings]\ntemperature = 0.8\ntop_k = 5\nmax_tokens = 8"
+    suite = api.load_suite(write_suite(tmp_path / "s", toml=settings), limit=1)
+    run = api.run(suite, gguf("Q8_0"), out=tmp_path / "run", threads=1).folder
+    assert replay(run, status=0)[0]["replay"]["verdict"] == "identical"
+    forge(run, of_another_build, lambda generation, _: generation.update(text="{"))
+    assert "what a sampler cuts off" in replay(run, "--allow-rounding")[1]
+
+
 def test_a_run_in_the_arithmetic_of_llama_cpp_replays_in_it(gguf, tmp_path):
     run = story(gguf("Q8_0"), tmp_path / "run", 8, arithmetic="llama.cpp")
     result, _ = replay(run.folder, status=0)

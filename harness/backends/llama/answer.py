@@ -10,16 +10,15 @@ from llguidance import LLMatcher
 
 from harness.backends.llama.drafts import Drafter, Experience, extended
 from harness.backends.llama.model import Model
-from harness.backends.llama.prompt import END_THINK, Prompt
-from harness.backends.llama.sampling import Ids, Sampling
+from harness.backends.llama.prompt import Prompt
+from harness.backends.llama.sampling import Ids, Sampling, filtered_out
 from harness.backends.llama.shapes import Logits
 from harness.documents import brief
 from harness.errors import BadInput
 from harness.generation import Finish, Generation, Request
+from harness.thoughts import thought_apart
 
 NO_RIVAL = 1000.0  # the margin of a token that was the only one allowed; JSON has no infinity
-
-_END_THINK = END_THINK.encode()
 
 
 class Answer:
@@ -36,6 +35,9 @@ class Answer:
         self.limit = request.max_tokens
         self.tokens: list[int] = []
         self._digest, self._temperature = prompt.digest, request.temperature
+        self._request, self._marks = request, prompt.marks
+        self._stops = [text.encode() for text in prompt.stops]
+        self._dictated: list[int] = []  # the marks that are still due between thought and answer
         self._model, self._matcher = model, matcher
         self._drafter = Drafter(experience, prompt.tokens)
         self._sampling = sampling
@@ -53,31 +55,34 @@ class Answer:
 
     def advance(self, logits: Logits) -> None:
         logprobs = self._sampling.log_probabilities(logits)
-        matcher = None if self._thinking else self._matcher
-        allowed = None
+        matcher = None if self._thinking or self._dictated else self._matcher
+        allowed = np.array(self._dictated[:1]) if self._dictated else None
         if matcher is not None:
             mask = np.frombuffer(matcher.compute_bitmask(), np.uint8)
             bits = np.unpackbits(mask, count=len(logits), bitorder="little")
             allowed = np.flatnonzero(bits.view(bool))  # many times faster than on bytes
             raise_if_failed(matcher)
+        if self._model.suppressed_tokens and not self._dictated:
+            logits = logits.copy()
+            logits[self._model.suppressed_tokens] = -np.inf
         token, margin = self._choose(logits, allowed)
         self.tokens.append(token)
         self._logprobs.append(float(str(logprobs[token])))  # the fewest digits that lose nothing
         self._margins.append(margin)
         self._drafter.observe(token, forced=margin == NO_RIVAL)
-        if token in self._model.end_tokens:
-            self._finish = "stop"
-            return
-        self._write(self._model.piece(token))
-        if matcher is not None:
-            matcher.consume_token(token)
-            raise_if_failed(matcher)
-        if matcher is not None and matcher.is_stopped():
-            self._finish = "stop"
-        elif len(self.tokens) == self.limit:
+        if self._dictated:
+            del self._dictated[0]
+        elif self._thinking:
+            self._think(token)
+        else:
+            self._write(token, matcher)
+        if not self.done and len(self.tokens) == self.limit:
             self._finish = "length"
 
     def guesses(self) -> Iterator[tuple[int, float]]:
+        if self._dictated:
+            yield from ((token, 1.0) for token in self._dictated)
+            return
         matcher = None if self._thinking or self._matcher is None else self._matcher.deep_copy()
         recent = self._drafter.recent
         while True:
@@ -104,7 +109,7 @@ class Answer:
     def generation(self, seconds: float) -> Generation:
         assert self._finish is not None
         thought, text = (self._text, b"") if self._thinking else (self._thought, self._text)
-        return Generation(
+        generation = Generation(
             text=(text if thought is None else text.lstrip()).decode(errors="replace"),
             finish=self._finish,
             thinking=None if thought is None else thought.decode(errors="replace"),
@@ -116,23 +121,56 @@ class Answer:
             margins=self._margins,
             prompt_digest=self._digest,
         )
+        return thought_apart(generation) if self._marks else generation
 
     def _choose(self, logits: Logits, allowed: Ids | None) -> tuple[int, float]:
         """The token with the best score, and its lead."""
-        scores = (logits if allowed is None else logits[allowed]).astype(np.float64)
+        logits_allowed = logits if allowed is None else logits[allowed]
+        scores = logits_allowed.astype(np.float64)
         if self._temperature:
             ids = np.arange(len(logits)) if allowed is None else allowed
             self._noise(scores, ids, len(self.tokens))
+            if self._request.filters:
+                scores[filtered_out(logits_allowed, self._request, self._sampling)] = -np.inf
         best = int(scores.argmax())
         top, scores[best] = scores[best], -np.inf
         token = best if allowed is None else int(allowed[best])
         return token, round(min(float(top - scores.max()), NO_RIVAL), 6)
 
-    def _write(self, piece: bytes) -> None:
-        self._text += piece
-        if self._thinking and _END_THINK in self._text[-len(piece) - len(_END_THINK) :]:
-            thought, _, self._text = self._text.partition(_END_THINK)
-            self._thought, self._thinking = bytes(thought), False
+    def _think(self, token: int) -> None:
+        assert self._marks is not None
+        piece, closes = self._model.piece(token), self._marks.closes.encode()
+        if closes in self._text[-len(closes) :] + piece:  # even if it is also an end token
+            thought, _, rest = (self._text + piece).partition(closes)
+            self._end_thought(thought, rest, self._marks.lead)
+        elif token in self._model.end_tokens:
+            self._finish = "stop"
+        elif len(self.tokens) == self._request.thinking_budget:
+            self._end_thought(
+                self._text + piece, bytearray(), self._marks.closes + self._marks.lead
+            )
+        else:
+            self._text += piece
+
+    def _end_thought(self, thought: bytearray, rest: bytearray, due: str) -> None:
+        self._thought, self._text, self._thinking = bytes(thought), rest, False
+        self._dictated = self._model.tokenize(due, special=True) if due else []
+
+    def _write(self, token: int, matcher: LLMatcher | None) -> None:
+        if token in self._model.end_tokens:
+            self._finish = "stop"
+            return
+        known = len(self._text)
+        self._text += self._model.piece(token)
+        found = (self._text.find(stop, max(0, known - len(stop))) for stop in self._stops)
+        if ends := [at for at in found if at >= 0]:
+            del self._text[min(ends) :]
+            self._finish = "stop"
+        elif matcher is not None:
+            matcher.consume_token(token)
+            raise_if_failed(matcher)
+            if matcher.is_stopped():
+                self._finish = "stop"
 
 
 def raise_if_failed(matcher: LLMatcher) -> None:

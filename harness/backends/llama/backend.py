@@ -26,7 +26,6 @@ from harness.backends.schemas import portable
 from harness.digest import digest_text
 from harness.errors import BadInput
 from harness.generation import (
-    Decoding,
     Generation,
     Identity,
     Preflight,
@@ -108,8 +107,11 @@ class LlamaBackend:
             if request.answer_schema is not None:
                 self._matcher(request)
                 unenforced.update(grammar_for(request.answer_schema).unenforced)
+        for request in samples[:1]:
+            render = self._template.renderer(request)
+            self._template.thinking.confirm(request, render, self._answer_alone)
         return Preflight(
-            applied=samples[0].model_dump(include=set(Decoding.model_fields)) if samples else {},
+            applied=samples[0].decoding() if samples else {},
             execution=self._engine.execution,
             unenforced=sorted(unenforced),
             warnings=self._warnings(),
@@ -223,6 +225,10 @@ class LlamaBackend:
                     yield from ((place, generation) for place in places)
             self.on_progress(sum(len(places) * _share_done(a) for a, places in positions.items()))
             started = time.perf_counter()
+
+    def _answer_alone(self, request: Request) -> Generation:
+        [(_, generation)] = self._generate(enumerate([request]))
+        return generation
 
     def _task(self, request: Request) -> _Task:
         if request.context > (self.context_limit or request.context):

@@ -127,3 +127,11 @@ class Model:
         """Every token that ends a generation."""
         candidates = sorted({*self._special, self.eos} - {-1})
         return [token for token in candidates if llama_cpp.llama_vocab_is_eog(self.vocab, token)]
+
+    @cached_property
+    def suppressed_tokens(self) -> list[int]:
+        """Those that the file forbids. llama-cpp-python 0.3.38 does not wrap the function."""
+        find, count = llama_cpp.llama_cpp._lib.llama_vocab_get_suppress_tokens, ctypes.c_int32()
+        find.restype = ctypes.POINTER(ctypes.c_int32)
+        tokens = find(ctypes.c_void_p(self.vocab), ctypes.byref(count))
+        return [token for token in tokens[: count.value] if 0 <= token < self.vocabulary_size]

@@ -7,8 +7,10 @@ and the pieces are tokenized as text with the marks removed.
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, NoReturn
 
 import jinja2
@@ -17,13 +19,14 @@ import jinja2.parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.backends.llama.model import Model
+from harness.backends.thinking import Render, Thinking
 from harness.digest import digest_text
 from harness.documents import brief
 from harness.errors import BadInput
-from harness.generation import Message, Request
+from harness.generation import FOLD, Message, Request
+from harness.thoughts import Marks
 
-THINK, END_THINK = "<think>", "</think>"
-
+_OTHER_MODEL = "Use a model whose template takes these messages."
 _MARKUP = re.compile(r"<.+>|\[.+\]")
 # Some templates cannot render without a date. Today's would change the prompt every day.
 _FIXED_DAY = datetime(2025, 1, 1)
@@ -33,6 +36,8 @@ _FIXED_DAY = datetime(2025, 1, 1)
 class Prompt:
     tokens: tuple[int, ...]
     digest: str
+    marks: Marks | None  # of a thought, if the template knows any
+    stops: list[str]
 
 
 class ChatTemplate:
@@ -51,6 +56,7 @@ class ChatTemplate:
                 f"The chat template of {name} is not valid Jinja ({brief(str(error))}). "
                 "Use another GGUF of this model."
             ) from None
+        self.thinking = Thinking(self.source, name)
         self._names = {
             "bos_token": model.spelling(model.bos),
             "eos_token": model.spelling(model.eos),
@@ -76,9 +82,10 @@ class ChatTemplate:
         messages = [_as_template_data(message) for message in request.messages]
         mark = _unused_mark(self.source + json.dumps(messages, ensure_ascii=False))
         shielded = self._shield(messages, mark)
-        marked = self._render(shielded, request.thinking)
-        self._check_nothing_is_dropped(shielded, marked, request.thinking, mark)
-        marked = self._apply_thinking(marked, request.thinking)
+        variables = self.thinking.variables(request)
+        marked = self._render(shielded, variables)
+        self._check_nothing_is_dropped(shielded, marked, variables, mark)
+        marked = self.thinking.applied(marked, request)
         if mark in marked:
             tokens = self._tokenize_marked(marked, mark)
         else:
@@ -87,21 +94,25 @@ class ChatTemplate:
             tokens.insert(0, self._model.bos)
         if not tokens:
             raise BadInput(f"The chat template of {self._name} renders an empty prompt.")
-        return Prompt(tuple(tokens), digest_text(marked.replace(mark, "")))
+        digest = digest_text(marked.replace(mark, ""))
+        return Prompt(tuple(tokens), digest, self.thinking.marks, self.thinking.stops(request))
 
-    def _render(self, messages: list[dict[str, Any]], thinking: bool) -> str:
+    def renderer(self, request: Request) -> Render:
+        return partial(self._render, [_as_template_data(m) for m in request.messages])
+
+    def _render(self, messages: list[dict[str, Any]], variables: dict[str, Any]) -> str:
+        fixed = {"add_generation_prompt": True, "tools": None, **self._names}
         try:
-            return self._template.render(
-                messages=messages,
-                add_generation_prompt=True,
-                enable_thinking=thinking,
-                tools=None,
-                **self._names,
-            )
+            return self._template.render(messages=messages, **fixed, **variables)
         except Exception as error:  # a template is a program, and can fail in any way
+            advice = _OTHER_MODEL
+            if messages[0]["role"] == "system":
+                with suppress(Exception):
+                    self._template.render(messages=messages[1:], **fixed, **variables)
+                    advice = FOLD
             raise BadInput(
                 f"The chat template of {self._name} cannot render this conversation "
-                f"({brief(str(error), 200)}). Use a model whose template takes these messages."
+                f"({brief(str(error), 200)}). {advice}"
             ) from None
 
     def _shield(self, value: Any, mark: str) -> Any:
@@ -144,13 +155,13 @@ class ChatTemplate:
         return tokens
 
     def _check_nothing_is_dropped(
-        self, messages: list[dict[str, Any]], rendered: str, thinking: bool, mark: str
+        self, messages: list[dict[str, Any]], rendered: str, variables: dict[str, Any], mark: str
     ) -> None:
         """Each message must show in the prompt, and changing it must change the prompt."""
 
         def ignores(index: int, **changed: Any) -> bool:
             others = [*messages[:index], messages[index] | changed, *messages[index + 1 :]]
-            return self._render(others, thinking) == rendered
+            return self._render(others, variables) == rendered
 
         for index, message in enumerate(messages):
             text, lost = message["content"].strip(), None
@@ -169,25 +180,8 @@ class ChatTemplate:
                 raise BadInput(
                     f"The chat template of {self._name} drops or alters {lost} of message "
                     f"{index + 1} ({message['role']}), so the model would not see the whole case. "
-                    "Use a model whose template takes these messages."
+                    + (FOLD if message["role"] == "system" else _OTHER_MODEL)
                 )
-
-    def _apply_thinking(self, rendered: str, thinking: bool) -> str:
-        """With thinking on, the prompt ends inside an open thought."""
-        opened = rendered.rstrip().endswith(THINK)
-        if opened and not thinking:
-            raise BadInput(
-                f"{self._name} always thinks, so thinking = false cannot be applied. "
-                "Use --set thinking=true, with a max_tokens that leaves room for it."
-            )
-        if thinking and not opened:
-            if END_THINK not in self.source or rendered.rstrip().endswith(END_THINK):
-                raise BadInput(
-                    f"thinking = true cannot be applied: the chat template of {self._name} has no "
-                    f"{THINK} section. Use --set thinking=false, or a thinking model."
-                )
-            return rendered + THINK
-        return rendered
 
 
 def _as_template_data(message: Message) -> dict[str, Any]:

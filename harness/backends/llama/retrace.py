@@ -63,7 +63,7 @@ class Retraced(Answer):
             raise _Stuck
         best = places[scores[places].argmax()]
         own, scores[best] = scores[best], -np.inf
-        return int(ids[best]), round(min(float(own - scores.max()), NO_RIVAL), 6)
+        return int(ids[best]), round(min(max(float(own - scores.max()), -NO_RIVAL), NO_RIVAL), 6)
 
     def _continuations(self) -> list[int]:
         if self._spellings is None:

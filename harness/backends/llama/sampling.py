@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from harness.backends.llama.portable.kernels import Kernels
 from harness.backends.llama.shapes import Logits
 from harness.errors import BadInput
+from harness.generation import Decoding
 
 Scores = NDArray[np.float64]
 Ids = NDArray[np.int64]
@@ -28,6 +29,8 @@ class Sampling(Protocol):
 
     def noise(self, seed: int, prompt_digest: str, temperature: float) -> Noise:
         """With the seed alone, all cases would get the same noise, and correlated errors."""
+
+    def exponentials(self, numbers: Logits) -> Logits: ...
 
 
 class NumpySampling:
@@ -49,6 +52,9 @@ class NumpySampling:
 
         return add
 
+    def exponentials(self, numbers: Logits) -> Logits:
+        return np.exp(numbers)
+
 
 class PortableSampling:
     def __init__(self, kernels: Kernels) -> None:
@@ -68,6 +74,25 @@ class PortableSampling:
             self._library.add_noise(scores.ctypes.data, ids.ctypes.data, len(ids), key, temperature)
 
         return add
+
+    def exponentials(self, numbers: Logits) -> Logits:
+        found = np.array(numbers, np.float32)
+        self._library.exponentiate(found.ctypes.data, len(found))
+        return found
+
+
+def filtered_out(logits: Logits, request: Decoding, sampling: Sampling) -> NDArray[np.bool_]:
+    """What top_k, top_p and min_p leave no chance. Each step is exact, or in a set order."""
+    weights = sampling.exponentials((logits - logits.max()) / np.float32(request.temperature))
+    count = min(request.top_k or len(logits), len(logits))
+    candidates = np.flatnonzero(logits >= np.partition(logits, -count)[-count])
+    kept = candidates[np.argsort(-logits[candidates], kind="stable")][:count]
+    if request.top_p is not None:
+        sums = np.cumsum(weights[kept], dtype=np.float64)
+        kept = kept[: np.searchsorted(sums, request.top_p * sums[-1]) + 1]
+    out = np.ones(len(logits), bool)
+    out[kept[weights[kept] >= np.float32(request.min_p or 0)]] = False
+    return out
 
 
 def noise_key(seed: int, prompt_digest: str, position: int) -> int:

@@ -1,6 +1,7 @@
 """Generate on Ollama with every default that would change a prompt or an answer turned off."""
 
 import re
+import time
 from typing import Any
 
 from pydantic import Field
@@ -13,21 +14,26 @@ from harness.backends.server import (
     chat_messages,
     check_intact,
     probe_request,
+    refuse_settings,
     sent_schema,
 )
+from harness.backends.thinking import TURN_ON
 from harness.backends.transport import Rejected, Reply, Transport
 from harness.digest import digest_text
 from harness.documents import brief
 from harness.errors import BadInput, InfrastructureError
 from harness.generation import Finish, Generation, Preflight, PromptSize, Request, RuntimeOptions
+from harness.thoughts import FAMILIES, thought_apart
 
 # A Modelfile, or Ollama's own default, sets whatever a request leaves out.
-_NEUTRAL = {"top_k": 0, "top_p": 1, "min_p": 0, "typical_p": 1, "repeat_penalty": 1}
+_NEUTRAL = {"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
 _NEUTRAL |= {"presence_penalty": 0, "frequency_penalty": 0}
 # Before 0.30 these run on Ollama's llama.cpp engine, where a cached prefix changes nothing.
 _SAFE_CACHE = {"llama", "qwen2", "gemma", "gemma2", "phi3"}
 # An exact size takes a dozen requests, and is wanted only to explain why a suite does not fit.
 _SEARCHES = 24
+_CONVERTED = " Ollama converts some older files by itself, once, when it first loads them."
+_UNLOAD_SECONDS = 30
 _ENDINGS: dict[str | None, Finish] = {"stop": "stop", "length": "length"}
 
 
@@ -67,8 +73,10 @@ class OllamaBackend(ServerBackend):
             raise
         self.identity, self.context_limit = model.identity, model.context_limit
         self._control = re.compile("|".join(map(re.escape, model.control_tokens)) or "(?!)")
+        self._cache = "unloaded" if model.release >= (0, 30) else "flushed"
         safe = model.architecture in _SAFE_CACHE and model.release < (0, 30)
-        self._flushes = not safe and options.concurrency == 1
+        if safe or options.concurrency > 1:
+            self._cache = "kept"
         self._frames: dict[tuple[object, ...], int] = {}
         self._counters: dict[int, TokenCounter] = {}
         self._searches_left = _SEARCHES
@@ -104,13 +112,19 @@ class OllamaBackend(ServerBackend):
             raise InfrastructureError(
                 f"Ollama's model '{self._name}' was {'replaced' if listed else 'removed'} during "
                 "the run. Restore it to resume, or start a new run."
+                + (_CONVERTED if listed and self._model.release >= (0, 30) else "")
             )
         if version_of(self._transport) != self.identity.runtime_version:  # it updates itself
             raise InfrastructureError("Ollama's version changed during the run. Start a new run.")
 
+    def prepare(self, samples: list[Request]) -> Preflight:
+        found = super().prepare(samples)
+        self.confirm()  # loading may have converted it
+        return found
+
     def _inspect(self, sample: Request) -> Preflight:
         self._check(sample)
-        self._render(probe_request(sample))  # loads the model
+        self._confirm_thinking(probe_request(sample, answer_schema=None))  # loads the model
         loaded = find(self._transport, "ps", self._name)
         given = loaded.context_length if loaded else None
         if given is not None and given < sample.context:
@@ -120,12 +134,15 @@ class OllamaBackend(ServerBackend):
             )
         execution: dict[str, Any] = {
             "manifest": f"sha256:{self._model.manifest}",
-            "prompt_cache": "flushed" if self._flushes else "kept",
+            "prompt_cache": self._cache,
         }
         if loaded:
             execution["device"] = "gpu" if loaded.size_vram else "cpu"
         if self._options.threads:
             execution["threads"] = self._options.threads
+        warnings = list(self._model.warnings)
+        if self._model.has_system and sample.messages[0].role != "system":
+            warnings.append(f"Ollama adds the SYSTEM text of '{self._name}' to every case.")
         known = {
             "weights": self.identity.weights,
             "context": given,
@@ -133,28 +150,37 @@ class OllamaBackend(ServerBackend):
         }
         return Preflight(
             applied=applied_settings(
-                sample, context=given or sample.context, stop=self._model.end_markers
+                sample, context=given or sample.context, stop=self._stops(sample)
             ),
             execution=execution,
             unconfirmed=[name for name, value in known.items() if not value],
-            warnings=self._model.warnings,
+            warnings=warnings,
         )
+
+    def _confirm_thinking(self, probe: Request) -> None:
+        """With no schema, under which a thought that stays open would go unseen."""
+        prompt = self._render(probe)
+        if probe.reasoning_effort:
+            low, high = (self._render(probe.but(reasoning_effort=e)) for e in ("low", "high"))
+            if low == high:
+                refuse_settings(probe, f"Ollama's template for '{self._name}'", "reasoning_effort")
+        if not probe.thinking and prompt.rstrip().endswith(
+            tuple(m.opens for m in FAMILIES.values())
+        ):
+            raise BadInput(f"'{self._name}' always thinks. {TURN_ON}")
+        if self._model.can_think and not probe.thinking:
+            self._require_thinking_as_set(probe, self._complete(probe, []))
 
     def _complete(self, request: Request, retries: list[str]) -> Generation:
         self._check(request)
         prompt = self._render(request, retries)
-        if self._flushes:  # there is no switch for the cache; an unrelated prompt displaces it
-            other = self._body(request, prompt=".", raw=True)
-            other["options"]["num_predict"] = 1
-            self._post("generate", other, retries)
-        schema = sent_schema(request)
-        if schema is not None and self._model.can_think and not request.thinking:
-            # 0.24's /api/chat holds the schema back until thinking ends, which it never would.
-            body = self._body(request, prompt=prompt, raw=True, format=schema)
-            answer = self._post("generate", body, retries)
-        else:
-            body = self._body(request, messages=_messages(request))
-            answer = self._post("chat", body | ({"format": schema} if schema else {}), retries)
+        self._forget(request, retries)
+        try:
+            answer = self._ask(request, prompt, retries)
+        except Rejected as error:
+            if "token repeat limit" not in error.detail:
+                raise
+            answer = _Answer(done=False)  # later versions give up with an error, and keep the text
         # After 31 equal tokens 0.24 gives up, with `done: false` and no reason or counts.
         finish = _ENDINGS.get(answer.done_reason) if answer.done else "repetition"
         if finish is None:
@@ -162,7 +188,7 @@ class OllamaBackend(ServerBackend):
                 f"Ollama ended a request without answering it ({brief(answer.done_reason, 40)}). "
                 "See its log."
             )
-        return Generation(
+        generation = Generation(
             text=answer.message.content or answer.response,
             finish=finish,
             thinking=answer.message.thinking or None,
@@ -170,10 +196,39 @@ class OllamaBackend(ServerBackend):
             output_tokens=answer.eval_count,
             prompt_digest=digest_text(prompt),
         )
+        return thought_apart(generation, opened=request.thinking)
+
+    def _forget(self, request: Request, retries: list[str]) -> None:
+        """The prompt cache has no switch. From 0.30 it even restores what was displaced."""
+        if self._cache == "flushed":
+            other = self._body(request, prompt=".", raw=True)
+            other["options"]["num_predict"] = 1
+            self._post("generate", other, retries)
+        elif self._cache == "unloaded":
+            self._post("generate", {"model": self._name, "keep_alive": 0}, retries)
+            deadline = time.monotonic() + _UNLOAD_SECONDS
+            while find(self._transport, "ps", self._name):
+                if time.monotonic() > deadline:
+                    raise InfrastructureError(
+                        f"Ollama does not unload '{self._name}', so an earlier prompt could change "
+                        "an answer. Stop whatever else is using the model."
+                    )
+                time.sleep(0.02)
+
+    def _ask(self, request: Request, prompt: str, retries: list[str]) -> _Answer:
+        schema = sent_schema(request)
+        if schema is not None and self._model.can_think and not request.thinking:
+            # 0.24's /api/chat holds the schema back until thinking ends, which it never would.
+            body = self._body(request, prompt=prompt, raw=True, format=schema)
+            return self._post("generate", body, retries)
+        body = self._body(request, messages=_messages(request))
+        return self._post("chat", body | ({"format": schema} if schema else {}), retries)
 
     def _check(self, request: Request) -> None:
         if request.thinking and not self._model.can_think:
             raise BadInput(f"'{self._name}' cannot think. Run it with --set thinking=false.")
+        if request.thinking:  # its stop texts would cut the thought too
+            refuse_settings(request, "With thinking, Ollama", "thinking_budget", "stop")
         for message in request.messages:
             calls = str(message.tool_calls or "")
             if found := self._control.search(message.content) or self._control.search(calls):
@@ -181,6 +236,9 @@ class OllamaBackend(ServerBackend):
                     f"The {message.role} message holds {brief(found[0])}, which Ollama would turn "
                     f"into a control token. To keep it as text, use -m ollama-store:{self._name}."
                 )
+
+    def _stops(self, request: Request) -> list[str]:
+        return [*self._model.end_markers, *(request.stop or ())]
 
     def _context(self, request: Request) -> int:
         return min(request.context, self.context_limit or request.context)
@@ -191,13 +249,17 @@ class OllamaBackend(ServerBackend):
             "num_predict": request.max_tokens,
             "temperature": request.temperature,
             "seed": request.seed,
-            "stop": self._model.end_markers,
+            "stop": self._stops(request),
             **_NEUTRAL,
+            **request.filters,
+            # 0.34 refuses the option, so it is sent only to undo a Modelfile's.
+            **({"typical_p": 1} if self._model.sets_typical_p else {}),
         }
         placement = {"num_thread": self._options.threads, "num_gpu": self._options.gpu_layers}
         options |= {name: value for name, value in placement.items() if value is not None}
         # The `ollama` client cannot send `truncate` or `shift`, and both default to true.
-        flags = {"stream": False, "truncate": False, "shift": False, "think": request.thinking}
+        think = request.reasoning_effort or request.thinking
+        flags = {"stream": False, "truncate": False, "shift": False, "think": think}
         return {"model": self._name, **flags, "options": options, **fields}
 
     def _post(self, endpoint: str, body: dict[str, Any], retries: list[str]) -> _Answer:

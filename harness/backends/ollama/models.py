@@ -26,6 +26,7 @@ class _Version(Reply):
 
 class _Details(Reply):
     quantization_level: str | None = None
+    format: str = ""
 
 
 class Listed(Reply):
@@ -61,6 +62,8 @@ class OllamaModel:
     architecture: str
     context_limit: int | None
     can_think: bool
+    has_system: bool
+    sets_typical_p: bool
     adds_start_token: bool
     control_tokens: list[str]
     end_markers: list[str]
@@ -130,6 +133,11 @@ def describe(server: Transport, name: str) -> OllamaModel:
             f"The file of '{name}' names no pre-tokenizer, so text may be split into other tokens "
             "than in training. `ollama create` writes such files from safetensors."
         )
+    if shown.details.format == "safetensors":
+        weights = None  # FROM could name only one of its many layers
+        warnings.append(
+            f"'{name}' runs on MLX. It has no one weights file, so its answers cannot be audited."
+        )
     return OllamaModel(
         identity=Identity(
             model=f"ollama:{name}",
@@ -146,6 +154,8 @@ def describe(server: Transport, name: str) -> OllamaModel:
         architecture=architecture,
         context_limit=info.get(f"{architecture}.context_length"),
         can_think="thinking" in shown.capabilities,
+        has_system=bool(shown.system),
+        sets_typical_p=bool(re.search(r"^typical_p\s", shown.parameters, re.MULTILINE)),
         adds_start_token=bool(info.get("tokenizer.ggml.add_bos_token", True)),
         control_tokens=controls,
         # Any other stop text would cut an answer short and call it finished.

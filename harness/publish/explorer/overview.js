@@ -203,7 +203,7 @@ function method(group) {
       ["Chosen in advance", group.chosen.join(", ")],
       ["Correct if it passes", group.score.join(" and ") || "comparison with the expected answer"],
     ]),
-    folded("Instructions", h("pre", group.instructions)),
+    group.instructions && folded("Instructions", h("pre", group.instructions)),
     group.schema && folded("Answer schema", h("pre", group.schema)),
     group.runs.map((run) => folded(["Run of ", run.name], runFacts(run))),
     h("h3", published ? "Check it yourself" : "Not a published bundle"),
