@@ -36,6 +36,7 @@ class Answer:
         self.tokens: list[int] = []
         self._digest, self._temperature = prompt.digest, request.temperature
         self._request, self._marks = request, prompt.marks
+        self._filtered = bool(request.filters)
         self._stops = [text.encode() for text in prompt.stops]
         self._dictated: list[int] = []  # the marks that are still due between thought and answer
         self._model, self._matcher = model, matcher
@@ -130,7 +131,7 @@ class Answer:
         if self._temperature:
             ids = np.arange(len(logits)) if allowed is None else allowed
             self._noise(scores, ids, len(self.tokens))
-            if self._request.filters:
+            if self._filtered:
                 scores[filtered_out(logits_allowed, self._request, self._sampling)] = -np.inf
         best = int(scores.argmax())
         top, scores[best] = scores[best], -np.inf

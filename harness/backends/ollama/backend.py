@@ -180,7 +180,7 @@ class OllamaBackend(ServerBackend):
         except Rejected as error:
             if "token repeat limit" not in error.detail:
                 raise
-            answer = _Answer(done=False)  # later versions give up with an error, and keep the text
+            answer = _Answer(done=False)  # later versions give up with an error, and no text
         # After 31 equal tokens 0.24 gives up, with `done: false` and no reason or counts.
         finish = _ENDINGS.get(answer.done_reason) if answer.done else "repetition"
         if finish is None:
