@@ -38,11 +38,11 @@ $(BIN)/python:
 .venv/installed-llama: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv. The first time, llama.cpp compiles for several minutes."
 	$(PIP) --no-deps llama-cpp-python
-	$(INSTALL) --editable '.[llama]'
+	$(INSTALL) --editable '.[llama,parquet]'
 	touch $@
 
 .venv/installed-dev: .venv/installed-llama
-	$(INSTALL) --editable '.[llama,sign,cluster,dev]'
+	$(INSTALL) --editable '.[llama,parquet,sign,cluster,dev]'
 	touch $@
 
 # Other evaluation tools, against which exports and imports are tested. Only the schemas of

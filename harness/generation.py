@@ -18,6 +18,7 @@ _SINCE_ARITHMETIC = ("arithmetic", "compiler_flags")
 Arithmetic = Literal["portable", "llama.cpp"]
 Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 Effort = Literal["low", "medium", "high"]
+Method = Literal["generate", "likelihood", "perplexity"]
 _Count = Annotated[int, Field(ge=1, le=2**24)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Stop = Annotated[str, Field(min_length=1, max_length=1000)]
@@ -41,6 +42,8 @@ class Decoding(Stored):
     top_p: Annotated[Recomputed[_Share | None], Since(2)] = None
     min_p: Annotated[Recomputed[_Share | None], Since(2)] = None
     stop: Annotated[Recomputed[_Stops | None], Since(2)] = None  # texts that end the answer
+    method: Annotated[Recomputed[Method], Since(2)] = "generate"
+    chat: Annotated[Recomputed[bool], Since(2)] = True  # false: one message, with no chat template
 
     def decoding(self) -> dict[str, Any]:
         """Without the settings that are off."""
@@ -59,6 +62,9 @@ class Settings(Decoding):
     repeats: Recomputed[Annotated[int, Field(ge=1, le=1000)]] = 1
     # False: the instructions open the first user message.
     system_role: Annotated[Recomputed[bool], Since(2)] = True
+    shots: Annotated[Recomputed[Annotated[int, Field(ge=0, le=1000)]], Since(2)] = 0
+    # True: one question with two expected answers, or also among the shots, is only a warning.
+    allow_duplicates: Annotated[Recomputed[bool], Since(2)] = False
 
     @model_validator(mode="after")
     def _thinks_enough(self) -> Self:
@@ -66,6 +72,18 @@ class Settings(Decoding):
             raise ValueError("thinking_budget and reasoning_effort need thinking = true")
         if (self.thinking_budget or 0) >= self.max_tokens:
             raise ValueError("thinking_budget is a part of max_tokens, so it must be smaller")
+        if self.thinking and not self.chat:
+            raise ValueError("thinking is switched by a chat template, so it needs chat = true")
+        return self
+
+    @model_validator(mode="after")
+    def _ignores_nothing(self) -> Self:
+        asked = [key for key in ("temperature", "thinking", "stop") if getattr(self, key)]
+        asked += [*self.filters, *["repeats"] * (self.repeats > 1)]
+        if asked and self.method != "generate":
+            raise ValueError(f"method = {self.method} writes no text, so it takes no {asked[0]}")
+        if self.method == "perplexity" and (self.chat or self.shots):
+            raise ValueError("perplexity is of the text alone, so it needs chat = false, shots = 0")
         return self
 
 
@@ -87,11 +105,22 @@ class Request(Decoding):
 
     messages: Recomputed[list[Message]]
     answer_schema: Recomputed[dict[str, Any] | None] = None  # None is unconstrained
+    # For likelihood: each continues the prompt, and is scored. With an `ending`, each continues
+    # the last message instead, and the ending after it is scored.
+    choices: Annotated[Recomputed[list[str] | None], Since(2)] = None
+    ending: Annotated[Recomputed[str | None], Since(2)] = None
 
 
 # `length`: the cap or the context ended it. `repetition`: the runtime gave up on a looping model.
 # `unknown`: the text was produced elsewhere and nobody recorded why it ended.
 Finish = Literal["stop", "length", "repetition", "unknown"]
+
+
+class Scored(Model):
+    """How likely a text is, in nats, and of how many tokens that is the sum."""
+
+    logprob: Annotated[float, Field(ge=-1e15, le=0)]
+    tokens: Annotated[int, Field(ge=1, le=2**53)]
 
 
 class Generation(Stored):
@@ -106,6 +135,8 @@ class Generation(Stored):
     tokens: Replayed[list[int] | None] = None
     logprobs: Replayed[list[float] | None] = None  # before the grammar, at temperature 1
     margins: Replayed[list[float] | None] = None  # by how much each token beat the next allowed one
+    # For likelihood one for each choice, and for perplexity one for the text. `text` is then empty.
+    choices: Annotated[Replayed[list[Scored] | None], Since(2)] = None
     prompt_digest: Replayed[str | None] = None  # of the prompt as the chat template rendered it
     retries: Trusted[list[str] | None] = None  # the transport errors that came before this reply
     worker: Trusted[dict[str, str] | None] = None  # the cluster worker that made it
@@ -218,6 +249,7 @@ class Batching(Protocol):
     """A backend that works on many requests at once, and so finishes none for a long while."""
 
     on_progress: Callable[[float], None]  # hears how many answers its unfinished work is worth
+    peak_bytes: int  # the most memory that the process was seen to hold since `prepare`
 
 
 @runtime_checkable

@@ -7,17 +7,17 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from harness import limits
 from harness.digest import digest_of, digest_text
 from harness.documents import Model, brief
 from harness.errors import BadInput, Finding
 from harness.generation import Identity, Settings
-from harness.stored import Document, Recomputed
+from harness.stored import Document, Recomputed, Since
 from harness.suite.bundled import bundled_name, bundled_suites
 from harness.suite.cases import Case
-from harness.suite.config import Selection, Subset, SuiteConfig
+from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
 from harness.suite.load import load_suite
 from harness.suite.model import Suite
 from harness.suite.versions import GRADING_VERSIONS
@@ -68,6 +68,10 @@ class Manifest(Document):
     settings: Settings
     params: Recomputed[dict[str, Any]]
     subset: Recomputed[Subset | None] = None
+    variant: Annotated[Recomputed[str | None], Since(2)] = None
+    origin: Annotated[Recomputed[Origin | None], Since(2)] = None
+    stopping: Annotated[Recomputed[Stopping | None], Since(2)] = None
+    sealed: Annotated[Recomputed[bool], Since(2)] = False
     parts: Recomputed[dict[str, str]]
     models: Recomputed[list[FrozenModel]]
     cases: Recomputed[list[FrozenCase]]

@@ -16,7 +16,7 @@ from harness.grading.fields import differences, graded_values
 from harness.grading.places import ABSENT
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.cases import Case
-from harness.suite.config import Grading
+from harness.suite.criteria import Grading
 from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
 

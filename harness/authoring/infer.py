@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.authoring.starter import object_schema
 from harness.documents import JsonError, dumps, loads
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 from harness.suite.readers.cells import (
     TEXT,
     UNTYPED,

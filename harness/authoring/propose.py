@@ -17,7 +17,7 @@ from harness.authoring.starter import object_schema, schema_json, suite_toml
 from harness.documents import brief
 from harness.errors import BadInput
 from harness.files import WESTERN, encoding_of
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 from harness.suite.readers import read_records
 from harness.suite.readers.cells import Retyped
 from harness.suite.readers.columns import PARTS, folded

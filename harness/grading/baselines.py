@@ -10,7 +10,7 @@ from harness.documents import dumps
 from harness.grading.fields import as_free_text, canonical, differences, rules_of
 from harness.grading.standalone import to_number
 from harness.suite.cases import Case
-from harness.suite.config import FieldRule
+from harness.suite.criteria import FieldRule
 from harness.suite.model import Suite
 
 _WHOLE = None

@@ -6,7 +6,7 @@ from typing import Any, Self
 from harness.documents import dumps, finite_float
 from harness.grading.places import Place, walk, walk_members
 from harness.grading.standalone import exact_key, same_value, to_number
-from harness.suite.config import FieldRule, Grading
+from harness.suite.criteria import FieldRule, Grading
 from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
 

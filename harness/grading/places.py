@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from harness.suite.config import FieldRule, Grading
+from harness.suite.criteria import FieldRule, Grading
 
 ABSENT: Any = ...  # stands for a field that one answer does not have
 

@@ -18,7 +18,7 @@ from harness.report.single import run_heading, unscored
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.suite.cases import Case
-from harness.suite.config import Grading
+from harness.suite.criteria import Grading
 
 View = dict[str, Any]
 

@@ -62,6 +62,7 @@ class Run:
     def suite(self) -> Suite:
         """The snapshot. Its rules.py runs only if it is trusted or bundled."""
         suite = load_suite(inside(self.folder, "suite"), trust_code=self._trust_code)
+        suite = replace(suite, frozen_diagnostics=self.info.diagnostics)
         if suite.grading_version == 1:  # it can have had no other, so the manifest stays unread
             return suite
         return replace(suite, frozen_version=self.manifest.grading_version)
@@ -75,8 +76,13 @@ class Run:
         return self._counted[1]
 
     @property
+    def complete(self) -> bool:
+        """Whether it has figures to show. It is recounted first, so an edited run raises."""
+        return self.totals.status == "complete"
+
+    @property
     def rate(self) -> float | None:
-        """None unless the run is complete."""
+        """None unless the run is complete; and for perplexity, where nothing passes or fails."""
         return self.totals.score.rate if self.totals.score else None
 
     @property

@@ -3,13 +3,16 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
+from pydantic import Field
+
 from harness.digest import digest_of
 from harness.documents import Model
 from harness.generation import Identity, Preflight
 from harness.stored import Document, Recomputed, Since, Trusted
 
 # `running` is also what a killed process leaves behind. `unavailable`: the model never started.
-Status = Literal["running", "incomplete", "unavailable", "complete"]
+# `stopped`: a sweep ended it by the rule in its manifest, so it is whole but has no score.
+Status = Literal["running", "incomplete", "unavailable", "stopped", "complete"]
 
 
 class Interruption(Model):
@@ -23,6 +26,14 @@ class Plan(Model):
 
     margin: float
     levels: list[str]  # the models, from the reference down
+
+
+class Earlier(Model):
+    """A run whose generations were taken."""
+
+    run: str
+    manifest: str
+    dropped: int  # of its answered cases, those that this run no longer has
 
 
 class RunInfo(Document):
@@ -39,10 +50,14 @@ class RunInfo(Document):
     finished: Trusted[str | None] = None
     interruptions: Trusted[list[Interruption]] = []
     sweep: Annotated[Trusted[Plan | None], Since(2)] = None
+    reuse: Annotated[Trusted[list[Earlier] | None], Since(2)] = None
+    # Which labels and checks its grades have beyond the outcome. See `suite/versions.py`.
+    diagnostics: Annotated[Recomputed[Annotated[int, Field(ge=1)]], Since(2)] = 1
+    peak_bytes: Annotated[Trusted[Annotated[int, Field(ge=0, le=2**63)] | None], Since(2)] = None
 
     def content_id(self) -> str:
         """Every record names this id, which ties it to one model, manifest, attempt and plan."""
-        fixed = {"manifest", "origin", "identity", "started", "sweep"}
+        fixed = {"manifest", "origin", "identity", "started", "sweep", "reuse"}
         return digest_of(self.model_dump(exclude_none=True, include=fixed))[-16:]
 
 

@@ -5,14 +5,25 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness.digest import digest_of
+from harness.documents import Model
 from harness.generation import Generation, Request
 from harness.grading.grader import Grade
-from harness.stored import Recomputed, Stored
+from harness.stored import Recomputed, Since, Stored, Trusted
 
 
 class Turn(Stored):
     request: Request
     generation: Generation
+
+
+class Reused(Model):
+    """The record in which a generation was first written."""
+
+    run: str
+    case: str
+    repeat: int
+    digest: str
+    graded_by: str  # `Suite.grading_digest` of its case at that time
 
 
 class Record(Stored):
@@ -23,6 +34,7 @@ class Record(Stored):
     request: Request
     generation: Generation
     grade: Recomputed[Grade | None] = None  # absent only where rules.py failed on this generation
+    reused: Annotated[Trusted[Reused | None], Since(2)] = None
     digest: Recomputed[str]
 
     @property
@@ -39,11 +51,20 @@ class Record(Stored):
 
     def content_digest(self) -> str:
         """Shows an edit to the output that leaves its grade the same."""
-        return digest_of([self.run, self.case, self.repeat, [g.plain() for g in self.generations]])
+        said = [generation.plain() for generation in self.generations]
+        source = [self.reused.plain()] if self.reused else []
+        return digest_of([self.run, self.case, self.repeat, said, *source])
+
+    def original_digest(self) -> str:
+        """What its digest was in the run that first wrote these generations."""
+        first = self.reused or self
+        return digest_of([first.run, first.case, first.repeat, [g.plain() for g in self.generations]])
 
 
-def new_record(run: str, case: str, repeat: int, turns: list[Turn], grade: Grade | None) -> Record:
-    said: dict[str, Any] = vars(turns[-1]) | {"earlier": turns[:-1] or None}
+def new_record(
+    run: str, case: str, repeat: int, turns: list[Turn], grade: Grade | None, reused: Reused | None = None
+) -> Record:
+    said: dict[str, Any] = vars(turns[-1]) | {"earlier": turns[:-1] or None, "reused": reused}
     record = Record(case=case, repeat=repeat, run=run, grade=grade, digest="", **said)
     return record.but(digest=record.content_digest())
 

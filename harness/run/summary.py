@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness.documents import dumps
-from harness.stored import Document, Recomputed, Stored
+from harness.stored import Document, Recomputed, Since, Stored
 
 Number = int | float
 Whole = Annotated[int, Field(ge=0, le=2**63)]
@@ -72,6 +72,48 @@ class Baselines(Stored):
     rules: Interpreted | None
 
 
+class Estimate(Stored):
+    value: Recomputed[float]
+    interval: Recomputed[list[float] | None]  # 95%; None where there is too little to tell
+
+
+class Perplexity(Stored):
+    """Of all the texts together. The intervals count each text as one observation."""
+
+    logprob: Recomputed[float]
+    tokens: Recomputed[int]
+    words: Recomputed[int]
+    bytes: Recomputed[int]
+    bits_per_byte: Estimate
+    byte_perplexity: Estimate
+    word_perplexity: Estimate
+    token_perplexity: Estimate
+
+
+class Label(Stored):
+    """None where a rate has no denominator."""
+
+    expected: Recomputed[int]
+    answered: Recomputed[int]
+    precision: Recomputed[float | None]
+    recall: Recomputed[float | None]
+    f1: Recomputed[float | None]
+
+
+class Classes(Stored):
+    """A field with a closed set of labels. A label that is not text is given as JSON."""
+
+    labels: dict[str, Label]
+    confusion: Recomputed[dict[str, dict[str, int]]]  # by expected, then answered; without zeros
+    unanswered: Recomputed[dict[str, int]]  # by expected: answers that gave none of the labels
+    macro_f1: Estimate
+
+
+class Reuse(Stored):
+    records: Recomputed[int]  # whose generations an earlier run wrote
+    regraded: Recomputed[int]  # of those: their expected answer or rules have changed since
+
+
 class Cases(Stored):
     planned: Recomputed[int]
     answered: Recomputed[int]
@@ -88,6 +130,8 @@ class Tally(Stored):
     labels: Recomputed[dict[str, int]] = {}
     measures: dict[str, Measure] = {}
     stability: Stability | None = None
+    classes: Annotated[dict[str, Classes] | None, Since(2)] = None  # by field
+    perplexity: Annotated[Perplexity | None, Since(2)] = None  # in place of a score
     usage: Usage = Field(default_factory=Usage)
 
     def plain(self, without: Any = None) -> dict[str, Any]:
@@ -108,3 +152,4 @@ class _Heading(Document):
 
 class Summary(Tally, _Heading):
     baselines: Baselines | None = None
+    reused: Annotated[Reuse | None, Since(2)] = None

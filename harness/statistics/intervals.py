@@ -74,10 +74,10 @@ def student(freedom: int) -> float:
     if freedom >= _SERIES_FROM:
         return Z + sum(term / freedom**power for power, term in enumerate(_SERIES, 1))
     steps = 2**52
-    return bisect_left(range(13 * steps), 0.95, key=lambda n: _within(n / steps, freedom)) / steps
+    return bisect_left(range(13 * steps), 0.95, key=lambda n: within(n / steps, freedom)) / steps
 
 
-def _within(t: float, freedom: int) -> float:
+def within(t: float, freedom: int) -> float:
     """The chance that Student's t lies between -t and t. It is a finite series in one angle."""
     angle, odd = atan(t / sqrt(freedom)), freedom % 2
     total, term = 0.0, sin(angle) * cos(angle) ** odd

@@ -23,6 +23,11 @@ class Case(Model):
     family: Name | None = None
     rationale: str | None = None
     meta: dict[str, Any] = Field(default_factory=dict)
+    # With choices, a loaded case expects an index for likelihood, and otherwise a letter.
+    choices: list[str] | None = None
+    accept: list[Any] | None = None  # other right answers, each in the form of `expected`
+    shots: list[str] | None = None  # the ids of its worked examples
+    salt: str | None = None  # in a sealed suite: it keeps the case's digests from being guessed
 
     def plain(self, without: Any = None) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True, exclude=without)

@@ -15,14 +15,8 @@ from harness.files import inside, read_text, refuse_fence
 from harness.suite import readers
 from harness.suite.bundled import is_bundled_code
 from harness.suite.cases import Case, CaseList
-from harness.suite.config import (
-    Baseline,
-    Selection,
-    Subset,
-    SuiteConfig,
-    override,
-    override_settings,
-)
+from harness.suite.criteria import Baseline
+from harness.suite.config import Selection, Subset, SuiteConfig, override, override_settings
 from harness.suite.model import Suite
 from harness.suite.rules import FILE, Rules, RulesError
 from harness.suite.schema import check_schema

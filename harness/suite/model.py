@@ -15,7 +15,7 @@ from harness.suite.config import Selection, SuiteConfig
 from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
 from harness.suite.schema import only_fields
-from harness.suite.versions import GRADING_VERSIONS
+from harness.suite.versions import GRADING_VERSIONS, diagnostics_of
 
 _DECODING = tuple(Decoding.model_fields)
 
@@ -34,6 +34,9 @@ class Suite:
     folder: Path | None = None  # None for a suite built in memory
     selection: Selection = Selection()  # noqa: RUF009
     frozen_version: int | None = None  # of grading, where it was loaded for a manifest
+    frozen_diagnostics: int | None = None  # where it was loaded for a run
+    shots: CaseList | None = None  # those that some case is shown
+    unused_columns: frozenset[str] = frozenset()  # of its table, which no part of a case came from
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self.cases)} cases>"
@@ -59,6 +62,20 @@ class Suite:
     def grading_version(self) -> int:
         parts = self.config.grading, self.schema or {}
         return self.frozen_version or max(n for n, test in GRADING_VERSIONS.items() if test(*parts))
+
+    @cached_property
+    def diagnostics(self) -> int:
+        return self.frozen_diagnostics or diagnostics_of(self.config.grading, self.schema)
+
+    def grading_digest(self, case: Case) -> str:
+        """Of all that decides how an answer to `case` is graded."""
+        code = case.plain({"id", "shots", "salt"}) if self.rules_source else None
+        return digest_of([self._rules_digest, case.expected, case.accept, code])
+
+    @cached_property
+    def _rules_digest(self) -> str:
+        grading = self.config.grading.model_dump(exclude_defaults=True, exclude={"baseline"})
+        return digest_of([grading, self.schema, self.rules_source, self.grading_version])
 
     @cached_property
     def relations(self) -> Relations:

@@ -19,6 +19,12 @@ from harness.suite.deadline import deadline
 ASSERTED_FORMATS = ("date", "email", "ipv4", "ipv6", "uuid")
 
 
+def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[str, Any]:
+    """`schema`, checked. `as_stored`: it is a snapshot's, or was frozen before grading version 3."""
+    check_schema(schema, where)
+    return dict(schema)
+
+
 def check_schema(schema: Any, where: str) -> None:
     """Refuse a schema that is invalid, or that refers to anything outside itself."""
     if not isinstance(schema, dict):

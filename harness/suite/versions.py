@@ -7,7 +7,7 @@ digests of all other suites as they are.
 from collections.abc import Callable
 from typing import Any
 
-from harness.suite.config import Grading
+from harness.suite.criteria import Grading
 
 
 def _has_odd_names(grading: Grading, schema: dict[str, Any]) -> bool:
@@ -24,3 +24,11 @@ GRADING_VERSIONS: dict[int, Callable[[Grading, dict[str, Any]], bool]] = {
     1: lambda grading, schema: True,
     2: _has_odd_names,
 }
+
+
+def diagnostics_of(grading: Grading, schema: dict[str, Any] | None) -> int:
+    """The last version of the labels and extra checks that says anything new of such a suite.
+
+    They never change an outcome, so a run records their version and its manifest does not.
+    """
+    return 1

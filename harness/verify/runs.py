@@ -22,7 +22,8 @@ from harness.run.info import RunInfo
 from harness.run.record import Record
 from harness.run.rows import graded_rows
 from harness.run.writer import SNAPSHOT
-from harness.suite.config import CaseSource, SuiteConfig
+from harness.suite.source import CaseSource
+from harness.suite.config import SuiteConfig
 from harness.suite.model import Suite
 from harness.verify.result import UNTRUSTED, Verification
 

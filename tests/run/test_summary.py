@@ -13,7 +13,7 @@ from harness.run import counting
 from harness.run.folder import Run
 from harness.run.rows import graded_rows
 from harness.suite.cases import Case
-from harness.suite.config import Grading
+from harness.suite.criteria import Grading
 from harness.suite.relations import relate
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 from tests.support.scores import printed_json, scored_run, sums

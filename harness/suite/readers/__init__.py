@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import BadInput
-from harness.suite.config import CaseSource, SuiteConfig
-from harness.suite.readers.assemble import assemble
+from harness.suite.source import CaseSource
+from harness.suite.config import SuiteConfig
+from harness.suite.readers.assemble import Seen, assemble
 from harness.suite.readers.columns import is_known
 from harness.suite.readers.delimited import delimited_records
 from harness.suite.readers.json_files import json_records
@@ -21,11 +22,11 @@ SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml")
 
 
 def read_cases(
-    path: Path, config: SuiteConfig, schema: dict[str, Any] | None
+    path: Path, config: SuiteConfig, schema: dict[str, Any] | None, seen: Seen | None = None
 ) -> Iterator[tuple[str, Any]]:
     """(place, case as JSON data or a Finding) for each case in the file."""
     records = read_records(path, config.cases, lambda name: is_known(name, config.cases))
-    return assemble(records, config, schema)
+    return assemble(records, config, schema, seen or Seen())
 
 
 def read_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple[str, Any]]:

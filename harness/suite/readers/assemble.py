@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from harness.documents import JsonError, brief, check_value
@@ -18,11 +19,19 @@ _TOTALS = ("total", "totals", "sum")
 _NUMBER = Shape({"type": "number"})
 
 
+@dataclass
+class Seen:
+    """What reading a file showed beside its cases."""
+
+    blank: set[str] = field(default_factory=set)  # optional fields that a blank cell gave a value
+    unused: set[str] = field(default_factory=set)  # columns that are neither read nor ignored
+
+
 def assemble(
-    records: Iterable[tuple[str, Any]], config: SuiteConfig, schema: dict[str, Any] | None
+    records: Iterable[tuple[str, Any]], config: SuiteConfig, schema: dict[str, Any] | None, seen: Seen
 ) -> Iterator[tuple[str, Any]]:
     """(place, case) for each record; for a faulty one, a Finding instead of the case."""
-    builder, source = _Builder(config, schema), config.cases
+    builder, source = _Builder(config, schema, seen), config.cases
     layouts: dict[tuple[str, ...], list[Slot]] = {}
     unseen = {*(column for _, _, column in mappings(source)), *source.json_columns}
     numbered = None
@@ -38,6 +47,8 @@ def assemble(
                 unseen = {name for name in unseen if not find_column(name, columns)}
                 layouts[columns] = []  # if the columns are faulty, saying so once is enough
                 layouts[columns] = slots_for(columns, source, builder.answer)
+                used = {*map(folded, source.ignore), *(folded(s.column) for s in layouts[columns])}
+                seen.unused.update(name for name in columns if folded(name) not in used)
             if layouts[columns]:
                 case = builder.case(record, layouts[columns])
                 numbered = "id" not in case if numbered is None else numbered
@@ -50,7 +61,8 @@ def assemble(
 
 
 class _Builder:
-    def __init__(self, config: SuiteConfig, schema: dict[str, Any] | None) -> None:
+    def __init__(self, config: SuiteConfig, schema: dict[str, Any] | None, seen: Seen) -> None:
+        self._seen = seen
         self.answer = Shape(schema)
         self._free_text = schema is None
         self._source = config.cases
@@ -117,6 +129,8 @@ class _Builder:
             can_be_empty |= "string" in shape.types and not (shape.choices or shape.is_date)
             if (rule and rule.compare == "ignore") or not (required or can_be_empty):
                 return _LEFT_OUT
+            if not required:
+                self._seen.blank.add(".".join(keys))
         return self._cells.read(value, shape)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from harness import limits
 from harness.documents import brief, suggest
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Unreadable
 from harness.suite.shape import Shape
 

@@ -12,7 +12,7 @@ from typing import Any
 from harness import limits
 from harness.errors import BadInput
 from harness.files import read_lines, refuse_fence
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Cell, SemicolonCell
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
 

@@ -9,7 +9,7 @@ from harness import limits
 from harness.documents import JsonError, loads, parse_json, placed_lines
 from harness.errors import BadInput, Finding
 from harness.files import read_text
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 
 
 def json_records(path: Path, source: CaseSource) -> Iterator[tuple[str, Any]]:

@@ -18,7 +18,7 @@ from harness import limits
 from harness.documents import suggest
 from harness.errors import BadInput
 from harness.files import require_file
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Broken, Cell, Retyped
 from harness.suite.readers.columns import folded
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records

@@ -15,7 +15,7 @@ from harness import limits
 from harness.documents import brief
 from harness.errors import BadInput
 from harness.files import read_text, refuse_fence
-from harness.suite.config import CaseSource
+from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Plain
 from harness.suite.readers.json_files import records_in
 

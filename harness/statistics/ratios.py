@@ -1,0 +1,31 @@
+"""Ratios of sums, such as nats per token, where each text is one observation."""
+
+from collections.abc import Sequence
+from math import fsum, sqrt
+
+from harness.statistics.intervals import Interval, student, within
+
+Parts = Sequence[tuple[float, float]]  # each observation's numerator and denominator
+
+
+def ratio(parts: Parts) -> tuple[float, Interval | None]:
+    """With Student's interval, by the delta method. One observation gives none."""
+    value, error = _estimate(parts)
+    if len(parts) < 2:
+        return value, None
+    reach = student(len(parts) - 1) * error
+    return value, (value - reach, value + reach)
+
+
+def ratio_p_value(parts: Parts) -> float:
+    """Two-sided, against a ratio of zero."""
+    value, error = _estimate(parts)
+    if len(parts) < 2 or not value:
+        return 1.0
+    return max(1e-12, 1 - within(abs(value) / error, len(parts) - 1) if error else 0)
+
+
+def _estimate(parts: Parts) -> tuple[float, float]:
+    top, bottom = (fsum(column) for column in zip(*parts, strict=True))
+    spread = fsum((over - top / bottom * under) ** 2 for over, under in parts)
+    return top / bottom, sqrt(spread * len(parts) / max(1, len(parts) - 1)) / bottom

@@ -1,0 +1,73 @@
+"""The [grading] table of suite.toml."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from harness.documents import Model
+
+Comparison = Literal["exact", "set", "number", "text", "ignore"]
+
+
+class FieldRule(Model):
+    """How one field is compared. The options apply to `number`."""
+
+    compare: Comparison = "exact"
+    tolerance: Annotated[float, Field(ge=0)] = 0.0
+    relative_tolerance: Annotated[float, Field(ge=0)] = 0.0
+    decimal_mark: Literal[".", ","] = "."
+
+
+class Baseline(Model):
+    """How many cases the suite's own interpreter answers correctly."""
+
+    name: str
+    passed: int
+
+
+class Grading(FieldRule):
+    """The rule for the whole answer, and rules for its fields by dotted path."""
+
+    fields: dict[str, FieldRule] = {}
+    extract: str | None = None
+    score_unfinished: bool = False  # free text is graded even if it is cut off or seems to refuse
+    # Filled in from a table: optional fields with a blank cell, which an answer may leave out.
+    blank: list[str] = []
+    # These four are filled in from rules.py, so that a snapshot can be read without running it.
+    checks: list[str] = []
+    labels: list[str] = []
+    score: list[str] = []
+    baseline: Baseline | None = None
+
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _spell_out(cls, fields: Any) -> Any:
+        return _flatten_rules(fields, "") if isinstance(fields, dict) else fields
+
+    @field_validator("extract")
+    @classmethod
+    def _has_a_group(cls, pattern: str | None) -> str | None:
+        return with_a_group(pattern)
+
+
+def with_a_group(pattern: str | None) -> str | None:
+    try:
+        if pattern is not None and not re.compile(pattern).groups:
+            raise ValueError("it needs a group in parentheses around the answer")
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"it is not a regular expression ({error})") from None
+    return pattern
+
+
+def _flatten_rules(table: dict[str, Any], prefix: str) -> dict[str, Any]:
+    # TOML reads `totals.amount = "number"` as nested tables, and `"totals.amount"` as one key.
+    rules: dict[str, Any] = {}
+    for key, rule in table.items():
+        if isinstance(rule, str):
+            rules[prefix + key] = {"compare": rule}
+        elif isinstance(rule, dict) and rule and not rule.keys() & FieldRule.model_fields.keys():
+            rules |= _flatten_rules(rule, f"{prefix}{key}.")
+        else:
+            rules[prefix + key] = rule
+    return rules
