@@ -9,6 +9,7 @@ from harness.errors import Finding
 from harness.files import OTHER_ENCODING, WESTERN, encoding_of, read_lines
 from harness.suite.load import cases_file
 from harness.suite.model import Suite
+from harness.suite.readers import is_text
 
 # What Cyrillic, Greek or Asian text turns into; pasted UTF-8; and DOS, Mac or Polish letters.
 _NONSENSE = re.compile(
@@ -22,7 +23,7 @@ def guessed_files(suite: Suite) -> list[Path]:
     told = suite.config.prompt.instructions
     paths = [suite.folder / told] if told else []
     cases = cases_file(suite.folder, suite.config, suite.selection, suite.rules)
-    if cases and not suite.config.cases.encoding and not cases.suffix.lower().startswith(".xls"):
+    if cases and not suite.config.cases.encoding and is_text(cases):
         paths.append(cases)
     return [path for path in paths if path.is_file() and encoding_of(path) == WESTERN]
 

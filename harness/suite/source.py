@@ -18,6 +18,8 @@ class CaseSource(Model):
     quotes: bool = True
     decimal_mark: Literal[".", ","] | None = None
     date_format: Annotated[str, Field(pattern=r"^(?:[^%\x00]|%[dmyYbB])+$")] | None = None
+    # For a table without one: false calls its columns 1, 2 and so on, and a list names them.
+    header: bool | Annotated[list[str], Field(min_length=1)] = True
     id: str | None = None
     pair: str | None = None
     family: str | None = None
@@ -26,6 +28,12 @@ class CaseSource(Model):
     input: str | dict[str, str] | None = None
     expected: str | dict[str, str] | None = None
     meta: dict[str, str] | None = None
+    # One column that holds a list, or a column for each.
+    choices: str | Annotated[list[str], Field(min_length=2)] | None = None
+    choice_marks: str | None = None  # a list of what the answers call each choice
+    expected_as: Literal["text", "index", "number", "letter", "flags"] | None = None
+    accept: str | list[str] | None = None  # in the column of `expected`, its first item is that
+    separator: Annotated[str, Field(min_length=1)] | None = None  # of choices or accept in a cell
     expected_pattern: str | None = None
     json_columns: list[str] = []
     ignore: list[str] = []

@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import BadInput
-from harness.suite.source import CaseSource
 from harness.suite.config import SuiteConfig
 from harness.suite.readers.assemble import Seen, assemble
 from harness.suite.readers.columns import is_known
 from harness.suite.readers.delimited import delimited_records
 from harness.suite.readers.json_files import json_records
 from harness.suite.readers.table import Known
+from harness.suite.source import CaseSource
 
-SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml")
+SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
+WORKBOOKS = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
 
 
 def read_cases(
@@ -32,6 +34,8 @@ def read_cases(
 def read_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple[str, Any]]:
     """(place, record or a Finding). `known` helps to tell a table's header from its title."""
     suffix = path.suffix.lower()
+    if source.header is not True:
+        known = _no_name
     if suffix in (".jsonl", ".ndjson", ".json"):
         return json_records(path, source)
     if suffix in (".csv", ".tsv", ".txt"):
@@ -40,9 +44,21 @@ def read_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple
         from harness.suite.readers.yaml_files import yaml_records
 
         return yaml_records(path, source)
-    if suffix in (".xlsx", ".xlsm"):
+    if suffix in WORKBOOKS:
         from harness.suite.readers.workbook import workbook_records
 
         return workbook_records(path, source, known)
+    if suffix in PARQUET:
+        from harness.suite.readers.parquet import parquet_records
+
+        return parquet_records(path, source)
     kinds = ", ".join(SUFFIXES)
     raise BadInput(f"{path} is not a kind of file that holds cases. Save it as {kinds}.")
+
+
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() not in (*WORKBOOKS, *PARQUET)
+
+
+def _no_name(_: str) -> bool:
+    return False

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.documents import JsonError, brief, check_value
+from harness.documents import JsonError, as_text, brief, check_value, dumps
 from harness.errors import Finding
 from harness.suite.config import SuiteConfig
 from harness.suite.deadline import deadline
 from harness.suite.readers import cells
 from harness.suite.readers.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
+from harness.suite.readers.choices import Choices, items_in
 from harness.suite.readers.columns import Slot, find_column, folded, mappings, slots_for
 from harness.suite.shape import Shape
 
@@ -28,13 +30,16 @@ class Seen:
 
 
 def assemble(
-    records: Iterable[tuple[str, Any]], config: SuiteConfig, schema: dict[str, Any] | None, seen: Seen
+    records: Iterable[tuple[str, Any]],
+    config: SuiteConfig,
+    schema: dict[str, Any] | None,
+    seen: Seen,
 ) -> Iterator[tuple[str, Any]]:
     """(place, case) for each record; for a faulty one, a Finding instead of the case."""
     builder, source = _Builder(config, schema, seen), config.cases
     layouts: dict[tuple[str, ...], list[Slot]] = {}
     unseen = {*(column for _, _, column in mappings(source)), *source.json_columns}
-    numbered = None
+    numbered, scored = None, config.settings.method == "likelihood"
     for number, (place, record) in enumerate(records, 1):
         if isinstance(record, Finding):
             yield place, record
@@ -46,7 +51,7 @@ def assemble(
             if columns not in layouts:
                 unseen = {name for name in unseen if not find_column(name, columns)}
                 layouts[columns] = []  # if the columns are faulty, saying so once is enough
-                layouts[columns] = slots_for(columns, source, builder.answer)
+                layouts[columns] = slots_for(columns, source, builder.answer, needs_choices=scored)
                 used = {*map(folded, source.ignore), *(folded(s.column) for s in layouts[columns])}
                 seen.unused.update(name for name in columns if folded(name) not in used)
             if layouts[columns]:
@@ -72,32 +77,57 @@ class _Builder:
 
     def case(self, record: dict[str, Any], slots: list[Slot]) -> dict[str, Any]:
         case: dict[str, Any] = {}
+        parts: dict[str, list[Slot]] = {"choices": [], "choice_marks": [], "accept": []}
+        answers = [slot for slot in slots if slot.path[0] == "expected"]
         for slot in slots:
-            try:
-                value = self._value(record, slot)
-            except Unreadable as error:
-                raise Unreadable(f"column {brief(slot.column, 60)}: {error}") from None
+            parts.get(slot.path[0], []).append(slot)
+        choices = self._choices(record, parts["choices"], parts["choice_marks"])
+        others: list[tuple[Slot, Any]] = []
+        for slot in parts["accept"]:
+            with _in_column(slot):
+                others += [(slot, item) for item in self._items(self._found(record, slot))]
+        for slot in slots:
+            if slot.path[0] in parts or (choices and slot in answers):
+                continue
+            with _in_column(slot):
+                if slot in answers:
+                    value = self._expected(self._answer(record, slot, others), slot.path[1:])
+                else:
+                    value = self._value(self._found(record, slot), slot)
             if value is not _LEFT_OUT:
                 parent = case
                 for key in slot.path[:-1]:
                     parent = parent.setdefault(key, {})
                 parent[slot.path[-1]] = value
+        if choices:
+            case["choices"] = choices.texts
+            right = self._chosen(record, answers, others, choices)
+            if right:
+                case["expected"] = right.pop(0)
+        else:
+            right = [self._accepted(*other, case.get("expected")) for other in others]
+        distinct = {dumps(answer): answer for answer in right}
+        distinct.pop(dumps(case.get("expected")), None)
+        if distinct:
+            case["accept"] = list(distinct.values())
         inputs = given.values() if isinstance(given := case.get("input"), dict) else [given]
         if all(i == "" for i in inputs) and folded(str(case.get("id"))) in _TOTALS:
             raise Unreadable("this is a row of totals, not a case. Delete it")
         check_value(case)
         return case
 
-    def _value(self, record: dict[str, Any], slot: Slot) -> Any:
-        value, (part, *keys) = record[slot.column], slot.path
+    def _found(self, record: dict[str, Any], slot: Slot) -> Any:
+        value = record[slot.column]
         if self._json_columns and folded(slot.column) in self._json_columns:
             value = self._cells.read(value, TEXT)
             if isinstance(value, str):
                 value = cells.json_in_cell(value) if value.strip() else Cell()
         for step in slot.within:
             value = _member(value, step)
-        if part == "expected":
-            return self._expected(value, keys)
+        return value
+
+    def _value(self, value: Any, slot: Slot) -> Any:
+        part, *keys = slot.path
         if part == "input":
             return self._cells.read(value, UNTYPED if keys else _text_if_scalar(value))
         if part == "meta":
@@ -112,9 +142,126 @@ class _Builder:
             raise Unreadable("the id is empty")
         return _LEFT_OUT if text == "" else str(text) if type(text) is int else text
 
-    def _expected(self, value: Any, keys: list[str]) -> Any:
-        if self._source.expected_pattern:
-            value = _last_match(self._source.expected_pattern, self._cells.read(value, TEXT))
+    def _items(self, value: Any, *, several: bool = False) -> list[Any]:
+        """A list, a cell that holds one, or a single item."""
+        separator = self._source.separator
+        if isinstance(value, Plain) and value in ("null", "~"):
+            return []
+        is_cell = isinstance(value, Cell) and not isinstance(value, Plain)
+        if is_cell or (isinstance(value, str) and (separator or several)):
+            return items_in(value, separator, several=several)
+        return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+    def _texts(self, values: Iterable[Any]) -> list[str]:
+        texts = [self._cells.read(value, TEXT) for value in values]
+        for text in texts:
+            if isinstance(text, dict | list):
+                raise Unreadable(
+                    f"a choice should be text, and one is {brief(text, 60)}. Name the key that "
+                    'holds the text in suite.toml, as in [cases] choices = "choices.text"'
+                )
+        return ["" if text is None else as_text(text) for text in texts]
+
+    def _choices(
+        self, record: dict[str, Any], slots: list[Slot], marked: list[Slot]
+    ) -> Choices | None:
+        texts: list[str] = []
+        marks: list[str] = []
+        for slot in slots:
+            with _in_column(slot):
+                value = self._found(record, slot)
+                if len(slot.path) > 1:
+                    texts += [""] * (int(slot.path[1]) - len(texts)) + self._texts([value])
+                    continue
+                items = self._items(value, several=True)
+                if len(items) == 1 and isinstance(items[0], dict):
+                    [keyed] = items
+                    scored = self._source.expected_as == "flags"
+                    marks, items = ([], [*keyed]) if scored else ([*keyed], [*keyed.values()])
+                texts = self._texts(items)
+        while isinstance(self._source.choices, list) and texts and not texts[-1].strip():
+            texts.pop()
+        for slot in marked:
+            with _in_column(slot):
+                marks = self._texts(self._items(self._found(record, slot), several=True))
+                if len(marks) != len(texts):
+                    raise Unreadable(f"it has {len(marks)} marks for {len(texts)} choices")
+        return Choices(texts, marks) if texts else None
+
+    def _answer(self, record: dict[str, Any], slot: Slot, others: list[tuple[Slot, Any]]) -> Any:
+        """Where `accept` has the same column, the answer is the first of its list."""
+        if self._source.accept and (slot.column, slot.within) in self._lists(record):
+            listed = [item for at, item in others if at.column == slot.column]
+            if not listed:
+                raise Unreadable("it lists no answer")
+            return self._matched(listed[0])
+        return self._matched(self._found(record, slot))
+
+    def _lists(self, record: dict[str, Any]) -> list[Any]:
+        names = (name for part, _, name in mappings(self._source) if part == "accept")
+        return [find_column(name, tuple(record)) for name in names]
+
+    def _matched(self, value: Any) -> Any:
+        pattern = self._source.expected_pattern
+        return _last_match(pattern, self._cells.read(value, TEXT)) if pattern else value
+
+    def _chosen(
+        self,
+        record: dict[str, Any],
+        slots: list[Slot],
+        others: list[tuple[Slot, Any]],
+        choices: Choices,
+    ) -> list[int]:
+        """The index of the expected choice, and then those of the accepted ones."""
+        if len(slots) > 1:
+            raise Unreadable("with choices, the expected answer is one column, and it has several")
+        indexes = []
+        for slot in slots:
+            with _in_column(slot):
+                indexes += self._indexes(self._answer(record, slot, others), choices)
+        for slot, item in others if slots else ():
+            with _in_column(slot):
+                indexes += self._indexes(self._other(slot, item), choices)
+        return indexes
+
+    def _indexes(self, value: Any, choices: Choices) -> list[int]:
+        spelling = self._source.expected_as
+        if spelling == "flags":
+            value = list(value.values()) if isinstance(value, dict) else value
+            value = self._items(value, several=True)
+        elif isinstance(value, dict) and len(value) == 1:
+            [value] = value.values()
+        if (
+            not (spelling or self._source.expected)
+            and type(value) is str
+            and value in choices.texts
+        ):
+            spelling = "text"  # as a case is defined; only a cell or a foreign column is in doubt
+        return choices.named_by(self._cells.read(value, TEXT), spelling)
+
+    def _other(self, slot: Slot, item: Any) -> Any:
+        """`expected_pattern` is for the column of the expected answer."""
+        named = (name for part, _, name in mappings(self._source) if part == "expected")
+        shared = any(find_column(name, (slot.column,)) for name in named)
+        return self._matched(item) if shared else item
+
+    def _accepted(self, slot: Slot, item: Any, expected: Any) -> Any:
+        """Another answer in the form of `expected`, which may be an object of one field."""
+        keys: list[str] = []
+        while isinstance(expected, dict) and len(expected) == 1:
+            [(key, expected)] = expected.items()
+            if isinstance(item, dict) and key in item:
+                break
+            keys.append(key)
+        with _in_column(slot):
+            value = self._expected(self._other(slot, item), tuple(keys))
+            if value is _LEFT_OUT:
+                raise Unreadable("one of its answers is empty")
+        for key in reversed(keys):
+            value = {key: value}
+        return value
+
+    def _expected(self, value: Any, keys: tuple[str, ...]) -> Any:
         if self._free_text and not keys:
             if isinstance(value, Retyped) and self._grading.compare == "number":
                 number = self._cells.read(value, _NUMBER)
@@ -134,6 +281,14 @@ class _Builder:
         return self._cells.read(value, shape)
 
 
+@contextmanager
+def _in_column(slot: Slot) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise Unreadable(f"column {brief(slot.column, 60)}: {error}") from None
+
+
 def _text_if_scalar(value: Any) -> Shape:
     return TEXT if isinstance(value, Cell) else UNTYPED
 
@@ -143,6 +298,8 @@ def _member(value: Any, step: str) -> Any:
         return value[step]
     if isinstance(value, list) and re.fullmatch("[0-9]{1,9}", step) and int(step) < len(value):
         return value[int(step)]
+    if value and isinstance(value, list) and all(isinstance(v, dict) and step in v for v in value):
+        return [item[step] for item in value]
     raise Unreadable(f"it has no '{step}' in it")
 
 
@@ -151,4 +308,4 @@ def _last_match(pattern: str, text: Any) -> Cell:
         matches = [m for m in re.finditer(pattern, text) if m[0]] if isinstance(text, str) else []
     if not matches:
         raise Unreadable(f"expected_pattern matches nothing in {brief(text, 60)}")
-    return Cell((matches[-1].group(1) or "").strip())
+    return Cell(next(filter(None, matches[-1].groups()), "").strip())

@@ -12,9 +12,9 @@ from typing import Any
 
 from harness import limits
 from harness.documents import JsonError, brief, dumps, exact_float, loads
-from harness.suite.source import CaseSource
 from harness.suite.readers.dates import iso_date
 from harness.suite.shape import Shape, type_name
+from harness.suite.source import CaseSource
 
 
 class Cell(str):

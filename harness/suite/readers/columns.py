@@ -7,13 +7,15 @@ from itertools import pairwise
 
 from harness import limits
 from harness.documents import brief, suggest
-from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Unreadable
 from harness.suite.shape import Shape
+from harness.suite.source import CaseSource
 
 PARTS = ("id", "input", "expected", "pair", "family", "rationale", "meta")
 _NESTED = ("input", "expected", "meta")
-_ESSENTIAL = ("id", "input", "expected")
+_ESSENTIAL = ("id", "input", "expected", "choice_marks")
+# Suites older than these parts have columns of the same names, which their mappings leave out.
+LISTS = ("choices", "accept")
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,12 @@ def folded(name: str) -> str:
 
 def mappings(source: CaseSource) -> Iterator[tuple[str, str | None, str]]:
     """(part, key or None, column) for each column that [cases] maps."""
-    for part in PARTS:
+    for part in (*PARTS, *LISTS, "choice_marks"):
         mapped = getattr(source, part)
         if isinstance(mapped, str):
             yield part, None, mapped
+        elif isinstance(mapped, list):
+            yield from ((part, str(index), column) for index, column in enumerate(mapped))
         elif mapped:
             yield from ((part, key, column) for key, column in mapped.items())
 
@@ -55,7 +59,9 @@ def find_column(name: str, columns: tuple[str, ...]) -> tuple[str, tuple[str, ..
     return None
 
 
-def slots_for(columns: tuple[str, ...], source: CaseSource, answer: Shape) -> list[Slot]:
+def slots_for(
+    columns: tuple[str, ...], source: CaseSource, answer: Shape, *, needs_choices: bool = False
+) -> list[Slot]:
     """Where each column goes. Unless [cases] maps some, every column must have a known name."""
     if len(columns) > limits.COLUMNS:
         raise Unreadable(f"it has more than the limit of {limits.COLUMNS:,} columns")
@@ -64,17 +70,18 @@ def slots_for(columns: tuple[str, ...], source: CaseSource, answer: Shape) -> li
     for part, key, name in mapped:
         if found := find_column(name, columns):
             slots.append(Slot(_path(part, key, answer), *found))
-        elif part in _ESSENTIAL:
+        elif part in _ESSENTIAL or (part, key) == ("choices", None):
             hint = suggest(name, list(columns))
             raise Unreadable(f"it has no column '{name}', which [cases] names as {part} ({hint})")
     taken = {folded(name) for name in (*source.ignore, *(slot.column for slot in slots))}
+    by_name = (*PARTS, *(LISTS if not mapped else ["choices"] if needs_choices else ()))
     unknown = []
     for column in columns:
         prefix, dot, key = column.partition(".")
         part = folded(prefix)
         if folded(column) in taken:
             continue
-        if part not in (_NESTED if dot else PARTS):
+        if part not in (_NESTED if dot else by_name):
             unknown.append(column)
         elif getattr(source, part) is None:
             # In `INPUT.TEXT` the capitals are a style; in `input.userId` they are the key's own.
@@ -88,7 +95,7 @@ def slots_for(columns: tuple[str, ...], source: CaseSource, answer: Shape) -> li
     if unknown and not mapped:
         raise Unreadable(
             f"the column {brief(unknown[0], 60)} is no part of a case "
-            f"({suggest(folded(unknown[0]), list(PARTS))}). Call it meta.NAME to keep it, or "
+            f"({suggest(folded(unknown[0]), list(by_name))}). Call it meta.NAME to keep it, or "
             f"leave it out in suite.toml: [cases] ignore = {brief(unknown, 200)}"
         )
     for one, other in pairwise(sorted(slots, key=lambda slot: slot.path)):

@@ -12,9 +12,9 @@ from typing import Any
 from harness import limits
 from harness.errors import BadInput
 from harness.files import read_lines, refuse_fence
-from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Cell, SemicolonCell
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
+from harness.suite.source import CaseSource
 
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n?', re.IGNORECASE)
 _SAMPLE_CHARS = 256 * 1024
@@ -42,7 +42,7 @@ def delimited_records(path: Path, source: CaseSource, known: Known) -> Iterator[
         "skipinitialspace": _spaced(sample, delimiter, quoting, known),
     }
     rows = _rows(chain(head, lines), path, dialect)
-    return table_records(rows, f"{path.name}, line", known)
+    return table_records(rows, f"{path.name}, line", known, source.header)
 
 
 def _sample(lines: list[str], delimiter: str, quoting: Any) -> list[list[Cell]]:

@@ -37,19 +37,25 @@ def find_header(rows: Sequence[Sequence[Any]], known: Known) -> tuple[int, int]:
 
 
 def table_records(
-    rows: Iterable[Row], where: str, known: Known, *, ragged: bool = False
+    rows: Iterable[Row], where: str, known: Known, given: bool | list[str], *, ragged: bool = False
 ) -> Iterator[tuple[str, Any]]:
     """(place, {column: cell} or a Finding) for each row below the header that is not empty.
 
-    `where` is a place less its number. With `ragged`, rows do not all store their last cells.
+    `where` is a place less its number, and `given` is `header` of [cases]. With `ragged`, rows do
+    not all store their last cells.
     """
     filled = (row for row in rows if not all(map(is_empty, row[1])))
     sample = list(islice(filled, SAMPLE_ROWS))
     if not sample:
         return
-    _, index = find_header([cells for _, cells in sample], known)
-    number, header = sample[index]
-    names = _names(header, f"{where} {number}")
+    if given is True:
+        _, index = find_header([cells for _, cells in sample], known)
+        number, header = sample[index]
+        names = _names(header, f"{where} {number}")
+    else:
+        width = max(_extent(cells) for _, cells in sample) if ragged else len(sample[0][1])
+        index, names = -1, _names(given or list(map(str, range(1, width + 1))), "[cases] header")
+        header = given or [None] * width  # no row can repeat a header that is only numbers
     for number, cells in chain(sample[index + 1 :], filled):
         place = f"{where} {number}"
         if problem := _misfit(cells, header, len(names), ragged):

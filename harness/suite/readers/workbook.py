@@ -18,10 +18,10 @@ from harness import limits
 from harness.documents import suggest
 from harness.errors import BadInput
 from harness.files import require_file
-from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Broken, Cell, Retyped
 from harness.suite.readers.columns import folded
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
+from harness.suite.source import CaseSource
 
 _EMPTY = Cell()
 _NOT_COMPUTED = Broken("its formula was never computed. Open the workbook and save it")
@@ -45,7 +45,7 @@ def workbook_records(path: Path, source: CaseSource, known: Known) -> Iterator[t
             )
         for name in names[:1]:
             rows = _rows(book[name], path)
-            yield from table_records(rows, f"{path.name}, row", known, ragged=True)
+            yield from table_records(rows, f"{path.name}, row", known, source.header, ragged=True)
 
 
 def likely_sheets(path: Path, known: Known) -> list[str]:

@@ -15,9 +15,9 @@ from harness import limits
 from harness.documents import brief
 from harness.errors import BadInput
 from harness.files import read_text, refuse_fence
-from harness.suite.source import CaseSource
 from harness.suite.readers.cells import Plain
 from harness.suite.readers.json_files import records_in
+from harness.suite.source import CaseSource
 
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {None, *(_TAG + name for name in ("int", "float", "bool", "null", "map", "seq"))}

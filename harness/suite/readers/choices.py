@@ -1,0 +1,101 @@
+"""Lists in a cell, a case's choices, and which of them an answer names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from harness.documents import as_text, brief
+from harness.suite.readers.cells import Cell, Unreadable, json_in_cell
+from harness.suite.readers.columns import folded
+
+SPELLINGS = {
+    "text": "a choice's text",
+    "index": "an index from 0",
+    "number": "a number from 1",
+    "letter": "a letter",
+    "flags": "a 0 or 1 for each choice",
+}
+_MARK = "one of its marks"
+_BRACKETED = re.compile(r"\(?(\w+)[.)]?")
+_DIGITS = re.compile(r"([0-9]{1,9})(?:\.0)?")  # pandas writes 1.0 in a column with a gap
+_FLAGS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
+_OPTION = '[cases] expected_as = "text", "index" (from 0), "number" (from 1) or "letter"'
+
+
+def items_in(text: str, separator: str | None, *, several: bool) -> list[Any]:
+    """The list that a cell holds. Unless it must have `several` items, a comma may be in one."""
+    word = text.strip()
+    if word.startswith(("[", "{")):
+        try:
+            value = json_in_cell(word)
+            return value if isinstance(value, list) else [value]
+        except Unreadable:
+            if not separator:
+                raise
+    marks = [separator] if separator else [mark for mark in "\n;|," if mark in word] or ["\n"]
+    if len(marks) > 1 or (marks == [","] and not (several or separator)):
+        raise Unreadable(
+            f'it is unclear where the items of {brief(word, 60)} end. Write JSON: ["a", "b"]; or '
+            'say what is between them in suite.toml: [cases] separator = ";"'
+        )
+    kind = type(text) if isinstance(text, Cell) else Cell
+    return [kind(item.strip()) for item in word.split(marks[0]) if item.strip()]
+
+
+@dataclass(frozen=True)
+class Choices:
+    texts: list[str]
+    marks: Sequence[str] = ()  # what the file calls each, where it says
+
+    def readings(self, answer: Any) -> dict[str, list[int]]:
+        """The choices that `answer` names under each spelling that it could be in."""
+        count = len(self.texts)
+        if isinstance(answer, list):
+            flags = len(answer) == count and all(as_text(flag) in _FLAGS for flag in answer)
+            chosen = [n for n, flag in enumerate(answer) if flags and _FLAGS[as_text(flag)]]
+            return {"flags": chosen} if chosen else {}
+        text = as_text(answer)
+        bare = found[1] if (found := _BRACKETED.fullmatch(text.strip())) else text.strip()
+        readings = {
+            "text": _positions(text, self.texts),
+            _MARK: _positions(text, self.marks) or _positions(bare, self.marks),
+        }
+        if digits := _DIGITS.fullmatch(bare):
+            readings |= {"index": [int(digits[1])], "number": [int(digits[1]) - 1]}
+        elif len(bare) == 1 and bare.isascii() and bare.isalpha():
+            readings["letter"] = [ord(bare.upper()) - ord("A")]
+        return {how: at for how, at in readings.items() if at and 0 <= at[0] < count}
+
+    def named_by(self, answer: Any, spelling: str | None) -> list[int]:
+        """Indexes from 0. There are several only for flags, or for a text that is there twice."""
+        readings, shown = self.readings(answer), brief(answer, 60)
+        if self.marks and not spelling and _MARK in readings:
+            return readings[_MARK]
+        if spelling:
+            if spelling not in readings:
+                raise Unreadable(
+                    f"as {SPELLINGS[spelling]}, {shown} names none of the {len(self.texts)} "
+                    f"choices. Correct it, or change {_OPTION}"
+                )
+            return readings[spelling]
+        readings.pop("number", None)  # no single cell could tell it from an index
+        if type(answer) is int:
+            readings.pop("text", None)
+        if not readings:
+            raise Unreadable(
+                f"{shown} names none of the {len(self.texts)} choices, as a text, a letter or an "
+                f"index from 0. Correct it, or say how the file spells answers: {_OPTION}"
+            )
+        first, *others = readings.values()
+        if any(other != first for other in others):
+            ways = " or ".join(SPELLINGS.get(how, how) for how in readings)
+            raise Unreadable(f"{shown} could be {ways}. Say which in suite.toml: {_OPTION}")
+        return first
+
+
+def _positions(text: str, among: Sequence[str]) -> list[int]:
+    """Case and spacing count only where they tell two choices apart."""
+    exact = [n for n, other in enumerate(among) if other == text]
+    loose = folded(text)
+    return exact or [n for n, other in enumerate(among) if loose and folded(other) == loose]
