@@ -10,6 +10,7 @@ from harness.documents import JsonError, check_value, write_json
 from harness.errors import BadInput, InfrastructureError, Mismatch
 from harness.files import write_atomically
 from harness.generation import Identity
+from harness.interchange.facts import require_conversations
 from harness.run.folder import Run
 from harness.runner.attempt import Observer
 from harness.runner.responses import grade_responses
@@ -45,6 +46,7 @@ def export_run(
 
     folder, out = run.folder if isinstance(run, Run) else Path(run), Path(out)
     stored = _verified(folder, trust_code)
+    require_conversations(stored.suite, "An Inspect log" if to == "inspect" else "This export")
     if out.resolve().is_relative_to(folder.resolve()):
         raise BadInput(f"{out} is inside the run, which is sealed. Choose a place outside it.")
     if out.suffix == ".eval" or (to == "eee" and out.suffix in (".json", ".jsonl")):
@@ -72,6 +74,7 @@ def import_run(
     from harness.interchange.reading import read_log
 
     loaded, manifest = frozen(suite)
+    require_conversations(loaded, "An imported file")
     paths = [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
     matcher, warnings = Matcher(loaded), []
     tools: dict[str, str | None] = {}
@@ -109,7 +112,7 @@ def _verified(folder: Path, trust_code: bool) -> Run:
     result = verify_run(folder, trust_code=trust_code)
     if result.findings:
         raise Mismatch.over(result.findings, f"{folder} does not verify, so it is not exported")
-    if not result.complete:
+    if stored.info.status != "complete":
         raise InfrastructureError(f"{folder} is not complete, so it has no score to export.")
     if result.unchecked:
         raise Mismatch(f"{folder} could not be verified in full. {' '.join(result.unchecked)}")

@@ -28,11 +28,11 @@ def compare(
 ) -> Comparison:
     """How `second` does against `first`. They are equivalent if surely within `margin`, a rate.
 
-    Runs are paired on the case ids that they share, unless `unpaired` says that those mean nothing.
+    Runs are paired on the cases that they share, unless `unpaired` says not to.
     """
     runs = open_run(first), open_run(second)
     for run in runs:
-        if run.rate is None:
+        if not run.has_figures:
             state = f"{run.folder} is {run.totals.status}"
             raise InfrastructureError(f"{state}, so it has no score to compare: {no_score(run)}")
     return compare_runs(*runs, margin, unpaired=unpaired)

@@ -87,6 +87,8 @@ def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
         f"{worst.output:,} for the answer it needs {worst.tokens:,} of the context's "
         f"{settings.context:,}",
     )
+    if settings.method != "generate":
+        return
     longest = nlargest(_ANSWERS_MEASURED, suite.cases, key=lambda case: len(_answer(suite, case)))
     sizes = [(size, case.id) for case in longest if (size := _answer_tokens(suite, case, backend))]
     if not sizes:

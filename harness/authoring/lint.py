@@ -4,6 +4,7 @@ Anything that merely deserves a look is in `advice`, and stops nothing.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from jsonschema import ValidationError
@@ -12,6 +13,7 @@ from harness.authoring.encodings import guessed_files, misread
 from harness.digest import fingerprint
 from harness.documents import as_text, brief, dumps, suggest
 from harness.errors import BadInput, Finding
+from harness.grading import likelihood
 from harness.grading.fields import as_free_text, graded_values
 from harness.grading.grader import Grader
 from harness.grading.places import ABSENT, walk
@@ -22,11 +24,12 @@ from harness.suite.schema import AnswerSchema, location
 from harness.suite.shape import Shape
 
 _GRADING = "suite.toml [grading]"
+_ALLOW = "To keep both as they were published, set allow_duplicates = true under [settings]"
 _REMEMBERED = 10_000  # distinct answers known to be sound; validating is the slow part
 
 
 def suite_errors(suite: Suite) -> Iterator[Finding]:
-    """The findings that stop `freeze`, `run` and `grade`."""
+    """The errors that stop `freeze`, `run` and `grade`, and a warning for each that is allowed."""
     for path in guessed_files(suite):
         yield from misread(path)
     answers = _Answers(suite)
@@ -58,7 +61,10 @@ def suite_errors(suite: Suite) -> Iterator[Finding]:
             )
     if all(is_blank(case.input) for case in suite.cases):
         yield Finding("cases", "every input is empty")
-    yield from _grading_errors(suite, answers)
+    if suite.settings.method == "generate":
+        yield from _grading_errors(suite, answers)
+    else:
+        yield from _method_errors(suite)
 
 
 def is_blank(value: Any) -> bool:
@@ -69,11 +75,12 @@ def is_blank(value: Any) -> bool:
 
 def prompt_key(suite: Suite, case: Case) -> bytes:
     """Equal for cases that a model cannot tell apart."""
-    if suite.template is None and not suite.config.prompt.conversation:
+    prompt = suite.config.prompt
+    if prompt.fill_instructions or (suite.template is None and not prompt.conversation):
         text = as_text(case.input)
     else:
         text = dumps([message.plain() for message in suite.own_messages(case)])
-    return fingerprint(text)
+    return fingerprint(dumps([text, case.choices]) if case.choices else text)
 
 
 class _Answers:
@@ -89,6 +96,11 @@ class _Answers:
         self.fields: set[str] = set()
 
     def check(self, case: Case, where: str) -> Iterator[Finding]:
+        if self._suite.settings.method != "generate":
+            self.checks |= dict.fromkeys(self._grader.field_names(case))
+            if self._suite.settings.method == "perplexity":
+                yield from _text_errors(case, where)
+            return
         text = dumps(case.expected)
         valid = self._sound.get(text)
         if valid is None:
@@ -117,7 +129,11 @@ class _Answers:
 
     def contradiction(self, first: Case, case: Case, where: str) -> Iterator[Finding]:
         other = f"case {first.id}, which has the same input,"
-        yield from self._differences(case, first.expected, where, other)
+        for found in self._differences(case, first.expected, where, other):
+            if self._suite.settings.allow_duplicates:
+                yield replace(found, severity="warning")
+            else:
+                yield replace(found, problem=f"{found.problem}. {_ALLOW}")
 
     def _scorable(self) -> bool:
         return self.checks.keys() >= set(self._grading.score)
@@ -174,6 +190,28 @@ class _Answers:
             yield f"no reply can match {brief(expected)}: replies lose the blanks around them"
 
 
+def _text_errors(case: Case, where: str) -> Iterator[Finding]:
+    if is_blank(case.input):
+        yield Finding(where, "its text is empty, so there is nothing to measure")
+    elif not likelihood.is_size(case.expected):
+        yield Finding(where, 'a text expects only its size, such as {"words": 2, "bytes": 11}')
+
+
+def _method_errors(suite: Suite) -> Iterator[Finding]:
+    """Log-probabilities are not compared by any rule, and none may be set and then ignored."""
+    grading, method = suite.config.grading, suite.settings.method
+    for key in grading.model_dump(exclude_defaults=True, exclude={"score", "baseline"}):
+        yield Finding(_GRADING, f"{key} is for written answers, and method = {method} has none")
+    if suite.rules and suite.rules.get("assess"):
+        yield Finding(
+            "rules.py", f"assess() is for written answers, and method = {method} has none"
+        )
+    if method == "perplexity" and grading.score:
+        yield Finding(_GRADING, "perplexity has no checks, so `score` can name none")
+    elif grading.score not in ([], *([check] for check in likelihood.CHECKS)):
+        yield Finding(_GRADING, 'with likelihood, score is ["acc"] or ["acc_norm"]')
+
+
 def _grading_errors(suite: Suite, answers: _Answers) -> Iterator[Finding]:
     grading, shape = suite.config.grading, Shape(suite.schema)
     for name in grading.fields:
@@ -191,5 +229,9 @@ def _grading_errors(suite: Suite, answers: _Answers) -> Iterator[Finding]:
             yield Finding("rules.py", f"SCORE names no check '{name}' ({hint})")
     if grading.extract and suite.schema is not None:
         yield Finding(_GRADING, "extract reads free text, and the suite has a schema.json")
+    if grading.score_unfinished and suite.schema is not None:
+        yield Finding(
+            _GRADING, "score_unfinished is for free text, and the suite has a schema.json"
+        )
     if not answers.fields and not grading.score and grading.compare == "ignore":
         yield Finding(_GRADING, "nothing is compared, so every answer would be correct")

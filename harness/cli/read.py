@@ -21,6 +21,7 @@ from harness.errors import BadInput
 if TYPE_CHECKING:
     from harness.api import Run
     from harness.report.blocks import Block
+    from harness.report.gates import Gates
 
 _SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
 _FORM = "A table, unless the name given to -o says otherwise."
@@ -77,7 +78,7 @@ def _output_options(command: options.Command) -> options.Command:
     return with_output
 
 
-def print_runs(runs: list[Run], *, as_json: bool, min_score: float | None) -> int:
+def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
     output = _Output("json" if as_json else "table")
     _report(runs, output, (), len(runs) > 1, *_next_steps(runs))
@@ -91,11 +92,11 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: float | None) -> in
 @options.min_score
 @_output_options
 def report_command(
-    paths: list[Path], by: list[str], html: Path | None, min_score: float | None, output: _Output
+    paths: list[Path], by: list[str], html: Path | None, min_score: Gates, output: _Output
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
-    RUN is a run's folder, or a folder of them. Runs of one manifest are set side by side, in tiers.
+    RUN is a run's folder, or a folder of them. Runs of one manifest are ranked side by side.
     """
     from harness.api import explorer, open_runs
 
@@ -135,11 +136,11 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
     elif case is not None:
         output.blocks(cases.case_blocks(run, view))
     elif output.format == "json":
-        views = cases.record_views(run, [] if run.rate is None else chosen)
+        views = cases.record_views(run, chosen if run.has_figures else [])
         records = [record for repeats in views.values() for record in repeats]
         output.document(head | {"records": records, "unanswered": run.unanswered})
     else:
-        listed = [] if run.rate is None else chosen if everything else chosen[:_MOST_FAILURES]
+        listed = [] if not run.has_figures else chosen if everything else chosen[:_MOST_FAILURES]
         views = cases.record_views(run, listed)
         output.blocks(cases.failure_blocks(run, views, len(chosen) - len(listed)))
     raise SystemExit(_gate([run], None))
@@ -149,7 +150,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
 @click.argument("first", metavar="RUN_A", type=PATH)
 @click.argument("second", metavar="RUN_B", type=PATH)
 @option("--margin", "RATE", "The most that is still equivalent (0.05: 5 points).", default=0.05)
-@flag("--unpaired", "Do not pair cases, even where their ids match.")
+@flag("--unpaired", "Do not pair cases, even where they match.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @_output_options
 def compare_command(
@@ -200,20 +201,18 @@ def _report(runs: list[Run], output: _Output, by: Sequence[str], many: bool, *en
         say(f"There is another attempt of the same model at this manifest: {folder}")
 
 
-def _gate(runs: list[Run], min_score: float | None) -> int:
-    from harness.report.words import fraction, percent
+def _gate(runs: list[Run], min_score: Gates) -> int:
+    from harness.report.gates import as_gates, shortfalls
 
-    status = 0
-    for run in runs:
-        if (score := run.totals.score) is None:
-            status = 3
-        elif min_score is not None and not score.rate >= min_score:
-            say(
-                f"Failed: {run.totals.model} scored {fraction(score)} ({percent(score.rate)}), "
-                f"which is below --min-score {min_score:g}."
-            )
-            status = max(status, 1)
-    return status
+    gates = as_gates(min_score)
+    failures = list(shortfalls(runs, gates))
+    for failure in failures:
+        say(f"Failed: {failure}")
+    # A run that a sweep stopped is whole, but has no score that could pass a gate.
+    lacking = [run for run in runs if not run.has_figures]
+    return (
+        3 if any(gates or run.info.status != "stopped" for run in lacking) else int(bool(failures))
+    )
 
 
 def _next_steps(runs: list[Run]) -> Iterator[Block]:
@@ -221,10 +220,10 @@ def _next_steps(runs: list[Run]) -> Iterator[Block]:
 
     folders = {run: _quoted(run.folder) for run in runs}
     yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
-    scored = [run for run in runs if run.rate is not None]
-    steps = [f"harness show {folders[run]}" for run in scored if run.rate != 1][:1]
-    if len(scored) > 1:
-        steps.append(f"harness compare {folders[scored[0]]} {folders[scored[1]]}")
+    scored = [run for run in runs if run.has_figures]
+    steps = [f"harness show {folders[run]}" for run in scored if run.rate not in (None, 1)][:1]
+    if rivals := [run for run in scored[1:] if run.info.suite == scored[0].info.suite]:
+        steps.append(f"harness compare {folders[scored[0]]} {folders[rivals[0]]}")
     if scored:
         steps.append(f"harness verify {' '.join(folders[run] for run in scored)}")
         yield Verbatim("Next", "\n".join(steps), quoted=False)

@@ -22,6 +22,8 @@ def constant_baselines(suite: Suite) -> dict[str, Any]:
 
     The whole has none where rules.py says what the score is.
     """
+    if suite.settings.method != "generate":
+        return {"answer": _best_position(suite), "fields": {}}
     grading = suite.config.grading
     counts: dict[str | None, Counter[bytes]] = defaultdict(Counter)
     examples: dict[str | None, dict[bytes, str]] = defaultdict(dict)
@@ -50,6 +52,15 @@ def constant_baselines(suite: Suite) -> dict[str, Any]:
         if len(dumps(value)) <= _LONGEST_VALUE:
             best[field]["value"] = value
     return {"answer": best.pop(_WHOLE, None), "fields": best}
+
+
+def _best_position(suite: Suite) -> dict[str, Any] | None:
+    if suite.settings.method == "perplexity":
+        return None
+    right = ([case.expected, *(case.accept or ())] for case in suite.cases)
+    counts = Counter(n for indexes in right for n in {i for i in indexes if isinstance(i, int)})
+    best = max(sorted(counts), key=counts.__getitem__, default=0)
+    return {"passed": counts[best], "total": len(suite.cases), "value": best}
 
 
 def _parts(suite: Suite, case: Case) -> dict[str | None, Any]:

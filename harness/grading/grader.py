@@ -7,7 +7,7 @@ from typing import Any, Literal
 from harness.documents import Model, dumps, suggest
 from harness.errors import BadInput
 from harness.generation import Generation
-from harness.grading import parse
+from harness.grading import likelihood, parse
 from harness.grading.fields import as_free_text, differences, rules_of
 from harness.grading.parse import Unparsed, parse_json_answer, parse_text_answer
 from harness.grading.places import Place
@@ -16,7 +16,7 @@ from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 from harness.suite.schema import AnswerSchema
 
-Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated"]
+Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
 WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
 _DECIMALS = 6
 
@@ -44,6 +44,8 @@ class Grader:
         self._schemas = [AnswerSchema(s) for s in suite.step_schemas if s is not None]
 
     def grade(self, case: Case, generations: Sequence[Generation]) -> Grade:
+        if self._suite.settings.method != "generate":
+            return self._grade_scores(case, generations[-1])
         answer = self.answer(generations)
         if isinstance(answer, Unparsed):
             return self._unparsed(case, generations, answer)
@@ -52,7 +54,7 @@ class Grader:
     def answer(self, generations: Sequence[Generation]) -> Any:
         """The parsed answer, with the fields of all turns joined; or Unparsed."""
         if not self._schemas:
-            return parse_text_answer(generations[-1], self._grading.extract)
+            return parse_text_answer(generations[-1], self._suite)
         parts = list(map(parse_json_answer, generations, self._schemas))
         for part in parts:
             if isinstance(part, Unparsed):
@@ -70,6 +72,10 @@ class Grader:
 
     def field_names(self, case: Case) -> list[str]:
         """The built-in checks: each top-level field, and each nested one that has its own rule."""
+        if (method := self._suite.settings.method) != "generate":
+            return list(likelihood.CHECKS) if method == "likelihood" else []
+        if self._grading.score_unfinished and self._grading.compare == "ignore":
+            return []
         if not (self._suite.schema is not None and isinstance(case.expected, dict)):
             return [WHOLE_ANSWER]
         rules = self._grading.fields
@@ -82,7 +88,7 @@ class Grader:
         if isinstance(case.expected, dict) and self._schemas:
             checks = {name: not any(self._fails(name, at) for at in wrong) for name in names}
         else:
-            checks = {WHOLE_ANSWER: not wrong}
+            checks = dict.fromkeys(names, not wrong)
         added = self._assess(case, answer)
         labels = list(added.labels)
         if wrong and all(checks.values()):
@@ -91,7 +97,9 @@ class Grader:
         correct = self._scores(checks) if self._grading.score else not wrong
         # Without `extract`, any prose is an answer; a wrong one may still be a parse.refusal.
         declined = None
-        if not (correct or self._schemas or self._grading.extract):
+        if not (
+            correct or self._schemas or self._grading.extract or self._grading.score_unfinished
+        ):
             declined = parse.refusal(answer)
         if declined:
             return self._unparsed(case, [], declined)
@@ -101,6 +109,22 @@ class Grader:
             labels=sorted(set(labels)),
             measures={name: round(value, _DECIMALS) for name, value in added.measures.items()},
         )
+
+    def _grade_scores(self, case: Case, generation: Generation) -> Grade:
+        suite = self._suite
+        scored = likelihood.scores(suite, case, generation)
+        if scored and suite.settings.method == "likelihood":
+            right = [case.expected, *(case.accept or ())]
+            checks = {
+                n: likelihood.chosen(suite, case, scored, n) in right for n in likelihood.CHECKS
+            }
+            correct = checks[likelihood.deciding_check(suite)]
+            return Grade(outcome="correct" if correct else "wrong", checks=checks, labels=[])
+        if not (scored and likelihood.is_size(case.expected)):
+            return self._unparsed(case, [], likelihood.UNSCORED)
+        measures = {"logprob": round(scored[0].logprob, _DECIMALS), "tokens": scored[0].tokens}
+        measures |= {size: case.expected[size] for size in likelihood.SIZES}
+        return Grade(outcome="measured", checks={}, labels=[], measures=measures)
 
     def _fails(self, check: str, wrong: Place) -> bool:
         """The check is of the field that is wrong, of one around it, or of one within it."""

@@ -12,6 +12,7 @@ from harness.documents import JsonError, loads
 from harness.generation import Generation
 from harness.grading.fields import Spelled
 from harness.suite.deadline import deadline
+from harness.suite.model import Suite
 from harness.suite.schema import AnswerSchema, location
 
 # The stated heuristic: text with no answer in it that opens with one of these is a refusal.
@@ -58,15 +59,16 @@ def parse_json_answer(generation: Generation, schema: AnswerSchema) -> Any:
     return answer
 
 
-def parse_text_answer(generation: Generation, extract: str | None) -> Any:
+def parse_text_answer(generation: Generation, suite: Suite) -> Any:
     """The last match's first group, or without `extract` the whole text; or Unparsed."""
-    text = generation.text
+    text, grading = generation.text, suite.config.grading
+    extract, cut = grading.extract, _cut_short(generation)
     if len(text) > limits.RESPONSE_CHARS:
         return _TOO_LONG
-    if cut := _cut_short(generation):
+    if cut and not grading.score_unfinished:
         return cut  # a later match, or more digits, might have followed
     if not text.strip():
-        return _EMPTY
+        return cut or _EMPTY
     if extract is None:
         return text.strip()
     # A pattern such as (.*) also matches the nothing at the very end, which is no answer.
@@ -74,7 +76,8 @@ def parse_text_answer(generation: Generation, extract: str | None) -> Any:
         matches = [match for match in re.finditer(extract, text) if match[0]]
     if matches:
         return (matches[-1].group(1) or "").strip()
-    return refusal(text) or Unparsed("malformed", "no_answer", "`extract` matches nothing")
+    declined = None if grading.score_unfinished else refusal(text)
+    return cut or declined or Unparsed("malformed", "no_answer", "`extract` matches nothing")
 
 
 def refusal(text: str) -> Unparsed | None:

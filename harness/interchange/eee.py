@@ -122,7 +122,8 @@ class Entry:
         assert record.grade  # the run is complete
         suite, generation, grade = self._run.suite, record.generation, record.grade
         case = suite.cases[record.case]
-        given = {"raw": as_text(case.input), "reference": [as_text(case.expected)]}
+        right = [case.expected, *(case.accept or ())]
+        given = {"raw": as_text(case.input), "reference": list(map(as_text, right))}
         messages = [*record.request.messages, Message(role="assistant", content=generation.text)]
         last, single = len(messages) - 1, len(messages) == 2 + suite.has_system_message
         output = {"raw": [generation.text]}
@@ -134,6 +135,8 @@ class Entry:
         details |= case.model_dump(include={"pair", "family"}, exclude_none=True)
         if single and suite.instructions:
             details["instructions"] = suite.instructions
+        if single and (case.choices or suite.config.prompt.fill_instructions):
+            details["messages"] = [message.plain() for message in record.request.messages]
         return {
             "schema_version": VERSION,
             "evaluation_id": self._id,

@@ -4,8 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.documents import as_text
+from harness.errors import BadInput
 from harness.generation import Generation
 from harness.run.folder import Run
+from harness.suite.model import Suite
+
+
+def require_conversations(suite: Suite, what: str) -> None:
+    """The other tools' formats hold a chat and its written answer, and nothing else."""
+    settings = suite.settings
+    if settings.method != "generate":
+        raise BadInput(
+            f"{what} holds written answers, and method = {settings.method} gives "
+            "log-probabilities. `harness show RUN --all --json` and `harness publish` keep those."
+        )
+    if not settings.chat:
+        raise BadInput(
+            f"{what} holds a chat, and with chat = false the prompt is plain text, which would "
+            "pass for a user's message. Use the suite with --set chat=true."
+        )
 
 
 def provenance(run: Run) -> dict[str, str]:
@@ -19,6 +36,10 @@ def provenance(run: Run) -> dict[str, str]:
         **config.settings.plain(),
         "params": config.params or None,
         "subset": config.subset and config.subset.plain(),
+        "variant": config.variant,
+        "rows": config.origin and config.origin.plain(),
+        "reused": run.totals.reused and run.totals.reused.plain(),
+        "frozen_first": None if run.frozen_first else False,
         "unconfirmed": ", ".join(info.preflight.unconfirmed) or None,
         "warnings": " ".join(info.preflight.warnings) or None,
     }

@@ -98,11 +98,12 @@ def _sample(record: Record, case: Case, model: str) -> dict[str, Any]:
     checks = {_score_name(k): {"value": "C" if ok else "I"} for k, ok in grade.checks.items()}
     stop_reason = _STOP_REASONS.get(generation.finish, "unknown")
     usage, seconds = token_usage(record.generations), [g.seconds for g in record.generations]
+    targets = [as_text(answer) for answer in (case.expected, *(case.accept or ()))]
     return {
         "id": record.case,
         "epoch": record.repeat + 1,
         "input": [_message(m) for m in record.turns[0].request.messages if m.role != "system"],
-        "target": as_text(case.expected),
+        "target": targets if case.accept else targets[0],
         "messages": [*map(_message, record.request.messages), reply],
         "output": {
             "model": model,

@@ -12,6 +12,7 @@ from harness.backends.schemas import portable
 from harness.errors import BadInput
 from harness.grading import standalone
 from harness.interchange import kaggle_task
+from harness.interchange.facts import require_conversations
 from harness.manifest import Manifest
 from harness.suite.model import Suite, derived_seed
 
@@ -95,6 +96,17 @@ def _format(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_portable(suite: Suite) -> None:
+    require_conversations(suite, "A Kaggle task")
+    if suite.settings.shots:
+        raise BadInput(
+            "A Kaggle run file does not tell worked examples from answers, so it could not be "
+            "imported again. Export the suite without them: --set shots=0"
+        )
+    if suite.config.prompt.fill_instructions:
+        raise BadInput(
+            "A Kaggle task has one system message for all its cases, and fill_instructions gives "
+            "each its own. Move what varies into prompt.j2."
+        )
     if (
         others := suite.settings.model_dump(include={"stop", "thinking_budget"})
         | suite.settings.filters

@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.documents import brief, dumps, suggest
 from harness.errors import BadInput, Finding
+from harness.grading import likelihood
 from harness.grading.fields import differences
 from harness.grading.grader import WHOLE_ANSWER, Grader
 from harness.grading.parse import Unparsed
@@ -14,11 +15,13 @@ from harness.grading.places import ABSENT, Place
 from harness.grading.standalone import exact_key
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table, Verbatim
+from harness.report.choices import choice_table
 from harness.report.single import run_heading, unscored
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.suite.cases import Case
 from harness.suite.criteria import Grading
+from harness.suite.model import Suite
 
 View = dict[str, Any]
 
@@ -43,7 +46,7 @@ def record_views(run: Run, cases: Collection[str]) -> dict[str, list[View]]:
         if record.case in views:
             if record.digest != record.content_digest():
                 run.refuse_edited([Finding(record.name, "the output was edited")])
-            views[record.case].append(_record_view(grader, suite.cases[record.case], record))
+            views[record.case].append(_record_view(suite, grader, record))
     return {case: sorted(found, key=lambda view: view["repeat"]) for case, found in views.items()}
 
 
@@ -68,14 +71,17 @@ def case_view(run: Run, case_id: str) -> View:
 
 def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Iterator[Block]:
     yield run_heading(run)
-    if run.rate is None:
+    if not run.has_figures:
         yield unscored(run)
         if blocked := run.unanswered:
             yield Items("Not answered", [words.some(blocked, 20)])
         return
     failed = len(failed_cases(run))
     how = " in at least one repeat" if run.totals.repeats > 1 else ""
-    yield Note(f"{failed:,} of {words.count(len(run.graded), 'case')} failed{how}.")
+    if run.totals.perplexity:
+        yield Note("Texts are measured, so none passes or fails. --all lists their figures.")
+    else:
+        yield Note(f"{failed:,} of {words.count(len(run.graded), 'case')} failed{how}.")
     for case, records in views.items():
         view = next((view for view in records if view["outcome"] != "correct"), records[0])
         title = f"{case}: {_verdict(view)}"
@@ -92,8 +98,9 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
     facts = {key: case[key] for key in ("pair", "family") if key in case} | case.get("meta", {})
     about = [f"{key} {v if isinstance(v, str) else brief(v, 40)}" for key, v in facts.items()]
     yield Heading(f"{case['id']}: {words.model_name(run)}", ", ".join([run.info.suite, *about]))
-    if run.rate is None:
+    if not run.has_figures:
         yield unscored(run)
+    generated = run.suite.settings.method == "generate"
     for message in view["messages"]:
         calls = [dumps(call) for call in message.get("tool_calls", ())]
         text = "\n".join(filter(None, [message["content"], *calls]))
@@ -102,26 +109,32 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
         yield Note("This case was not answered.")
     for record in view["records"]:
         suffix = f", repeat {record['repeat']}" if run.totals.repeats > 1 else ""
-        for step, turn in enumerate(record["turns"]):
+        for step, turn in enumerate(record["turns"] if generated else ()):
             if 0 < step < len(steps):
                 yield Verbatim("Prompt: user", steps[step].prompt)
             if "thinking" in turn:
                 yield Verbatim(f"Thinking{suffix}", turn["thinking"])
             yield Verbatim(f"Raw output{suffix}", turn["text"])
         yield Items(f"Outcome{suffix}: {_verdict(record)}", list(_explain(record, grading, 100)))
-        yield _fields(case, record)
+        if generated:
+            yield _fields(case, record)
+        elif record.get("choices"):
+            yield choice_table(record["choices"])
         if record["measures"]:
             rows = [[name, words.number(value)] for name, value in record["measures"].items()]
             yield Table("", ["Measure", ""], rows)
     if any(len(dumps(value)) > _FIELD_CELL for value in _by_field(case["expected"]).values()):
         yield Verbatim("Expected, in full", dumps(case["expected"]))
+    if case.get("accept"):
+        yield Items("Also accepted", [brief(answer, _CELL) for answer in case["accept"]])
     if "rationale" in case:
         yield Note(case["rationale"], "Rationale:")
     for other in view["others"]:
         yield from _beside(view, other)
 
 
-def _record_view(grader: Grader, case: Case, record: Record) -> View:
+def _record_view(suite: Suite, grader: Grader, record: Record) -> View:
+    case = suite.cases[record.case]
     turns = [
         generation.model_dump(include={"text", "finish", "thinking"}, exclude_none=True)
         for generation in record.generations
@@ -130,12 +143,31 @@ def _record_view(grader: Grader, case: Case, record: Record) -> View:
     view |= {"checks": {}, "labels": [], "measures": {}, "reason": None}
     view |= record.grade.plain() if record.grade else {}
     view |= {"turns": turns, "differences": []}
-    if not isinstance(answer := grader.answer(record.generations), Unparsed):
+    view |= {"reused": record.reused.run} if record.reused else {}
+    if suite.settings.method == "likelihood":
+        view |= _choices(suite, case, record)
+    elif suite.settings.method == "generate" and not isinstance(
+        answer := grader.answer(record.generations), Unparsed
+    ):
         view |= {
             "answer": answer,
             "differences": list(map(_plain, grader.differences(case, answer))),
         }
     return view
+
+
+def _choices(suite: Suite, case: Case, record: Record) -> View:
+    if not (scored := likelihood.scores(suite, case, record.generation)):
+        return {"choices": []}
+    chosen, right = likelihood.chosen(suite, case, scored), [case.expected, *(case.accept or ())]
+    parts = zip(case.choices or (), scored, likelihood.shares(scored), strict=True)
+    choices = [
+        {"text": text, **each.plain(), "share": round(share, 6)}
+        | {"chosen": index == chosen, "expected": index in right}
+        for index, (text, each, share) in enumerate(parts)
+    ]
+    wrong = {"path": WHOLE_ANSWER, "expected": case.expected, "observed": chosen}
+    return {"answer": chosen, "choices": choices, "differences": [wrong] * (chosen not in right)}
 
 
 def _plain(difference: Place) -> View:
@@ -153,6 +185,13 @@ def _verdict(view: View) -> str:
 def _explain(view: View, grading: Grading, most: int) -> Iterator[str]:
     if view["reason"]:
         yield f"{view['reason']}: {brief(view['turns'][-1]['text'], 110)}"
+        return
+    if view["outcome"] == "measured":
+        yield ", ".join(f"{name} {words.number(n)}" for name, n in view["measures"].items())
+    if view.get("choices"):
+        for mark in ("expected", "chosen") if view["differences"] else ():
+            for choice in (choice for choice in view["choices"] if choice[mark]):
+                yield f"{mark} {brief(choice['text'], 100)}, with {words.percent(choice['share'])}"
         return
     if failed := [name for name in grading.checks if view["checks"].get(name) is False]:
         yield f"failed checks: {', '.join(failed)}"
@@ -213,7 +252,7 @@ def _beside(view: View, other: View) -> Iterator[Block]:
             rows += [[f"{side} {name}", *values] for side, values in cells.items()]
     rows.append(["outcome", *(_verdict(first) if first else "not answered" for first in firsts)])
     yield Table("", ["What differs", *(case["id"] for case in cases)], rows, "lll")
-    if firsts[1]:
+    if firsts[1] and "choices" not in firsts[1]:
         yield Verbatim("Its raw output", firsts[1]["turns"][-1]["text"])
 
 

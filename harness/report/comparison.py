@@ -6,8 +6,14 @@ from typing import Any
 from harness.documents import flat
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
-from harness.report.tables import SCORE_COLUMNS, caveat_blocks, lettered, score_cells, side_by_side
-from harness.run.compare import Comparison
+from harness.report.tables import (
+    caveat_blocks,
+    figure_cells,
+    figure_columns,
+    lettered,
+    side_by_side,
+)
+from harness.run.compare import Comparison, Side
 from harness.run.folder import Run
 from harness.run.summary import Tally
 
@@ -15,6 +21,7 @@ _TESTS = {
     "mcnemar": "McNemar's exact test",
     "sign-flip": "exact sign-flip test",
     "fisher": "Fisher's exact test, unpaired",
+    "t": "Student's paired test over the texts",
 }
 _MOST_IDS = 20
 
@@ -26,20 +33,21 @@ def comparison_blocks(
     suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
     same = first.info.manifest == second.info.manifest
     yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
-    sides = [Tally(**side.plain({"model", "manifest"})) for side in (found.first, found.second)]
+    sides = [_tally(found.first), _tally(found.second)]
     titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
-    rows = [[title, *score_cells(side.score)] for title, side in zip(titles, sides, strict=True)]
+    rows = [[title, *figure_cells(side)] for title, side in zip(titles, sides, strict=True)]
     yield from legend
-    yield Table("", ["Run", *SCORE_COLUMNS], rows, "lrrr", [words.bar(s.score) for s in sides])
+    bars = [words.bar(side.score) for side in sides]
+    yield Table("", ["Run", *figure_columns(sides[0])], rows, "lrrr", bars)
     yield Note(" ".join(verdict_sentences(found)), f"{found.verdict.capitalize()}.")
     if not same:
         basis = (
-            f"paired only on {words.count(found.cases, 'matching case id')}"
+            f"paired only on {words.count(found.cases, 'matching case')}"
             if found.paired
             else "unpaired"
         )
         yield Items(f"The manifests differ, so the runs are {basis}", found.manifest_differences)
-    if found.paired:
+    if found.paired and found.test != "t":
         rows = [
             [direction.replace("_", " "), str(len(cases)), words.some(cases, _MOST_IDS)]
             for direction, cases in found.flips.plain().items()
@@ -49,18 +57,45 @@ def comparison_blocks(
     yield from caveat_blocks(runs.items())
 
 
+def _tally(side: Side) -> Tally:
+    return Tally(**{k: v for k, v in side.plain({"model", "manifest"}).items() if v != {}})
+
+
+def _p_value(found: Comparison) -> str:
+    return "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
+
+
+def _perplexity_sentences(found: Comparison) -> Iterator[str]:
+    gap, margin = words.points(abs(found.difference)), words.points(found.margin)
+    direction = "lower" if found.difference > 0 else "higher"
+    change = f"B's perplexity is {gap}% {direction} than A's"
+    yield change if found.difference else "The perplexities are equal"
+    if found.clusters < 2:
+        yield "on this one text, which gives no interval. Split it into several to get a verdict."
+        return
+    high, low = (words.points(-end, "+") if end else "0" for end in found.interval)
+    yield f"({_p_value(found)}, {_TESTS[found.test]})."
+    yield f"The true change could be anywhere from {low}% to {high}%."
+    if found.within_margin:
+        yield f"All of that is within the margin of {margin}%."
+    elif found.verdict == "inconclusive":
+        yield f"That shows neither a difference nor equivalence within {margin}%. Add more texts."
+
+
 def verdict_sentences(found: Comparison) -> Iterator[str]:
+    if found.test == "t":
+        yield from _perplexity_sentences(found)
+        return
     gap, margin = words.points(abs(found.difference)), words.points(found.margin)
     direction = "higher" if found.difference > 0 else "lower"
     near_zero = {"better": "just above 0", "worse": "just below 0"}.get(found.verdict, "0")
     low, high = (words.points(end, "+") if end else near_zero for end in found.interval)
-    p_value = "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
     over = ""
     if found.test == "sign-flip":  # three flips in one cluster are one piece of evidence
-        over = f"; they differ in {found.differing:,} of {words.count(found.clusters, 'cluster')}"
+        over = f"; they differ in {found.differing:,} of {words.groups(found.clusters)}"
     scores = f"B scores {gap} points {direction} than A"
     yield scores if found.difference else "The scores are equal"
-    yield f"({p_value}, {_TESTS[found.test]}{over})."
+    yield f"({_p_value(found)}, {_TESTS[found.test]}{over})."
     yield f"The true difference could be anywhere from {low} to {high} points."
     if found.verdict == "equivalent":
         yield f"All of that is within the margin of {margin} points."
@@ -69,7 +104,7 @@ def verdict_sentences(found: Comparison) -> Iterator[str]:
     elif found.cases_needed:
         yield (
             f"That shows neither a difference nor equivalence within {margin} points. If the "
-            f"pattern holds, about {found.cases_needed:,} cases like these would settle it; "
+            f"pattern continues, about {found.cases_needed:,} cases like these would settle it; "
             f"there are {found.cases:,}."
         )
 

@@ -64,7 +64,7 @@ def _cell(value: Any) -> Any:
 
 
 def _groups(run: Run, key: str) -> list[dict[str, Any]]:
-    groups = {} if run.rate is None else tally_by(run.suite, run.graded, key)
+    groups = {} if not run.has_figures else tally_by(run.suite, run.graded, key)
     return [{"group": value} | tally.plain() for value, tally in groups.items()]
 
 
@@ -76,6 +76,8 @@ def _context(run: Run, tier: int | None) -> dict[str, Any]:
         "tier": tier,
         "origin": info.origin,
         "subset": subset and subset.plain(),
+        "variant": run.suite.config.variant,
+        "frozen_first": run.frozen_first,
         "unconfirmed": info.preflight.unconfirmed,
         "unenforced": info.preflight.unenforced,
         "warnings": info.preflight.warnings,
@@ -91,4 +93,5 @@ def _figures(tally: dict[str, Any]) -> dict[str, Any]:
         figures = dict(zip(figures, values, strict=True))
     for key in _TALLIED:
         figures |= flat(tally[key], key)
+    figures |= flat(tally.get("perplexity"), "perplexity")
     return {**figures, **tally["usage"]}

@@ -8,7 +8,7 @@ from harness.errors import BadInput
 from harness.report import tables, words
 from harness.report.blocks import Block, Heading, Note, Table
 from harness.report.single import baseline_sentences, run_blocks
-from harness.report.tables import SCORE_COLUMNS, score_cells, side_by_side
+from harness.report.tables import figure_cells, figure_columns, side_by_side
 from harness.run.compare import standings
 from harness.run.counting import tally_by
 from harness.run.folder import Run
@@ -38,7 +38,7 @@ def report_blocks(
                 blocks += legend
             blocks += _ranking(tiers, titles, columns)
         for key in by:
-            blocks += _breakdown({run: columns[run] for run in group if run.rate is not None}, key)
+            blocks += _breakdown({run: columns[run] for run in group if run.has_figures}, key)
     if len(groups) > len({run.info.suite for run in runs}):
         blocks.append(
             Note(
@@ -76,13 +76,13 @@ def _ranking(
     first = next(iter(tiers))
     scored = [run for run, tier in tiers.items() if tier]
     rows = [
-        [str(tier), titles[run], *score_cells(run.totals.score)]
+        [str(tier), titles[run], *figure_cells(run.totals)]
         if tier
         else ["", titles[run], "", "", run.totals.status]
         for run, tier in tiers.items()
     ]
     bars = [words.bar(run.totals.score) for run in tiers]
-    yield Table("", ["Tier", "Model", *SCORE_COLUMNS], rows, "rlrrr", bars)
+    yield Table("", ["Rank", "Model", *figure_columns(first.totals)], rows, "rlrrr", bars)
     if len(scored) > 1:
         yield Note(_tier_sentence(first.totals, max(tiers[run] or 1 for run in scored)))
     if scored:
@@ -93,13 +93,13 @@ def _ranking(
 
 
 def _tier_sentence(totals: Summary, levels: int) -> str:
-    resolution = words.resolution(totals)
+    resolution = "" if totals.perplexity else words.resolution(totals)
     if levels == 1:
         return f"These cases support no ranking: no model is shown to beat another. {resolution}"
     return (
-        "Inside a tier no model is shown to beat another, so the order there may be chance. "
-        "Each model of a lower tier lost to one of the tier above (exact paired tests, with "
-        "Holm's correction)."
+        "Models that cannot be told apart share a rank, so the order within it may be chance. "
+        "Each model of a lower rank lost to one of the rank above (paired tests, with Holm's "
+        "correction)."
     )
 
 
@@ -123,9 +123,9 @@ def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:
             return  # the key belongs to another suite in this report
         values = ["(none)" if value is None else value for value in groups]
         tallies = list(groups.values())
-        rows = [[v, *score_cells(t.score)] for v, t in zip(values, tallies, strict=True)]
+        rows = [[v, *figure_cells(t)] for v, t in zip(values, tallies, strict=True)]
         title = f"By {key}" + (f": {name}" if len(columns) > 1 else "")
         bars = [words.bar(tally.score) for tally in tallies]
-        yield Table(title, [key, *SCORE_COLUMNS], rows, "lrrr", bars)
+        yield Table(title, [key, *figure_columns(run.totals)], rows, "lrrr", bars)
         if len(groups) <= _MOST_GROUPS:
             yield from side_by_side(values, tallies)

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from harness.grading import likelihood
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
+from harness.report.choices import perplexity_table
 from harness.report.tables import RELATED, SCORE_COLUMNS, STABILITY, score_cells
 from harness.run.folder import Run
-from harness.run.summary import Baselines, Score, Summary
+from harness.run.summary import Baselines, Perplexity, Score, Summary
 
 NEAR_TIE = 0.2  # in logits: about the most that rounding has been seen to move a choice
 
@@ -32,14 +34,18 @@ def unscored(run: Run) -> Note:
 def run_blocks(run: Run) -> Iterator[Block]:
     totals, score = run.totals, run.totals.score
     yield run_heading(run)
-    if score is None:
+    if totals.perplexity:
+        yield perplexity_table(totals.perplexity)
+        yield Note(_texts(totals, totals.perplexity))
+    elif score is None:
         yield unscored(run)
     else:
         yield Table("", SCORE_COLUMNS, [score_cells(score)], "rrr", [words.bar(score)])
         yield Note(" ".join(_certainty(totals, score)))
         if against := " ".join(_against_baselines(run, score)):
             yield Note(against)
-        if run.info.identity.arithmetic:  # a server records no margins
+        # A server records no margins.
+        if run.info.identity.arithmetic or run.suite.settings.method == "likelihood":
             yield from _fragility(run)
         yield _checks(run)
         yield from _failures(run)
@@ -47,7 +53,7 @@ def run_blocks(run: Run) -> Iterator[Block]:
             yield _measures(totals)
         if totals.stability:
             yield _stability(run)
-    if notes := [*(_effort(run) if score else ()), *words.caveats(run)]:
+    if notes := [*(_effort(run) if run.has_figures else ()), *words.caveats(run)]:
         yield Items("About this run", notes)
 
 
@@ -58,10 +64,19 @@ def baseline_sentences(baselines: Baselines | None) -> Iterator[str]:
         yield f"The best constant answer gets {words.fraction(constant)}."
 
 
+def _texts(totals: Summary, found: Perplexity) -> str:
+    sizes = [words.count(getattr(found, f"{unit}s"), unit) for unit in ("token", "word", "byte")]
+    spread = "Each text is one observation" if totals.clusters > 1 else "One text gives no interval"
+    return (
+        f"Over {words.count(totals.cases.planned, 'text')}: {', '.join(sizes)}. {spread}. "
+        "Perplexity per token compares only models that share a tokenizer."
+    )
+
+
 def _certainty(totals: Summary, score: Score) -> Iterator[str]:
     yield f"On more cases like these, the rate could be anywhere from {words.interval(score)}."
     if totals.clusters < totals.cases.planned:
-        yield "Cases that share a pair or an input count together, as one cluster."
+        yield "Cases that share a pair or an input count together, as one group."
     yield words.resolution(totals)
 
 
@@ -82,12 +97,17 @@ def _against_baselines(run: Run, score: Score) -> Iterator[str]:
 
 def _fragility(run: Run) -> Iterator[Block]:
     tied: dict[bool, list[str]] = {True: [], False: []}
+    suite, unit = run.suite, "choice" if run.suite.settings.method == "likelihood" else "token"
     for record in run.records():
-        margins = (margin for turn in record.generations for margin in turn.margins or ())
+        margins = [margin for turn in record.generations for margin in turn.margins or ()]
+        if unit == "choice":
+            case = suite.cases[record.case]
+            scored = likelihood.scores(suite, case, record.generation)
+            margins = [likelihood.lead(suite, case, scored)] if scored else []
         if record.grade and min(margins, default=NEAR_TIE) < NEAR_TIE:
             tied[record.grade.outcome == "correct"].append(record.case)
     if not (tied[True] or tied[False]):
-        yield Note(f"No answer hung on a near-tie: every token led by at least {NEAR_TIE}.")
+        yield Note(f"No answer hung on a near-tie: every {unit} led by at least {NEAR_TIE}.")
         return
     kinds = [
         f"{len(cases):,} {kind} ({words.some(sorted(set(cases)), _MOST_TIED)})"
@@ -95,7 +115,7 @@ def _fragility(run: Run) -> Iterator[Block]:
         if cases
     ]
     yield Note(
-        f"Answers that hung on a near-tie, where a token led by less than {NEAR_TIE} and other "
+        f"Answers that hung on a near-tie, where a {unit} led by less than {NEAR_TIE} and other "
         f"rounding may choose otherwise: {'; '.join(kinds)}."
     )
 
@@ -169,7 +189,7 @@ def _effort(run: Run) -> Iterator[str]:
     cases, usage = totals.cases, totals.usage
     yield (
         f"{cases.answered:,} of {words.count(cases.planned, 'planned case')} answered, "
-        f"{totals.blocked} blocked."
+        f"{totals.blocked} unanswered."
     )
     spent = [
         f"{words.number(amount)} {key.replace('_', ' ')}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.report import words
 from harness.report.blocks import Items, Table
+from harness.report.choices import PERPLEXITIES
 from harness.report.words import NONE
 from harness.run.counting import OUTCOMES
 from harness.run.folder import Run
@@ -29,10 +30,22 @@ def score_cells(score: Score | None) -> list[str]:
     return [words.fraction(score), words.percent(score.rate), words.interval(score)]
 
 
+def figure_columns(tally: Tally) -> list[str]:
+    return ["Bits per byte", "Perplexity", "95% interval"] if tally.perplexity else SCORE_COLUMNS
+
+
+def figure_cells(tally: Tally) -> list[str]:
+    """Its score, or in place of that its perplexity per token."""
+    if found := tally.perplexity:
+        return [words.number(found.bits_per_byte.value), *words.estimate(found.token_perplexity)]
+    return score_cells(tally.score)
+
+
 def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     """Checks, kinds of failure, measures, stability and usage, with a column for each tally."""
     sections = {
         "Passed": _passes(tallies),
+        "Lower is better": _perplexities(tallies),
         "Outcomes and labels": _kinds(tallies),
         "Mean (answers measured)": _measures(tallies),
         "Cases": _figures(tallies, "stability", STABILITY),
@@ -46,7 +59,7 @@ def caveat_blocks(runs: Iterable[tuple[str, Run]]) -> list[Items]:
     """Runs from one source have the same caveats, which need saying only once."""
     names: dict[str, list[str]] = defaultdict(list)
     for name, run in runs:
-        missing = [f"No score. {words.no_score(run)}"] if run.rate is None else []
+        missing = [f"No score. {words.no_score(run)}"] if not run.has_figures else []
         for line in dict.fromkeys([*missing, *words.caveats(run)]):
             names[line].append(name)
     lines = defaultdict(list)
@@ -78,6 +91,12 @@ def _passes(tallies: Sequence[Tally]) -> Iterator[list[str]]:
         cells = list(map(words.fraction, counts))
         if set(cells) != {NONE}:
             yield [name, *cells]
+
+
+def _perplexities(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    for key, name in PERPLEXITIES.items() if any(t.perplexity for t in tallies) else ():
+        found = (getattr(tally.perplexity, key, None) for tally in tallies)
+        yield [name, *(words.number(each.value) if each else NONE for each in found)]
 
 
 def _kinds(tallies: Sequence[Tally]) -> Iterator[list[str]]:

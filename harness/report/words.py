@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from harness.report.blocks import Bar
 from harness.run.folder import Run
-from harness.run.summary import Count, Score, Summary
+from harness.run.summary import Count, Estimate, Score, Summary
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
+from harness.suite.config import Origin, Subset
 
 NONE = "-"
 OUTCOMES = {
@@ -14,6 +15,7 @@ OUTCOMES = {
     "malformed": "not in the form that was asked for",
     "refused": "declined in prose, going by its first words",
     "truncated": "cut off before it ended",
+    "measured": "a text whose likelihood was measured",
 }
 
 
@@ -48,6 +50,11 @@ def number(value: float) -> str:
     return f"{value:,.{3 if abs(value) < 10 else 1}f}".rstrip("0").rstrip(".")
 
 
+def estimate(found: Estimate) -> list[str]:
+    """Two cells: the value, and its interval."""
+    return [number(found.value), " to ".join(map(number, found.interval or ())) or NONE]
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}" + ("" if amount == 1 else "s")
 
@@ -66,26 +73,40 @@ def model_name(run: Run) -> str:
     return run.info.identity.model + (" (elsewhere)" * (run.info.origin == "elsewhere"))
 
 
+def groups(amount: int) -> str:
+    return count(amount, "independent group")
+
+
+def subset_text(subset: Subset, cases: int) -> str:
+    chosen = [f"{key}={','.join(values)}" for key, values in subset.where.items()]
+    chosen += [f"the first {subset.limit}"] if subset.limit else []
+    if subset.sample:
+        strata = f" stratified by {subset.stratify}" if subset.stratify else ""
+        seed = "" if subset.seed is None else f", seed {subset.seed}"
+        chosen.append(f"a random sample{strata}{seed}")
+    return f"A subset ({'; '.join(chosen)}): {cases:,} of {count(subset.of, 'case')}"
+
+
 def manifest_line(run: Run) -> str:
     """The size of a manifest, its name, and whether it is only a part of its suite."""
-    totals, subset = run.totals, run.suite.config.subset
+    totals, config = run.totals, run.suite.config
     cases = totals.cases.planned
-    text = count(cases, "case")
-    if subset:
-        chosen = [f"{key}={','.join(values)}" for key, values in subset.where.items()]
-        chosen += [f"the first {subset.limit}"] if subset.limit else []
-        text = f"A subset ({'; '.join(chosen)}): {cases:,} of {count(subset.of, 'case')}"
+    text = subset_text(config.subset, cases) if config.subset else count(cases, "case")
     if totals.clusters < cases:
-        text += f" in {count(totals.clusters, 'cluster')}"
+        text += f" in {groups(totals.clusters)}"
     if totals.repeats > 1:
         text += f", {totals.repeats} repeats each"
+    if config.settings.shots:
+        text += f", {count(config.settings.shots, 'shot')}"
+    if config.variant:
+        text += f"; variant {config.variant}"
     return f"{text}; manifest {short_digest(totals.manifest)}"
 
 
 def resolution(totals: Summary) -> str:
     """What a suite of this size can tell apart."""
     clusters, cases = totals.clusters, totals.cases.planned
-    unit = "cluster" if clusters < cases else "case"
+    unit = "independent group" if clusters < cases else "case"
     smallest = smallest_detectable(clusters, cases * totals.repeats)
     if smallest is None:
         return (
@@ -101,13 +122,20 @@ def resolution(totals: Summary) -> str:
 def no_score(run: Run) -> str:
     """Why a run that is not complete has no score."""
     totals, stops = run.totals, run.info.interruptions
+    cases = totals.cases
+    if run.info.status == "stopped":
+        return (
+            f"A sweep stopped it after {cases.answered:,} of {count(cases.planned, 'case')}, when "
+            "its verdict was certain. Those cases give no score for the whole suite."
+        )
+    if run.complete:
+        return "A text has no log-probability, so there is no perplexity of them all."
     reason = stops[-1].reason if stops else ""
     if run.info.status == "running" or not reason:
         reason = "It is still running, or its process was killed."
-    cases = totals.cases
     return (
         f"{cases.answered:,} of {count(cases.planned, 'planned case')} answered, "
-        f"{totals.blocked:,} blocked. {' '.join(reason.split())}"
+        f"{totals.blocked:,} unanswered. {' '.join(reason.split())}"
     )
 
 
@@ -116,6 +144,17 @@ def caveats(run: Run) -> Iterator[str]:
     info, preflight = run.info, run.info.preflight
     if info.origin == "elsewhere":
         yield "The text was produced elsewhere, and only graded here."
+    yield from _reuse(run)
+    config = run.suite.config
+    if config.origin:
+        yield from origin_sentences(
+            config.origin, config.subset.of if config.subset else len(run.graded)
+        )
+    if config.settings.allow_duplicates:
+        yield (
+            "The suite sets allow_duplicates: a question may occur with two expected answers, or "
+            "among the shots. `harness check` lists any that do."
+        )
     if preflight.unconfirmed:
         yield f"These are unconfirmed: {', '.join(preflight.unconfirmed)}."
     if preflight.unenforced:
@@ -123,3 +162,32 @@ def caveats(run: Run) -> Iterator[str]:
     yield from preflight.warnings
     if info.status == "complete" and info.interruptions:
         yield f"It was resumed after {count(len(info.interruptions), 'interruption')}."
+
+
+def origin_sentences(origin: Origin, rows: int) -> Iterator[str]:
+    """Whose rows a suite holds. `rows` counts them before any subset."""
+    terms = f"Credit: {origin.credit.rstrip('.')}. Licence: {origin.licence.rstrip('.')}."
+    if origin.revision:
+        yield f"The rows are those of {origin.hub} at revision {origin.revision[:12]}. {terms}"
+    else:
+        yield f"The rows came from a local file, given in place of {origin.hub}. {terms}"
+    if rows != origin.rows:
+        yield (
+            f"It has {count(rows, 'row')} where {origin.rows:,} were published, so its figures are "
+            "not those of the published benchmark."
+        )
+
+
+def _reuse(run: Run) -> Iterator[str]:
+    reused = run.totals.reused
+    if not run.frozen_first:
+        changes = []
+        if reused and reused.regraded:
+            answers = count(reused.regraded, "answer")
+            changes.append(f"the expected answer or the rules changed for {answers}")
+        if run.dropped:
+            changes.append(f"the suite lost {count(run.dropped, 'answered case')}")
+        yield f"Not frozen first: after the model had answered, {' and '.join(changes)}."
+    if reused:
+        sources = some([earlier.run for earlier in run.info.reuse or ()], 3)
+        yield f"It reused {count(reused.records, 'answer')} of an earlier run ({sources})."

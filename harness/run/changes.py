@@ -1,9 +1,13 @@
-"""How two manifests differ, for whoever compares their runs."""
+"""How the manifests of two runs differ, for whoever compares them."""
 
+from collections import Counter
 from collections.abc import Iterator
 
+from harness.digest import digest_of
 from harness.documents import brief
 from harness.manifest import Manifest, headings
+from harness.run.folder import Run
+from harness.suite.cases import Case
 
 _PARTS = {
     "instructions": "the instructions",
@@ -12,35 +16,58 @@ _PARTS = {
     "rules": "rules.py",
     "grading": "the grading rules",
     "steps": "the steps",
+    "shots": "the worked examples",
 }
-_CASE_PARTS = {"request": "another prompt", "expected": "another expected answer"}
+_CASE_CHANGES = (
+    "another id",
+    "another prompt",
+    "another expected answer",
+    "the same prompt and another pair, family, rationale or meta",
+)
 
 
-def manifest_changes(first: Manifest, second: Manifest) -> Iterator[str]:
-    """One line for each difference, with the first manifest's value first."""
-    before, after = _values(first), _values(second)
+def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator[str]:
+    """One line for each difference, with the first run's value first. `pairs` matches the cases."""
+    manifests = first.manifest, second.manifest
+    before, after = map(_values, manifests)
     for name in before | after:
         if before.get(name) != after.get(name):
             yield f"{name}: {before.get(name, 'none')}, then {after.get(name, 'none')}"
     for part, name in _PARTS.items():
-        if first.parts.get(part) != second.parts.get(part):
+        if manifests[0].parts.get(part) != manifests[1].parts.get(part):
             yield name
-    one, other = ({case.id: case for case in manifest.cases} for manifest in (first, second))
-    for which, own, theirs in (("first", one, other), ("second", other, one)):
-        if alone := len(own.keys() - theirs.keys()):
+    for which, run in (("first", first), ("second", second)):
+        if alone := len(run.graded) - len(pairs):
             yield f"cases only in the {which}: {alone}"
-    shared = [(case, other[name]) for name, case in one.items() if name in other]
-    for part, name in _CASE_PARTS.items():
-        if changed := sum(getattr(a, part) != getattr(b, part) for a, b in shared):
-            yield f"cases with {name}: {changed}"
-    if changed := sum(a.details != b.details and a.request == b.request for a, b in shared):
-        yield f"cases with the same prompt and another pair, family, rationale or meta: {changed}"
-    if [case.id for case, _ in shared] != [name for name in other if name in one]:
+    # The snapshots are compared, since the digests of a sealed manifest differ with its secret.
+    asked, asked_then = ({case.id: case.request for case in m.cases} for m in manifests)
+    counts, resealed = Counter[str](), False
+    for one, other in pairs.items():
+        cases = first.suite.cases[one], second.suite.cases[other]
+        reworded = asked.get(one) != asked_then.get(other)
+        answers, details = (len(set(map(part, cases))) > 1 for part in (_answers, _details))
+        found = one != other, reworded, answers, details and not reworded
+        counts.update(name for name, differs in zip(_CASE_CHANGES, found, strict=True) if differs)
+        resealed |= cases[0].salt != cases[1].salt
+    yield from (f"cases with {name}: {counts[name]}" for name in _CASE_CHANGES if counts[name])
+    paired = set(pairs.values())
+    if list(pairs.values()) != [case for case in second.graded if case in paired]:
         yield "the order of the cases"
+    if resealed:
+        yield "the seal"
+
+
+def _answers(case: Case) -> str:
+    return digest_of([case.expected, case.accept])
+
+
+def _details(case: Case) -> str:
+    return digest_of(case.plain({"id", "expected", "accept", "salt", "shots"}))
 
 
 def _values(manifest: Manifest) -> dict[str, str]:
     values = headings(manifest, manifest.suite) | {
+        "the variant": manifest.variant,
         "the grading version": manifest.grading_version,
         "the models chosen in advance": [model.plain() for model in manifest.models] or None,
     }

@@ -12,7 +12,10 @@ from harness.errors import BadInput
 from harness.run.changes import manifest_changes
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
+from harness.run.pairing import pair_cases
+from harness.run.perplexity import bounded_exp, gains
 from harness.statistics.intervals import Interval, paired_interval, rounded, wilson
+from harness.statistics.ratios import ratio, ratio_p_value
 from harness.statistics.significance import LEVEL, fisher, holm, sign_flip, size_to_settle
 from harness.suite.relations import connect
 
@@ -20,7 +23,7 @@ DEFAULT_MARGIN = 0.05
 SMALLEST_MARGIN = 0.0001
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
-Test = Literal["mcnemar", "sign-flip", "fisher"]
+Test = Literal["mcnemar", "sign-flip", "fisher", "t"]
 
 
 class Flips(Model):
@@ -43,10 +46,15 @@ class Side(Model):
     outcomes: dict[str, int]
     labels: dict[str, int]
     measures: dict[str, dict[str, Any]]
+    perplexity: dict[str, Any] | None = None  # then `score`, `pairs` and `controls` are empty
 
 
 class Comparison(Model):
-    """How the second run does against the first. Differences are rates, from -1 to 1."""
+    """How the second run does against the first. Differences are rates, from -1 to 1.
+
+    For perplexity, a difference is the part of the first run's that the second saves: 0.02 is 2%
+    lower. It is below -1 where the perplexity more than doubles.
+    """
 
     format: Literal[1] = 1
     verdict: Verdict
@@ -81,16 +89,28 @@ class _Estimate:
 
 
 def compare_runs(
-    first: Run, second: Run, margin: float = DEFAULT_MARGIN, *, unpaired: bool = False
+    first: Run,
+    second: Run,
+    margin: float = DEFAULT_MARGIN,
+    *,
+    unpaired: bool = False,
+    edition: int = 2,
 ) -> Comparison:
-    """Of two complete runs: paired on the case ids that both have, if they have any."""
+    """Of two complete runs: paired on the cases that both have, if they have any.
+
+    `edition` is that of `size_to_settle`.
+    """
     if not SMALLEST_MARGIN <= margin < 1:
         raise BadInput(
             f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
             "such as 0.05 for 5 points."
         )
-    shared = [] if unpaired else [case for case in first.graded if case in second.graded]
-    found = _paired(first, second, shared) if shared else _unpaired(first, second)
+    pairs = pair_cases(first, second)
+    shared = {} if unpaired else pairs
+    if first.totals.perplexity or second.totals.perplexity:
+        found = _on_texts(first, second, shared)
+    else:
+        found = _paired(first, second, shared) if shared else _unpaired(first, second)
     low, high = found.interval
     # At zero the exact test decides, so that the interval and the verdict never disagree.
     verdict: Verdict = "inconclusive"
@@ -104,8 +124,8 @@ def compare_runs(
     needed = None
     if verdict == "inconclusive" and within_margin:
         verdict = "equivalent"
-    elif verdict == "inconclusive":
-        size = size_to_settle(found.difference, found.variance, margin)
+    elif verdict == "inconclusive" and found.test != "t":
+        size = size_to_settle(found.difference, found.variance, margin, edition)
         needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
     same = first.info.manifest == second.info.manifest
     return Comparison(
@@ -122,11 +142,9 @@ def compare_runs(
         clusters=found.clusters,
         differing=found.differing,
         first=_side(first, shared or first.graded),
-        second=_side(second, shared or second.graded),
-        flips=_flips(first, second, shared),
-        manifest_differences=[]
-        if same
-        else list(manifest_changes(first.manifest, second.manifest)),
+        second=_side(second, shared.values() or second.graded),
+        flips=Flips() if found.test == "t" else _flips(first, second, shared),
+        manifest_differences=[] if same else list(manifest_changes(first, second, pairs)),
     )
 
 
@@ -139,10 +157,12 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     if len({run.info.manifest for run in runs}) > 1:
         raise ValueError("runs of different manifests share no ranking")
     passes = [_passes_by_cluster(run) for run in runs]
-    order = sorted(range(len(runs)), key=lambda index: -passes[index].total())
+    order = sorted(range(len(runs)), key=lambda index: -_merit(runs[index]))
     matches = list(combinations(order, 2))
     p_values = [
-        sign_flip(count - passes[lower][cluster] for cluster, count in passes[upper].items())
+        _on_texts(runs[upper], runs[lower], pair_cases(runs[upper], runs[lower])).p_value
+        if runs[upper].totals.perplexity
+        else sign_flip(count - passes[lower][group] for group, count in passes[upper].items())
         for upper, lower in matches
     ]
     levels = [1] * len(runs)
@@ -159,11 +179,15 @@ def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
         manifests.setdefault(run.info.manifest, []).append(run)
     groups = []
     for group in manifests.values():
-        scored = [run for run in group if run.rate is not None]
+        scored = [run for run in group if run.has_figures]
         levels = dict(zip(scored, tiers(scored), strict=True))
-        scored.sort(key=lambda run: (levels[run], -(run.rate or 0)))
+        scored.sort(key=lambda run: (levels[run], -_merit(run)))
         groups.append({run: levels.get(run) for run in (*scored, *group)})
     return groups
+
+
+def _merit(run: Run) -> float:
+    return run.totals.perplexity.logprob if run.totals.perplexity else run.rate or 0
 
 
 def _passes_by_cluster(run: Run) -> Counter[int]:
@@ -173,19 +197,45 @@ def _passes_by_cluster(run: Run) -> Counter[int]:
     return passes
 
 
-def _gain(first: Run, second: Run, case: str) -> int:
+def _gain(first: Run, second: Run, one: str, other: str) -> int:
     """In units of 1 / (repeats of the first x repeats of the second), to stay an integer."""
-    return second.passed(case) * first.totals.repeats - first.passed(case) * second.totals.repeats
+    return second.passed(other) * first.totals.repeats - first.passed(one) * second.totals.repeats
 
 
-def _paired(first: Run, second: Run, cases: list[str]) -> _Estimate:
+def _joined(first: Run, second: Run, cases: dict[str, str]) -> dict[str, int]:
+    """Cases that are related in either run are related in the comparison."""
     one, other = first.suite.relations.clusters, second.suite.relations.clusters
-    joined = connect({case: [(1, one[case]), (2, other[case])] for case in cases})
+    return connect({case: [(1, one[case]), (2, other[cases[case]])] for case in cases})
+
+
+def _on_texts(first: Run, second: Run, cases: dict[str, str]) -> _Estimate:
+    """Student's paired test on the nats that each text takes, per token of the first run."""
+    if not (first.totals.perplexity and second.totals.perplexity):
+        raise BadInput("One run has a perplexity and the other a score. Compare two of one kind.")
+    if not cases:
+        raise BadInput("Perplexities can be compared only on the same texts, paired one by one.")
+    parts = gains(first.graded, second.graded, cases, _joined(first, second, cases))
+    nats, ends = ratio(parts)
+    difference, *interval = (1 - bounded_exp(-value) for value in (nats, *(ends or ())))
+    low, high = interval or (min(difference, -1.0), 1.0)  # one text says nothing of the spread
+    return _Estimate(
+        test="t",
+        difference=difference,
+        interval=(low, high),
+        p_value=ratio_p_value(parts),
+        cases=len(cases),
+        clusters=len(parts),
+        size=len(parts),
+        variance=0.0,
+    )
+
+
+def _paired(first: Run, second: Run, cases: dict[str, str]) -> _Estimate:
     clusters: dict[int, tuple[int, int]] = {}
-    for case, cluster in joined.items():
+    for case, cluster in _joined(first, second, cases).items():
         gain, most = clusters.get(cluster, (0, 0))
         clusters[cluster] = (
-            gain + _gain(first, second, case),
+            gain + _gain(first, second, case, cases[case]),
             most + first.totals.repeats * second.totals.repeats,
         )
     difference, interval, size, variance = paired_interval(list(clusters.values()))
@@ -233,14 +283,15 @@ def _unpaired(first: Run, second: Run) -> _Estimate:
 def _side(run: Run, cases: Collection[str]) -> Side:
     figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
     figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
-    return Side(**{name: figures[name] for name in Side.model_fields})
+    figures |= {name: figures[name] or {} for name in ("score", "pairs", "controls")}
+    return Side(**{name: figures.get(name) for name in Side.model_fields})
 
 
-def _flips(first: Run, second: Run, cases: list[str]) -> Flips:
+def _flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:
     lost, won, changed = [], [], []
-    for case in cases:
-        gain = _gain(first, second, case)
-        rows = first.graded[case], second.graded[case]
+    for case, other in cases.items():
+        gain = _gain(first, second, case, other)
+        rows = first.graded[case], second.graded[other]
         before, after = ({row.answer for row in side if not row.correct} for side in rows)
         if gain < 0:
             lost.append(case)

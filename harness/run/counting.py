@@ -10,8 +10,19 @@ from typing import Any, get_args
 from harness.grading.baselines import constant_baselines
 from harness.grading.grader import Outcome
 from harness.run.info import RunInfo
+from harness.run.perplexity import perplexity
 from harness.run.rows import Graded, Row, exact_sum, known_sum, passes
-from harness.run.summary import Baselines, Count, Measure, Score, Stability, Summary, Tally, Usage
+from harness.run.summary import (
+    Baselines,
+    Count,
+    Measure,
+    Reuse,
+    Score,
+    Stability,
+    Summary,
+    Tally,
+    Usage,
+)
 from harness.statistics.intervals import effective_size, rounded, wilson
 from harness.suite.model import Suite
 
@@ -22,7 +33,9 @@ def summarize(suite: Suite, info: RunInfo, graded: Graded) -> Summary:
     planned, repeats = len(graded), suite.settings.repeats
     blocked = sum(len(rows) < repeats for rows in graded.values())
     # A score could be read off almost any figure, so a run that is not complete has only its usage.
-    figures: dict[str, Any] = {"usage": _usage([row for rows in graded.values() for row in rows])}
+    rows = [row for rows in graded.values() for row in rows]
+    figures: dict[str, Any] = {"usage": _usage(rows)}
+    reused = Reuse(records=sum(r.reused for r in rows), regraded=sum(r.regraded for r in rows))
     if info.status == "complete" and planned:
         figures = dict(tally(suite, graded)) | {"baselines": _baselines(suite)}
     return Summary.new(
@@ -34,6 +47,7 @@ def summarize(suite: Suite, info: RunInfo, graded: Graded) -> Summary:
         blocked=blocked,
         repeats=repeats,
         clusters=suite.relations.cluster_count,
+        reused=reused if reused.records else None,
         **figures,
     )
 
@@ -43,19 +57,23 @@ def tally(suite: Suite, graded: Graded) -> Tally:
     rows, repeats = [row for rows in graded.values() for row in rows], suite.settings.repeats
     outcomes = Counter(row.outcome for row in rows)
     labels = Counter(label for row in rows for label in row.labels)
+    kinds = Tally(
+        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome]},
+        labels={label: labels[label] for label in (*suite.config.grading.labels, *sorted(labels))},
+        measures=_measures(rows),
+        usage=_usage(rows),
+    )
+    if suite.settings.method == "perplexity":
+        return kinds.but(perplexity=perplexity(suite, graded))
     controls = [graded[case] for case in graded if case in suite.relations.controls]
     passed, total = passes(rows), len(graded) * repeats
     interval = wilson(passed / total, worth(suite, graded))
-    return Tally(
+    return kinds.but(
         score=Score(passed=passed, total=total, interval=[rounded(end) for end in interval]),
         checks=_checks(rows),
         pairs=_pairs(suite, graded),
         controls=Count(passed=sum(map(passes, controls)), total=len(controls) * repeats),
-        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome]},
-        labels={label: labels[label] for label in (*suite.config.grading.labels, *sorted(labels))},
-        measures=_measures(rows),
         stability=_stability(graded, repeats) if repeats > 1 else None,
-        usage=_usage(rows),
     )
 
 

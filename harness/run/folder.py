@@ -20,6 +20,8 @@ from harness.run.summary import Summary
 from harness.suite.load import load_suite
 from harness.suite.model import Suite
 
+_WHOLE = ("complete", "stopped")
+
 
 class Run:
     """A run's folder. Reading figures from one that was edited after its seal raises Mismatch.
@@ -50,9 +52,9 @@ class Run:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One flat dictionary for each record, ready for a data frame."""
-        model, cases, scored = self.info.identity.model, self.suite.cases, self.rate is not None
-        known = (record for record in self.records() if record.case in cases)
-        return ({"model": model} | flat_row(cases[r.case], r, with_grade=scored) for r in known)
+        head, suite, scored = {"model": self.info.identity.model}, self.suite, self.complete
+        known = (record for record in self.records() if record.case in suite.cases)
+        return (head | flat_row(suite, suite.cases[r.case], r, with_grade=scored) for r in known)
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -86,6 +88,21 @@ class Run:
         return self.totals.score.rate if self.totals.score else None
 
     @property
+    def has_figures(self) -> bool:
+        """A score or a perplexity. A complete run lacks both if a text went unmeasured."""
+        return bool(self.totals.score or self.totals.perplexity)
+
+    @property
+    def dropped(self) -> int:
+        """Cases that the runs which it reuses had answered, and that it no longer has."""
+        return sum(earlier.dropped for earlier in self.info.reuse or ())
+
+    @property
+    def frozen_first(self) -> bool:
+        """False if answers, rules or the choice of cases changed after the model had answered."""
+        return not (self.dropped or (self.totals.reused and self.totals.reused.regraded))
+
+    @property
     def unanswered(self) -> list[str]:
         return [case for case, rows in self.graded.items() if len(rows) < self.totals.repeats]
 
@@ -109,7 +126,7 @@ class Run:
             for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
                 if len(line) == limits.LINE_BYTES:
                     raise BadInput(f"{path}, line {number} is longer than the limit.")
-                if line.endswith(b"\n") or self.info.status == "complete":
+                if line.endswith(b"\n") or self.info.status in _WHOLE:
                     yield f"records.jsonl, line {number}", line
 
     def summary_findings(self, totals: Summary) -> Iterator[Finding]:
@@ -132,7 +149,7 @@ class Run:
     @cached_property
     def _counted(self) -> tuple[Graded, Summary]:
         """Unlike `verify`, this grades nothing again."""
-        scored = self.info.status == "complete"  # any other run shows no number to protect
+        scored = self.info.status in _WHOLE  # any other run shows no number to protect
         if scored:
             self.refuse_edited(check_checksums(self.folder))
         graded = graded_rows(self.suite)
@@ -140,7 +157,8 @@ class Run:
         totals = summarize(self.suite, self.info, graded)
         if scored:
             problem = "a record is dropped, doubled, foreign or without a grade"
-            faults = [Finding("records.jsonl", problem)] if strays or totals.blocked else []
+            lacking = totals.blocked and self.info.status == "complete"
+            faults = [Finding("records.jsonl", problem)] if strays or lacking else []
             self.refuse_edited([*self.id_findings(), *faults, *self.summary_findings(totals)])
         return graded, totals
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from harness.digest import fingerprint
 from harness.documents import JsonError, flat, loads
+from harness.grading import likelihood
 from harness.grading.fields import Spelled, canonical
-from harness.grading.parse import Unparsed, parse_text_answer
+from harness.grading.parse import parse_text_answer
 from harness.run.record import Record
 from harness.suite.cases import Case
 from harness.suite.model import Suite
@@ -30,6 +31,12 @@ class Row:
     prompt_tokens: float | None
     output_tokens: float | None
     seconds: float | None
+    reused: bool
+    regraded: bool  # it is reused, and its expected answer or rules have changed since
+
+    @property
+    def measures(self) -> dict[str, float]:
+        return dict(zip(self.measure_names, self.measure_values, strict=True))
 
     @property
     def correct(self) -> bool:
@@ -66,6 +73,9 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
         prompt_tokens=known_sum([g.prompt_tokens for g in generations]),
         output_tokens=known_sum([g.output_tokens for g in generations]),
         seconds=known_sum([g.seconds for g in generations]),
+        reused=record.reused is not None,
+        regraded=record.reused is not None
+        and record.reused.graded_by != suite.grading_digest(suite.cases[record.case]),
     )
     rows.insert(place, row)
     return True
@@ -99,10 +109,15 @@ def _bounded(value: float) -> float:
 
 def _answer(suite: Suite, record: Record) -> str:
     grading = suite.config.grading
-    if suite.schema is None:
-        answer = parse_text_answer(record.generation, grading.extract)
-        if not isinstance(answer, Unparsed):
-            return canonical(answer, grading)
+    if suite.settings.method == "likelihood":
+        case = suite.cases[record.case]
+        if scored := likelihood.scores(suite, case, record.generation):
+            return str(likelihood.chosen(suite, case, scored))
+    elif suite.schema is None:
+        answer = parse_text_answer(record.generation, suite)
+        if isinstance(answer, str):
+            left_to_code = grading.score_unfinished and grading.compare == "ignore"
+            return answer if left_to_code else canonical(answer, grading)
     else:
         try:
             return "".join(canonical(loads(g.text, Spelled), grading) for g in record.generations)
@@ -111,7 +126,7 @@ def _answer(suite: Suite, record: Record) -> str:
     return "\0".join(["", *(generation.text.strip() for generation in record.generations)])
 
 
-def flat_row(case: Case, record: Record, *, with_grade: bool) -> dict[str, Any]:
+def flat_row(suite: Suite, case: Case, record: Record, *, with_grade: bool) -> dict[str, Any]:
     """A record as a data frame or a spreadsheet takes it."""
     row: dict[str, Any] = {"case": case.id, "repeat": record.repeat, "pair": case.pair}
     row |= {"family": case.family} | dict.fromkeys(["outcome", "correct", "labels"])
@@ -119,8 +134,18 @@ def flat_row(case: Case, record: Record, *, with_grade: bool) -> dict[str, Any]:
     row |= {"text": last.text, "expected": case.expected, "finish": last.finish}
     for key in ("prompt_tokens", "output_tokens", "seconds"):
         row[key] = known_sum([getattr(generation, key) for generation in record.generations])
+    if suite.settings.method == "likelihood":
+        scored = likelihood.scores(suite, case, last)
+        row |= {
+            "choices": case.choices,
+            "chosen": scored and likelihood.chosen(suite, case, scored),
+        }
+        row["logprobs"] = scored and [each.logprob for each in scored]
+    if record.reused:
+        row["reused"] = record.reused.run
     if (grade := record.grade) and with_grade:
         row |= {"outcome": grade.outcome, "correct": grade.outcome == "correct"}
+        row |= {"correct": None} if grade.outcome == "measured" else {}
         row |= {"labels": grade.labels} | flat(grade.checks, "checks")
         row |= flat(grade.measures, "measures")
     return row | {f"meta.{key}": value for key, value in case.meta.items()}

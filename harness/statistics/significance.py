@@ -4,12 +4,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import ceil, comb, exp, fsum, gcd, lgamma, sqrt
+from statistics import NormalDist
 
 from harness.statistics.intervals import Z, reach
 
 LEVEL = 0.05
 FEWEST_FLIPS = 6  # all one way they give p = 2 / 2^6; five give 0.0625
 
+_POWER = 0.82  # above four in five, since the spread of a new sample varies too
 _Z_POWER = 0.8416212335729143  # the normal distribution's 80% point
 _NEGLIGIBLE = 1e-150  # the product of two such chances is still a float
 _SMALLEST_P = 1e-100
@@ -74,11 +76,12 @@ def smallest_detectable(clusters: int, cases: int) -> float | None:
     return FEWEST_FLIPS / cases if clusters >= FEWEST_FLIPS else None
 
 
-def size_to_settle(difference: float, variance: float, margin: float) -> int:
+def size_to_settle(difference: float, variance: float, margin: float, edition: int = 2) -> int:
     """How many independent cases give a verdict four times in five, if the pattern seen is true.
 
     `variance` is that of one case's difference. The verdict is whichever comes sooner: a
-    difference, or equivalence within `margin`.
+    difference, or equivalence within `margin`. Edition 1, which sweeps of format 1 stored, allows
+    for bad luck on one side only, and falls short where two runs nearly tie.
     """
     gap, deviation = abs(difference), sqrt(variance)
 
@@ -86,7 +89,14 @@ def size_to_settle(difference: float, variance: float, margin: float) -> int:
         bad_luck = _Z_POWER * deviation / sqrt(size)
         # 1 / size is the continuity correction, without which an exact test would fall short.
         differs = gap - bad_luck - 1 / size >= Z * sqrt((variance + gap**2) / size)
-        return differs or gap + bad_luck + reach(variance, 1 - gap, size) <= margin
+        room = margin - reach(variance, 1 - gap, size)
+        if differs or gap + bad_luck + reach(variance, 1 - gap, size) > margin:
+            return differs
+        if edition == 1 or not variance:
+            return True
+        # Equivalence fails on either side. Half a case is the continuity correction.
+        seen, room = NormalDist(gap, deviation / sqrt(size)), room - 0.5 / size
+        return seen.cdf(room) - seen.cdf(-room) >= _POWER
 
     sizes = range(FEWEST_FLIPS, ceil(100 / margin**2))
     return FEWEST_FLIPS + bisect_left(sizes, True, key=settles)

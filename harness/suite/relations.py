@@ -26,13 +26,18 @@ class Relations:
         return {case: halves for halves in self.pairs.values() for case in halves}
 
 
+def content_key(case: Case) -> bytes:
+    """Equal for one question. The same input with other choices is another."""
+    return fingerprint(json.dumps([case.input, case.choices], sort_keys=True))
+
+
 def relate(cases: Iterable[Case]) -> Relations:
     """Cases that share a pair or an identical input are one cluster, also through other cases."""
     links: dict[str, list[Hashable]] = {}
     pairs = defaultdict(list)
     unpaired = []
     for case in cases:
-        links[case.id] = [fingerprint(json.dumps(case.input, sort_keys=True))]
+        links[case.id] = [content_key(case)]
         if case.pair is None:
             unpaired.append(case.id)
         else:
