@@ -4,8 +4,7 @@
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +17,7 @@ from harness.stored import Document, Recomputed, Since
 from harness.suite.bundled import bundled_name, bundled_suites
 from harness.suite.cases import Case
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
-from harness.suite.load import load_suite
+from harness.suite.load import AsFrozen, load_suite
 from harness.suite.model import Suite
 from harness.suite.versions import GRADING_VERSIONS
 
@@ -29,12 +28,13 @@ _PART_FILES = {
     "rules": "rules.py",
     "grading": "suite.toml [grading]",
     "steps": "suite.toml [prompt]",
+    "shots": "the shots",
     "settings": "suite.toml [settings]",
 }
 _CASE_PARTS = {
     "request": "its prompt has changed",
     "expected": "its expected answer has changed",
-    "details": "its input, pair, family, rationale or meta has changed",
+    "details": "its input, choices, accepted answers, pair, family, rationale or meta has changed",
 }
 
 
@@ -86,6 +86,11 @@ class Manifest(Document):
             for chosen in self.models
         )
 
+    @property
+    def as_frozen(self) -> AsFrozen:
+        revision = self.origin.revision if self.origin else None
+        return AsFrozen(self.grading_version, self.sealed, revision, self.stopping)
+
     def content_digest(self) -> str:
         return digest_of(self.plain({"format", "digest", "source"}))
 
@@ -100,6 +105,10 @@ def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
         settings=suite.settings,
         params=suite.config.params,
         subset=suite.config.subset,
+        variant=suite.config.variant,
+        origin=suite.config.origin,
+        stopping=suite.config.stopping,
+        sealed=suite.sealed,
         parts=_parts(suite),
         models=list(models),
         cases=[_freeze_case(suite, case) for case in suite.cases],
@@ -142,13 +151,13 @@ def source_folder(manifest: Manifest, path: Path) -> Path:
     return folder
 
 
-def load_source(manifest: Manifest, path: Path, *, trust_code: bool) -> Suite:
+def load_source(manifest: Manifest, path: Path, *, trust_code: bool, notify: Callable[[str], None] | None = None) -> Suite:
     """Today's suite, under the options and grading version with which `manifest` was frozen."""
     selection = manifest.source.selection or Selection()
     if selection.cases:
         selection = selection.but(cases=str(path.parent / selection.cases))
-    suite = load_suite(source_folder(manifest, path), selection, trust_code=trust_code)
-    return replace(suite, frozen_version=manifest.grading_version)
+    folder, frozen = source_folder(manifest, path), manifest.as_frozen
+    return load_suite(folder, selection, trust_code=trust_code, frozen=frozen, notify=notify)
 
 
 def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
@@ -166,6 +175,8 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
         if digest_of(frozen.get(key)) != digest_of(today.get(key)):
             values = brief(frozen.get(key)), brief(today.get(key))
             yield Finding("suite.toml", f"{key} has changed", *values)
+    if manifest.sealed != suite.sealed:
+        yield Finding("cases", "only one of them and the manifest is sealed")
     parts = _parts(suite)
     changed = [key for key in manifest.parts | parts if manifest.parts.get(key) != parts.get(key)]
     for key in changed:
@@ -173,8 +184,9 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
             digests = manifest.parts.get(key, "none"), parts.get(key, "none")
             yield Finding(_PART_FILES.get(key, key), "it has changed", *digests)
     # New instructions change every prompt; naming each case would bury the cause.
-    reworded = {"instructions", "template", "steps"} & set(changed)
-    moved = manifest.settings.system_role != suite.settings.system_role
+    reworded = {"instructions", "template", "steps", "shots"} & set(changed)
+    shaping = ("system_role", "chat", "method")
+    moved = any(getattr(manifest.settings, key) != getattr(suite.settings, key) for key in shaping)
     explained = {"request"} if reworded or moved else set()
     yield from _case_drift(manifest, suite, explained)
 
@@ -202,6 +214,8 @@ def _case_drift(manifest: Manifest, suite: Suite, explained: set[str]) -> Iterat
 def headings(of: Manifest | SuiteConfig, name: str) -> dict[str, Any]:
     return (
         {"the suite": name, "the subset": of.subset and of.subset.plain()}
+        | {"the variant": of.variant, "the rule for stopping": of.stopping and of.stopping.plain()}
+        | {"the origin of the rows": of.origin and of.origin.plain()}
         | {f"the setting {key}": value for key, value in of.settings.plain().items()}
         | {f"the param {key}": value for key, value in of.params.items()}
     )
@@ -218,6 +232,8 @@ def _parts(suite: Suite) -> dict[str, str]:
         parts["schema"] = digest_of(suite.schema, ordered=True)
     if suite.config.prompt.steps:
         parts["steps"] = digest_of([step.plain() for step in suite.config.prompt.steps])
+    if suite.shots is not None:
+        parts["shots"] = digest_of([shot.plain() for shot in suite.shots])
     # Without its defaults, so that an option added later leaves earlier digests as they are.
     parts["grading"] = digest_of(suite.config.grading.model_dump(exclude_defaults=True))
     parts["settings"] = digest_of(suite.settings.plain())
@@ -230,7 +246,7 @@ def _freeze_case(suite: Suite, case: Case) -> FrozenCase:
     return FrozenCase(
         id=case.id,
         request=suite.request_digest(case),
-        expected=digest_of(case.expected),
+        expected=digest_of([case.salt, case.expected] if case.salt else case.expected),
         details=digest_of(details),
     )
 

@@ -20,7 +20,7 @@ from harness.suite import load
 from harness.suite.bundled import find_suite
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.model import Suite
-from harness.suite.schema import check_schema
+from harness.suite.schema import usable_schema
 from harness.verify.result import UNTRUSTED
 from harness.weights import ModelSpec
 
@@ -78,14 +78,14 @@ def build_suite(
     schema = None
     if answer is not None:
         source = answer.model_json_schema() if isinstance(answer, type) else answer
-        schema = _json_data(source, "answer")
-        check_schema(schema, "answer")
+        schema = usable_schema(_json_data(source, "answer"), "answer", as_stored=False)
     rows = ((f"cases[{n}]", _json_data(case, f"cases[{n}]")) for n, case in enumerate(cases))
+    config = SuiteConfig.parse(table, "build_suite")
     return Suite(
-        config=SuiteConfig.parse(table, "build_suite"),
+        config=config,
         instructions=instructions or "",
         schema=schema,
-        cases=load.collect_cases(rows),
+        cases=load.collect_cases(rows, config, schema),
     )
 
 

@@ -75,6 +75,9 @@ class CaseList:
     def __getitem__(self, case_id: str) -> Case:
         return self._read(self._by_id[case_id])
 
+    def located(self) -> Iterator[tuple[str, Case]]:
+        return zip(self.places, self, strict=True)
+
     @property
     def ids(self) -> list[str]:
         return list(self._by_id)

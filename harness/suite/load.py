@@ -1,36 +1,34 @@
 """Read a suite folder and apply its rules, params and options."""
 
-import re
-import tomllib
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import limits
 from harness.digest import digest_of
-from harness.documents import JsonError, check_value, parse_json, read_json_lines
+from harness.documents import parse_json
 from harness.errors import BadInput, Finding
-from harness.files import inside, read_text, refuse_fence
-from harness.suite import readers
+from harness.files import inside, read_text
+from harness.suite import seal
 from harness.suite.bundled import is_bundled_code
-from harness.suite.cases import Case, CaseList
+from harness.suite.cases import CaseList
+from harness.suite.config import Selection, Stopping, SuiteConfig
+from harness.suite.configure import read_config, written_config
 from harness.suite.criteria import Baseline
-from harness.suite.config import Selection, Subset, SuiteConfig, override, override_settings
+from harness.suite.datasets import PublishedRows
 from harness.suite.model import Suite
-from harness.suite.rules import FILE, Rules, RulesError
-from harness.suite.schema import check_schema
+from harness.suite.rows import Located, Rows, cases_file
+from harness.suite.rules import FILE, Rules
+from harness.suite.schema import usable_schema
+from harness.suite.shots import shown_shots, with_shots
+from harness.suite.subsets import select, subset_of
 
-Located = Iterable[tuple[str, Any]]
+__all__ = ["AsFrozen", "FaultyRows", "cases_file", "clean_instructions", "collect_cases", "load_suite"]
 
+_NO_CASES = "The suite has no cases. Add at least one to its cases file."
 _NO_INSTRUCTIONS = (
     "Write the task there: it is the system message. For a suite that has none, put "
     "instructions = false under [prompt] in suite.toml."
-)
-_PASTED = {"\u00a0": "no-break spaces", "”": "curly quotes"}
-# Python 3.11's tomllib takes gigabytes for a dotted key of 60 kilobytes.
-_DEEP_KEY = re.compile(
-    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING}}}"""
 )
 
 
@@ -42,39 +40,84 @@ class FaultyRows(BadInput):
         self.faults, self.rest = faults, rest
 
 
+@dataclass(frozen=True)
+class AsFrozen:
+    """What a manifest settled that its suite's folder does not say."""
+
+    grading_version: int
+    sealed: bool
+    revision: str | None
+    stopping: Stopping | None
+
+
 def load_suite(
-    folder: Path, selection: Selection | None = None, *, trust_code: bool = True
+    folder: Path,
+    selection: Selection | None = None,
+    *,
+    trust_code: bool = True,
+    frozen: AsFrozen | None = None,
+    notify: Callable[[str], None] | None = None,
 ) -> Suite:
-    """Without `trust_code`, rules.py runs only if it is a bundled one."""
+    """Without `trust_code`, rules.py runs only if it is a bundled one.
+
+    Published rows are downloaded only if there is a `notify` to hear of it.
+    """
     selection = selection or Selection()
     rules_source = _optional_text(folder, FILE)
     rules = None
     if rules_source is not None and (trust_code or is_bundled_code(rules_source)):
         rules = Rules(rules_source)
-    config = _read_config(folder, selection, rules)
-    schema = _read_schema(folder, config)
-    cases, faults = _sorted_out(_rows(folder, config, schema, selection, rules), rules)
-    if (selection.where or selection.limit) and not faults:
-        subset = Subset(of=len(cases), where=selection.where, limit=selection.limit)
-        config = config.but(subset=subset)
-        cases = _select(cases, selection)
+    config = read_config(folder, selection, rules)
+    # Grading version 3 changed how blank cells and the schemas of older drafts are read.
+    as_stored = config.resolved or (frozen is not None and frozen.grading_version < 3)
+    rows = Rows(config, _read_schema(folder, config, as_stored), rules)
+    if config.dataset and not config.resolved:
+        rows.published = PublishedRows(config.dataset, frozen and frozen.revision, notify)
+    stored = config.resolved and not selection.cases
+    cases, faults = rows.sorted_out(rows.cases(folder, selection), stored=stored)
+    if not cases and not faults:
+        raise BadInput(_NO_CASES)
+    pool, count = None, config.settings.shots
+    if count and not faults:
+        pool, faults = rows.sorted_out(rows.shots(folder, selection), stored=config.resolved)
+        if faults:
+            raise FaultyRows(faults)
+        cases = cases if stored else with_shots(cases, pool, count, config.shots)
+    if not faults and (subset := subset_of(cases, selection, _seed(folder, config, selection))):
+        config, cases = config.but(subset=subset), select(cases, subset)
+    if not config.resolved and (frozen.sealed if frozen else (folder / seal.FILE).exists()):
+        cases = seal.salted(cases, folder)
     if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
-        grading = config.grading.but(baseline=_baseline(cases, rules))
-        config = config.but(grading=grading)
+        config = config.but(grading=config.grading.but(baseline=_baseline(cases, rules)))
+    if rows.seen.blank and not as_stored:
+        config = config.but(grading=config.grading.but(blank=sorted(rows.seen.blank)))
+    if rows.published:
+        config = config.but(origin=rows.published.origin)
+    if frozen and frozen.stopping and not config.resolved:
+        config = config.but(stopping=frozen.stopping)
     suite = Suite(
         config=config,
         instructions=_read_instructions(folder, config),
-        schema=schema,
+        schema=rows.schema,
         cases=cases,
         template=_read_template(folder, config),
         rules_source=rules_source,
         rules=rules,
         folder=folder,
         selection=selection,
+        frozen_version=frozen and frozen.grading_version,
+        shots=None if pool is None else shown_shots(cases, pool, count, config.shots),
+        unused_columns=frozenset(rows.seen.unused),
     )
     if faults:
         raise FaultyRows(faults, suite)
     return suite
+
+
+def _seed(folder: Path, config: SuiteConfig, selection: Selection) -> int:
+    """Of a sample. Variants are compared case by case, so a variant's own seed does not count."""
+    own = selection.variant and "seed" not in selection.settings
+    return (written_config(folder) if own else config).settings.seed
 
 
 def clean_instructions(text: str, where: str) -> str:
@@ -85,91 +128,29 @@ def clean_instructions(text: str, where: str) -> str:
 
 
 def _read_instructions(folder: Path, config: SuiteConfig) -> str:
-    if (name := config.prompt.instructions) is False:
+    if (name := config.prompt.instructions) is False or config.settings.method == "perplexity":
         return ""
     if not (path := inside(folder, name)).exists():
         raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
     return clean_instructions(read_text(path), name)
 
 
-def collect_cases(rows: Located) -> CaseList:
+def collect_cases(rows: Located, config: SuiteConfig, schema: dict[str, Any] | None) -> CaseList:
     """Validate every row, and report the faulty ones together."""
-    cases, faults = _sorted_out(rows, None)
+    cases, faults = Rows(config, schema).sorted_out(rows)
     if faults:
         raise FaultyRows(faults)
+    if not cases:
+        raise BadInput(_NO_CASES)
     return cases
 
 
-def _sorted_out(rows: Located, rules: Rules | None) -> tuple[CaseList, list[Finding]]:
-    faults: list[Finding] = []
-
-    def valid() -> Iterator[tuple[str, Case]]:
-        for place, row in rows:
-            try:
-                if isinstance(row, Finding):
-                    faults.append(row)
-                else:
-                    yield place, Case.parse(_with_expected(row, place, rules), place)
-            except BadInput as error:
-                faults.append(Finding(place, str(error).removeprefix(f"{place}: ").rstrip(".")))
-            if len(faults) == limits.FAULTY_ROWS:
-                faults.append(Finding(place, f"reading stopped after {len(faults):,} faulty rows"))
-                return
-
-    cases = CaseList(valid())
-    if not cases and not faults:
-        raise BadInput("The suite has no cases. Add at least one to its cases file.")
-    return cases, faults
-
-
-def _read_config(folder: Path, selection: Selection, rules: Rules | None) -> SuiteConfig:
-    path = inside(folder, "suite.toml")
-    text = read_text(path)
-    refuse_fence(path, text)
-    if _DEEP_KEY.search(text):
-        raise BadInput(f"{path} has a key that is nested more than {limits.NESTING} levels deep.")
-    try:
-        table = tomllib.loads(text)
-        check_value(table)
-    except (tomllib.TOMLDecodeError, JsonError, ValueError, RecursionError) as error:
-        pasted = [name for mark, name in _PASTED.items() if mark in text]
-        hint = f" It holds {' and '.join(pasted)}: type plain ones." if pasted else ""
-        raise BadInput(f"{path} is not valid: {error}.{hint}") from None
-    config = SuiteConfig.parse(table, str(path))
-    if config.resolved and selection.params:
-        raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
-    params = config.params | override(config.params, selection.params, "param")
-    table["params"] = params
-    if rules and not config.resolved:
-        table = _configured(table, rules)
-        config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
-    table["settings"] = override_settings(config.settings, selection.settings)
-    return SuiteConfig.parse(table, "--set")
-
-
-def _configured(table: dict[str, Any], rules: Rules) -> dict[str, Any]:
-    params = table["params"]
-    changes = rules.call("configure", "the params", params) if rules.get("configure") else {}
-    if not isinstance(changes, dict) or not all(isinstance(c, dict) for c in changes.values()):
-        raise RulesError(f"configure() in {FILE} must return tables, as suite.toml has them.")
-    for name in ("checks", "labels", "score"):
-        names = rules.get(name.upper())
-        if names is not None:
-            listed = list(names) if isinstance(names, tuple) else names
-            changes.setdefault("grading", {}).setdefault(name, listed)
-    for name, part in changes.items():
-        current = table.get(name)
-        table[name] = current | part if isinstance(current, dict) else part
-    return table
-
-
-def _read_schema(folder: Path, config: SuiteConfig) -> dict[str, Any] | None:
-    text = _optional_text(folder, "schema.json")
+def _read_schema(folder: Path, config: SuiteConfig, as_stored: bool) -> dict[str, Any] | None:
+    text = _optional_text(folder, "schema.json") if config.settings.method == "generate" else None
     where = str(folder / "schema.json")
     schema: dict[str, Any] | None = None
     if text is not None:
-        schema = parse_json(text, where)
-        check_schema(schema, where)
+        schema = usable_schema(parse_json(text, where), where, as_stored=as_stored)
     asked = sorted(field for step in config.prompt.steps for field in step.fields)
     fields = sorted((schema or {}).get("properties", ()))
     if config.prompt.steps and not (asked and asked == fields):
@@ -186,75 +167,6 @@ def _read_template(folder: Path, config: SuiteConfig) -> str | None:
 def _optional_text(folder: Path, name: str) -> str | None:
     path = inside(folder, name)
     return read_text(path) if path.exists() or path.is_symlink() else None
-
-
-def _rows(
-    folder: Path,
-    config: SuiteConfig,
-    schema: dict[str, Any] | None,
-    selection: Selection,
-    rules: Rules | None,
-) -> Located:
-    if path := cases_file(folder, config, selection, rules):
-        rows = readers.read_cases(path, config, schema)
-    elif rules and not config.resolved:
-        rows = rules.generate(config.params)
-    else:
-        rows = read_json_lines(inside(folder, "cases.jsonl"))
-    if rules and rules.get("vary") and not config.resolved:
-        return (
-            (at, row if isinstance(row, Finding) else rules.call("vary", at, row, config.params))
-            for at, row in rows
-        )
-    return rows
-
-
-def cases_file(
-    folder: Path, config: SuiteConfig, selection: Selection, rules: Rules | None
-) -> Path | None:
-    """The author's file; None for a snapshot, which is read exactly, and for generated cases."""
-    if selection.cases:
-        return Path(selection.cases)
-    if config.resolved or (rules and rules.get("generate") and not config.cases.file):
-        return None
-    if config.cases.file:
-        return inside(folder, config.cases.file)
-    names = [f"cases{suffix}" for suffix in readers.SUFFIXES]
-    found = sorted(path.name for path in folder.iterdir() if path.name.lower() in names)
-    if not found:
-        raise BadInput(f"{folder} has no cases. Add one of: {', '.join(names)}.")
-    if len(found) > 1:
-        raise BadInput(
-            f"{folder} has {' and '.join(found)}. Keep one, or name it in suite.toml: "
-            f'[cases] file = "{found[0]}"'
-        )
-    return inside(folder, found[0])
-
-
-def _with_expected(row: Any, place: str, rules: Rules | None) -> Any:
-    if isinstance(row, dict) and "expected" not in row and rules and rules.get("expected"):
-        derived = rules.call("expected", place, row)
-        if derived is not NotImplemented:
-            return row | {"expected": derived}
-    return row
-
-
-def _select(cases: CaseList, selection: Selection) -> CaseList:
-    wanted = {
-        key: {*values, *(part.strip() for value in values for part in value.split(","))}
-        for key, values in selection.where.items()
-    }
-    matching = (
-        (place, case)
-        for place, case in zip(cases.places, cases, strict=True)
-        if all(case.group(key) in values for key, values in wanted.items())
-    )
-    chosen = CaseList(islice(matching, min(selection.limit or len(cases), len(cases))))
-    if not chosen:
-        known = {key: dict.fromkeys(filter(None, (c.group(key) for c in cases))) for key in wanted}
-        choices = [f"{k}: {', '.join(islice(v, 12)) or 'no case has it'}" for k, v in known.items()]
-        raise BadInput(f"No case matches --where ({'; '.join(choices)}).")
-    return chosen
 
 
 def _baseline(cases: CaseList, rules: Rules) -> Baseline:

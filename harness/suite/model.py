@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from harness.digest import digest_of
-from harness.documents import as_text
+from harness.documents import as_text, dumps
 from harness.errors import BadInput
 from harness.generation import MAX_SEED, Decoding, Message, Request, Settings
 from harness.suite.cases import Case, CaseList
+from harness.suite.choices import lettered
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
@@ -18,6 +20,7 @@ from harness.suite.schema import only_fields
 from harness.suite.versions import GRADING_VERSIONS, diagnostics_of
 
 _DECODING = tuple(Decoding.model_fields)
+_KEPT_SHOTS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,19 +92,29 @@ class Suite:
             return [only_fields(self.schema, step.fields) for step in steps]
         return [self.schema]
 
+    @property
+    def sealed(self) -> bool:
+        return next(iter(self.cases)).salt is not None
+
     def messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
         """The conversation that follows the model's `answers` to the earlier turns."""
-        first, *rest = own = self.own_messages(case, answers)
-        if not self.instructions:
-            return own
+        own, told = self.own_messages(case, answers), self._instructions_for(case)
+        shots = [self._shot(name) for name in case.shots or ()] if self.shots else []
+        if not self.settings.chat:
+            solved = [f"{asked.content} {answer.content}" for asked, answer in shots]
+            parts = [*([told.rstrip()] if told else []), *solved, own[0].content]
+            return [Message(role="user", content="\n\n".join(parts))]
+        first, *rest = said = [*chain.from_iterable(shots), *own]
+        if not told:
+            return said
         if self.has_system_message:
-            return [Message(role="system", content=self.instructions), *own]
+            return [Message(role="system", content=told), *said]
         if first.role == "user":
-            return [first.but(content=f"{self.instructions}\n\n{first.content}"), *rest]
-        return [Message(role="user", content=self.instructions), *own]
+            return [first.but(content=f"{told.rstrip()}\n\n{first.content}"), *rest]
+        return [Message(role="user", content=told), *said]
 
     def own_messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
-        """That conversation without the instructions."""
+        """That conversation without the instructions and the shots."""
         messages, steps = self._opening(case), self.config.prompt.steps
         if steps:
             last = messages.pop()
@@ -114,8 +127,11 @@ class Suite:
     def request(self, case: Case, repeat: int = 0, answers: Sequence[str] = ()) -> Request:
         decoding = {name: getattr(self.settings, name) for name in _DECODING}
         decoding["seed"] = derived_seed(self.settings.seed, repeat)
+        messages = self.messages(case, answers)
+        if self.settings.method == "likelihood":
+            return Request(**self._to_score(case, messages), **decoding)
         return Request(
-            messages=self.messages(case, answers),
+            messages=messages,
             answer_schema=self.step_schemas[len(answers)] if self.settings.constrain else None,
             **decoding,
         )
@@ -123,16 +139,64 @@ class Suite:
     def request_digest(self, case: Case) -> str:
         """Covers every turn's messages, with the model's own answers left empty."""
         messages = self.messages(case, [""] * (len(self.step_schemas) - 1))
-        return digest_of([message.plain() for message in messages], ordered=True)
+        if self.settings.method != "likelihood":
+            return digest_of([message.plain() for message in messages], ordered=True)
+        parts = self._to_score(case, messages)
+        said = [message.plain() for message in parts["messages"]]
+        return digest_of([said, parts["choices"], parts["ending"]], ordered=True)
+
+    def _to_score(self, case: Case, messages: list[Message]) -> dict[str, Any]:
+        """A chat template ends where the answer starts. Bare text needs a space before it."""
+        gap, choices = "" if self.settings.chat else " ", case.choices or []
+        if not (blank := self.config.prompt.blank):
+            return {"messages": messages, "choices": [gap + c for c in choices], "ending": None}
+        *earlier, last = messages
+        after = self._opening(case)[-1].content.partition(blank)[2]
+        cut = last.but(content=last.content.removesuffix(blank + after))
+        return {"messages": [*earlier, cut], "choices": choices, "ending": gap + after.strip()}
+
+    def _shot(self, name: str) -> list[Message]:
+        if (known := self._rendered_shots.get(name)) is not None:
+            return known
+        assert self.shots is not None
+        shot = self.shots[name]
+        *earlier, asked = self._opening(shot)
+        answer = dumps(shot.expected) if self.schema is not None else as_text(shot.expected)
+        if self.settings.method == "likelihood" and shot.choices:
+            answer = shot.choices[shot.expected]
+        if blank := self.config.prompt.blank:
+            before, _, after = asked.content.partition(blank)
+            asked, answer = asked.but(content=before + answer), after.strip()
+        turns = [*earlier, asked, Message(role="assistant", content=answer)]
+        if len(self._rendered_shots) < _KEPT_SHOTS:
+            self._rendered_shots[name] = turns
+        return turns
+
+    @cached_property
+    def _rendered_shots(self) -> dict[str, list[Message]]:
+        return {}
+
+    def _instructions_for(self, case: Case) -> str:
+        filled = self.config.prompt.fill_instructions and self.instructions
+        return str(self._filler.render(case.input, case.id)) if filled else self.instructions
 
     def _opening(self, case: Case) -> list[Message]:
         if self.config.prompt.conversation:
-            return _conversation(case)
-        if self._renderer:
-            content = self._renderer.render(case.input, case.id)
+            *earlier, last = _conversation(case)
         else:
-            content = as_text(case.input)
-        return [Message(role="user", content=content)]
+            text = self._renderer.render(case.input, case.id) if self._renderer else case.input
+            earlier, last = [], Message(role="user", content=as_text(text))
+        if case.choices and self.settings.method == "generate":
+            last = last.but(content=last.content + lettered(case.choices))
+        if (blank := self.config.prompt.blank) and not last.content.partition(blank)[2].strip():
+            raise BadInput(f"Case {case.id} needs the blank {blank} with some text after it.")
+        return [*earlier, last]
+
+    @cached_property
+    def _filler(self) -> Any:
+        from harness.suite.template import Template
+
+        return Template(self.instructions, "instructions.md")
 
     @cached_property
     def _renderer(self) -> Any:

@@ -7,13 +7,15 @@ import tomli_w
 
 from harness.documents import dumps
 from harness.files import write_atomically
-from harness.suite import rules
+from harness.suite import rules, shots
 from harness.suite.model import Suite
 
 
 def write_snapshot(suite: Suite, folder: Path) -> None:
-    named: Any = {"cases": True, "prompt": {"instructions", "template"}}  # have standard names here
-    config = suite.config.model_dump(exclude_defaults=True, exclude=named)
+    # What has a standard name here, or is already applied.
+    left: Any = dict.fromkeys(("cases", "shots", "dataset", "variants"), True)
+    left["prompt"] = {"instructions", "template"}
+    config = suite.config.model_dump(exclude_defaults=True, exclude=left)
     if not suite.instructions:
         config["prompt"] = config.get("prompt", {}) | {"instructions": False}
     config |= {"resolved": True, "settings": suite.settings.plain()}
@@ -28,4 +30,6 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
     for name, text in texts.items():
         if text is not None:
             write_atomically(folder / name, text)
-    write_atomically(folder / "cases.jsonl", (dumps(case.plain()) + "\n" for case in suite.cases))
+    for name, cases in (("cases.jsonl", suite.cases), (shots.FILE, suite.shots)):
+        if cases is not None:
+            write_atomically(folder / name, (dumps(case.plain()) + "\n" for case in cases))

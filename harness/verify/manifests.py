@@ -9,9 +9,11 @@ from harness.files import inside, read_text
 from harness.manifest import Manifest, drift, load_source, read_manifest, self_check, source_folder
 from harness.suite import rules
 from harness.suite.bundled import is_bundled_code
+from harness.suite.datasets import NotFetched
+from harness.suite.seal import NoSecret
 from harness.verify.result import UNTRUSTED, Verification
 
-_SHAPES_CASES = re.compile(r"\b(?:configure|generate|vary)\b")
+_SHAPES_CASES = re.compile(r"\b(?:configure|generate|read_row|vary)\b")
 
 
 def verify_manifest(path: Path, *, trust_code: bool = False) -> Verification:
@@ -20,13 +22,25 @@ def verify_manifest(path: Path, *, trust_code: bool = False) -> Verification:
         manifest = read_manifest(path)
         result.findings += self_check(manifest, path.name)
         result.notes.append(f"{manifest.digest}, {len(manifest.cases)} cases")
-        code = inside(source_folder(manifest, path), rules.FILE)
-        source = read_text(code) if code.exists() else None
-        if source is None or trust_code or is_bundled_code(source):
-            result.findings += drift(manifest, load_source(manifest, path, trust_code=trust_code))
-        else:
-            _verify_without_code(result, manifest, source)
+        try:
+            _verify_against_suite(result, manifest, trust_code)
+        except (NoSecret, NotFetched) as absent:
+            result.unchecked.append(f"The cases: {absent}")
     return result
+
+
+def _verify_against_suite(result: Verification, manifest: Manifest, trust_code: bool) -> None:
+    try:
+        code = inside(source_folder(manifest, result.path), rules.FILE)
+    except BadInput as error:
+        if manifest.sealed:  # such a manifest is meant to be out before its suite
+            raise NoSecret(f"The manifest is sealed, and they may not be out yet. {error}") from None
+        raise
+    source = read_text(code) if code.exists() else None
+    if source is None or trust_code or is_bundled_code(source):
+        result.findings += drift(manifest, load_source(manifest, result.path, trust_code=trust_code))
+    else:
+        _verify_without_code(result, manifest, source)
 
 
 def _verify_without_code(result: Verification, manifest: Manifest, source: str) -> None:

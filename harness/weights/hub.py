@@ -9,7 +9,9 @@ import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from harness.documents import Model, parse_json, write_json
 from harness.errors import BadInput, HarnessError, InfrastructureError
@@ -29,6 +31,7 @@ class Repository(Model):
     name: str
     commit: str
     files: list[str]
+    kind: Literal["dataset"] | None = None  # None: a model
 
     def ggufs(self) -> dict[str, list[str]]:
         """Each model in the repository, with the files that it is split into."""
@@ -68,21 +71,28 @@ def pinned(folder: Path) -> Repository | None:
     return None
 
 
-def open_repository(name: str, folder: Path, commit: str | None = None) -> Repository:
+def open_repository(name: str, folder: Path, commit: str | None = None, kind: Literal["dataset"] | None = None) -> Repository:
     """The one pinned in `folder`, or else the Hub's: at `commit`, or the newest."""
     if repository := pinned(folder):
         return repository
     from huggingface_hub import HfApi
 
-    with _explained(name):
-        info = HfApi().model_info(name, revision=commit, timeout=_TIMEOUT)
+    with _explained(name, kind):
+        info = HfApi().repo_info(name, repo_type=kind, revision=commit, timeout=_TIMEOUT)
     files = [file.rfilename for file in info.siblings or []]
-    return Repository(name=name, commit=str(info.sha), files=files)
+    return Repository(name=name, commit=str(info.sha), files=files, kind=kind)
 
 
 def pin(repository: Repository, folder: Path) -> None:
     with writing(folder):
         write_json(_pin(folder), repository.plain())
+
+
+def missing(repository: Repository, files: list[str]) -> list[str]:
+    from huggingface_hub import try_to_load_from_cache
+
+    find = partial(try_to_load_from_cache, revision=repository.commit, repo_type=repository.kind)
+    return [file for file in files if not isinstance(find(repository.name, file), str)]
 
 
 def download(
@@ -92,22 +102,16 @@ def download(
     import huggingface_hub as hub
     from rich.filesize import decimal
 
-    name, commit = repository.name, repository.commit
-    with _explained(name):
-        missing = [
-            file
-            for file in files
-            if again or not isinstance(hub.try_to_load_from_cache(name, file, revision=commit), str)
-        ]
-        if missing and notify:
-            urls = [hub.hf_hub_url(name, file, revision=commit) for file in missing]
+    name, commit, kind = repository.name, repository.commit, repository.kind
+    with _explained(name, kind):
+        wanted = files if again else missing(repository, files)
+        if wanted and notify:
+            urls = [hub.hf_hub_url(name, file, revision=commit, repo_type=kind) for file in wanted]
             size = sum(hub.get_hf_file_metadata(url, timeout=_TIMEOUT).size or 0 for url in urls)
-            what = missing[0] if len(missing) == 1 else f"{len(missing)} files"
+            what = wanted[0] if len(wanted) == 1 else f"{len(wanted)} files"
             notify(f"Downloading {what} of {name} ({decimal(size)}) from the Hugging Face Hub.")
-        paths = [
-            Path(hub.hf_hub_download(name, file, revision=commit, force_download=again))
-            for file in files
-        ]
+        fetch = partial(hub.hf_hub_download, revision=commit, repo_type=kind, force_download=again)
+        paths = [Path(str(fetch(name, file))) for file in files]
     return paths[0].absolute().parents[files[0].count("/")]
 
 
@@ -116,7 +120,8 @@ def _pin(folder: Path) -> Path:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _explained(name: str, kind: str | None) -> Iterator[None]:
+    what = "data set" if kind else "model"
     try:
         yield
     except HarnessError:
@@ -126,8 +131,8 @@ def _explained(name: str) -> Iterator[None]:
         responses = (getattr(link, "response", None) for link in (error, error.__cause__))
         if {getattr(response, "status_code", None) for response in responses} & {401, 403, 404}:
             raise BadInput(
-                f"The Hugging Face Hub has no model {name} that you may read. Check the spelling. "
-                "For a gated or private model, accept its terms and set HF_TOKEN."
+                f"The Hugging Face Hub has no {what} {name} that you may read. Check the spelling. "
+                f"For a gated or private {what}, accept its terms and set HF_TOKEN."
             ) from None
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
             raise InfrastructureError(

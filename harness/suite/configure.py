@@ -1,0 +1,105 @@
+"""Read suite.toml, and apply to it a variant, the params, rules.py and --set, in that order."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from harness import limits
+from harness.documents import JsonError, check_value, suggest
+from harness.errors import BadInput
+from harness.files import inside, read_text, refuse_fence
+from harness.suite.config import BASE, Selection, SuiteConfig, Variant, override, override_settings
+from harness.suite.rules import FILE, Rules, RulesError
+
+EVERY_VARIANT = "all"
+
+_PASTED = {"\u00a0": "no-break spaces", "”": "curly quotes"}
+# Python 3.11's tomllib takes gigabytes for a dotted key of 60 kilobytes.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING}}}"""
+)
+
+
+def written_config(folder: Path) -> SuiteConfig:
+    """As its author wrote it."""
+    return SuiteConfig.parse(_table(folder), str(folder / "suite.toml"))
+
+
+def read_config(folder: Path, selection: Selection, rules: Rules | None) -> SuiteConfig:
+    table = _table(folder)
+    config = SuiteConfig.parse(table, str(folder / "suite.toml"))
+    if config.resolved and (selection.params or selection.variant):
+        raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
+    variant = _variant(config, selection.variant)
+    table["params"] = config.params | override(
+        config.params, variant.params | selection.params, "param"
+    )
+    if rules and not config.resolved:
+        table = _configured(table, rules)
+        config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
+    table["settings"] = override_settings(config.settings, variant.settings | selection.settings)
+    if selection.variant:
+        files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
+        table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
+    config = SuiteConfig.parse(table, f"The variant {selection.variant}" if variant.settings else "--set")
+    _require_coherent(config)
+    if config.settings.method == "likelihood" and not config.grading.score:
+        config = config.but(grading=config.grading.but(score=["acc"]))
+    elif config.settings.method != "likelihood" and config.dataset:
+        score = [name for name in config.grading.score if name not in ("acc", "acc_norm")]
+        config = config.but(grading=config.grading.but(score=score))
+    return config
+
+
+def _variant(config: SuiteConfig, name: str | None) -> Variant:
+    for reserved in config.variants.keys() & {BASE, EVERY_VARIANT}:
+        raise BadInput(f"--variant {reserved} has its own meaning. Rename [variants.{reserved}].")
+    if name is not None and name not in config.variants:
+        hint = suggest(name, [BASE, *config.variants])
+        raise BadInput(f"{config.name} has no variant '{name}' ({hint}).")
+    return Variant() if name is None else config.variants[name]
+
+
+def _require_coherent(config: SuiteConfig) -> None:
+    settings, prompt = config.settings, config.prompt
+    clashes = {
+        "steps take method = generate, chat = true and no shots": prompt.steps
+        and (settings.method != "generate" or not settings.chat or settings.shots),
+        "conversation = true takes chat = true": prompt.conversation and not settings.chat,
+        "blank takes method = likelihood": prompt.blank and settings.method != "likelihood",
+    }
+    for clash in filter(clashes.get, clashes):
+        raise BadInput(f"The settings do not fit [prompt] in suite.toml: {clash}.")
+
+
+def _table(folder: Path) -> dict[str, Any]:
+    path = inside(folder, "suite.toml")
+    text = read_text(path)
+    refuse_fence(path, text)
+    if _DEEP_KEY.search(text):
+        raise BadInput(f"{path} has a key that is nested more than {limits.NESTING} levels deep.")
+    try:
+        table = tomllib.loads(text)
+        check_value(table)
+    except (tomllib.TOMLDecodeError, JsonError, ValueError, RecursionError) as error:
+        pasted = [name for mark, name in _PASTED.items() if mark in text]
+        hint = f" It holds {' and '.join(pasted)}: type plain ones." if pasted else ""
+        raise BadInput(f"{path} is not valid: {error}.{hint}") from None
+    return table
+
+
+def _configured(table: dict[str, Any], rules: Rules) -> dict[str, Any]:
+    params = table["params"]
+    changes = rules.call("configure", "the params", params) if rules.get("configure") else {}
+    if not isinstance(changes, dict) or not all(isinstance(c, dict) for c in changes.values()):
+        raise RulesError(f"configure() in {FILE} must return tables, as suite.toml has them.")
+    for name in ("checks", "labels", "score"):
+        names = rules.get(name.upper())
+        if names is not None:
+            listed = list(names) if isinstance(names, tuple) else names
+            changes.setdefault("grading", {}).setdefault(name, listed)
+    for name, part in changes.items():
+        current = table.get(name)
+        table[name] = current | part if isinstance(current, dict) else part
+    return table

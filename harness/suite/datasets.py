@@ -1,0 +1,61 @@
+"""The rows of a public benchmark: from the Hugging Face Hub at first use, and then offline."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from harness.digest import digest_file
+from harness.errors import BadInput, HarnessError
+from harness.suite.config import Dataset, Origin
+from harness.weights import cache_folder, hub
+
+
+class NotFetched(BadInput):
+    """The rows are not on this machine, and were not to be fetched."""
+
+
+class PublishedRows:
+    """With no `notify` nothing is downloaded. `revision` is that of a manifest."""
+
+    def __init__(
+        self, dataset: Dataset, revision: str | None, notify: Callable[[str], None] | None
+    ) -> None:
+        self._dataset, self._revision, self._notify = dataset, revision, notify
+        self._digests: dict[str, str] = {}
+
+    @property
+    def origin(self) -> Origin:
+        """Of the files that were asked for so far."""
+        facts = self._dataset.model_dump(include={"hub", "rows", "licence", "credit"})
+        if not self._digests:
+            return Origin(**facts)
+        return Origin(**facts, revision=self._revision, files=self._digests)
+
+    def files(self, pattern: str) -> list[Path]:
+        try:
+            return self._fetched(pattern)
+        except HarnessError as error:
+            advice = "Or give --cases a file of its rows; any shots go beside it, as shots.jsonl."
+            raise type(error)(f"{error} {advice}") from None
+
+    def _fetched(self, pattern: str) -> list[Path]:
+        name = self._dataset.hub
+        absent = NotFetched(f"The rows of {name} are not on this machine. A run fetches them.")
+        newest, pinned = (
+            cache_folder() / "datasets" / name / (commit or "first") for commit in (None, self._revision)
+        )
+        first = hub.pinned(newest)
+        folder = newest if first and first.commit == self._revision else pinned
+        if not (self._notify or hub.pinned(folder)):
+            raise absent
+        repository = hub.open_repository(name, folder, self._revision, "dataset")
+        if not (names := sorted(file for file in repository.files if fnmatchcase(file, pattern))):
+            raise BadInput(f"The data set {name} has no file {pattern} at {repository.commit}.")
+        if not self._notify and hub.missing(repository, names):
+            raise absent
+        root = hub.download(repository, names, self._notify)
+        if not hub.pinned(folder):
+            hub.pin(repository, folder)
+        self._revision = repository.commit
+        self._digests |= {file: digest_file(root / file) for file in names}
+        return [root / file for file in names]

@@ -1,0 +1,34 @@
+"""The secret of a sealed suite, without which its digests give no answer away.
+
+Each case gets a salt of its own. So a run of some cases, which holds their salts, reveals no other.
+"""
+
+import re
+import secrets
+from pathlib import Path
+
+from harness.digest import digest_of
+from harness.errors import BadInput
+from harness.files import inside, read_text
+from harness.suite.cases import CaseList
+
+FILE = "seal.key"
+
+
+class NoSecret(BadInput):
+    """A sealed manifest, and a suite without the secret that it was sealed with."""
+
+
+def create_secret(folder: Path) -> None:
+    with (folder / FILE).open("x", encoding="utf-8") as file:
+        print(secrets.token_hex(32), file=file)
+
+
+def salted(cases: CaseList, folder: Path) -> CaseList:
+    if not (path := inside(folder, FILE)).exists():
+        raise NoSecret(f"The manifest is sealed, and its secret is not in {path}.")
+    if not re.fullmatch("[0-9a-f]{64}", secret := read_text(path).strip()):
+        raise BadInput(f"{path} is not as `harness freeze --seal` wrote it. Restore it.")
+    return CaseList(
+        (place, case.but(salt=digest_of([secret, case.id])[-32:])) for place, case in cases.located()
+    )

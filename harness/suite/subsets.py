@@ -1,0 +1,85 @@
+"""--where, --limit and --sample."""
+
+from collections import defaultdict
+from itertools import islice
+
+from harness.digest import digest_of
+from harness.documents import dumps, suggest
+from harness.errors import BadInput
+from harness.suite.cases import Case, CaseList
+from harness.suite.config import Selection, Subset
+
+
+def subset_of(cases: CaseList, selection: Selection, seed: int) -> Subset | None:
+    if selection.stratify and not selection.sample:
+        raise BadInput("--stratify says how to draw a sample. Add --sample N.")
+    if selection.sample and selection.limit:
+        raise BadInput("--limit takes the first cases and --sample draws some. Give one of them.")
+    if not (selection.where or selection.limit or selection.sample):
+        return None
+    chosen = selection.model_dump(include={"where", "limit", "sample", "stratify"})
+    return Subset(of=len(cases), seed=seed if selection.sample else None, **chosen)
+
+
+def select(cases: CaseList, subset: Subset) -> CaseList:
+    """In the suite's order."""
+    if subset.where or subset.limit:
+        cases = _matching(cases, subset)
+    if subset.sample:
+        drawn = _drawn(cases, subset, subset.sample)
+        cases = CaseList((place, case) for place, case in cases.located() if case.id in drawn)
+    return cases
+
+
+def _matching(cases: CaseList, subset: Subset) -> CaseList:
+    wanted = {
+        key: {*values, *(part.strip() for value in values for part in value.split(","))}
+        for key, values in subset.where.items()
+    }
+    matching = (
+        (place, case)
+        for place, case in cases.located()
+        if all(case.group(key) in values for key, values in wanted.items())
+    )
+    chosen = CaseList(islice(matching, min(subset.limit or len(cases), len(cases))))
+    if not chosen:
+        known = {key: dict.fromkeys(filter(None, (c.group(key) for c in cases))) for key in wanted}
+        choices = [f"{k}: {', '.join(islice(v, 12)) or 'no case has it'}" for k, v in known.items()]
+        raise BadInput(f"No case matches --where ({'; '.join(choices)}).")
+    return chosen
+
+
+def _drawn(cases: CaseList, subset: Subset, size: int) -> set[str]:
+    """By a hash of each name, so that a larger sample or a mended suite keeps the same cases."""
+    units: dict[str, list[str]] = defaultdict(list)
+    strata: dict[str | None, list[str]] = defaultdict(list)
+    for case in cases:
+        key = digest_of([subset.seed, case.pair, None if case.pair else case.id])
+        if key not in units:
+            strata[_stratum(case, subset.stratify) if subset.stratify else None].append(key)
+        units[key].append(case.id)
+    if subset.stratify and list(strata) == [None]:
+        known = ["expected", "family", *next(iter(cases)).meta]
+        raise BadInput(
+            f"No case has a '{subset.stratify}' to stratify by ({suggest(subset.stratify, known)})."
+        )
+    # One of each stratum, and then in proportion to their sizes.
+    queue = sorted(
+        (rank > 0, (rank + 0.5) / len(keys), key)
+        for keys in strata.values()
+        for rank, key in enumerate(sorted(keys))
+    )
+    drawn: set[str] = set()
+    for *_, key in queue:
+        if not drawn or len(drawn) + len(units[key]) <= size:
+            drawn.update(units[key])
+    return drawn
+
+
+def _stratum(case: Case, key: str) -> str | None:
+    if key == "expected":
+        return dumps(case.expected)
+    field = key.removeprefix("expected.")
+    if (group := case.group(key)) is None and isinstance(case.expected, dict):
+        return dumps(case.expected[field]) if field in case.expected else None
+    return group
