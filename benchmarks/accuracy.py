@@ -1,6 +1,6 @@
 """How far each arithmetic's log-probabilities lie from those of 64-bit floats, on the same weights.
 
-Run it from the repository's root as `python -m benchmarks.accuracy`. See docs/arithmetic.md.
+Run it from the repository's root as `python -m benchmarks.accuracy`. See docs/engine.md.
 """
 
 from contextlib import closing

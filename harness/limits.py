@@ -1,4 +1,4 @@
-"""Upper bounds on what is read. Each is far above real use; docs/limits.md lists them."""
+"""Upper bounds on what is read. Each is far above real use; docs/formats.md lists them."""
 
 MIB = 1024 * 1024
 
