@@ -151,7 +151,9 @@ def source_folder(manifest: Manifest, path: Path) -> Path:
     return folder
 
 
-def load_source(manifest: Manifest, path: Path, *, trust_code: bool, notify: Callable[[str], None] | None = None) -> Suite:
+def load_source(
+    manifest: Manifest, path: Path, *, trust_code: bool, notify: Callable[[str], None] | None = None
+) -> Suite:
     """Today's suite, under the options and grading version with which `manifest` was frozen."""
     selection = manifest.source.selection or Selection()
     if selection.cases:

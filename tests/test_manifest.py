@@ -39,7 +39,9 @@ CHANGES = {
     "[grading]": {"toml": "[grading.fields]\ntotal = 'number'"},
     "case a1: its prompt": {"cases": changed_case(input="2+2")},
     "case a1: its expected": {"cases": changed_case(expected={"total": 6, "even": True})},
-    "case a1: its input, pair, family": {"cases": changed_case(meta={"size": 1})},
+    "case a1: its input, choices, accepted answers, pair, family": {
+        "cases": changed_case(meta={"size": 1})
+    },
     "case c: it is missing": {"cases": CASES[:-1]},
     "case d: it is not in": {"cases": [*CASES, CASES[-1] | {"id": "d"}]},
     "another order": {"cases": CASES[::-1]},

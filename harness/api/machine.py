@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import metadata
+from pathlib import Path
 from platform import machine, python_version
 from typing import Any
 
@@ -13,14 +14,29 @@ from harness.errors import HarnessError, InfrastructureError, import_extra
 from harness.generation import RuntimeOptions
 from harness.runner.attempt import Observer
 from harness.suite.bundled import bundled_suites
+from harness.suite.configure import written_config
 from harness.suite.load import load_suite
 from harness.weights import ModelSpec, cache_folder, cached_models
 
 
 def list_suites() -> list[dict[str, Any]]:
-    found = map(load_suite, bundled_suites().values())
-    about = {"name", "description", "params"}
-    return [suite.config.model_dump(include=about) | {"cases": len(suite.cases)} for suite in found]
+    """Nothing is downloaded. `cases` is None for a suite that takes the user's own text."""
+    return list(map(_about, bundled_suites().values()))
+
+
+def _about(folder: Path) -> dict[str, Any]:
+    config = written_config(folder)
+    published, size = config.dataset, None
+    if published:
+        size = published.rows
+    elif config.settings.method != "perplexity":
+        size = len(load_suite(folder).cases)
+    return config.model_dump(include={"name", "description", "params"}) | {
+        "cases": size,
+        "method": config.settings.method,
+        "hub": published and published.hub,
+        "licence": published and published.licence,
+    }
 
 
 def list_models(*, host: str | None = None) -> list[dict[str, Any]]:

@@ -59,7 +59,7 @@ def run_each(
 ) -> Generator[tuple[Run | None, HarnessError | None], None, None]:
     """For each model, its run if it has one and its error if it failed; the others still run."""
     options, observer = RuntimeOptions(**runtime), observer or Observer()
-    today = frozen(suite)
+    today = frozen(suite, observer=observer)
     specs = [ModelSpec.parse(str(model)) for model in models]
     specs = specs or [locate(chosen.model, chosen.weights) for chosen in today[1].models]
     if not specs:
@@ -122,7 +122,9 @@ def sweep(
 
     specs = level_specs([ModelSpec.parse(str(model)) for model in models], levels)
     place = None if out is None else Path(out)
-    folder = run_sweep(*frozen(suite), specs, margin, opener, place, resume, observer)
+    folder = run_sweep(
+        *frozen(suite, observer=observer), specs, margin, opener, place, resume, observer
+    )
     sealed_sweep(folder)
     return folder
 

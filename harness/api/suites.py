@@ -1,7 +1,8 @@
 """Load suites, and freeze them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,17 @@ from harness.manifest import FrozenModel, Manifest
 from harness.runner.attempt import Observer
 from harness.suite import load
 from harness.suite.bundled import find_suite
-from harness.suite.config import Selection, SuiteConfig
+from harness.suite.config import BASE, Selection, SuiteConfig
+from harness.suite.configure import EVERY_VARIANT, written_config
 from harness.suite.model import Suite
 from harness.suite.schema import usable_schema
+from harness.suite.shots import scored_shots
 from harness.verify.result import UNTRUSTED
 from harness.weights import ModelSpec
 
 Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
+
+_SHOWN_WARNINGS = 2
 
 
 def load_suite(
@@ -35,14 +40,25 @@ def load_suite(
     cases: str | Path | None = None,
     where: Mapping[str, str | Sequence[str]] | None = None,
     limit: int | None = None,
+    sample: int | None = None,
+    stratify: str | None = None,
+    variant: str | None = None,
     trust_code: bool = True,
+    observer: Observer | None = None,
 ) -> Suite:
-    """A folder or a bundled name, under --set, --param, --cases, --where and --limit."""
-    if _is_manifest(Path(suite)) and (settings or params or cases or where or limit):
+    """A folder or a bundled name, under the options of the same names; `settings` is --set.
+
+    A standard benchmark's rows are downloaded at first use, which `observer` hears of.
+    """
+    shaping = {"set": settings, "param": params, "cases": cases, "where": where, "limit": limit}
+    shaping |= {"sample": sample, "stratify": stratify, "variant": variant}
+    if _is_manifest(Path(suite)) and (given := [name for name in shaping if shaping[name]]):
         raise BadInput(
-            "A manifest is frozen, so it takes no --set, --param, --cases, --where or --limit. "
-            "Name its suite instead."
+            f"A manifest is frozen, so it takes no --{given[0]}. Name its suite instead."
         )
+    if variant == EVERY_VARIANT:
+        names = ", ".join(map(str, _variants(suite, variant)))
+        raise BadInput(f"This takes one variant at a time. Name one of: {names}.")
     selection = {
         "settings": dict(settings or {}),
         "params": dict(params or {}),
@@ -52,9 +68,35 @@ def load_suite(
             for key, value in (where or {}).items()
         },
         "limit": limit,
+        "sample": sample,
+        "stratify": stratify,
+        "variant": None if variant == BASE else variant,
     }
     chosen = Selection.parse(selection, "The options")
-    return load.load_suite(find_suite(suite), chosen, trust_code=trust_code)
+    notify = (observer or Observer()).notify
+    return load.load_suite(find_suite(suite), chosen, trust_code=trust_code, notify=notify)
+
+
+def load_suites(
+    suites: Iterable[str | Path], *, observer: Observer | None = None, **shape: Any
+) -> list[Target]:
+    """Each suite under `shape`, as for `load_suite`. The variant "all" gives one for each.
+
+    A name that nothing shapes stays as it is, so it may be a manifest's.
+    """
+    if not any(shape.values()):
+        return list(suites)
+    return [
+        load_suite(suite, observer=observer, **shape | {"variant": variant})
+        for suite in suites
+        for variant in _variants(suite, shape.get("variant"))
+    ]
+
+
+def _variants(suite: str | Path, variant: str | None) -> list[str | None]:
+    if variant != EVERY_VARIANT or _is_manifest(Path(suite)):
+        return [variant]
+    return [BASE, *written_config(find_suite(suite)).variants]
 
 
 def build_suite(
@@ -101,20 +143,48 @@ def check(
 
     `shape` is as for `load_suite`. Faulty rows are findings too, and the others are still checked.
     """
+    observer = observer or Observer()
+    findings: list[Finding] = []
+    variants = [None] if isinstance(suite, Suite) else _variants(suite, shape.get("variant"))
+    for number, variant in enumerate(variants):
+        known = set(findings)
+        for found in _findings(suite, models, host, observer, shape | {"variant": variant}):
+            if not number:
+                findings.append(found)
+            elif found not in known:
+                findings.append(replace(found, where=f"variant {variant}, {found.where}"))
+    return sorted(findings, key=lambda found: ("error", "warning", "note").index(found.severity))
+
+
+def _findings(
+    suite: Target,
+    models: Sequence[str],
+    host: str | None,
+    observer: Observer,
+    shape: dict[str, Any],
+) -> Iterator[Finding]:
     from harness.authoring.check import suite_findings
     from harness.authoring.fitness import token_findings
 
     loaded: Suite | None
     try:
-        loaded, findings = suite if isinstance(suite, Suite) else load_suite(suite, **shape), []
+        loaded = (
+            suite if isinstance(suite, Suite) else load_suite(suite, observer=observer, **shape)
+        )
     except load.FaultyRows as faulty:
-        loaded, findings = faulty.rest, list(faulty.faults)
+        loaded = faulty.rest
+        yield from faulty.faults
     if loaded is not None and loaded.cases:
-        findings += suite_findings(loaded)
+        yield from suite_findings(loaded)
+        yield from _shot_findings(loaded)
         for model in map(ModelSpec.parse, models):
-            with open_model(model, RuntimeOptions(host=host), observer or Observer()) as backend:
-                findings += token_findings(loaded, backend)
-    return sorted(findings, key=lambda found: ("error", "warning", "note").index(found.severity))
+            with open_model(model, RuntimeOptions(host=host), observer) as backend:
+                yield from token_findings(loaded, backend)
+
+
+def _shot_findings(suite: Suite) -> Iterator[Finding]:
+    if suite.shots is not None:
+        yield from scored_shots(suite.cases, suite.shots, allowed=suite.settings.allow_duplicates)
 
 
 def freeze(
@@ -131,7 +201,7 @@ def freeze(
 
     observer = observer or Observer()
     signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write
-    suite = _checked(suite)
+    suite = _checked(suite, observer)
     if suite.folder is None:
         raise BadInput("A manifest points to its suite's folder, and this suite has none.")
     chosen = []
@@ -152,20 +222,33 @@ def _is_manifest(path: Path) -> bool:
     return path.name != "suite.toml" and (path.is_file() or path.suffix == ".json")
 
 
-def frozen(target: Target, *, trust_code: bool = True, **shape: Any) -> tuple[Suite, Manifest]:
+def frozen(
+    target: Target, *, trust_code: bool = True, observer: Observer | None = None, **shape: Any
+) -> tuple[Suite, Manifest]:
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
+    observer = observer or Observer()
     if isinstance(target, Suite) or not _is_manifest(Path(target)) or any(shape.values()):
-        suite = _checked(target, trust_code=trust_code, **shape)
+        suite = _checked(target, observer, trust_code=trust_code, **shape)
         if suite.lacks_rules and (any(shape.values()) or not suite.config.resolved):
             raise BadInput(f"Only its code can shape {target}, and {UNTRUSTED}")
         return suite, manifests.freeze(suite)
     path = Path(target)
     manifest = manifests.read_manifest(path)
-    suite = manifests.load_source(manifest, path, trust_code=trust_code)
+    suite = manifests.load_source(manifest, path, trust_code=trust_code, notify=observer.notify)
     if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
         advice = "Undo the change, or freeze a new manifest."
         raise Mismatch.over(findings, f"The suite has drifted from {path}", advice)
     return suite, manifest
+
+
+def frozen_each(
+    targets: Target | Sequence[Target], observer: Observer | None = None
+) -> list[tuple[Suite, Manifest]]:
+    """One suite or several, all loaded and checked."""
+    several = [targets] if isinstance(targets, Suite | str | Path) else targets
+    if not several:
+        raise BadInput("Name at least one suite.")
+    return [frozen(target, observer=observer) for target in several]
 
 
 def _json_data(value: Any, where: str) -> Any:
@@ -178,11 +261,19 @@ def _json_data(value: Any, where: str) -> Any:
     return data
 
 
-def _checked(target: Target, **options: Any) -> Suite:
-    suite = target if isinstance(target, Suite) else load_suite(target, **options)
-    if errors := list(suite_errors(suite)):
+def _checked(target: Target, observer: Observer, **options: Any) -> Suite:
+    suite = (
+        target if isinstance(target, Suite) else load_suite(target, observer=observer, **options)
+    )
+    findings = [*suite_errors(suite), *_shot_findings(suite)]
+    if errors := [found for found in findings if found.severity == "error"]:
         advice = "Correct them; `harness check` lists every one."
-        raise BadInput.over(errors, f"The suite {suite.name} has errors", advice)
+        raise BadInput.over(errors, f"The suite {suite.config.title} has errors", advice)
+    warnings = [found for found in findings if found.severity == "warning"]
+    for warning in warnings[:_SHOWN_WARNINGS]:
+        observer.notify(f"Warning: {suite.config.title}, {warning}")
+    if (more := len(warnings) - _SHOWN_WARNINGS) > 0:
+        observer.notify(f"`harness check` lists {more:,} more such warnings.")
     return suite
 
 

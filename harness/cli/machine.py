@@ -20,7 +20,10 @@ def list_command(host: str | None, as_json: bool) -> None:
         echo_json({"format": 1, "suites": bundled, "models": models})
         return
     echo("Suites")
-    _columns([[s["name"], f"{s['cases']} cases", s["description"] or ""] for s in bundled])
+    _columns([[s["name"], _size(s), s["description"] or ""] for s in bundled if not s["hub"]])
+    echo("\nStandard benchmarks, downloaded at first use")
+    standard = [s for s in bundled if s["hub"]]
+    _columns([[s["name"], _size(s), s["licence"], s["description"] or ""] for s in standard])
     echo("\nModels")
     rows = [[m["model"], m["quantization"] or "", f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
     _columns(rows or [["None yet. `harness run SUITE` fetches a small one."]])
@@ -40,6 +43,10 @@ def doctor_command(models: tuple[str, ...], host: str | None, as_json: bool) -> 
         echo_json({"format": 1, "parts": parts})
     else:
         _columns([["ok" if part["ok"] else "--", part["name"], part["detail"]] for part in parts])
+
+
+def _size(suite: dict[str, Any]) -> str:
+    return "your text" if suite["cases"] is None else f"{suite['cases']:,} cases"
 
 
 def _columns(rows: list[list[Any]]) -> None:

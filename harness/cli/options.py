@@ -11,6 +11,7 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
+_SHAPE = ("settings", "params", "cases", "where", "limit", "sample", "stratify", "variant")
 _POSITIVE = click.FloatRange(0, 10**6, min_open=True)
 
 
@@ -66,6 +67,11 @@ shape = together(
     option("--cases", "FILE", "Other cases, same rules.", PATH),
     _pairs("--where", "Only cases with this id, pair, family or meta value.", several=True),
     option("--limit", "N", "Only the first N cases.", click.IntRange(1)),
+    option(
+        "--sample", "N", "Only N cases, drawn by the seed; pairs stay whole.", click.IntRange(1)
+    ),
+    option("--stratify", "KEY", "Draw the sample in proportion by expected, family or a meta key."),
+    option("--variant", "NAME", "One of the suite's [variants], base, or all."),
 )
 runtime = together(
     threads,
@@ -104,15 +110,36 @@ runtime = together(
 def suite(metavar: str = "SUITE|MANIFEST") -> Decorator:
     """SUITE and its `shape`, passed on as one `suite`: loaded, or as typed if nothing shapes it."""
 
+    def load(suite: str, given: dict[str, Any]) -> Any:
+        from harness.api import load_suite
+        from harness.cli.progress import ProgressBar
+
+        return load_suite(suite, **given, observer=ProgressBar()) if any(given.values()) else suite
+
+    return _shaped(click.argument("suite", metavar=metavar), load)
+
+
+def suites(metavar: str = "SUITE|MANIFEST...", nargs: int = -1) -> Decorator:
+    """The same as a list, which has each SUITE once for each of its variants that was asked for."""
+
+    def load(suite: str | tuple[str, ...], given: dict[str, Any]) -> Any:
+        from harness.api import load_suites
+        from harness.cli.progress import ProgressBar
+
+        names = [suite] if isinstance(suite, str) else suite
+        return load_suites(names, **given, observer=ProgressBar())
+
+    return _shaped(click.argument("suite", metavar=metavar, nargs=nargs, required=True), load)
+
+
+def _shaped(argument: Decorator, load: Callable[[Any, dict[str, Any]], Any]) -> Decorator:
     def decorate(command: Command) -> Command:
-        @click.argument("suite", metavar=metavar)
+        @argument
         @shape
         @wraps(command)
-        def with_suite(suite: str, **others: Any) -> None:
-            from harness.api import load_suite
-
-            given = {k: others.pop(k) for k in ("settings", "params", "cases", "where", "limit")}
-            command(suite=load_suite(suite, **given) if any(given.values()) else suite, **others)
+        def with_suite(suite: Any, **others: Any) -> None:
+            given = {key: others.pop(key) for key in _SHAPE}
+            command(suite=load(suite, given), **others)
 
         return with_suite
 

@@ -7,7 +7,7 @@ from harness.documents import brief, value_findings
 from harness.errors import Finding
 from harness.generation import Generation, Request
 from harness.grading.grader import Grade, Grader
-from harness.run.info import RunInfo
+from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record, record_name
 from harness.suite.model import Suite
 
@@ -44,7 +44,7 @@ class RecordAudit:
         if record.grade is not None:
             regraded = self._grader.grade(case, record.generations)
             yield from self._grade_findings(where, regraded, record.grade)
-        elif self._info.status == "complete":
+        elif self._info.status in WHOLE:
             yield Finding(where, "it has no grade")
 
     def missing(self) -> Iterator[Finding]:

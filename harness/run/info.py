@@ -1,7 +1,7 @@
 """run.json: which model ran where, and how it ended."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from harness.stored import Document, Recomputed, Since, Trusted
 # `running` is also what a killed process leaves behind. `unavailable`: the model never started.
 # `stopped`: a sweep ended it by the rule in its manifest, so it is whole but has no score.
 Status = Literal["running", "incomplete", "unavailable", "stopped", "complete"]
+WHOLE = ("complete", "stopped")
 
 
 class Interruption(Model):
@@ -54,6 +55,10 @@ class RunInfo(Document):
     # Which labels and checks its grades have beyond the outcome. See `suite/versions.py`.
     diagnostics: Annotated[Recomputed[Annotated[int, Field(ge=1)]], Since(2)] = 1
     peak_bytes: Annotated[Trusted[Annotated[int, Field(ge=0, le=2**63)] | None], Since(2)] = None
+
+    def with_peak(self, peak_bytes: int) -> Self:
+        info = self.but(peak_bytes=peak_bytes)
+        return info.but(format=info._oldest_format())
 
     def content_id(self) -> str:
         """Every record names this id, which ties it to one model, manifest, attempt and plan."""

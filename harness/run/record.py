@@ -58,11 +58,18 @@ class Record(Stored):
     def original_digest(self) -> str:
         """What its digest was in the run that first wrote these generations."""
         first = self.reused or self
-        return digest_of([first.run, first.case, first.repeat, [g.plain() for g in self.generations]])
+        return digest_of(
+            [first.run, first.case, first.repeat, [g.plain() for g in self.generations]]
+        )
 
 
 def new_record(
-    run: str, case: str, repeat: int, turns: list[Turn], grade: Grade | None, reused: Reused | None = None
+    run: str,
+    case: str,
+    repeat: int,
+    turns: list[Turn],
+    grade: Grade | None,
+    reused: Reused | None = None,
 ) -> Record:
     said: dict[str, Any] = vars(turns[-1]) | {"earlier": turns[:-1] or None, "reused": reused}
     record = Record(case=case, repeat=repeat, run=run, grade=grade, digest="", **said)

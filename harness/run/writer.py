@@ -26,7 +26,7 @@ from harness.errors import BadInput, InfrastructureError
 from harness.files import drafted, inside, is_free
 from harness.manifest import Manifest, Source
 from harness.run import checksums
-from harness.run.info import RunInfo
+from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.summary import Summary
 from harness.suite.model import Suite
@@ -138,7 +138,7 @@ class RunWriter:
         write_json(self.folder / "summary.json", totals.plain())
         checksums.seal(self.folder, "run.json", info.plain())
         _sync_folder(self.folder)
-        self._complete = info.status == "complete"
+        self._complete = info.status in WHOLE
 
     def _wait_for_disk(self) -> None:
         flushed, self._flushed = self._flushed, None

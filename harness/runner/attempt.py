@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,7 @@ from harness.grading.grader import Grader
 from harness.manifest import Manifest
 from harness.run.counting import summarize
 from harness.run.folder import Run
-from harness.run.info import Interruption, Plan, RunInfo, Status, now
+from harness.run.info import WHOLE, Interruption, Plan, RunInfo, Status, now
 from harness.run.record import Turn, new_record
 from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter, create_run, require_unused
@@ -55,14 +56,16 @@ def run_manifest(
     earlier = existing_run(folder, manifest, resume=resume)
     if earlier:
         require_same_model(earlier, backend.identity)
-        if earlier.info.status == "complete":
+        if earlier.info.status in WHOLE:
             return earlier
+        if earlier.info.status != "unavailable":
+            suite = replace(suite, frozen_diagnostics=earlier.info.diagnostics)
     confirmed = preflight(suite, backend)
     for warning in confirmed.warnings:
         observer.notify(warning)
     if confirmed.unenforced:
         observer.notify(f"Checked only after generation: {', '.join(confirmed.unenforced)}.")
-    info = new_info(manifest, backend.identity, confirmed, plan=plan)
+    info = new_info(suite, manifest, backend.identity, confirmed, plan=plan)
     if not earlier:
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
@@ -77,6 +80,7 @@ def run_manifest(
         advance()
         if isinstance(backend, Batching):
             backend.on_progress = advance
+            recorder.engine = backend
         recorder.record_all(converse(suite, backend, jobs), advance, backend.confirm)
         return recorder.seal("complete")
 
@@ -104,13 +108,14 @@ def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> Run | Non
 
 def record_unavailable(suite: Suite, manifest: Manifest, model: str, folder: Path, why: str) -> Run:
     """A run without records, so that reports show the model as unavailable and not as zero."""
-    info = new_info(manifest, Identity(model=model, runtime="none"), Preflight())
+    info = new_info(suite, manifest, Identity(model=model, runtime="none"), Preflight())
     create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
         return Recorder(suite, writer, info).seal("unavailable", why)
 
 
 def new_info(
+    suite: Suite,
     manifest: Manifest,
     identity: Identity,
     confirmed: Preflight,
@@ -128,6 +133,7 @@ def new_info(
         preflight=confirmed,
         started=now(),
         sweep=plan,
+        diagnostics=suite.diagnostics,
     )
     return info.but(id=info.content_id())
 
@@ -137,6 +143,7 @@ class Recorder:
 
     def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo) -> None:
         self._suite, self._writer, self._info, self._grader = suite, writer, info, Grader(suite)
+        self.engine: Batching | None = None  # whose peak memory the run records
         self._count_again()
 
     def _count_again(self) -> None:
@@ -175,6 +182,8 @@ class Recorder:
             info = self._info.but(status=status, interruptions=[*self._info.interruptions, stop])
         else:
             info = self._info.but(status=status, finished=now())
+        if self.engine and self.engine.peak_bytes > (info.peak_bytes or 0):
+            info = info.with_peak(self.engine.peak_bytes)
         totals = summarize(self._suite, info, self.graded)
         self._writer.seal(info, totals)
         return Run.just_sealed(self._writer.folder, self._suite, self.graded, totals)

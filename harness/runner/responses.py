@@ -54,7 +54,7 @@ def grade_responses(
     answered = _check_rows(suite, rows)
     unconfirmed = ["weights", "prompt", "constrain", *suite.settings.decoding()]
     confirmed = Preflight(unconfirmed=unconfirmed, warnings=list(warnings))
-    info = new_info(manifest, identity, confirmed, origin="elsewhere")
+    info = new_info(suite, manifest, identity, confirmed, origin="elsewhere")
     with run_folder(out, suite.name, identity.model) as folder:
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:

@@ -9,7 +9,7 @@ from harness.grading.grader import Grader
 from harness.manifest import Manifest, drift, freeze, self_check
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
-from harness.run.info import Interruption, RunInfo, now
+from harness.run.info import WHOLE, Interruption, RunInfo, now
 from harness.run.writer import RunWriter
 from harness.suite.bundled import bundled_name
 from harness.suite.model import Suite
@@ -51,7 +51,7 @@ def require_same_model(run: Run, identity: Identity) -> None:
 def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
     """Check what a stopped run holds, reopen it and return its info."""
     run = Run(writer.folder)  # read again, now under the lock
-    if run.info.status == "complete":
+    if run.info.status in WHOLE:
         raise BadInput(f"Another process has just finished {run.folder}.")
     require_same_model(run, fresh.identity)
     findings = [*self_check(run.manifest, "manifest.json"), *drift(run.manifest, run.suite)]

@@ -113,6 +113,10 @@ class SuiteConfig(Stored):
     dataset: Recomputed[Dataset | None] = None
     variants: Recomputed[dict[VariantName, Variant]] = {}
 
+    @property
+    def title(self) -> str:
+        return self.name + (f" (variant {self.variant})" if self.variant else "")
+
 
 class Selection(Model):
     """The options that shape a suite. A value may be text as it was typed."""
@@ -162,5 +166,3 @@ def _typed_like(default: Any, text: str) -> Any:
     if isinstance(default, list):
         return [_typed_like(next(iter(default), ""), item.strip()) for item in text.split(",")]
     return text
-
-

@@ -42,7 +42,9 @@ def read_config(folder: Path, selection: Selection, rules: Rules | None) -> Suit
     if selection.variant:
         files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
         table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
-    config = SuiteConfig.parse(table, f"The variant {selection.variant}" if variant.settings else "--set")
+    config = SuiteConfig.parse(
+        table, f"The variant {selection.variant}" if variant.settings else "--set"
+    )
     _require_coherent(config)
     if config.settings.method == "likelihood" and not config.grading.score:
         config = config.but(grading=config.grading.but(score=["acc"]))

@@ -23,7 +23,14 @@ from harness.suite.schema import usable_schema
 from harness.suite.shots import shown_shots, with_shots
 from harness.suite.subsets import select, subset_of
 
-__all__ = ["AsFrozen", "FaultyRows", "cases_file", "clean_instructions", "collect_cases", "load_suite"]
+__all__ = [
+    "AsFrozen",
+    "FaultyRows",
+    "cases_file",
+    "clean_instructions",
+    "collect_cases",
+    "load_suite",
+]
 
 _NO_CASES = "The suite has no cases. Add at least one to its cases file."
 _NO_INSTRUCTIONS = (

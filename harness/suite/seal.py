@@ -30,5 +30,6 @@ def salted(cases: CaseList, folder: Path) -> CaseList:
     if not re.fullmatch("[0-9a-f]{64}", secret := read_text(path).strip()):
         raise BadInput(f"{path} is not as `harness freeze --seal` wrote it. Restore it.")
     return CaseList(
-        (place, case.but(salt=digest_of([secret, case.id])[-32:])) for place, case in cases.located()
+        (place, case.but(salt=digest_of([secret, case.id])[-32:]))
+        for place, case in cases.located()
     )

@@ -18,13 +18,13 @@ from harness.run import checksums
 from harness.run.audit import RecordAudit
 from harness.run.counting import summarize
 from harness.run.folder import Run, parse_record
-from harness.run.info import RunInfo
+from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.rows import graded_rows
 from harness.run.writer import SNAPSHOT
-from harness.suite.source import CaseSource
-from harness.suite.config import SuiteConfig
+from harness.suite.config import Shots, SuiteConfig
 from harness.suite.model import Suite
+from harness.suite.source import CaseSource
 from harness.verify.result import UNTRUSTED, Verification
 
 
@@ -32,7 +32,7 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
     result = Verification(folder, "run")
     with result.reading("the run"):
         run = Run(folder, trust_code=trust_code)
-        result.complete = run.info.status == "complete"
+        result.complete = run.info.status in WHOLE
         sealed = run.info.status != "running"
         if sealed:
             with result.reading(checksums.FILE):
@@ -45,7 +45,7 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
         result.findings += _snapshot_findings(suite.config)
         audit = RecordAudit(suite, run.info)
         totals = summarize(suite, run.info, graded_rows(suite, _audited(run, audit, result)))
-        if result.complete:
+        if run.info.status == "complete":
             result.findings += audit.missing()
         elif run.info.status == "unavailable" and audit.seen:
             result.findings.append(Finding("run.json", "its model never started, yet it answered"))
@@ -56,6 +56,10 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
         result.trust(_on_trust(suite))
         planned = len(suite.cases) * suite.settings.repeats
         result.notes.append(f"{len(audit.seen)} of {planned} records of {run.info.manifest}")
+        if run.info.status == "stopped":
+            result.notes.append(
+                "Its sweep stopped it early, so it has no score of the whole suite."
+            )
         if not result.findings:
             result.notes += _newer_opinion(run)
     return result
@@ -74,8 +78,13 @@ def _info_findings(run: Run) -> Iterator[Finding]:
     yield from run.id_findings()
     if manifest.source != SNAPSHOT:
         yield Finding("manifest.json", "its source is not the snapshot beside it")
-    if (info.status == "complete") != (info.finished is not None):
+    if (info.status in WHOLE) != (info.finished is not None):
         yield Finding("run.json", "its status and its time of finishing disagree")
+    if info.status == "stopped" and not (manifest.stopping and info.sweep):
+        yield Finding("run.json", "it says that a sweep stopped it, but it has no rule for that")
+    if info.diagnostics > (newest := replace(run.suite, frozen_diagnostics=None).diagnostics):
+        problem = "this harness has no such version of the labels and checks for its suite"
+        yield Finding("run.json", problem, f"at most {newest}", str(info.diagnostics))
     caveated = info.status == "unavailable" or "weights" in info.preflight.unconfirmed
     if not (info.identity.weights or caveated):
         yield Finding("run.json", "it names no weights, and does not list them as unconfirmed")
@@ -102,7 +111,9 @@ def _snapshot_findings(config: SuiteConfig) -> Iterator[Finding]:
     if (
         any(name is not False for name in names.values())
         or not config.resolved
-        or config.cases != CaseSource()
+        or (config.cases, config.shots) != (CaseSource(), Shots())
+        or config.dataset
+        or config.variants
     ):
         yield Finding("suite/suite.toml", "it is not a snapshot's, which names no files of its own")
 

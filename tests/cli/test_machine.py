@@ -6,11 +6,17 @@ from tests.support.weights import SMALL_MODEL
 
 def test_list_shows_suites_and_the_models_of_both_runtimes(harness, gguf, ollama):
     listed = json.loads(harness("list", "--host", ollama.url, "--json").stdout)
-    assert {suite["name"]: suite["cases"] for suite in listed["suites"]} == {
-        "field-normalization": 28,
-        "payment-verification": 24,
-        "ticket-conservation": 9,
-    }
+    suites = {suite["name"]: (suite["cases"], suite["licence"]) for suite in listed["suites"]}
+    assert (
+        suites.items()
+        >= {
+            "field-normalization": (28, None),
+            "payment-verification": (24, None),
+            "ticket-conservation": (9, None),
+            "perplexity": (None, None),
+            "mmlu": (14042, "MIT"),
+        }.items()
+    )
     assert {f"{SMALL_MODEL}:Q8_0", "ollama:smol:latest"} <= {m["model"] for m in listed["models"]}
     assert "ollama:smol" in harness("list", "--host", ollama.url).stdout
 
