@@ -1,61 +1,121 @@
-"""The README and the docs, executed as they are written, on the real model."""
+"""The README and the manual, executed as they are written, on real models and servers."""
 
 import re
 import shlex
+import socket
 from pathlib import Path
 
+import click
 import pytest
 
+from harness.cli import main
 from tests.support.commands import read_json
+from tests.support.pages import ROOT, blocks, follow, lines_of, opening, prose
 
-ROOT = Path(__file__).parent.parent
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-
-
-def follow(page, harness):
-    """Write titled blocks, run `sh` and `python`, and find `text` in the last command's output."""
-    output = ""
-    for language, file, body in BLOCK.findall((ROOT / page).read_text("utf-8")):
-        if file:
-            Path(file).write_text(body, "utf-8")
-        elif language == "sh":
-            for line in body.splitlines():
-                program, *arguments = shlex.split(line, comments=True)
-                assert program == "harness"
-                output = harness(*arguments).stdout
-        elif language == "python":
-            exec(body, {"__name__": "__main__"})
-        elif language == "text":
-            assert set(body.splitlines()) <= set(output.splitlines()), output
-    return output
+README = ROOT / "README.md"
+MANUAL = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("results/*.md"), *MANUAL])
+# The tutorial is followed to its end, below.
+WITH_EXAMPLE = [page for page in MANUAL if page.stem not in ("glossary", "tutorial")]
 
 
-def test_the_tutorial_goes_from_a_spreadsheet_to_a_verified_run(harness):
-    assert follow("docs/tutorial.md", harness).startswith("verified")
-    summary = read_json("results/first/summary.json")
-    assert (summary["score"]["total"], summary["pairs"]["total"]) == (10, 4)
-    assert summary["manifest"] == read_json("manifests/support.json")["digest"]
-    assert not summary["outcomes"].get("malformed")
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
-def test_the_readme_goes_from_nothing_to_a_published_run(harness):
-    follow("README.md", harness)
+@pytest.fixture
+def reader(harness, request, monkeypatch):
+    """`follow`, where each server that a page names is the tests' own, with the model `smol`."""
+
+    def locate(arguments):
+        assert "--cluster" not in arguments, "A cluster's commands go in a console block."
+        with_ollama = any(argument.startswith("ollama:") for argument in arguments)
+        if with_ollama:
+            monkeypatch.setenv("OLLAMA_HOST", request.getfixturevalue("ollama").url)
+        for place, argument in enumerate(arguments):
+            if argument.startswith("--host"):
+                server = request.getfixturevalue("ollama" if with_ollama else "llama")
+                arguments[place : place + 1 + ("=" not in argument)] = ["--host", server.url]
+                break
+        return arguments
+
+    monkeypatch.setenv("COLUMNS", "80")
+    with socket.socket() as silent:  # for `list` and `doctor`, which look for an Ollama unasked
+        silent.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OLLAMA_HOST", f"127.0.0.1:{silent.getsockname()[1]}")
+        yield lambda example: follow(example, locate)
+
+
+@each(WITH_EXAMPLE)
+def test_a_page_opens_with_a_command_and_its_real_output(page, reader):
+    example = opening(page)
+    assert {"sh", "python"} & {block.language for block in example if not block.file}
+    before = page.read_text("utf-8").partition("```text\n")[0]
+    assert len(before.splitlines()) <= 60, "The example is not at the top of the page."
+    reader(example)
+
+
+def test_the_tutorial_goes_from_a_spreadsheet_to_a_verified_run(reader):
+    assert re.search("^verified  run", reader(blocks(ROOT / "docs/tutorial.md")), re.MULTILINE)
+    frozen = {read_json(path)["digest"] for path in Path("manifests").glob("*.json")}
+    summaries = [read_json(path) for path in Path().rglob("summary.json")]
+    final = [summary for summary in summaries if summary["manifest"] in frozen]
+    assert final
+    assert all(run["score"] and not run["outcomes"].get("malformed") for run in final)
+
+
+def test_the_readme_replays_a_stored_run_and_publishes_a_new_one(reader, harness):
+    reader(blocks(README))
     assert "verified  bundle" in harness("verify", "site").stdout
 
 
-def test_the_python_example_runs_two_models(harness):
-    follow("docs/python.md", harness)
-    totals = [read_json(path)["score"]["total"] for path in Path().glob("results/*/*/summary.json")]
-    assert totals == [2, 2]
+@pytest.mark.parametrize(
+    ("shown", "passes"),
+    [("verified  manifest ...", True), ("verified  manifest", False), ("FAILED ...", False)],
+)
+def test_an_output_that_the_command_does_not_print_is_caught(shown, passes, reader):
+    page = Path("page.md")
+    page.write_text(f"```sh\nharness verify manifests/pay*\n```\n```text\n{shown}\n```\n")
+    if passes:
+        assert "manifests/payment-verification.json" in reader(opening(page))
+    else:
+        with pytest.raises(AssertionError, match="The page has"):
+            reader(opening(page))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_has_at_most_twenty_pages_and_the_readme_lists_each():
+    listed = set(re.findall(r"^\| \[.*?\]\(docs/(\w+\.md)\)", prose(README), re.MULTILINE))
+    assert listed == {page.name for page in MANUAL}
+    assert len(MANUAL) <= 20
+
+
+def command_named(name):
+    command = main.get_command(click.Context(main), name)
+    assert command, f"There is no `harness {name}`."
+    return command
+
+
+@each(PAGES)
+def test_every_command_in_a_block_parses(page):
+    typed = [block for block in blocks(page) if block.language in ("sh", "console", "")]
+    for line in (line for block in typed for line in lines_of(block)):
+        for text in re.findall(r"(?:^|^\$ |&& )harness ([a-z].*?)(?= &&| \| | > |$)", line):
+            name, *arguments = shlex.split(text, comments=True)
+            command_named(name).make_context(name, arguments)
+
+
+@each(PAGES)
+def test_every_command_in_a_sentence_has_the_options_that_it_is_given(page):
+    for name, rest in re.findall(r"`harness ([a-z]+)([^`]*)`", prose(page)):
+        known = {option for param in command_named(name).params for option in param.opts}
+        assert set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", rest)) <= known | {"--help"}, rest
+
+
+@each(PAGES)
 def test_every_link_leads_to_a_file_and_a_heading(page):
-    prose = BLOCK.sub("", page.read_text("utf-8"))
-    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

@@ -1,0 +1,97 @@
+"""Read the manual's pages, and do what their fenced blocks say.
+
+| block | is |
+|---|---|
+| any with `title="FILE"` | written to that file |
+| `sh` | run, one `harness` command a line. A failure is announced by `# exit status N` after it |
+| `python` | run |
+| `text` | lines that the last command or program printed. `...` stands for any text in a line |
+| any other, such as `console` | not run |
+"""
+
+import io
+import re
+import shlex
+import shutil
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.commands import invoke
+
+ROOT = Path(__file__).parents[2]
+FENCE = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+STORED = ("results", "manifests", "fixtures")
+
+
+class Block(NamedTuple):
+    language: str
+    file: str
+    body: str
+
+
+def blocks(page):
+    return [Block(*found) for found in FENCE.findall(page.read_text("utf-8"))]
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text("utf-8"))
+
+
+def opening(page):
+    """The blocks up to the first output, with it. None are returned if the page shows none."""
+    found = blocks(page)
+    outputs = [n for n, block in enumerate(found) if block[:2] == ("text", "")]
+    return found[: outputs[0] + 1] if outputs else []
+
+
+def lines_of(block):
+    return [line for line in block.body.replace("\\\n", " ").splitlines() if line.strip()]
+
+
+def follow(example, locate=lambda arguments: arguments):
+    """Do it in the working folder, and return the last output. `locate` may edit each command."""
+    output = ""
+    for block in example:
+        if block.file:
+            Path(block.file).parent.mkdir(parents=True, exist_ok=True)
+            Path(block.file).write_text(block.body, "utf-8")
+        elif block.language == "sh":
+            for line in lines_of(block):
+                output = _run(line, locate)
+        elif block.language == "python":
+            with redirect_stdout(io.StringIO()) as printed:
+                exec(block.body, {"__name__": "__main__"})
+            output = printed.getvalue()
+        elif block.language == "text":
+            absent = [line for line in lines_of(block) if not _shown(line, output)]
+            assert not absent, "\n".join(["The page has:", *absent, "The output is:", output])
+    return output
+
+
+def _run(line, locate):
+    program, *words = shlex.split(line, comments=True)
+    assert program == "harness", f"Only harness is run; put this in a console block: {line}"
+    status = re.search(r"#.*exit status (\d)", line)
+    arguments = [argument for word in words for argument in _expand(word)]
+    return invoke(*locate(arguments), status=int(status[1]) if status else 0).output
+
+
+def _expand(word):
+    """A path in the repository gets a copy in the working folder; `*` acts as in a shell."""
+    if word.split("/")[0] not in STORED:
+        return [word]
+    for source in ROOT.glob(word):
+        copy = source.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            own = shutil.ignore_patterns("demo-*")  # what `make demo` added in this clone
+            shutil.copytree(source, copy, ignore=own, dirs_exist_ok=True)
+        else:
+            shutil.copy(source, copy)
+    return sorted(map(str, Path().glob(word))) or [word]
+
+
+def _shown(line, output):
+    pattern = ".*".join(map(re.escape, line.rstrip().split("...")))
+    return any(re.fullmatch(pattern, printed.rstrip()) for printed in output.splitlines())
