@@ -36,7 +36,9 @@ $(BIN)/python:
 
 # llama-cpp-python comes first and not quietly, so that pip shows its size and that it is at work.
 .venv/installed-llama: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv. The first time, llama.cpp compiles for several minutes."
+	@echo "Installing into .venv. The first time, this downloads llama-cpp-python (79 MB) and about"
+	@echo "150 MB of other packages, and compiles llama.cpp for a few minutes."
+	@echo "The first run of a model then downloads its weights: 726 MB for make demo."
 	$(PIP) --no-deps llama-cpp-python
 	$(INSTALL) --editable '.[llama,parquet]'
 	touch $@

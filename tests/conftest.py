@@ -4,6 +4,8 @@ import signal
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "pytester",
+    "tests.support.runtimes",
     "tests.support.weights",
     "tests.support.servers",
     "tests.support.commands",

@@ -80,9 +80,7 @@ def find_program(name):
     folder = TOOLS / PREFIXES[name] / "bin"
     found = shutil.which(name) or shutil.which(name, path=folder)
     if not found:
-        raise FileNotFoundError(
-            f"{name} is neither on PATH nor in {folder}; `make test` installs it"
-        )
+        raise FileNotFoundError(f"{name} is neither on PATH nor in {folder}")
     return found
 
 

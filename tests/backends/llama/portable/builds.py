@@ -60,7 +60,7 @@ def with_vnni():
 def require(*programs):
     for program in programs:
         if not shutil.which(program):
-            missing(f"{program} is not installed; .ci/run names the package")
+            missing(f"{program} is not installed")
 
 
 def choose_kernel(monkeypatch, name):
