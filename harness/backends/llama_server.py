@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from harness.backends import server
 from harness.backends.address import is_loopback
-from harness.backends.server import ServerBackend, too_long
+from harness.backends.server import ServerBackend, require_chat, too_long
 from harness.backends.thinking import Thinking
 from harness.backends.transport import Rejected, Reply, Shape, Transport
 from harness.digest import digest_text
@@ -109,6 +109,7 @@ class LlamaServerBackend(ServerBackend):
         )
 
     def measure(self, request: Request) -> PromptSize:
+        require_chat(request, self._transport.label)
         try:
             return PromptSize(len(self._prompt(request, [])[1]))
         except Rejected as error:

@@ -47,6 +47,7 @@ class ServerBackend(ABC):
     def prepare(self, samples: list[Request]) -> Preflight:
         if not samples:
             return Preflight()
+        require_chat(samples[0], self._transport.label)
         try:
             found = self._inspect(samples[0])
         except Rejected as error:
@@ -96,6 +97,7 @@ class ServerBackend(ABC):
         self._transport.close()
 
     def _answer(self, request: Request) -> Generation:
+        require_chat(request, self._transport.label)
         retries: list[str] = []
         start = time.perf_counter()
         generation = self._complete(request, retries)
@@ -184,6 +186,20 @@ def probe_request(sample: Request, **changes: Any) -> Request:
 
 def applied_settings(sample: Request, **changes: Any) -> dict[str, Any]:
     return sample.decoding() | changes
+
+
+def require_chat(request: Request, label: str) -> None:
+    in_process = "Run the weights in process: -m FILE.gguf, hf:ORG/REPO:QUANT or ollama-store:NAME."
+    if request.method != "generate":
+        raise BadInput(
+            f"method = {request.method} needs the log-probabilities of a given text, which "
+            f"{label} does not return. {in_process}"
+        )
+    if not request.chat:
+        raise BadInput(
+            f"{label} is only sent chats, so chat = false cannot be applied. {in_process} "
+            "Or use --set chat=true."
+        )
 
 
 def refuse_settings(request: Request, label: str, *names: str) -> None:

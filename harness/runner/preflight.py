@@ -35,13 +35,13 @@ def preflight(suite: Suite, backend: Backend) -> Preflight:
 def context_needs(suite: Suite, backend: Backend) -> list[Need]:
     """One for each case whose prompt the runtime can size."""
     turns = len(suite.step_schemas)
-    output = turns * suite.settings.max_tokens
+    output = turns * suite.settings.max_tokens if suite.settings.method == "generate" else 0
     needs = []
     for case in suite.cases:
         # The last turn is the longest. Earlier answers are counted at the cap.
         request = suite.request(case, 0, ["{}"] * (turns - 1))
         try:
-            size = backend.measure(request.but(max_tokens=output))
+            size = backend.measure(request.but(max_tokens=output) if output else request)
         except BadInput as error:
             raise BadInput(f"Case {case.id}: {error}") from error
         if size is not None:
@@ -63,15 +63,17 @@ def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None
     if too_long:
         worst = max(too_long, key=lambda need: need.tokens)
         bound = "" if worst.prompt.bound == "exact" else f"{worst.prompt.bound} "
+        parts = f"{worst.prompt.tokens} for its prompt and {worst.output} for the answer"
         lines.append(
             f"{len(too_long)} of {len(suite.cases)} cases do not fit in {room} tokens, and a "
             f"prompt is never cut. Case {worst.case} needs a context of {bound}{worst.tokens}: "
-            f"{worst.prompt.tokens} for its prompt and {worst.output} for the answer."
+            f"{parts if worst.output else 'its prompt and its longest choice'}."
         )
         if limit is None or worst.tokens <= limit:
             lines.append(f"Raise the context: --set context={worst.tokens}")
         else:
-            lines += _what_fits(suite, needs, limit)
+            lines += _what_fits(suite, needs, limit) if worst.output else []
+            lines += ["Fewer shots may fit: --set shots=N"] if suite.settings.shots else []
             lines.append("For the whole suite, use a model with a longer context.")
     elif lines:
         lines.append(f"Lower it: --set context={room}")

@@ -32,7 +32,9 @@ def with_mark(case: Case, method: Method, schema: dict[str, Any] | None) -> Case
             return index
         return {fields[0]: LETTERS[index]} if fields else LETTERS[index]
 
-    return case.but(expected=marked(case.expected), accept=case.accept and [*map(marked, case.accept)])
+    return case.but(
+        expected=marked(case.expected), accept=case.accept and [*map(marked, case.accept)]
+    )
 
 
 def lettered(choices: list[str]) -> str:

@@ -42,7 +42,8 @@ class PublishedRows:
         name = self._dataset.hub
         absent = NotFetched(f"The rows of {name} are not on this machine. A run fetches them.")
         newest, pinned = (
-            cache_folder() / "datasets" / name / (commit or "first") for commit in (None, self._revision)
+            cache_folder() / "datasets" / name / (commit or "first")
+            for commit in (None, self._revision)
         )
         first = hub.pinned(newest)
         folder = newest if first and first.commit == self._revision else pinned

@@ -71,7 +71,9 @@ class Rows:
                 except BadInput as error:
                     faults.append(Finding(place, str(error).removeprefix(f"{place}: ").rstrip(".")))
                 if len(faults) == limits.FAULTY_ROWS:
-                    faults.append(Finding(place, f"reading stopped after {len(faults):,} faulty rows"))
+                    faults.append(
+                        Finding(place, f"reading stopped after {len(faults):,} faulty rows")
+                    )
                     return
 
         return CaseList(valid()), faults
@@ -93,7 +95,9 @@ class Rows:
         if self.rules and self.rules.get("read_row"):
             tables = (readers.read_records(path, config.cases, lambda _: False) for path in paths)
             return _through(self.rules, chain.from_iterable(tables))
-        return chain.from_iterable(readers.read_cases(p, config, self.schema, self.seen) for p in paths)
+        return chain.from_iterable(
+            readers.read_cases(p, config, self.schema, self.seen) for p in paths
+        )
 
     def _varied(self, rows: Located) -> Located:
         rules, params = self.rules, self.config.params

@@ -41,7 +41,7 @@ def with_shots(cases: CaseList, pool: CaseList, count: int, how: Shots) -> CaseL
 
 def shown_shots(cases: CaseList, pool: CaseList, count: int, how: Shots) -> CaseList:
     """Those of `pool` that some case has, each expecting the answer that it shows."""
-    used = set()
+    used: set[str] = set()
     for case in cases:
         if len(case.shots or ()) != count or not all(name in pool for name in case.shots or ()):
             raise BadInput(f"Case {case.id} does not have {count} of the shots in {FILE}.")

@@ -35,7 +35,7 @@ Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]
 
 ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See --allow-rounding."
 
-_ANSWER = {"thinking", "text", "finish", "tokens"}
+_ANSWER = {"thinking", "text", "finish", "tokens", "choices"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
 _ROUNDED = {"logprobs", "margins"}  # other arithmetic may still choose the same tokens
 
@@ -204,6 +204,13 @@ def _finish_is_moot(
 
 def _difference(where: str, stored: Generation, fresh: Generation, names: set[str]) -> Finding:
     """The first thing that did not repeat, of `names`."""
+    if "choices" in names:
+        pairs = enumerate(zip_longest(stored.choices or (), fresh.choices or ()))
+        index, sides = next(
+            ((n, pair) for n, pair in pairs if pair[0] != pair[1]), (0, (None, None))
+        )
+        was, now = (brief(side and side.plain()) for side in sides)
+        return Finding(where, f"its log-probability number {index} does not repeat", was, now)
     choice = ""
     if "tokens" in names and stored.tokens and fresh.tokens:
         choice = "; " + _choice(stored, fresh, _first_difference(stored.tokens, fresh.tokens))

@@ -1,7 +1,8 @@
 """The audit: could these weights have written answers that do not repeat here, rounding otherwise?
 
 Each stored answer is fed back. A token's *gap* is how far it lies below the best allowed one, and
-its *drift* is how far its stored log-probability lies from the one that is found.
+its *drift* is how far its stored log-probability lies from the one that is found. Scored choices
+and texts have drift alone.
 docs/verifying.md has the honest and forged runs that the bounds were set from.
 """
 
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
+from math import sqrt
 
 from harness.documents import brief
 from harness.errors import Finding
@@ -33,6 +35,9 @@ class _Answer:
     gaps: Sequence[float] = ()  # below 0 for a best token
     logprobs: Sequence[float] = ()  # as found, and only where the run stored its own
     drift: float = 0.0  # summed over its tokens
+    tokens: int = 0
+    # What its drift grows with: tokens, or the root of those whose errors partly cancel in a sum.
+    size: float = 0
 
 
 def audit(
@@ -71,9 +76,11 @@ class Audit:
                     self._edits.append(Finding(f"audit, {name}", problem))
                     continue
                 answer.gaps = [-margin for margin in found.margins or ()]
-                if self._writer.arithmetic:
-                    answer.logprobs = found.logprobs or ()
-                    answer.drift = _distance(answer.logprobs, turn.generation.logprobs or ())
+                counts = [each.tokens for each in found.choices or ()] or [1] * len(answer.gaps)
+                answer.tokens, answer.size = sum(counts), sum(map(sqrt, counts))
+                if self._writer.arithmetic or found.choices:
+                    answer.logprobs = _logprobs(found)
+                    answer.drift = _distance(answer.logprobs, _logprobs(turn.generation))
         if earlier:
             self._weigh(earlier)
 
@@ -87,12 +94,16 @@ class Audit:
                 self._tolerance = max([self._tolerance, *moved])
                 second.gaps, second.drift = list(map(min, pairs)), first.drift
                 disagreement += _distance(first.logprobs, second.logprobs)
-        mean = disagreement / max(1, self._tokens)
+        mean = disagreement / max(1, self._size)
         self._drift_tolerance = max(TOKEN_DRIFT, DRIFT_PER_DISAGREEMENT * mean)
 
     @property
     def _tokens(self) -> int:
-        return sum(len(answer.gaps) for answer in self._answers)
+        return sum(answer.tokens for answer in self._answers)
+
+    @property
+    def _size(self) -> float:
+        return sum(answer.size for answer in self._answers)
 
     @property
     def doubtful(self) -> bool:
@@ -107,19 +118,19 @@ class Audit:
                 problem = f"token number {answer.gaps.index(gap)} lies {gap:.2f} below the best"
                 reach = f"rounding explains up to {self._tolerance:.2f}"
                 yield Finding(where, f"{problem} allowed one, and {reach}")
-            elif answer.drift > (most := self._most_drift(ANSWER_DRIFTS * len(answer.gaps))):
+            elif answer.drift > (most := self._most_drift(ANSWER_DRIFTS * answer.size)):
                 yield Finding(where, _DRIFTED, f"at most {most:.2f}", f"{answer.drift:.2f}")
         most = self._tolerance * (1 + self._tokens / TOKENS_PER_TOLERANCE)
         if (total := self.figures()["total_gap"]) > most:
             problem = "too many tokens lie below the best one for rounding; the sum of their gaps"
             yield Finding("audit", problem, f"at most {most:.2f}", f"{total:.2f}")
         total = sum(answer.drift for answer in self._answers)
-        if total > (most := self._most_drift(self._tokens)):
+        if total > (most := self._most_drift(self._size)):
             yield Finding("audit", _DRIFTED, f"at most {most:.2f}", f"{total:.2f}")
 
-    def _most_drift(self, tokens: int) -> float:
+    def _most_drift(self, size: float) -> float:
         """The first term is for short answers, in which one token can outweigh the rest."""
-        return self._tolerance + tokens * self._drift_tolerance
+        return self._tolerance + size * self._drift_tolerance
 
     def figures(self) -> dict[str, float]:
         below = [gap for answer in self._answers for gap in answer.gaps if gap > 0]
@@ -130,12 +141,21 @@ class Audit:
             "total_gap": sum(below),
             "tolerance": self._tolerance,
         }
-        if self._writer.arithmetic:
-            drift = sum(answer.drift for answer in self._answers) / max(1, self._tokens)
+        if self._writer.arithmetic or self._scored:
+            drift = sum(answer.drift for answer in self._answers) / max(1, self._size)
             figures |= {"drift": drift, "drift_tolerance": self._drift_tolerance}
         return {name: round(figure, 6) for name, figure in figures.items()}
 
+    @property
+    def _scored(self) -> bool:
+        return any(answer.tokens and not answer.gaps for answer in self._answers)
+
     def __str__(self) -> str:
+        if self._scored:
+            return (
+                "audit: over {tokens} scored tokens, the log-probabilities drift by {drift:.4f}; "
+                "the tolerance is {drift_tolerance:.4f}"
+            ).format_map(self.figures())
         return (
             "audit: {below_best} of {tokens} tokens lie below the best allowed one, by at most "
             "{largest_gap:.2f} and by {total_gap:.2f} in all; the tolerance is {tolerance:.2f}"
@@ -143,6 +163,8 @@ class Audit:
 
     def _edit(self, request: Request, stored: Generation, found: Generation) -> str | None:
         names = ["thinking", "text", "finish"]
+        if request.method != "generate":
+            return _recount(stored, found, whole=bool(self._writer.arithmetic))
         if request.temperature and request.filters:
             return "the audit cannot judge it, since rounding also decides what a sampler cuts off"
         if self._writer.arithmetic:
@@ -157,6 +179,19 @@ class Audit:
         if self._writer.arithmetic and len(stored.logprobs or ()) != len(found.logprobs or ()):
             return "its tokens do not each have a log-probability, as those written in process do"
         return None
+
+
+def _recount(stored: Generation, found: Generation, *, whole: bool) -> str | None:
+    """Rounding moves a log-probability, and nothing else that scoring stores."""
+    bare = [side.but(seconds=None, worker=None, choices=None) for side in (stored, found)]
+    counts = [[each.tokens for each in side.choices or ()] for side in (stored, found)]
+    if counts[0] != counts[1] or (whole and bare[0] != bare[1]):
+        return "scoring it again gives other tokens or another prompt"
+    return None
+
+
+def _logprobs(generation: Generation) -> list[float]:
+    return [each.logprob for each in generation.choices or ()] or generation.logprobs or []
 
 
 def _distance(one: Sequence[float], other: Sequence[float]) -> float:

@@ -71,14 +71,17 @@ def pinned(folder: Path) -> Repository | None:
     return None
 
 
-def open_repository(name: str, folder: Path, commit: str | None = None, kind: Literal["dataset"] | None = None) -> Repository:
+def open_repository(
+    name: str, folder: Path, commit: str | None = None, kind: Literal["dataset"] | None = None
+) -> Repository:
     """The one pinned in `folder`, or else the Hub's: at `commit`, or the newest."""
     if repository := pinned(folder):
         return repository
     from huggingface_hub import HfApi
 
     with _explained(name, kind):
-        info = HfApi().repo_info(name, repo_type=kind, revision=commit, timeout=_TIMEOUT)
+        describe = HfApi().dataset_info if kind else HfApi().model_info
+        info = describe(name, revision=commit, timeout=_TIMEOUT)
     files = [file.rfilename for file in info.siblings or []]
     return Repository(name=name, commit=str(info.sha), files=files, kind=kind)
 

@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 import llama_cpp
+import psutil
 from llguidance import LLMatcher, LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
@@ -17,10 +18,12 @@ from harness.backends.llama.answer import Answer, raise_if_failed
 from harness.backends.llama.drafts import Experience
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.grammar import grammar_for
-from harness.backends.llama.prompt import ChatTemplate, Prompt
+from harness.backends.llama.passages import Passages, passages_of
+from harness.backends.llama.prompt import Prompt, Prompter
 from harness.backends.llama.retrace import Retraced, spellings_of
 from harness.backends.llama.sampling import NumpySampling
 from harness.backends.llama.scheduler import distinct_tokens, most_at_once, reading_order
+from harness.backends.llama.scoring import score
 from harness.backends.llama.shapes import Logits
 from harness.backends.schemas import portable
 from harness.digest import digest_text
@@ -36,19 +39,29 @@ from harness.generation import (
 from harness.weights import Weights
 
 T = TypeVar("T")
+P = TypeVar("P", bound=Prompt | Passages, covariant=True)
 
 _WINDOW_REQUESTS = 512
 _WINDOW_TOKENS = 500_000
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Task(Generic[P]):
     request: Request
-    prompt: Prompt
+    prompt: P
     positions: list[int]  # of every request that is equal to this one
 
     @property
+    def tokens(self) -> int:
+        if isinstance(self.prompt, Passages):
+            return self.prompt.size + sum(len(part.scored) for part in self.prompt.parts)
+        return len(self.prompt.tokens)
+
+    @property
     def length(self) -> int:
+        """The cache that it needs."""
+        if isinstance(self.prompt, Passages):
+            return self.prompt.cells
         return len(self.prompt.tokens) + self.request.max_tokens
 
 
@@ -63,9 +76,10 @@ class LlamaBackend:
         self._longest = 0  # of the requests measured so far, answer included
         self._turn = 0
         self.on_progress: Callable[[float], None] = lambda under_way: None
+        self.peak_bytes, self._process = 0, psutil.Process()
         self._blank_matcher = lru_cache(maxsize=16)(self._compile)
         try:
-            self._template = ChatTemplate(self._vocabulary, weights.name)
+            self._template = Prompter(self._vocabulary, weights.name)
         except BadInput:
             self.close()
             raise
@@ -80,7 +94,7 @@ class LlamaBackend:
             weights_bytes=self._weights.size_bytes,
             commit=self._weights.commit,
             quantization=self._weights.quantization,
-            chat_template=digest_text(self._template.source),
+            chat_template=digest_text(source) if (source := self._template.source) else None,
             device="gpu" if self._engine.gpu_layers else "cpu",
             build=self._engine.build,
         )
@@ -90,6 +104,11 @@ class LlamaBackend:
         return self._vocabulary.count(".context_length") or None
 
     def measure(self, request: Request) -> PromptSize:
+        if request.method != "generate":
+            passages = passages_of(request, self._template)
+            if passages.size <= request.context:
+                self._longest = max(self._longest, passages.cells)
+            return PromptSize(passages.size)
         size = len(self._template.prompt(request).tokens)
         if size + request.max_tokens <= request.context:
             self._longest = max(self._longest, size + request.max_tokens)
@@ -100,14 +119,15 @@ class LlamaBackend:
 
     def prepare(self, samples: list[Request]) -> Preflight:
         self._turn += 1
+        self.peak_bytes = 0
         unenforced: set[str] = set()
         for request in samples:
-            longest = max(self._longest, self._task(request).length)
+            longest = max(self._longest, self._any_task(request).length)
             self._engine.scheduler(longest, request.context)
             if request.answer_schema is not None:
                 self._matcher(request)
                 unenforced.update(grammar_for(request.answer_schema).unenforced)
-        for request in samples[:1]:
+        if samples and (request := samples[0]).chat and request.method == "generate":
             render = self._template.renderer(request)
             self._template.thinking.confirm(request, render, self._answer_alone)
         return Preflight(
@@ -130,10 +150,26 @@ class LlamaBackend:
         rows = scheduler.follow(task.prompt.tokens, tokens)
         return self._exclusively(map(self._engine.sampling.log_probabilities, rows))
 
+    def scored_distributions(self, request: Request, most: int) -> Iterator[Logits]:
+        """The same at the first `most` tokens that a likelihood or perplexity request scores."""
+        task = self._scoring_task(request)
+        scheduler = self._engine.scheduler(max(self._longest, task.length), request.context)
+
+        def rows(left: int) -> Iterator[Logits]:
+            for _, context, tokens in task.prompt.parts:
+                if left > 0:
+                    yield from scheduler.follow(context, tokens[:left])
+                left -= len(tokens)
+
+        return self._exclusively(map(self._engine.sampling.log_probabilities, rows(most)))
+
     def retrace(
         self, answers: Sequence[tuple[Request, Generation]], writer: Identity
     ) -> list[Generation]:
         self._turn += 1
+        if answers[0][0].method != "generate":
+            fresh = dict(self.generate(request for request, _ in answers))
+            return [fresh[index] for index in range(len(answers))]
         served = writer.arithmetic is None
         by_text = served and not all(stored.tokens for _, stored in answers)
         spellings = spellings_of(self._vocabulary) if by_text else None
@@ -181,28 +217,28 @@ class LlamaBackend:
         self, numbered: Iterator[tuple[int, Request]]
     ) -> Iterator[tuple[int, Generation]]:
         while window := self._read_window(numbered):
-            for context, tasks in itertools.groupby(window, lambda task: task.request.context):
-                yield from self._answer(list(tasks), context)
+            for (context, writes), tasks in itertools.groupby(window, _kind):
+                yield from (self._answer if writes else self._score)(list(tasks), context)
 
-    def _read_window(self, numbered: Iterator[tuple[int, Request]]) -> list[_Task]:
+    def _read_window(self, numbered: Iterator[tuple[int, Request]]) -> list[_Task[Any]]:
         """The next requests, grouped by context. Equal requests have equal answers."""
-        tasks: dict[str, _Task] = {}
+        tasks: dict[str, _Task[Any]] = {}
         tokens = 0
         for position, request in itertools.islice(numbered, _WINDOW_REQUESTS):
             key = digest_text(json.dumps(request.model_dump()))
             if key not in tasks:
-                tasks[key] = self._task(request)
-                tokens += len(tasks[key].prompt.tokens)
+                task = tasks[key] = self._any_task(request)
+                tokens += task.tokens
             tasks[key].positions.append(position)
             if tokens >= _WINDOW_TOKENS:
                 break
-        return sorted(tasks.values(), key=lambda task: task.request.context)
+        return sorted(tasks.values(), key=_kind)
 
-    def _answer(self, tasks: list[_Task], context: int) -> Iterator[tuple[int, Generation]]:
+    def _answer(self, tasks: list[_Task[Prompt]], context: int) -> Iterator[tuple[int, Generation]]:
         positions: dict[Answer, list[int]] = {}
         seconds: dict[Answer, float] = {}
 
-        def begin(task: _Task) -> Answer:
+        def begin(task: _Task[Prompt]) -> Answer:
             matcher, sampling = self._matcher(task.request), self._engine.sampling
             answer = Answer(
                 task.request, task.prompt, self._vocabulary, matcher, self._experience, sampling
@@ -223,19 +259,49 @@ class LlamaBackend:
                     places = positions.pop(answer)
                     generation = answer.generation(seconds.pop(answer) / len(places))
                     yield from ((place, generation) for place in places)
-            self.on_progress(sum(len(places) * _share_done(a) for a, places in positions.items()))
+            self._report(sum(len(places) * _share_done(a) for a, places in positions.items()))
             started = time.perf_counter()
+
+    def _score(
+        self, tasks: list[_Task[Passages]], context: int
+    ) -> Iterator[tuple[int, Generation]]:
+        for finished in score([task.prompt for task in tasks], self._engine, context):
+            for index, generation in finished.items():
+                places = tasks[index].positions
+                share = round((generation.seconds or 0) / len(places), 6)
+                yield from ((place, generation.but(seconds=share)) for place in places)
+            self._report(0)
+
+    def _report(self, under_way: float) -> None:
+        self.peak_bytes = max(self.peak_bytes, self._process.memory_info().rss)
+        self.on_progress(under_way)
 
     def _answer_alone(self, request: Request) -> Generation:
         [(_, generation)] = self._generate(enumerate([request]))
         return generation
 
-    def _task(self, request: Request) -> _Task:
+    def _any_task(self, request: Request) -> _Task[Prompt | Passages]:
+        return self._task(request) if request.method == "generate" else self._scoring_task(request)
+
+    def _require_context(self, request: Request) -> None:
         if request.context > (self.context_limit or request.context):
             raise BadInput(
                 f"{self._weights.name} has a context of {self.context_limit} tokens, and "
                 f"{request.context} were asked for. Lower it: --set context={self.context_limit}"
             )
+
+    def _scoring_task(self, request: Request) -> _Task[Passages]:
+        self._require_context(request)
+        passages = passages_of(request, self._template)
+        if passages.size > request.context:
+            raise BadInput(
+                f"A prompt and its longest choice have {passages.size} tokens, which do not fit in "
+                f"a context of {request.context}. Raise it: --set context={passages.size}"
+            )
+        return _Task(request, passages, [])
+
+    def _task(self, request: Request) -> _Task[Prompt]:
+        self._require_context(request)
         task = _Task(request, self._template.prompt(request), [])
         if task.length > request.context:
             raise BadInput(
@@ -283,6 +349,10 @@ class LlamaBackend:
                 "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
             )
         return found + self._engine.warnings
+
+
+def _kind(task: _Task[Any]) -> tuple[int, bool]:
+    return task.request.context, task.request.method == "generate"
 
 
 def _share_done(answer: Answer) -> float:

@@ -3,13 +3,12 @@
 import ctypes
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import llama_cpp
 from llama_cpp import LLAMA_LOAD_MODE_NONE
 
 from harness.backends.llama import attention, checks, machine
-from harness.backends.llama.answer import Answer
 from harness.backends.llama.attention import Attention
 from harness.backends.llama.checks import Result
 from harness.backends.llama.compiler import Unavailable
@@ -30,7 +29,7 @@ from harness.generation import RuntimeOptions
 from harness.limits import MIB
 from harness.weights import Weights
 
-AnyScheduler = Scheduler[Answer] | ForkingScheduler[Answer] | PlainScheduler[Answer]
+AnyScheduler = Scheduler[Any] | ForkingScheduler[Any] | PlainScheduler[Any]
 
 # A cache that has both this many cells and room for this many cases gains nothing from more.
 _AMPLE_CELLS = 12_288
@@ -92,6 +91,11 @@ class Engine:
     @property
     def warnings(self) -> list[str]:
         return list(self._method.warnings)
+
+    @property
+    def rewinds(self) -> bool:
+        """Whether its scheduler lets a job take tokens back."""
+        return bool(self._method.grain) and not self._traits.state_bytes
 
     @cached_property
     def sampling(self) -> Sampling:

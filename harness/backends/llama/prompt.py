@@ -1,4 +1,4 @@
-"""From a request's messages to tokens, through the model's own chat template.
+"""From a request's messages to tokens, through the model's own chat template or as they stand.
 
 Case text never becomes a control token. Before rendering, a mark that occurs nowhere else is put
 inside each look-alike; the rendered prompt is cut at the control tokens that are still whole,
@@ -7,6 +7,7 @@ and the pieces are tokenized as text with the marks removed.
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -40,15 +41,10 @@ class Prompt:
     stops: list[str]
 
 
-class ChatTemplate:
+class Prompter:
     def __init__(self, model: Model, name: str) -> None:
         self._model, self._name = model, name
         self.source = model.metadata("tokenizer.chat_template") or ""
-        if not self.source.strip():
-            raise BadInput(
-                f"{name} has no chat template, and a guessed one would change its answers. Use "
-                "the instruction-tuned model, or a GGUF that has tokenizer.chat_template."
-            )
         try:
             self._template = _environment().from_string(self.source)
         except (jinja2.TemplateError, RecursionError) as error:
@@ -77,25 +73,59 @@ class ChatTemplate:
         self._starts, self._longest = starts, max(map(len, starts), default=0)
         self._begins = re.compile(f"(?={self._whole.pattern}).", re.DOTALL)
 
+    @property
+    def start(self) -> int:
+        """The token that stands in for an empty context."""
+        return self._model.bos if self._model.bos >= 0 else self._model.eos
+
     def prompt(self, request: Request) -> Prompt:
         """Raises BadInput if the template drops a message or cannot honour `thinking`."""
+        marked, mark = self._marked(request)
+        tokens, digest = self._tokens(request, marked, mark), digest_text(marked.replace(mark, ""))
+        if not request.chat:
+            return Prompt(tokens or (self.start,), digest, None, request.stop or [])
+        if not tokens:
+            raise BadInput(f"The chat template of {self._name} renders an empty prompt.")
+        return Prompt(tokens, digest, self.thinking.marks, self.thinking.stops(request))
+
+    def continued(
+        self, request: Request, texts: Sequence[str]
+    ) -> tuple[str, tuple[int, ...], list[tuple[int, ...]]]:
+        """The prompt's digest, its tokens short of any closing space, and those with each text."""
+        marked, mark = self._marked(request, texts)
+        context = self._tokens(request, marked.rstrip(), mark)
+        start = () if context else (self.start,)
+        shielded = self._shield(list(texts), mark) if request.chat else texts
+        wholes = [start + self._tokens(request, marked + text, mark) for text in shielded]
+        return digest_text(marked.replace(mark, "")), start + context, wholes
+
+    def _marked(self, request: Request, later: Sequence[str] = ()) -> tuple[str, str]:
+        """The prompt's text, and the mark that shields look-alikes in it and in `later`."""
         messages = [_as_template_data(message) for message in request.messages]
-        mark = _unused_mark(self.source + json.dumps(messages, ensure_ascii=False))
+        mark = _unused_mark(self.source + json.dumps([messages, later], ensure_ascii=False))
+        if not request.chat:
+            return "".join(message.content for message in request.messages), mark
+        if not self.source.strip():
+            raise BadInput(
+                f"{self._name} has no chat template, and a guessed one would change its answers. "
+                "Use the instruction-tuned model, or send the bare text with --set chat=false."
+            )
         shielded = self._shield(messages, mark)
         variables = self.thinking.variables(request)
         marked = self._render(shielded, variables)
         self._check_nothing_is_dropped(shielded, marked, variables, mark)
-        marked = self.thinking.applied(marked, request)
-        if mark in marked:
+        return self.thinking.applied(marked, request), mark
+
+    def _tokens(self, request: Request, marked: str, mark: str) -> tuple[int, ...]:
+        if not request.chat:
+            tokens = self.plain_tokens(marked)
+        elif mark in marked:
             tokens = self._tokenize_marked(marked, mark)
         else:
             tokens = self._model.tokenize(marked, special=True)
         if self._model.wants_bos and tokens[:1] != [self._model.bos]:
             tokens.insert(0, self._model.bos)
-        if not tokens:
-            raise BadInput(f"The chat template of {self._name} renders an empty prompt.")
-        digest = digest_text(marked.replace(mark, ""))
-        return Prompt(tuple(tokens), digest, self.thinking.marks, self.thinking.stops(request))
+        return tuple(tokens)
 
     def renderer(self, request: Request) -> Render:
         return partial(self._render, [_as_template_data(m) for m in request.messages])
@@ -139,11 +169,12 @@ class ChatTemplate:
             strip_end, strip_next = self._model.strips(special[0]) if match else (False, False)
             text = text.lstrip(" \t\n\v\f\r") if strip_start else text
             text = text.rstrip(" \t\n\v\f\r") if strip_end else text
-            tokens += self._tokenize_text(text.replace(mark, "")) + special
+            tokens += self.plain_tokens(text.replace(mark, "")) + special
             start, strip_start = match.end() if match else 0, strip_next
         return tokens
 
-    def _tokenize_text(self, text: str) -> list[int]:
+    def plain_tokens(self, text: str) -> list[int]:
+        """Of `text` alone, with no start token and no control token."""
         # llama.cpp matches added tokens even in plain text, so their look-alikes are cut in two.
         cuts = [found.start() + 1 for found in re.finditer(f"(?={_any_of(self._added)})", text)]
         first, *others = (text[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))

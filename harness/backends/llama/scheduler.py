@@ -40,17 +40,17 @@ _LEAST_CHANCE = 0.15  # a draft costs more than the padding it replaces: it atte
 
 
 class Job(Protocol):
-    """One answer being written."""
+    """One answer being written, or given tokens being scored."""
 
     prompt: Sequence[int]
-    limit: int
+    limit: int  # the most rows that it needs
     tokens: list[int]
 
     @property
     def done(self) -> bool: ...
 
     def advance(self, logits: Logits) -> None:
-        """Choose one more token."""
+        """Choose one more token. Where its guesses end, a job may first take some back."""
 
     def guesses(self) -> Iterator[tuple[int, float]]:
         """The tokens that may come next, each with its chance given those before it."""
@@ -187,15 +187,16 @@ class Scheduler(Generic[J]):
         runs = self._plan()
         logits = self._evaluate(runs)
         work, row, ends = {}, 0, []
-        for sequence, start, fed in runs:
+        for sequence, _, fed in runs:
             job = self._live.pop(sequence)
-            kept = _verify(job, fed, logits[row : row + len(fed)])
-            ends.append((sequence, start + kept, len(fed) - kept))
+            _verify(job, fed, logits[row : row + len(fed)])
+            ends.append(len(job.prompt) + len(job.tokens) - 1)
             work[job], row = len(fed), row + len(fed)
             if not job.done:
                 self._live[sequence] = job
-        for sequence, end, rejected in ends:
-            if rejected and sequence == runs[-1].sequence:
+        for (sequence, start, fed), end in zip(runs, ends, strict=True):
+            rejected = start + len(fed) - end
+            if end >= start and sequence == runs[-1].sequence:
                 self._top -= rejected
             elif rejected:
                 self._cache.share(sequence, _KEEPER, end)
@@ -276,10 +277,9 @@ def _drafts(sequence: int, job: Job) -> Iterator[tuple[float, int, int]]:
         yield chance, sequence, token
 
 
-def _verify(job: Job, fed: Sequence[int], logits: Logits) -> int:
-    """Advance `job` for as long as it chooses what was drafted. Returns the rows that it used."""
+def _verify(job: Job, fed: Sequence[int], logits: Logits) -> None:
+    """Advance `job` for as long as it chooses what was drafted."""
     for used, row in enumerate(logits, 1):
         job.advance(row)
         if job.done or used == len(fed) or job.tokens[-1] != fed[used]:
             break
-    return used

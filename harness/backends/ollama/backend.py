@@ -15,6 +15,7 @@ from harness.backends.server import (
     check_intact,
     probe_request,
     refuse_settings,
+    require_chat,
     sent_schema,
 )
 from harness.backends.thinking import TURN_ON
@@ -225,6 +226,7 @@ class OllamaBackend(ServerBackend):
         return self._post("chat", body | ({"format": schema} if schema else {}), retries)
 
     def _check(self, request: Request) -> None:
+        require_chat(request, "Ollama")
         if request.thinking and not self._model.can_think:
             raise BadInput(f"'{self._name}' cannot think. Run it with --set thinking=false.")
         if request.thinking:  # its stop texts would cut the thought too

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.backends.llama.model import Model, silence
-from harness.backends.llama.prompt import ChatTemplate
+from harness.backends.llama.prompt import Prompter
 from harness.errors import BadInput
 from harness.generation import Message, Request, ToolCall
 from tests.backends.llama.tiny import ID, THINKING, TURNS, ask, write_tiny
@@ -19,7 +19,7 @@ def vocabulary(path):
 @pytest.fixture(scope="module")
 def smol(gguf):
     with vocabulary(gguf("Q8_0")) as model:
-        yield model, ChatTemplate(model, "smol")
+        yield model, Prompter(model, "smol")
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def render(tmp_path):
 
     def run(template, request):
         with vocabulary(write_tiny(tmp_path / "tiny.gguf", template)) as model:
-            tokens = ChatTemplate(model, "tiny").prompt(request).tokens
+            tokens = Prompter(model, "tiny").prompt(request).tokens
             return list(tokens), b"".join(map(model.piece, tokens)).decode()
 
     return run
