@@ -112,7 +112,7 @@ class Rows:
 def cases_file(
     folder: Path, config: SuiteConfig, selection: Selection, rules: Rules | None
 ) -> Path | None:
-    """The author's file; None for a snapshot, which is read exactly, and for cases from elsewhere."""
+    """The author's file; None for a snapshot, which is read exactly, and for other sources."""
     if selection.cases:
         return Path(selection.cases)
     if config.resolved:
