@@ -8,9 +8,9 @@ from typing import Any
 from harness.digest import fingerprint
 from harness.documents import dumps
 from harness.grading.fields import as_free_text, canonical, differences, rules_of
-from harness.grading.standalone import to_number
+from harness.grading.values import to_number
 from harness.suite.cases import Case
-from harness.suite.criteria import FieldRule
+from harness.suite.criteria import FieldRule, Grading
 from harness.suite.model import Suite
 
 _WHOLE = None
@@ -26,28 +26,35 @@ def constant_baselines(suite: Suite) -> dict[str, Any]:
         return {"answer": _best_position(suite), "fields": {}}
     grading = suite.config.grading
     counts: dict[str | None, Counter[bytes]] = defaultdict(Counter)
-    examples: dict[str | None, dict[bytes, str]] = defaultdict(dict)
+    examples: dict[str | None, dict[bytes, tuple[str, int]]] = defaultdict(dict)
     numbers: dict[str | None, list[tuple[Fraction, str]]] = defaultdict(list)
     for case in suite.cases:
-        for field, value in _parts(suite, case).items():
-            key = fingerprint(canonical(value, grading, field or ""))
-            counts[field][key] += 1
-            examples[field].setdefault(key, case.id)
-            rule = grading.fields.get(field or "", grading)
-            if _tolerant(rule) and (number := to_number(value, rule.decimal_mark)) is not None:
-                numbers[field].append((number, case.id))
+        passed_by = set()
+        for position, parts in enumerate(_right_parts(suite, case)):
+            for field, value in parts.items():
+                key = fingerprint(canonical(value, grading, field or ""))
+                counts[field][key] += (field, key) not in passed_by
+                passed_by.add((field, key))
+                examples[field].setdefault(key, (case.id, position))
+                rule = grading.fields.get(field or "", grading)
+                near = _tolerant(rule) and not position
+                if near and (number := to_number(value, rule.decimal_mark)) is not None:
+                    numbers[field].append((number, case.id))
     best = {}
     for field, counted in counts.items():
         [(key, passed)] = counted.most_common(1)
         example = examples[field][key]
         if numbers[field]:
-            near = _most_within_tolerance(numbers[field], grading.fields.get(field or "", grading))
-            passed, example = max((passed, example), near, key=lambda found: found[0])
-        value = _parts(suite, suite.cases[example])[field]
-        if field is _WHOLE and any(map(_tolerant, [grading, *grading.fields.values()])):
-            expected = (_parts(suite, case)[_WHOLE] for case in suite.cases)
+            rule = grading.fields.get(field or "", grading)
+            most, case_id = _most_within_tolerance(numbers[field], rule)
+            passed, example = (most, (case_id, 0)) if most > passed else (passed, example)
+        value = _right_parts(suite, suite.cases[example[0]])[example[1]][field]
+        if field is _WHOLE and _needs_grading(grading):
             rules = rules_of(suite)
-            passed = sum(not differences(other, value, rules) for other in expected)
+            passed = sum(
+                any(not differences(p[_WHOLE], value, rules) for p in _right_parts(suite, case))
+                for case in suite.cases
+            )
         best[field] = {"passed": passed, "total": len(suite.cases)}
         if len(dumps(value)) <= _LONGEST_VALUE:
             best[field]["value"] = value
@@ -63,8 +70,19 @@ def _best_position(suite: Suite) -> dict[str, Any] | None:
     return {"passed": counts[best], "total": len(suite.cases), "value": best}
 
 
-def _parts(suite: Suite, case: Case) -> dict[str | None, Any]:
-    grading, expected = suite.config.grading, case.expected
+def _needs_grading(grading: Grading) -> bool:
+    """Whether an answer can pass for others than its equals. A pattern is no answer to try."""
+    rules = [grading, *grading.fields.values()]
+    compared = {rule.compare for rule in rules}
+    return "regex" not in compared and ("contains" in compared or any(map(_tolerant, rules)))
+
+
+def _right_parts(suite: Suite, case: Case) -> list[dict[str | None, Any]]:
+    return [_parts(suite, right) for right in (case.expected, *(case.accept or ()))]
+
+
+def _parts(suite: Suite, expected: Any) -> dict[str | None, Any]:
+    grading = suite.config.grading
     if suite.schema is None:
         expected = as_free_text(expected, grading)
     parts: dict[str | None, Any] = {} if grading.score else {_WHOLE: expected}

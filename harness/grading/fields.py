@@ -1,12 +1,15 @@
 """Compare an answer with the expected one, field by field."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from math import fsum
 from typing import Any, Self
 
-from harness.documents import dumps, finite_float
-from harness.grading.places import Place, walk, walk_members
-from harness.grading.standalone import exact_key, same_value, to_number
+from harness.documents import as_text, brief, finite_float
+from harness.grading.places import Place, inside, walk, walk_members
+from harness.grading.values import UNORDERED, exact_key, same_value, to_dates, to_number
 from harness.suite.criteria import FieldRule, Grading
+from harness.suite.deadline import deadline
 from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
 
@@ -36,6 +39,11 @@ def differences(expected: Any, observed: Any, grading: Grading) -> list[Place]:
     return [place for place in walk(grading, expected, observed) if _differs(place, grading)]
 
 
+def credit(expected: Any, observed: Any, grading: Grading) -> float:
+    """How much of `observed` is right, from 0 to 1. It is 1 only where there is no difference."""
+    return next((_credit(whole, grading) for whole in walk(grading, expected, observed)), 1.0)
+
+
 def canonical(value: Any, grading: Grading, field: str = "") -> str:
     """Text that is equal for values which the grader cannot tell apart, tolerances aside."""
     return _spelled(walk(grading, value, field=field), grading)
@@ -47,7 +55,7 @@ def graded_values(answer: Any, grading: Grading) -> Iterator[tuple[str, FieldRul
     def visit(places: Iterable[Place]) -> Iterator[tuple[str, FieldRule, Any]]:
         for place in places:
             yield place.field, place.rule, place.values[0]
-            for member in place.values[0] if place.is_set else ():
+            for member in place.values[0] if place.is_unordered else ():
                 yield from visit(walk_members(grading, place, member))
 
     return visit(walk(grading, answer))
@@ -55,38 +63,79 @@ def graded_values(answer: Any, grading: Grading) -> Iterator[tuple[str, FieldRul
 
 def as_free_text(expected: Any, grading: Grading) -> Any:
     """Free text has no types, so there an expected 4 or true stands for its spelling."""
-    keep = isinstance(expected, str) or grading.compare == "number"
-    return expected if keep else dumps(expected)
+    if isinstance(expected, list) and grading.compare == "contains":
+        return list(map(as_text, expected))
+    return expected if grading.compare == "number" else as_text(expected)
 
 
 def _differs(place: Place, grading: Grading) -> bool:
     expected, observed = place.values
-    if not place.is_set:
-        return place.is_leaf and not same_value(expected, observed, vars(place.rule))
-    if not any(name.startswith(place.field and f"{place.field}.") for name in grading.fields):
-        return set(map(exact_key, expected)) != set(map(exact_key, observed))
+    if place.is_unordered:
+        right, of = _overlap(place, grading)
+        return right < of
+    if place.rule.compare == "regex":
+        with deadline(f"The expected pattern {brief(expected, 60)}"):
+            return place.is_leaf and not same_value(expected, observed, vars(place.rule))
+    return place.is_leaf and not same_value(expected, observed, vars(place.rule))
+
+
+def _overlap(place: Place, grading: Grading) -> tuple[int, int]:
+    """The members of a list in any order that are right, and of how many."""
+    compare, within = place.rule.compare, place.field and f"{place.field}."
+    plain = not (place.rule.absent or any(name.startswith(within) for name in grading.fields))
+    if plain and compare == "multiset":
+        wanted, given = (Counter(map(exact_key, members)) for members in place.values)
+        return (wanted & given).total(), (wanted | given).total()
+    expected, observed = place.values
+    if compare != "multiset":
+        expected, observed = ({exact_key(m): m for m in members} for members in place.values)
+        if plain:
+            positions = {key: [n] for n, key in enumerate(observed)}
+            return UNORDERED[compare]([positions.get(key, []) for key in expected], len(observed))
+        expected, observed = expected.values(), observed.values()
 
     def same(*members: Any) -> bool:
         return not any(_differs(p, grading) for p in walk_members(grading, place, *members))
 
-    return not (
-        all(any(same(one, other) for other in observed) for one in expected)
-        and all(any(same(one, other) for one in expected) for other in observed)
-    )
+    fits = [[n for n, other in enumerate(observed) if same(one, other)] for one in expected]
+    return UNORDERED[compare](fits, len(observed))
+
+
+def _credit(place: Place, grading: Grading) -> float:
+    """An object's fields count equally, and so do a list's items. A surplus one counts as wrong."""
+    expected, observed = place.values
+    right: float
+    if place.is_unordered:
+        right, of = _overlap(place, grading)
+    elif not place.is_leaf or (isinstance(expected, list) and isinstance(observed, list)):
+        parts = [_credit(part, grading) for part in inside(grading, place)]
+        right = fsum(parts)
+        of = len(parts) if isinstance(expected, dict) else max(len(expected), len(observed))
+    elif place.rule.compare == "contains" and isinstance(expected, list) and expected:
+        right, of = (
+            sum(same_value([e], observed, vars(place.rule)) for e in expected),
+            len(expected),
+        )
+    else:
+        right, of = not _differs(place, grading), 1
+    return right / of if of else 1.0
 
 
 def _spelled(places: Iterable[Place], grading: Grading) -> str:
     spellings = []
     for place in places:
         (value,), rule = place.values, place.rule
-        if place.is_set:
-            value = sorted({_spelled(walk_members(grading, place, m), grading) for m in value})
+        if place.is_unordered:
+            members = [_spelled(walk_members(grading, place, m), grading) for m in value]
+            value = sorted(members if rule.compare == "multiset" else set(members))
         elif not place.is_leaf:
             value = dict if isinstance(value, dict) else list
         elif isinstance(value, float) or rule.compare == "number":
             if (number := to_number(value, rule.decimal_mark)) is not None:
                 value = number.numerator if number.denominator == 1 else number
-        elif isinstance(value, str) and rule.compare == "text":
+        elif isinstance(value, str) and rule.compare in ("text", "contains"):
             value = folded(value)
+        elif rule.compare == "date" and len(days := to_dates(value, rule.day_first)) == 1:
+            value = days.pop()
         spellings.append(f"{place.steps!a}{value!a}")
     return "".join(sorted(spellings))

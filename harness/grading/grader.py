@@ -1,23 +1,29 @@
 """The grade of a case's generations: built-in field checks, then what rules.py adds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any, Literal
 
 from harness.documents import Model, dumps, suggest
 from harness.errors import BadInput
 from harness.generation import Generation
-from harness.grading import likelihood, parse
-from harness.grading.fields import as_free_text, differences, rules_of
+from harness.grading import lenient, likelihood, parse
+from harness.grading.fields import as_free_text, credit, differences, rules_of
 from harness.grading.parse import Unparsed, parse_json_answer, parse_text_answer
-from harness.grading.places import Place
+from harness.grading.places import Place, rule_within
+from harness.grading.values import UNORDERED
 from harness.suite.cases import Case
+from harness.suite.criteria import FieldRule
+from harness.suite.deadline import deadline
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 from harness.suite.schema import AnswerSchema
+from harness.suite.shape import Shape
 
 Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
 WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
+PARTIAL_CREDIT = "partial_credit"
+_LENIENT = "right_if_lenient"
 _DECIMALS = 6
 
 
@@ -41,7 +47,12 @@ class Grader:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
         self._grading, self._rules = suite.config.grading, rules_of(suite)
-        self._schemas = [AnswerSchema(s) for s in suite.step_schemas if s is not None]
+        schemas = (schema for schema in suite.step_schemas if schema is not None)
+        self._schemas = [AnswerSchema(schema, suite.grading_version) for schema in schemas]
+        self._shape = Shape(suite.schema)
+        # Where code decides the score, the built-in rules cannot tell what would have been right.
+        by_code = set(self._grading.score) & set(self._grading.checks)
+        self._forgives = suite.diagnostics > 1 and not by_code
 
     def grade(self, case: Case, generations: Sequence[Generation]) -> Grade:
         if self._suite.settings.method != "generate":
@@ -49,7 +60,7 @@ class Grader:
         answer = self.answer(generations)
         if isinstance(answer, Unparsed):
             return self._unparsed(case, generations, answer)
-        return self.grade_answer(case, answer)
+        return self.grade_answer(case, answer, generations)
 
     def answer(self, generations: Sequence[Generation]) -> Any:
         """The parsed answer, with the fields of all turns joined; or Unparsed."""
@@ -66,12 +77,25 @@ class Grader:
         # Last turn first: a later turn cannot replace what an earlier one committed to.
         return {key: value for part in reversed(parts) for key, value in part.items()}
 
+    def right_answers(self, case: Case) -> list[Any]:
+        """The expected answer and then the accepted ones, as they are compared."""
+        right = [case.expected, *(case.accept or ())]
+        return right if self._schemas else [as_free_text(each, self._grading) for each in right]
+
     def differences(self, case: Case, answer: Any) -> list[Place]:
-        expected = case.expected if self._schemas else as_free_text(case.expected, self._grading)
-        return differences(expected, answer, self._rules)
+        """From the nearest right answer: one that scores, then the one with the fewest."""
+        found = [differences(right, answer, self._rules) for right in self.right_answers(case)]
+        if len(found) == 1:
+            return found[0]
+
+        def distance(wrong: list[Place]) -> tuple[bool, int]:
+            checks = self._checks(case, wrong)
+            return not all(checks.get(name, True) for name in self._grading.score), len(wrong)
+
+        return min(found, key=distance)
 
     def field_names(self, case: Case) -> list[str]:
-        """The built-in checks: each top-level field, and each nested one that has its own rule."""
+        """The built-in checks: each top-level field, and the nested ones."""
         if (method := self._suite.settings.method) != "generate":
             return list(likelihood.CHECKS) if method == "likelihood" else []
         if self._grading.score_unfinished and self._grading.compare == "ignore":
@@ -80,15 +104,17 @@ class Grader:
             return [WHOLE_ANSWER]
         rules = self._grading.fields
         names = dict.fromkeys([*self._suite.schema.get("properties", ()), *case.expected, *rules])
+        if self._suite.diagnostics > 1:
+            nested = [*self._nested(self._shape, case.expected, "", self._grading)]
+            nested += [name for name in self._grading.score if self._shape.at(name)]
+            names |= dict.fromkeys(name for name in nested if name not in self._grading.checks)
         return [name for name in names if name not in rules or rules[name].compare != "ignore"]
 
-    def grade_answer(self, case: Case, answer: Any) -> Grade:
+    def grade_answer(
+        self, case: Case, answer: Any, generations: Sequence[Generation] = ()
+    ) -> Grade:
         wrong = self.differences(case, answer)
-        names = self.field_names(case)
-        if isinstance(case.expected, dict) and self._schemas:
-            checks = {name: not any(self._fails(name, at) for at in wrong) for name in names}
-        else:
-            checks = dict.fromkeys(names, not wrong)
+        checks = self._checks(case, wrong)
         added = self._assess(case, answer)
         labels = list(added.labels)
         if wrong and all(checks.values()):
@@ -103,12 +129,38 @@ class Grader:
             declined = parse.refusal(answer)
         if declined:
             return self._unparsed(case, [], declined)
+        if wrong and not correct and self._right_undecorated(case, answer, generations):
+            labels.append(_LENIENT)
+        measures = {name: round(value, _DECIMALS) for name, value in added.measures.items()}
+        if self._grading.partial_credit:
+            share = max(credit(right, answer, self._rules) for right in self.right_answers(case))
+            measures[PARTIAL_CREDIT] = min(round(share, _DECIMALS), 0.999999 if wrong else 1.0)
         return Grade(
             outcome="correct" if correct else "wrong",
             checks=checks,
             labels=sorted(set(labels)),
-            measures={name: round(value, _DECIMALS) for name, value in added.measures.items()},
+            measures=measures,
         )
+
+    def _checks(self, case: Case, wrong: list[Place]) -> dict[str, bool]:
+        names = self.field_names(case)
+        if isinstance(case.expected, dict) and self._schemas:
+            return {name: not any(self._fails(name, at) for at in wrong) for name in names}
+        return dict.fromkeys(names, not wrong)
+
+    def _nested(self, shape: Shape, expected: Any, field: str, rule: FieldRule) -> Iterator[str]:
+        """The fields that the schema names in each object within the expected answer.
+
+        Members of a list in any order are not paired, so none of their fields is checked alone.
+        """
+        if isinstance(expected, list) and rule.compare not in UNORDERED:
+            for index, item in enumerate(expected):
+                yield from self._nested(shape.item(index), item, field, rule)
+        for key in shape.fields if isinstance(expected, dict) and rule.compare != "ignore" else ():
+            name = f"{field}.{key}" if field else key
+            if (own := rule_within(self._grading, rule, name)).compare != "ignore":
+                yield from [name] if field else ()
+                yield from self._nested(shape.field(key), expected.get(key), name, own)
 
     def _grade_scores(self, case: Case, generation: Generation) -> Grade:
         suite = self._suite
@@ -160,16 +212,21 @@ class Grader:
             )
         if taken := added.checks.keys() & set(self.field_names(case)):
             raise RulesError(f"{where}: the check '{min(taken)}' has a field's name. Rename it.")
+        if self._grading.partial_credit and PARTIAL_CREDIT in added.measures:
+            raise RulesError(f"{where}: the measure '{PARTIAL_CREDIT}' is built in. Rename it.")
         return added
 
     def _unparsed(self, case: Case, generations: Sequence[Generation], why: Unparsed) -> Grade:
         labels = [why.label]
         if why.label in ("code_fence", "extra_text") and self._right_inside(case, generations):
-            labels.append("right_if_lenient")
+            labels.append(_LENIENT)
+        if why.label == "no_answer" and self._right_undecorated(case, why, generations):
+            labels.append(_LENIENT)
         return Grade(
             outcome=why.outcome,
             checks=dict.fromkeys([*self.field_names(case), *self._grading.checks], False),
             labels=sorted(labels),
+            measures={PARTIAL_CREDIT: 0.0} if self._grading.partial_credit else {},
             reason=why.reason,
         )
 
@@ -177,3 +234,20 @@ class Grader:
         texts = (parse.embedded_json(generation.text) or "" for generation in generations)
         answer = self.answer([Generation(text=text, finish="stop") for text in texts])
         return not isinstance(answer, Unparsed) and not self.differences(case, answer)
+
+    def _right_undecorated(
+        self, case: Case, answer: Any, generations: Sequence[Generation]
+    ) -> bool:
+        if not self._forgives:
+            return False
+        readings, free_text = [answer], not self._schemas
+        if free_text and generations:  # decoration may also have led `extract` astray
+            bare = lenient.undecorated(generations[-1].text)
+            readings.append(self.answer([Generation(text=bare, finish="stop")]))
+        for reading in (each for each in readings if not isinstance(each, Unparsed)):
+            for right in self.right_answers(case):
+                wrong = differences(right, reading, self._rules)
+                with deadline("An expected pattern"):
+                    if all(lenient.forgiven(at, free_text, case.choices) for at in wrong):
+                        return True
+        return False

@@ -60,7 +60,7 @@ def parse_json_answer(generation: Generation, schema: AnswerSchema) -> Any:
 
 
 def parse_text_answer(generation: Generation, suite: Suite) -> Any:
-    """The last match's first group, or without `extract` the whole text; or Unparsed."""
+    """What `extract` finds last, or without that the whole text; or Unparsed."""
     text, grading = generation.text, suite.config.grading
     extract, cut = grading.extract, _cut_short(generation)
     if len(text) > limits.RESPONSE_CHARS:
@@ -75,7 +75,8 @@ def parse_text_answer(generation: Generation, suite: Suite) -> Any:
     with deadline("[grading] extract"):
         matches = [match for match in re.finditer(extract, text) if match[0]]
     if matches:
-        return (matches[-1].group(1) or "").strip()
+        groups = matches[-1].groups()[: None if suite.grading_version > 2 else 1]
+        return next((group for group in groups if group is not None), "").strip()
     declined = None if grading.score_unfinished else refusal(text)
     return cut or declined or Unparsed("malformed", "no_answer", "`extract` matches nothing")
 

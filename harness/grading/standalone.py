@@ -1,35 +1,21 @@
-"""The built-in graders on the standard library alone, for files that leave the harness.
+"""The built-in grader on the standard library alone, for files that leave the harness.
 
-This source is copied whole into a bundle's verify.py and into an exported Kaggle task. It says
-whether an answer is correct and which checks it passes, but not what kind of failure it is. The
-harness itself compares single values with the same functions.
+`source.py` copies it into a bundle's verify.py and into an exported Kaggle task. It says whether
+an answer is correct and which checks it passes, but not what kind of failure it is.
 """
 
 import json
-import math
-import operator
 import re
-import unicodedata
-from collections.abc import Callable, Hashable, Iterator
-from datetime import date
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
-Table = dict[str, Any]
-Keys = tuple[str, ...]
+from harness.grading.assertions import unknown_keywords, valid
+from harness.grading.values import UNORDERED, Table, exact_key, is_void, same_value, to_number
 
-_TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
-_SIZES: dict[str, Any] = {"Length": str, "Items": list, "Properties": dict}
-_BOUNDS = {
-    "minimum": operator.ge,
-    "maximum": operator.le,
-    "exclusiveMinimum": operator.gt,
-    "exclusiveMaximum": operator.lt,
-}
-_UNKNOWN = re.compile(
-    r"contains|dependent.+|if|multipleOf|patternProperties|propertyNames|unevaluated.+|\$dynamicRef"
-)
+__all__ = ["StandaloneGrader", "Table", "exact_key", "to_number", "unknown_keywords"]
+
+Keys = tuple[str, ...]
 
 
 class StandaloneGrader:
@@ -42,57 +28,68 @@ class StandaloneGrader:
         self.rules: Table = grading.get("fields", {})
 
     def grade(
-        self, expected: Any, turns: list[Table], assess: Callable[[Any], Table] = lambda _: {}
+        self, case: Table, turns: list[Table], assess: Callable[[Any], Table], also: Iterable[str]
     ) -> tuple[bool, dict[str, bool]]:
         """Whether `turns`, each {"text", "finish"}, are correct; and each named check.
 
-        `assess` is given the parsed answer, if there is one, and returns the checks of rules.py.
+        `assess` gives the checks of rules.py for a parsed answer. `also` names nested fields.
         """
-        by_field = self.schema is not None and isinstance(expected, dict)
-        names = ["answer"]
+        grading, score = self.grading, self.grading.get("score", ())
+        by_field = self.schema is not None and isinstance(case["expected"], dict)
+        to_code = grading.get("score_unfinished") and grading.get("compare") == "ignore"
+        names = [] if to_code else ["answer"]
         if self.schema is not None and by_field:
-            names = [*self.schema.get("properties", ()), *expected, *self.rules]
+            names = [*self.schema.get("properties", ()), *case["expected"], *self.rules, *also]
             names = [name for name in names if self.rules.get(name, {}).get("compare") != "ignore"]
         try:
             answer = self._answer(turns, Decimal)
         except (ValueError, ArithmeticError, RecursionError):
-            return False, dict.fromkeys([*names, *self.grading.get("checks", ())], False)
-        as_text = self.schema is None and self.grading.get("compare") != "number"
-        if as_text and not isinstance(expected, str):
-            expected = json.dumps(expected, ensure_ascii=False)
-        wrong = list(self._wrong(expected, answer, (), self.grading))
-        checks = {n: not any(not by_field or self._fails(n, keys) for keys in wrong) for n in names}
+            return False, dict.fromkeys([*names, *grading.get("checks", ())], False)
+        tries = []
+        for want in [case["expected"], *case.get("accept", ())]:
+            want = _spelled(want, grading) if self.schema is None else want  # for free text
+            wrong = list(self._wrong(want, answer, (), grading))
+            checks = {n: not any(not by_field or self._fails(n, k) for k in wrong) for n in names}
+            tries.append((not all(checks.get(n, True) for n in score), len(wrong), checks))
+        _, mistakes, checks = min(tries, key=lambda tried: tried[:2])
         checks |= assess(self._answer(turns, float))
-        score = self.grading.get("score")
-        return all(checks.get(name) for name in score) if score else not wrong, checks
+        return all(checks.get(name) for name in score) if score else not mistakes, checks
 
     def _answer(self, turns: list[Table], number: Callable[[str], Any]) -> Any:
         """Raises ValueError unless the turns hold a whole, well-formed answer."""
-        if self.schema is None:
-            return _text_answer(turns[-1], self.grading.get("extract"))
-        schemas = [_only(self.schema, step["fields"]) for step in self.steps] or [self.schema]
-        parts = [_json_answer(*pair, number) for pair in zip(turns, schemas, strict=True)]
-        if len(parts) == 1:
-            return parts[0]
-        _require(all(isinstance(part, dict) for part in parts))
-        return {key: value for part in reversed(parts) for key, value in part.items()}
+        if self.schema is None:  # for free text
+            return _text_answer(turns[-1], self.grading, self.version)
+        assert self.schema is not None
+        schemas = [self.schema]
+        if self.steps:  # for steps
+            schemas = [_only(self.schema, step["fields"]) for step in self.steps]
+        pairs = zip(turns, schemas, strict=True)
+        parts = [_json_answer(*pair, number, self.version) for pair in pairs]
+        if len(parts) > 1:  # for steps
+            _require(all(isinstance(part, dict) for part in parts))
+            return {key: value for part in reversed(parts) for key, value in part.items()}
+        return parts[0]
 
     def _wrong(self, want: Any, got: Any, keys: Keys, rule: Table) -> Iterator[Keys]:
         """The keys that lead to each field that fails its rule."""
-        compare = rule.get("compare")
+        compare, around = rule.get("compare", ""), {"absent": rule.get("absent")}
         if compare == "ignore":
             return
         if isinstance(want, dict) and isinstance(got, dict):
             for key in want | got:
+                field, pair = ".".join((*keys, key)), (want.get(key, ...), got.get(key, ...))
                 lost = self.version == 1 and key.endswith("]")
-                inner = rule if lost else self.rules.get(".".join((*keys, key)), rule)
-                yield from self._wrong(want.get(key, ...), got.get(key, ...), (*keys, key), inner)
+                inner = rule if lost else around | self.rules.get(field, rule)
+                if _both_void(pair, field, inner, self.grading):  # for absent, blank
+                    continue
+                yield from self._wrong(*pair, (*keys, key), inner)
         elif not (isinstance(want, list) and isinstance(got, list)):
             yield from [] if same_value(want, got, rule) else [keys]
-        elif compare == "set":
-            same = [[not list(self._wrong(w, g, keys, {})) for g in got] for w in want]
-            found = [any(row[column] for row in same) for column in range(len(got))]
-            yield from [] if all(map(any, same)) and all(found) else [keys]
+        elif compare in UNORDERED:
+            same = [[not list(self._wrong(w, g, keys, around)) for g in got] for w in want]
+            fits = [[n for n, equal in enumerate(row) if equal] for row in same]
+            right, of = UNORDERED[compare](fits, len(got))
+            yield from [] if right == of else [keys]
         elif len(want) != len(got):
             yield keys
         else:
@@ -109,34 +106,51 @@ class StandaloneGrader:
         return not field or around or within
 
 
-def unknown_keywords(schema: Any, depth: int = 0) -> set[str]:
-    """The keywords in `schema` that the harness asserts and this grader does not."""
-    if not isinstance(schema, dict):
-        return set()
-    unknown = set(filter(_UNKNOWN.fullmatch, schema)) | ({"$id"} & set(schema if depth else ()))
-    if schema.get("format") in ("ipv4", "ipv6", "uuid"):
-        unknown.add("format")
-    if not re.fullmatch(r"#(/(\$defs|definitions)/[\w.-]+)?", schema.get("$ref", "#")):
-        unknown.add("$ref")
-    parts = [schema.get(key) for key in ("items", "additionalProperties", "not")]
-    for key in ("properties", "$defs", "definitions"):
-        parts += schema.get(key, {}).values()
-    for key in ("prefixItems", "allOf", "anyOf", "oneOf"):
-        parts += schema.get(key, [])
-    return unknown.union(*(unknown_keywords(part, depth + 1) for part in parts))
+def grade_scores(case: Table, record: Table, grading: Table) -> Table:
+    """The grade of a record's log-probabilities, without its labels and reason."""
+    scored, choices = record["generation"].get("choices", []), case.get("choices", [])
+    if record["request"]["method"] == "perplexity":
+        if len(scored) != 1:
+            return {"outcome": "malformed", "checks": {}, "measures": {}}
+        measures = scored[0] | {"logprob": round(scored[0]["logprob"], 6)} | case["expected"]
+        return {"outcome": "measured", "checks": {}, "measures": measures}
+    checks, outcome = {"acc": False, "acc_norm": False}, "malformed"
+    if scored and len(scored) == len(choices):
+        for name in checks:  # after a blank, one ending is scored for all the choices
+            by_length = name == "acc_norm" and "ending" not in record["request"]
+            sizes = [len(choice) if by_length else 1 for choice in choices]
+            merits = [each["logprob"] / size for each, size in zip(scored, sizes, strict=True)]
+            checks[name] = merits.index(max(merits)) in [case["expected"], *case.get("accept", ())]
+        outcome = "correct" if checks[grading["score"][0]] else "wrong"
+    return {"outcome": outcome, "checks": checks, "measures": {}}
 
 
-def _text_answer(turn: Table, extract: str | None) -> str:
+def _both_void(pair: tuple[Any, Any], field: str, rule: Table, grading: Table) -> bool:
+    nulls, blank = bool(rule.get("absent")), grading.get("blank", ())
+    return all(is_void(value, field, nulls, blank) for value in pair)
+
+
+def _spelled(expected: Any, grading: Table) -> Any:
+    """Free text has no types, so there an expected 4 or true stands for its spelling."""
+    if isinstance(expected, list) and grading.get("compare") == "contains":
+        return [_spelled(part, {}) for part in expected]
+    keep = isinstance(expected, str) or grading.get("compare") == "number"
+    return expected if keep else json.dumps(expected, ensure_ascii=False)
+
+
+def _text_answer(turn: Table, grading: Table, version: int) -> str:
     text: str = turn["text"]
-    _require(text.strip() and len(text) <= 2**22 and not _cut(turn))
-    if extract is None:
+    _require(text.strip() and len(text) <= 2**22)
+    _require(grading.get("score_unfinished") or not _cut(turn))
+    if not grading.get("extract"):
         return text.strip()
-    matches = [match for match in re.finditer(extract, text) if match[0]]
+    matches = [match for match in re.finditer(grading["extract"], text) if match[0]]
     _require(matches)
-    return (matches[-1][1] or "").strip()
+    groups = matches[-1].groups()[: None if version > 2 else 1]
+    return next((group for group in groups if group is not None), "").strip()
 
 
-def _json_answer(turn: Table, schema: Table, number: Callable[[str], Any]) -> Any:
+def _json_answer(turn: Table, schema: Table, number: Callable[[str], Any], version: int) -> Any:
     """Bare JSON with no doubled key, NaN or lone surrogate, that meets the schema."""
 
     def unique(pairs: list[tuple[str, Any]]) -> Table:
@@ -150,83 +164,9 @@ def _json_answer(turn: Table, schema: Table, number: Callable[[str], Any]) -> An
     text = turn["text"]
     plain = json.loads(text, object_pairs_hook=unique, parse_int=bounded, parse_float=bounded)
     json.dumps(plain, ensure_ascii=False, allow_nan=False).encode()
-    _require(len(text) <= 2**22 and _depth(plain) <= 64 and _valid(plain, schema, schema))
+    _require(len(text) <= 2**22 and _depth(plain) <= 64 and valid(plain, schema, schema, version))
     _require(not (text[-1].isdigit() and _cut(turn)))  # more digits might have followed
     return json.loads(text, parse_float=number)
-
-
-def _valid(value: Any, schema: Any, root: Table) -> bool:
-    return schema if isinstance(schema, bool) else all(_assertions(value, schema, root))
-
-
-def _assertions(value: Any, schema: Table, root: Table) -> Iterator[Any]:
-    """Draft 2020-12, but for `unknown_keywords`: one truth value for each assertion."""
-    number = isinstance(value, int | float) and not isinstance(value, bool)
-    for key, rule in schema.items():
-        if key == "type":
-            kinds = {name: isinstance(value, kind) for name, kind in _TYPES.items()}
-            kinds |= {"number": number, "integer": number and value == math.floor(value)}
-            yield any(kinds[name] for name in ([rule] if isinstance(rule, str) else rule))
-        elif key in ("enum", "const"):
-            yield exact_key(value) in map(exact_key, rule if key == "enum" else [rule])
-        elif key in ("allOf", "anyOf", "oneOf"):
-            met = sum(_valid(value, part, root) for part in rule)
-            yield {"allOf": met == len(rule), "anyOf": met > 0, "oneOf": met == 1}[key]
-        elif key == "not":
-            yield not _valid(value, rule, root)
-        elif key == "$ref":
-            path = rule.split("/")
-            yield _valid(value, root[path[1]][path[2]] if path[1:] else root, root)
-        elif key in _BOUNDS and number:
-            yield _BOUNDS[key](value, rule)
-        elif key[:3] in ("min", "max") and isinstance(value, _SIZES.get(key[3:], ())):
-            yield len(value) >= rule if key[:3] == "min" else len(value) <= rule
-    if isinstance(value, dict):
-        yield all(key in value for key in schema.get("required", ()))
-        named, other = schema.get("properties", {}), schema.get("additionalProperties", True)
-        yield all(_valid(item, named.get(key, other), root) for key, item in value.items())
-    elif isinstance(value, list):
-        parts = schema.get("prefixItems", []) + [schema.get("items", True)] * len(value)
-        yield all(_valid(item, part, root) for item, part in zip(value, parts, strict=False))
-        yield not schema.get("uniqueItems") or len(set(map(exact_key, value))) == len(value)
-    elif isinstance(value, str):
-        yield re.search(schema.get("pattern", ""), value)
-        yield schema.get("format") != "email" or "@" in value
-        yield schema.get("format") != "date" or _is_date(value)
-
-
-def same_value(want: Any, got: Any, rule: Table) -> bool:
-    if rule.get("compare") == "number":
-        one, other = (to_number(value, rule.get("decimal_mark", ".")) for value in (want, got))
-        if one is not None and other is not None:
-            relative = Fraction(str(rule.get("relative_tolerance", 0))) * abs(one)
-            return abs(one - other) <= max(Fraction(str(rule.get("tolerance", 0))), relative)
-    if rule.get("compare") == "text" and isinstance(want, str) and isinstance(got, str):
-        want, got = (unicodedata.normalize("NFKC", text).casefold().split() for text in (want, got))
-    return exact_key(want) == exact_key(got)
-
-
-def to_number(value: Any, mark: str = ".") -> Fraction | None:
-    """The exact value of a JSON number, or of text such as `1,250.50`."""
-    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
-        return Fraction(Decimal(str(getattr(value, "digits", value))))  # as it was spelled
-    if not isinstance(value, str) or len(value) > 1000:
-        return None
-    text = re.sub("[\u00a0\u202f]", " ", value).strip().replace("\u2212", "-").removesuffix(".")
-    group = "[, ]" if mark == "." else "[. ]"
-    whole, decimals = rf"[1-9]\d{{0,2}}({group}\d{{3}})+|\d+", rf"[{mark}]\d+"
-    if not re.fullmatch(rf"[-+]?(({whole})({decimals})?|{decimals})", text, re.ASCII):
-        return None
-    return Fraction(re.sub(group, "", text).replace(",", "."))
-
-
-def exact_key(value: Any) -> Hashable:
-    """Equal for equal JSON values only: Python alone takes True for 1."""
-    if isinstance(value, dict):
-        return frozenset((key, exact_key(item)) for key, item in value.items())
-    if isinstance(value, list):
-        return ("array", *map(exact_key, value))
-    return isinstance(value, bool), to_number(value) if isinstance(value, float) else value
 
 
 def _only(schema: Table, fields: list[str]) -> Table:
@@ -239,13 +179,6 @@ def _only(schema: Table, fields: list[str]) -> Table:
 def _depth(value: Any) -> int:
     value = list(value.values()) if isinstance(value, dict) else value
     return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
-
-
-def _is_date(text: str) -> bool:
-    try:
-        return date.fromisoformat(text).isoformat() == text
-    except ValueError:
-        return False
 
 
 def _cut(turn: Table) -> bool:

@@ -1,16 +1,14 @@
 """A frozen suite as one Kaggle Benchmarks task file, which needs no harness."""
 
 import ast
-import inspect
-import re
 from collections.abc import Iterator
-from types import ModuleType
 from typing import Any
 
 from harness import __version__
 from harness.backends.schemas import portable
 from harness.errors import BadInput
-from harness.grading import standalone
+from harness.grading.assertions import unknown_keywords
+from harness.grading.source import features, one_file
 from harness.interchange import kaggle_task
 from harness.interchange.facts import require_conversations
 from harness.manifest import Manifest
@@ -60,7 +58,8 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
         digest=manifest.digest,
         reasoning=(settings.reasoning_effort or "medium") if settings.thinking else None,
     )
-    yield from map(_copied, (standalone, kaggle_task))
+    imports, task, graders = one_file(kaggle_task, features(suite))
+    yield f"{imports}\n\n{graders}\n\n\n{task}\n\n\n"
     parts = {
         "schema": suite.schema,
         "grading": suite.config.grading.model_dump(exclude_defaults=True),
@@ -83,12 +82,6 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
         yield f"        {{'case': {case.plain()!r}, 'messages': {messages!r}}},\n"
     yield "    ],\n}\n"
     yield _CLOSING.format(name=suite.name, description=DESCRIPTION.format(manifest.digest))
-
-
-def _copied(module: ModuleType) -> str:
-    """A module's code, without its docstring and its imports of the other copied module."""
-    code = inspect.getsource(module).split('"""', 2)[2]
-    return re.sub(r"^from harness\..*\n\n", "", code, flags=re.MULTILINE).strip() + "\n\n\n"
 
 
 def _format(schema: dict[str, Any]) -> dict[str, Any]:
@@ -115,7 +108,7 @@ def _require_portable(suite: Suite) -> None:
             f"A Kaggle task cannot apply {' or '.join(others)}. Export the suite without that: "
             f"--set {next(iter(others))}=off"
         )
-    if unknown := standalone.unknown_keywords(suite.schema):
+    if unknown := unknown_keywords(suite.schema, suite.grading_version):
         raise BadInput(
             f"schema.json uses {', '.join(sorted(unknown))}, which a Kaggle task cannot check, so "
             "it would not grade as harness does. Make that a check in rules.py."

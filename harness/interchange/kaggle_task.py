@@ -11,7 +11,8 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from harness.grading.standalone import StandaloneGrader, Table
+from harness.grading.standalone import StandaloneGrader
+from harness.grading.values import Table
 
 NOT_APPLIED = "Settings that this model's endpoint does not take: "
 
@@ -22,6 +23,7 @@ def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> flo
         raise TypeError("This task needs a model on the SDK's OpenAI API, which is its default.")
     grader = StandaloneGrader(suite["schema"], suite["grading"], suite["steps"], suite["version"])
     assess = _load_assess(suite["rules"])
+    scored = suite["grading"].get("score", ())  # it may name a nested field
     dropped = {
         "temperature": not llm.support_temperature,
         "constrain": any(suite["formats"]) and not llm.support_structured_outputs,
@@ -36,7 +38,7 @@ def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> flo
             with kbench.chats.new(name, system_instructions=suite["instructions"] or None):
                 _send(kbench, entry["messages"])
                 turns = _converse(kbench, llm, suite, {"seed": seed, "reasoning": reasoning})
-                correct, checks = grader.grade(case["expected"], turns, partial(assess, case))
+                correct, checks = grader.grade(case, turns, partial(assess, case), scored)
                 failed = ", ".join(check for check in checks if not checks[check])
                 expectation = f"{name} is correct" + (f" (failed: {failed})" if failed else "")
                 kbench.assertions.assert_true(correct, expectation=expectation)

@@ -90,7 +90,7 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
         ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
         page.FILE: page.render_page(evidence),
         readme.FILE: readme.render_readme(evidence, signed=signer is not None),
-        script.FILE: script.verify_script(),
+        script.FILE: script.verify_script(draft),
     }
     for name, text in texts.items():
         write_atomically(draft / name, text)

@@ -14,14 +14,18 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from math import exp, fsum, isclose, log
 from pathlib import Path
 from typing import Any
 
-from harness.grading.standalone import StandaloneGrader, Table, unknown_keywords
+from harness.grading.assertions import unknown_keywords
+from harness.grading.standalone import StandaloneGrader, grade_scores
+from harness.grading.values import Table
 
 LEFT = [
-    "intervals, tiers, sweeps, the kind of each failure and the rest of each summary",
-    "that each prompt renders its case's input; each request's schema; each repeat's seed",
+    "intervals, ranks, sweeps, the kind of each failure and the rest of each summary",
+    "partial credit, confusion matrices, and which nested fields have a check",
+    "that each prompt renders its case and shots; each request's schema; each repeat's seed",
     "everything in README.md and index.html but the scores",
     "the signature, if there is one",
 ]
@@ -74,11 +78,14 @@ def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
     shown = {r["folder"]: r["summary"] for g in json.loads(block)["groups"] for r in g["runs"]}
     yield from differs("the runs in index.html", runs, sorted(shown))
     for run in runs:
-        score = None
-        if load(bundle / run / "run.json")["status"] == "complete":
-            score = load(bundle / run / "summary.json")["score"]
+        status = load(bundle / run / "run.json")["status"]
+        summary = load(bundle / run / "summary.json") if status == "complete" else {}
+        score, cell = summary.get("score"), "stopped" if status == "stopped" else "unavailable"
         yield from differs(f"the score of {run} in index.html", score, shown[run]["score"])
-        cell = "{passed}/{total}".format(**score) if score else "unavailable"
+        cell = "{passed}/{total}".format(**score) if score else cell
+        if figures := summary.get("perplexity"):  # for perplexity
+            cell, page = figures["token_perplexity"]["value"], shown[run].get("perplexity")
+            yield from differs(f"the perplexity of {run} in index.html", figures, page)
         if f"]({run}) | {cell} " not in read(bundle / "README.md"):
             yield f"README.md does not show {run} as {cell}"
 
@@ -87,7 +94,7 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     info, manifest = load(folder / "run.json"), load(folder / "manifest.json")
     if info["status"] != "running":  # a killed run was never sealed
         yield from check_hashes(folder)
-    fixed = pick(info, "manifest", "origin", "identity", "started", "sweep")
+    fixed = pick(info, "manifest", "origin", "identity", "started", "sweep", "reuse")
     yield from differs("the run's id", digest(fixed)[-16:], info["id"])
     content = digest(pick(manifest, *manifest.keys() - {"format", "digest", "source"}))
     yield from differs("the manifest's digest", content, manifest["digest"])
@@ -97,13 +104,14 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     config = tomllib.loads(read(suite / "suite.toml"))
     schema = load(suite / "schema.json") if (suite / "schema.json").exists() else None
     grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
-    cases = list(map(json.loads, (suite / "cases.jsonl").read_bytes().splitlines()))
+    cases = rows(suite / "cases.jsonl")
     told = config.get("prompt", {}).get("instructions", True)
     parts = {
         "instructions": told
         and sha256(read(suite / "instructions.md").removesuffix("\n").encode()),
         "schema": schema is not None and digest(schema, ordered=True),
         "steps": steps and digest(steps),
+        "shots": (suite / "shots.jsonl").exists() and digest(rows(suite / "shots.jsonl")),
         "grading": digest(grading),
         "settings": digest(config["settings"]),
     }
@@ -114,16 +122,17 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     for frozen, case in zip(manifest["cases"], cases, strict=True):
         details = digest(pick(case, *case.keys() - {"expected"}))
         yield from differs(f"case {frozen['id']}", frozen["details"], details)
-        yield from differs(f"{case['id']}'s answer", frozen["expected"], digest(case["expected"]))
+        answer = [case["salt"], case["expected"]] if "salt" in case else case["expected"]
+        yield from differs(f"{case['id']}'s answer", frozen["expected"], digest(answer))
 
-    unknown = ", ".join(sorted(unknown_keywords(schema)))
+    unknown = ", ".join(sorted(unknown_keywords(schema, manifest["grading_version"])))
     if unknown:
         left.append(f"whether an answer to {info['suite']} breaks the schema's {unknown}")
     if parts["rules"]:
         left.append(f"the checks, labels and measures from the rules.py of {info['suite']}")
     grader = StandaloneGrader(schema, grading, steps, manifest["grading_version"])
     prompts = {case["id"]: case["request"] for case in manifest["cases"]}
-    answers = {case["id"]: case["expected"] for case in cases}
+    by_id = {case["id"]: case for case in cases}
     records = []
     with (folder / "records.jsonl").open("rb") as file:
         for line in file:
@@ -131,7 +140,7 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
                 record = json.loads(line)
                 problems = [*check_record(record, info["id"], prompts[record["case"]], manifest)]
                 if "grade" in record:
-                    problems += check_grade(record, answers[record["case"]], grader, bool(unknown))
+                    problems += check_grade(record, by_id[record["case"]], grader, bool(unknown))
                 yield from (f"case {record['case']}: {problem}" for problem in problems)
                 records.append(pick(record, "case", "repeat", "grade"))
     if info["status"] == "complete":
@@ -140,24 +149,36 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
 
 def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Iterator[str]:
     turns = [*record.get("earlier", ()), record]
-    content = [run, record["case"], record["repeat"], [turn["generation"] for turn in turns]]
+    said = [turn["generation"] for turn in turns]
+    content = [run, record["case"], record["repeat"], said, *pick(record, "reused").values()]
+    if first := record.get("reused"):
+        original = digest([first["run"], first["case"], first["repeat"], said])
+        yield from differs("the digest of the output that it reuses", original, first["digest"])
     yield from differs("its run", run, record["run"])
     yield from differs("the digest of its output", digest(content), record["digest"])
     messages = list(record["request"]["messages"])
     for turn in range(1, len(turns)):  # the manifest leaves the model's earlier answers empty
         messages[-2 * turn] = {"role": "assistant", "content": ""}
-    yield from differs("its prompt", prompt, digest(messages, ordered=True))
     settings, request = manifest["settings"], record["request"]
-    others = {"constrain", "repeats", "system_role", "messages", "answer_schema"}
+    scored = [request.get("choices"), request.get("ending")]
+    asked = [messages, *scored] if any(scored) else messages
+    yield from differs("its prompt", prompt, digest(asked, ordered=True))
+    others = {"constrain", "repeats", "system_role", "shots", "allow_duplicates"}
+    others |= {"messages", "answer_schema", "choices", "ending"}
     for key in sorted({*settings, *request} - others - ({"seed"} if record["repeat"] else set())):
         yield from differs(f"its {key}", settings.get(key), request.get(key))
 
 
-def check_grade(record: Table, answer: Any, grader: StandaloneGrader, loose: bool) -> Iterator[str]:
+def check_grade(record: Table, case: Table, grader: StandaloneGrader, loose: bool) -> Iterator[str]:
     grade = record["grade"]
+    if "method" in record["request"]:  # for likelihood, perplexity
+        due = grade_scores(case, record, grader.grading)
+        yield from differs("its grade", due, {key: grade.get(key, {}) for key in due})
+        return
     turns = [turn["generation"] for turn in (*record.get("earlier", ()), record)]
     from_code = pick(grade["checks"], *grader.grading.get("checks", ()))
-    correct, checks = grader.grade(answer, turns, lambda _: from_code)
+    nested = [name for name in grade["checks"] if "." in name]
+    correct, checks = grader.grade(case, turns, lambda _: from_code, nested)
     # A keyword unknown to this file may have failed an answer. Prose that refuses fails each check.
     refusal = grader.schema is None and grade["outcome"] == "refused" and not correct
     if refusal or (loose and grade["outcome"] == "malformed"):
@@ -174,9 +195,14 @@ def check_counts(
     for case, repeat in (planned - found) + (found - planned):
         yield f"case {case}, repeat {repeat} has {found[case, repeat]} records"
     outcomes = Counter(record["grade"]["outcome"] for record in records)
+    yield from differs("the outcomes", dict(outcomes), dict(+Counter(summary["outcomes"])))
+    if manifest["settings"].get("method") == "perplexity":  # for perplexity
+        yield from differs("the score", None, summary["score"])
+        yield from _check_perplexity([record["grade"] for record in records], summary)
+        return
+    yield from differs("the perplexity", None, summary.get("perplexity"))
     score = {"passed": outcomes["correct"], "total": len(records)}
     yield from differs("the score", score, pick(summary["score"], *score))
-    yield from differs("the outcomes", dict(outcomes), dict(+Counter(summary["outcomes"])))
     halves = Counter(case["pair"] for case in cases if "pair" in case)
     pair = {case["id"]: case.get("pair") for case in cases}
     right = Counter(
@@ -187,6 +213,22 @@ def check_counts(
     passed = Counter(name for r in records for name, ok in r["grade"]["checks"].items() if ok)
     stated = Counter({name: check["passed"] for name, check in summary["checks"].items()})
     yield from differs("the checks passed", dict(passed), dict(+stated))
+
+
+def _check_perplexity(grades: list[Table], summary: Table) -> Iterator[str]:
+    if any(grade["outcome"] != "measured" for grade in grades):
+        yield from differs("the perplexity", None, summary.get("perplexity"))
+        return
+    stated, sums = summary["perplexity"], ("logprob", "tokens", "words", "bytes")
+    totals = {name: fsum(grade["measures"][name] for grade in grades) for name in sums}
+    due = {"bits_per_byte": -totals["logprob"] / totals["bytes"] / log(2)}
+    for unit in ("token", "word", "byte"):
+        due[f"{unit}_perplexity"] = exp(min(690, -totals["logprob"] / totals[f"{unit}s"]))
+    for name, total in totals.items():
+        yield from differs(f"the sum of {name}", round(total, 6), stated[name])
+    for name, value in due.items():  # each is stored to six digits
+        if not isclose(value, stated[name]["value"], rel_tol=6e-6):
+            yield from differs(name, value, stated[name]["value"])
 
 
 def differs(what: str, expected: Any, observed: Any) -> Iterator[str]:
@@ -225,6 +267,10 @@ def pick(table: Table, *keys: str) -> Table:
 
 def read(path: Path) -> str:
     return path.read_bytes().decode()
+
+
+def rows(path: Path) -> list[Table]:
+    return list(map(json.loads, path.read_bytes().splitlines()))
 
 
 def load(path: Path) -> Any:

@@ -1,30 +1,25 @@
-"""A bundle's verify.py: checker.py, with the standalone graders in place of their import."""
+"""A bundle's verify.py: checker.py, with the graders that the bundle's suites use."""
 
-import inspect
-import re
+from collections.abc import Iterable
+from pathlib import Path
 
-from harness.grading import standalone
+from harness.grading.source import features, one_file
 from harness.publish import checker
+from harness.run.folder import Run, find_runs
+from harness.suite.model import Suite
 
 FILE = "verify.py"
 
-_IMPORT = re.compile(r"^(?:import|from) [\w.]+(?: import [\w, ]+)?\n", re.MULTILINE)
+
+def verify_script(bundle: Path) -> str:
+    return script_for(Run(folder).suite for folder in find_runs(bundle))
 
 
-def verify_script() -> str:
+def script_for(suites: Iterable[Suite]) -> str:
     """The checks come first, since they are what a reader has come to audit."""
-    checks, graders = inspect.getsource(checker), inspect.getsource(standalone)
-    # Where both import from one module, the graders' line names all that the checks need.
-    lines = (line for line in _IMPORT.findall(checks + graders) if "harness" not in line)
-    imports = {line.split()[1]: line for line in lines}.values()
-    docstring, *_, body = _IMPORT.split(checks)
-    body, guard, ending = body.partition("if __name__ ==")
-    graders = _IMPORT.split(graders)[-1].strip()
-    return "".join(
-        [
-            docstring,
-            "from __future__ import annotations\n\n",
-            *sorted(imports, key=lambda line: (line.startswith("from"), line)),
-            f"{body}# The built-in graders.\n\n{graders}\n\n\n{guard}{ending}",
-        ]
+    imports, code, graders = one_file(checker, set().union(*map(features, suites)))
+    checks, guard, ending = code.partition("if __name__ ==")
+    return (
+        f'"""{checker.__doc__}"""\n\nfrom __future__ import annotations\n\n{imports}\n\n'
+        f"{checks}# The built-in graders.\n\n{graders}\n\n\n{guard}{ending}\n"
     )

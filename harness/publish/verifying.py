@@ -70,7 +70,7 @@ def _check_shown(result: Verification, evidence: Evidence) -> None:
         if (shown := page.shown_evidence(html)) != evidence:
             problem = "it does not show what the runs hold"
             result.findings += value_findings(page.FILE, problem, evidence, shown)
-        elif html != page.render_page(evidence) or text(script.FILE) != script.verify_script():
+        elif html != page.render_page(evidence) or text(script.FILE) != script.verify_script(result.path):
             result.trust({name: ["the code"] for name in (page.FILE, script.FILE)})
             result.notes.append(
                 f"The code of {page.FILE} or {script.FILE} is not this release's. "

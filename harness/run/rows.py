@@ -11,6 +11,7 @@ from typing import Any
 from harness.digest import fingerprint
 from harness.documents import JsonError, flat, loads
 from harness.grading import likelihood
+from harness.grading.classes import Labelled, has_labels, labelled
 from harness.grading.fields import Spelled, canonical
 from harness.grading.parse import parse_text_answer
 from harness.run.record import Record
@@ -27,6 +28,7 @@ class Row:
     measure_names: tuple[str, ...]
     measure_values: tuple[float, ...]
     answer: bytes  # equal for answers that the grader cannot tell apart
+    classes: tuple[Labelled, ...]  # for each field with a closed set of labels
     # Over all turns. None: the runtime did not say.
     prompt_tokens: float | None
     output_tokens: float | None
@@ -70,6 +72,7 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
         measure_names=_shared(tuple(grade.measures)),
         measure_values=tuple(map(_bounded, grade.measures.values())),
         answer=fingerprint(_answer(suite, record)),
+        classes=_shared(_classes(suite, record, grade.outcome)),
         prompt_tokens=known_sum([g.prompt_tokens for g in generations]),
         output_tokens=known_sum([g.output_tokens for g in generations]),
         seconds=known_sum([g.seconds for g in generations]),
@@ -105,6 +108,12 @@ def exact_sum(values: list[float]) -> float:
 def _bounded(value: float) -> float:
     """No sum of these can overflow, whatever a record holds."""
     return max(-1e100, min(1e100, value))
+
+
+def _classes(suite: Suite, record: Record, outcome: str) -> tuple[Labelled, ...]:
+    if not has_labels(suite):  # reading the case again is the cost
+        return ()
+    return labelled(suite, suite.cases[record.case], record.generations, outcome)
 
 
 def _answer(suite: Suite, record: Record) -> str:

@@ -1,22 +1,26 @@
 """The [grading] table of suite.toml."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
 from harness.documents import Model
 
-Comparison = Literal["exact", "set", "number", "text", "ignore"]
+Comparison = Literal[
+    "exact", "set", "multiset", "number", "text", "contains", "regex", "date", "ignore"
+]
 
 
 class FieldRule(Model):
-    """How one field is compared. The options apply to `number`."""
+    """How one field is compared."""
 
     compare: Comparison = "exact"
     tolerance: Annotated[float, Field(ge=0)] = 0.0
     relative_tolerance: Annotated[float, Field(ge=0)] = 0.0
     decimal_mark: Literal[".", ","] = "."
+    day_first: bool | None = None  # for `date`. None: 3/4/2024 could be either, so it is neither
+    absent: Literal["null"] | None = None  # a field left out equals null, here and within
 
 
 class Baseline(Model):
@@ -32,6 +36,7 @@ class Grading(FieldRule):
     fields: dict[str, FieldRule] = {}
     extract: str | None = None
     score_unfinished: bool = False  # free text is graded even if it is cut off or seems to refuse
+    partial_credit: bool = False  # a measure: the share of each answer that is right
     # Filled in from a table: optional fields with a blank cell, which an answer may leave out.
     blank: list[str] = []
     # These four are filled in from rules.py, so that a snapshot can be read without running it.
@@ -66,8 +71,15 @@ def _flatten_rules(table: dict[str, Any], prefix: str) -> dict[str, Any]:
     for key, rule in table.items():
         if isinstance(rule, str):
             rules[prefix + key] = {"compare": rule}
-        elif isinstance(rule, dict) and rule and not rule.keys() & FieldRule.model_fields.keys():
+        elif isinstance(rule, dict) and rule and not any(map(_is_option, rule.items())):
             rules |= _flatten_rules(rule, f"{prefix}{key}.")
         else:
             rules[prefix + key] = rule
     return rules
+
+
+def _is_option(entry: tuple[str, Any]) -> bool:
+    """An answer may have a field called `absent`, whose rule is `pupils.absent = "number"`."""
+    key, value = entry
+    names_a_rule = isinstance(value, dict) or value in get_args(Comparison)
+    return key in FieldRule.model_fields and not (key in ("absent", "day_first") and names_a_rule)

@@ -15,6 +15,8 @@ _TYPE_NAMES = {
     type(None): "null",
 }
 _IMPLIED = {"properties": "object", "items": "array", "prefixItems": "array"}
+_FINITE: dict[str, list[Any]] = {"boolean": [True, False], "null": [None]}
+_DEEPEST = 6  # references and alternatives, each of which may double the work
 
 
 def type_name(value: Any) -> str:
@@ -27,7 +29,8 @@ class Shape:
 
     def __init__(self, root: dict[str, Any] | None, nodes: list[Any] | None = None) -> None:
         self._root = root
-        self._nodes = list(_alternatives(root, [root] if nodes is None else nodes))
+        self._given = [root] if nodes is None else nodes
+        self._nodes = list(_alternatives(root, self._given))
         self._children: dict[str | int | None, Shape] = {}
 
     @cached_property
@@ -35,6 +38,12 @@ class Shape:
         """The values that `enum` and `const` list."""
         listed = [value for node in self._nodes for value in node.get("enum", ())]
         return listed + [node["const"] for node in self._nodes if "const" in node]
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """All the values that it can take, where the schema lists them. Otherwise none."""
+        given = [node for node in self._given if isinstance(node, dict)]
+        return _listed(self._root, {"anyOf": given}, ()) or []
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -79,12 +88,20 @@ class Shape:
             self._children[index] = Shape(self._root, nodes)
         return self._children[index]
 
+    @property
+    def innermost(self) -> "Shape":
+        """Itself, or the items of its lists, since a dotted path passes through those."""
+        shape = self
+        for _ in range(_DEEPEST):
+            shape = shape if shape.fields else shape.item(0)
+        return shape
+
     def at(self, field: str) -> "Shape | None":
         """The shape of a dotted path as [grading] writes it, which passes through lists."""
         shape = self
         for key in [field] if field in self.fields else field.split("."):
             if key not in shape.fields:
-                shape = shape.item(0)
+                shape = shape.item(0).innermost
             if key not in shape.fields:
                 return None
             shape = shape.field(key)
@@ -101,10 +118,31 @@ def _alternatives(root: Any, nodes: list[Any]) -> Iterator[dict[str, Any]]:
             for keyword in ("allOf", "anyOf", "oneOf"):
                 pending += node.get(keyword, [])[::-1]
             if "$ref" in node:
-                pending.append(_follow(root, node["$ref"]))
+                pending.append(follow(root, node["$ref"]))
 
 
-def _follow(root: Any, reference: str) -> Any:
+def _listed(root: Any, node: Any, within: tuple[int, ...]) -> list[Any] | None:
+    """None where `node` allows values that it does not list."""
+    if not isinstance(node, dict) or id(node) in within or len(within) > _DEEPEST:
+        return None
+    if "const" in node or "enum" in node:
+        return [node["const"]] if "const" in node else list(node["enum"])
+    within = (*within, id(node))
+    for keyword in ("anyOf", "oneOf"):
+        parts = [_listed(root, part, within) for part in node.get(keyword, ())]
+        if parts and None not in parts:
+            return [value for part in parts for value in part or ()]
+    for part in [follow(root, node.get("$ref", "")), *node.get("allOf", ())]:
+        if (values := _listed(root, part, within)) is not None:
+            return values
+    types = [named] if isinstance(named := node.get("type", "any"), str) else named
+    if set(types) <= _FINITE.keys():
+        return [value for name in types for value in _FINITE[name]]
+    return None
+
+
+def follow(root: Any, reference: str) -> Any:
+    """The object or list that a pointer within `root` leads to, if any."""
     anchor, *steps = unquote(reference).split("/")
     node = root if anchor == "#" else None
     for step in steps:

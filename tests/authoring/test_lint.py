@@ -7,6 +7,7 @@ import pytest
 from harness.api import check, load_suite
 from harness.authoring.lint import suite_errors
 from harness.suite.bundled import bundled_suites
+from harness.suite.configure import written_config
 from tests.support.commands import CASES, SCHEMA, write_suite
 from tests.support.tables import object_of
 
@@ -25,6 +26,11 @@ SCORE = [{!r}]
 def assess(case, answer):
     return {{"checks": {{"small": answer["total"] < 5}}}}
 """
+
+
+def has_own_cases(folder):
+    config = written_config(folder)
+    return not config.dataset and config.settings.method != "perplexity"
 
 
 def errors(folder, *cases, **parts):
@@ -110,7 +116,9 @@ def test_an_error_stops_a_command_before_it_writes(harness, tmp_path, command):
     assert [path.name for path in tmp_path.iterdir()] == ["s"]
 
 
-@pytest.mark.parametrize("name", bundled_suites())
+@pytest.mark.parametrize(
+    "name", [name for name, folder in bundled_suites().items() if has_own_cases(folder)]
+)
 def test_a_bundled_suite_has_no_error_or_warning(name):
     assert [str(f) for f in check(name) if f.severity != "note"] == []
 

@@ -112,7 +112,8 @@ def assert_same_grades(file, run):
     verdicts = [grade["outcome"] == "correct" for grade in ours.values()]
     assert [a["status"].endswith("PASSED") for a in theirs["assertions"]] == verdicts
     for assertion, grade in zip(theirs["assertions"], ours.values(), strict=True):
-        failed = ", ".join(name for name, passed in grade["checks"].items() if not passed)
+        outer = (name for name in grade["checks"] if "." not in name)  # it lists no nested field
+        failed = ", ".join(name for name in outer if not grade["checks"][name])
         assert assertion["expectation"].endswith(f"(failed: {failed})" if failed else "is correct")
     score = theirs["results"][0]["numericResult"].get("value", 0)
     assert score == pytest.approx(sum(verdicts) / len(verdicts))
