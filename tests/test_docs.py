@@ -1,5 +1,6 @@
 """The README and the manual, executed as they are written, on real models and servers."""
 
+import inspect
 import re
 import shlex
 import socket
@@ -8,7 +9,11 @@ from pathlib import Path
 import click
 import pytest
 
+from harness import api
 from harness.cli import main
+from harness.manifest import Manifest
+from harness.run.info import RunInfo
+from harness.run.record import Record
 from tests.support.commands import read_json
 from tests.support.pages import ROOT, blocks, follow, lines_of, opening, prose
 
@@ -89,6 +94,29 @@ def test_the_manual_has_at_most_twenty_pages_and_the_readme_lists_each():
     assert len(MANUAL) <= 20
 
 
+def named_in(page):
+    return set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", prose(ROOT / page)))))
+
+
+def test_the_python_page_has_every_public_name_and_argument():
+    assert set(api.__all__) - named_in("docs/python.md") == set()
+    written = dict(re.findall(r"`(\w+)\((.*?)\)`", prose(ROOT / "docs/python.md")))
+    for name in api.__all__:
+        if inspect.isfunction(function := getattr(api, name)):
+            arguments = set(inspect.signature(function).parameters) - {"observer"}
+            assert set(re.findall(r"\w+", written[name])) == arguments, name
+
+
+@pytest.mark.parametrize("document", [Manifest, RunInfo, Record])
+def test_the_formats_page_has_every_stored_key(document):
+    schema = document.model_json_schema()
+    # Other pages have the settings of format 1, the command's options and a message's keys.
+    elsewhere = {"Settings", "Selection", "Message", "ToolCall"}
+    models = [schema, *(model for name, model in schema["$defs"].items() if name not in elsewhere)]
+    keys = {key for model in models for key in model.get("properties", ())}
+    assert keys - named_in("docs/formats.md") == set()
+
+
 def command_named(name):
     command = main.get_command(click.Context(main), name)
     assert command, f"There is no `harness {name}`."
@@ -115,7 +143,7 @@ def test_every_command_in_a_sentence_has_the_options_that_it_is_given(page):
 def test_every_link_leads_to_a_file_and_a_heading(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / file if file else page
-        assert target.exists()
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
