@@ -14,6 +14,7 @@ from harness.documents import Model, brief
 from harness.errors import BadInput, Finding
 from harness.generation import Identity, Settings
 from harness.stored import Document, Recomputed, Since
+from harness.suite import seal
 from harness.suite.bundled import bundled_name, bundled_suites
 from harness.suite.cases import Case
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
@@ -181,6 +182,16 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
         yield Finding("cases", "only one of them and the manifest is sealed")
     parts = _parts(suite)
     changed = [key for key in manifest.parts | parts if manifest.parts.get(key) != parts.get(key)]
+    explained = set()
+    if manifest.sealed and "grading" in changed:
+        if {case.id for case in manifest.cases} != set(suite.cases.ids):
+            changed.remove("grading")  # its salt is that of all the cases, which are named below
+        elif _has_another_secret(manifest, suite):
+            yield Finding(
+                seal.FILE, "it is not the manifest's secret, or else every case has changed"
+            )
+            changed.remove("grading")
+            explained = {"expected", "details"}
     for key in changed:
         if key != "settings" or manifest.settings == suite.settings:
             digests = manifest.parts.get(key, "none"), parts.get(key, "none")
@@ -189,8 +200,13 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
     reworded = {"instructions", "template", "steps", "shots"} & set(changed)
     shaping = ("system_role", "chat", "method")
     moved = any(getattr(manifest.settings, key) != getattr(suite.settings, key) for key in shaping)
-    explained = {"request"} if reworded or moved else set()
+    explained |= {"request"} if reworded or moved else set()
     yield from _case_drift(manifest, suite, explained)
+
+
+def _has_another_secret(manifest: Manifest, suite: Suite) -> bool:
+    pairs = ((was, _freeze_case(suite, suite.cases[was.id])) for was in manifest.cases)
+    return all(was.expected != now.expected and was.details != now.details for was, now in pairs)
 
 
 def _case_drift(manifest: Manifest, suite: Suite, explained: set[str]) -> Iterator[Finding]:
@@ -237,7 +253,10 @@ def _parts(suite: Suite) -> dict[str, str]:
     if suite.shots is not None:
         parts["shots"] = digest_of([shot.plain() for shot in suite.shots])
     # Without its defaults, so that an option added later leaves earlier digests as they are.
-    parts["grading"] = digest_of(suite.config.grading.model_dump(exclude_defaults=True))
+    grading: Any = suite.config.grading.model_dump(exclude_defaults=True)
+    if suite.sealed:  # its baseline counts right answers, and its blanks tell of some
+        grading = [sorted(case.salt or "" for case in suite.cases), grading]
+    parts["grading"] = digest_of(grading)
     parts["settings"] = digest_of(suite.settings.plain())
     return parts
 

@@ -12,10 +12,10 @@ from pydantic_core import to_jsonable_python
 from harness import manifest as manifests
 from harness.api.models import open_model
 from harness.authoring.lint import suite_errors
-from harness.documents import check_value, write_json
+from harness.documents import check_value
 from harness.errors import BadInput, Finding, Mismatch
 from harness.generation import RuntimeOptions
-from harness.manifest import FrozenModel, Manifest
+from harness.manifest import Manifest
 from harness.runner.attempt import Observer
 from harness.suite import load
 from harness.suite.bundled import find_suite
@@ -86,10 +86,11 @@ def load_suites(
     """
     if not any(shape.values()):
         return list(suites)
+    asked = shape.pop("variant", None)
     return [
-        load_suite(suite, observer=observer, **shape | {"variant": variant})
+        load_suite(suite, variant=variant, observer=observer, **shape)
         for suite in suites
-        for variant in _variants(suite, shape.get("variant"))
+        for variant in _variants(suite, asked)
     ]
 
 
@@ -187,37 +188,6 @@ def _shot_findings(suite: Suite) -> Iterator[Finding]:
         yield from scored_shots(suite.cases, suite.shots, allowed=suite.settings.allow_duplicates)
 
 
-def freeze(
-    suite: Suite | str | Path,
-    models: Sequence[str] = (),
-    *,
-    out: str | Path | None = None,
-    host: str | None = None,
-    sign: str | Path | None = None,
-    observer: Observer | None = None,
-) -> Path:
-    """Write the suite's manifest and return its path. `models` are chosen in advance."""
-    from harness.publish import signing
-
-    observer = observer or Observer()
-    signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write
-    suite = _checked(suite, observer)
-    if suite.folder is None:
-        raise BadInput("A manifest points to its suite's folder, and this suite has none.")
-    chosen = []
-    for model in map(ModelSpec.parse, models):
-        with open_model(model, RuntimeOptions(host=host), observer) as backend:
-            chosen.append(FrozenModel(**backend.identity.model_dump(include={"model", "weights"})))
-    manifest = manifests.freeze(suite, chosen)
-    path = Path(out) if out else _default_path(suite, manifest)
-    if (replaced := _digest_at(path)) not in (None, manifest.digest):
-        observer.notify(f"{path} held {replaced}, which this replaces.")
-    write_json(path, manifest.but(source=manifests.source_of(suite, path)).plain())
-    if signer:
-        observer.notify(f"Signed in {signing.sign(path, 'manifest', signer)}")
-    return path
-
-
 def _is_manifest(path: Path) -> bool:
     return path.name != "suite.toml" and (path.is_file() or path.suffix == ".json")
 
@@ -228,7 +198,7 @@ def frozen(
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
     observer = observer or Observer()
     if isinstance(target, Suite) or not _is_manifest(Path(target)) or any(shape.values()):
-        suite = _checked(target, observer, trust_code=trust_code, **shape)
+        suite = checked(target, observer, trust_code=trust_code, **shape)
         if suite.lacks_rules and (any(shape.values()) or not suite.config.resolved):
             raise BadInput(f"Only its code can shape {target}, and {UNTRUSTED}")
         return suite, manifests.freeze(suite)
@@ -261,7 +231,7 @@ def _json_data(value: Any, where: str) -> Any:
     return data
 
 
-def _checked(target: Target, observer: Observer, **options: Any) -> Suite:
+def checked(target: Target, observer: Observer, **options: Any) -> Suite:
     suite = (
         target if isinstance(target, Suite) else load_suite(target, observer=observer, **options)
     )
@@ -275,20 +245,3 @@ def _checked(target: Target, observer: Observer, **options: Any) -> Suite:
     if (more := len(warnings) - _SHOWN_WARNINGS) > 0:
         observer.notify(f"`harness check` lists {more:,} more such warnings.")
     return suite
-
-
-def _default_path(suite: Suite, manifest: Manifest) -> Path:
-    """The plain name goes to the suite as written, and never at an earlier manifest's expense."""
-    plain = Path("manifests", f"{suite.name}.json")
-    if suite.selection == Selection() and _digest_at(plain) in (None, manifest.digest):
-        return plain
-    return plain.with_name(f"{suite.name}-{manifest.digest.removeprefix('sha256:')[:12]}.json")
-
-
-def _digest_at(path: Path) -> str | None:
-    if not path.exists() or (path.is_file() and not path.stat().st_size):
-        return None
-    try:
-        return manifests.read_manifest(path).digest
-    except BadInput:
-        raise BadInput(f"{path} exists and is not a manifest. Choose another file.") from None

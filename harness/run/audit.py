@@ -30,6 +30,7 @@ class RecordAudit:
             yield Finding(where, "a foreign record: it is another run's", self._info.id, record.run)
         if (digest := record.content_digest()) != record.digest:
             yield Finding(where, "the output was edited", record.digest, digest)
+        yield from self._reuse_findings(where, record)
         turns = record.turns
         if len(turns) != len(suite.step_schemas):
             counts = str(len(suite.step_schemas)), str(len(turns))
@@ -53,6 +54,15 @@ class RecordAudit:
                 if (case_id, repeat) not in self.seen:
                     where = f"records.jsonl, {record_name(case_id, repeat)}"
                     yield Finding(where, "a dropped record: it is missing")
+
+    def _reuse_findings(self, where: str, record: Record) -> Iterator[Finding]:
+        if not (first := record.reused):
+            return
+        if (digest := record.original_digest()) != first.digest:
+            problem = f"the output is not the one that it reuses from the run {first.run}"
+            yield Finding(where, problem, first.digest, digest)
+        if all(earlier.run != first.run for earlier in self._info.reuse or ()):
+            yield Finding(where, f"it reuses the run {first.run}, which run.json does not list")
 
     def _grade_findings(self, where: str, regraded: Grade, stored: Grade) -> Iterator[Finding]:
         want, have = regraded.plain(), stored.plain()

@@ -1,7 +1,7 @@
 """One attempt of one model at one manifest, from its first record to its seal."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +14,20 @@ from harness.grading.grader import Grader
 from harness.manifest import Manifest
 from harness.run.counting import summarize
 from harness.run.folder import Run
-from harness.run.info import WHOLE, Interruption, Plan, RunInfo, Status, now
-from harness.run.record import Turn, new_record
+from harness.run.info import WHOLE, Earlier, Interruption, Plan, RunInfo, Status, now
+from harness.run.record import Reused, Turn, new_record
 from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter, create_run, require_unused
 from harness.runner.preflight import preflight
 from harness.runner.resume import recover, require_same_manifest, require_same_model
+from harness.runner.reuse import Reuse, find_reuse
 from harness.runner.turns import Job, all_jobs, converse
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 
 _ADDRESS = re.compile(r"\b[a-z]+://[^\s'\"]*[^\s'\".,:)]|\b[\w.-]*[.a-z][\w-]*:\d{2,5}\b(?!\w)")
 _FOLDERS = re.compile(r"(?<![\w:])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][^\s/\\'\"]+)+[/\\]")
+_SHOWN_REFUSALS = 3
 
 
 class Observer:
@@ -46,10 +48,12 @@ def run_manifest(
     resume: bool = False,
     observer: Observer | None = None,
     plan: Plan | None = None,
+    sources: Sequence[Run] = (),
 ) -> Run:
     """Run to the end, or raise with the finished records on disk and no score.
 
     With `resume`, continue the run in `folder` if there is one. `plan` is that of its sweep.
+    `sources` are verified runs, whose generations are taken wherever they fit.
     """
     observer = observer or Observer()
     require_admitted(manifest, backend.identity)
@@ -65,12 +69,16 @@ def run_manifest(
         observer.notify(warning)
     if confirmed.unenforced:
         observer.notify(f"Checked only after generation: {', '.join(confirmed.unenforced)}.")
-    info = new_info(suite, manifest, backend.identity, confirmed, plan=plan)
+    reuse = _reuse(suite, manifest, backend.identity, sources, earlier, observer)
+    confirmed, lineage = reuse.with_caveats(confirmed), reuse.lineage(suite)
+    info = new_info(suite, manifest, backend.identity, confirmed, plan=plan, reuse=lineage)
     if not earlier:
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
         recorder = Recorder(suite, writer, recover(suite, writer, info) if earlier else info)
         done = {(case, row.repeat) for case, rows in recorder.graded.items() for row in rows}
+        recorder.record_all(reuse.conversations(done))
+        done |= reuse.jobs
         total = len(suite.cases) * suite.settings.repeats
         jobs = (job for job in all_jobs(suite) if job not in done)
 
@@ -80,9 +88,38 @@ def run_manifest(
         advance()
         if isinstance(backend, Batching):
             backend.on_progress = advance
-            recorder.engine = backend
+            recorder.engine = backend if len(done) < total else None
         recorder.record_all(converse(suite, backend, jobs), advance, backend.confirm)
         return recorder.seal("complete")
+
+
+def _reuse(
+    suite: Suite,
+    manifest: Manifest,
+    identity: Identity,
+    sources: Sequence[Run],
+    earlier: Run | None,
+    observer: Observer,
+) -> Reuse:
+    notes = []
+    if earlier and earlier.info.status != "unavailable":  # its id covers the runs that it reuses
+        named = {each.run for each in earlier.info.reuse or ()}
+        others = [run for run in sources if run.info.id not in {*named, earlier.info.id}]
+        notes = [
+            f"Nothing is reused from {run.folder}: this run began without it." for run in others
+        ]
+        sources = [run for run in sources if run.info.id in named]
+    reuse = find_reuse(suite, manifest, identity, sources)
+    notes += reuse.refused
+    for note in notes[:_SHOWN_REFUSALS]:
+        observer.notify(note)
+    if (more := len(notes) - _SHOWN_REFUSALS) > 0:
+        observer.notify(f"Nor is anything reused from {more} more.")
+    if reuse.jobs:
+        total, taken = len(suite.cases) * suite.settings.repeats, len(reuse.jobs)
+        folders = ", ".join(str(run.folder) for run, _ in reuse.given)
+        observer.notify(f"Reusing {taken:,} of {total:,} answers from {folders}.")
+    return reuse
 
 
 def require_admitted(manifest: Manifest, identity: Identity) -> None:
@@ -121,6 +158,7 @@ def new_info(
     confirmed: Preflight,
     origin: Literal["harness", "elsewhere"] = "harness",
     plan: Plan | None = None,
+    reuse: list[Earlier] | None = None,
 ) -> RunInfo:
     info = RunInfo.new(
         id="",
@@ -133,6 +171,7 @@ def new_info(
         preflight=confirmed,
         started=now(),
         sweep=plan,
+        reuse=reuse,
         diagnostics=suite.diagnostics,
     )
     return info.but(id=info.content_id())
@@ -152,13 +191,13 @@ class Recorder:
 
     def record_all(
         self,
-        conversations: Iterable[tuple[Job, list[Turn]]],
+        conversations: Iterable[tuple[Job, list[Turn]] | tuple[Job, list[Turn], Reused]],
         after_each: Callable[[], None] = lambda: None,
         after_all: Callable[[], None] = lambda: None,
     ) -> None:
         try:
-            for job, turns in conversations:
-                self._record(job, turns)
+            for conversation in conversations:
+                self._record(*conversation)
                 after_each()
             after_all()
         except (HarnessError, OSError, KeyboardInterrupt) as error:
@@ -169,7 +208,13 @@ class Recorder:
                 raise
             advice = "Continue it with --resume." if self._info.origin == "harness" else ""
             if isinstance(error, RulesError):
-                advice = "Its last record keeps the generation that could not be graded."
+                again = (
+                    f"run again with --reuse {self._writer.folder}" if advice else "grade again."
+                )
+                advice = (
+                    "Its last record keeps the generation that could not be graded. "
+                    f"Mend rules.py, and {again}"
+                )
             raise InfrastructureError(
                 f"{reason}\nThe run in {self._writer.folder} stopped after {self.answered} "
                 f"records and has no score. {advice}"
@@ -188,14 +233,14 @@ class Recorder:
         self._writer.seal(info, totals)
         return Run.just_sealed(self._writer.folder, self._suite, self.graded, totals)
 
-    def _record(self, job: Job, turns: list[Turn]) -> None:
+    def _record(self, job: Job, turns: list[Turn], reused: Reused | None = None) -> None:
         grade = None
         try:
             grade = self._grader.grade(self._suite.cases[job[0]], [t.generation for t in turns])
         finally:
             # Text from a file can be read again, so only a model's is flushed record by record.
-            durable = self._info.origin == "harness"
-            record = new_record(self._info.id, *job, turns, grade)
+            durable = self._info.origin == "harness" and not reused
+            record = new_record(self._info.id, *job, turns, grade, reused)
             self._writer.append(record, durable=durable)
         self.answered += add_row(self.graded, self._suite, record)
 

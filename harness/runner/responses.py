@@ -1,4 +1,4 @@
-"""Make a run from text that was produced elsewhere."""
+"""Make a run with no model: from text that was produced elsewhere, or from an earlier run."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,12 +9,13 @@ from pydantic import Field
 from harness import limits
 from harness.documents import Model, suggest
 from harness.errors import BadInput, Finding
-from harness.generation import Finish, Generation, Identity, Preflight
+from harness.generation import Finish, Generation, Identity, Preflight, Scored
 from harness.manifest import Manifest
 from harness.run.folder import Run
 from harness.run.record import Turn, record_name
 from harness.run.writer import RunWriter, create_run, run_folder
 from harness.runner.attempt import Recorder, new_info, require_admitted
+from harness.runner.reuse import find_reuse, other_requests
 from harness.runner.turns import Job, all_jobs
 from harness.suite.model import Suite
 from harness.thoughts import thought_apart
@@ -28,6 +29,7 @@ class Response(Model):
 
     case: str | int
     text: str
+    choices: list[Scored] | None = None  # for likelihood in the case's order; for perplexity one
     repeat: Count = 0
     earlier: list[str] = []  # the text of the turns before the last, in a suite with steps
     finish: Finish = "unknown"
@@ -63,16 +65,50 @@ def grade_responses(
         missing = [record_name(*job) for job in all_jobs(suite) if job not in answered]
         if not missing:
             return recorder.seal("complete")
-        more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
-        reason = f"There is no response to {'; '.join(missing[:10])}{more}."
-        return recorder.seal("incomplete", reason)
+        return recorder.seal("incomplete", f"There is no response to {_some(missing)}.")
+
+
+def grade_again(
+    suite: Suite, manifest: Manifest, source: Run, name: str | None, out: str | Path | None
+) -> Run:
+    """The generations of a verified run, under today's expected answers and rules."""
+    identity = source.info.identity
+    require_admitted(manifest, identity)
+    reuse = find_reuse(suite, manifest, identity, [source])
+    if missing := [record_name(*job) for job in all_jobs(suite) if job not in reuse.jobs]:
+        why = other_requests(source.manifest, manifest)
+        why = why or f"it did not get or answer the request of {_some(missing)}"
+        advice = f"To generate what it lacks, use `harness run` with --reuse {source.folder}."
+        if source.info.origin == "elsewhere":
+            advice = "Grade a file that has a response to every case."
+        raise BadInput(
+            f"The run in {source.folder} cannot be graded on this suite: {why}. {advice}"
+        )
+    identity = identity.but(model=name or identity.model)
+    made = source.info.preflight, source.info.origin
+    info = new_info(suite, manifest, identity, *made, reuse=reuse.lineage(suite))
+    with run_folder(out, suite.name, identity.model) as folder:
+        create_run(folder, suite, manifest, info)
+    with RunWriter(folder) as writer:
+        recorder = Recorder(suite, writer, info)
+        recorder.record_all(reuse.conversations())
+        return recorder.seal("complete")
+
+
+def _some(names: list[str]) -> str:
+    return "; ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
+def _response(suite: Suite, row: Any, place: str) -> Response:
+    scored = suite.settings.method != "generate" and isinstance(row, dict)
+    return Response.parse({"text": ""} | row if scored else row, place)
 
 
 def _check_rows(suite: Suite, rows: Rows) -> dict[Job, str]:
     places: dict[Job, str] = {}
     faults: list[Finding] = []
     for place, row in rows():
-        response = Response.parse(row, place)
+        response = _response(suite, row, place)
         if problem := _problem(suite, response, places, hint=len(faults) < 3):
             faults.append(Finding(place, problem))
         places.setdefault(response.job, place)
@@ -90,6 +126,8 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
         return f"{record_name(case, repeat)} was already answered in {places[response.job]}"
     if repeat >= suite.settings.repeats:
         return f"repeat must be below {suite.settings.repeats}; --set repeats=N allows more"
+    if problem := _method_problem(suite, response):
+        return problem
     if len(response.earlier) != len(suite.step_schemas) - 1:
         return f"`earlier` must hold the text of {len(suite.step_schemas) - 1} earlier turns"
     if max(map(len, [response.text, *response.earlier])) > limits.RESPONSE_CHARS:
@@ -97,12 +135,25 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
     return None
 
 
+def _method_problem(suite: Suite, response: Response) -> str | None:
+    if (method := suite.settings.method) == "generate":
+        if response.choices is not None:
+            return "`choices` are for a suite with method = likelihood, and this one grades `text`"
+        return None
+    due = len(suite.cases[response.job[0]].choices or ()) if method == "likelihood" else 1
+    if len(response.choices or ()) != due:
+        each = '{"logprob": -3.2, "tokens": 2}'
+        return f"method = {method} needs `choices`: a list of {due}, each like {each}"
+    return f"method = {method} writes no text" if response.text or response.thinking else None
+
+
 def _conversations(suite: Suite, rows: Rows) -> Iterator[tuple[Job, list[Turn]]]:
     for place, row in rows():
-        response = Response.parse(row, place)
+        response = _response(suite, row, place)
         case = suite.cases[response.job[0]]
         generations = [Generation(text=text, finish="unknown") for text in response.earlier]
-        generations.append(Generation(**response.model_dump(exclude={"case", "repeat", "earlier"})))
+        said = response.model_dump(exclude={"case", "repeat", "earlier", "choices"})
+        generations.append(Generation(**said, choices=response.choices))
         generations = [thought_apart(g, opened=suite.settings.thinking) for g in generations]
         turns = []
         for step, generation in enumerate(generations):

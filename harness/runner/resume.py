@@ -37,7 +37,9 @@ def require_same_manifest(run: Run, manifest: Manifest) -> None:
         del document["digest"], document["source"]
         document["cases"] = {case.pop("id"): case for case in document["cases"]}
     changes = list(value_findings("the manifest", "it has changed", before, after))
-    _refuse(run, "the suite or its settings have changed since it began", changes)
+    kept = f" To keep its answers there, give --reuse {run.folder} in place of --resume."
+    kept *= run.info.status != "unavailable"
+    _refuse(run, "the suite or its settings have changed since it began", changes, kept)
 
 
 def require_same_model(run: Run, identity: Identity) -> None:
@@ -87,6 +89,6 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
     return info
 
 
-def _refuse(run: Run, why: str, findings: list[Finding]) -> None:
-    advice = "Undo the change, or start a new run in another folder."
+def _refuse(run: Run, why: str, findings: list[Finding], more: str = "") -> None:
+    advice = f"Undo the change, or start a new run in another folder.{more}"
     raise Mismatch.over(findings, f"The run in {run.folder} cannot be continued: {why}", advice)

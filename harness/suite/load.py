@@ -79,7 +79,7 @@ def load_suite(
     as_stored = config.resolved or (frozen is not None and frozen.grading_version < 3)
     rows = Rows(config, _read_schema(folder, config, as_stored), rules)
     if config.dataset and not config.resolved:
-        rows.published = PublishedRows(config.dataset, frozen and frozen.revision, notify)
+        rows.published = PublishedRows(config.dataset, frozen.revision if frozen else None, notify)
     stored = config.resolved and not selection.cases
     cases, faults = rows.sorted_out(rows.cases(folder, selection), stored=stored)
     if not cases and not faults:
@@ -92,8 +92,9 @@ def load_suite(
         cases = cases if stored else with_shots(cases, pool, count, config.shots)
     if not faults and (subset := subset_of(cases, selection, _seed(folder, config, selection))):
         config, cases = config.but(subset=subset), select(cases, subset)
-    if not config.resolved and (frozen.sealed if frozen else (folder / seal.FILE).exists()):
-        cases = seal.salted(cases, folder)
+    if not config.resolved:
+        sealed = frozen.sealed if frozen else (folder / seal.FILE).exists()
+        cases = seal.salted(cases, folder) if sealed else seal.unsalted(cases)
     if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
         config = config.but(grading=config.grading.but(baseline=_baseline(cases, rules)))
     if rows.seen.blank and not as_stored:
@@ -112,7 +113,7 @@ def load_suite(
         rules=rules,
         folder=folder,
         selection=selection,
-        frozen_version=frozen and frozen.grading_version,
+        frozen_version=frozen.grading_version if frozen else None,
         shots=None if pool is None else shown_shots(cases, pool, count, config.shots),
         unused_columns=frozenset(rows.seen.unused),
     )

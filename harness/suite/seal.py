@@ -3,8 +3,11 @@
 Each case gets a salt of its own. So a run of some cases, which holds their salts, reveals no other.
 """
 
+import os
 import re
 import secrets
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from harness.digest import digest_of
@@ -20,7 +23,8 @@ class NoSecret(BadInput):
 
 
 def create_secret(folder: Path) -> None:
-    with (folder / FILE).open("x", encoding="utf-8") as file:
+    private = partial(os.open, mode=0o600)
+    with open(folder / FILE, "x", encoding="utf-8", opener=private) as file:
         print(secrets.token_hex(32), file=file)
 
 
@@ -33,3 +37,10 @@ def salted(cases: CaseList, folder: Path) -> CaseList:
         (place, case.but(salt=digest_of([secret, case.id])[-32:]))
         for place, case in cases.located()
     )
+
+
+def unsalted(cases: CaseList) -> CaseList:
+    """Rows that were copied from a sealed run bring its salts, which seal nothing here."""
+    if not any(case.salt for case in islice(cases, 1)):
+        return cases
+    return CaseList((place, case.but(salt=None)) for place, case in cases.located())

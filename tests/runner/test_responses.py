@@ -67,3 +67,39 @@ def test_both_turns_are_recorded_and_graded_as_one_answer(harness):
     assert record["earlier"][0]["request"]["answer_schema"]["required"] == ["total"]
     assert record["grade"]["outcome"] == "correct"
     harness("verify", "run")
+
+
+CHOICES = [{"id": "q", "input": "The sky is", "choices": ["green", "blue"], "expected": "blue"}]
+LIKELIHOOD = '[settings]\nmethod = "likelihood"'
+GREEN, BLUE = {"logprob": -7.5, "tokens": 1}, {"logprob": -1, "tokens": 1}
+
+
+def test_log_probabilities_from_elsewhere_are_graded(harness):
+    write_suite("s", CHOICES, None, LIKELIHOOD)
+    write_lines("r.jsonl", [{"case": "q", "choices": [GREEN, BLUE]}])
+    harness("grade", "s", "--responses", "r.jsonl", "--name", "m", "--out", "run")
+    (record,) = read_lines("run/records.jsonl")
+    assert (record["generation"]["choices"], record["grade"]["outcome"]) == (
+        [GREEN, BLUE],
+        "correct",
+    )
+    harness("verify", "run")
+
+
+@pytest.mark.parametrize(
+    ("toml", "row", "message"),
+    [
+        (LIKELIHOOD, {"text": "blue"}, "needs `choices`: a list of 2"),
+        (LIKELIHOOD, {"choices": [BLUE]}, "needs `choices`: a list of 2"),
+        (LIKELIHOOD, {"choices": [GREEN, BLUE], "text": "blue"}, "writes no text"),
+        (LIKELIHOOD, {"choices": [GREEN, {"logprob": 0.9, "tokens": 1}]}, "logprob"),
+        ("", {"choices": [GREEN, BLUE], "text": "B"}, "this one grades `text`"),
+        ("", {}, "'text' is missing"),
+    ],
+)
+def test_a_response_must_fit_the_method(harness, toml, row, message):
+    write_suite("s", CHOICES, None, toml)
+    write_lines("r.jsonl", [{"case": "q"} | row])
+    assert (
+        message in harness("grade", "s", "--responses", "r.jsonl", "--name", "m", status=2).stderr
+    )

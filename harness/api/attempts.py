@@ -1,0 +1,115 @@
+"""Lay out the runs that one command makes: each model on each suite, with a folder for each."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.api.models import DEFAULT_MODEL, locate
+from harness.manifest import Manifest
+from harness.run.folder import Run, runs_in
+from harness.run.writer import slug
+from harness.runner.attempt import Observer, existing_run
+from harness.runner.resume import as_begun
+from harness.suite.config import BASE
+from harness.suite.model import Suite
+from harness.weights import ModelSpec
+
+Frozen = tuple[Suite, Manifest]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    suite: Suite
+    manifest: Manifest
+    place: Path | None  # None: a new folder under results/
+    begun: Run | None  # the run that it continues
+
+
+def plan_attempts(
+    suites: Sequence[Frozen],
+    models: Sequence[ModelSpec],
+    out: str | Path | None,
+    resume: bool,
+    observer: Observer,
+) -> list[tuple[ModelSpec, list[Attempt]]]:
+    """Each model with its attempts. A folder that cannot be used is refused here, before any work.
+
+    With no `models`, each manifest gets those that it chose.
+    """
+    chosen = [list(models) or _chosen_by(manifest) for _, manifest in suites]
+    if not all(chosen):
+        chosen = [specs or [DEFAULT_MODEL] for specs in chosen]
+        observer.notify(
+            f"No model was named, so this uses {DEFAULT_MODEL}: a small demonstration model. "
+            "Expect a low score, and name your own with -m."
+        )
+    specs = list(models) or list(dict.fromkeys(spec for each in chosen for spec in each))
+    shelves = list(_shelves([manifest for _, manifest in suites]))
+    # An earlier run belongs to the manifest that it has, if that is among today's.
+    taken, digests = set[Path](), {manifest.digest for _, manifest in suites}
+    plan = []
+    for spec, own in zip(specs, _numbered([slug(spec.shown) for spec in specs]), strict=True):
+        attempts = []
+        for (suite, manifest), shelf, wanted in zip(suites, shelves, chosen, strict=True):
+            if spec not in wanted:
+                continue
+            place = None if out is None else Path(out, shelf, own if len(specs) > 1 else "")
+            if out is None and resume:
+                place = _earlier_attempt(manifest, spec.shown, digests, taken)
+                taken |= {place} if place else set()
+            attempts.append(_attempt(suite, manifest, place, resume))
+        plan.append((spec, attempts))
+    return plan
+
+
+def _chosen_by(manifest: Manifest) -> list[ModelSpec]:
+    return [locate(chosen.model, chosen.weights) for chosen in manifest.models]
+
+
+def _attempt(suite: Suite, manifest: Manifest, place: Path | None, resume: bool) -> Attempt:
+    begun = Run(place) if resume and place and (place / "run.json").exists() else None
+    if begun:
+        suite, manifest = as_begun(suite, manifest, begun)
+    if place:
+        existing_run(place, manifest, resume=resume)
+    return Attempt(suite, manifest, place, begun)
+
+
+def _shelves(manifests: list[Manifest]) -> Iterator[str]:
+    """Where each goes under --out: by suite if there are several, and then by variant."""
+    variants = {m.suite: {o.variant for o in manifests if o.suite == m.suite} for m in manifests}
+    names = []
+    for manifest in manifests:
+        parts = [slug(manifest.suite)] * (len(variants) > 1)
+        parts += [manifest.variant or BASE] * (len(variants[manifest.suite]) > 1)
+        names.append("/".join(parts) or (slug(manifest.suite) if len(manifests) > 1 else ""))
+    return _numbered(names)
+
+
+def _numbered(names: list[str]) -> Iterator[str]:
+    """Also apart on a file system that ignores case."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[key := name.casefold()] += 1
+        yield name + (f"-{seen[key]}" if seen[key] > 1 else "")
+
+
+def _earlier_attempt(
+    manifest: Manifest, name: str, digests: Container[str], taken: Container[Path]
+) -> Path | None:
+    """What --resume means without --out: the model's latest attempt, unfinished ones first.
+
+    An unfinished attempt at another manifest is returned too, so that resuming after a change
+    is refused and does not quietly start again.
+    """
+    found = []
+    for run in runs_in(Path("results", manifest.suite)):
+        if run.info.identity.model != name or run.folder in taken:
+            continue
+        same = run.info.manifest == manifest.digest
+        unfinished = run.info.status in ("running", "incomplete")
+        changed = unfinished and run.info.manifest not in digests
+        if same or (changed and run.manifest.variant == manifest.variant):
+            found.append((same and unfinished, run.info.started, run.folder))
+    return max(found)[2] if found else None

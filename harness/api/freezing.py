@@ -1,0 +1,136 @@
+"""Write a suite's manifest, sealed or not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness import manifest as manifests
+from harness.api.models import open_model
+from harness.api.suites import Target, checked
+from harness.documents import write_json
+from harness.errors import BadInput
+from harness.generation import RuntimeOptions
+from harness.manifest import FrozenModel, Manifest
+from harness.runner.attempt import Observer
+from harness.suite import seal as secret
+from harness.suite.bundled import bundled_name
+from harness.suite.config import Selection
+from harness.suite.model import Suite
+from harness.weights import ModelSpec
+
+_REVEALING = (
+    "A manifest reveals short answers, such as labels and numbers: anyone can hash their guesses. "
+    "To post it before its cases, freeze with --seal."
+)
+
+
+def freeze(
+    suite: Target,
+    models: Sequence[str] = (),
+    *,
+    out: str | Path | None = None,
+    host: str | None = None,
+    sign: str | Path | None = None,
+    seal: bool = False,
+    observer: Observer | None = None,
+) -> Path:
+    """Write the suite's manifest and return its path. `models` are chosen in advance.
+
+    `seal` puts a secret into the suite's folder. While it is there, every manifest of the suite is
+    sealed, and reveals no expected answer.
+    """
+    return freeze_each(
+        [suite], models, out=out, host=host, sign=sign, seal=seal, observer=observer
+    )[0]
+
+
+def freeze_each(
+    suite: Sequence[Target],
+    models: Sequence[str] = (),
+    *,
+    out: str | Path | None = None,
+    host: str | None = None,
+    sign: str | Path | None = None,
+    seal: bool = False,
+    observer: Observer | None = None,
+) -> list[Path]:
+    """The same for the variants of one suite. For several, `out` is a folder."""
+    from harness.publish import signing
+
+    observer = observer or Observer()
+    signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write
+    suites = [checked(each, observer) for each in suite]
+    if len({each.folder for each in suites}) != 1:
+        raise BadInput("Freeze one suite at a time, with as many of its variants as you like.")
+    if (folder := suites[0].folder) is None:
+        raise BadInput("A manifest points to its suite's folder, and this suite has none.")
+    several = len(suites) > 1
+    if out and several and (Path(out).suffix == ".json" or Path(out).is_file()):
+        raise BadInput("Each variant has a manifest of its own. Give -o a folder for them.")
+    if out and not several:
+        _digest_at(Path(out))
+    chosen = []
+    for model in map(ModelSpec.parse, models):
+        with open_model(model, RuntimeOptions(host=host), observer) as backend:
+            chosen.append(FrozenModel(**backend.identity.model_dump(include={"model", "weights"})))
+    if seal or suites[0].sealed:
+        suites = _sealed(suites, folder, observer)
+    elif not bundled_name(folder) or suites[0].selection.cases:  # bundled answers are public
+        observer.notify(_REVEALING)
+
+    paths = []
+    for each in suites:
+        manifest = manifests.freeze(each, chosen)
+        path = (
+            Path(out) if out and not several else _named(each, manifest, Path(out or "manifests"))
+        )
+        if (replaced := _digest_at(path)) not in (None, manifest.digest):
+            observer.notify(f"{path} held {replaced}, which this replaces.")
+        write_json(path, manifest.but(source=manifests.source_of(each, path)).plain())
+        if signer:
+            observer.notify(f"Signed in {signing.sign(path, 'manifest', signer)}")
+        paths.append(path)
+    return paths
+
+
+def _sealed(suites: list[Suite], folder: Path, observer: Observer) -> list[Suite]:
+    first = suites[0]
+    if bundled_name(folder):
+        raise BadInput(
+            f"{first.name} is a bundled suite, which is public and cannot keep a secret. For cases "
+            f"of your own, copy {folder} and seal the copy."
+        )
+    if first.config.resolved:
+        if first.sealed:
+            return suites
+        raise BadInput(f"{folder} is a run's snapshot, which never changes. Seal the suite itself.")
+    if (key := first.selection.stratify) and not any(case.group(key) for case in first.cases):
+        raise BadInput(
+            f"Which cases --stratify {key} draws would tell of their answers, so such a sample "
+            "cannot be sealed. Stratify by family or a key of meta, or not at all."
+        )
+    if not (folder / secret.FILE).exists():
+        secret.create_secret(folder)
+    observer.notify(
+        f"Sealed with {folder / secret.FILE}. Keep that file with the suite, and publish it with "
+        "the cases. A run contains the cases and their answers."
+    )
+    return [replace(suite, cases=secret.salted(suite.cases, folder)) for suite in suites]
+
+
+def _named(suite: Suite, manifest: Manifest, folder: Path) -> Path:
+    """The plain name goes to the suite as written, and never at an earlier manifest's expense."""
+    stem = suite.name + (f"-{manifest.variant}" if manifest.variant else "")
+    plain, whole = folder / f"{stem}.json", suite.selection.but(variant=None) == Selection()
+    if whole and _digest_at(plain) in (None, manifest.digest):
+        return plain
+    return folder / f"{stem}-{manifest.digest.removeprefix('sha256:')[:12]}.json"
+
+
+def _digest_at(path: Path) -> str | None:
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return None
+    try:
+        return manifests.read_manifest(path).digest
+    except BadInput:
+        raise BadInput(f"{path} exists and is not a manifest. Choose another file.") from None

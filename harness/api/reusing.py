@@ -1,0 +1,53 @@
+"""Open the runs that are to be reused, and point out one that could be."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import BadInput, Mismatch
+from harness.generation import Identity
+from harness.manifest import Manifest
+from harness.run.folder import Run, find_runs, runs_in
+from harness.runner.reuse import best_to_reuse, other_model
+from harness.verify.contents import find_contents
+from harness.verify.runs import verify_run
+
+Sources = Run | str | Path | Sequence[Run | str | Path]
+
+_LATEST = 8  # earlier runs of the model whose manifests are read for a hint
+
+
+def checked_sources(sources: Sources) -> list[Run]:
+    """The runs at or under each path, in that order. Raises unless all of them verify."""
+    several = [sources] if isinstance(sources, Run | str | Path) else sources
+    folders = find_contents([s.folder if isinstance(s, Run) else s for s in several])[1]
+    for folder in folders:
+        # Its rules.py need not run: only the generations are taken, and they are graded anew.
+        if findings := verify_run(folder).findings:
+            what = f"The run in {folder} does not verify, so nothing can be taken from it"
+            raise Mismatch.over(findings, what, "Restore it, or leave it out.", 5)
+    return list(map(Run, folders))
+
+
+def reuse_hint(manifest: Manifest, identity: Identity, folder: Path) -> str | None:
+    """Looks under results/ and beside `folder`. A run of the same manifest is a wanted repeat."""
+    near = list(runs_in(folder.parent))
+    for found in find_runs(Path("results")):
+        with suppress(BadInput, OSError):
+            near.append(Run(found))
+    fitting = {
+        run.info.id: run
+        for run in sorted(near, key=lambda run: run.info.started, reverse=True)
+        if run.info.suite == manifest.suite
+        and run.info.manifest != manifest.digest
+        and not other_model(run.info.identity, identity)
+    }
+    with suppress(BadInput, OSError):  # a damaged neighbour is no reason not to run
+        if best := best_to_reuse(manifest, identity, list(fitting.values())[:_LATEST]):
+            option = f"--reuse {shlex.quote(str(best[0].folder))}"
+            return (
+                f"This model has already answered {best[1]:,} of these {len(manifest.cases):,} "
+                f"cases. To generate only the others, add: {option}"
+            )
+    return None

@@ -1,0 +1,189 @@
+"""Take generations from earlier runs, wherever request, weights and runtime are the same.
+
+Invariants:
+- A record is matched by its request, not by its case's id: rows of a table move.
+- The first run that has a request gives it. No grade has a say, so nothing is picked best-of.
+- A reused record names the record that first held its generation and how that one was graded, and
+  a run lists every run behind it. So no chain of reuses hides an edit to the suite.
+"""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.digest import fingerprint
+from harness.documents import brief, dumps, value_findings
+from harness.generation import IN_PROCESS, Identity, Preflight, Request
+from harness.manifest import Manifest
+from harness.run.folder import Run
+from harness.run.info import Earlier
+from harness.run.record import Record, Reused, Turn
+from harness.runner.turns import Job, all_jobs
+from harness.suite.cases import Case
+from harness.suite.model import Suite
+
+_WORDING = ("instructions", "template", "steps", "shots")
+
+
+@dataclass
+class Reuse:
+    """What earlier runs have for one manifest and model."""
+
+    # For each run that gives anything: its records, and the jobs that each one answers.
+    given: list[tuple[Run, dict[Job, list[Job]]]] = field(default_factory=list)
+    jobs: set[Job] = field(default_factory=set)
+    refused: list[str] = field(default_factory=list)  # why each of the others gives nothing
+
+    def conversations(self, done: Container[Job] = ()) -> Iterator[tuple[Job, list[Turn], Reused]]:
+        for source, uses in self.given:
+            for record in source.records():
+                for job in uses.get((record.case, record.repeat), ()):
+                    if job not in done:
+                        yield job, record.turns, _original(source, record)
+
+    def lineage(self, suite: Suite) -> list[Earlier] | None:
+        """The runs that give something, and those that they took from."""
+        if not self.given:
+            return None
+        counted = set(map(_question, suite.cases))
+        runs = {}
+        for source, uses in self.given:
+            kept = {case for case, _ in uses}
+            left = {record.case for record in source.records()} - kept
+            dropped = {_question(source.suite.cases[case]) for case in left} - counted
+            counted |= dropped
+            info = source.info
+            runs[info.id] = Earlier(run=info.id, manifest=info.manifest, dropped=len(dropped))
+        for source, _ in self.given:
+            for earlier in source.info.reuse or ():
+                known = runs.setdefault(earlier.run, earlier)
+                runs[earlier.run] = max(known, earlier, key=lambda each: each.dropped)
+        return list(runs.values())
+
+    def with_caveats(self, confirmed: Preflight) -> Preflight:
+        """A doubt about how an answer was made, such as that of --concurrency, comes with it."""
+        every = [confirmed, *(source.info.preflight for source, _ in self.given)]
+        return confirmed.but(
+            **{
+                kind: list(dict.fromkeys(line for each in every for line in getattr(each, kind)))
+                for kind in ("unenforced", "unconfirmed", "warnings")
+            }
+        )
+
+
+def find_reuse(
+    suite: Suite, manifest: Manifest, identity: Identity, sources: Sequence[Run]
+) -> Reuse:
+    """`sources` must have been verified."""
+    reuse = Reuse()
+    wanted: dict[bytes, list[Job]] = defaultdict(list)
+    for case, repeat in all_jobs(suite) if sources else ():
+        wanted[_key(suite.request(suite.cases[case], repeat))].append((case, repeat))
+    for source in sources:
+        why = other_model(source.info.identity, identity)
+        matches = {} if why else _matches(suite, source, wanted)
+        uses: dict[Job, list[Job]] = defaultdict(list)
+        for job, answered in matches.items():
+            if job not in reuse.jobs:
+                uses[answered].append(job)
+        if uses:
+            reuse.given.append((source, dict(uses)))
+            reuse.jobs.update(matches)
+        elif not matches:
+            why = why or other_requests(source.manifest, manifest) or "it answered none of them"
+            reuse.refused.append(f"Nothing is reused from {source.folder}: {why}.")
+    return reuse
+
+
+def other_model(was: Identity, now: Identity) -> str | None:
+    """Why `now` may answer otherwise than `was` did; None if they are the same."""
+    now = now.as_recorded_by(was)
+    if was.runtime != now.runtime:
+        return f"its runtime is {was.runtime}, and this one's is {now.runtime}"
+    if was.weights != now.weights:
+        names = (f"{side.model}, {(side.weights or 'unknown')[:19]}" for side in (was, now))
+        return "it has other weights ({}; this run has {})".format(*names)
+    if was.arithmetic != now.arithmetic:
+        return f"it has other arithmetic. To compute as it did, add --arithmetic {was.arithmetic}"
+    # In process the file's digest says all. A server's name for it may bring other defaults.
+    moot = {"commit", "model"} if was.runtime == IN_PROCESS and was.weights else {"commit"}
+    for change in value_findings(
+        "", "its model or runtime differs", was.plain(moot), now.plain(moot)
+    ):
+        return f"{change.problem} was {change.expected}, and is now {change.observed}"
+    return None
+
+
+def other_requests(was: Manifest, now: Manifest) -> str | None:
+    """What makes every request of `was` another than those of `now`; None if some may be equal."""
+    before, after = (
+        m.settings.decoding() | {"constrain": m.settings.constrain} for m in (was, now)
+    )
+    if "schema" not in was.parts | now.parts:
+        del before["constrain"], after["constrain"]
+    for key in before | after:
+        if before.get(key) != after.get(key):
+            values = (brief(side[key]) if key in side else "unset" for side in (before, after))
+            return "it has other settings ({} was {}, and is now {})".format(key, *values)
+    if now.settings.constrain and was.parts.get("schema") != now.parts.get("schema"):
+        return "it has another schema, which is a part of every request"
+    if {case.request for case in was.cases}.isdisjoint(case.request for case in now.cases):
+        changed = [part for part in _WORDING if was.parts.get(part) != now.parts.get(part)]
+        return "none of its prompts is the same" + f" (other {' and '.join(changed)})" * bool(
+            changed
+        )
+    return None
+
+
+def best_to_reuse(
+    manifest: Manifest, identity: Identity, runs: Iterable[Run]
+) -> tuple[Run, int] | None:
+    """Which of `runs` has answered the most cases of `manifest`, and how many. None is verified."""
+    best = None
+    for run in runs:
+        if other_model(run.info.identity, identity) or other_requests(run.manifest, manifest):
+            continue
+        answered = None if run.info.status == "complete" else {r.case for r in run.records()}
+        had = {c.request for c in run.manifest.cases if answered is None or c.id in answered}
+        count = sum(case.request in had for case in manifest.cases)
+        if count > (best[1] if best else 0):
+            best = run, count
+    return best
+
+
+def _matches(suite: Suite, source: Run, wanted: dict[bytes, list[Job]]) -> dict[Job, Job]:
+    """For each job, the record that answers it. Of two with one request, its own case's."""
+    found: dict[Job, Job] = {}
+    for record in source.records():
+        turns, answered = record.turns, (record.case, record.repeat)
+        for job in wanted.get(_key(turns[0].request), ()):
+            if (job == answered or job not in found) and _goes_on_alike(suite, job, turns):
+                found[job] = answered
+    return found
+
+
+def _goes_on_alike(suite: Suite, job: Job, turns: list[Turn]) -> bool:
+    answers = [turn.generation.text for turn in turns]
+    return len(turns) == len(suite.step_schemas) and all(
+        _key(suite.request(suite.cases[job[0]], job[1], answers[:step])) == _key(turn.request)
+        for step, turn in enumerate(turns[1:], 1)
+    )
+
+
+def _original(source: Run, record: Record) -> Reused:
+    return record.reused or Reused(
+        run=record.run,
+        case=record.case,
+        repeat=record.repeat,
+        digest=record.digest,
+        graded_by=source.suite.grading_digest(source.suite.cases[record.case]),
+    )
+
+
+def _key(request: Request) -> bytes:
+    # As text, because key order reaches the model and == does not see it.
+    return fingerprint(request.model_dump_json())
+
+
+def _question(case: Case) -> bytes:
+    return fingerprint(dumps([case.input, case.choices]))
