@@ -132,7 +132,7 @@ class _Answers:
         self.checks |= dict.fromkeys(self._grader.field_names(case.but(expected=right)))
         violations = self._schema.violations(right) if self._schema else []
         problems = [
-            f"{what} breaks the schema at {location(v)}: {v.message[:200]}"
+            f"{what} breaks the schema at {location(v)}: {v.message[:200]}{_hint(v)}"
             for v in violations
             if not self._excused(v)
         ]
@@ -181,6 +181,8 @@ class _Answers:
             branch = inner.relative_schema_path[0] if inner.relative_schema_path else None
             branches[branch] = branches.get(branch, True) and self._excused(inner)
         if (place := self._place(path)) is None or any(branches.values()):
+            return True
+        if violation.instance in ("", [], None) and ".".join(path) in self._grading.blank:
             return True
         if violation.instance is None and place.rule.absent and path:
             return not self._shape_at(path[:-1]).innermost.requires(path[-1])
@@ -231,6 +233,13 @@ class _Answers:
             yield f"{whole} is empty, and an empty reply is never correct"
         elif expected != expected.strip() and grading.compare == "exact":
             yield f"no reply can match {brief(expected)}: replies lose the blanks around them"
+
+
+def _hint(violation: ValidationError) -> str:
+    by_words = violation.validator == "pattern" and r"\w" in repr(violation.validator_value)
+    if by_words and not str(violation.instance).isascii():
+        return r". In a schema, \w is ASCII only; \p{L} is any letter"
+    return ""
 
 
 def _unusable(value: Any, rule: FieldRule, inherited: bool) -> str | None:

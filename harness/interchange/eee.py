@@ -11,7 +11,8 @@ from typing import Any
 
 from harness.documents import as_text
 from harness.generation import Message
-from harness.interchange.facts import provenance, rates, token_usage
+from harness.grading.grader import PARTIAL_CREDIT
+from harness.interchange.facts import partial_credit, provenance, rates, token_usage
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.weights import ModelSpec
@@ -70,7 +71,7 @@ class Entry:
                     **identity.model_dump(include={"weights", "quantization"}, exclude_none=True),
                 },
             },
-            "evaluation_results": [self._result(*item) for item in rates(self._run).items()],
+            "evaluation_results": list(self._results()),
             "detailed_evaluation_results": {
                 "format": "jsonl",
                 "file_path": str(self.samples_path),
@@ -79,6 +80,18 @@ class Entry:
                 "total_rows": len(suite.cases) * suite.settings.repeats,
             },
         }
+
+    def _results(self) -> Iterator[dict[str, Any]]:
+        results = [self._result(*item) for item in rates(self._run).items()]
+        yield from results
+        if (mean := partial_credit(self._run)) is not None:
+            named = {"metric_id": PARTIAL_CREDIT, "metric_name": "Partial credit"}
+            yield results[0] | {
+                "evaluation_result_id": f"measure/{PARTIAL_CREDIT}",
+                "evaluation_name": f"{self._run.suite.name}/{PARTIAL_CREDIT}",
+                "metric_config": results[0]["metric_config"] | named | {"metric_kind": "score"},
+                "score_details": {"score": mean},
+            }
 
     def _result(self, check: str | None, rate: dict[str, Any]) -> dict[str, Any]:
         suite = self._run.suite
@@ -149,7 +162,7 @@ class Entry:
                 json.dumps(given, sort_keys=True, separators=(",", ":")).encode()
             ).hexdigest(),
             "interaction_type": "single_turn" if single else "multi_turn",
-            "input": given,
+            "input": given | ({"choices": case.choices} if case.choices else {}),
             "output": output if single else None,
             "messages": None if single else transcript,
             "answer_attribution": [

@@ -6,8 +6,11 @@ from typing import Any
 from harness.documents import as_text
 from harness.errors import BadInput
 from harness.generation import Generation
+from harness.grading.grader import PARTIAL_CREDIT
 from harness.run.folder import Run
 from harness.suite.model import Suite
+
+_FROM_CODE = {"checks", "labels", "baseline"}
 
 
 def require_conversations(suite: Suite, what: str) -> None:
@@ -38,6 +41,8 @@ def provenance(run: Run) -> dict[str, str]:
         "subset": config.subset and config.subset.plain(),
         "variant": config.variant,
         "rows": config.origin and config.origin.plain(),
+        "grading": config.grading.model_dump(exclude_defaults=True, exclude=_FROM_CODE) or None,
+        "sealed": run.manifest.sealed or None,
         "reused": run.totals.reused and run.totals.reused.plain(),
         "frozen_first": None if run.frozen_first else False,
         "unconfirmed": ", ".join(info.preflight.unconfirmed) or None,
@@ -49,6 +54,12 @@ def provenance(run: Run) -> dict[str, str]:
 def rates(run: Run) -> dict[str | None, dict[str, Any]]:
     """The score under None, then each check under its name."""
     return {None: run.summary["score"], **run.summary["checks"]}
+
+
+def partial_credit(run: Run) -> float | None:
+    """The mean over all records, where the suite asks for it."""
+    asked = run.suite.config.grading.partial_credit
+    return run.totals.measures[PARTIAL_CREDIT].mean if asked else None
 
 
 def token_usage(generations: Sequence[Generation]) -> dict[str, int] | None:

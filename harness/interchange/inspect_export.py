@@ -7,7 +7,8 @@ from typing import Any
 
 from harness.documents import as_text, dumps
 from harness.generation import Message
-from harness.interchange.facts import provenance, rates, token_usage
+from harness.grading.grader import PARTIAL_CREDIT
+from harness.interchange.facts import partial_credit, provenance, rates, token_usage
 from harness.interchange.inspect_log import VERSION
 from harness.run.folder import Run
 from harness.run.record import Record
@@ -28,6 +29,8 @@ def log_text(run: Run) -> Iterator[str]:
     yield dumps(_header(run)).removesuffix("}") + ', "samples": ['
     for number, record in enumerate(run.records()):
         sample = _sample(record, run.suite.cases[record.case], run.info.identity.model)
+        if record.grade and run.suite.config.grading.partial_credit:
+            sample["scores"][PARTIAL_CREDIT] = {"value": record.grade.measures[PARTIAL_CREDIT]}
         yield ("," if number else "") + "\n" + dumps(sample)
     yield "\n]}\n"
 
@@ -41,6 +44,9 @@ def _header(run: Run) -> dict[str, Any]:
     usage: Counter[str] = Counter()
     for record in run.records():
         usage.update(token_usage(record.generations) or {})
+    scores = [_score(name, rate) for name, rate in rates(run).items()]
+    if (mean := partial_credit(run)) is not None:
+        scores.append(_scorer(PARTIAL_CREDIT, total, {"mean": mean}))
     return {
         "version": VERSION,
         "status": "success",
@@ -60,7 +66,7 @@ def _header(run: Run) -> dict[str, Any]:
         "results": {
             "total_samples": total,
             "completed_samples": total,
-            "scores": [_score(name, rate) for name, rate in rates(run).items()],
+            "scores": scores,
         },
         "stats": {
             "started_at": info.started,
@@ -73,9 +79,12 @@ def _header(run: Run) -> dict[str, Any]:
 def _score(check: str | None, rate: dict[str, Any]) -> dict[str, Any]:
     values = {"accuracy": rate["passed"] / rate["total"]}
     values |= zip(("lower_95", "upper_95"), rate.get("interval") or (), strict=False)
-    metrics = {name: {"name": name, "value": value} for name, value in values.items()}
-    name = _score_name(check)
-    return {"name": name, "scorer": name, "scored_samples": rate["total"], "metrics": metrics}
+    return _scorer(_score_name(check), rate["total"], values)
+
+
+def _scorer(name: str, samples: int, values: dict[str, float]) -> dict[str, Any]:
+    metrics = {metric: {"name": metric, "value": value} for metric, value in values.items()}
+    return {"name": name, "scorer": name, "scored_samples": samples, "metrics": metrics}
 
 
 def _score_name(check: str | None) -> str:
@@ -104,6 +113,7 @@ def _sample(record: Record, case: Case, model: str) -> dict[str, Any]:
         "epoch": record.repeat + 1,
         "input": [_message(m) for m in record.turns[0].request.messages if m.role != "system"],
         "target": targets if case.accept else targets[0],
+        "choices": case.choices,
         "messages": [*map(_message, record.request.messages), reply],
         "output": {
             "model": model,

@@ -69,7 +69,8 @@ class RecordAudit:
         if self._suite.lacks_rules and regraded.reason is None:
             # Take what rules.py added on trust; the built-in checks and the outcome must follow.
             checks = stored.checks | regraded.checks
-            want = have | {"checks": checks, "outcome": regraded.outcome}
+            measures = stored.measures | regraded.measures
+            want = have | {"checks": checks, "measures": measures, "outcome": regraded.outcome}
             if not all(checks.get(name) for name in self._suite.config.grading.score):
                 want["outcome"] = "wrong"
         yield from value_findings(where, "the grade does not follow from the output", want, have)

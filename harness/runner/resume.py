@@ -12,6 +12,7 @@ from harness.run.folder import Run, parse_record
 from harness.run.info import WHOLE, Interruption, RunInfo, now
 from harness.run.writer import RunWriter
 from harness.suite.bundled import bundled_name
+from harness.suite.earlier import as_before_version_3
 from harness.suite.model import Suite
 
 
@@ -22,6 +23,8 @@ def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifes
     """
     if run.info.manifest != manifest.digest and suite.frozen_version is None:
         earlier = replace(suite, frozen_version=run.manifest.grading_version)
+        if earlier.grading_version < 3:  # which reads blank cells and older drafts anew
+            earlier = as_before_version_3(earlier, run.suite.schema)
         if suite.folder and bundled_name(suite.folder) and not run.suite.lacks_rules:
             earlier = replace(earlier, rules=run.suite.rules, rules_source=run.suite.rules_source)
         if (frozen := freeze(earlier)).digest == run.info.manifest:

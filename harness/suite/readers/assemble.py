@@ -267,8 +267,9 @@ class _Builder:
                 number = self._cells.read(value, _NUMBER)
                 return format(number, ".15g").replace(".", self._grading.decimal_mark)
             return self._cells.read(value, _text_if_scalar(value))
-        shape, required = self.answer, True
+        shape, required, optional = self.answer, True, False
         for key in keys:
+            optional |= not shape.requires(key)  # itself, or an object around it
             shape, required = shape.field(key), shape.requires(key)
         if is_empty(value) and keys:
             rule = self._grading.fields.get(".".join(keys))
@@ -276,7 +277,7 @@ class _Builder:
             can_be_empty |= "string" in shape.types and not (shape.choices or shape.is_date)
             if (rule and rule.compare == "ignore") or not (required or can_be_empty):
                 return _LEFT_OUT
-            if not required:
+            if optional:
                 self._seen.blank.add(".".join(keys))
         return self._cells.read(value, shape)
 
