@@ -3,7 +3,7 @@
 from harness.api.freezing import freeze, freeze_each
 from harness.api.interchange import export_run, export_suite, import_run
 from harness.api.machine import doctor, list_models, list_suites
-from harness.api.results import compare, open_run, open_runs
+from harness.api.results import compare, open_run, open_runs, review
 from harness.api.runs import grade, run, run_each, sweep
 from harness.api.suites import build_suite, check, load_suite, load_suites
 from harness.api.verifying import verify
@@ -18,5 +18,6 @@ __all__ = [
     "BadInput", "Comparison", "HarnessError", "InfrastructureError", "Mismatch", "Observer", "Run",
     "build_suite", "check", "compare", "doctor", "explorer", "export_run", "export_suite", "freeze",
     "freeze_each", "grade", "import_run", "init_suite", "list_models", "list_suites", "load_suite",
-    "load_suites", "open_run", "open_runs", "publish", "run", "run_each", "sweep", "verify",
+    "load_suites", "open_run", "open_runs", "publish", "review", "run", "run_each", "sweep",
+    "verify",
 ]  # fmt: skip

@@ -1,9 +1,10 @@
-"""Read stored runs, and compare them."""
+"""Read stored runs, compare them, and review their cases."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import InfrastructureError
+from harness.errors import BadInput, InfrastructureError
+from harness.report.review import Review, review_runs
 from harness.report.words import no_score
 from harness.run.compare import DEFAULT_MARGIN, Comparison, compare_runs
 from harness.run.folder import Run
@@ -25,14 +26,29 @@ def compare(
     *,
     margin: float = DEFAULT_MARGIN,
     unpaired: bool = False,
+    pair_by_id: bool = False,
 ) -> Comparison:
     """How `second` does against `first`. They are equivalent if surely within `margin`, a rate.
 
-    Runs are paired on the cases that they share, unless `unpaired` says not to.
+    Runs are paired on the cases that they share, unless `unpaired` says not to. Their content
+    says which those are, or with `pair_by_id` their ids.
     """
     runs = open_run(first), open_run(second)
     for run in runs:
         if not run.has_figures:
             state = f"{run.folder} is {run.totals.status}"
             raise InfrastructureError(f"{state}, so it has no score to compare: {no_score(run)}")
-    return compare_runs(*runs, margin, unpaired=unpaired)
+    return compare_runs(*runs, margin, unpaired=unpaired, by_id=pair_by_id)
+
+
+def review(runs: Sequence[Run | str | Path]) -> Review:
+    """Which cases to look at, going by the runs of at least two models. A path may be a folder."""
+    opened = [run for run in runs if isinstance(run, Run)]
+    opened += open_runs([path for path in runs if not isinstance(path, Run)])
+    found = review_runs({run.info.id: run for run in opened}.values())
+    if not found.suites:
+        raise BadInput(
+            "A review needs scored runs of at least two models on the same cases. Run another "
+            "model, or list one run's failures with `harness show`."
+        )
+    return found

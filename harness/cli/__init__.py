@@ -17,6 +17,7 @@ from harness.errors import BadInput, HarnessError, InfrastructureError
 # Each command, in the order of --help, and the module that defines it as `<command>_command`.
 _COMMANDS = {"init": "author", "check": "author", "freeze": "run", "run": "run", "grade": "run"}
 _COMMANDS |= {"sweep": "sweep", "report": "read", "show": "read", "compare": "read"}
+_COMMANDS |= {"review": "read"}
 _COMMANDS |= {"verify": "verify", "publish": "publish", "export": "interchange"}
 _COMMANDS |= {"import": "interchange", "list": "machine", "doctor": "machine"}
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce, wraps
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,16 @@ def _pairs(names: str, text: str, *, several: bool = False) -> Decorator:
     return option(names, "KEY=VALUE", text, multiple=True, callback=split)
 
 
+def _gates(_: click.Context, __: click.Parameter, texts: list[str]) -> dict[str | None, float]:
+    """A name may itself have an equals sign, and a number has none."""
+    gates: dict[str | None, float] = {}
+    for name, _equals, least in (text.rpartition("=") for text in texts):
+        gates[name or None] = number = (click.FLOAT if name else click.FloatRange(0, 1))(least)
+        if not isfinite(number):
+            raise click.BadParameter(f"{least} is not a finite number.")
+    return gates
+
+
 as_json = flag("--json as_json", "Print JSON.")
 trust_code = flag("--trust-code", "Run a rules.py that is not a bundled one.")
 host = option("--host", "URL", "The server of ollama: or openai:.")
@@ -57,9 +68,10 @@ sign = option("--sign", "KEY", "Sign it with this Ed25519 private key.", PATH)
 out = option("--out", "DIR", "Its folder (under results/).", PATH)
 min_score = option(
     "--min-score",
-    "RATE",
-    "Exit with 1 if a score is below this.",
-    click.FloatRange(0, 1),
+    "[NAME=]RATE",
+    "Exit with 1 if the score is below this; or a named check, measure or macro_f1.",
+    multiple=True,
+    callback=_gates,
 )
 shape = together(
     _pairs("--set settings", "Change a setting, such as temperature=0.7."),

@@ -1,4 +1,4 @@
-"""report, show and compare."""
+"""report, show, compare and review."""
 
 from __future__ import annotations
 
@@ -81,28 +81,35 @@ def _output_options(command: options.Command) -> options.Command:
 def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
     output = _Output("json" if as_json else "table")
-    _report(runs, output, (), len(runs) > 1, *_next_steps(runs))
+    _report(runs, output, many=len(runs) > 1, end=list(_next_steps(runs)))
     return _gate(runs, min_score)
 
 
 @click.command("report")
 @options.paths("RUN...")
 @option("--by", "KEY", "Also by family, pair, id or a meta key.", multiple=True)
+@flag("--labels", "Every label's precision and recall, and every confusion.")
 @option("--html", "FILE", "Also write the explorer page.", PATH)
 @options.min_score
 @_output_options
 def report_command(
-    paths: list[Path], by: list[str], html: Path | None, min_score: Gates, output: _Output
+    paths: list[Path],
+    by: list[str],
+    labels: bool,
+    html: Path | None,
+    min_score: Gates,
+    output: _Output,
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
-    RUN is a run's folder, or a folder of them. Runs of one manifest are ranked side by side.
+    RUN is a run's folder, or a folder of them. Runs of one manifest are ranked side by side, and
+    the variants of a suite get one table.
     """
     from harness.api import explorer, open_runs
 
     runs = open_runs(paths)
     # A folder of runs gives the same JSON shape however many it holds.
-    _report(runs, output, by, many=len(paths) > 1 or runs[0].folder != paths[0])
+    _report(runs, output, by=by, labels=labels, many=len(paths) > 1 or runs[0].folder != paths[0])
     if html:
         _Output("html", html).text(explorer(runs, paths))
     raise SystemExit(_gate(runs, min_score))
@@ -151,10 +158,17 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
 @click.argument("second", metavar="RUN_B", type=PATH)
 @option("--margin", "RATE", "The most that is still equivalent (0.05: 5 points).", default=0.05)
 @flag("--unpaired", "Do not pair cases, even where they match.")
+@flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @_output_options
 def compare_command(
-    first: Path, second: Path, margin: float, unpaired: bool, fail_if_worse: bool, output: _Output
+    first: Path,
+    second: Path,
+    margin: float,
+    unpaired: bool,
+    pair_by_id: bool,
+    fail_if_worse: bool,
+    output: _Output,
 ) -> None:
     """Say whether run B is better than run A, worse, or equivalent.
 
@@ -167,20 +181,56 @@ def compare_command(
     from harness.report.data import csv_text
 
     one, other = open_run(first), open_run(second)
-    found = compare(one, other, margin=margin, unpaired=unpaired)
+    found = compare(one, other, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
     if output.format == "json":
         output.document(found.model_dump())
     elif output.format == "csv":
         output.text(csv_text([comparison_row(found)]))
     else:
-        blocks = comparison_blocks(one, other, found, narrow=output.format == "table")
+        blocks = comparison_blocks(
+            one, other, found, narrow=output.format == "table", unpaired=unpaired
+        )
         output.blocks([*blocks, *attempt_blocks(other_attempts([one, other]))])
     if fail_if_worse and found.verdict == "worse":
         say(f"Failed: {second} is worse than {first}.")
         raise SystemExit(1)
 
 
-def _report(runs: list[Run], output: _Output, by: Sequence[str], many: bool, *end: Block) -> None:
+@click.command("review")
+@options.paths("RUN...")
+@flag("--all everything", "List every case, not only the first of each kind.")
+@_output_options
+def review_command(paths: list[Path], everything: bool, output: _Output) -> None:
+    """Say which cases to look at, going by the runs of several models.
+
+    It lists the cases where most models agree on an answer other than the expected one, those
+    that all pass or all fail, and those that tell the models apart.
+    """
+    from harness.api import open_runs, review
+    from harness.report.data import csv_text
+    from harness.report.review_text import caution, review_blocks, review_rows
+
+    found = review(runs := open_runs(paths))
+    if output.format == "json":
+        suites = [suite.model_dump() | {"caution": caution(suite)} for suite in found.suites]
+        folders = {run.info.id: str(run.folder) for run in runs}
+        output.document(found.model_dump() | {"suites": suites, "folders": folders})
+    elif output.format == "csv":
+        output.text(csv_text(review_rows(found), ["suite", "kind", "case"]))
+    else:
+        output.blocks(review_blocks(found, runs, everything=everything))
+
+
+def _report(
+    runs: list[Run],
+    output: _Output,
+    *,
+    many: bool,
+    by: Sequence[str] = (),
+    labels: bool = False,
+    end: Sequence[Block] = (),
+) -> None:
+    """`end` follows the report of runs that were just made, which is kept brief."""
     from harness.report import data
     from harness.report.attempts import attempt_blocks, other_attempts
     from harness.report.overview import check_keys, report_blocks
@@ -188,11 +238,13 @@ def _report(runs: list[Run], output: _Output, by: Sequence[str], many: bool, *en
     check_keys(runs, by)
     attempts = other_attempts(runs)
     if output.format in ("table", "markdown"):
-        blocks = report_blocks(runs, by, narrow=output.format == "table")
+        blocks = report_blocks(
+            runs, by, narrow=output.format == "table", labels=labels, brief=bool(end)
+        )
         output.blocks([*blocks, *attempt_blocks(attempts), *end])
         return
     if output.format == "csv":
-        output.text(data.csv_text(data.summary_rows(runs, by)))
+        output.text(data.csv_text(data.label_rows(runs) if labels else data.summary_rows(runs, by)))
     elif many:
         output.document(data.runs_document(attempts, by))
     else:
@@ -224,9 +276,20 @@ def _next_steps(runs: list[Run]) -> Iterator[Block]:
     steps = [f"harness show {folders[run]}" for run in scored if run.rate not in (None, 1)][:1]
     if rivals := [run for run in scored[1:] if run.info.suite == scored[0].info.suite]:
         steps.append(f"harness compare {folders[scored[0]]} {folders[rivals[0]]}")
+        found = [run for run in (scored[0], *rivals) if run.rate is not None]
+        if len({run.info.identity.model for run in found}) > 1:
+            steps.append(f"harness review {' '.join(folders[run] for run in found)}")
+    if run := next(filter(_has_families, scored), None):
+        steps.append(f"harness report {folders[run]} --by family")
     if scored:
         steps.append(f"harness verify {' '.join(folders[run] for run in scored)}")
         yield Verbatim("Next", "\n".join(steps), quoted=False)
+
+
+def _has_families(run: Run) -> bool:
+    cases = iter(run.suite.cases)
+    first = next(cases).family
+    return first is not None and any(case.family != first for case in cases)
 
 
 def _quoted(folder: Path) -> str:

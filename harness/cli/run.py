@@ -50,7 +50,7 @@ def freeze_command(as_json: bool, **given: Any) -> None:
 @options.runtime
 @options.min_score
 @options.as_json
-def run_command(min_score: float | None, as_json: bool, **given: Any) -> None:
+def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any) -> None:
     """Run models on a suite, grade them and print the table.
 
     SUITE is a folder or a bundled name. Name several, or repeat -m for several models: each model
@@ -83,7 +83,7 @@ def run_command(min_score: float | None, as_json: bool, **given: Any) -> None:
 @options.out
 @options.min_score
 @options.as_json
-def grade_command(min_score: float | None, as_json: bool, **given: Any) -> None:
+def grade_command(min_score: dict[str | None, float], as_json: bool, **given: Any) -> None:
     """Make a run with no model: from outputs produced elsewhere, or from an earlier run.
 
     An earlier run is graded under today's expected answers and rules. It must have been given

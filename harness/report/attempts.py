@@ -54,6 +54,8 @@ def _state(run: Run, *, recount: bool) -> str:
     if run.info.status != "complete" or not recount:
         return "incomplete" if run.info.status == "running" else run.info.status
     try:
+        if found := run.totals.perplexity:
+            return f"{words.precise(found.bits_per_byte.value)} bits per byte"
         return words.fraction(run.totals.score)
     except Mismatch:
         return "changed after it was sealed"

@@ -73,8 +73,8 @@ def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Ite
     yield run_heading(run)
     if not run.has_figures:
         yield unscored(run)
-        if blocked := run.unanswered:
-            yield Items("Not answered", [words.some(blocked, 20)])
+        if unanswered := run.unanswered:
+            yield Items("Not answered", [words.some(unanswered, 20)])
         return
     failed = len(failed_cases(run))
     how = " in at least one repeat" if run.totals.repeats > 1 else ""
@@ -195,12 +195,12 @@ def _explain(view: View, grading: Grading, most: int) -> Iterator[str]:
         return
     if failed := [name for name in grading.checks if view["checks"].get(name) is False]:
         yield f"failed checks: {', '.join(failed)}"
-    yield from map(_difference, view["differences"][:most])
+    yield from map(difference_text, view["differences"][:most])
     if len(view["differences"]) > most:
         yield f"and {words.count(len(view['differences']) - most, 'more difference')}"
 
 
-def _difference(difference: View) -> str:
+def difference_text(difference: View) -> str:
     expected, observed = (difference.get(side, ABSENT) for side in ("expected", "observed"))
     if isinstance(expected, list) and isinstance(observed, list) and len(expected + observed) > 4:
         lacks = {"missing": _without(expected, observed), "extra": _without(observed, expected)}

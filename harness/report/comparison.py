@@ -27,12 +27,14 @@ _MOST_IDS = 20
 
 
 def comparison_blocks(
-    first: Run, second: Run, found: Comparison, *, narrow: bool = False
+    first: Run, second: Run, found: Comparison, *, narrow: bool = False, unpaired: bool = False
 ) -> Iterator[Block]:
     runs = {"A": first, "B": second}
     suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
     same = first.info.manifest == second.info.manifest
     yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
+    if not same:
+        yield Items("", [f"{name}: {words.manifest_line(run)}" for name, run in runs.items()])
     sides = [_tally(found.first), _tally(found.second)]
     titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
     rows = [[title, *figure_cells(side)] for title, side in zip(titles, sides, strict=True)]
@@ -42,11 +44,16 @@ def comparison_blocks(
     yield Note(" ".join(verdict_sentences(found)), f"{found.verdict.capitalize()}.")
     if not same:
         basis = (
-            f"paired only on {words.count(found.cases, 'matching case')}"
+            f"paired on the {words.count(found.cases, 'case')} that they share"
             if found.paired
             else "unpaired"
         )
         yield Items(f"The manifests differ, so the runs are {basis}", found.manifest_differences)
+        if not found.paired and not unpaired and first.graded.keys() & second.graded.keys():
+            yield Note(
+                "Some ids match, but their cases do not. If an id does name the same case in "
+                "other words, add --pair-by-id."
+            )
     if found.paired and found.test != "t":
         rows = [
             [direction.replace("_", " "), str(len(cases)), words.some(cases, _MOST_IDS)]
@@ -70,6 +77,9 @@ def _perplexity_sentences(found: Comparison) -> Iterator[str]:
     direction = "lower" if found.difference > 0 else "higher"
     change = f"B's perplexity is {gap}% {direction} than A's"
     yield change if found.difference else "The perplexities are equal"
+    sides = [side.perplexity or {} for side in (found.first, found.second)]
+    if sides[0]["tokens"] != sides[1]["tokens"]:
+        yield "when both are counted per token of A, since they split the text differently"
     if found.clusters < 2:
         yield "on this one text, which gives no interval. Split it into several to get a verdict."
         return
@@ -113,4 +123,8 @@ def comparison_row(found: Comparison) -> dict[str, Any]:
     row = found.model_dump(exclude={"format", "interval", "first", "second", "flips"})
     row |= dict(zip(("low", "high"), found.interval, strict=True))
     row |= {direction: len(cases) for direction, cases in found.flips.plain().items()}
-    return row | flat(found.first.plain(), "first") | flat(found.second.plain(), "second")
+    for name, side in (("first", found.first), ("second", found.second)):
+        row |= flat(side.plain({"classes"}), name)
+        for field, classes in (side.classes or {}).items():
+            row[f"{name}.{field}.macro_f1"] = classes["macro_f1"]["value"]
+    return row

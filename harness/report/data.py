@@ -11,33 +11,40 @@ from harness.report.escape import spreadsheet_text
 from harness.run.compare import standings
 from harness.run.counting import tally_by
 from harness.run.folder import Run
+from harness.run.variants import variant_tables
 
 _TALLIED = ("pairs", "controls", "checks", "outcomes", "labels", "measures", "stability")
 
 
 def run_document(run: Run, by: Sequence[str] = ()) -> dict[str, Any]:
-    """summary.json; with `by`, also the tally of each group."""
-    if not by:
-        return run.summary
-    return run.summary | {"by": {key: _groups(run, key) for key in by}}
+    """summary.json, what a reader must not miss beside it, and the tallies of the groups `by`."""
+    config = run.suite.config
+    marks = {
+        "subset": config.subset and config.subset.plain(),
+        "variant": config.variant,
+        "frozen_first": None if run.frozen_first else False,
+        "by": {key: _groups(run, key) for key in by} or None,
+    }
+    return run.summary | {key: mark for key, mark in marks.items() if mark is not None}
 
 
 def runs_document(attempts: dict[Run, list[Run]], by: Sequence[str]) -> dict[str, Any]:
     runs = [
         run_document(run, by)
         | _context(run, tier)
-        | {"other_attempts": [str(other.folder) for other in attempts[run]]}
+        | {"id": run.info.id, "other_attempts": [str(other.folder) for other in attempts[run]]}
         for tiers in standings(list(attempts))
         for run, tier in tiers.items()
     ]
-    return {"format": 1, "runs": runs}
+    variants = [table.model_dump() for table in variant_tables(attempts)]
+    return {"format": 1, "runs": runs, "variants": variants}
 
 
 def summary_rows(runs: Sequence[Run], by: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
     """A row for each run, and after it one for each of its groups."""
     for tiers in standings(runs):
         for run, tier in tiers.items():
-            summary, context = run.summary, _context(run, tier)
+            summary, context = run.totals.plain(), _context(run, tier)
             head = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
             group = dict.fromkeys(["by", "group"] if by else [])
             sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}
@@ -46,6 +53,17 @@ def summary_rows(runs: Sequence[Run], by: Sequence[str] = ()) -> Iterator[dict[s
                 for tally in _groups(run, key):
                     group = {"tier": None, "by": key, "group": tally["group"]}
                     yield head | group | _figures(tally)
+
+
+def label_rows(runs: Sequence[Run]) -> Iterator[dict[str, Any]]:
+    """A row for each label of each field that has a closed set of them."""
+    for run in runs:
+        head = {"suite": run.info.suite, "model": run.totals.model, "folder": str(run.folder)}
+        for field, found in (run.totals.classes or {}).items():
+            for name, label in found.labels.items():
+                row = head | {"field": field, "label": name} | label.model_dump()
+                row["answered_as"] = found.confusion.get(name, {})
+                yield row | {"unanswered": found.unanswered.get(name, 0)}
 
 
 def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> str:
@@ -76,12 +94,12 @@ def _context(run: Run, tier: int | None) -> dict[str, Any]:
         "tier": tier,
         "origin": info.origin,
         "subset": subset and subset.plain(),
-        "variant": run.suite.config.variant,
-        "frozen_first": run.frozen_first,
         "unconfirmed": info.preflight.unconfirmed,
         "unenforced": info.preflight.unenforced,
         "warnings": info.preflight.warnings,
         "interruptions": [stop.reason for stop in info.interruptions],
+        "variant": run.suite.config.variant,
+        "frozen_first": run.frozen_first,
     }
 
 
@@ -93,5 +111,13 @@ def _figures(tally: dict[str, Any]) -> dict[str, Any]:
         figures = dict(zip(figures, values, strict=True))
     for key in _TALLIED:
         figures |= flat(tally[key], key)
-    figures |= flat(tally.get("perplexity"), "perplexity")
+    for field, found in tally.get("classes", {}).items():
+        figures |= _estimate(f"{field}.macro_f1", found["macro_f1"])
+    for name, found in tally.get("perplexity", {}).items():
+        figures |= _estimate(name, found) if isinstance(found, dict) else {name: found}
     return {**figures, **tally["usage"]}
+
+
+def _estimate(name: str, found: dict[str, Any]) -> dict[str, Any]:
+    low, high = found["interval"] or (None, None)
+    return {name: found["value"], f"{name}.low": low, f"{name}.high": high}

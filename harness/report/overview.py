@@ -1,4 +1,4 @@
-"""The report on any number of runs. Runs of different manifests never share a table."""
+"""The report on any number of runs. Runs of different manifests never share a ranking."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,39 +7,42 @@ from harness.documents import suggest
 from harness.errors import BadInput
 from harness.report import tables, words
 from harness.report.blocks import Block, Heading, Note, Table
+from harness.report.classes import class_blocks
 from harness.report.single import baseline_sentences, run_blocks
 from harness.report.tables import figure_cells, figure_columns, side_by_side
+from harness.report.variants import variant_blocks
 from harness.run.compare import standings
 from harness.run.counting import tally_by
 from harness.run.folder import Run
-from harness.run.summary import Summary
+from harness.run.summary import Summary, Tally
+from harness.run.variants import variant_tables
 
 _MOST_GROUPS = 12  # that still get a column each
 _LONGEST_COLUMN_NAME = 14
 
 
 def report_blocks(
-    runs: Sequence[Run], by: Sequence[str] = (), *, narrow: bool = False
+    runs: Sequence[Run],
+    by: Sequence[str] = (),
+    *,
+    narrow: bool = False,
+    labels: bool = False,
+    brief: bool = False,
 ) -> list[Block]:
-    """`by` adds a breakdown for each key. With `narrow`, long names give way to letters."""
-    groups = standings(runs)
+    """`by` adds a breakdown for each key, and `labels` every label's figures.
+
+    With `narrow`, long names give way to letters. With `brief`, a table of variants stands in for
+    the reports on its runs.
+    """
+    variants = variant_tables(runs)
+    tabled = {cell.run for table in variants for cell in table.cells}
     blocks: list[Block] = []
-    for tiers in groups:
-        group = list(tiers)
-        titles = columns = _names(group)
-        if len(group) == 1:
-            blocks += run_blocks(group[0])
-        else:
-            blocks.append(Heading(group[0].info.suite, words.manifest_line(group[0])))
-            if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
-                rows, legend = tables.lettered(list(titles.values()), narrow=True)
-                titles = dict(zip(group, rows, strict=True))
-                columns = {run: tables.letter(place) for place, run in enumerate(group)}
-                blocks += legend
-            blocks += _ranking(tiers, titles, columns)
-        for key in by:
-            blocks += _breakdown({run: columns[run] for run in group if run.has_figures}, key)
-    if len(groups) > len({run.info.suite for run in runs}):
+    for tiers in standings([run for run in runs if not (brief and run.info.id in tabled)]):
+        blocks += _manifest_blocks(tiers, by, narrow, labels)
+    for table in variants:
+        blocks += variant_blocks(table, runs, narrow=narrow, caveats=brief)
+    others = {(run.info.suite, run.info.manifest) for run in runs if run.info.id not in tabled}
+    if len(others) > len(dict(others)):
         blocks.append(
             Note(
                 "Runs of different manifests are not ranked together. "
@@ -47,6 +50,27 @@ def report_blocks(
             )
         )
     return blocks
+
+
+def _manifest_blocks(
+    tiers: dict[Run, int | None], by: Sequence[str], narrow: bool, labels: bool
+) -> Iterator[Block]:
+    group = list(tiers)
+    titles = columns = _names(group)
+    if len(group) == 1:
+        yield from run_blocks(group[0], labels=labels)
+    else:
+        yield Heading(group[0].info.suite, words.manifest_line(group[0]))
+        if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
+            rows, legend = tables.lettered(list(titles.values()), narrow=True)
+            titles = dict(zip(group, rows, strict=True))
+            columns = {run: tables.letter(place) for place, run in enumerate(group)}
+            yield from legend
+        yield from _ranking(tiers, titles, columns)
+        for run in group if labels else ():
+            yield from class_blocks(run, everything=True, who=f"The labels of {titles[run]}")
+    for key in by:
+        yield from _breakdown({run: columns[run] for run in group if run.has_figures}, key)
 
 
 def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
@@ -117,15 +141,27 @@ def _details(scored: list[Run], columns: list[str]) -> list[Table]:
 
 
 def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:
+    found = {run: tally_by(run.suite, run.graded, key) for run in columns}
+    groups = list(next(iter(found.values()), [None]))
+    if groups == [None]:
+        return  # the key belongs to another suite in this report
+    values = ["(none)" if value is None else value for value in groups]
+    if len(columns) > 1 and len(groups) > _MOST_GROUPS:
+        cells = [map(_short_figure, tallies.values()) for tallies in found.values()]
+        rows = [list(row) for row in zip(values, *cells, strict=True)]
+        yield Table(f"By {key}", [key, *columns.values()], rows)
+        return
     for run, name in columns.items():
-        groups = tally_by(run.suite, run.graded, key)
-        if list(groups) == [None]:
-            return  # the key belongs to another suite in this report
-        values = ["(none)" if value is None else value for value in groups]
-        tallies = list(groups.values())
+        tallies = list(found[run].values())
         rows = [[v, *figure_cells(t)] for v, t in zip(values, tallies, strict=True)]
         title = f"By {key}" + (f": {name}" if len(columns) > 1 else "")
         bars = [words.bar(tally.score) for tally in tallies]
         yield Table(title, [key, *figure_columns(run.totals)], rows, "lrrr", bars)
         if len(groups) <= _MOST_GROUPS:
             yield from side_by_side(values, tallies)
+
+
+def _short_figure(tally: Tally) -> str:
+    if tally.score:
+        return words.fraction_and_percent(tally.score)
+    return f"{figure_cells(tally)[1]} bits per byte"

@@ -7,6 +7,7 @@ from harness.grading import likelihood
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
 from harness.report.choices import perplexity_table
+from harness.report.classes import class_blocks
 from harness.report.tables import RELATED, SCORE_COLUMNS, STABILITY, score_cells
 from harness.run.folder import Run
 from harness.run.summary import Baselines, Perplexity, Score, Summary
@@ -31,7 +32,7 @@ def unscored(run: Run) -> Note:
     return Note(words.no_score(run), f"No score: {run.totals.status}.")
 
 
-def run_blocks(run: Run) -> Iterator[Block]:
+def run_blocks(run: Run, *, labels: bool = False) -> Iterator[Block]:
     totals, score = run.totals, run.totals.score
     yield run_heading(run)
     if totals.perplexity:
@@ -48,6 +49,7 @@ def run_blocks(run: Run) -> Iterator[Block]:
         if run.info.identity.arithmetic or run.suite.settings.method == "likelihood":
             yield from _fragility(run)
         yield _checks(run)
+        yield from class_blocks(run, everything=labels)
         yield from _failures(run)
         if totals.measures:
             yield _measures(totals)

@@ -31,13 +31,13 @@ def score_cells(score: Score | None) -> list[str]:
 
 
 def figure_columns(tally: Tally) -> list[str]:
-    return ["Bits per byte", "Perplexity", "95% interval"] if tally.perplexity else SCORE_COLUMNS
+    return ["Perplexity", "Bits per byte", "95% interval"] if tally.perplexity else SCORE_COLUMNS
 
 
 def figure_cells(tally: Tally) -> list[str]:
-    """Its score, or in place of that its perplexity per token."""
+    """Its score, or in place of that its perplexity per token and its bits per byte."""
     if found := tally.perplexity:
-        return [words.number(found.bits_per_byte.value), *words.estimate(found.token_perplexity)]
+        return [words.precise(found.token_perplexity.value), *words.estimate(found.bits_per_byte)]
     return score_cells(tally.score)
 
 
@@ -45,6 +45,7 @@ def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     """Checks, kinds of failure, measures, stability and usage, with a column for each tally."""
     sections = {
         "Passed": _passes(tallies),
+        "Macro-F1 (95% interval)": _macro_f1(tallies),
         "Lower is better": _perplexities(tallies),
         "Outcomes and labels": _kinds(tallies),
         "Mean (answers measured)": _measures(tallies),
@@ -55,16 +56,17 @@ def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def caveat_blocks(runs: Iterable[tuple[str, Run]]) -> list[Items]:
+def caveat_blocks(runs: Iterable[tuple[str, Run]], everyone: str = "") -> list[Items]:
     """Runs from one source have the same caveats, which need saying only once."""
+    named = list(runs)
     names: dict[str, list[str]] = defaultdict(list)
-    for name, run in runs:
+    for name, run in named:
         missing = [f"No score. {words.no_score(run)}"] if not run.has_figures else []
         for line in dict.fromkeys([*missing, *words.caveats(run)]):
             names[line].append(name)
     lines = defaultdict(list)
     for line, who in names.items():
-        lines[", ".join(who)].append(line)
+        lines[everyone if everyone and len(who) == len(named) else ", ".join(who)].append(line)
     return [Items(f"About {who}", remarks) for who, remarks in lines.items()]
 
 
@@ -96,7 +98,16 @@ def _passes(tallies: Sequence[Tally]) -> Iterator[list[str]]:
 def _perplexities(tallies: Sequence[Tally]) -> Iterator[list[str]]:
     for key, name in PERPLEXITIES.items() if any(t.perplexity for t in tallies) else ():
         found = (getattr(tally.perplexity, key, None) for tally in tallies)
-        yield [name, *(words.number(each.value) if each else NONE for each in found)]
+        yield [name, *(words.precise(each.value) if each else NONE for each in found)]
+
+
+def _macro_f1(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    for field in dict.fromkeys(field for tally in tallies for field in tally.classes or ()):
+        found = ((tally.classes or {}).get(field) for tally in tallies)
+        yield [
+            field,
+            *("{} ({})".format(*words.rate_estimate(c.macro_f1)) if c else NONE for c in found),
+        ]
 
 
 def _kinds(tallies: Sequence[Tally]) -> Iterator[list[str]]:

@@ -30,6 +30,10 @@ def percent(rate: float) -> str:
     return f"{rate:.0%}"
 
 
+def fraction_and_percent(counts: Count) -> str:
+    return f"{fraction(counts)} ({percent(counts.rate)})"
+
+
 def interval(score: Score) -> str:
     return " to ".join(map(percent, score.interval))
 
@@ -50,9 +54,18 @@ def number(value: float) -> str:
     return f"{value:,.{3 if abs(value) < 10 else 1}f}".rstrip("0").rstrip(".")
 
 
+def precise(value: float) -> str:
+    """Five digits, since two quantizations' perplexities may differ only in the last."""
+    return f"{value:,.0f}" if 1e4 <= value < 1e9 else f"{value:#.5g}"
+
+
 def estimate(found: Estimate) -> list[str]:
     """Two cells: the value, and its interval."""
-    return [number(found.value), " to ".join(map(number, found.interval or ())) or NONE]
+    return [precise(found.value), " to ".join(map(precise, found.interval or ())) or NONE]
+
+
+def rate_estimate(found: Estimate) -> list[str]:
+    return [percent(found.value), " to ".join(map(percent, found.interval or ())) or NONE]
 
 
 def count(amount: int, noun: str) -> str:
@@ -69,8 +82,10 @@ def short_digest(digest: str) -> str:
 
 
 def model_name(run: Run) -> str:
-    """Marked wherever it is shown if the harness did not see the model write the text."""
-    return run.info.identity.model + (" (elsewhere)" * (run.info.origin == "elsewhere"))
+    """Marked wherever it is shown if its text or its grades need a reader's care."""
+    marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
+    shown = ", ".join(filter(marks.get, marks))
+    return run.info.identity.model + f" ({shown})" * bool(shown)
 
 
 def groups(amount: int) -> str:
@@ -87,13 +102,16 @@ def subset_text(subset: Subset, cases: int) -> str:
     return f"A subset ({'; '.join(chosen)}): {cases:,} of {count(subset.of, 'case')}"
 
 
-def manifest_line(run: Run) -> str:
-    """The size of a manifest, its name, and whether it is only a part of its suite."""
+def cases_line(run: Run) -> str:
+    """The size of a run's manifest, and whether it is only a part of its suite."""
     totals, config = run.totals, run.suite.config
-    cases = totals.cases.planned
-    text = subset_text(config.subset, cases) if config.subset else count(cases, "case")
-    if totals.clusters < cases:
-        text += f" in {groups(totals.clusters)}"
+    cases, unit = totals.cases.planned, "text" if config.settings.method == "perplexity" else "case"
+    text = subset_text(config.subset, cases) if config.subset else count(cases, unit)
+    return text + f" in {groups(totals.clusters)}" * (totals.clusters < cases)
+
+
+def manifest_line(run: Run) -> str:
+    totals, config, text = run.totals, run.suite.config, cases_line(run)
     if totals.repeats > 1:
         text += f", {totals.repeats} repeats each"
     if config.settings.shots:
@@ -126,7 +144,7 @@ def no_score(run: Run) -> str:
     if run.info.status == "stopped":
         return (
             f"A sweep stopped it after {cases.answered:,} of {count(cases.planned, 'case')}, when "
-            "its verdict was certain. Those cases give no score for the whole suite."
+            "its verdict was reached. Those cases give no score for the whole suite."
         )
     if run.complete:
         return "A text has no log-probability, so there is no perplexity of them all."

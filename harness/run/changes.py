@@ -7,6 +7,7 @@ from harness.digest import digest_of
 from harness.documents import brief
 from harness.manifest import Manifest, headings
 from harness.run.folder import Run
+from harness.run.pairing import answers_of
 from harness.suite.cases import Case
 
 _PARTS = {
@@ -45,7 +46,7 @@ def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator
     for one, other in pairs.items():
         cases = first.suite.cases[one], second.suite.cases[other]
         reworded = asked.get(one) != asked_then.get(other)
-        answers, details = (len(set(map(part, cases))) > 1 for part in (_answers, _details))
+        answers, details = (len(set(map(part, cases))) > 1 for part in (answers_of, _details))
         found = one != other, reworded, answers, details and not reworded
         counts.update(name for name, differs in zip(_CASE_CHANGES, found, strict=True) if differs)
         resealed |= cases[0].salt != cases[1].salt
@@ -55,10 +56,6 @@ def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator
         yield "the order of the cases"
     if resealed:
         yield "the seal"
-
-
-def _answers(case: Case) -> str:
-    return digest_of([case.expected, case.accept])
 
 
 def _details(case: Case) -> str:

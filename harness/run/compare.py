@@ -15,14 +15,21 @@ from harness.run.folder import Run
 from harness.run.pairing import pair_cases
 from harness.run.perplexity import bounded_exp, gains
 from harness.statistics.intervals import Interval, paired_interval, rounded, wilson
+from harness.statistics.power import released_size_to_settle, size_to_settle
 from harness.statistics.ratios import ratio, ratio_p_value
-from harness.statistics.significance import LEVEL, fisher, holm, sign_flip, size_to_settle
+from harness.statistics.significance import (
+    LEVEL,
+    Verdict,
+    decide,
+    fisher,
+    holm,
+    sign_flip,
+)
 from harness.suite.relations import connect
 
 DEFAULT_MARGIN = 0.05
 SMALLEST_MARGIN = 0.0001
 
-Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
 Test = Literal["mcnemar", "sign-flip", "fisher", "t"]
 
 
@@ -46,6 +53,7 @@ class Side(Model):
     outcomes: dict[str, int]
     labels: dict[str, int]
     measures: dict[str, dict[str, Any]]
+    classes: dict[str, Any] | None = None
     perplexity: dict[str, Any] | None = None  # then `score`, `pairs` and `controls` are empty
 
 
@@ -75,6 +83,16 @@ class Comparison(Model):
     manifest_differences: list[str]
 
 
+class Corrected(Model):
+    """One of several comparisons. Its p-value and interval allow for their number."""
+
+    verdict: Verdict
+    difference: float
+    interval: list[float]
+    p_value: float
+    cases: int
+
+
 @dataclass(frozen=True)
 class _Estimate:
     test: Test
@@ -94,38 +112,27 @@ def compare_runs(
     margin: float = DEFAULT_MARGIN,
     *,
     unpaired: bool = False,
+    by_id: bool = False,
     edition: int = 2,
 ) -> Comparison:
     """Of two complete runs: paired on the cases that both have, if they have any.
 
-    `edition` is that of `size_to_settle`.
+    `by_id` is that of `pair_cases`. Edition 1 gives the `cases_needed` of format-1 sweeps.
     """
-    if not SMALLEST_MARGIN <= margin < 1:
-        raise BadInput(
-            f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
-            "such as 0.05 for 5 points."
-        )
-    pairs = pair_cases(first, second)
+    check_margin(margin)
+    if unpaired and by_id:
+        raise BadInput("--unpaired and --pair-by-id contradict each other. Give one.")
+    pairs = pair_cases(first, second, by_id=by_id)
     shared = {} if unpaired else pairs
     if first.totals.perplexity or second.totals.perplexity:
         found = _on_texts(first, second, shared)
     else:
         found = _paired(first, second, shared) if shared else _unpaired(first, second)
-    low, high = found.interval
-    # At zero the exact test decides, so that the interval and the verdict never disagree.
-    verdict: Verdict = "inconclusive"
-    if found.p_value > LEVEL:
-        low, high = min(low, 0.0), max(high, 0.0)
-    elif found.difference > 0:
-        verdict, low = "better", max(low, 0.0)
-    else:
-        verdict, high = "worse", min(high, 0.0)
-    within_margin = -margin <= low and high <= margin
+    verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
     needed = None
-    if verdict == "inconclusive" and within_margin:
-        verdict = "equivalent"
-    elif verdict == "inconclusive" and found.test != "t":
-        size = size_to_settle(found.difference, found.variance, margin, edition)
+    if verdict == "inconclusive" and found.test != "t":
+        settling = released_size_to_settle if edition == 1 else size_to_settle
+        size = settling(found.difference, found.variance, margin)
         needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
     same = first.info.manifest == second.info.manifest
     return Comparison(
@@ -135,7 +142,7 @@ def compare_runs(
         p_value=float(f"{found.p_value:.6g}"),
         test=found.test,
         margin=margin,
-        within_margin=within_margin,
+        within_margin=-margin <= low and high <= margin,
         cases_needed=needed,
         paired=bool(shared),
         cases=found.cases,
@@ -146,6 +153,38 @@ def compare_runs(
         flips=Flips() if found.test == "t" else _flips(first, second, shared),
         manifest_differences=[] if same else list(manifest_changes(first, second, pairs)),
     )
+
+
+def check_margin(margin: float) -> None:
+    if not SMALLEST_MARGIN <= margin < 1:
+        raise BadInput(
+            f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
+            "such as 0.05 for 5 points."
+        )
+
+
+def compare_together(
+    matches: Sequence[tuple[Run, Run]], margin: float = DEFAULT_MARGIN
+) -> list[Corrected | None]:
+    """Paired comparisons that allow for their number. None where two runs share no case."""
+    check_margin(margin)
+    paired = {match: cases for match in matches if (cases := pair_cases(*match))}
+    estimates = [
+        (_on_texts if first.totals.perplexity else _paired)(first, second, cases, len(paired))
+        for (first, second), cases in paired.items()
+    ]
+    p_values = holm([found.p_value for found in estimates])
+    corrected = {}
+    for match, found, p_value in zip(paired, estimates, p_values, strict=True):
+        verdict, interval = decide(found.difference, found.interval, p_value, margin)
+        corrected[match] = Corrected(
+            verdict=verdict,
+            difference=rounded(found.difference, 6),
+            interval=[rounded(end) for end in interval],
+            p_value=float(f"{p_value:.6g}"),
+            cases=found.cases,
+        )
+    return [corrected.get(match) for match in matches]
 
 
 def tiers(runs: Sequence[Run]) -> list[int]:
@@ -208,14 +247,14 @@ def _joined(first: Run, second: Run, cases: dict[str, str]) -> dict[str, int]:
     return connect({case: [(1, one[case]), (2, other[cases[case]])] for case in cases})
 
 
-def _on_texts(first: Run, second: Run, cases: dict[str, str]) -> _Estimate:
+def _on_texts(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> _Estimate:
     """Student's paired test on the nats that each text takes, per token of the first run."""
     if not (first.totals.perplexity and second.totals.perplexity):
         raise BadInput("One run has a perplexity and the other a score. Compare two of one kind.")
     if not cases:
         raise BadInput("Perplexities can be compared only on the same texts, paired one by one.")
     parts = gains(first.graded, second.graded, cases, _joined(first, second, cases))
-    nats, ends = ratio(parts)
+    nats, ends = ratio(parts, among)
     difference, *interval = (1 - bounded_exp(-value) for value in (nats, *(ends or ())))
     low, high = interval or (min(difference, -1.0), 1.0)  # one text says nothing of the spread
     return _Estimate(
@@ -230,7 +269,7 @@ def _on_texts(first: Run, second: Run, cases: dict[str, str]) -> _Estimate:
     )
 
 
-def _paired(first: Run, second: Run, cases: dict[str, str]) -> _Estimate:
+def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> _Estimate:
     clusters: dict[int, tuple[int, int]] = {}
     for case, cluster in _joined(first, second, cases).items():
         gain, most = clusters.get(cluster, (0, 0))
@@ -238,7 +277,7 @@ def _paired(first: Run, second: Run, cases: dict[str, str]) -> _Estimate:
             gain + _gain(first, second, case, cases[case]),
             most + first.totals.repeats * second.totals.repeats,
         )
-    difference, interval, size, variance = paired_interval(list(clusters.values()))
+    difference, interval, size, variance = paired_interval(list(clusters.values()), among)
     independent = len(clusters) == len(cases) and first.totals.repeats == second.totals.repeats == 1
     return _Estimate(
         test="mcnemar" if independent else "sign-flip",
@@ -284,7 +323,7 @@ def _side(run: Run, cases: Collection[str]) -> Side:
     figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
     figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
     figures |= {name: figures[name] or {} for name in ("score", "pairs", "controls")}
-    return Side(**{name: figures.get(name) for name in Side.model_fields})
+    return Side(**{name: figures[name] for name in Side.model_fields if name in figures})
 
 
 def _flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:

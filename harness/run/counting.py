@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from harness.grading.baselines import constant_baselines
 from harness.grading.grader import Outcome
+from harness.run.classes import count_classes
 from harness.run.info import RunInfo
 from harness.run.perplexity import perplexity
 from harness.run.rows import Graded, Row, exact_sum, known_sum, passes
@@ -74,6 +75,7 @@ def tally(suite: Suite, graded: Graded) -> Tally:
         pairs=_pairs(suite, graded),
         controls=Count(passed=sum(map(passes, controls)), total=len(controls) * repeats),
         stability=_stability(graded, repeats) if repeats > 1 else None,
+        classes=count_classes(suite, graded),
     )
 
 

@@ -34,6 +34,7 @@ class Run:
         if not (self.folder / "run.json").exists():
             raise BadInput(f"{folder} is not a run folder: it has no run.json.")
         self.info = RunInfo.load(inside(self.folder, "run.json"))
+        self._stored_format: int | None = None  # of summary.json, once that was checked
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.info.status}>"
@@ -48,7 +49,8 @@ class Run:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """summary.json, recounted from the records. Its score is None unless it is complete."""
-        return self.totals.plain()
+        totals = self.totals
+        return totals.as_of(self._stored_format or totals.format)  # an old run keeps its keys
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One flat dictionary for each record, ready for a data frame."""
@@ -130,10 +132,10 @@ class Run:
                     yield f"records.jsonl, line {number}", line
 
     def summary_findings(self, totals: Summary) -> Iterator[Finding]:
-        """Hold summary.json against `totals`, on all the figures that its format had."""
+        """Compare summary.json with `totals`, on all the figures that its format had."""
         stored, problem = self.document("summary.json"), "it does not follow from the records"
-        due = totals.as_of(Summary.format_of(stored, str(self.folder / "summary.json")))
-        return value_findings("summary.json", problem, due, stored)
+        self._stored_format = Summary.format_of(stored, str(self.folder / "summary.json"))
+        return value_findings("summary.json", problem, totals.as_of(self._stored_format), stored)
 
     def id_findings(self) -> Iterator[Finding]:
         if self.info.id != (due := self.info.content_id()):

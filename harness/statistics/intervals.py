@@ -1,9 +1,10 @@
-"""95% intervals that hold for few cases, related cases and perfect scores."""
+"""95% intervals that are valid for few cases, related cases and perfect scores."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
 from math import atan, cos, pi, sin, sqrt
+from statistics import NormalDist
 
 Z = 1.959963984540054  # the normal distribution's 97.5% point
 
@@ -24,7 +25,7 @@ def wilson(rate: float, size: float) -> Interval:
     return rate - reach(variance, rate, size), rate + reach(variance, 1 - rate, size)
 
 
-def reach(variance: float, room: float, size: float) -> float:
+def reach(variance: float, room: float, size: float, z: float = Z) -> float:
     """How far the true mean may lie from a sample's, towards a bound that is `room` away.
 
     It is a score interval. A mean is tested under the widest spread that would give it: the
@@ -33,7 +34,7 @@ def reach(variance: float, room: float, size: float) -> float:
     """
     if room <= 0:
         return 0.0
-    a, b, c = size + Z**2, Z**2 * (room - variance / room), Z**2 * variance
+    a, b, c = size + z**2, z**2 * (room - variance / room), z**2 * variance
     return min(room, (b + sqrt(b * b + 4 * a * c)) / (2 * a))
 
 
@@ -57,24 +58,31 @@ def effective_size(clusters: Sequence[tuple[int, int]], cases: int) -> float:
     return size * (student(cases - 1) / student(count - 1)) ** 2
 
 
-def paired_interval(clusters: Sequence[tuple[int, int]]) -> tuple[float, Interval, float, float]:
-    """(difference, interval, size, variance) from each cluster's (gain, most it could gain)."""
+def paired_interval(
+    clusters: Sequence[tuple[int, int]], among: int = 1
+) -> tuple[float, Interval, float, float]:
+    """(difference, interval, size, variance) from each cluster's (gain, most it could gain).
+
+    `among` such intervals are all right at once 95% of the time (Bonferroni).
+    """
+    z = Z if among == 1 else NormalDist().inv_cdf(1 - 0.025 / among)
     gain, total = (sum(column) for column in zip(*clusters, strict=True))
     squares = sum(most**2 for _, most in clusters)
     # Kish's size: the number of clusters, or fewer where a few large ones dominate.
     size, difference = total**2 / squares, gain / total
     variance = sum((g * total - gain * most) ** 2 for g, most in clusters) / (total**2 * squares)
-    down, up = (reach(variance, room, size) for room in (1 + difference, 1 - difference))
+    down, up = (reach(variance, room, size, z) for room in (1 + difference, 1 - difference))
     return difference, (difference - down, difference + up), size, variance
 
 
 @cache
-def student(freedom: int) -> float:
-    """The 97.5% point of Student's t."""
-    if freedom >= _SERIES_FROM:
+def student(freedom: int, among: int = 1) -> float:
+    """The 97.5% point of Student's t; or the point that leaves 2.5% to `among` tails in all."""
+    if freedom >= _SERIES_FROM and among == 1:
         return Z + sum(term / freedom**power for power, term in enumerate(_SERIES, 1))
-    steps = 2**52
-    return bisect_left(range(13 * steps), 0.95, key=lambda n: within(n / steps, freedom)) / steps
+    steps, chance = 2**52 // among, 1 - 0.05 / among
+    points = range(13 * among * steps)
+    return bisect_left(points, chance, key=lambda n: within(n / steps, freedom)) / steps
 
 
 def within(t: float, freedom: int) -> float:

@@ -8,12 +8,12 @@ from harness.statistics.intervals import Interval, student, within
 Parts = Sequence[tuple[float, float]]  # each observation's numerator and denominator
 
 
-def ratio(parts: Parts) -> tuple[float, Interval | None]:
+def ratio(parts: Parts, among: int = 1) -> tuple[float, Interval | None]:
     """With Student's interval, by the delta method. One observation gives none."""
     value, error = _estimate(parts)
     if len(parts) < 2:
         return value, None
-    reach = student(len(parts) - 1) * error
+    reach = student(len(parts) - 1, among) * error
     return value, (value - reach, value + reach)
 
 

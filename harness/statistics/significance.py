@@ -1,20 +1,32 @@
-"""Exact tests of a difference between runs, and how many cases a conclusion takes."""
+"""Exact tests of a difference between runs, and the verdict that follows."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import ceil, comb, exp, fsum, gcd, lgamma, sqrt
-from statistics import NormalDist
+from math import comb, exp, fsum, gcd, lgamma
+from typing import Literal
 
-from harness.statistics.intervals import Z, reach
+from harness.statistics.intervals import Interval
 
 LEVEL = 0.05
 FEWEST_FLIPS = 6  # all one way they give p = 2 / 2^6; five give 0.0625
 
-_POWER = 0.82  # above four in five, since the spread of a new sample varies too
-_Z_POWER = 0.8416212335729143  # the normal distribution's 80% point
 _NEGLIGIBLE = 1e-150  # the product of two such chances is still a float
 _SMALLEST_P = 1e-100
+
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+
+
+def decide(
+    difference: float, interval: Interval, p_value: float, margin: float
+) -> tuple[Verdict, Interval]:
+    """At zero the exact test decides, so the interval is cut or stretched to agree with it."""
+    low, high = interval
+    if p_value <= LEVEL:
+        if difference > 0:
+            return "better", (max(low, 0.0), high)
+        return "worse", (low, min(high, 0.0))
+    within = -margin <= low and high <= margin
+    return "equivalent" if within else "inconclusive", (min(low, 0.0), max(high, 0.0))
 
 
 def sign_flip(differences: Iterable[int]) -> float:
@@ -74,32 +86,6 @@ def smallest_detectable(clusters: int, cases: int) -> float | None:
     It is the best case: one flip in each of six clusters, and none the other way.
     """
     return FEWEST_FLIPS / cases if clusters >= FEWEST_FLIPS else None
-
-
-def size_to_settle(difference: float, variance: float, margin: float, edition: int = 2) -> int:
-    """How many independent cases give a verdict four times in five, if the pattern seen is true.
-
-    `variance` is that of one case's difference. The verdict is whichever comes sooner: a
-    difference, or equivalence within `margin`. Edition 1, which sweeps of format 1 stored, allows
-    for bad luck on one side only, and falls short where two runs nearly tie.
-    """
-    gap, deviation = abs(difference), sqrt(variance)
-
-    def settles(size: int) -> bool:
-        bad_luck = _Z_POWER * deviation / sqrt(size)
-        # 1 / size is the continuity correction, without which an exact test would fall short.
-        differs = gap - bad_luck - 1 / size >= Z * sqrt((variance + gap**2) / size)
-        room = margin - reach(variance, 1 - gap, size)
-        if differs or gap + bad_luck + reach(variance, 1 - gap, size) > margin:
-            return differs
-        if edition == 1 or not variance:
-            return True
-        # Equivalence fails on either side. Half a case is the continuity correction.
-        seen, room = NormalDist(gap, deviation / sqrt(size)), room - 0.5 / size
-        return seen.cdf(room) - seen.cdf(-room) >= _POWER
-
-    sizes = range(FEWEST_FLIPS, ceil(100 / margin**2))
-    return FEWEST_FLIPS + bisect_left(sizes, True, key=settles)
 
 
 def _log_ways(count: int, chosen: int) -> float:

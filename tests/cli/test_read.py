@@ -38,15 +38,15 @@ def csv_rows(result):
 def test_a_report_says_what_the_score_proves_and_how_the_model_failed(run):
     text = printed("report", run)
     for part in (
-        "sums: model (elsewhere) 5 cases in 3 clusters",
+        "sums: model (elsewhere) 5 cases in 3 independent groups",
         "3/5 60.0% 13.2% to 93.7%",
-        "With 3 clusters, no difference between two models can be told from chance",
+        "With 3 independent groups, no difference between two models can be told from chance",
         "The best constant answer gets 1/5.",
         "even 4/5 80.0% always true gets 3/5",
         "pairs, both halves right 1/2",
         "controls 0/1",
         "refused 1",
-        "5 of 5 planned cases answered, 0 blocked.",
+        "5 of 5 planned cases answered, 0 unanswered.",
         "unconfirmed: weights",
     ):
         assert part in text
@@ -61,15 +61,17 @@ def test_a_model_that_always_says_the_same_is_called_out(harness):
 def test_grading_ends_with_the_folder_and_commands_that_work(run, harness):
     options = ("--responses", f"{run}.responses.jsonl", "--name", "other", "--out", "new")
     lines = harness("grade", "suite", *options).stdout.splitlines()
-    assert lines[-6:] == [
+    assert lines[-7:] == [
         "Saved in",
         "  new",
         "",
         "Next",
         "  harness show new",
+        "  harness report new --by family",
         "  harness verify new",
     ]
-    harness(*lines[-2].split()[1:])
+    for line in lines[-3:]:
+        harness(*line.split()[1:])
 
 
 def test_every_format_gives_the_same_score(run, harness):
@@ -113,7 +115,7 @@ def test_a_breakdown_by_family_or_meta_adds_up(run, harness):
     assert "even 2/2 2/2 0/1" in printed("report", run, "--by", "family")
 
 
-@pytest.mark.parametrize(("gate", "status"), [("0.6", 0), ("0.61", 1), ("nan", 1)])
+@pytest.mark.parametrize(("gate", "status"), [("0.6", 0), ("0.61", 1)])
 def test_the_gate_fails_only_below_its_score(run, harness, gate, status):
     result = harness("report", run, "--min-score", gate, "--json", status=status)
     assert ("below --min-score" in result.stderr) == bool(status)
@@ -137,7 +139,7 @@ def test_nothing_printed_of_an_incomplete_run_depends_on_its_grades(harness, com
 def test_an_incomplete_run_says_why_and_outranks_the_gate(harness):
     scored_run("run", "111", cases=sums(4), status=3)
     text = printed("report", "run", "--min-score", 1, status=3)
-    assert "No score: incomplete. 3 of 4 planned cases answered, 1 blocked." in text
+    assert "No score: incomplete. 3 of 4 planned cases answered, 1 unanswered." in text
     assert "There is no response to case c3." in text
 
 
@@ -146,7 +148,7 @@ def test_a_model_that_could_not_run_is_unavailable_and_not_zero(run, harness):
     assert "unavailable" in harness("run", "suite", *models, "--out", "runs", status=3).stdout
     text = printed("report", "runs", status=3)
     assert "absent.gguf unavailable" in text
-    assert "No score. 0 of 5 planned cases answered, 5 blocked." in text
+    assert "No score. 0 of 5 planned cases answered, 5 unanswered." in text
     rows = csv_rows(harness("report", "runs", "--format", "csv", status=3))
     cells = [(row["status"], row["rate"], row["tier"]) for row in rows]
     assert cells == [("complete", "0.6", "1"), ("unavailable", "", ""), ("unavailable", "", "")]

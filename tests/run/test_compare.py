@@ -1,7 +1,8 @@
 import pytest
 
 from harness import api
-from harness.run.compare import tiers
+from harness.run.compare import compare_runs, tiers
+from harness.statistics.power import size_to_settle
 from tests.support.commands import grade_answers, right_answers, write_suite
 from tests.support.scores import printed, printed_json, scored_run, sums
 
@@ -35,7 +36,7 @@ def test_swapping_the_runs_mirrors_the_comparison(harness):
 def test_flips_in_one_cluster_are_one_piece_of_evidence(harness):
     found = compared("1" * 12, "0" * 6 + "1" * 6, cases=sums(12, paired=True))
     assert (found["test"], found["p_value"], found["clusters"]) == ("sign-flip", 0.25, 6)
-    assert "they differ in 3 of 6 clusters" in printed("compare", "a", "b")
+    assert "they differ in 3 of 6 independent groups" in printed("compare", "a", "b")
 
 
 def test_repeats_add_no_evidence_of_their_own(harness):
@@ -48,7 +49,7 @@ def test_repeats_add_no_evidence_of_their_own(harness):
 )
 def test_runs_on_other_cases_get_fishers_test_and_are_marked(harness, first, second, p_value):
     scored_run("a", ("1" * first).ljust(9, "0"))
-    scored_run("b", ("1" * second).ljust(9, "0"), cases=sums(9, prefix="other"))
+    scored_run("b", ("1" * second).ljust(9, "0"), cases=sums(9, start=100))
     found = printed_json("compare", "a", "b")
     assert (found["test"], found["paired"]) == ("fisher", False)
     assert round(found["p_value"], 4) == p_value
@@ -99,7 +100,7 @@ def test_a_margin_that_is_no_rate_is_refused(harness, margin):
     assert "margin cannot be" in harness("compare", "a", "a", "--margin", margin, status=2).stderr
 
 
-def test_runs_of_different_manifests_are_paired_on_ids_and_say_what_differs(harness):
+def test_runs_of_different_manifests_are_paired_and_say_what_differs(harness):
     scored_run("a", "11110")
     scored_run("b", "1001", "1011", instructions="Add up.")
     found = api.compare("a", "b")
@@ -111,7 +112,7 @@ def test_runs_of_different_manifests_are_paired_on_ids_and_say_what_differs(harn
         "cases only in the first: 1",
         "cases with another prompt: 4",
     ]
-    assert "paired only on 4 matching case ids" in printed("compare", "a", "b")
+    assert "paired on the 4 cases that they share" in printed("compare", "a", "b")
 
 
 def test_an_incomplete_run_cannot_be_compared(harness):
@@ -138,3 +139,15 @@ def test_tiers_part_only_what_the_corrected_tests_part(harness):
 def test_runs_of_different_manifests_have_no_tiers(harness):
     with pytest.raises(ValueError, match="different manifests"):
         tiers_of("11", "111")
+
+
+@pytest.mark.parametrize(("size", "flips", "released"), [(24, 1, 331), (100, 2, 200), (30, 3, 688)])
+def test_two_runs_that_tie_ask_for_enough_cases(harness, size, flips, released):
+    first, second = (("1" * start + "0" * flips).ljust(size, "1") for start in (0, flips))
+    found = compared(first, second)
+    assert (found["difference"], found["cases_needed"]) == (
+        0,
+        size_to_settle(0, 2 * flips / size, 0.05),
+    )
+    old = compare_runs(api.open_run("a"), api.open_run("b"), edition=1)
+    assert old.cases_needed == released < found["cases_needed"]

@@ -101,3 +101,8 @@ def test_the_interval_of_a_difference_covers(clusters, gains, losses):
 @pytest.mark.parametrize("freedom", [*range(1, 102), 1000, 50_000])
 def test_students_t_is_scipys_on_both_sides_of_the_series(freedom):
     assert student(freedom) == pytest.approx(t.ppf(0.975, freedom), rel=1e-10)
+
+
+@pytest.mark.parametrize(("freedom", "among"), [(1, 2), (1, 40), (7, 3), (150, 12)])
+def test_students_t_for_several_intervals_is_scipys(freedom, among):
+    assert student(freedom, among) == pytest.approx(t.ppf(1 - 0.025 / among, freedom), rel=1e-9)

@@ -1,4 +1,5 @@
 import random
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -7,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, fisher_exact
 
+from harness.statistics.intervals import paired_interval
 from harness.statistics.significance import (
     fisher,
     holm,
     sign_flip,
-    size_to_settle,
     smallest_detectable,
 )
 
@@ -68,13 +69,16 @@ def test_no_difference_is_detectable_with_fewer_than_six_clusters():
     assert smallest_detectable(12, 24) == 0.25
 
 
-@pytest.mark.parametrize(("gains", "losses"), [(0.125, 0), (0.3, 0.1), (0.5, 0)])
-def test_the_cases_needed_do_settle_it_four_times_in_five(gains, losses):
-    difference = gains - losses
-    size = size_to_settle(difference, gains + losses - difference**2, 0.05)
-    rng, weights = random.Random(1), [gains, losses, 1 - gains - losses]
-    settled = sum(sign_flip(rng.choices([1, -1, 0], weights, k=size)) <= 0.05 for _ in range(400))
-    assert 0.76 <= settled / 400 <= 0.96
+@pytest.mark.parametrize("among", [1, 6])
+def test_several_intervals_together_call_a_true_loss_equivalent_one_time_in_forty(among):
+    """Every variant is worse by just the margin."""
+    draws = np.random.default_rng(1).multinomial(200, [0.05, 0.15, 0.8], (1500, among)).tolist()
+    ends = cache(
+        lambda *n: paired_interval([(1, 1)] * n[0] + [(-1, 1)] * n[1] + [(0, 1)] * n[2], among)[1]
+    )
+    wrong = sum(any(ends(*draw)[0] >= -0.1 for draw in trial) for trial in draws) / len(draws)
+    print(f"wrongly within the margin: {wrong:.3f}")
+    assert wrong <= 0.033  # 0.025, and the simulation's own error
 
 
 @given(st.data(), st.sampled_from([1, 2, 12, 60, 3000, 50_000]), st.sampled_from([1, 12, 50_000]))
