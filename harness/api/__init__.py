@@ -4,8 +4,9 @@ from harness.api.freezing import freeze, freeze_each
 from harness.api.interchange import export_run, export_suite, import_run
 from harness.api.machine import doctor, list_models, list_suites
 from harness.api.results import compare, open_run, open_runs, review
-from harness.api.runs import grade, run, run_each, sweep
+from harness.api.runs import grade, run, run_each
 from harness.api.suites import build_suite, check, load_suite, load_suites
+from harness.api.sweeps import sweep
 from harness.api.verifying import verify
 from harness.authoring.init import init_suite
 from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from harness import manifest as manifests
 from harness.api.models import open_model
@@ -11,11 +12,13 @@ from harness.documents import write_json
 from harness.errors import BadInput
 from harness.generation import RuntimeOptions
 from harness.manifest import FrozenModel, Manifest
+from harness.run.compare import DEFAULT_MARGIN
 from harness.runner.attempt import Observer
 from harness.suite import seal as secret
 from harness.suite.bundled import bundled_name
 from harness.suite.config import Selection
 from harness.suite.model import Suite
+from harness.sweep.stopping import with_stopping
 from harness.weights import ModelSpec
 
 _REVEALING = (
@@ -32,15 +35,19 @@ def freeze(
     host: str | None = None,
     sign: str | Path | None = None,
     seal: bool = False,
+    stop_early: bool = False,
+    margin: float | None = None,
     observer: Observer | None = None,
 ) -> Path:
     """Write the suite's manifest and return its path. `models` are chosen in advance.
 
     `seal` puts a secret into the suite's folder. While it is there, every manifest of the suite is
-    sealed, and reveals no expected answer.
+    sealed, and reveals no expected answer. With `stop_early`, a sweep of the manifest stops each
+    level once its verdict at `margin` is certain.
     """
+    rule: dict[str, Any] = {"stop_early": stop_early, "margin": margin}
     return freeze_each(
-        [suite], models, out=out, host=host, sign=sign, seal=seal, observer=observer
+        [suite], models, out=out, host=host, sign=sign, seal=seal, observer=observer, **rule
     )[0]
 
 
@@ -52,6 +59,8 @@ def freeze_each(
     host: str | None = None,
     sign: str | Path | None = None,
     seal: bool = False,
+    stop_early: bool = False,
+    margin: float | None = None,
     observer: Observer | None = None,
 ) -> list[Path]:
     """The same for the variants of one suite. For several, `out` is a folder."""
@@ -64,6 +73,10 @@ def freeze_each(
         raise BadInput("Freeze one suite at a time, with as many of its variants as you like.")
     if (folder := suites[0].folder) is None:
         raise BadInput("A manifest points to its suite's folder, and this suite has none.")
+    if stop_early:
+        suites = [with_stopping(s, DEFAULT_MARGIN if margin is None else margin) for s in suites]
+    elif margin is not None:
+        raise BadInput("A manifest has a margin only for stopping early. Add --stop-early.")
     several = len(suites) > 1
     if out and several and (Path(out).suffix == ".json" or Path(out).is_file()):
         raise BadInput("Each variant has a manifest of its own. Give -o a folder for them.")
@@ -122,7 +135,7 @@ def _named(suite: Suite, manifest: Manifest, folder: Path) -> Path:
     """The plain name goes to the suite as written, and never at an earlier manifest's expense."""
     stem = suite.name + (f"-{manifest.variant}" if manifest.variant else "")
     plain, whole = folder / f"{stem}.json", suite.selection.but(variant=None) == Selection()
-    if whole and _digest_at(plain) in (None, manifest.digest):
+    if whole and not manifest.stopping and _digest_at(plain) in (None, manifest.digest):
         return plain
     return folder / f"{stem}-{manifest.digest.removeprefix('sha256:')[:12]}.json"
 

@@ -1,4 +1,4 @@
-"""Make runs: from a model, from its levels in a sweep, or from text that was produced elsewhere."""
+"""Make runs: from a model, or from text that was produced elsewhere."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
@@ -14,13 +14,11 @@ from harness.api.suites import Target, frozen, frozen_each
 from harness.documents import read_json_lines
 from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
 from harness.generation import Backend, Identity, RuntimeOptions
-from harness.run.compare import DEFAULT_MARGIN
 from harness.run.folder import Run
 from harness.run.writer import run_folder, slug
 from harness.runner.attempt import Observer, record_unavailable, require_admitted, run_manifest
 from harness.runner.preflight import preflight
 from harness.runner.responses import grade_again, grade_responses
-from harness.verify.sweeps import sealed_sweep
 from harness.weights import ModelSpec
 
 Outcome = tuple[Run | None, HarnessError | None]
@@ -153,36 +151,6 @@ def _try_ahead(attempts: list[Attempt], backend: Backend) -> None:
             preflight(attempt.suite, backend)
         except (BadInput, Mismatch) as error:
             raise type(error)(f"{attempt.suite.config.title}: {error}") from None
-
-
-def sweep(
-    suite: Target,
-    models: Sequence[str | Path],
-    levels: Sequence[str] | None = None,
-    *,
-    margin: float = DEFAULT_MARGIN,
-    out: str | Path | None = None,
-    resume: bool = False,
-    observer: Observer | None = None,
-    **runtime: Any,
-) -> Path:
-    """Run one model at several `levels`, or several ready `models`. Returns the sweep's folder."""
-    from harness.sweep.plan import level_specs
-    from harness.sweep.running import run_sweep
-
-    observer = observer or Observer()
-    options = RuntimeOptions(**runtime)
-
-    def opener(spec: ModelSpec, begun: Identity | None) -> closing[Backend]:
-        return open_model(spec, computing_as(begun, spec, options) if begun else options, observer)
-
-    specs = level_specs([ModelSpec.parse(str(model)) for model in models], levels)
-    place = None if out is None else Path(out)
-    folder = run_sweep(
-        *frozen(suite, observer=observer), specs, margin, opener, place, resume, observer
-    )
-    sealed_sweep(folder)
-    return folder
 
 
 def grade(

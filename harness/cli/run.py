@@ -17,6 +17,8 @@ _RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, or an earlier run.'
 @options.models("Choose it in advance.")
 @option("-o --out", "FILE", "Where (under manifests/). For --variant all, a folder.", PATH)
 @flag("--seal", "Reveal no expected answer. The secret goes into the suite's folder.")
+@flag("--stop-early", "Add the rule by which a sweep stops a level once its verdict is certain.")
+@option("--margin", "RATE", "The margin of that verdict (0.05: 5 points).", float)
 @options.sign
 @options.host
 @options.as_json

@@ -27,6 +27,7 @@ class Plan(Model):
 
     margin: float
     levels: list[str]  # the models, from the reference down
+    suites: list[str] | None = None  # the titles of all that are swept together
 
 
 class Earlier(Model):

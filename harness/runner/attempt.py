@@ -1,9 +1,10 @@
 """One attempt of one model at one manifest, from its first record to its seal."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -16,12 +17,12 @@ from harness.run.counting import summarize
 from harness.run.folder import Run
 from harness.run.info import WHOLE, Earlier, Interruption, Plan, RunInfo, Status, now
 from harness.run.record import Reused, Turn, new_record
-from harness.run.rows import add_row, graded_rows
+from harness.run.rows import Graded, add_row, graded_rows
 from harness.run.writer import RunWriter, create_run, require_unused
 from harness.runner.preflight import preflight
 from harness.runner.resume import recover, require_same_manifest, require_same_model
 from harness.runner.reuse import Reuse, find_reuse
-from harness.runner.turns import Job, all_jobs, converse
+from harness.runner.turns import Job, converse
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 
@@ -49,11 +50,13 @@ def run_manifest(
     observer: Observer | None = None,
     plan: Plan | None = None,
     sources: Sequence[Run] = (),
+    batches: Callable[[Graded], Iterable[list[str]]] | None = None,
 ) -> Run:
     """Run to the end, or raise with the finished records on disk and no score.
 
     With `resume`, continue the run in `folder` if there is one. `plan` is that of its sweep.
     `sources` are verified runs, whose generations are taken wherever they fit.
+    `batches` gives the cases in another order, sees the grades so far, and may stop the run early.
     """
     observer = observer or Observer()
     require_admitted(manifest, backend.identity)
@@ -80,7 +83,11 @@ def run_manifest(
         recorder.record_all(reuse.conversations(done))
         done |= reuse.jobs
         total = len(suite.cases) * suite.settings.repeats
-        jobs = (job for job in all_jobs(suite) if job not in done)
+
+        def conversations() -> Iterator[tuple[Job, list[Turn]]]:
+            for cases in batches(recorder.graded) if batches else [suite.cases.ids]:
+                jobs = product(cases, range(suite.settings.repeats))
+                yield from converse(suite, backend, (job for job in jobs if job not in done))
 
         def advance(under_way: float = 0) -> None:
             observer.advance(info.identity.model, recorder.answered, total, under_way)
@@ -89,7 +96,10 @@ def run_manifest(
         if isinstance(backend, Batching):
             backend.on_progress = advance
             recorder.engine = backend if len(done) < total else None
-        recorder.record_all(converse(suite, backend, jobs), advance, backend.confirm)
+        recorder.record_all(conversations(), advance, backend.confirm)
+        if batches and recorder.answered < total:
+            observer.advance(info.identity.model, recorder.answered, recorder.answered)
+            return recorder.seal("stopped")
         return recorder.seal("complete")
 
 

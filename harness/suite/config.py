@@ -82,7 +82,7 @@ class Stopping(Model):
     rule: Literal["betting 1"] = "betting 1"
     margin: Annotated[float, Field(ge=0.0001, lt=1)]
     seed: int  # of the order of the cases
-    step: Annotated[int, Field(ge=1)] = 32  # groups of related cases between two looks
+    step: Annotated[int, Field(ge=1)] = 32  # the fewest groups of cases between two looks
 
 
 class Subset(Stored):

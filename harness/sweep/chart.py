@@ -9,7 +9,7 @@ from math import ceil
 from harness.report import words
 from harness.report.escape import one_line
 from harness.sweep.document import Level, Sweep
-from harness.sweep.tables import conclusion, size, verdict
+from harness.sweep.tables import change, conclusion, extent, size, stop, verdict
 
 _EDGE, _GAP, _PANEL, _ROW, _TOP = 24, 44, 176, 44, 104
 _CHARACTER = 7.6  # about the width of one, since a file cannot measure its reader's fonts
@@ -33,7 +33,7 @@ class _Axis:
 
 def sweep_chart(sweep: Sweep) -> str:
     levels = sweep.levels
-    panels = [_scores, _changes]
+    panels = [_perplexities if sweep.method == "perplexity" else _scores, _changes]
     if any(level.bytes for level in levels):
         panels.insert(0, _sizes)
     if any(level.divergence for level in levels):
@@ -41,8 +41,9 @@ def sweep_chart(sweep: Sweep) -> str:
     names = [_shortened(level.name) for level in levels]
     left = _EDGE + max(map(len, names)) * _CHARACTER + _GAP / 2
     width = round(left + len(panels) * (_PANEL + _GAP))
-    title = f"{sweep.reference.model} on {sweep.suite}"
+    title = f"{sweep.reference.model} on {sweep.title}"
     parts = [_text(_EDGE, 36, title, "title")]
+    parts += [_text(_EDGE, 52, text, "quiet") for text in extent(sweep)]
     parts += [_text(_EDGE, _y(row) + 4, name, "bold") for row, name in enumerate(names)]
     for index, panel in enumerate(panels):
         parts += panel(sweep, left + index * (_PANEL + _GAP))
@@ -76,6 +77,18 @@ def _scores(sweep: Sweep, left: float) -> Iterator[str]:
     for row, level in enumerate(sweep.levels):
         if score := level.score:
             yield from _range(axis, row, score.rate, score.interval, words.fraction(score))
+        else:
+            yield _text(axis.x(0.5), _y(row) + 4, stop(level), "quiet", "middle")
+
+
+def _perplexities(sweep: Sweep, left: float) -> Iterator[str]:
+    found = [level.perplexity.token_perplexity for level in sweep.levels if level.perplexity]
+    ranges = [each.interval or [each.value] * 2 for each in found]
+    axis = _Axis(left, min(low for low, _ in ranges), max(high for _, high in ranges))
+    yield from _heading(left, "Perplexity", "per token, with its 95% interval")
+    yield from _ticks(axis, sweep.levels, {end: words.number(end) for end in (axis.low, axis.high)})
+    for row, (each, ends) in enumerate(zip(found, ranges, strict=True)):
+        yield from _range(axis, row, each.value, ends, words.number(each.value))
 
 
 def _changes(sweep: Sweep, left: float) -> Iterator[str]:
@@ -83,23 +96,26 @@ def _changes(sweep: Sweep, left: float) -> Iterator[str]:
     ends = [abs(end) for level in levels if level.comparison for end in level.comparison.interval]
     reach = ceil(10 * max([2 * margin, *ends])) / 10
     axis = _Axis(left, -reach, reach)
-    yield from _heading(left, "Change in points", "95% interval; the margin is shaded")
+    unit = "percent" if sweep.method == "perplexity" else "points"
+    yield from _heading(left, f"Change in {unit}", "95% interval; the margin is shaded")
     yield _rectangle(axis.x(-margin), axis.x(margin), _y(-0.5), _ROW * len(levels), "band")
     yield from _ticks(axis, levels, {end: words.points(end, "+") for end in (-reach, 0, reach)})
     for row, level in enumerate(levels):
         if found := level.comparison:
-            yield from _range(axis, row, found.difference, found.interval, verdict(found))
+            yield from _range(axis, row, *change(sweep, found), verdict(found))
         else:
             yield _text(axis.x(0), _y(row) + 4, "reference", "quiet", "middle")
 
 
 def _divergences(sweep: Sweep, left: float) -> Iterator[str]:
     found = {row: level.divergence for row, level in enumerate(sweep.levels) if level.divergence}
-    axis = _Axis(left, 0, max(divergence.kl_mean for divergence in found.values()))
+    axis = _Axis(left, 0, max(max(each.kl_interval or [each.kl_mean]) for each in found.values()))
     yield from _heading(left, "Mean KL divergence", "in nats; same top token")
     for row, divergence in found.items():
         label = f"{divergence.kl_mean:.4f}; {words.percent(divergence.top_token_agreement)}"
         yield from _bar(axis, row, divergence.kl_mean, label)
+        if divergence.kl_interval:
+            yield _line(axis, row, divergence.kl_interval)
 
 
 def _heading(left: float, title: str, detail: str) -> Iterator[str]:
@@ -121,9 +137,13 @@ def _bar(axis: _Axis, row: int, value: float, label: str) -> Iterator[str]:
 
 def _range(axis: _Axis, row: int, value: float, ends: list[float], label: str) -> Iterator[str]:
     y = _y(row) + 4
-    yield f'<path class="range" d="M{axis.x(ends[0])} {y}H{axis.x(ends[1])}"/>'
+    yield _line(axis, row, ends)
     yield f'<circle class="dot" cx="{axis.x(value)}" cy="{y}" r="4.5"/>'
     yield _text(axis.x(value), y - 11, label, "quiet", "middle")
+
+
+def _line(axis: _Axis, row: int, ends: list[float]) -> str:
+    return f'<path class="range" d="M{axis.x(ends[0])} {_y(row) + 4}H{axis.x(ends[1])}"/>'
 
 
 def _rectangle(start: float, end: float, top: float, height: float, kind: str) -> str:

@@ -4,39 +4,56 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.documents import value_findings
-from harness.errors import Finding
+from harness.errors import Finding, Mismatch
 from harness.files import inside, read_text
 from harness.generation import IN_PROCESS
+from harness.run.checksums import check_checksums
 from harness.run.folder import Run, find_runs, runs_in
+from harness.suite.config import Stopping
 from harness.sweep.assess import assess
 from harness.sweep.chart import sweep_chart
-from harness.sweep.document import CHART, FILE, Sweep
+from harness.sweep.document import CHART, FILE, Sweep, read_sweep
 from harness.sweep.plan import plan_sweep
+from harness.sweep.stopping import Order
 
 
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     yield from plan_findings(sweep, folder)
     if sweep.status != "complete":
-        if sweep.smallest or any(level.score or level.comparison for level in sweep.levels):
+        if sweep.smallest or any(v.score or v.perplexity or v.comparison for v in sweep.levels):
             yield Finding(FILE, "it is incomplete, yet it holds results")
         return
     runs, listed = level_runs(sweep, folder), {level.folder for level in sweep.levels}
     for name in (path.relative_to(folder).as_posix() for path in find_runs(folder)):
         if name not in listed:
             yield Finding(name, f"it is a run that {FILE} leaves out")
+    rule = runs[0].manifest.stopping
     for level, run in zip(sweep.levels, runs, strict=True):
-        if run.info.manifest != sweep.manifest or run.info.status != "complete":
+        ends = ("complete", "stopped") if rule and run is not runs[0] else ("complete",)
+        if run.info.manifest != sweep.manifest or run.info.status not in ends:
             yield Finding(level.folder, f"it is not a complete run of the manifest in {FILE}")
             return
         runtimes = {run.info.identity.runtime, runs[0].info.identity.runtime}
         if level.divergence and (runtimes != {IN_PROCESS} or run is runs[0]):
             problem = "it has KL figures, which take another level and the in-process engine"
             yield Finding(f"{FILE}, {level.name}", problem)
-    plan = plan_sweep(runs[0].manifest, [run.info.identity for run in runs], sweep.margin)
+    if rule and (findings := list(_stop_findings(sweep, runs, rule))):
+        yield from findings
+        return
+    identities = [run.info.identity for run in runs]
+    plan = plan_sweep(runs[0].manifest, identities, sweep.margin, sweep.suites)
     levels = zip(plan.levels, sweep.levels, strict=True)
     measured = [planned.but(divergence=stored.divergence) for planned, stored in levels]
     due = assess(plan.but(levels=measured), runs).plain()
     yield from value_findings(FILE, "it does not follow from the runs", due, sweep.plain())
+
+
+def _stop_findings(sweep: Sweep, runs: list[Run], rule: Stopping) -> Iterator[Finding]:
+    if (sweep.stopping, sweep.margin) != (rule, rule.margin):
+        yield Finding(FILE, "its margin or its rule for stopping is not that of the manifest")
+    order = Order(runs[0], rule)
+    for level, run in zip(sweep.levels[1:], runs[1:], strict=True):
+        yield from order.findings(run, level.folder)
 
 
 def plan_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
@@ -59,3 +76,12 @@ def on_trust(sweep: Sweep, folder: Path) -> dict[str, list[str]]:
 
 def level_runs(sweep: Sweep, folder: Path) -> list[Run]:
     return [Run(inside(folder, level.folder)) for level in sweep.levels]
+
+
+def unedited_sweep(folder: Path) -> Sweep:
+    """The sweep in `folder`. Raises Mismatch if it does not follow from its runs."""
+    sweep = read_sweep(folder)
+    sealed = check_checksums(folder) if sweep.status == "complete" else ()
+    if findings := [*sealed, *sweep_findings(sweep, folder)]:
+        raise Mismatch.over(findings, f"{folder} was changed after it was written", most=5)
+    return sweep

@@ -1,13 +1,13 @@
-"""How far a level's next-token distributions are from the reference's, along the latter's answers.
+"""How far a level's next-token distributions are from the reference's, at the latter's tokens.
 
 The reference's distributions wait in a temporary file, so that one model is in memory at a time.
-The file's size is bounded by taking at most `MOST_TOKENS` positions.
+`COVERAGE` bounds the file's size. A replay measures again, so the choice of tokens never changes.
 """
 
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from heapq import nsmallest
 from pathlib import Path
 from typing import IO, Any, Protocol, runtime_checkable
@@ -16,92 +16,144 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.digest import digest_of
-from harness.generation import Backend, Request
+from harness.generation import Backend, Generation, Request
 from harness.run.folder import Run
+from harness.run.perplexity import summed
 from harness.run.record import Turn
+from harness.statistics.intervals import rounded
+from harness.statistics.ratios import ratio
 from harness.sweep.document import Divergence
 
-MOST_TOKENS = 4096
+# By method: the most tokens in all, of one answer, and the most answers. Choices are short, and
+# what they cost is their prompts.
+COVERAGE = {
+    "generate": (4096, 4096, 4096),
+    "likelihood": (1024, 16, 64),
+    "perplexity": (4096, 256, 4096),
+}
+
+Rows = Iterator[NDArray[Any]]
 
 
 @runtime_checkable
 class Inspectable(Protocol):
-    def distributions(self, request: Request, tokens: Sequence[int]) -> Iterator[NDArray[Any]]: ...
+    def distributions(self, request: Request, tokens: Sequence[int]) -> Rows: ...
+
+    def scored_distributions(self, request: Request, most: int) -> Rows: ...
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The first `length` tokens that the reference wrote or scored in one turn."""
+
+    case: str
+    group: int  # of related cases
+    turn: Turn
+    length: int
+
+    def distributions(self, backend: Inspectable) -> Rows:
+        request, written = self.turn.request, self.turn.generation.tokens or []
+        if request.method == "generate":
+            return backend.distributions(request, written[: self.length])
+        return backend.scored_distributions(request, self.length)
 
 
 @dataclass
 class Reference:
-    """Answers of the reference run, and its log-probabilities at each of their tokens."""
+    """Passages of the reference run, and its log-probabilities at each of their tokens."""
 
-    answers: list[tuple[Turn, list[int]]]
-    template: str | None
+    passages: list[Passage]
+    template: str | None  # None: the suite uses no chat template
     file: IO[bytes]
+    edition: int  # the sweep's format
     vocabulary: int = 0
+    sizes: list[int | None] = field(default_factory=list)  # of the requests, in tokens
 
     def record(self, backend: Backend) -> None:
-        for row in self._follow(backend) if isinstance(backend, Inspectable) else ():
-            self.vocabulary = len(row)
-            self.file.write(row.astype(np.float32).tobytes())
+        if isinstance(backend, Inspectable):
+            self.sizes = self._sizes(backend)
+            for _, row in self._follow(backend):
+                self.vocabulary = len(row)
+                self.file.write(row.astype(np.float32).tobytes())
 
     def divergence(self, backend: Backend) -> Divergence | None:
         """None if `backend` does not read the same prompts as the same tokens."""
-        alike = self.vocabulary and backend.identity.chat_template == self.template
-        if not (alike and isinstance(backend, Inspectable)):
+        alike = self.vocabulary and self.template in (None, backend.identity.chat_template)
+        if not (alike and isinstance(backend, Inspectable) and self._sizes(backend) == self.sizes):
             return None
-        for turn, _ in self.answers:
-            size = backend.measure(turn.request)
-            if size is None or size.tokens != turn.generation.prompt_tokens:
-                return None
         self.file.seek(0)
-        distances, agreed = [], 0
-        for row in self._follow(backend):
-            if len(row) != self.vocabulary:
-                return None
+        groups, distances, agreed = [], [], 0
+        for group, row in self._follow(backend):
             expected = np.frombuffer(self.file.read(4 * self.vocabulary), np.float32)
+            if not len(row) == len(expected) == self.vocabulary:
+                return None
+            groups.append(group)
             distances.append(kl_divergence(expected, row))
             agreed += int(expected.argmax() == row.argmax())
-        return Divergence(
+        if self.file.read(1):
+            return None
+        found = Divergence(
             tokens=len(distances),
             kl_mean=round(float(np.mean(distances)), 6),
             kl_p99=round(float(np.quantile(distances, 0.99)), 6),
             kl_max=round(max(distances), 6),
             top_token_agreement=round(agreed / len(distances), 6),
         )
+        if self.edition == 1:
+            return found
+        # The tokens of one case rise and fall together, so a group of cases is one observation.
+        _, ends = ratio(summed((g, nats, 1) for g, nats in zip(groups, distances, strict=True)))
+        interval = [rounded(max(0.0, end), 6) for end in ends] if ends else None
+        return found.but(cases=len({each.case for each in self.passages}), kl_interval=interval)
 
-    def _follow(self, backend: Inspectable) -> Iterator[NDArray[Any]]:
-        for turn, tokens in self.answers:
-            yield from backend.distributions(turn.request, tokens)
+    def _sizes(self, backend: Backend) -> list[int | None]:
+        sizes = (backend.measure(passage.turn.request) for passage in self.passages)
+        return [size.tokens if size else None for size in sizes]
+
+    def _follow(self, backend: Inspectable) -> Iterator[tuple[int, NDArray[Any]]]:
+        for passage in self.passages:
+            yield from ((passage.group, row) for row in passage.distributions(backend))
 
 
 @contextmanager
-def reference_of(run: Run, scratch: Path) -> Iterator[Reference]:
+def reference_of(run: Run, scratch: Path, edition: int = 2) -> Iterator[Reference]:
     """`scratch` should be on a disk: the system's temporary folder is often in memory."""
     scratch.mkdir(parents=True, exist_ok=True)
+    template = run.info.identity.chat_template if run.suite.settings.chat else None
     with tempfile.TemporaryFile(dir=scratch) as file:
-        yield Reference(sample_answers(run), run.info.identity.chat_template, file)
+        yield Reference(sample_passages(run), template, file, edition)
 
 
-def sample_answers(run: Run) -> list[tuple[Turn, list[int]]]:
-    """All the run's answers, or as many as fit, chosen by a hash of the case and not by place."""
+def sample_passages(run: Run) -> list[Passage]:
+    """All the run's turns, or as many as fit, chosen by a hash of the case and not by place."""
+    room, of_one, most_turns = COVERAGE[run.suite.settings.method]
     lengths = (
-        (digest_of([record.case, record.repeat, step]), len(turn.generation.tokens))
+        (digest_of([record.case, record.repeat, step]), length)
         for record in run.records()
-        for step, turn in enumerate(record.turns)
-        if turn.generation.tokens
+        for step, generation in enumerate(record.generations)
+        if (length := _length(generation))
     )
-    taken, room = {}, MOST_TOKENS
-    for key, length in nsmallest(MOST_TOKENS, lengths):
-        if room:
-            taken[key] = min(length, room)
-            room -= taken[key]
-    answers = [
-        (turn, (turn.generation.tokens or [])[:count])
+    taken = {}
+    for key, length in nsmallest(most_turns, lengths):
+        taken[key] = min(length, of_one, room)
+        room -= taken[key]
+    passages = [
+        Passage(record.case, run.suite.relations.clusters[record.case], turn, count)
         for record in run.records()
         for step, turn in enumerate(record.turns)
         if (count := taken.get(digest_of([record.case, record.repeat, step])))
     ]
     # Neighbours then share their prompts' beginnings, which the engine evaluates once.
-    return sorted(answers, key=lambda a: ([m.content for m in a[0].request.messages], a[1]))
+    return sorted(passages, key=_reading_order)
+
+
+def _length(generation: Generation) -> int:
+    return len(generation.tokens or ()) + sum(each.tokens for each in generation.choices or ())
+
+
+def _reading_order(passage: Passage) -> tuple[list[str], list[int], str]:
+    request, written = passage.turn.request, passage.turn.generation.tokens or []
+    return [m.content for m in request.messages], written[: passage.length], passage.case
 
 
 def kl_divergence(reference: NDArray[Any], other: NDArray[Any]) -> float:

@@ -7,19 +7,25 @@ from pydantic import Field, model_validator
 
 from harness.errors import BadInput
 from harness.files import inside
+from harness.generation import Method
 from harness.run.info import Plan
-from harness.run.summary import Rate, Score, Whole
-from harness.stored import Document, Recomputed, Replayed, Stored
+from harness.run.summary import Estimate, Rate, Score, Whole
+from harness.stored import Document, Recomputed, Replayed, Since, Stored
+from harness.suite.config import Stopping, Subset
 
 FILE = "sweep.json"
 CHART = "sweep.svg"
 
-_Change = Annotated[float, Field(ge=-1, le=1)]
+_Change = Annotated[float, Field(ge=-1e300, le=1)]  # below -1 where a perplexity more than doubles
 _Amount = Annotated[float, Field(ge=0, le=1e15)]
+_Ends = Annotated[list[_Amount], Field(min_length=2, max_length=2)]
 
 
 class Comparison(Stored):
-    """A level against the reference, case by case."""
+    """A level against the reference, on the cases that it answered.
+
+    For a perplexity, the difference is the part of the reference's that is saved. Nothing flips.
+    """
 
     verdict: Recomputed[Literal["better", "worse", "equivalent", "inconclusive"]]
     difference: Recomputed[_Change]
@@ -32,19 +38,35 @@ class Comparison(Stored):
     cases_needed: Recomputed[Whole | None] = None
 
     @property
-    def holds(self) -> bool:
+    def good_enough(self) -> bool:
         """Whether the level is shown to lose no more than the margin."""
         return self.within_margin or self.verdict == "better"
 
 
 class Divergence(Stored):
-    """KL(reference || level) in nats, at each token of the reference's answers."""
+    """KL(reference || level) in nats, at tokens that the reference wrote or scored."""
 
     tokens: Replayed[Whole]
     kl_mean: Replayed[_Amount]
     kl_p99: Replayed[_Amount]
     kl_max: Replayed[_Amount]
     top_token_agreement: Replayed[Rate]
+    cases: Annotated[Replayed[Whole | None], Since(2)] = None  # that the tokens came from
+    kl_interval: Annotated[Replayed[_Ends | None], Since(2)] = (
+        None  # of the mean; one case has none
+    )
+
+
+class Figure(Estimate):
+    interval: Recomputed[Annotated[list[float], Field(min_length=2, max_length=2)] | None] = None
+
+
+class Perplexity(Stored):
+    """As in the run's summary."""
+
+    tokens: Recomputed[Whole]
+    token_perplexity: Figure
+    bits_per_byte: Figure
 
 
 class Level(Stored):
@@ -58,7 +80,11 @@ class Level(Stored):
     run: Recomputed[str | None] = None
     seconds: Recomputed[_Amount | None] = None
     output_tokens: Recomputed[Whole | None] = None
+    peak_bytes: Annotated[Recomputed[Whole | None], Since(2)] = None
+    # A level has one of these three. The last counts the cases that it answered.
     score: Score | None = None
+    perplexity: Annotated[Perplexity | None, Since(2)] = None
+    stopped_after: Annotated[Recomputed[Whole | None], Since(2)] = None
     comparison: Comparison | None = None
 
 
@@ -67,8 +93,15 @@ class Sweep(Document):
     manifest: Recomputed[str]
     status: Recomputed[Literal["incomplete", "complete"]]
     margin: Recomputed[Annotated[float, Field(ge=0.0001, lt=1)]]
+    cases: Annotated[Recomputed[Whole | None], Since(2)] = None  # every sweep of format 2 has it
+    method: Annotated[Recomputed[Method], Since(2)] = "generate"
+    variant: Annotated[Recomputed[str | None], Since(2)] = None
+    subset: Annotated[Subset | None, Since(2)] = None
+    stopping: Annotated[Recomputed[Stopping | None], Since(2)] = None
+    # The titles of all that were swept together, this one's included.
+    suites: Annotated[Recomputed[list[str] | None], Since(2)] = None
     levels: Annotated[list[Level], Field(min_length=2)]  # the reference, then ever smaller ones
-    smallest: Recomputed[str | None] = None  # the name of the smallest level that holds
+    smallest: Recomputed[str | None] = None  # the name of the smallest level that is good enough
 
     @model_validator(mode="after")
     def _levels_differ(self) -> Self:
@@ -82,9 +115,18 @@ class Sweep(Document):
         return self.levels[0]
 
     @property
+    def title(self) -> str:
+        return suite_title(self.suite, self.variant)
+
+    @property
     def plan(self) -> Plan:
         """What each of its runs records when it starts."""
-        return Plan(margin=self.margin, levels=[level.model for level in self.levels])
+        models = [level.model for level in self.levels]
+        return Plan(margin=self.margin, levels=models, suites=self.suites)
+
+
+def suite_title(suite: str, variant: str | None) -> str:
+    return f"{suite}-{variant}" if variant else suite
 
 
 def read_sweep(folder: Path) -> Sweep:

@@ -12,6 +12,7 @@ from harness.generation import Identity
 from harness.manifest import Manifest
 from harness.runner.attempt import require_admitted
 from harness.sweep.document import FILE, Level, Sweep, read_sweep
+from harness.sweep.stopping import NO_PERPLEXITY
 from harness.weights import ModelSpec
 
 DEFAULT_LEVELS = ("F16", "Q8_0", "Q4_K_M")
@@ -36,8 +37,15 @@ def level_specs(models: Sequence[ModelSpec], levels: Sequence[str] | None) -> li
     return specs
 
 
-def plan_sweep(manifest: Manifest, identities: Sequence[Identity], margin: float) -> Sweep:
-    """Levels from largest to smallest; in the order given if a server does not tell a size."""
+def plan_sweep(
+    manifest: Manifest, identities: Sequence[Identity], margin: float, suites: list[str] | None
+) -> Sweep:
+    """Levels from largest to smallest; in the order given if a server does not tell a size.
+
+    `suites` has the title of each suite that is swept. Without, the sweep is of format 1.
+    """
+    if manifest.stopping and manifest.settings.method == "perplexity":
+        raise BadInput(f"{NO_PERPLEXITY}. Take [stopping] out of {manifest.suite}.")
     if all(identity.weights_bytes for identity in identities):
         identities = sorted(identities, key=lambda identity: -(identity.weights_bytes or 0))
     seen: dict[str, str] = {}
@@ -61,12 +69,17 @@ def plan_sweep(manifest: Manifest, identities: Sequence[Identity], margin: float
         for name, folder, i in zip(names, folders, identities, strict=True)
     ]
     head = {"format": 1, "suite": manifest.suite, "manifest": manifest.digest, "margin": margin}
+    if suites is not None:
+        head |= {"format": 2, "cases": len(manifest.cases), "method": manifest.settings.method}
+        head |= {key: getattr(manifest, key) for key in ("variant", "subset", "stopping")}
+        head |= {"suites": suites}
     return Sweep.parse(head | {"status": "incomplete", "levels": levels}, "The sweep")
 
 
 def plan_changes(earlier: Sweep, plan: Sweep) -> list[Finding]:
     level = {"__all__": {"model", "folder", "weights"}}
     planned: Any = {"manifest": True, "margin": True, "levels": level}
+    planned |= {"suites": True} if earlier.suites else {}
     before, after = (sweep.model_dump(include=planned) for sweep in (earlier, plan))
     return list(value_findings(FILE, "it has changed", before, after))
 

@@ -1,8 +1,13 @@
-"""Run one model at several levels, one at a time, and compare each with the most precise."""
+"""Run one model at several levels, one at a time, and compare each with the most precise.
+
+Each suite gets a sweep of its own. A level is loaded once, and answers them all.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.documents import write_json
@@ -14,129 +19,176 @@ from harness.run import checksums
 from harness.run.folder import Run, find_runs
 from harness.run.writer import require_unused, run_folder
 from harness.runner.attempt import Observer, run_manifest
+from harness.runner.preflight import context_needs, fit_problem
 from harness.runner.resume import as_begun
 from harness.suite.model import Suite
 from harness.sweep.assess import assess
 from harness.sweep.chart import sweep_chart
 from harness.sweep.check import plan_findings
 from harness.sweep.divergence import Inspectable, Reference, reference_of
-from harness.sweep.document import CHART, FILE, Sweep, read_sweep
+from harness.sweep.document import CHART, FILE, Sweep, read_sweep, suite_title
 from harness.sweep.plan import earlier_sweep, plan_changes, plan_sweep
+from harness.sweep.stopping import Order
 from harness.weights import ModelSpec, cache_folder
 
 Opener = Callable[[ModelSpec, Identity | None], AbstractContextManager[Backend]]
 
 
-def run_sweep(
-    suite: Suite,
-    manifest: Manifest,
+@dataclass
+class _Part:
+    """The sweep of one suite, under way. Each run and divergence is on disk before the next."""
+
+    suite: Suite
+    manifest: Manifest
+    sweep: Sweep
+    folder: Path
+    runs: list[Run] = field(default_factory=list)
+    reference: Reference | None = None
+
+    def begin(self) -> None:
+        """Write the plan into a new folder, or take up the sweep of the same plan that is there."""
+        if not (self.folder / FILE).exists():
+            write_json(self.folder / FILE, self.sweep.plain())
+        plan, self.sweep = self.sweep, read_sweep(self.folder)
+        # Dropping a level or widening the margin after seeing scores would be picking a result.
+        if changes := [*plan_changes(self.sweep, plan), *plan_findings(self.sweep, self.folder)]:
+            advice = "Undo the change, or start a new sweep in another folder."
+            raise Mismatch.over(changes, f"The sweep in {self.folder} cannot be continued", advice)
+
+    def drop_if_unused(self) -> None:
+        """What was refused before its first case is no attempt, so nothing stays."""
+        if not find_runs(self.folder):
+            (self.folder / FILE).unlink(missing_ok=True)
+            with suppress(OSError):
+                self.folder.rmdir()
+
+    def run_level(self, backend: Backend, stack: ExitStack, observer: Observer) -> None:
+        place, rule = len(self.runs), self.sweep.stopping
+        level, others = self.sweep.levels[place], self.sweep.levels[1:]
+        if backend.identity.weights != level.weights:
+            raise Mismatch(f"The weights of {level.model} changed during the sweep.")
+        batches = Order(self.runs[0], rule).batches if rule and place else None
+        task = self.suite, self.manifest, backend, self.folder / level.folder
+        self.runs.append(run_manifest(*task, True, observer, self.sweep.plan, batches=batches))
+        if self.runs[-1].info.status == "stopped":
+            observer.notify(f"{level.name} has stopped early: its verdict is certain.")
+        if not place and not all(other.divergence for other in others):
+            self._record_reference(backend, stack, observer)
+        elif self.reference and not level.divergence:
+            self._measure(self.reference, place, backend, observer)
+
+    def seal(self) -> None:
+        sweep = assess(self.sweep, self.runs)
+        write_atomically(self.folder / CHART, sweep_chart(sweep))
+        checksums.keep_line_ends(self.folder)
+        checksums.seal(self.folder, FILE, sweep.plain())
+
+    def _record_reference(self, backend: Backend, stack: ExitStack, observer: Observer) -> None:
+        if not isinstance(backend, Inspectable):
+            observer.notify("There is no KL divergence: that needs the engine in this process.")
+            return
+        recording = reference_of(self.runs[0], cache_folder(), self.sweep.format)
+        reference = stack.enter_context(recording)
+        observer.notify(f"Recording the distributions of {self.sweep.reference.model}.")
+        reference.record(backend)
+        self.reference = reference if reference.passages else None
+
+    def _measure(
+        self, reference: Reference, place: int, backend: Backend, observer: Observer
+    ) -> None:
+        levels = list(self.sweep.levels)
+        name, first = levels[place].name, levels[0].name
+        observer.notify(f"Measuring how far {name} is from {first}.")
+        if not (divergence := reference.divergence(backend)):
+            observer.notify(
+                f"{name} has no KL divergence: that needs the in-process engine, "
+                f"and the vocabulary and chat template of {first}."
+            )
+        backend.confirm()
+        levels[place] = levels[place].but(divergence=divergence)
+        self.sweep = self.sweep.but(levels=levels)
+        write_json(self.folder / FILE, self.sweep.plain())
+
+
+def run_sweeps(
+    targets: Sequence[tuple[Suite, Manifest]],
     specs: Sequence[ModelSpec],
     margin: float,
     opener: Opener,
     out: Path | None,
     resume: bool,
     observer: Observer,
-) -> Path:
-    """The folder of the complete sweep. Raises with all that was finished on disk."""
-    if out and not (out / FILE).exists():
-        require_unused(out)
-    elif out and not resume:
-        raise BadInput(
-            f"{out} already holds a sweep, and sweeps are never overwritten. "
-            "Choose another --out, or continue an unfinished one with --resume."
-        )
-
-    # Every level is opened first, so that a mistyped one fails before hours of running.
+) -> list[Path]:
+    """The folder of each suite's complete sweep. Raises with all that was finished on disk."""
+    titles = [suite_title(manifest.suite, manifest.variant) for _, manifest in targets]
+    places = _places(titles, out, resume)
+    # Every level is opened first, so that a mistyped one fails before hours of running. That
+    # reads no more than a file's header.
     identities = []
     for spec in specs:
         with opener(spec, None) as backend:
             identities.append(backend.identity)
-    plan = plan_sweep(manifest, identities, margin)
+            if spec is specs[0]:
+                _require_fit([suite for suite, _ in targets[1:]], backend)
     spec_of = {identity.model: spec for identity, spec in zip(identities, specs, strict=True)}
+    name = "sweep-" + re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
 
-    out = out or (earlier_sweep(plan) if resume else None)
-    earlier = None  # the levels of one sweep share an arithmetic
-    if out and (begun := find_runs(out)):
-        suite, manifest = as_begun(suite, manifest, Run(begun[0]))
-        earlier = Run(begun[0]).info.identity
-        plan = plan.but(manifest=manifest.digest)
-    elif resume:
-        observer.notify("There is no such sweep to resume, so this starts one.")
-
-    def open_named(model: str) -> AbstractContextManager[Backend]:
-        return opener(spec_of[model], earlier)
-
-    source = re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
-    with run_folder(out, suite.name, f"sweep-{source}") as folder:
-        if (sweep := _begin(plan, folder)).status == "complete":
-            return folder
-        try:
-            sweep = _finish(suite, manifest, sweep, open_named, folder, observer)
-        finally:
-            if not find_runs(folder):  # refused by the preflight: no attempt, so nothing stays
-                (folder / FILE).unlink()
-                with suppress(OSError):
-                    folder.rmdir()
-        write_atomically(folder / CHART, sweep_chart(sweep))
-        checksums.keep_line_ends(folder)
-        checksums.seal(folder, FILE, sweep.plain())
-        return folder
-
-
-def _begin(plan: Sweep, folder: Path) -> Sweep:
-    """Write `plan` into a new folder, or return the sweep of the same plan that is there."""
-    if not (folder / FILE).exists():
-        write_json(folder / FILE, plan.plain())
-    sweep = read_sweep(folder)
-    # Dropping a level or widening the margin after seeing scores would be picking a result.
-    if changes := [*plan_changes(sweep, plan), *plan_findings(sweep, folder)]:
-        advice = "Undo the change, or start a new sweep in another folder."
-        raise Mismatch.over(changes, f"The sweep in {folder} cannot be continued", advice)
-    return sweep
-
-
-def _finish(
-    suite: Suite,
-    manifest: Manifest,
-    sweep: Sweep,
-    open_named: Callable[[str], AbstractContextManager[Backend]],
-    folder: Path,
-    observer: Observer,
-) -> Sweep:
-    """Each finished run and divergence is on disk before the next begins."""
-    levels, runs = list(sweep.levels), []
     with ExitStack() as stack:
-        reference: Reference | None = None
-        for index, level in enumerate(levels):
-            with open_named(level.model) as backend:
-                if backend.identity.weights != level.weights:
-                    raise Mismatch(f"The weights of {level.model} changed during the sweep.")
-                place = folder / level.folder
-                run = run_manifest(suite, manifest, backend, place, True, observer, sweep.plan)
-                runs.append(run)
-                if index == 0 and not all(other.divergence for other in levels[1:]):
-                    reference = _record_reference(run, backend, stack, observer)
-                elif reference and not level.divergence:
-                    observer.notify(f"Measuring how far {level.name} is from {levels[0].name}.")
-                    if not (divergence := reference.divergence(backend)):
-                        observer.notify(
-                            f"{level.name} has no KL divergence: that needs the in-process engine, "
-                            f"and the vocabulary and chat template of {levels[0].name}."
-                        )
-                    backend.confirm()
-                    levels[index] = level.but(divergence=divergence)
-                    sweep = sweep.but(levels=list(levels))
-                    write_json(folder / FILE, sweep.plain())
-    return assess(sweep, runs)
+        parts, begun = [], None  # the levels of one sweep share an arithmetic
+        for (suite, manifest), place in zip(targets, places, strict=True):
+            own = manifest.stopping.margin if manifest.stopping else margin
+            plan = plan_sweep(manifest, identities, own, sorted(titles))
+            place = place or (earlier_sweep(plan) if resume else None)
+            if place and (runs := find_runs(place)):
+                suite, manifest = as_begun(suite, manifest, Run(runs[0]))
+                plan, begun = plan.but(manifest=manifest.digest), Run(runs[0]).info.identity
+            elif resume:
+                observer.notify(f"There is no sweep of {plan.title} to resume, so this starts one.")
+            folder = stack.enter_context(run_folder(place, suite.name, name))
+            parts.append(_Part(suite, manifest, plan, folder))
+            stack.callback(parts[-1].drop_if_unused)
+            parts[-1].begin()
+
+        unfinished = [part for part in parts if part.sweep.status != "complete"]
+        for level in unfinished[0].sweep.levels if unfinished else ():
+            with opener(spec_of[level.model], begun) as backend:
+                for part in unfinished:
+                    if len(parts) > 1:
+                        observer.notify(f"{level.name} on {part.sweep.title}")
+                    part.run_level(backend, stack, observer)
+        for part in unfinished:
+            part.seal()
+        return [part.folder for part in parts]
 
 
-def _record_reference(
-    run: Run, backend: Backend, stack: ExitStack, observer: Observer
-) -> Reference | None:
-    if not isinstance(backend, Inspectable):
-        observer.notify("There is no KL divergence: that needs the engine in this process.")
-        return None
-    reference = stack.enter_context(reference_of(run, cache_folder()))
-    observer.notify(f"Recording the distributions of {run.info.identity.model}.")
-    reference.record(backend)
-    return reference if reference.answers else None
+def _places(titles: list[str], out: Path | None, resume: bool) -> list[Path | None]:
+    """Each suite's folder, where --out names one."""
+    if twice := [title for title, n in Counter(map(str.casefold, titles)).items() if n > 1]:
+        raise BadInput(f"Two of the suites are called {twice[0]}. Give each once, or rename one.")
+    if out is None:
+        return [None] * len(titles)
+    places = [out] if len(titles) == 1 else [out / title for title in titles]
+    earlier = [
+        path.parent for path in (out / FILE, *sorted(out.glob(f"*/{FILE}"))) if path.exists()
+    ]
+    if earlier and not resume:
+        raise BadInput(
+            f"{earlier[0]} already holds a sweep, and sweeps are never overwritten. "
+            "Choose another --out, or continue an unfinished one with --resume."
+        )
+    if others := [folder for folder in earlier if folder not in places]:
+        raise BadInput(
+            f"The sweep in {others[0]} began with other suites. Name the same ones to continue "
+            "it, or choose another --out."
+        )
+    for folder in (out, *places) if not earlier else places:
+        if folder not in earlier:
+            require_unused(folder)
+    return [*places]
+
+
+def _require_fit(suites: Sequence[Suite], backend: Backend) -> None:
+    """So that the last suite's prompts are refused before the first suite's are answered."""
+    for suite in suites:
+        if problem := fit_problem(suite, context_needs(suite, backend), backend):
+            raise BadInput(f"{suite.name}: {problem}")

@@ -41,7 +41,8 @@ def replay_sweep(result: Verification, opener: Opener) -> None:
     if not (sweep and any(level.divergence for level in sweep.levels)):
         return
     first, *others = level_runs(sweep, result.path)
-    with reference_of(first, cache_folder()) as reference, result.reading("replay"):
+    recording = reference_of(first, cache_folder(), sweep.format)
+    with recording as reference, result.reading("replay"):
         with opener(first.info.identity, first.info.identity.arithmetic) as backend:
             reference.record(backend)
             moved = environment_changes(first.info.identity, backend.identity)

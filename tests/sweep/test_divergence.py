@@ -86,7 +86,7 @@ def test_kl_goes_from_the_reference_to_the_level():
 def test_a_model_is_no_distance_from_itself_and_the_sample_is_bounded(
     finished, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(divergence, "MOST_TOKENS", 11)
+    monkeypatch.setitem(divergence.COVERAGE, "generate", (11, 11, 11))
     weights = resolve_weights(ModelSpec.parse(f"{SMALL_MODEL}:Q8_0"), print)
     with (
         closing(LlamaBackend(weights, RuntimeOptions(threads=1))) as backend,

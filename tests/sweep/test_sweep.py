@@ -116,7 +116,7 @@ def test_a_small_suite_names_no_level(sweep):
 def test_a_better_level_counts_but_a_larger_one_that_failed_is_mentioned(sweep):
     text = prose(sweep("mixed,broken,perfect", "--limit", 30))
     assert "openai:perfect is the smallest level that is no worse than" in text
-    assert "openai:broken is larger and did not hold" in text
+    assert "openai:broken is larger, yet not shown to be as good" in text
 
 
 def test_equivalence_at_zero_is_called_empty_and_names_stay_text(sweep):
