@@ -9,6 +9,7 @@ from harness.api.suites import build_suite, check, load_suite, load_suites
 from harness.api.sweeps import sweep
 from harness.api.verifying import verify
 from harness.authoring.init import init_suite
+from harness.authoring.preview import preview
 from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
 from harness.publish.bundle import explorer, publish
 from harness.run.compare import Comparison
@@ -19,6 +20,6 @@ __all__ = [
     "BadInput", "Comparison", "HarnessError", "InfrastructureError", "Mismatch", "Observer", "Run",
     "build_suite", "check", "compare", "doctor", "explorer", "export_run", "export_suite", "freeze",
     "freeze_each", "grade", "import_run", "init_suite", "list_models", "list_suites", "load_suite",
-    "load_suites", "open_run", "open_runs", "publish", "review", "run", "run_each", "sweep",
-    "verify",
+    "load_suites", "open_run", "open_runs", "preview", "publish", "review", "run", "run_each",
+    "sweep", "verify",
 ]  # fmt: skip

@@ -5,14 +5,16 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
+from string import ascii_uppercase
+from typing import Any, Literal
 
 from harness.authoring.lint import is_blank, prompt_key
 from harness.documents import brief, dumps
 from harness.errors import BadInput, Finding
 from harness.grading.baselines import constant_baselines
 from harness.grading.fields import differences, graded_values
+from harness.grading.likelihood import is_size
 from harness.grading.places import ABSENT
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.cases import Case
@@ -20,7 +22,9 @@ from harness.suite.criteria import Grading
 from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
 
-_MOST_LISTED = 50  # notes of one kind
+Severity = Literal["warning", "note"]
+
+_MOST_LISTED = 50  # findings of one kind
 _MOST_CLASSES = 12
 _LOPSIDED = 0.8
 _DIFF_WORDS = 500  # beyond it difflib gets slow
@@ -43,35 +47,54 @@ def warning(where: str, text: str) -> Finding:
     return Finding(where, text, severity="warning")
 
 
-def case_advice(suite: Suite) -> Iterator[Finding]:
-    yield from _odd_cases(suite)
-    yield from _capped(_identical_inputs(suite), "groups of identical inputs")
-    relations = suite.relations
-    pairs = [_pair(suite, name, *ids) for name, ids in relations.pairs.items() if len(ids) == 2]
-    yield from (finding for finding in pairs if finding.severity == "warning")
-    yield from _capped((finding for finding in pairs if finding.severity == "note"), "pairs")
-    yield from _balance(suite)
-    yield from _baselines(suite)
-    yield _size(len(suite.cases), relations.cluster_count)
-
-
-def _capped(findings: Iterator[Finding], what: str) -> Iterator[Finding]:
+def capped(
+    findings: Iterator[Finding], what: str, severity: Severity = "note"
+) -> Iterator[Finding]:
     yield from islice(findings, _MOST_LISTED)
     if rest := sum(1 for _ in findings):
-        yield note("cases", f"there are {rest:,} more {what}")
+        yield Finding("cases", f"there are {rest:,} more {what}", severity=severity)
+
+
+def right_choice(case: Case) -> int:
+    """Its index, whether the case expects that, a letter, or an object that holds a letter."""
+    mark = next(iter(case.expected.values())) if isinstance(case.expected, dict) else case.expected
+    return mark if isinstance(mark, int) else ascii_uppercase.index(mark)
+
+
+def case_advice(suite: Suite) -> Iterator[Finding]:
+    yield from capped(_odd_cases(suite), "warnings about their text", "warning")
+    yield from capped(_identical_inputs(suite), "groups of identical inputs")
+    relations = suite.relations
+    if suite.settings.method == "perplexity":
+        yield _amount(suite, relations.cluster_count)
+        return
+    pairs = [_pair(suite, name, *ids) for name, ids in relations.pairs.items() if len(ids) == 2]
+    yield from (finding for finding in pairs if finding.severity == "warning")
+    yield from capped((finding for finding in pairs if finding.severity == "note"), "pairs")
+    yield from _balance(suite)
+    yield from _baselines(suite)
+    yield from _choices(suite)
+    yield from _shots(suite)
+    yield _size(len(suite.cases), relations.cluster_count)
 
 
 def _odd_cases(suite: Suite) -> Iterator[Finding]:
     grading = suite.config.grading
-    for case in suite.cases:
-        where = f"case {case.id}"
+    shots = (("shot", shot) for shot in suite.shots or ())
+    for what, case in chain((("case", case) for case in suite.cases), shots):
+        where = f"{what} {case.id}"
         if is_blank(case.input):
             yield warning(where, "its input is empty")
-        for field, _, value in graded_values([case.input, case.expected], Grading()):
-            for kind, pattern in _ODD_TEXT.items() if isinstance(value, str) else ():
+        if case.choices:
+            right = case.choices[right_choice(case)]
+            if case.choices.count(right) > 1 + len(case.accept or ()):
+                problem = f"its right choice, {brief(right, 60)}, is there twice, and one counts"
+                yield warning(where, problem)
+        for field, value in _texts([case.input, case.choices, case.expected]):
+            for kind, pattern in _ODD_TEXT.items():
                 if found := pattern.search(value):
-                    yield warning(where, f"{field or 'it'} holds {kind}: {brief(found[0])}")
-        for field, rule, value in graded_values(case.expected, grading):
+                    yield warning(where, f"{field or 'it'} has {kind}: {brief(found[0])}")
+        for field, rule, value in () if case.choices else graded_values(case.expected, grading):
             exact = rule.compare != "text" and isinstance(value, str)
             if exact and suite.schema is not None and value != value.strip():
                 text = f"{field or 'the expected answer'} is {brief(value, 60)}"
@@ -82,8 +105,20 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
                     f"{field or 'the expected answer'} has accents as separate characters, which "
                     'models seldom write; retype it, or use compare = "text"',
                 )
-    if suite.schema is None and any(isinstance(case.expected, dict | list) for case in suite.cases):
+    free_text = suite.schema is None and suite.settings.method == "generate"
+    if free_text and any(isinstance(case.expected, dict | list) for case in suite.cases):
         yield warning("schema.json", "there is none, so expected JSON is compared as plain text")
+
+
+def _texts(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, field)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(item, f"{field}.{key}" if field else key)
 
 
 def _identical_inputs(suite: Suite) -> Iterator[Finding]:
@@ -95,7 +130,7 @@ def _identical_inputs(suite: Suite) -> Iterator[Finding]:
             continue  # already an error
     for ids in groups.values():
         if len(ids) > 1:
-            text = f"they have the same input, so intervals count these {len(ids)} as one cluster"
+            text = f"they have the same input, so intervals count these {len(ids)} as one group"
             yield note(f"cases {brief(ids, 200)}", text)
 
 
@@ -103,6 +138,7 @@ def _pair(suite: Suite, name: str, first_id: str, second_id: str) -> Finding:
     first, second = suite.cases[first_id], suite.cases[second_id]
     where = f"pair {name}"
     inputs = _changes(first.input, second.input, Grading())
+    inputs = inputs or _changes({"choices": first.choices}, {"choices": second.choices}, Grading())
     if not inputs:
         return warning(where, "its two cases have the same input, so it contrasts nothing")
     answers = _changes(first.expected, second.expected, suite.config.grading)
@@ -138,7 +174,9 @@ def _balance(suite: Suite) -> Iterator[Finding]:
     for field, counted in counts.items():
         if len(counted) <= min(_MOST_CLASSES, counted.total() / 2):
             spread = ", ".join(f"{count} x {value}" for value, count in counted.most_common())
-            yield note(field or "the answer", f"the balance is {spread}")
+            scored = suite.settings.method == "likelihood"
+            what = "the right choice, counted from 0" if scored else field or "the answer"
+            yield note(what, f"the balance is {spread}")
 
 
 def _classes(case: Case, grading: Grading) -> Iterator[tuple[str, str]]:
@@ -154,19 +192,64 @@ def _baselines(suite: Suite) -> Iterator[Finding]:
     for name, best in [(None, baselines["answer"]), *fields.items()]:
         if best:
             value = brief(best["value"]) if "value" in best else "one fixed value"
-            text = f"always answering {value} passes {best['passed']:,} of {best['total']:,}"
+            how = "taking choice" if suite.settings.method == "likelihood" else "answering"
+            text = f"always {how} {value} passes {best['passed']:,} of {best['total']:,}"
             lopsided = name is None and best["passed"] >= max(2, _LOPSIDED * best["total"])
             yield (warning if lopsided else note)(f"baseline of {name or 'the score'}", text)
 
 
+def _choices(suite: Suite) -> Iterator[Finding]:
+    """What a model scores that never reads the question."""
+    total, chance, longest = 0, 0.0, 0.0
+    for case in suite.cases:
+        if case.choices:
+            marks = [case, *(case.but(expected=other) for other in case.accept or ())]
+            right, most = set(map(right_choice, marks)), max(map(len, case.choices))
+            long = {n for n, choice in enumerate(case.choices) if len(choice) == most}
+            total += 1
+            chance += len(right) / len(case.choices)
+            longest += len(right & long) / len(long)
+    if total:
+        yield note("baseline of the score", f"guessing passes about {chance:,.0f} of {total:,}")
+        text = f"always taking the longest choice passes about {longest:,.0f} of {total:,}"
+        telling = longest >= max(FEWEST_FLIPS, _LOPSIDED * total)
+        yield (warning if telling else note)("baseline of the score", text)
+
+
+def _shots(suite: Suite) -> Iterator[Finding]:
+    """A model copies the pattern of its examples."""
+    if not (shots := suite.shots):
+        return
+    count = suite.settings.shots
+    yield note("shots", f"each case is shown {count} of {len(shots):,} worked examples")
+    answers = {dumps(shot.expected) for shot in shots}
+    alike = len(shots) > 2 and len(answers) == 1
+    if alike and any(dumps(case.expected) not in answers for case in suite.cases):
+        only = brief(next(iter(shots)).expected, 60)
+        yield warning("shots", f"all have the answer {only}, which a model will tend to repeat")
+
+
+def _amount(suite: Suite, groups: int) -> Finding:
+    sizes = (case.expected for case in suite.cases if is_size(case.expected))
+    words = sum(size["words"] for size in sizes)
+    where = f"{words:,} words in {len(suite.cases):,} text{'s' * (len(suite.cases) > 1)}"
+    if groups < FEWEST_FLIPS:
+        return warning(
+            where,
+            f"an interval comes from how the texts differ, and fewer than {FEWEST_FLIPS} distinct "
+            "ones say little of that. Give it more text",
+        )
+    return note(where, "each is scored by itself, and the interval comes from how they differ")
+
+
 def _size(cases: int, clusters: int) -> Finding:
-    where = f"{cases:,} cases in {clusters:,} independent clusters"
+    where = f"{cases:,} cases in {clusters:,} independent groups"
     smallest = smallest_detectable(clusters, cases)
     if smallest is None:
         return warning(
             where,
             "no difference between two models can be told from chance, "
-            f"which takes at least {FEWEST_FLIPS} clusters",
+            f"which takes at least {FEWEST_FLIPS} groups",
         )
     return note(
         where,

@@ -18,7 +18,12 @@ def suite_findings(suite: Suite) -> Iterator[Finding]:
     yield from leaks(suite)
     for path in guessed_files(suite):
         yield note(path.name, "it is not UTF-8, and was read as Windows-1252")
-    yield _interpreter_coverage(suite)
+    if suite.unused_columns:
+        yield note(
+            "cases", f"these columns are not used: {brief(sorted(suite.unused_columns), 300)}"
+        )
+    if suite.settings.method != "perplexity":
+        yield _interpreter_coverage(suite)
     yield from schema_advice(suite)
     yield from case_advice(suite)
 
@@ -34,7 +39,7 @@ def _interpreter_coverage(suite: Suite) -> Finding:
                 skipped.append(case.id)
         except RulesError:
             skipped.append(case.id)  # already an error
-    text = f"{len(suite.cases) - len(skipped):,} were held against expected() in rules.py"
+    text = f"{len(suite.cases) - len(skipped):,} were checked against expected() in rules.py"
     if skipped:
         text += f"; {len(skipped):,} not checked: {brief(skipped, 200)}"
     return note("expected answers", text)

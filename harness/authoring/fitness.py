@@ -80,6 +80,15 @@ def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
         return
     worst = max(needs, key=lambda need: need.tokens)
     bound = "" if worst.prompt.bound == "exact" else f"{worst.prompt.bound} "
+    if settings.method != "generate":
+        what = "text" if settings.method == "perplexity" else "prompt with its longest choice"
+        middle = round(median(need.prompt.tokens for need in needs))
+        yield note(
+            model,
+            f"the longest {what} (case {worst.case}) has {bound}{worst.prompt.tokens:,} tokens and "
+            f"the median one {middle:,}; the context has {settings.context:,}",
+        )
+        return
     yield note(
         model,
         f"the longest prompt (case {worst.case}) has {bound}{worst.prompt.tokens:,} tokens and the "
@@ -87,8 +96,8 @@ def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
         f"{worst.output:,} for the answer it needs {worst.tokens:,} of the context's "
         f"{settings.context:,}",
     )
-    if settings.method != "generate":
-        return
+    if suite.config.grading.compare == "regex":
+        return  # a pattern says nothing of how long a reply is
     longest = nlargest(_ANSWERS_MEASURED, suite.cases, key=lambda case: len(_answer(suite, case)))
     sizes = [(size, case.id) for case in longest if (size := _answer_tokens(suite, case, backend))]
     if not sizes:

@@ -1,26 +1,46 @@
 """Write a new suite: an example, or one around a table."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.authoring.starter import example_files
 from harness.errors import BadInput
+from harness.suite.source import Spelling
 
 _FOUND_BY_NAME = ("suite.toml", "instructions.md", "schema.json", "prompt.j2", "rules.py")
 
 
-def init_suite(folder: Path, table: Path | None = None) -> tuple[list[str], list[str]]:
-    """Write a new suite. Returns the names of its files, and what was assumed about `table`."""
+def init_suite(
+    folder: str | Path,
+    table: str | Path | None = None,
+    *,
+    inputs: str | Sequence[str] = (),
+    expected: str | Sequence[str] = (),
+    choices: str | Sequence[str] = (),
+    expected_as: Spelling | None = None,
+    header: bool | None = None,
+) -> tuple[list[str], list[str]]:
+    """Write a new suite. Returns the names of its files, and what was assumed about `table`.
+
+    The other arguments settle what the table leaves in doubt, as the flags of `init` do.
+    """
+    folder, table = Path(folder), None if table is None else Path(table)
     name = folder.resolve().name
     copy, assumptions = None, []
+    named = [[names] if isinstance(names, str) else names for names in (inputs, expected, choices)]
     if table is None:
+        if any(named) or expected_as or header is not None:
+            raise BadInput("Columns are those of a table, and none is given. Add --from FILE.")
         files = example_files(name)
     else:
-        from harness.authoring.propose import propose
+        from harness.authoring.tables.propose import propose
+        from harness.authoring.tables.roles import Told
 
         at_home = table.resolve().parent == folder.resolve()
         copy = None if at_home else f"cases{table.suffix.lower()}"
-        proposal = propose(table, name, copy or table.resolve().name)
+        told = Told(named[0], named[1], named[2], expected_as)
+        proposal = propose(table, name, copy or table.resolve().name, told, header)
         files, assumptions = proposal.files, proposal.assumptions
     written = [*files, *([copy] if copy else [])]
     paths = [folder / file for file in dict.fromkeys([*written, *_FOUND_BY_NAME])]

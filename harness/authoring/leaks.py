@@ -1,15 +1,25 @@
 """Signs that a prompt gives its answer away.
 
-An answer may rightly stand in a prompt: a label that the instructions name, or a value to be
-copied from the input. Those are the rule in their suites, so only the exception is reported.
+An answer may rightly stand in a prompt: a label that the instructions name, a choice, or a value to
+be copied from the input. Those are the rule in their suites, so only the exception is reported.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from string import ascii_lowercase as LETTERS
 from typing import Any
 
-from harness.authoring.advice import warning
+from harness.authoring.advice import capped, right_choice, warning
+from harness.authoring.exposure import (
+    Exposed,
+    announcement,
+    giveaway,
+    occurrences,
+    searchable,
+    spread,
+)
 from harness.documents import as_text, brief
 from harness.errors import BadInput, Finding
 from harness.grading.fields import graded_values
@@ -18,103 +28,138 @@ from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
 from harness.suite.shape import Shape
 
-_CUE = re.compile(r"\b(?:answer|label|expected|solution|gold)\b\W{0,3}(?:is\b|[:=])\W{0,4}$")
 _SHORTEST_VALUE = 4  # characters; shorter text turns up anywhere by chance
 _SHORTEST_PASSAGE = 12
 _EXCEPTION = 1 / 3  # the largest share of a family, and of all cases, that is still an exception
+_PIECE = re.compile(r"[^\W\d_]{4,}|\d{2,}")
+_TOLD, _ASKED = "the instructions", "its input"
+
+
+@dataclass
+class _Sightings:
+    """Of one field's values in one place."""
+
+    eligible: Counter[str | None] = field(default_factory=Counter)  # by family
+    whole: list[tuple[str, str | None, str]] = field(default_factory=list)  # case, family, text
+    in_part: int = 0  # cases that have only a piece of theirs there, as a date in another form does
+
+    def exceptions(self, *, labels: bool) -> Iterator[tuple[str, str]]:
+        """With `labels`, a text that several cases expect is one."""
+        total = self.eligible.total()
+        if len(self.whole) > _EXCEPTION * total or len(self.whole) + self.in_part > total / 2:
+            return
+        families = Counter(family for _, family, _ in self.whole)
+        texts = Counter(text for _, _, text in self.whole)
+        for case_id, family, text in self.whole:
+            rare = families[family] <= _EXCEPTION * self.eligible[family]
+            if rare and not (labels and texts[text] > 1):
+                yield case_id, text
 
 
 def leaks(suite: Suite) -> Iterator[Finding]:
-    instructions = folded(suite.instructions)
-    shape = Shape(suite.schema)
-    # By place and field: how many values of each family could be there, and those that are.
-    eligible: dict[tuple[str, str], Counter[str | None]] = defaultdict(Counter)
-    seen = defaultdict(list)
+    if suite.settings.method == "perplexity":
+        return
+    columns = list(_answer_columns(suite))
+    yield from columns or capped(_in_cases(suite), "cases that leak", "warning")
+
+
+def _in_cases(suite: Suite) -> Iterator[Finding]:
+    instructions, shape = searchable(suite.instructions), Shape(suite.schema)
+    seen: dict[tuple[str, str], _Sightings] = defaultdict(_Sightings)
     for case in suite.cases:
-        try:
-            prompt = folded("\n".join(m.content for m in suite.own_messages(case)))
-        except BadInput:
-            continue  # already an error
-        if problem := _outright(suite, case, prompt, instructions):
+        if (prompt := _prompt(suite, case)) is None:
+            continue
+        values = _values(suite, case)
+        if problem := _outright(case, values, prompt, instructions):
             yield warning(f"case {case.id}", problem)
             continue
         copied = set(map(_spelled, case.input.values())) if isinstance(case.input, dict) else ()
-        for field, text in _values(suite, case):
+        # A question often names some of its choices.
+        for name, text in () if case.choices else values:
             if len(text) < _SHORTEST_VALUE or text in ("true", "false", "null"):
                 continue
-            if _choices(shape, field) or text in copied:
+            if _labels(shape, name) or text in copied:
                 continue
-            for place, haystack in (("the instructions", instructions), ("its input", prompt)):
-                eligible[place, field][case.family] += 1
-                if any(_occurrences(text, haystack)):
-                    seen[place, field].append((case.id, case.family, text))
+            for place, haystack in ((_TOLD, instructions), (_ASKED, prompt)):
+                sightings = seen[place, name]
+                sightings.eligible[case.family] += 1
+                if any(occurrences(text, haystack.replace("\n", " "))):
+                    sightings.whole.append((case.id, case.family, text))
                     break  # what the instructions name is a label, which an input may mention
-    for (place, field), found in seen.items():
-        families, texts = Counter(f for _, f, _ in found), Counter(t for _, _, t in found)
-        among = eligible[place, field]
-        for case_id, family, text in found if len(found) <= _EXCEPTION * among.total() else ():
-            label = place == "the instructions" and texts[text] > 1
-            if families[family] <= _EXCEPTION * among[family] and not label:
-                problem = f"{field or 'its answer'}, {brief(text, 60)}, leaks: it is in {place}"
-                yield warning(f"case {case_id}", f"{problem}, unlike in most cases")
-    yield from _answer_columns(suite)
+                sightings.in_part += place == _ASKED and any(
+                    piece in haystack for piece in _PIECE.findall(text)
+                )
+    for (place, name), sightings in seen.items():
+        for case_id, text in sightings.exceptions(labels=place == _TOLD):
+            problem = f"{name or 'its answer'}, {brief(text, 60)}, leaks: it is in {place}"
+            yield warning(f"case {case_id}", f"{problem}, unlike in most cases")
 
 
-def _outright(suite: Suite, case: Case, prompt: str, instructions: str) -> str | None:
-    rationale = folded(case.rationale or "")
-    if len(rationale) >= _SHORTEST_PASSAGE and (rationale in prompt or rationale in instructions):
+def _outright(case: Case, values: list[tuple[str, str]], prompt: str, told: str) -> str | None:
+    rationale, line, told = (t.replace("\n", " ") for t in (_spelled(case.rationale), prompt, told))
+    if len(rationale) >= _SHORTEST_PASSAGE and (rationale in line or rationale in told):
         return "its rationale leaks: it is in the prompt"
-    if len(prompt) >= _SHORTEST_PASSAGE and prompt in instructions:
+    if len(line) >= _SHORTEST_PASSAGE and line in told:
         return "its input leaks: it is also in the instructions, as an example would be"
-    if isinstance(case.expected, dict) and case.expected:
-        squeezed = re.sub(r"[\s\\]", "", prompt)
+    if isinstance(case.expected, dict) and case.expected and values:
+        squeezed = re.sub(r"[\s\\]", "", line)
         if re.sub(r"[\s\\]", "", _spelled(case.expected)) in squeezed:
             return "its expected answer leaks: the whole of it is in its input"
-    for _, text in _values(suite, case):
-        for end in _occurrences(text, prompt):
-            start = end - len(text)
-            if _CUE.search(prompt[max(start - 30, 0) : start]) and " or" not in prompt[end:][:4]:
-                return f"its input leaks the answer: {brief(prompt[max(start - 30, 0) : end], 90)}"
+    for _, text in values:
+        if words := announcement(text, prompt):
+            return f"its input leaks the answer: {brief(words, 90)}"
     return None
 
 
 def _answer_columns(suite: Suite) -> Iterator[Finding]:
-    """A key of the input that always equals the answer is a column that was mapped by mistake."""
-    keys: set[str] | None = None
-    answers = set()
-    for case in suite.cases:
-        if not isinstance(case.input, dict) or suite.template is not None:
+    """An input, or a key of it, that gives most answers away is a column mapped by mistake."""
+    columns: dict[str, list[Exposed]] = defaultdict(list)
+    for case in map(suite.cases.__getitem__, spread(suite.cases.ids)):
+        values, prompt = _values(suite, case), _prompt(suite, case)
+        if prompt is None or (len(values) != 1 and not case.choices):
             return
-        values = [text for _, text in _values(suite, case)]
-        equal = {key for key, value in case.input.items() if [_spelled(value)] == values}
-        keys = equal if keys is None else keys & equal
-        if not keys:
-            return
-        answers.add(values[0])
-    for key in sorted(keys or ()) if len(answers) > 1 else ():
-        yield warning(f"input.{key}", "it leaks the answer: it equals it in every case")
+        parts = {"input": prompt}
+        if isinstance(case.input, dict):
+            parts = {f"input.{key}": searchable(value) for key, value in case.input.items()}
+        for name, text in parts.items():
+            shown = suite.template is None or text in prompt
+            beside = [other for key, other in parts.items() if key != name]
+            beside += map(searchable, case.choices or ())
+            columns[name].append(Exposed(text if shown else "-", [v for _, v in values], beside))
+    for name, rows in columns.items():
+        if how := giveaway(rows):
+            yield warning(name, f"it leaks the answer: it {how.replace('the answer', 'it')}")
 
 
-def _values(suite: Suite, case: Case) -> Iterator[tuple[str, str]]:
-    for field, _, value in graded_values(case.expected, suite.config.grading):
-        if not isinstance(value, dict | list) and (text := _spelled(value)):
-            yield field, text
+def _prompt(suite: Suite, case: Case) -> str | None:
+    """What the case itself says, without its choices. None if that is already an error."""
+    try:
+        asked = suite.own_messages(case.but(choices=None) if case.choices else case)
+    except BadInput:
+        return None
+    return searchable([message.content for message in asked])
+
+
+def _values(suite: Suite, case: Case) -> list[tuple[str, str]]:
+    """(field, text) for each value of the answer that has no business in the input."""
+    copied = suite.config.cases.copied
+    if copied is True:
+        return []
+    if case.choices:
+        index = right_choice(case)
+        return [("", _spelled(t)) for t in (*LETTERS[index : index + 1], case.choices[index])]
+    return [
+        (name, text)
+        for name, rule, value in graded_values(case.expected, suite.config.grading)
+        if not isinstance(value, dict | list) and rule.compare != "regex"
+        if (text := _spelled(value)) and name not in (copied or ())
+    ]
 
 
 def _spelled(value: Any) -> str:
     return folded(as_text(value))
 
 
-def _choices(shape: Shape, field: str) -> list[Any]:
-    inner = shape.at(field) if field else shape
+def _labels(shape: Shape, name: str) -> list[Any]:
+    inner = shape.at(name) if name else shape
     return inner.choices or inner.item(0).choices if inner else []
-
-
-def _occurrences(text: str, haystack: str) -> Iterator[int]:
-    """Where `text` ends, wherever it stands as whole words."""
-    start = haystack.find(text)
-    while start >= 0:
-        end = start + len(text)
-        if not (haystack[start - 1 : start].isalnum() or haystack[end : end + 1].isalnum()):
-            yield end
-        start = haystack.find(text, end)

@@ -71,6 +71,7 @@ def suite_toml(
     cases: dict[str, Any],
     grading: dict[str, Any] | None = None,
     settings: dict[str, Any] | None = None,
+    prompt: dict[str, Any] | None = None,
 ) -> str:
     values = Settings().plain() | (settings or {})
     lines = [
@@ -85,7 +86,10 @@ def suite_toml(
         "[cases]\n"
         "# Only the input reaches the model. Two cases with the same `pair` are a contrast pair.\n"
         f"{_lines(cases)}\n"
-        "[settings]\n" + "\n".join(lines) + "\n\n"
+        + (f"[prompt]\n{_lines(prompt)}\n" if prompt else "")
+        + "[settings]\n"
+        + "\n".join(lines)
+        + "\n\n"
         f"[grading]\n{_GRADING_HELP}{_lines(grading or {})}"
     )
 

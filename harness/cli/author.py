@@ -13,29 +13,66 @@ from harness.cli.options import PATH, option
 from harness.cli.output import echo, echo_json
 from harness.report.escape import one_line
 
+_ENDS = 1000  # characters that are shown at each end of a long message
+_MOST_ANSWERS = 10
+
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=PATH)
-@option("--from table", "TABLE", "Your cases: CSV, TSV, XLSX, JSON, JSON Lines or YAML.", PATH)
-def init_command(folder: Path, table: Path | None) -> None:
-    """Write a new suite: an example, or one around your table.
+@option(
+    "--from table", "FILE", "Your cases: CSV, TSV, XLSX, JSON, JSON Lines, YAML or Parquet.", PATH
+)
+@option("--input inputs", "COLUMN", "What the model sees. Repeat it for several.", multiple=True)
+@option("--expected", "COLUMN", "The right answer. Repeat it for several fields.", multiple=True)
+@option("--choices", "COLUMN", "A list of choices. Or repeat it, once for each.", multiple=True)
+@click.option(
+    "--expected-as",
+    type=click.Choice(["text", "index", "number", "letter", "mark", "flags"]),
+    help="How the file names the right choice. An index counts from 0, and a number from 1.",
+)
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+def init_command(folder: Path, table: Path | None, **told: Any) -> None:
+    """Write a new suite: an example, or one around your table or data set.
 
-    With --from, it proposes the role of each column and a schema, and says what it assumed.
-    It never overwrites a file.
+    With --from, it finds the role of each column, says what it assumed, and shows the first
+    request. Where it is not sure, it asks for a flag. It never overwrites a file.
     """
     from harness.api import init_suite
 
-    written, assumptions = init_suite(folder, table)
+    written, assumptions = init_suite(folder, table, **told)
     echo(f"Wrote {', '.join(written)} in {folder}.")
     if assumptions:
         echo("\nAssumed (change any of it in suite.toml and schema.json):")
         for assumption in assumptions:
             echo(f"  - {one_line(assumption)}")
-        echo(f"\nSay what the task is in {folder / 'instructions.md'}. Then:")
+        _show_first_case(folder)
+        asks = "instructions.md" in written
+        echo(
+            f"\nSay what the task is in {folder / 'instructions.md'}. Then:" if asks else "\nNext:"
+        )
     else:
         echo("\nIt runs as it is:")
     for command in ("check", "run"):
         echo(f"  harness {command} {shlex.quote(folder.as_posix())}")
+
+
+def _show_first_case(folder: Path) -> None:
+    from harness.api import preview
+    from harness.documents import brief
+
+    first = preview(folder)
+    echo(f"\nThe model is sent this for case {one_line(first.case)}:")
+    for message in first.request.messages:
+        text = message.content
+        if (hidden := len(text) - 2 * _ENDS) > _ENDS:
+            text = f"{text[:_ENDS]} [{hidden:,} more characters] {text[-_ENDS:]}"
+        for number, line in enumerate(text.split("\n")):
+            echo(f"  {'' if number else message.role:9} | {line}".rstrip())
+    echo("\nThe grader expects:")
+    for number, answer in enumerate([first.expected, *first.accept][:_MOST_ANSWERS]):
+        echo(f"  {'or ' * bool(number)}{brief(answer, 2 * _ENDS)}")
+    if (more := 1 + len(first.accept) - _MOST_ANSWERS) > 0:
+        echo(f"  or one of {more:,} more")
 
 
 @click.command("check")

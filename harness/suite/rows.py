@@ -134,6 +134,8 @@ def cases_file(
 def _table_named(stem: str, folder: Path, suffixes: Iterable[str]) -> Path | None:
     names = [stem + suffix for suffix in suffixes]
     found = sorted(path.name for path in folder.iterdir() if path.name.lower() in names)
+    # Parquet is often what the other file was made from.
+    found = [name for name in found if not name.lower().endswith(".parquet")] or found
     if len(found) > 1:
         raise BadInput(
             f"{folder} has {' and '.join(found)}. Keep one, or name it in suite.toml: "

@@ -7,6 +7,8 @@ from pydantic import Field, field_validator
 from harness.documents import Model
 from harness.suite.criteria import with_a_group
 
+Spelling = Literal["text", "index", "number", "letter", "mark", "flags"]  # of a right choice
+
 
 class CaseSource(Model):
     """Where the cases are, how to read that file, and which column is which part of a case."""
@@ -31,10 +33,13 @@ class CaseSource(Model):
     # One column that holds a list, or a column for each.
     choices: str | Annotated[list[str], Field(min_length=2)] | None = None
     choice_marks: str | None = None  # a list of what the answers call each choice
-    expected_as: Literal["text", "index", "number", "letter", "flags"] | None = None
+    expected_as: Spelling | Literal["assertion"] | None = None
     accept: str | list[str] | None = None  # in the column of `expected`, its first item is that
     separator: Annotated[str, Field(min_length=1)] | None = None  # of choices or accept in a cell
     expected_pattern: str | None = None
+    # What becomes of a conversation's system messages: left out, or said by the user.
+    system: Literal["omit", "user"] | None = None
+    copied: bool | list[str] = False  # the answer, or these fields, may rightly be in the input
     json_columns: list[str] = []
     ignore: list[str] = []
 

@@ -3,7 +3,8 @@
 import pytest
 
 from harness.api import check
-from tests.support.commands import CASES, SCHEMA, write_suite
+from tests.support.commands import CASES, SCHEMA, write_lines, write_suite
+from tests.support.published import TOOLS
 from tests.support.tables import object_of
 
 CAPITALS = {
@@ -90,7 +91,7 @@ def test_notes_describe_pairs_twins_balance_and_baselines(tmp_path):
     notes = said(tmp_path, "note", [*CASES, CASES[-1] | {"id": "twin"}], SCHEMA)
     for note in [
         'pair b: the input changes "6" -> "5"; the answer changes total 1 -> 2, even false -> true',
-        'cases ["c", "twin"]: they have the same input, so intervals count these 2 as one cluster',
+        'cases ["c", "twin"]: they have the same input, so intervals count these 2 as one group',
         "even: the balance is 4 x true, 2 x false",
         "baseline of even: always answering true passes 4 of 6",
         'baseline of the score: always answering {"total": 0, "even": true} passes 2 of 6',
@@ -145,3 +146,148 @@ def test_a_model_s_token_counts_are_held_against_context_and_cap(harness, gguf):
     output = harness(*command, "--set", "context=128", "--set", "max_tokens=8", status=1).stdout
     assert "1 of 8 cases do not fit in 128 tokens" in output
     assert "above the cap of 8" in output
+
+
+def dated(*inputs):
+    days = [f"2024-{n:02}-1{n}" for n in range(1, 10)]
+    texts = [*inputs, *(f"Arrives 1{n}.{n}.2024" for n in range(len(inputs) + 1, 10))]
+    return [
+        {"input": text.format(day), "expected": day, "id": day}
+        for text, day in zip(texts, days, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [["Arrives {}"], ["Arrives {}", "Delivery expected: {}"], ["Shipping label: {}"]],
+)
+def test_an_input_that_is_already_in_the_answer_s_form_does_not_leak(tmp_path, inputs):
+    assert said(tmp_path, "warning", dated(*inputs)) == []
+
+
+@pytest.mark.parametrize("text", ["Arrives soon.\nExpected: {}", "Soon. The expected answer is {}"])
+def test_an_announced_answer_leaks_unless_the_suite_says_that_it_is_copied(tmp_path, text):
+    [warning] = said(tmp_path, "warning", dated(text))
+    assert "its input leaks the answer" in warning
+    assert said(tmp_path, "warning", dated(text), toml="[cases]\ncopied = true") == []
+
+
+def test_only_the_fields_that_are_named_as_copied_are_excused(tmp_path):
+    cases = [case | {"expected": {"city": case["expected"], "n": 1}} for case in QUIZ]
+    cases[0]["input"] = "Paris is in which land?"
+    schema = object_of(city="string", n="integer")
+    for copied, count in (("n", 1), ("city", 0)):
+        toml = f'[cases]\ncopied = ["{copied}"]'
+        assert len(said(tmp_path, "warning", cases, schema, toml=toml)) == count
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        lambda options: {"text": options, "label": list("ABCD")},
+        lambda options: [{"label": m, "text": t} for m, t in zip("ABCD", options, strict=True)],
+    ],
+)
+def test_marks_that_an_input_lists_under_label_do_not_leak(tmp_path, listing):
+    cases = [
+        {"id": q, "input": {"question": q, "choices": listing(o)}, "expected": "ABCD"[n]}
+        for q, o, n in TOOLS
+    ]
+    assert said(tmp_path, "warning", cases) == []
+
+
+def test_an_input_that_ends_in_its_answer_is_one_warning(tmp_path):
+    cases = [case | {"input": f"{case['input']}\nAnswer: {case['expected']}"} for case in QUIZ]
+    assert said(tmp_path, "warning", cases) == [
+        "input: it leaks the answer: it ends in it in every case"
+    ]
+
+
+def test_an_input_that_always_ends_in_the_commonest_label_does_not_leak(tmp_path):
+    cases = [
+        {"id": str(n), "input": f"Is {n} big, yes or no?", "expected": "no" if n else "yes"}
+        for n in range(9)
+    ]
+    assert not any("leak" in warning for warning in said(tmp_path, "warning", cases))
+
+
+METHODS = ['[settings]\nmethod = "generate"\n', '[settings]\nmethod = "likelihood"\n']
+CHOSEN = [
+    {"id": str(n), "input": question, "choices": options, "expected": right}
+    for n, (question, options, right) in enumerate(TOOLS)
+]
+
+
+@pytest.mark.parametrize("toml", METHODS)
+def test_choices_after_the_word_answer_do_not_leak_and_have_baselines(tmp_path, toml):
+    cases = [*CHOSEN, CHOSEN[1] | {"id": "x", "input": "The answer is a tool: saw, or vice?"}]
+    parts = {"toml": toml, "prompt": "{{ input }}\nAnswer:"}
+    assert said(tmp_path, "warning", cases[:8], **parts) == []
+    assert said(tmp_path, "warning", cases, toml=toml, prompt="{{ input }}") == []
+    notes = said(tmp_path, "note", CHOSEN, **parts)
+    assert "baseline of the score: guessing passes about 2 of 8" in notes
+    assert any(note.endswith("passes 2 of 8") for note in notes)
+
+
+@pytest.mark.parametrize("toml", METHODS)
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"input": "Which drives a nail? Answer: B"}, "its input leaks the answer"),
+        ({"input": "Which drives a nail? The answer is hammer."}, "its input leaks the answer"),
+        ({"choices": ["saw", "hammer", "hammer"]}, '"hammer", is there twice'),
+        ({"choices": ["1-Mar", "hammer"]}, "what a spreadsheet makes"),
+    ],
+)
+def test_one_slip_in_a_case_with_choices_gives_one_warning(tmp_path, toml, change, cause):
+    [warning] = said(tmp_path, "warning", [CHOSEN[0] | change, *CHOSEN[1:]], toml=toml)
+    assert warning.startswith("case 0: ")
+    assert cause in warning
+
+
+def test_a_right_choice_that_is_always_the_longest_is_a_warning(tmp_path):
+    cases = [
+        case
+        | {
+            "choices": [
+                c + " in steel" * (n == case["expected"]) for n, c in enumerate(case["choices"])
+            ]
+        }
+        for case in CHOSEN
+    ]
+    assert said(tmp_path, "warning", cases) == [
+        "baseline of the score: always taking the longest choice passes about 8 of 8"
+    ]
+
+
+@pytest.mark.parametrize("toml", METHODS)
+def test_shots_are_checked_too_and_are_no_leak(tmp_path, toml):
+    shots = [CHOSEN[0] | {"id": f"s{n}", "input": f"Tool {n}?"} for n in range(3)]
+    write_lines(tmp_path / "shots.jsonl", [*shots[:2], shots[2] | {"input": "#N/A"}])
+    odd, alike = said(tmp_path, "warning", CHOSEN, toml=f"{toml}shots = 3")
+    assert odd.startswith("shot s2: it has a spreadsheet's error value")
+    assert alike.startswith("shots: all have the answer")
+
+
+@pytest.mark.parametrize(("count", "warned"), [(2, True), (8, False)])
+def test_texts_for_perplexity_get_their_size_and_nothing_about_answers(tmp_path, count, warned):
+    texts = [{"id": str(n), "input": f"The answer is {n} words."} for n in range(count)]
+    folder = write_suite(tmp_path, texts, None, '[settings]\nmethod = "perplexity"\nchat = false')
+    [finding] = check(folder)
+    assert finding.where == f"{5 * count} words in {count} texts"
+    assert (finding.severity == "warning") == warned
+
+
+def test_token_counts_of_choices_leave_out_the_cap(tmp_path, gguf):
+    notes = said(tmp_path, "note", CHOSEN, models=[str(gguf("Q8_0"))], toml=METHODS[1])
+    assert "the longest prompt with its longest choice" in notes[-1]
+    assert not any("cap" in note for note in notes)
+
+
+def test_thousands_of_like_warnings_are_cut_short(tmp_path):
+    cases = [{"id": str(n), "input": f"CafÃ© {n}?", "expected": f"x{n}"} for n in range(200)]
+    warnings = said(tmp_path, "warning", cases)
+    assert (len(warnings), warnings[-1]) == (
+        51,
+        "cases: there are 150 more warnings about their text",
+    )

@@ -5,15 +5,8 @@ import pytest
 
 from harness.api import check, load_suite
 from tests.support.commands import grade_answers, read_json
+from tests.support.published import started
 from tests.support.tables import FORMATS, encode, workbook
-
-
-def started(harness, name, data):
-    """The suite that init proposes, which must have no error, and what init said."""
-    Path(name).write_bytes(data.encode() if isinstance(data, str) else data)
-    output = harness("init", "new", "--from", name).stdout
-    assert [str(f) for f in check("new") if f.severity == "error"] == []
-    return load_suite("new"), output
 
 
 def test_the_example_has_no_warning_and_its_own_answers_score_fully(harness):

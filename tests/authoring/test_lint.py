@@ -135,6 +135,6 @@ def test_check_lists_faulty_rows_and_the_errors_of_the_others_at_once(harness, s
 
 def test_check_says_which_cases_the_interpreter_left_unchecked(harness):
     write_suite("s", rules=RULES)
-    assert '4 were held against expected() in rules.py; 1 not checked: ["c"]' in (
+    assert '4 were checked against expected() in rules.py; 1 not checked: ["c"]' in (
         harness("check", "s").stdout
     )

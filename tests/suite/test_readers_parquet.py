@@ -7,6 +7,7 @@ import pyarrow.parquet
 import pytest
 
 from harness import limits
+from harness.api import load_suite
 from harness.errors import BadInput
 from harness.suite.readers import read_records
 from harness.suite.source import CaseSource
@@ -81,3 +82,9 @@ def test_a_small_file_cannot_unpack_without_bound(sheets, monkeypatch):
     monkeypatch.setattr(limits, "TABLE_FILE_BYTES", limits.MIB)
     data = parquet({"input": ["x" * 10_000] * 200, "expected": ["a"] * 200})
     assert "unpacks to more than the limit of 1 MiB" in sheets.refusal(data, "parquet")
+
+
+def test_a_parquet_file_beside_other_cases_is_passed_over(sheets):
+    folder = sheets.folder("input,expected\nQ,a\n")
+    (folder / "cases.parquet").write_bytes(parquet(ROWS))
+    assert [case.input for case in load_suite(folder).cases] == ["Q"]

@@ -20,6 +20,8 @@ from harness.suite.source import CaseSource
 
 SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
 WORKBOOKS = (".xlsx", ".xlsm")
+DELIMITED = (".csv", ".tsv", ".txt")
+TABLES = (*DELIMITED, *WORKBOOKS)  # which may lack a header
 PARQUET = (".parquet", ".pq")
 
 
@@ -38,7 +40,7 @@ def read_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple
         known = _no_name
     if suffix in (".jsonl", ".ndjson", ".json"):
         return json_records(path, source)
-    if suffix in (".csv", ".tsv", ".txt"):
+    if suffix in DELIMITED:
         return delimited_records(path, source, known)
     if suffix in (".yaml", ".yml"):
         from harness.suite.readers.yaml_files import yaml_records

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +10,9 @@ from harness.documents import JsonError, as_text, brief, check_value, dumps
 from harness.errors import Finding
 from harness.suite.config import SuiteConfig
 from harness.suite.deadline import deadline
-from harness.suite.readers import cells
+from harness.suite.readers import assertions, cells, messages
 from harness.suite.readers.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
-from harness.suite.readers.choices import Choices, items_in
+from harness.suite.readers.choices import Choices, items_in, without_letters
 from harness.suite.readers.columns import Slot, find_column, folded, mappings, slots_for
 from harness.suite.shape import Shape
 
@@ -74,6 +74,9 @@ class _Builder:
         self._grading = config.grading
         self._cells = cells.CellReader(config.cases)
         self._json_columns = set(map(folded, config.cases.json_columns))
+        self._lettered = config.settings.method == "generate"
+        self._conversation = config.prompt.conversation
+        self._system = messages.SystemMessages(config.cases.system)
 
     def case(self, record: dict[str, Any], slots: list[Slot]) -> dict[str, Any]:
         case: dict[str, Any] = {}
@@ -92,6 +95,8 @@ class _Builder:
             with _in_column(slot):
                 if slot in answers:
                     value = self._expected(self._answer(record, slot, others), slot.path[1:])
+                elif self._conversation and slot.path == ("input",):
+                    value = self._messages(record, slot, answers)
                 else:
                     value = self._value(self._found(record, slot), slot)
             if value is not _LEFT_OUT:
@@ -100,7 +105,7 @@ class _Builder:
                     parent = parent.setdefault(key, {})
                 parent[slot.path[-1]] = value
         if choices:
-            case["choices"] = choices.texts
+            case["choices"] = without_letters(choices.texts) if self._lettered else choices.texts
             right = self._chosen(record, answers, others, choices)
             if right:
                 case["expected"] = right.pop(0)
@@ -142,6 +147,14 @@ class _Builder:
             raise Unreadable("the id is empty")
         return _LEFT_OUT if text == "" else str(text) if type(text) is int else text
 
+    def _messages(self, record: dict[str, Any], slot: Slot, answers: list[Slot]) -> Any:
+        """Where they are also the column of `expected`, the last one is that and is not sent."""
+        value = self._value(self._found(record, slot), slot)
+        if not (said := _as_messages(value)):
+            return value
+        answered = any((at.column, at.within) == (slot.column, slot.within) for at in answers)
+        return self._system.removed_from(said[:-1] if answered else said)
+
     def _items(self, value: Any, *, several: bool = False) -> list[Any]:
         """A list, a cell that holds one, or a single item."""
         separator = self._source.separator
@@ -179,8 +192,9 @@ class _Builder:
                     scored = self._source.expected_as == "flags"
                     marks, items = ([], [*keyed]) if scored else ([*keyed], [*keyed.values()])
                 texts = self._texts(items)
-        while isinstance(self._source.choices, list) and texts and not texts[-1].strip():
+        while (marks or isinstance(self._source.choices, list)) and texts and not texts[-1].strip():
             texts.pop()
+        del marks[len(texts) :]
         for slot in marked:
             with _in_column(slot):
                 marks = self._texts(self._items(self._found(record, slot), several=True))
@@ -203,6 +217,14 @@ class _Builder:
 
     def _matched(self, value: Any) -> Any:
         pattern = self._source.expected_pattern
+        from_reply = self._conversation and self._source.input in _columns_of(self._source.expected)
+        if from_reply and (said := _as_messages(self._cells.read(value, TEXT))):
+            value = Cell(messages.final_reply(said))
+        if self._source.expected_as == "assertion":
+            as_pattern = self._grading.compare == "regex"
+            return Cell(
+                assertions.expected_of(self._cells.read(value, TEXT), as_pattern=as_pattern)
+            )
         return _last_match(pattern, self._cells.read(value, TEXT)) if pattern else value
 
     def _chosen(
@@ -226,9 +248,11 @@ class _Builder:
 
     def _indexes(self, value: Any, choices: Choices) -> list[int]:
         spelling = self._source.expected_as
+        if spelling == "assertion":
+            raise Unreadable("an assertion names no choice. Remove `choices` from [cases]")
         if spelling == "flags":
-            value = list(value.values()) if isinstance(value, dict) else value
             value = self._items(value, several=True)
+            value = list(value[0].values()) if value and isinstance(value[0], dict) else value
         elif isinstance(value, dict) and len(value) == 1:
             [value] = value.values()
         if (
@@ -288,6 +312,17 @@ def _in_column(slot: Slot) -> Iterator[None]:
         yield
     except Unreadable as error:
         raise Unreadable(f"column {brief(slot.column, 60)}: {error}") from None
+
+
+def _columns_of(mapped: str | dict[str, str] | None) -> list[str]:
+    return [mapped] if isinstance(mapped, str) else list((mapped or {}).values())
+
+
+def _as_messages(value: Any) -> messages.Messages | None:
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(Unreadable):
+            value = cells.json_in_cell(value)
+    return messages.standard(value) if messages.is_messages(value) else None
 
 
 def _text_if_scalar(value: Any) -> Shape:

@@ -1,6 +1,8 @@
 """Lists in a cell, a case's choices, and which of them an answer names."""
 
+import ast
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +16,16 @@ SPELLINGS = {
     "index": "an index from 0",
     "number": "a number from 1",
     "letter": "a letter",
+    "mark": "one of its marks",
     "flags": "a 0 or 1 for each choice",
 }
-_MARK = "one of its marks"
 _BRACKETED = re.compile(r"\(?(\w+)[.)]?")
 _DIGITS = re.compile(r"([0-9]{1,9})(?:\.0)?")  # pandas writes 1.0 in a column with a gap
 _FLAGS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
+_QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
+# As pandas writes a list of texts into a cell; or, with no commas, an array of them.
+_PRINTED = re.compile(rf"\[(?:(?:{_QUOTED.pattern})(?:,?\s++|,|(?=\])))++\]")
+_OWN_MARK = re.compile(r"\(?([A-Za-z]) ?[.):]\s*(\S.*)", re.DOTALL)
 _OPTION = '[cases] expected_as = "text", "index" (from 0), "number" (from 1) or "letter"'
 
 
@@ -31,6 +37,8 @@ def items_in(text: str, separator: str | None, *, several: bool) -> list[Any]:
             value = json_in_cell(word)
             return value if isinstance(value, list) else [value]
         except Unreadable:
+            if printed := printed_list(word):
+                return printed
             if not separator:
                 raise
     marks = [separator] if separator else [mark for mark in "\n;|," if mark in word] or ["\n"]
@@ -41,6 +49,24 @@ def items_in(text: str, separator: str | None, *, several: bool) -> list[Any]:
         )
     kind = type(text) if isinstance(text, Cell) else Cell
     return [kind(item.strip()) for item in word.split(marks[0]) if item.strip()]
+
+
+def printed_list(text: str) -> list[str] | None:
+    """The texts of a list as Python prints it."""
+    if not _PRINTED.fullmatch(text):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return [ast.literal_eval(quoted) for quoted in _QUOTED.findall(text)]
+        except (ValueError, SyntaxError):
+            return None
+
+
+def without_letters(texts: list[str]) -> list[str]:
+    """Choices that each start with their own letter, as in `B) saw`, would show it twice."""
+    found = [match for text in texts if (match := _OWN_MARK.fullmatch(text))]
+    letters = [ord(match[1].upper()) - ord("A") for match in found]
+    return [match[2] for match in found] if letters == list(range(len(texts))) else texts
 
 
 @dataclass(frozen=True)
@@ -59,7 +85,7 @@ class Choices:
         bare = found[1] if (found := _BRACKETED.fullmatch(text.strip())) else text.strip()
         readings = {
             "text": _positions(text, self.texts),
-            _MARK: _positions(text, self.marks) or _positions(bare, self.marks),
+            "mark": _positions(text, self.marks) or _positions(bare, self.marks),
         }
         if digits := _DIGITS.fullmatch(bare):
             readings |= {"index": [int(digits[1])], "number": [int(digits[1]) - 1]}
@@ -70,8 +96,8 @@ class Choices:
     def named_by(self, answer: Any, spelling: str | None) -> list[int]:
         """Indexes from 0. There are several only for flags, or for a text that is there twice."""
         readings, shown = self.readings(answer), brief(answer, 60)
-        if self.marks and not spelling and _MARK in readings:
-            return readings[_MARK]
+        if self.marks and not spelling and "mark" in readings:
+            return readings["mark"]
         if spelling:
             if spelling not in readings:
                 raise Unreadable(
@@ -89,7 +115,7 @@ class Choices:
             )
         first, *others = readings.values()
         if any(other != first for other in others):
-            ways = " or ".join(SPELLINGS.get(how, how) for how in readings)
+            ways = " or ".join(SPELLINGS[how] for how in readings)
             raise Unreadable(f"{shown} could be {ways}. Say which in suite.toml: {_OPTION}")
         return first
 

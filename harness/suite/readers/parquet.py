@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn
 
 from harness import limits
-from harness.documents import JsonError, brief, check_value
+from harness.documents import JsonError, brief, check_value, loads
 from harness.errors import BadInput, Finding, import_extra
 from harness.files import require_file
 from harness.suite.readers.columns import folded
@@ -46,6 +46,14 @@ def foreign_columns(path: Path) -> dict[str, str]:
     """The columns that are not JSON data, each with the type that it holds."""
     with _opened(path) as file:
         return _foreign(_types(file))
+
+
+def label_names(path: Path, column: str) -> list[str]:
+    """What the numbers in a column stand for, where the `datasets` library has stored that."""
+    with _opened(path) as file, suppress(LookupError, TypeError, ValueError):
+        stored = loads(file.schema_arrow.metadata[b"huggingface"].decode())
+        return list(map(str, stored["info"]["features"][column]["names"]))
+    return []
 
 
 @contextmanager

@@ -1,13 +1,13 @@
 """A schema that fits a column of expected answers, and under which no cell loses a character."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from datetime import date
 from typing import Any
 
 from harness.authoring.starter import object_schema
 from harness.documents import JsonError, dumps, loads
-from harness.suite.source import CaseSource
 from harness.suite.readers.cells import (
     TEXT,
     UNTYPED,
@@ -17,10 +17,14 @@ from harness.suite.readers.cells import (
     Unreadable,
     is_empty,
 )
+from harness.suite.readers.columns import folded
 from harness.suite.shape import Shape, type_name
+from harness.suite.source import CaseSource
 
-_MOST_CHOICES = 12
-_LONGEST_CHOICE = 60
+_FEW_LABELS = 12
+_MOST_LABELS = 500
+_LONGEST_LABEL = 60
+_UNSEEN = 0.02  # the share of answers that occur once estimates the chance of yet another label
 # No leading zero and at most 15 digits, or it is an identifier. `4.700` and `1,250` could each
 # be two numbers.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.(?![0-9]{2}0$)[0-9]{1,9}|,[0-9]{1,2})?")
@@ -48,14 +52,43 @@ def text_of(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def infer_schema(values: list[Any]) -> dict[str, Any]:
+def plain_data(value: Any) -> Any:
+    """A value with a workbook's cells as text."""
+    if isinstance(value, dict):
+        return {key: plain_data(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(plain_data, value))
+    return value if isinstance(value, str | int | float | None) else text_of(value)
+
+
+def items_of(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list) else [value]
+
+
+def is_label_set(texts: list[str], *, named: bool) -> bool:
+    """Short answers that recur are labels. In a column `named` for labels, less is proof enough."""
+    counts = Counter(texts)
+    if not 1 < len(counts) <= _MOST_LABELS or max(map(len, counts)) > _LONGEST_LABEL:
+        return False
+    if named:
+        return len(counts) < len(texts)
+    closed = sum(count == 1 for count in counts.values()) <= _UNSEEN * len(texts)
+    return len(counts) <= len(texts) / 2 and (closed or len(counts) <= _FEW_LABELS)
+
+
+def infer_schema(values: list[Any], *, labels: bool = False) -> dict[str, Any]:
+    """`labels`: the column's name says that it holds labels."""
     present = [value for value in values if not (value is None or is_empty(value))]
     if not present:
         return {"type": ["string", "null"]}
     if all(isinstance(value, Cell | Retyped) for value in present):
-        schema = _of_cells(present)
+        schema = _of_cells(present, labels)
     else:
-        schema = _of_json(present)
+        schema = _of_json(present, labels)
+    if labels and schema["type"] == "integer":
+        numbers = CellReader(CaseSource()).read(present, Shape({"items": schema}))
+        if is_label_set(list(map(str, numbers)), named=True):
+            schema["enum"] = sorted(set(numbers))
     if len(present) < len(values):
         kinds = schema["type"]
         schema["type"] = [*([kinds] if isinstance(kinds, str) else kinds), "null"]
@@ -70,10 +103,12 @@ def describe(schema: dict[str, Any]) -> str:
         return "one of " + ", ".join(map(dumps, schema["enum"]))
     kinds = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
     words = _WORDS | ({"string": "a date as YYYY-MM-DD"} if "format" in schema else {})
+    if "enum" in schema.get("items", ()):
+        words["array"] = f"a list in which each item is {describe(schema['items'])}"
     return " or ".join(words[kind] for kind in kinds)
 
 
-def _of_cells(cells: list[Any]) -> dict[str, Any]:
+def _of_cells(cells: list[Any], labels: bool) -> dict[str, Any]:
     texts = list(map(text_of, cells))
     words = [text.strip() for text in texts]
     stored = [cell.value if isinstance(cell, Retyped) else None for cell in cells]
@@ -88,19 +123,20 @@ def _of_cells(cells: list[Any]) -> dict[str, Any]:
             return schema
     if all(word[0] in "[{" for word in words):
         with suppress(JsonError):
-            return _of_json(list(map(loads, words)))
-    return _of_text(texts)
+            return _of_json(list(map(loads, words)), labels)
+    return _of_text(texts, labels)
 
 
-def _of_json(values: list[Any]) -> dict[str, Any]:
+def _of_json(values: list[Any], labels: bool) -> dict[str, Any]:
     if all(isinstance(value, dict) for value in values):
         keys = {key: None for value in values for key in value}
         schema = object_schema({k: infer_schema([v[k] for v in values if k in v]) for k in keys})
         return schema | {"required": [key for key in keys if all(key in v for v in values)]}
     if all(isinstance(value, list) for value in values):
-        return {"type": "array", "items": infer_schema([item for v in values for item in v])}
+        items = [item for value in values for item in value]
+        return {"type": "array", "items": infer_schema(items, labels=labels)}
     if all(isinstance(value, str) for value in values):
-        return _of_text(list(map(str, values)))
+        return _of_text(list(map(str, values)), labels)
     reader = CellReader(CaseSource())
     kinds = {type_name(reader.read(v, UNTYPED)) if _is_data(v) else "string" for v in values}
     kinds -= {"integer"} if "number" in kinds else set()
@@ -118,11 +154,10 @@ def _is_data(value: Any) -> bool:
     return isinstance(value, str | int | float | list | dict)
 
 
-def _of_text(texts: list[str]) -> dict[str, Any]:
-    """A few answers that recur are labels, and a small model does far better choosing one."""
+def _of_text(texts: list[str], labels: bool) -> dict[str, Any]:
+    """A small model does far better choosing a label than spelling one."""
     choices = sorted(set(texts))
-    alike = len({" ".join(choice.casefold().split()) for choice in choices}) < len(choices)
-    few = 1 < len(choices) <= min(_MOST_CHOICES, len(texts) / 2)
-    if few and not alike and max(map(len, choices)) <= _LONGEST_CHOICE:
+    alike = len(set(map(folded, choices))) < len(choices)
+    if not alike and is_label_set(texts, named=labels):
         return {"type": "string", "enum": choices}
     return {"type": "string"}

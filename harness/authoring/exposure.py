@@ -1,0 +1,134 @@
+"""Whether a column gives the expected answers away. `init` leaves it out, and `check` warns.
+
+A passage that holds the answer to a question about it does not count: finding it is the task.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from harness.documents import as_text
+from harness.suite.readers.columns import folded
+
+T = TypeVar("T")
+
+_SAMPLE = 400
+_USUALLY = 0.8
+_FEWEST_FOR_A_CODE = 20  # rows; in fewer, two columns of labels may agree by chance
+_LONGEST_CODE = 60
+_AFTER_THE_END = re.compile(r"(?:[\W_]|<[^<>]{1,20}>|\[/?[a-z]{1,10}\]){0,30}")  # such as </s>
+# "Delivery expected:" and "shipping label:" announce no answer.
+_CUE = re.compile(
+    r"(?:\banswer|(?:^|[.!?\"{(#*] ?|\n|\b(?:the|correct|right|true|final|gold|expected) )"
+    r"(?:label|expected|solution|gold|output))\b\W{0,3}(?:is\b:?|[:=])[^\w\[]{0,4}$"
+)
+_CUE_WIDTH = 40
+
+
+@dataclass(frozen=True)
+class Exposed:
+    """One row: the column's text, each way to spell its answer, and what else the model sees."""
+
+    text: str
+    answers: Sequence[str]
+    beside: Sequence[str] = ()
+
+
+def spread(rows: Sequence[T]) -> Sequence[T]:
+    """Enough rows to judge a column by, from all over a file that may be sorted."""
+    count = min(len(rows), _SAMPLE)
+    return [rows[n * len(rows) // count] for n in range(count)]
+
+
+def searchable(value: Any) -> str:
+    """The texts within a value, folded, with their line breaks."""
+    if isinstance(value, dict | list):
+        return "\n".join(map(searchable, value.values() if isinstance(value, dict) else value))
+    lines = map(folded, ("" if value is None else as_text(value)).split("\n"))
+    return "\n".join(filter(None, lines))
+
+
+def giveaway(rows: Sequence[Exposed]) -> str | None:
+    """How the column gives the answer away in most rows, if it does."""
+    rows = [row for row in rows if row.text and row.answers]
+    counts = Counter(row.answers[0] for row in rows)
+    if len(counts) < 2:
+        return None
+    [(usual, _), (second, _)] = counts.most_common(2)
+    other = {a: next(r.answers for r in rows if r.answers[0] == a) for a in (usual, second)}
+
+    def share(test: Callable[[Exposed, str], bool]) -> float:
+        """Text that lists every label, or always ends in the commonest, tells nothing."""
+        hits: dict[bool, list[bool]] = {True: [], False: []}
+        for row in rows:
+            is_usual = row.answers[0] == usual
+            wrong = other[second if is_usual else usual][0]
+            hit = any(test(row, answer) for answer in row.answers)
+            exact = test in (_is, _ends_in)
+            hits[is_usual].append(hit and (exact or not test(row, wrong)))
+        both = hits[True] + hits[False]
+        return min(sum(both) / len(both), sum(hits[False]) / len(hits[False]))
+
+    for how, test in _WAYS.items():
+        if (found := share(test)) >= _USUALLY:
+            return f"{how} in {'every case' if found == 1 else 'most cases'}"
+    pairs = {(row.text, row.answers[0]) for row in rows}
+    coded = len(pairs) == len(counts) == len({text for text, _ in pairs}) <= len(rows) / 2
+    if coded and len(rows) >= _FEWEST_FOR_A_CODE and all(len(t) <= _LONGEST_CODE for t, _ in pairs):
+        return "has one value for each answer"
+    return None
+
+
+def announcement(answer: str, text: str) -> str | None:
+    """The words with which `text` gives `answer` as the answer. A list of such gives none."""
+    for start, end in occurrences(answer, text):
+        window = max(start - _CUE_WIDTH, 0)
+        if (cue := _CUE.search(text, window, start)) and text[end : end + 3] != " or":
+            is_word = len(answer) == 1 and answer.isalpha() and re.match(r" \w", text[end:])
+            if not is_word and text.count(cue[0].lstrip('\n.!?"{(#* ').rstrip()) == 1:
+                return text[window:end].replace("\n", " ")
+    return None
+
+
+def occurrences(text: str, haystack: str) -> Iterator[tuple[int, int]]:
+    """Where `text` starts and ends, wherever it stands as whole words."""
+    start = haystack.find(text) if text else -1
+    while start >= 0:
+        end = start + len(text)
+        if not (haystack[start - 1 : start].isalnum() or haystack[end : end + 1].isalnum()):
+            yield start, end
+        start = haystack.find(text, end)
+
+
+def _is(row: Exposed, answer: str) -> bool:
+    return row.text == answer
+
+
+def _ends_in(row: Exposed, answer: str) -> bool:
+    return any(_AFTER_THE_END.fullmatch(row.text, end) for _, end in occurrences(answer, row.text))
+
+
+def _opens_with(row: Exposed, answer: str) -> bool:
+    return row.text.partition("\n")[0] == answer
+
+
+def _announces(row: Exposed, answer: str) -> bool:
+    return announcement(answer, row.text) is not None
+
+
+def _follows_the_question(row: Exposed, answer: str) -> bool:
+    """As in a column that joins the others into a text for training."""
+    ends = [at + len(t) for t in row.beside if len(t) > 1 and (at := row.text.find(t)) >= 0]
+    joined = any(len(t) >= 8 and t in row.text for t in row.beside)
+    return joined and any(occurrences(answer, row.text[max(ends) :]))
+
+
+_WAYS = {
+    "equals the answer": _is,
+    "ends in the answer": _ends_in,
+    "opens with the answer": _opens_with,
+    "announces the answer": _announces,
+    "repeats another column and adds the answer": _follows_the_question,
+}

@@ -1,0 +1,34 @@
+"""A suite's first case, as the model and the grader will see it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.errors import BadInput
+from harness.generation import Request
+from harness.suite.load import FaultyRows, load_suite
+
+
+@dataclass(frozen=True)
+class Preview:
+    case: str
+    request: Request
+    expected: Any
+    accept: list[Any]  # other right answers
+
+
+def preview(folder: str | Path) -> Preview:
+    """Cases that cannot be read or sent are passed over: `check` lists them."""
+    try:
+        suite = load_suite(Path(folder))
+    except FaultyRows as faulty:
+        if not (faulty.rest and faulty.rest.cases):
+            raise
+        suite = faulty.rest
+    errors = []
+    for case in suite.cases:
+        try:
+            return Preview(case.id, suite.request(case), case.expected, case.accept or [])
+        except BadInput as error:
+            errors.append(error)
+    raise errors[0]

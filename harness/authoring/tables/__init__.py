@@ -1,0 +1,1 @@
+"""What `init --from` makes of a table or a data set. `propose` is the way in."""

@@ -1,0 +1,108 @@
+"""A list of chat messages, in the spellings that data sets use, as a conversation."""
+
+from typing import Any
+
+from harness.documents import brief
+from harness.suite.readers.cells import Unreadable
+
+Messages = list[dict[str, Any]]
+
+_ROLES = {
+    **dict.fromkeys(("human", "example_user"), "user"),
+    **dict.fromkeys(("gpt", "bot", "model", "example_assistant"), "assistant"),
+    "developer": "system",
+}
+_KEYS = (("role", "content"), ("from", "value"))
+
+
+def is_messages(value: Any) -> bool:
+    listed = isinstance(value, list) and value
+    return bool(listed) and all(isinstance(item, dict) and _keys(item) for item in value)
+
+
+def standard(messages: Messages) -> Messages:
+    """Each message with a standard `role`, and its `content` as text."""
+    return list(map(_standard, messages))
+
+
+def role_of(message: dict[str, Any]) -> str:
+    # OpenAI's evals give worked examples as system messages that are named for their speaker.
+    role = message.get("name")
+    if role not in ("example_user", "example_assistant"):
+        role = message[(_keys(message) or _KEYS[0])[0]]
+    return _ROLES.get(role, str(role))
+
+
+def system_text(messages: Messages) -> str | None:
+    """What the system messages that open a conversation say. None if one comes later."""
+    roles = [message["role"] for message in messages]
+    count = roles.count("system")
+    if set(roles[:count]) - {"system"}:
+        return None
+    return "\n\n".join(message["content"] for message in messages[:count])
+
+
+def final_reply(messages: Messages) -> str:
+    if messages[-1]["role"] != "assistant":
+        raise Unreadable("its last message is not the assistant's, so it has no expected answer")
+    return str(messages[-1]["content"])
+
+
+class SystemMessages:
+    """For one file: what `system` of [cases] makes of the system messages in its conversations."""
+
+    def __init__(self, how: str | None) -> None:
+        self._how = how
+        self._omitted: str | None = None
+
+    def removed_from(self, messages: Messages) -> Messages:
+        if self._how == "user":
+            return _as_user(messages)
+        if self._how is None:
+            return messages
+        text = system_text(messages)
+        self._omitted = text if self._omitted is None else self._omitted
+        if text is None or text != self._omitted:
+            raise Unreadable(
+                "its system message is not that of the first case, so it cannot be left out. To "
+                'send each as a part of the user\'s message, set [cases] system = "user"'
+            )
+        return [message for message in messages if message["role"] != "system"]
+
+
+def _keys(message: dict[str, Any]) -> tuple[str, str] | None:
+    return next((keys for keys in _KEYS if isinstance(message.get(keys[0]), str)), None)
+
+
+def _standard(message: dict[str, Any]) -> dict[str, Any]:
+    content = message.get((_keys(message) or _KEYS[0])[1])
+    if isinstance(content, list):
+        texts = [part.get("text") if isinstance(part, dict) else None for part in content]
+        content = "".join(map(str, texts)) if all(isinstance(t, str) for t in texts) else content
+    if content is None and message.get("tool_calls"):
+        content = ""
+    if not isinstance(content, str):
+        raise Unreadable(f"a message should hold only text, and one holds {brief(content, 60)}")
+    others = {key: item for key, item in message.items() if key.startswith("tool_call")}
+    known = {"role": role_of(message), "content": content}
+    # A message that is already standard stays as it is, so that its case keeps its digest.
+    return message if message == known | others else known | {k: v for k, v in others.items() if v}
+
+
+def _as_user(messages: Messages) -> Messages:
+    """Chat templates want turns to alternate, so a system message joins the user's beside it."""
+    joined: Messages = []
+    follows_system = False
+    for message in messages:
+        is_system = message["role"] == "system"
+        turn = message | {"role": "user"} if is_system else message
+        if (
+            (is_system or follows_system)
+            and joined
+            and joined[-1]["role"] == turn["role"] == "user"
+        ):
+            joined[-1] = turn | {"content": f"{joined[-1]['content']}\n\n{turn['content']}"}
+        else:
+            joined.append(turn)
+        follows_system = is_system
+    return joined
