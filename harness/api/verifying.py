@@ -1,6 +1,6 @@
 """Find what there is to verify under a path, and verify it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -16,13 +16,14 @@ from harness.sweep import document as sweep
 from harness.verify.manifests import verify_manifest
 from harness.verify.replay import replay_run
 from harness.verify.result import Verification
+from harness.verify.reuse import check_originals
 from harness.verify.runs import verify_run
 from harness.verify.sweeps import replay_sweep, verify_sweep
 from harness.weights import ModelSpec
 
 
 def verify(
-    path: str | Path,
+    path: str | Path | Sequence[str | Path],
     *,
     trust_code: bool = False,
     key: str | Path | None = None,
@@ -34,18 +35,20 @@ def verify(
     host: str | None = None,
     observer: Observer | None = None,
 ) -> list[Verification]:
-    """Verify a manifest, a run, a bundle, or everything in a folder of them.
+    """Verify a manifest, a run, a bundle, or everything in a folder of them; or several such.
 
     With `key`, an Ed25519 public key, whatever it did not sign fails.
     """
-    path = Path(path)
     public = None if key is None else signing.read_public_key(Path(key))
-    if not path.exists():
-        raise BadInput(f"{path} does not exist.")
-    results = list(_verify_all(path, trust_code))
-    if not results:
-        raise BadInput(f"{path} holds no manifest, run or bundle.")
-    signing.check_signatures(results, public)
+    results = []
+    for each in map(Path, [path] if isinstance(path, str | Path) else path):
+        if not each.exists():
+            raise BadInput(f"{each} does not exist.")
+        if not (found := list(_verify_all(each, trust_code))):
+            raise BadInput(f"There is no manifest, run or bundle in {each}.")
+        signing.check_signatures(found, public)
+        results += found
+    check_originals(results)
 
     def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
         spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)

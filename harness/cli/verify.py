@@ -42,7 +42,7 @@ def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given
 
     if (given["sample"] or given["model"] or given["allow_rounding"]) and not replay:
         raise BadInput("--sample, --allow-rounding and -m apply to a replay. Add --replay.")
-    results = [r for p in paths for r in verify(p, replay=replay, observer=ProgressBar(), **given)]
+    results = verify(paths, replay=replay, observer=ProgressBar(), **given)
     statuses = {_STATUSES[result.status] for result in results} - {0}
     if as_json:
         echo_json({"format": 1, "ok": not statuses, "results": [r.plain() for r in results]})

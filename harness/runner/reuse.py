@@ -39,7 +39,7 @@ class Reuse:
             for record in source.records():
                 for job in uses.get((record.case, record.repeat), ()):
                     if job not in done:
-                        yield job, record.turns, _original(source, record)
+                        yield job, record.turns, original_of(source, record)
 
     def lineage(self, suite: Suite) -> list[Earlier] | None:
         """The runs that give something, and those that they took from."""
@@ -170,7 +170,8 @@ def _goes_on_alike(suite: Suite, job: Job, turns: list[Turn]) -> bool:
     )
 
 
-def _original(source: Run, record: Record) -> Reused:
+def original_of(source: Run, record: Record) -> Reused:
+    """What a reuse of this record of `source` says of where it came from."""
     return record.reused or Reused(
         run=record.run,
         case=record.case,

@@ -92,9 +92,8 @@ def load_suite(
         cases = cases if stored else with_shots(cases, pool, count, config.shots)
     if not faults and (subset := subset_of(cases, selection, _seed(folder, config, selection))):
         config, cases = config.but(subset=subset), select(cases, subset)
-    if not config.resolved:
-        sealed = frozen.sealed if frozen else (folder / seal.FILE).exists()
-        cases = seal.salted(cases, folder) if sealed else seal.unsalted(cases)
+    if not config.resolved and (frozen.sealed if frozen else (folder / seal.FILE).exists()):
+        cases = seal.salted(cases, folder)
     if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
         config = config.but(grading=config.grading.but(baseline=_baseline(cases, rules)))
     if rows.seen.blank and not as_stored:

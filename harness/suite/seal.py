@@ -7,7 +7,6 @@ import os
 import re
 import secrets
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from harness.digest import digest_of
@@ -37,10 +36,3 @@ def salted(cases: CaseList, folder: Path) -> CaseList:
         (place, case.but(salt=digest_of([secret, case.id])[-32:]))
         for place, case in cases.located()
     )
-
-
-def unsalted(cases: CaseList) -> CaseList:
-    """Rows that were copied from a sealed run bring its salts, which seal nothing here."""
-    if not any(case.salt for case in islice(cases, 1)):
-        return cases
-    return CaseList((place, case.but(salt=None)) for place, case in cases.located())

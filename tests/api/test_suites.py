@@ -5,7 +5,14 @@ from pydantic import BaseModel
 
 from harness import api
 from harness.manifest import freeze
-from tests.support.commands import CASES, SCHEMA, write_lines, write_suite
+from tests.support.commands import (
+    CASES,
+    SCHEMA,
+    grade_answers,
+    right_answers,
+    write_lines,
+    write_suite,
+)
 
 
 class Due(BaseModel):
@@ -32,3 +39,34 @@ def test_a_pydantic_model_gives_the_schema_and_the_expected_answers(tmp_path):
 def test_a_case_that_is_not_json_data_is_named(value):
     with pytest.raises(api.BadInput, match=r"cases\[0\]"):
         api.build_suite("s", "Answer.", [{"id": "x", "input": value, "expected": "y"}])
+
+
+def with_shots(shots, toml=""):
+    write_suite("suite", toml=f"[settings]\nshots = {len(shots)}\n{toml}")
+    write_lines(
+        "suite/shots.jsonl", [{"input": s["input"], "expected": s["expected"]} for s in shots]
+    )
+
+
+SHOTS = [{"input": f"{n} + 1", "expected": {"total": n + 1, "even": n % 2 == 1}} for n in range(9)]
+
+
+def test_a_shot_that_is_also_a_scored_case_stops_freeze_and_fails_check(harness):
+    with_shots([SHOTS[0], CASES[4]])
+    assert "also the scored case c" in harness("freeze", "suite", status=2).stderr
+    assert harness("check", "suite", status=1).stdout.count("also the scored case c") == 1
+
+
+def test_allowed_duplicates_are_warnings_of_which_only_the_first_are_shown(harness):
+    with_shots([*SHOTS, *CASES], "allow_duplicates = true")
+    said = harness("freeze", "suite").stderr
+    assert (said.count("Warning: "), "lists 3 more" in said) == (2, True)
+    assert harness("check", "suite").stdout.count("also the scored case") == 5
+
+
+def test_a_run_with_shots_verifies_and_a_changed_shot_is_named(harness):
+    with_shots(SHOTS[:2])
+    harness("freeze", "suite", "-o", "m.json")
+    harness("verify", grade_answers("m.json", right_answers(), "run"))
+    with_shots(SHOTS[1:3])
+    assert [finding.where for finding in api.verify("m.json")[0].findings] == ["the shots"]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -202,3 +203,12 @@ def test_a_stored_interruption_names_no_host_or_folder():
     stop_after(1, fault=InfrastructureError(message))
     (stop,) = read_json(RUN / "run.json")["interruptions"]
     assert stop["reason"] == "No reply from the server or the server on m.gguf."
+
+
+def test_a_new_run_has_todays_diagnostics_and_a_resumed_one_keeps_its_own(harness):
+    write_suite("suite", toml='[grading.fields]\ntotal = "number"')
+    suite, manifest = frozen("suite")
+    with pytest.raises(InfrastructureError):
+        run_manifest(replace(suite, frozen_diagnostics=1), manifest, FaultyBackend(2), RUN)
+    assert (attempt().info.diagnostics, attempt(folder="new").info.diagnostics) == (1, 2)
+    harness("verify", RUN, "new")

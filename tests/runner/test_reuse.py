@@ -178,6 +178,25 @@ def test_a_reused_record_that_was_edited_is_found_though_all_else_was_made_to_ag
     assert "case b2: the output is not the one that it reuses" in str(finding)
 
 
+def test_a_record_that_misstates_its_original_is_found_beside_that_run(harness):
+    attempt("first")
+    write_suite("suite", MENDED)
+    suite = attempt("second", "first")[0].suite
+    assert "reused" in api.verify("second")[0].trusted["records.jsonl"]
+    assert "reused" not in api.verify(["first", "second"])[1].trusted["records.jsonl"]
+
+    rows = read_lines("second/records.jsonl")
+    rows[4]["reused"]["graded_by"] = suite.grading_digest(suite.cases["c"])
+    write_lines("second/records.jsonl", rows)
+    assert api.Run(forge("second")).frozen_first
+    found = harness("verify", "first", "second", status=1).stdout
+    assert "case c: it is not the record that it names in first" in found
+
+    attempt("third", "first")
+    forge("third", info=lambda info: info["identity"].update(weights="smaller"))
+    assert "it has other weights" in harness("verify", "first", "third", status=1).stdout
+
+
 def test_a_run_that_hides_what_it_reuses_is_found():
     attempt("first")
     attempt("second", "first", limit=4)

@@ -12,7 +12,7 @@ from tests.support.commands import (
     write_lines,
     write_suite,
 )
-from tests.support.forgery import checksum
+from tests.support.forgery import checksum, forge
 
 ANSWERS = right_answers() | {"b2": {"total": 3, "even": True}}
 
@@ -158,3 +158,30 @@ def test_a_summary_must_hold_every_figure_of_its_format(harness, run, key):
     checksum(run)
     assert f"records: {key}" in harness("verify", run, status=1).stdout
     harness("report", run, status=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        ({"format": 2, "diagnostics": 2}, "no such version of the labels"),
+        ({"status": "stopped"}, "has no rule for that"),
+    ],
+)
+def test_a_run_cannot_claim_what_its_suite_has_no_place_for(harness, run, change, found):
+    forge(run, info=lambda info: info.update(change))
+    assert found in harness("verify", run, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "[variants.other]",
+        "[shots]\npick = 'random'",
+        "[dataset]\nhub = 'a/b'\ncases = '*'\nrows = 5\nlicence = 'MIT'\ncredit = 'nobody'",
+    ],
+)
+def test_a_snapshot_has_no_table_that_the_manifest_does_not_cover(harness, run, table):
+    config = run / "suite/suite.toml"
+    config.write_text(f"{config.read_text()}\n{table}\n")
+    checksum(run)
+    assert "it is not a snapshot's" in harness("verify", run, status=1).stdout

@@ -1,0 +1,47 @@
+"""Compare reused records with their originals, where those are verified in the same call.
+
+Alone, a run can only show that its records agree with what they say of their originals.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from harness.errors import Finding
+from harness.run.folder import Run
+from harness.run.record import Reused
+from harness.runner.reuse import original_of, other_model
+from harness.verify.result import Verification
+
+
+def check_originals(results: Sequence[Verification]) -> None:
+    sound = [(r, Run(r.path)) for r in results if r.kind == "run" and not r.findings]
+    by_id = {run.info.id: run for _, run in sound}
+
+    @cache
+    def originals(run_id: str) -> dict[tuple[str, int], Reused]:
+        run = by_id[run_id]
+        return {(record.case, record.repeat): original_of(run, record) for record in run.records()}
+
+    for result, run in sound:
+        present = {each.run for each in run.info.reuse or ()} & by_id.keys()
+        if not present:
+            continue
+        for source in (by_id[run_id] for run_id in sorted(present)):
+            was = source.info.identity
+            # `grade --name` may call the model otherwise.
+            if why := other_model(was, run.info.identity.but(model=was.model)):
+                problem = f"it cannot have reused {source.folder}: {why}"
+                result.findings.append(Finding("run.json", problem))
+        reused = compared = 0
+        for record in run.records():
+            reused += record.reused is not None
+            if (named := record.reused) and named.run in present:
+                compared += 1
+                if originals(named.run).get((named.case, named.repeat)) != named:
+                    problem = f"it is not the record that it names in {by_id[named.run].folder}"
+                    result.findings.append(Finding(f"records.jsonl, {record.name}", problem))
+        result.notes.append(
+            f"{compared} of {reused} reused records were compared with the originals"
+        )
+        if compared == reused:
+            result.confirm("records.jsonl", ["reused"])
