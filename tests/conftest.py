@@ -7,6 +7,7 @@ pytest_plugins = [
     "pytester",
     "tests.support.runtimes",
     "tests.support.weights",
+    "tests.support.hub",
     "tests.support.servers",
     "tests.support.commands",
     "tests.support.tables",

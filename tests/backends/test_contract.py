@@ -45,6 +45,24 @@ def test_the_preflight_records_the_settings_as_applied(preflight):
     assert preflight.unenforced == [] and "schema" not in preflight.unconfirmed
 
 
+@pytest.mark.parametrize(
+    ("settings", "refusal"),
+    [
+        ({"method": "likelihood", "choices": ["yes", "no"]}, "needs the log-probabilities"),
+        ({"method": "perplexity", "chat": False}, "needs the log-probabilities"),
+        ({"chat": False}, "chat = false cannot be applied"),
+    ],
+)
+def test_only_the_engine_scores_a_given_text_or_takes_a_bare_prompt(backend, settings, refusal):
+    request = ask("Hi", **settings)
+    if backend.identity.arithmetic:
+        assert answers(backend, request)[0].prompt_tokens
+        return
+    for attempt in (backend.prepare, lambda requests: answers(backend, *requests)):
+        with pytest.raises(BadInput, match=refusal):
+            attempt([request])
+
+
 def test_the_schema_is_enforced_on_a_prompt_that_asks_for_prose(backend, preflight):
     [answer] = answers(backend, ask(STORY, answer_schema=COLOUR, max_tokens=64))
     assert json.loads(answer.text) in ({"colour": "red"}, {"colour": "blue"})

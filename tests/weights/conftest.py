@@ -15,12 +15,6 @@ def cache(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def heard():
-    """What `resolve` has notified."""
-    return []
-
-
-@pytest.fixture
 def resolve(cache, heard):
     return lambda spec: resolve_weights(ModelSpec.parse(str(spec)), heard.append)
 
