@@ -16,8 +16,8 @@ from harness.report.escape import markdown_text
 from harness.run.folder import Run
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
-from harness.sweep.document import CHART, Sweep, read_sweep
-from harness.sweep.tables import conclusion, size, verdict
+from harness.sweep.document import CHART, Level, Sweep, read_sweep
+from harness.sweep.tables import change, conclusion, size, stop, verdict
 from harness.verify.contents import find_contents
 
 PAGE = "README.md"
@@ -99,8 +99,8 @@ def _runs(runs: list[Run], results: Path) -> Iterator[str]:
     yield markdown_text(words.manifest_line(runs[0])) + f". {_conditions(runs[0])}"
     runs = sorted(runs, key=_worst_last)
     columns = ["score", "95% interval", "constant", "interval is"]
-    if any(run.totals.perplexity for run in runs):
-        columns[:2] = ["bits per byte", "95% interval"]
+    if runs[0].manifest.settings.method == "perplexity":
+        columns[0] = "bits per byte"
     rows = [
         [
             f"[{_model(run)}]({_link(run.folder, results)})",
@@ -162,8 +162,6 @@ def _remarks(run: Run) -> Iterator[str]:
         yield "level of a sweep"
     if run.info.identity.arithmetic != "portable":
         yield "no exact replay promised"
-    if not run.frozen_first:
-        yield "not frozen first"
 
 
 def _sweep(sweep: Sweep, folder: Path, results: Path) -> Iterator[str]:
@@ -175,21 +173,29 @@ def _sweep(sweep: Sweep, folder: Path, results: Path) -> Iterator[str]:
     rows = []
     for level in sweep.levels:
         found, divergence = level.comparison, level.divergence
+        ends = change(sweep, found)[1] if found else []
         rows.append(
             [
                 f"[{markdown_text(level.name)}]({_link(folder / level.folder, results)})",
                 size(level),
-                words.fraction(level.score),
+                _level_figure(level),
                 f"{divergence.kl_mean:.4f}" if divergence else words.NONE,
-                " to ".join(words.points(end, "+") for end in found.interval) if found else "",
+                " to ".join(words.points(end, "+") for end in ends),
                 verdict(found) if found else "reference",
             ]
         )
-    columns = ["level", "size", "score", "mean KL", "change in points (95%)", "verdict"]
+    figure, unit = ("perplexity", "%") if sweep.method == "perplexity" else ("score", "points")
+    columns = ["level", "size", figure, "mean KL", f"change in {unit} (95% interval)", "verdict"]
     yield _table(columns, rows, "lrrrrl")
     if (folder / CHART).exists():
-        yield f"![Each level's score against its size]({_link(folder / CHART, results)})"
+        yield f"![Each level's {figure} against its size]({_link(folder / CHART, results)})"
     yield _replay(folder, results)
+
+
+def _level_figure(level: Level) -> str:
+    if level.perplexity:
+        return words.precise(level.perplexity.token_perplexity.value)
+    return words.fraction(level.score) if level.score else stop(level)
 
 
 def _replay(folder: Path, results: Path) -> str:

@@ -6,7 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks import results
-from tests.support.commands import grade_answers, write_suite
+from tests.support.commands import grade_answers, read_json, write_lines, write_suite
+from tests.support.weights import SMALL_MODEL
 
 RESULTS = Path(__file__).parents[2] / "results"
 
@@ -57,6 +58,23 @@ def test_every_attempt_is_listed_and_placed_by_its_whole_interval(harness):
     assert rows[-1][-1].startswith("incomplete, 1 of 40 cases")
     assert "good-1b" in overview and "lucky-1b" not in overview
     harness("verify", "results", status=3)  # the page is no finding; the cut run is incomplete
+
+
+def test_a_sweep_on_text_shows_its_perplexities_its_verdict_and_its_chart(harness):
+    texts = ["The kettle was on.", "It rained all day.", "She took the early train."]
+    write_lines("texts.jsonl", [{"id": str(n), "input": text} for n, text in enumerate(texts)])
+    levels = ("-m", SMALL_MODEL, "--quant", "Q8_0,Q4_0", "--threads", 1)
+    harness("sweep", "perplexity", "--cases", "texts.jsonl", *levels, "--out", "results/text")
+
+    assert CliRunner().invoke(results.main, catch_exceptions=False).exit_code == 0
+    runs, sweep = Path("results/README.md").read_text("utf-8").split("### Sweep")
+    for level in read_json("results/text/sweep.json")["levels"]:
+        figures, link = level["perplexity"], f"(text/{level['folder']})"
+        (row,) = [line for line in sweep.splitlines() if link in line]
+        assert f"| {figures['token_perplexity']['value']:#.5g} |" in row
+        assert row.endswith(f"| {level.get('comparison', {'verdict': 'reference'})['verdict']} |")
+        assert f"{link} | SmolLM2 | {figures['bits_per_byte']['value']:#.5g} |" in runs
+    assert "(text/sweep.svg)" in sweep and "harness verify results/text --replay" in sweep
 
 
 @pytest.mark.parametrize(
