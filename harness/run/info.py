@@ -54,7 +54,8 @@ class RunInfo(Document):
     sweep: Annotated[Trusted[Plan | None], Since(2)] = None
     reuse: Annotated[Trusted[list[Earlier] | None], Since(2)] = None
     # Which labels and checks its grades have beyond the outcome. See `suite/versions.py`.
-    diagnostics: Annotated[Recomputed[Annotated[int, Field(ge=1)]], Since(2)] = 1
+    # The grades must follow from it, but nothing shows that the run began with no later one.
+    diagnostics: Annotated[Trusted[Annotated[int, Field(ge=1)]], Since(2)] = 1
     peak_bytes: Annotated[Trusted[Annotated[int, Field(ge=0, le=2**63)] | None], Since(2)] = None
 
     def with_peak(self, peak_bytes: int) -> Self:

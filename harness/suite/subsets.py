@@ -51,26 +51,30 @@ def _matching(cases: CaseList, subset: Subset) -> CaseList:
 
 def _drawn(cases: CaseList, subset: Subset, size: int) -> set[str]:
     """By a hash of each name, so that a larger sample or a mended suite keeps the same cases."""
-    units: dict[str, list[str]] = defaultdict(list)
-    strata: dict[str | None, list[str]] = defaultdict(list)
+    units: dict[str, list[str]] = defaultdict(list)  # a pair, or a case that has none
+    values: dict[str, set[str | None]] = defaultdict(set)
     for case in cases:
         key = digest_of([subset.seed, case.pair, None if case.pair else case.id])
-        if key not in units:
-            strata[_stratum(case, subset.stratify) if subset.stratify else None].append(key)
         units[key].append(case.id)
-    if subset.stratify and list(strata) == [None]:
+        values[key].add(_stratum(case, subset.stratify) if subset.stratify else None)
+    strata: dict[frozenset[str | None], list[str]] = defaultdict(list)
+    for key in sorted(units):
+        strata[frozenset(values[key])].append(key)
+    if subset.stratify and list(strata) == [{None}]:
         known = ["expected", "family", *next(iter(cases)).meta]
         raise BadInput(
             f"No case has a '{subset.stratify}' to stratify by ({suggest(subset.stratify, known)})."
         )
-    # One of each stratum, and then in proportion to their sizes.
-    queue = sorted(
-        (rank > 0, (rank + 0.5) / len(keys), key)
-        for keys in strata.values()
-        for rank, key in enumerate(sorted(keys))
+    # In proportion to the strata's sizes, except that the first to have each value goes ahead.
+    spread = (
+        ((n + 0.5) / len(keys), key) for keys in strata.values() for n, key in enumerate(keys)
     )
+    ahead, others, seen = list[str](), list[str](), set[str | None]()
+    for _, key in sorted(spread):
+        (others if values[key] <= seen else ahead).append(key)
+        seen |= values[key]
     drawn: set[str] = set()
-    for *_, key in queue:
+    for key in ahead + others:
         if not drawn or len(drawn) + len(units[key]) <= size:
             drawn.update(units[key])
     return drawn

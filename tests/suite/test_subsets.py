@@ -67,6 +67,15 @@ def test_strata_get_their_shares_and_the_rarest_is_not_left_out(key):
         )
 
 
+def test_both_halves_of_a_pair_count_among_the_strata():
+    second = ["usual"] * 20 + ["rare"]
+    halves = [(n, kind) for n, other in enumerate(second) for kind in ("common", other)]
+    cases = [{"pair": f"p{n}", "input": f"{kind} {n}", "expected": kind} for n, kind in halves]
+    write_suite("suite", cases, None)
+    for seed in range(5):
+        assert {case.expected for case in drawn(4, seed, stratify="expected")} == set(KINDS)
+
+
 def test_a_field_of_the_answer_is_a_stratum_too():
     write_suite("sums")
     sample = api.load_suite("sums", sample=3, stratify="expected.even", where={"id": "a1,a2,c"})

@@ -79,9 +79,9 @@ MODELS = {"run.json": RunInfo, "suite/suite.toml": SuiteConfig, "sweep.json": Sw
 BEYOND_A_REPLAY = {
     "run.json": [
         *("harness", "origin", "preflight.execution"),
-        *("started", "finished", "interruptions", "sweep"),
+        *("started", "finished", "interruptions", "sweep", "reuse", "diagnostics", "peak_bytes"),
     ],
-    "records.jsonl": ["generation.seconds", "generation.retries", "generation.worker"],
+    "records.jsonl": ["generation.seconds", "generation.retries", "generation.worker", "reused"],
     "suite/suite.toml": ["description"],
 }
 
