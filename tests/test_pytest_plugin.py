@@ -2,7 +2,7 @@ import pytest
 
 from harness import api
 from tests.support.commands import grade_answers, right_answers, write_suite
-from tests.support.servers import free_port
+from tests.support.servers import always, free_port, scripted_server
 
 
 @pytest.fixture
@@ -12,8 +12,18 @@ def suite(harness):
 
 
 def test_a_score_below_the_gate_fails_the_test(evaluate, suite, gguf):
-    with pytest.raises(pytest.fail.Exception, match=r"0/5, below 0\.5"):
+    with pytest.raises(pytest.fail.Exception, match=r"0/5 \(0%\), which is below 0\.5"):
         evaluate(suite, gguf("Q4_0"), min_score=0.5, threads=1)
+
+
+def test_gates_can_name_checks_and_macro_f1(evaluate, suite):
+    suite = api.load_suite(suite, settings={"constrain": False, "max_tokens": 50})
+    with scripted_server(always('{"total": 4, "even": true}')) as url:
+        evaluate(suite, "openai:m", min_score={"score": 0.2, "even": 0.6}, host=url)
+        with pytest.raises(pytest.fail.Exception, match=r"scored 37\.5% in macro_f1, which is"):
+            evaluate(suite, "openai:m", min_score={"even": 0.6, "macro_f1": 0.5}, host=url)
+    with pytest.raises(api.BadInput, match="from 0 to 1"):
+        evaluate(suite, "never-opened.gguf", min_score=80)
 
 
 def test_a_score_below_a_stored_run_fails_and_an_equal_one_passes(evaluate, suite, gguf):

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -80,8 +78,10 @@ def _output_options(command: options.Command) -> options.Command:
 
 def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
+    from harness.report.next_steps import next_steps
+
     output = _Output("json" if as_json else "table")
-    _report(runs, output, many=len(runs) > 1, end=list(_next_steps(runs)))
+    _report(runs, output, many=len(runs) > 1, end=list(next_steps(runs)))
     return _gate(runs, min_score)
 
 
@@ -89,6 +89,7 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
 @options.paths("RUN...")
 @option("--by", "KEY", "Also by family, pair, id or a meta key.", multiple=True)
 @flag("--labels", "Every label's precision and recall, and every confusion.")
+@flag("--card", "One table of models by suites, for a model card.")
 @option("--html", "FILE", "Also write the explorer page.", PATH)
 @options.min_score
 @_output_options
@@ -96,6 +97,7 @@ def report_command(
     paths: list[Path],
     by: list[str],
     labels: bool,
+    card: bool,
     html: Path | None,
     min_score: Gates,
     output: _Output,
@@ -107,9 +109,15 @@ def report_command(
     """
     from harness.api import explorer, open_runs
 
+    if card and (by or labels):
+        raise BadInput("--card prints one table of whole suites. Leave out --by and --labels.")
     runs = open_runs(paths)
-    # A folder of runs gives the same JSON shape however many it holds.
-    _report(runs, output, by=by, labels=labels, many=len(paths) > 1 or runs[0].folder != paths[0])
+    if card:
+        _card(runs, output)
+    else:
+        # A folder of runs gives the same JSON shape however many it holds.
+        many = len(paths) > 1 or runs[0].folder != paths[0]
+        _report(runs, output, by=by, labels=labels, many=many)
     if html:
         _Output("html", html).text(explorer(runs, paths))
     raise SystemExit(_gate(runs, min_score))
@@ -249,6 +257,29 @@ def _report(
         output.document(data.runs_document(attempts, by))
     else:
         output.document(data.run_document(runs[0], by))
+    _mention(attempts)
+
+
+def _card(runs: list[Run], output: _Output) -> None:
+    from harness.report.attempts import attempt_blocks, other_attempts
+    from harness.report.data import csv_text
+    from harness.report.tables import origin_blocks
+    from harness.sweep.card import runs_card
+    from harness.sweep.card_table import card_blocks, card_table
+
+    card, attempts = runs_card(runs), other_attempts(runs)
+    if output.format in ("table", "markdown"):
+        output.blocks([*card_blocks(card), *origin_blocks(runs), *attempt_blocks(attempts)])
+        return
+    if output.format == "csv":
+        table = card_table(card)
+        output.text(csv_text(dict(zip(table.columns, row, strict=True)) for row in table.rows))
+    else:
+        output.document(card.plain())
+    _mention(attempts)
+
+
+def _mention(attempts: dict[Run, list[Run]]) -> None:
     for folder in dict.fromkeys(run.folder for others in attempts.values() for run in others):
         say(f"There is another attempt of the same model at this manifest: {folder}")
 
@@ -265,33 +296,3 @@ def _gate(runs: list[Run], min_score: Gates) -> int:
     return (
         3 if any(gates or run.info.status != "stopped" for run in lacking) else int(bool(failures))
     )
-
-
-def _next_steps(runs: list[Run]) -> Iterator[Block]:
-    from harness.report.blocks import Verbatim
-
-    folders = {run: _quoted(run.folder) for run in runs}
-    yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
-    scored = [run for run in runs if run.has_figures]
-    steps = [f"harness show {folders[run]}" for run in scored if run.rate not in (None, 1)][:1]
-    if rivals := [run for run in scored[1:] if run.info.suite == scored[0].info.suite]:
-        steps.append(f"harness compare {folders[scored[0]]} {folders[rivals[0]]}")
-        found = [run for run in (scored[0], *rivals) if run.rate is not None]
-        if len({run.info.identity.model for run in found}) > 1:
-            steps.append(f"harness review {' '.join(folders[run] for run in found)}")
-    if run := next(filter(_has_families, scored), None):
-        steps.append(f"harness report {folders[run]} --by family")
-    if scored:
-        steps.append(f"harness verify {' '.join(folders[run] for run in scored)}")
-        yield Verbatim("Next", "\n".join(steps), quoted=False)
-
-
-def _has_families(run: Run) -> bool:
-    cases = iter(run.suite.cases)
-    first = next(cases).family
-    return first is not None and any(case.family != first for case in cases)
-
-
-def _quoted(folder: Path) -> str:
-    quoted = shlex.quote(folder.as_posix())
-    return quoted.replace("'", '"') if os.name == "nt" else quoted  # cmd.exe knows no '

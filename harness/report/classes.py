@@ -63,20 +63,20 @@ def _matrix(field: str, found: Classes, labels: list[str]) -> Iterator[Table]:
     ]
     columns = ["Expected", *labels, *[_NO_LABEL] * bool(found.unanswered)]
     yield Table(f"{field}: what was answered for each expected label", columns, rows)
-    yield _label_table("", found, labels)
+    yield _label_table("", field, found, labels)
 
 
-def _label_table(title: str, found: Classes, labels: list[str]) -> Table:
+def _label_table(title: str, corner: str, found: Classes, labels: list[str]) -> Table:
     figures = [(name, found.labels[name]) for name in labels]
     rows = [[name, str(f.expected), str(f.answered), *_rates(f)] for name, f in figures]
-    return Table(title, ["Label", "Expected", "Answered", *_RATES], rows)
+    return Table(title, [corner, "Expected", "Answered", *_RATES], rows)
 
 
 def _lists(field: str, found: Classes, most: int | None) -> Iterator[Table]:
     labels = sorted(found.labels, key=lambda k: (found.labels[k].f1, -found.labels[k].expected))
     shown = labels[:most]
     part = f"the {len(shown)} worst of " if len(shown) < len(labels) else "all "
-    yield _label_table(f"{field}: {part}{len(labels)} labels", found, shown)
+    yield _label_table(f"{field}: {part}{len(labels)} labels", "Label", found, shown)
     cells = [
         (expected, answered, count)
         for expected, row in found.confusion.items()

@@ -33,10 +33,10 @@ def caution(suite: SuiteReview) -> str:
     few = "only " * (len(suite.models) < _FEW_MODELS)
     return (
         f"This rests on {few}{len(suite.models)} models, of which the best scores "
-        f"{words.percent(max(suite.models.values()))}. Small models, and models of one family, "
-        "make the same mistakes, and with few labels wrong answers agree by chance. So read each "
-        "case before you change it. Dropping the cases that these models fail flatters them, and "
-        "a case that they all pass may still stop another model."
+        f"{words.percent(max(suite.models.values()))}. Small models make the same mistakes, and "
+        "so do the sizes and quantizations of one model. With few labels, wrong answers also agree "
+        "by chance. So read each case before you change it. Dropping the cases that these models "
+        "fail flatters them, and a case that they all pass may still stop another model."
     )
 
 

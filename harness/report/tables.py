@@ -43,12 +43,14 @@ def figure_cells(tally: Tally) -> list[str]:
 
 def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     """Checks, kinds of failure, measures, stability and usage, with a column for each tally."""
+    # Every text has the one outcome, and its measures are what the perplexities are made of.
+    graded = [] if any(tally.perplexity for tally in tallies) else tallies
     sections = {
         "Passed": _passes(tallies),
-        "Macro-F1 (95% interval)": _macro_f1(tallies),
+        "Macro-F1": _macro_f1(tallies),
         "Lower is better": _perplexities(tallies),
-        "Outcomes and labels": _kinds(tallies),
-        "Mean (answers measured)": _measures(tallies),
+        "Outcomes and labels": _kinds(graded),
+        "Mean (answers measured)": _measures(graded),
         "Cases": _figures(tallies, "stability", STABILITY),
         "In all": _figures(tallies, "usage", _USAGE),
     }
@@ -68,6 +70,14 @@ def caveat_blocks(runs: Iterable[tuple[str, Run]], everyone: str = "") -> list[I
     for line, who in names.items():
         lines[everyone if everyone and len(who) == len(named) else ", ".join(who)].append(line)
     return [Items(f"About {who}", remarks) for who, remarks in lines.items()]
+
+
+def origin_blocks(runs: Iterable[Run]) -> list[Items]:
+    """For each public benchmark, its credit and licence, and whether its rows are all there."""
+    lines: dict[str, dict[str, None]] = defaultdict(dict)
+    for run in runs:
+        lines[run.info.suite].update(dict.fromkeys(words.whose_rows(run)))
+    return [Items(f"About {suite}", list(found)) for suite, found in lines.items() if found]
 
 
 def lettered(names: Sequence[str], *, narrow: bool) -> tuple[list[str], list[Items]]:
@@ -102,12 +112,12 @@ def _perplexities(tallies: Sequence[Tally]) -> Iterator[list[str]]:
 
 
 def _macro_f1(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    """In three rows, so that the columns stay narrow."""
     for field in dict.fromkeys(field for tally in tallies for field in tally.classes or ()):
         found = ((tally.classes or {}).get(field) for tally in tallies)
-        yield [
-            field,
-            *("{} ({})".format(*words.rate_estimate(c.macro_f1)) if c else NONE for c in found),
-        ]
+        rates = [[c.macro_f1.value, *(c.macro_f1.interval or ())] if c else [] for c in found]
+        for place, name in enumerate((field, "  95% interval, from", "  to")):
+            yield [name, *(words.percent(r[place]) if r[place:] else NONE for r in rates)]
 
 
 def _kinds(tallies: Sequence[Tally]) -> Iterator[list[str]]:

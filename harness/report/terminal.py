@@ -16,7 +16,8 @@ _WIDEST = 100  # longer lines are hard to read, however wide the window is
 _MOST_ROWS = 200
 _GAP = 2
 _BAR_WIDTHS = range(11, 42)
-_FIRST_COLUMN = 32  # a longer name folds before its table is split
+_FIRST_COLUMN = 48  # a longer name folds before its table is split
+_LONGEST_NUMBER = 32
 _ASCII_BOX = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
 
 
@@ -96,7 +97,7 @@ def _table(table: Table, console: Console) -> Iterator[str]:
             grid.add_column(
                 Text(cells[0][index]),
                 justify="right" if number else "left",
-                no_wrap=number and widths[index] < _FIRST_COLUMN,
+                no_wrap=number and widths[index] < _LONGEST_NUMBER,
                 overflow="fold",
             )
         rows = [[Text(row[index]) for index in part] for row in cells[1:]]
@@ -118,7 +119,7 @@ def _table(table: Table, console: Console) -> Iterator[str]:
 
 def _split(widths: list[int], room: int) -> list[list[int]]:
     """The columns of each table, where one would be too wide. Each starts with the first column."""
-    first = min(widths[0], _FIRST_COLUMN)
+    first = min(widths[0], _FIRST_COLUMN, room * 3 // 5)
     parts, used = [[0]], first
     for index, width in enumerate(widths[1:], 1):
         if len(parts[-1]) > 1 and used + _GAP + width > room:

@@ -42,7 +42,7 @@ def variant_blocks(
     yield Items("What each variant changes", lines)
     if table.left_out:
         folders = [str(by_id[run].folder) for run in table.left_out]
-        yield Items("Left out, since their variant was run again", folders)
+        yield Items("Further attempts and older manifests, left out", folders)
     if caveats:
         names = dict(zip(table.models, titles, strict=True))
         named = [(f"{names[c.model]} at {c.variant}", by_id[c.run]) for c in table.cells]

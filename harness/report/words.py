@@ -164,10 +164,7 @@ def caveats(run: Run) -> Iterator[str]:
         yield "The text was produced elsewhere, and only graded here."
     yield from _reuse(run)
     config = run.suite.config
-    if config.origin:
-        yield from origin_sentences(
-            config.origin, config.subset.of if config.subset else len(run.graded)
-        )
+    yield from whose_rows(run)
     if config.settings.allow_duplicates:
         yield (
             "The suite sets allow_duplicates: a question may occur with two expected answers, or "
@@ -182,8 +179,15 @@ def caveats(run: Run) -> Iterator[str]:
         yield f"It was resumed after {count(len(info.interruptions), 'interruption')}."
 
 
+def whose_rows(run: Run) -> Iterator[str]:
+    config = run.suite.config
+    if config.origin:
+        rows = config.subset.of if config.subset else len(run.graded)
+        yield from origin_sentences(config.origin, rows)
+
+
 def origin_sentences(origin: Origin, rows: int) -> Iterator[str]:
-    """Whose rows a suite holds. `rows` counts them before any subset."""
+    """Whose rows a suite has. `rows` counts them before any subset."""
     terms = f"Credit: {origin.credit.rstrip('.')}. Licence: {origin.licence.rstrip('.')}."
     if origin.revision:
         yield f"The rows are those of {origin.hub} at revision {origin.revision[:12]}. {terms}"

@@ -63,7 +63,10 @@ def _details(case: Case) -> str:
 
 
 def _values(manifest: Manifest) -> dict[str, str]:
-    values = headings(manifest, manifest.suite) | {
+    values = headings(manifest, manifest.suite)
+    # A manifest leaves out the newer settings while they have their defaults.
+    values |= {f"the setting {name}": value for name, value in manifest.settings}
+    values |= {
         "the variant": manifest.variant,
         "the grading version": manifest.grading_version,
         "the models chosen in advance": [model.plain() for model in manifest.models] or None,

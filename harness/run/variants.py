@@ -38,7 +38,7 @@ class VariantTable(Model):
     cells: list[Cell]  # none for a model that never ran a variant
     margin: float
     comparisons: int  # for which the verdicts allow
-    left_out: list[str]  # the ids of runs that a later one of their variant supersedes
+    left_out: list[str]  # the ids of further attempts, and of runs at a variant's older manifests
 
 
 def variant_tables(runs: Iterable[Run], margin: float = DEFAULT_MARGIN) -> list[VariantTable]:
@@ -56,16 +56,16 @@ def _name(run: Run) -> str:
 
 
 def _table(runs: Sequence[Run], margin: float) -> VariantTable:
-    # Time chooses among manifests and attempts, and the score never does.
+    # Of a variant's manifests the last counts, since it was mended. Of a model's attempts at that
+    # one the first counts, so that trying again cannot buy a verdict.
     latest = {_name(run): run for run in runs}
     names = sorted(latest, key=lambda name: name != BASE)
     reference = latest[names[0]]
     current = [run for run in runs if run.info.manifest == latest[_name(run)].info.manifest]
     models = list(dict.fromkeys(run.info.identity.model for run in current))
-    chosen = {
-        (_name(run), run.info.identity.model): run
-        for run in sorted(current, key=lambda run: run.has_figures)
-    }
+    chosen: dict[tuple[str, str], Run] = {}
+    for run in sorted(current, key=lambda run: not run.has_figures):
+        chosen.setdefault((_name(run), run.info.identity.model), run)
     matches = [
         (first, run)
         for (_, model), run in chosen.items()
@@ -80,10 +80,10 @@ def _table(runs: Sequence[Run], margin: float) -> VariantTable:
         variants=[_column(reference, latest[name]) for name in names],
         models=models,
         cells=[
-            _cell(run, found.get(run))
+            _cell(cell, found.get(cell))
             for name in names
             for model in models
-            if (run := chosen.get((name, model)))
+            if (cell := chosen.get((name, model)))
         ],
         margin=margin,
         comparisons=sum(each is not None for each in found.values()),

@@ -70,8 +70,7 @@ def test_runs_side_by_side_show_their_macro_f1(run, harness):
     label_run("best", EXPECTED, EXPECTED, LEVELS)
     for command in ("report", "compare"):
         text = printed(command, "best", run)
-        assert "kind 100% (" in text
-        assert ") 44.8% (" in text
+        assert "kind 100% 44.8% 95% interval, from" in text
     [row] = csv.DictReader(io.StringIO(harness("report", run, "--format", "csv").stdout))
     assert float(row["kind.macro_f1.low"]) < float(row["kind.macro_f1"]) == 0.448485
 

@@ -144,3 +144,17 @@ def test_a_perplexity_is_not_compared_with_a_score_or_on_other_texts(texts, choi
     assert "two of one kind" in harness("compare", run, choices("b", ()), status=2).stderr
     other = texts("c", where={"id": ["t5"]})
     assert "only on the same texts" in harness("compare", run, other, status=2).stderr
+
+
+def test_plain_runs_of_several_suites_make_one_card(choices, texts, harness):
+    for name, wrong in (("a", set()), ("b", {0, 1})):
+        choices(name, wrong).rename(f"runs/{name}-choices")
+        texts(name)
+    text = printed("report", "runs", "--card", "--format", "markdown")
+    assert "| b | 92.9% (77.3 to 98.0) | \\-2 +0 | 8.1662 (" in text
+    assert [row["name"] for row in printed_json("report", "runs", "--card")["levels"]] == ["a", "b"]
+    rows = csv.DictReader(
+        io.StringIO(harness("report", "runs", "--card", "--format", "csv").stdout)
+    )
+    assert [row["Level"] for row in rows] == ["a", "b"]
+    harness("report", "runs", "--card", "--by", "family", status=2)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from harness import api
@@ -78,10 +80,17 @@ def test_runs_that_were_just_made_print_only_the_table(graded, capsys):
     assert "m at terse scored 79/80" in shown.err
 
 
-def test_the_latest_attempt_counts_and_not_the_best(graded):
-    runs = [graded("m", None, 5), graded("m", "terse", 0, "lucky"), graded("m", "terse", 9)]
-    assert comparisons(runs)["m", "terse"].difference == -0.05
-    assert "Left out, since their variant was run again runs/lucky" in printed("report", "runs")
+def test_a_second_attempt_cannot_buy_a_verdict(graded):
+    runs = [graded("m", None, 9), graded("m", "terse", 5), graded("m", "terse", 0, "lucky")]
+    assert comparisons(runs)["m", "terse"].difference == 0.05
+    assert printed("report", "runs").endswith("older manifests, left out runs/lucky")
+
+
+def test_a_variant_that_was_edited_is_shown_as_it_is_now(graded):
+    runs = [graded("m", None, 9), graded("m", "terse", 0, "old")]
+    Path("suite/terse.md").write_text("Answer now.")
+    [table] = variant_tables([*runs, new := graded("m", "terse", 5)])
+    assert (table.cells[1].run, table.left_out) == (new.info.id, [runs[1].info.id])
 
 
 def test_a_missing_or_incomplete_run_gets_no_verdict(graded):

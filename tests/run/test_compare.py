@@ -151,3 +151,8 @@ def test_two_runs_that_tie_ask_for_enough_cases(harness, size, flips, released):
     )
     old = compare_runs(api.open_run("a"), api.open_run("b"), edition=1)
     assert old.cases_needed == released < found["cases_needed"]
+
+
+def test_a_setting_that_one_manifest_leaves_at_its_default_is_named_with_that_value(harness):
+    scored_run("a", "11"), scored_run("b", "11", toml="[settings]\nchat = false")
+    assert "the setting chat: true, then false" in api.compare("a", "b").manifest_differences
