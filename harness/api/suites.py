@@ -20,7 +20,7 @@ from harness.runner.attempt import Observer
 from harness.suite import load
 from harness.suite.bundled import find_suite
 from harness.suite.config import BASE, Selection, SuiteConfig
-from harness.suite.configure import EVERY_VARIANT, written_config
+from harness.suite.configure import EVERY_VARIANT, settled, written_config
 from harness.suite.model import Suite
 from harness.suite.schema import usable_schema
 from harness.suite.shots import scored_shots
@@ -123,7 +123,13 @@ def build_suite(
         source = answer.model_json_schema() if isinstance(answer, type) else answer
         schema = usable_schema(_json_data(source, "answer"), "answer", as_stored=False)
     rows = ((f"cases[{n}]", _json_data(case, f"cases[{n}]")) for n, case in enumerate(cases))
-    config = SuiteConfig.parse(table, "build_suite")
+    config = settled(SuiteConfig.parse(table, "build_suite"))
+    if config.settings.shots:
+        raise BadInput("Shots come from a file beside the cases, so they need a suite folder.")
+    if config.settings.method != "generate" and schema is not None:
+        raise BadInput(f"method = {config.settings.method} writes no answer. Leave `answer` out.")
+    if config.settings.method == "perplexity" and instructions:
+        raise BadInput("Perplexity is of the text alone. Give None as the instructions.")
     return Suite(
         config=config,
         instructions=instructions or "",

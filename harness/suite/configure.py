@@ -45,6 +45,11 @@ def read_config(folder: Path, selection: Selection, rules: Rules | None) -> Suit
     config = SuiteConfig.parse(
         table, f"The variant {selection.variant}" if variant.settings else "--set"
     )
+    return settled(config)
+
+
+def settled(config: SuiteConfig) -> SuiteConfig:
+    """With the score that its method implies, once its settings are seen to fit together."""
     _require_coherent(config)
     if config.settings.method == "likelihood" and not config.grading.score:
         config = config.but(grading=config.grading.but(score=["acc"]))

@@ -4,6 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from harness import api
+from harness.errors import BadInput
 from harness.manifest import freeze
 from tests.support.commands import (
     CASES,
@@ -70,3 +71,16 @@ def test_a_run_with_shots_verifies_and_a_changed_shot_is_named(harness):
     harness("verify", grade_answers("m.json", right_answers(), "run"))
     with_shots(SHOTS[1:3])
     assert [finding.where for finding in api.verify("m.json")[0].findings] == ["the shots"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"settings": {"shots": 1}}, "need a suite folder"),
+        ({"settings": {"method": "likelihood"}, "answer": {"type": "object"}}, "writes no answer"),
+        ({"settings": {"method": "perplexity", "chat": False}}, "the text alone"),
+    ],
+)
+def test_what_a_built_suite_could_not_apply_is_refused(options, words):
+    with pytest.raises(BadInput, match=words):
+        api.build_suite("s", "Say it.", [{"id": "a", "input": "q", "expected": "x"}], **options)

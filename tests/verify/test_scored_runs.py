@@ -50,8 +50,8 @@ def nudge(by):
     return change
 
 
-def test_the_model_prefers_what_makes_sense_and_repeats_itself(portable):
-    assert portable.totals.score.passed >= 5
+def test_the_model_beats_a_constant_answer_and_repeats_itself(portable):
+    assert portable.totals.score.passed > portable.totals.baselines.answer.passed
     assert replay(portable.folder) == ("identical", "")
 
 
