@@ -105,6 +105,7 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     schema = load(suite / "schema.json") if (suite / "schema.json").exists() else None
     grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
     cases = rows(suite / "cases.jsonl")
+    salts = sorted(case["salt"] for case in cases if "salt" in case)
     told = config.get("prompt", {}).get("instructions", True)
     parts = {
         "instructions": told
@@ -112,7 +113,7 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
         "schema": schema is not None and digest(schema, ordered=True),
         "steps": steps and digest(steps),
         "shots": (suite / "shots.jsonl").exists() and digest(rows(suite / "shots.jsonl")),
-        "grading": digest(grading),
+        "grading": digest([salts, grading] if salts else grading),
         "settings": digest(config["settings"]),
     }
     for part, name in (("template", "prompt.j2"), ("rules", "rules.py")):

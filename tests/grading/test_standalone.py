@@ -1,6 +1,7 @@
 """The standard-library grader agrees with the real one wherever it knows the schema."""
 
 import json
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +13,7 @@ from harness.grading.grader import Grader
 from harness.grading.standalone import StandaloneGrader, unknown_keywords
 from harness.suite.cases import Case
 from harness.suite.config import SuiteConfig
+from harness.suite.criteria import Comparison
 from harness.suite.model import Suite
 
 KEYS = st.sampled_from("abc")
@@ -27,6 +29,8 @@ WORDS = [
     "a@b",
     "2024-02-30",
     "2024-02-29",
+    "29 Feb 2024",
+    "1/2/2024",
 ]
 SCALARS = st.sampled_from([None, True, False, 0, 1, 1.0, 1.05, -2, 1250, 2**53 + 1, *WORDS])
 VALUES = st.recursive(
@@ -35,11 +39,13 @@ VALUES = st.recursive(
     max_leaves=5,
 )
 RULES = st.fixed_dictionaries(
-    {"compare": st.sampled_from(["exact", "set", "number", "text", "ignore"])},
+    {"compare": st.sampled_from(get_args(Comparison))},
     optional={
         "tolerance": st.just(0.05),
         "relative_tolerance": st.just(0.5),
         "decimal_mark": st.just(","),
+        "day_first": st.booleans(),
+        "absent": st.just("null"),
     },
 )
 FINISHES = st.sampled_from(["stop", "stop", "unknown", "length", "repetition"])
@@ -96,7 +102,7 @@ def near(draw, value):
     if draw(st.integers(0, 5)) == 5:
         return draw(VALUES)
     if isinstance(value, dict):
-        return {key: near(draw, item) for key, item in value.items()}
+        return {k: near(draw, item) for k, item in value.items() if draw(st.integers(0, 7)) < 7}
     if isinstance(value, list):
         items = [near(draw, item) for item in value]
         return draw(st.sampled_from([items, items[::-1], items + items[:1]]))
@@ -107,7 +113,11 @@ def near(draw, value):
 @given(st.data(), VALUES, RULES, st.dictionaries(st.sampled_from(["a", "b", "a.a", "a.b"]), RULES))
 def test_fields_are_compared_alike(data, expected, rule, fields):
     answer = json.dumps(near(data.draw, expected))
-    assert_agree({}, rule | {"fields": fields}, expected, turn(answer, data.draw(FINISHES)))
+    accept = [near(data.draw, expected) for _ in range(data.draw(st.integers(0, 2)))]
+    blank = data.draw(st.lists(st.sampled_from(["a", "a.b"]), max_size=1))
+    grading = rule | {"fields": fields, "blank": blank, "partial_credit": True}
+    grade = assert_agree({}, grading, expected, turn(answer, data.draw(FINISHES)), accept=accept)
+    assert (grade.outcome == "correct") == (grade.measures["partial_credit"] == 1)
 
 
 @settings(max_examples=200)

@@ -15,6 +15,32 @@ MIXED = {
     "c": '{"total": 0, "ev',
 }
 OUTCOMES = ["correct", "wrong", "malformed", "refused", "truncated"]
+_RULES = """
+[grading]
+absent = "null"
+partial_credit = true
+
+[grading.fields]
+bag = "multiset"
+note = "contains"
+code = "regex"
+due = { compare = "date", day_first = true }
+"""
+_RIGHT = {"bag": ["b", "a", "a"], "note": "Too LATE.", "code": "R2", "due": "5/3/2024"}
+_RIGHT |= {"town": "Łódź", "site": {"zip": "01"}}
+_CHANGES = {
+    "right": {},
+    "accepted": {"town": "Lodz"},
+    "multiset": {"bag": ["a", "b"]},
+    "contains": {"note": "Early."},
+    "regex": {"code": "R22"},
+    "date": {"due": "3/5/2024"},
+    "absent": {"site": {"zip": "01", "floor": 0}},
+    "pattern": {"town": "R2"},
+    "draft": {"bag": [1]},
+}
+RULED_ANSWERS = {case: json.dumps(_RIGHT | change) for case, change in _CHANGES.items()}
+RULED_OUTCOMES = ["correct"] * 2 + ["wrong"] * 5 + ["malformed"] * 2
 TWINS = [*CASES[:2], {**CASES[0], "id": "twin", "pair": None}]
 
 
@@ -36,6 +62,35 @@ def shaped_suites():
         "tools": api.load_suite("payment-verification", **tools),
         "steps": api.load_suite("ticket-conservation", **steps),
     }
+
+
+def ruled_suite(folder):
+    """It uses every rule that needs no code. RULED_ANSWERS get RULED_OUTCOMES."""
+    text = {"type": "string"}
+    fields = {"bag": {"type": "array", "items": [text]}, "note": text, "code": text, "due": text}
+    fields |= {"town": {"pattern": r"^\p{L}+$"}, "site": {"properties": {"zip": {}, "floor": {}}}}
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "properties": fields}
+    expected = {"bag": ["a", "a", "b"], "note": "late", "code": r"^R\d$", "due": "2024-03-05"}
+    expected |= {"town": "Łódź", "site": {"zip": "01", "floor": None}}
+    accept = [expected | {"town": "Lodz"}]
+    cases = [{"id": n, "input": n, "expected": expected, "accept": accept} for n in RULED_ANSWERS]
+    return write_suite(folder, cases, schema, _RULES)
+
+
+def ruled_run(folder):
+    rows = [{"case": case, "text": text} for case, text in RULED_ANSWERS.items()]
+    return graded(ruled_suite(folder / "ruled"), rows, folder / "ruled-run")
+
+
+def lettered_run(folder):
+    """Choices that are answered by their letter, after a worked example."""
+    shot, *cases = [
+        {"id": word, "input": f"Which is {word}?", "choices": ["ice", "fire"], "expected": n % 2}
+        for n, word in enumerate(["cold", "hot", "solid"])
+    ]
+    suite = write_suite(folder / "lettered", cases, None, "[settings]\nshots = 1")
+    write_lines(suite / "shots.jsonl", [shot])
+    return graded(suite, [{"case": c["id"], "text": "B"} for c in cases], folder / "lettered-run")
 
 
 def right_turns(suite, case):

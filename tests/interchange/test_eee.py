@@ -7,7 +7,15 @@ import pytest
 from jsonschema import Draft7Validator
 
 from harness import api
-from tests.interchange.material import MIXED, OUTCOMES, mixed_run, right_run, shaped_suites
+from tests.interchange.material import (
+    MIXED,
+    OUTCOMES,
+    lettered_run,
+    mixed_run,
+    right_run,
+    ruled_run,
+    shaped_suites,
+)
 from tests.interchange.peers import eee_schema, run_peer
 from tests.support.commands import read_json, read_lines, write_suite
 
@@ -46,14 +54,28 @@ def test_a_record_holds_the_score_its_interval_and_the_raw_text(harness, tmp_pat
     assert [sample["evaluation"]["score"] for sample in samples] == [1, 0, 0, 0, 0]
 
 
+def test_a_record_has_partial_credit_accepted_answers_choices_and_shots(tmp_path):
+    run = ruled_run(tmp_path)
+    record, samples = accepted(api.export_run(run, "eee", tmp_path), tmp_path)
+    mean = read_json(run / "summary.json")["measures"]["partial_credit"]["mean"]
+    last = record["evaluation_results"][-1]
+    assert (last["evaluation_name"], last["score_details"]) == (
+        "sums/partial_credit",
+        {"score": mean},
+    )
+    assert len(samples[0]["input"]["reference"]) == 2
+    _, samples = accepted(api.export_run(lettered_run(tmp_path), "eee", tmp_path), tmp_path)
+    assert (samples[0]["input"]["choices"], len(samples[0]["messages"])) == (["ice", "fire"], 5)
+
+
 def test_the_projects_own_validator_accepts_our_records(tmp_path):
     eee_schema("eval.schema.json")  # says so if the package is missing
     runs = [right_run(suite, tmp_path / name) for name, suite in shaped_suites().items()]
-    for run in (*runs, mixed_run(tmp_path)):
+    for run in (*runs, mixed_run(tmp_path), ruled_run(tmp_path), lettered_run(tmp_path)):
         api.export_run(run, "eee", tmp_path)
     files = [path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("data/*/*/*/*")]
     reports = run_peer("run_eee.py", tmp_path, files)
-    assert [(r["valid"], r["errors"], r["warnings"]) for r in reports] == [(True, [], [])] * 6
+    assert [(r["valid"], r["errors"], r["warnings"]) for r in reports] == [(True, [], [])] * 10
 
 
 @pytest.mark.parametrize(

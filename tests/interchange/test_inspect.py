@@ -22,9 +22,11 @@ from tests.interchange.material import (
     OUTCOMES,
     TWINS,
     grades,
+    lettered_run,
     mixed_run,
     records,
     right_run,
+    ruled_run,
     shaped_suites,
     texts,
     warnings,
@@ -55,6 +57,8 @@ def inspect(tmp_path_factory):
     suites = shaped_suites()
     runs = {name: right_run(suite, folder / name) for name, suite in suites.items()}
     runs["mixed"], suites["mixed"] = mixed_run(folder), folder / "sums"
+    runs["ruled"], suites["ruled"] = ruled_run(folder), folder / "ruled"
+    runs["lettered"], suites["lettered"] = lettered_run(folder), folder / "lettered"
     exported = {n: api.export_run(run, "inspect", folder / f"{n}-logs") for n, run in runs.items()}
     failures = {
         "2 + 2": {"error": "503 from http://127.0.0.1:9"},
@@ -75,7 +79,7 @@ def inspect(tmp_path_factory):
     return SimpleNamespace(folder=folder, suites=suites, runs=runs, exported=exported, **report)
 
 
-@pytest.mark.parametrize("name", ["mixed", "tools", "steps"])
+@pytest.mark.parametrize("name", ["mixed", "tools", "steps", "ruled", "lettered"])
 def test_inspect_reads_our_log_and_what_it_saves_imports_unchanged(inspect, name, tmp_path):
     Draft202012Validator(inspect.schema).validate(read_json(inspect.exported[name]))
     saved = inspect.folder / f"{name}.eval"
@@ -85,6 +89,18 @@ def test_inspect_reads_our_log_and_what_it_saves_imports_unchanged(inspect, name
         for key in ("earlier", "request", "generation"):
             assert records(run)[job].get(key) == record.get(key)
     assert warnings(run) == ""
+
+
+def test_inspect_sees_partial_credit_accepted_answers_and_choices(inspect):
+    header, log = inspect.read["ruled"].values()
+    mean = read_json(inspect.runs["ruled"] / "summary.json")["measures"]["partial_credit"]["mean"]
+    assert header["results"]["scores"][-1]["metrics"]["mean"]["value"] == mean
+    samples = {sample["id"]: sample for sample in log["samples"]}
+    assert samples["date"]["scores"]["partial_credit"]["value"] == round(5 / 6, 6)
+    assert len(samples["date"]["target"]) == 2
+    assert '"regex"' in header["eval"]["metadata"]["grading"]
+    first = inspect.read["lettered"]["log"]["samples"][0]
+    assert (first["choices"], first["target"], len(first["messages"])) == (["ice", "fire"], "B", 5)
 
 
 def test_inspect_sees_our_scores_interval_and_provenance(inspect):

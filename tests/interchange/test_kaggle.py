@@ -9,12 +9,17 @@ from types import SimpleNamespace
 import pytest
 
 from harness import api
+from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS
 from tests.interchange.material import (
     MIXED,
     OUTCOMES,
+    RULED_ANSWERS,
+    RULED_OUTCOMES,
     grades,
+    lettered_run,
     records,
     right_turns,
+    ruled_suite,
     shaped_suites,
     texts,
     warnings,
@@ -29,6 +34,8 @@ OUTAGE = 503, {"error": {"message": "overloaded"}}, {"x-should-retry": "false"}
 BRITTLE = "def assess(case, answer):\n    assert answer == case['expected']\n    return {}\n"
 FREE_CASES = [{"id": name, "input": f"2 + 2, {name}", "expected": 4} for name in ("whole", "cut")]
 FREE_TOML = "[settings]\nmax_tokens = 9\n[grading]\nextract = 'A: (.*)'\ncompare = 'number'"
+LOOSE_CASES = [{"id": name, "input": name, "expected": 4} for name in ("first", "cut", "wrong")]
+LOOSE_TOML = FREE_TOML.replace("(.*)", "(.*)|Answer: (.*)") + "\nscore_unfinished = true"
 
 
 def spending(text, tokens):
@@ -75,10 +82,18 @@ def kaggle(tmp_path_factory):
         "tickets": api.load_suite("ticket-conservation", params={"sizes": "10"}),
     }
     suites = {"sums": sums, "free": free, "crashing": crashing, **bundled}
+    suites["ruled"] = ruled_suite(folder / "ruled")
+    suites["loose"] = write_suite(folder / "loose", LOOSE_CASES, None, LOOSE_TOML)
+    suites["sealed"] = api.freeze(write_suite(folder / "sealed"), out=folder / "m.json", seal=True)
+    suites["sample"] = api.load_suite(sums, sample=3)
     suites |= dict.fromkeys(["outage", "lost", "qwen"], sums)
     replies = {name: flawed_replies(suite) for name, suite in bundled.items()} | {
         "sums": list(MIXED.values()),
         "qwen": RIGHT,
+        "ruled": list(RULED_ANSWERS.values()),
+        "loose": ["A: 4", spending("Answer: 4", 9), "A: 5"],
+        "sealed": list(MIXED.values()),
+        "sample": [MIXED[case] for case in suites["sample"].cases.ids],
         "crashing": RIGHT[1:],
         "free": ["A: 4", spending("A: 4", 9)],
         "outage": [*RIGHT[:2], OUTAGE],
@@ -126,6 +141,23 @@ def test_a_bundled_suite_gets_the_same_grades_on_kaggle_and_after_import(kaggle,
     assert 0 < run.summary["score"]["passed"] < run.summary["score"]["total"]
     assert_same_grades(kaggle.files[name][0], run.folder)
     assert api.verify(run.folder)[0].ok
+
+
+@pytest.mark.parametrize(
+    ("name", "outcomes"),
+    [
+        ("ruled", RULED_OUTCOMES),
+        ("loose", ["correct", "correct", "wrong"]),
+        ("sealed", OUTCOMES),
+        ("sample", None),
+    ],
+)
+def test_rules_seals_and_samples_get_the_same_grades_there(kaggle, name, outcomes, tmp_path):
+    run = api.import_run(kaggle.suites[name], kaggle.files[name], out=tmp_path / "run").folder
+    assert_same_grades(kaggle.files[name][0], run)
+    found = [grade["outcome"] for grade in grades(run).values()]
+    assert found == outcomes if outcomes else 0 < len(found) < len(CASES)
+    assert "another manifest" not in warnings(run)
 
 
 def test_the_task_scores_by_the_suites_own_rules(kaggle):
@@ -252,6 +284,10 @@ def test_a_real_model_gets_the_same_grades_on_both_sides(llama, harness, tmp_pat
     ("parts", "named"),
     [
         ({"schema": SCHEMA | {"propertyNames": {"maxLength": 9}}}, "uses propertyNames"),
+        ({"schema": SCHEMA | {"pattern": r"\p{Script=Greek}"}}, "uses pattern"),
+        ({"toml": "[settings]\nchat = false"}, "--set chat=true"),
+        ({"cases": QUESTIONS, "schema": None, "toml": LIKELIHOOD}, "method = likelihood"),
+        ({"cases": TEXTS, "schema": None, "toml": PERPLEXITY}, "method = perplexity"),
         ({"rules": "import json\nfrom harness.documents import dumps\n"}, "line 2 imports harness"),
     ],
 )
@@ -259,6 +295,13 @@ def test_what_a_task_could_not_grade_is_refused_by_name(tmp_path, parts, named):
     suite, task = write_suite(tmp_path / "suite", **parts), tmp_path / "task.py"
     assert named in invoke("export", suite, "--to", "kaggle", "-o", task, status=2).stderr
     assert list(tmp_path.iterdir()) == [suite]
+
+
+def test_a_suite_with_shots_is_refused(tmp_path):
+    lettered_run(tmp_path)
+    arguments = ("--to", "kaggle", "-o", tmp_path / "task.py")
+    assert "shots=0" in invoke("export", tmp_path / "lettered", *arguments, status=2).stderr
+    invoke("export", tmp_path / "lettered", *arguments, "--set", "shots=0")
 
 
 def test_text_in_a_suite_stays_data_in_the_task_file(harness):

@@ -55,7 +55,7 @@ REPLACEMENTS = [
     ("summary.json", '"passed": 3', '"passed": 4'),
     ("summary.json", '"passed": 1', '"passed": 2'),
     ("summary.json", '"refused": 1', '"refused": 0'),
-    ("summary.json", '"format": 1', '"format":1'),
+    ("summary.json", '"repeats": 1', '"repeats":1'),
     ("run.json", '"model": "weak"', '"model": "strong"'),
     ("manifest.json", '"seed": 42', '"seed": 7'),
     ("suite/cases.jsonl", '"total": 2', '"total": 3'),
