@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.digest import digest_bytes, digest_of
-from harness.grading.standalone import exact_key
+from harness.grading.values import exact_key
 
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)

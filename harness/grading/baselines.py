@@ -8,6 +8,7 @@ from typing import Any
 from harness.digest import fingerprint
 from harness.documents import dumps
 from harness.grading.fields import as_free_text, canonical, differences, rules_of
+from harness.grading.places import walk
 from harness.grading.values import to_number
 from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule, Grading
@@ -56,7 +57,10 @@ def constant_baselines(suite: Suite) -> dict[str, Any]:
                 for case in suite.cases
             )
         best[field] = {"passed": passed, "total": len(suite.cases)}
-        if len(dumps(value)) <= _LONGEST_VALUE:
+        is_pattern = any(
+            at.rule.compare == "regex" for at in walk(grading, value, field=field or "")
+        )
+        if len(dumps(value)) <= _LONGEST_VALUE and not is_pattern:
             best[field]["value"] = value
     return {"answer": best.pop(_WHOLE, None), "fields": best}
 

@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary
 from harness.documents import JsonError, as_text, dumps, loads
 from harness.generation import Generation
 from harness.grading import likelihood
+from harness.grading.checks import WHOLE_ANSWER
 from harness.grading.fields import Spelled, canonical
-from harness.grading.grader import WHOLE_ANSWER
 from harness.grading.parse import parse_text_answer
 from harness.grading.places import ABSENT, rule_within
 from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule, Grading
+from harness.suite.deadline import deadline
 from harness.suite.model import Suite
 from harness.suite.shape import Shape
 
@@ -62,7 +63,9 @@ def labelled(
 
 def _closed(suite: Suite) -> dict[str, _Closed]:
     if suite not in _KNOWN:
-        _KNOWN[suite] = _of_choices(suite) or _of_schema(suite)
+        by_choices = _of_choices(suite)
+        with deadline("schema.json"):  # its alternatives may refer to each other
+            _KNOWN[suite] = by_choices or _of_schema(suite)
     return _KNOWN[suite]
 
 

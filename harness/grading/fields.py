@@ -82,7 +82,8 @@ def _differs(place: Place, grading: Grading) -> bool:
 def _overlap(place: Place, grading: Grading) -> tuple[int, int]:
     """The members of a list in any order that are right, and of how many."""
     compare, within = place.rule.compare, place.field and f"{place.field}."
-    plain = not (place.rule.absent or any(name.startswith(within) for name in grading.fields))
+    ruled = place.rule.absent or any(name.startswith(within) for name in grading.fields)
+    plain = not (ruled and any(isinstance(member, dict | list) for member in place.values[0]))
     if plain and compare == "multiset":
         wanted, given = (Counter(map(exact_key, members)) for members in place.values)
         return (wanted & given).total(), (wanted | given).total()

@@ -1,27 +1,23 @@
 """The grade of a case's generations: built-in field checks, then what rules.py adds."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from harness.documents import Model, dumps, suggest
 from harness.errors import BadInput
 from harness.generation import Generation
 from harness.grading import lenient, likelihood, parse
+from harness.grading.checks import FieldChecks
 from harness.grading.fields import as_free_text, credit, differences, rules_of
 from harness.grading.parse import Unparsed, parse_json_answer, parse_text_answer
-from harness.grading.places import Place, rule_within
-from harness.grading.values import UNORDERED
+from harness.grading.places import Place
 from harness.suite.cases import Case
-from harness.suite.criteria import FieldRule
 from harness.suite.deadline import deadline
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 from harness.suite.schema import AnswerSchema
-from harness.suite.shape import Shape
 
 Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
-WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
 PARTIAL_CREDIT = "partial_credit"
 _LENIENT = "right_if_lenient"
 _DECIMALS = 6
@@ -49,7 +45,7 @@ class Grader:
         self._grading, self._rules = suite.config.grading, rules_of(suite)
         schemas = (schema for schema in suite.step_schemas if schema is not None)
         self._schemas = [AnswerSchema(schema, suite.grading_version) for schema in schemas]
-        self._shape = Shape(suite.schema)
+        self._checks = FieldChecks(suite)
         # Where code decides the score, the built-in rules cannot tell what would have been right.
         by_code = set(self._grading.score) & set(self._grading.checks)
         self._forgives = suite.diagnostics > 1 and not by_code
@@ -89,32 +85,19 @@ class Grader:
             return found[0]
 
         def distance(wrong: list[Place]) -> tuple[bool, int]:
-            checks = self._checks(case, wrong)
+            checks = self._checks.results(case, wrong)
             return not all(checks.get(name, True) for name in self._grading.score), len(wrong)
 
         return min(found, key=distance)
 
     def field_names(self, case: Case) -> list[str]:
-        """The built-in checks: each top-level field, and the nested ones."""
-        if (method := self._suite.settings.method) != "generate":
-            return list(likelihood.CHECKS) if method == "likelihood" else []
-        if self._grading.score_unfinished and self._grading.compare == "ignore":
-            return []
-        if not (self._suite.schema is not None and isinstance(case.expected, dict)):
-            return [WHOLE_ANSWER]
-        rules = self._grading.fields
-        names = dict.fromkeys([*self._suite.schema.get("properties", ()), *case.expected, *rules])
-        if self._suite.diagnostics > 1:
-            nested = [*self._nested(self._shape, case.expected, "", self._grading)]
-            nested += [name for name in self._grading.score if self._shape.at(name)]
-            names |= dict.fromkeys(name for name in nested if name not in self._grading.checks)
-        return [name for name in names if name not in rules or rules[name].compare != "ignore"]
+        return self._checks.names(case)
 
     def grade_answer(
         self, case: Case, answer: Any, generations: Sequence[Generation] = ()
     ) -> Grade:
         wrong = self.differences(case, answer)
-        checks = self._checks(case, wrong)
+        checks = self._checks.results(case, wrong)
         added = self._assess(case, answer)
         labels = list(added.labels)
         if wrong and all(checks.values()):
@@ -142,26 +125,6 @@ class Grader:
             measures=measures,
         )
 
-    def _checks(self, case: Case, wrong: list[Place]) -> dict[str, bool]:
-        names = self.field_names(case)
-        if isinstance(case.expected, dict) and self._schemas:
-            return {name: not any(self._fails(name, at) for at in wrong) for name in names}
-        return dict.fromkeys(names, not wrong)
-
-    def _nested(self, shape: Shape, expected: Any, field: str, rule: FieldRule) -> Iterator[str]:
-        """The fields that the schema names in each object within the expected answer.
-
-        Members of a list in any order are not paired, so none of their fields is checked alone.
-        """
-        if isinstance(expected, list) and rule.compare not in UNORDERED:
-            for index, item in enumerate(expected):
-                yield from self._nested(shape.item(index), item, field, rule)
-        for key in shape.fields if isinstance(expected, dict) and rule.compare != "ignore" else ():
-            name = f"{field}.{key}" if field else key
-            if (own := rule_within(self._grading, rule, name)).compare != "ignore":
-                yield from [name] if field else ()
-                yield from self._nested(shape.field(key), expected.get(key), name, own)
-
     def _grade_scores(self, case: Case, generation: Generation) -> Grade:
         suite = self._suite
         scored = likelihood.scores(suite, case, generation)
@@ -177,16 +140,6 @@ class Grader:
         measures = {"logprob": round(scored[0].logprob, _DECIMALS), "tokens": scored[0].tokens}
         measures |= {size: case.expected[size] for size in likelihood.SIZES}
         return Grade(outcome="measured", checks={}, labels=[], measures=measures)
-
-    def _fails(self, check: str, wrong: Place) -> bool:
-        """The check is of the field that is wrong, of one around it, or of one within it."""
-        field = wrong.field
-        around, within = f"{field}.".startswith(f"{check}."), check.startswith(f"{field}.")
-        if self._suite.grading_version > 1:  # a dot in a field's own name encloses nothing
-            keys = [step for step in wrong.steps if isinstance(step, str)]
-            around = check in accumulate(keys, "{}.{}".format)
-            within &= check not in (self._suite.schema or {}).get("properties", ())
-        return not field or around or within
 
     def _scores(self, checks: dict[str, bool]) -> bool:
         for name in self._grading.score:

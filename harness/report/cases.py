@@ -8,11 +8,12 @@ from typing import Any
 from harness.documents import brief, dumps, suggest
 from harness.errors import BadInput, Finding
 from harness.grading import likelihood
+from harness.grading.checks import WHOLE_ANSWER
 from harness.grading.fields import differences
-from harness.grading.grader import WHOLE_ANSWER, Grader
+from harness.grading.grader import Grader
 from harness.grading.parse import Unparsed
 from harness.grading.places import ABSENT, Place
-from harness.grading.standalone import exact_key
+from harness.grading.values import exact_key
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table, Verbatim
 from harness.report.choices import choice_table

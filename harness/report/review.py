@@ -11,7 +11,7 @@ from math import fsum
 from typing import Any, Literal
 
 from harness.documents import Model
-from harness.grading.standalone import exact_key
+from harness.grading.values import exact_key
 from harness.report.cases import View, record_views
 from harness.run.folder import Run
 from harness.run.pairing import answers_of, pair_cases

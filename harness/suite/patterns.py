@@ -22,11 +22,13 @@ _OUTSIDE_A_CLASS = {
     "$": r"\Z",
     ".": r"[^\n\r\u2028\u2029]",
     "(?<": "(?P<",
+    r"\B": r"(?!\b)",  # Python's own does not match in an empty text
     "[]": "(?!)",
     "[^]": "(?s:.)",
     r"\s": f"[{_SPACES}]",
     r"\S": f"[^{_SPACES}]",
 }
+_LONGEST = 2**21  # characters, of which each property takes up to some 15,000
 _ONLY_ASCII = {r"\d", r"\D", r"\w", r"\W", r"\b", r"\B"}
 
 
@@ -57,6 +59,8 @@ def python_pattern(pattern: str, properties: Callable[[str], Test] = general_cat
             spaces = _members(_spaces, "", token == r"\s") if token in (r"\s", r"\S") else ""
             parts.append(spaces or (f"\\{token}" if token[0] in "[&~|" else token))
             in_class = token not in ("]", "[]", "[^]")
+    if sum(map(len, parts)) > _LONGEST:
+        raise re.error("it is too long")
     return ("(?a)" if _ONLY_ASCII & set(tokens) else "") + "".join(parts)
 
 

@@ -146,9 +146,8 @@ def follow(root: Any, reference: str) -> Any:
     anchor, *steps = unquote(reference).split("/")
     node = root if anchor == "#" else None
     for step in steps:
-        members = dict(enumerate(node)) if isinstance(node, list) else node
-        key = step.replace("~1", "/").replace("~0", "~")
-        node = {str(name): member for name, member in (members or {}).items()}.get(key)
+        members = {str(n): item for n, item in enumerate(node)} if isinstance(node, list) else node
+        node = (members or {}).get(step.replace("~1", "/").replace("~0", "~"))
         if not isinstance(node, dict | list):
             return None
     return node

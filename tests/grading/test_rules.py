@@ -165,6 +165,8 @@ def test_a_constant_answer_gets_every_case_that_accepts_or_lies_within_it():
     cases = [{"input": e, "id": e, "expected": e} for e in ("not now", "no", "yes")]
     suite = api.build_suite("s", "?", cases, grading={"compare": "contains"})
     assert constant_baselines(suite)["answer"]["passed"] == 2
+    suite = api.build_suite("s", "?", cases, grading={"compare": "regex"})
+    assert "value" not in constant_baselines(suite)["answer"]  # a pattern is no answer
 
 
 @pytest.mark.parametrize(

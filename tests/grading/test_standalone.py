@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from harness.generation import Generation
+from harness.grading.assertions import unknown_keywords
 from harness.grading.grader import Grader
-from harness.grading.standalone import StandaloneGrader, unknown_keywords
+from harness.grading.standalone import StandaloneGrader
 from harness.suite.cases import Case
 from harness.suite.config import SuiteConfig
 from harness.suite.criteria import Comparison

@@ -137,7 +137,11 @@ def test_an_edit_is_found_by_both_verifiers(bundles, tmp_path, kind, name, old, 
 @pytest.mark.parametrize(
     ("kind", "change", "named"),
     [
-        ("likelihood", {"choices": [{"logprob": -n, "tokens": 1} for n in (9.0, 1.0)]}, "its grade"),
+        (
+            "likelihood",
+            {"choices": [{"logprob": -n, "tokens": 1} for n in (9.0, 1.0)]},
+            "its grade",
+        ),
         ("perplexity", {"choices": [{"logprob": -1.0, "tokens": 5}]}, "its grade"),
         ("reused", {"thinking": "Hm."}, "the output that it reuses"),
     ],

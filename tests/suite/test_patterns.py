@@ -18,7 +18,18 @@ from tests.support.runtimes import missing
 
 PATTERNS = [
     *(r"^\p{L}+$", r"^[\p{L}\d -]+$", r"^\P{L}+$", r"^[^\p{L}]", r"^\p{Script=Greek}+$"),
-    *(r"^\d+$", r"^\w+$", r"\W", r"[^\D]", r"\bd", r"^\s$", r"^\S$", r"^[\s,]$", r"^[^\S\n]$"),
+    *(
+        r"^\d+$",
+        r"^\w+$",
+        r"\W",
+        r"[^\D]",
+        r"\bd",
+        r"\B",
+        r"^\s$",
+        r"^\S$",
+        r"^[\s,]$",
+        r"^[^\S\n]$",
+    ),
     *(r"^a$", r"^.$", r"^[.$]$", r"^\$\.$", r"^[^]$", r"a[]", r"[[a]", r"[a&&b]", r"[a[]$"),
     *(r"^(?<one>.)\k<one>$", r"(?<=R)2", r"(?<!R)2", r"\cJ", r"^\u{1F600}$", r"\ud83d\ude00"),
     *(r"[\u0041-\u005A]", r"\u002e", r"^[a-z]+", r"\\d", "[$.]", r"a\.b|R"),
@@ -93,6 +104,7 @@ def test_a_message_quotes_the_pattern_as_it_was_written(tmp_path):
     ("pattern", "cause"),
     [
         ("(", "missing )"),
+        pytest.param(r"\p{L}" * 1000, "too long", id="long"),
         (r"\p{Nothing}", "unknown property Nothing"),
         ("(?<=a+)b", "fixed-width"),
         (r"\u{110000}", "bad escape"),
