@@ -23,7 +23,8 @@ from tests.interchange.material import (
     shaped_suites,
 )
 from tests.publish.material import edit, rewrite_checksums, run_script
-from tests.support.commands import CASES, read_lines, write_lines, write_suite
+from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
+from tests.support.servers import chat_reply, scripted_server
 from tests.support.weights import SMALL_MODEL
 
 NORMALIZED = LIKELIHOOD + '[grading]\nscore = ["acc_norm"]\n'
@@ -168,6 +169,25 @@ def test_a_real_models_scores_pass(gguf, tmp_path):
         for n, (cases, toml) in enumerate(suites)
     ]
     assert "scores of 2 run(s)" in run_script(api.publish(runs, tmp_path / "site")).stdout
+
+
+def test_a_run_that_a_sweep_stopped_is_regraded_and_has_no_score(tmp_path):
+    def reply(call):
+        if not call.path.endswith("/chat/completions"):
+            return 404, {}
+        return chat_reply("yes" if call.body["model"] == "full" else "no")
+
+    cases = [{"id": str(n), "input": str(n), "expected": "yes"} for n in range(70)]
+    suite, levels = write_suite(tmp_path / "suite", cases, None), ["openai:full", "openai:small"]
+    with scripted_server(reply) as url:
+        sweep = api.sweep(suite, levels, host=url, stop_early=True, out=tmp_path / "sweep")
+    bundle = api.publish([sweep], tmp_path / "site")
+    [stopped] = [
+        path for path in bundle.rglob("run.json") if read_json(path)["status"] == "stopped"
+    ]
+    assert run_script(bundle).returncode == 0
+    edit(stopped.with_name("records.jsonl"), '"wrong"', '"correct"')
+    assert "whether it is correct" in findings(bundle)
 
 
 def test_it_has_only_the_graders_that_its_suites_use(bundles):
