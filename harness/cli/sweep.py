@@ -38,6 +38,7 @@ def sweep_command(quant: str | None, markdown: bool, as_json: bool, **given: Any
     from harness.report.terminal import print_blocks
     from harness.sweep.card import sweeps_card
     from harness.sweep.card_table import card_blocks
+    from harness.sweep.check import with_extent
     from harness.sweep.document import CHART, read_sweep
     from harness.sweep.tables import sweep_blocks
 
@@ -46,19 +47,19 @@ def sweep_command(quant: str | None, markdown: bool, as_json: bool, **given: Any
     levels = None if quant is None else quant.replace(",", " ").split()
     with ProgressBar() as bar:
         folders = sweep(list(given.pop("suite")), **given, levels=levels, observer=bar)
-    results, several, runs = list(map(read_sweep, folders)), len(folders) > 1, []
-    for folder, result in zip(folders, results, strict=True):
+    stored, several, runs = list(map(read_sweep, folders)), len(folders) > 1, []
+    shown = list(map(with_extent, stored, folders))
+    for folder, result in zip(folders, stored, strict=True):
         say(f"The sweep is in {folder}, with its chart as {CHART}.")
         where = f" on {result.title}" * several
         runs += [(level.name + where, open_run(folder / level.folder)) for level in result.levels]
+    card = sweeps_card(shown)
     if as_json and several:
-        documents = [result.plain() for result in results]
-        echo_json({"format": 1, "sweeps": documents, "card": sweeps_card(results).plain()})
+        echo_json({"format": 1, "sweeps": [each.plain() for each in stored], "card": card.plain()})
     elif as_json:
-        echo_json(results[0].plain())
+        echo_json(stored[0].plain())
     elif markdown:
-        blocks = [*card_blocks(sweeps_card(results)), *caveat_blocks(runs)]
-        click.echo(as_markdown(blocks), nl=False)
+        click.echo(as_markdown([*card_blocks(card), *caveat_blocks(runs)]), nl=False)
     else:
-        *tables, ending = card_blocks(sweeps_card(results)) if several else sweep_blocks(results[0])
+        *tables, ending = card_blocks(card) if several else sweep_blocks(shown[0])
         print_blocks([*tables, *caveat_blocks(runs), ending])

@@ -16,7 +16,7 @@ from harness.run.folder import Run
 from harness.run.summary import Score
 from harness.suite.config import Subset
 from harness.sweep.assess import compare, with_figures
-from harness.sweep.check import unedited_sweep
+from harness.sweep.check import shown_sweep
 from harness.sweep.document import (
     FILE,
     Comparison,
@@ -88,7 +88,7 @@ def sweeps_card(sweeps: Sequence[Sweep]) -> Card:
 def runs_card(runs: Sequence[Run]) -> Card:
     """The runs of a complete sweep get its figures, and others are compared with their largest."""
     parents = dict.fromkeys(run.folder.resolve().parent for run in runs)
-    found = [unedited_sweep(folder) for folder in parents if (folder / FILE).exists()]
+    found = [shown_sweep(folder) for folder in parents if (folder / FILE).exists()]
     asked = {run.info.id for run in runs}
     # A sweep's conclusion is about all its levels, so it is taken whole or not at all.
     sweeps = [sweep for sweep in found if {level.run for level in sweep.levels} <= asked]

@@ -78,10 +78,18 @@ def level_runs(sweep: Sweep, folder: Path) -> list[Run]:
     return [Run(inside(folder, level.folder)) for level in sweep.levels]
 
 
-def unedited_sweep(folder: Path) -> Sweep:
-    """The sweep in `folder`. Raises Mismatch if it does not follow from its runs."""
+def shown_sweep(folder: Path) -> Sweep:
+    """The sweep in `folder`, for a reader. Raises Mismatch if it does not follow from its runs."""
     sweep = read_sweep(folder)
     sealed = check_checksums(folder) if sweep.status == "complete" else ()
     if findings := [*sealed, *sweep_findings(sweep, folder)]:
         raise Mismatch.over(findings, f"{folder} was changed after it was written", most=5)
-    return sweep
+    return with_extent(sweep, folder)
+
+
+def with_extent(sweep: Sweep, folder: Path) -> Sweep:
+    """Format 1 does not say whether its cases are a subset, but its runs do."""
+    if sweep.format > 1 or sweep.status != "complete":
+        return sweep
+    manifest = level_runs(sweep, folder)[0].manifest
+    return sweep.but(cases=len(manifest.cases), subset=manifest.subset)

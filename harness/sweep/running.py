@@ -59,8 +59,7 @@ class _Part:
         """What was refused before its first case is no attempt, so nothing stays."""
         if not find_runs(self.folder):
             (self.folder / FILE).unlink(missing_ok=True)
-            with suppress(OSError):
-                self.folder.rmdir()
+            _remove_if_empty(self.folder)
 
     def run_level(self, backend: Backend, stack: ExitStack, observer: Observer) -> None:
         place, rule = len(self.runs), self.sweep.stopping
@@ -134,6 +133,8 @@ def run_sweeps(
     name = "sweep-" + re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
 
     with ExitStack() as stack:
+        if out and not out.exists():
+            stack.callback(_remove_if_empty, out)
         parts, begun = [], None  # the levels of one sweep share an arithmetic
         for (suite, manifest), place in zip(targets, places, strict=True):
             own = manifest.stopping.margin if manifest.stopping else margin
@@ -192,3 +193,8 @@ def _require_fit(suites: Sequence[Suite], backend: Backend) -> None:
     for suite in suites:
         if problem := fit_problem(suite, context_needs(suite, backend), backend):
             raise BadInput(f"{suite.name}: {problem}")
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -113,6 +113,29 @@ def test_a_small_suite_names_no_level(sweep):
     )
 
 
+@pytest.mark.parametrize(
+    ("option", "how"), [("--limit", "the first 2"), ("--sample", "a random sample, seed 42")]
+)
+def test_a_subset_is_named_everywhere(option, how, sweep):
+    text = prose(sweep("full,same", option, 2, "--out", "out"))
+    named = f"A subset ({how}): 2 of 100 cases"
+    assert named in text and "This subset is too small" in text
+    assert named in Path("out/sweep.svg").read_text("utf-8")
+    document = read_json("out/sweep.json")
+    assert (document["cases"], document["subset"]["of"], document["subset"][option[2:]]) == (
+        2,
+        100,
+        2,
+    )
+    forge_sweep(Path("out"), lambda s: s.pop("subset"))
+    assert "does not follow from the runs: subset" in findings("out")
+
+
+def test_a_sweep_cannot_pass_for_one_of_format_1(small):
+    forge_sweep(small, lambda s: [s.update(format=1), *map(s.pop, ("cases", "subset", "suites"))])
+    assert "not the plan under which it began: suites" in findings(small)
+
+
 def test_a_better_level_counts_but_a_larger_one_that_failed_is_mentioned(sweep):
     text = prose(sweep("mixed,broken,perfect", "--limit", 30))
     assert "openai:perfect is the smallest level that is no worse than" in text
