@@ -41,8 +41,9 @@ def compare(
     return compare_runs(*runs, margin, unpaired=unpaired, by_id=pair_by_id)
 
 
-def review(runs: Sequence[Run | str | Path]) -> Review:
+def review(runs: Sequence[Run | str | Path] | str | Path) -> Review:
     """Which cases to look at, going by the runs of at least two models. A path may be a folder."""
+    runs = [runs] if isinstance(runs, str | Path) else runs
     opened = [run for run in runs if isinstance(run, Run)]
     opened += open_runs([path for path in runs if not isinstance(path, Run)])
     found = review_runs({run.info.id: run for run in opened}.values())

@@ -18,7 +18,7 @@ _LONGEST_CONSTANT = 18
 _LONGEST_EXAMPLES = 44
 _MOST_TIED = 12
 _ADVICE = {
-    "right_if_lenient": "right inside a code fence or prose, which does not score",
+    "right_if_lenient": "right but for its form, which does not score",
     "cut_off": "cut off; a higher max_tokens may help",
     "thinking_used_cap": "all thinking; a higher max_tokens may help",
 }

@@ -23,6 +23,9 @@ COMMANDS = [
     ("show", "one"),
     ("show", "one", f"{NASTY}1"),
     ("compare", "one", "two"),
+    ("report", "one", "two", "--labels"),
+    ("report", "one", "two", "--card"),
+    ("review", "one", "two"),
 ]
 PIECES = [*"*_`[]()<>|#\\&~!-+=. \n", "1", "a", "amp;", "http://x.y", "\x1b"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
@@ -35,7 +38,8 @@ def runs(harness):
         {"id": f"{NASTY}{n}", "input": f"{NASTY}{n}", "expected": {NASTY: "x"}} | about
         for n in (1, 2)
     ]
-    suite = write_suite("suite", cases, {"type": "object"}, instructions=NASTY)
+    schema = {"type": "object", "properties": {NASTY: {"enum": ["x", NASTY]}}}
+    suite = write_suite("suite", cases, schema, instructions=NASTY)
     grade_answers(suite, {f"{NASTY}1": NASTY, f"{NASTY}2": {NASTY: NASTY}}, "one", name=NASTY)
     grade_answers(suite, {case["id"]: {NASTY: "x"} for case in cases}, "two", name=f"@{NASTY}")
 

@@ -59,7 +59,7 @@ def test_a_model_has_one_vote_however_often_it_ran(harness):
     options = ("--responses", "wrong.responses.jsonl", "--name", "wrong")
     for seed in (1, 2):
         harness("grade", "wrong.suite", *options, "--out", f"again{seed}", "--set", f"seed={seed}")
-    [suite] = api.review(["."]).suites
+    [suite] = api.review(".").suites
     assert (len(suite.runs), len(suite.models), suite.suspect) == (4, 2, [])
 
 
@@ -74,7 +74,7 @@ def test_models_can_agree_on_one_field_of_otherwise_different_answers(harness):
     for total in (4, 8, 9):
         answers = right_answers() | {"a1": {"total": total, "even": False}}
         grade_answers(suite, answers, f"m{total}", name=f"m{total}")
-    [suspect] = api.review(["."]).suites[0].suspect
+    [suspect] = api.review(".").suites[0].suspect
     assert (suspect.case, suspect.whole, len(suspect.models)) == ("a1", False, 3)
     assert suspect.differences == [{"path": "even", "expected": True, "observed": False}]
 
@@ -89,7 +89,7 @@ def test_an_answer_that_models_give_to_everything_comes_last_and_is_marked(harne
 def test_a_mended_case_is_judged_only_by_runs_that_know_of_it(runs):
     for name in ("good", "fair"):
         label_run(f"{name}2", "abcabbab", MODELS[name], "abc")
-    [suite] = api.review(["."]).suites
+    [suite] = api.review(".").suites
     assert "c5" in suite.all_pass
     assert suite.outdated == 3
     assert "3 answers of other runs had to be left out" in printed("review", ".")
@@ -108,3 +108,12 @@ def test_long_lists_are_cut_unless_all_are_asked_for(harness):
     runs = [label_run(name, "ab" * 15, "ba" * 15) for name in ("one", "two")]
     assert "c29" not in printed("review", *runs)
     assert 'c29: kind: expected "b", got "a"' in printed("review", *runs, "--all")
+
+
+def test_free_text_and_numbers_agree_as_the_grader_reads_them(harness):
+    cases = [{"id": f"c{n}", "input": f"q{n}", "expected": n} for n in range(3)]
+    suite = write_suite("suite", cases, None, '[grading]\ncompare = "number"')
+    for name, text in (("one", "2.5"), ("two", "2.50")):
+        grade_answers(suite, {"c0": "0", "c1": "1", "c2": text}, name, name=name)
+    [suspect] = printed_json("review", ".")["suites"][0]["suspect"]
+    assert (suspect["case"], suspect["whole"]) == ("c2", True)
