@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import wraps
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from harness.cli import options
+from harness.cli.formats import Output, output_options
 from harness.cli.options import PATH, flag, option
 from harness.cli.output import say
 from harness.errors import BadInput
@@ -21,66 +19,14 @@ if TYPE_CHECKING:
     from harness.report.blocks import Block
     from harness.report.gates import Gates
 
-_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
-_FORM = "A table, unless the name given to -o says otherwise."
 _MOST_FAILURES = 50
-
-
-@dataclass(frozen=True)
-class _Output:
-    format: str
-    file: Path | None = None
-
-    def blocks(self, blocks: Iterable[Block]) -> None:
-        from harness.report.markdown import markdown
-        from harness.report.terminal import print_blocks, terminal_text
-
-        if self.format == "markdown":
-            self.text(markdown(blocks))
-        elif self.file:
-            self.text(terminal_text(blocks))
-        else:
-            print_blocks(blocks)
-
-    def document(self, value: Any) -> None:
-        self.text(json.dumps(value, indent=2) + "\n")  # ASCII only, so it is safe in any console
-
-    def text(self, text: str) -> None:
-        from harness.files import write_atomically
-
-        if self.file is None:
-            click.echo(text, nl=False)
-            return
-        file = self.file.resolve()
-        if any((d / "records.jsonl").exists() and (d / "run.json").exists() for d in file.parents):
-            raise BadInput(f"{self.file} is inside a run, which is sealed. Choose another -o.")
-        if file.exists() and not file.is_file():
-            raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
-        write_atomically(file, text)
-        say(f"Wrote {self.file}")
-
-
-def _output_options(command: options.Command) -> options.Command:
-    """--format, --json and -o, passed on as one `output`."""
-
-    @click.option("--format", "form", type=click.Choice(["table", *_SUFFIXES.values()]), help=_FORM)
-    @options.as_json
-    @option("-o --out", "FILE", "Write it to a file.", PATH)
-    @wraps(command)
-    def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
-        if as_json and form not in (None, "json"):
-            raise BadInput(f"--json and --format {form} contradict each other. Give one.")
-        by_name = _SUFFIXES.get(out.suffix.lower() if out else "", "table")
-        command(output=_Output("json" if as_json else form or by_name, out), **others)
-
-    return with_output
 
 
 def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
     from harness.report.next_steps import next_steps
 
-    output = _Output("json" if as_json else "table")
+    output = Output("json" if as_json else "table")
     _report(runs, output, many=len(runs) > 1, end=list(next_steps(runs)))
     return _gate(runs, min_score)
 
@@ -92,7 +38,7 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
 @flag("--card", "One table of models by suites, for a model card.")
 @option("--html", "FILE", "Also write the explorer page.", PATH)
 @options.min_score
-@_output_options
+@output_options
 def report_command(
     paths: list[Path],
     by: list[str],
@@ -100,7 +46,7 @@ def report_command(
     card: bool,
     html: Path | None,
     min_score: Gates,
-    output: _Output,
+    output: Output,
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
@@ -119,7 +65,7 @@ def report_command(
         many = len(paths) > 1 or runs[0].folder != paths[0]
         _report(runs, output, by=by, labels=labels, many=many)
     if html:
-        _Output("html", html).text(explorer(runs, paths))
+        Output("html", html).text(explorer(runs, paths))
     raise SystemExit(_gate(runs, min_score))
 
 
@@ -127,8 +73,8 @@ def report_command(
 @click.argument("folder", metavar="RUN", type=PATH)
 @click.argument("case", required=False)
 @flag("--all everything", "List every case, not only failures.")
-@_output_options
-def show_command(folder: Path, case: str | None, everything: bool, output: _Output) -> None:
+@output_options
+def show_command(folder: Path, case: str | None, everything: bool, output: Output) -> None:
     """List a run's failures, or show one case in full.
 
     A case comes with its prompt, raw output and field differences, beside the other half of its
@@ -168,7 +114,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: _Outp
 @flag("--unpaired", "Do not pair cases, even where they match.")
 @flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
-@_output_options
+@output_options
 def compare_command(
     first: Path,
     second: Path,
@@ -176,7 +122,7 @@ def compare_command(
     unpaired: bool,
     pair_by_id: bool,
     fail_if_worse: bool,
-    output: _Output,
+    output: Output,
 ) -> None:
     """Say whether run B is better than run A, worse, or equivalent.
 
@@ -207,8 +153,8 @@ def compare_command(
 @click.command("review")
 @options.paths("RUN...")
 @flag("--all everything", "List every case, not only the first of each kind.")
-@_output_options
-def review_command(paths: list[Path], everything: bool, output: _Output) -> None:
+@output_options
+def review_command(paths: list[Path], everything: bool, output: Output) -> None:
     """Say which cases to look at, going by the runs of several models.
 
     It lists the cases where most models agree on an answer other than the expected one, those
@@ -231,7 +177,7 @@ def review_command(paths: list[Path], everything: bool, output: _Output) -> None
 
 def _report(
     runs: list[Run],
-    output: _Output,
+    output: Output,
     *,
     many: bool,
     by: Sequence[str] = (),
@@ -260,7 +206,7 @@ def _report(
     _mention(attempts)
 
 
-def _card(runs: list[Run], output: _Output) -> None:
+def _card(runs: list[Run], output: Output) -> None:
     from harness.report.attempts import attempt_blocks, other_attempts
     from harness.report.data import csv_text
     from harness.report.tables import origin_blocks

@@ -2,35 +2,29 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import combinations
-from math import ceil, hypot
+from math import ceil
 from typing import Any, Literal
 
 from harness.documents import Model
 from harness.errors import BadInput
 from harness.run.changes import manifest_changes
-from harness.run.counting import tally, worth
+from harness.run.counting import tally
+from harness.run.differences import Test, case_gain, on_pairs, on_texts, on_totals
 from harness.run.folder import Run
 from harness.run.pairing import pair_cases
-from harness.run.perplexity import bounded_exp, gains
-from harness.statistics.intervals import Interval, paired_interval, rounded, wilson
+from harness.statistics.intervals import rounded
 from harness.statistics.power import released_size_to_settle, size_to_settle
-from harness.statistics.ratios import ratio, ratio_p_value
 from harness.statistics.significance import (
     LEVEL,
     Verdict,
     decide,
-    fisher,
     holm,
     sign_flip,
 )
-from harness.suite.relations import connect
 
 DEFAULT_MARGIN = 0.05
 SMALLEST_MARGIN = 0.0001
-
-Test = Literal["mcnemar", "sign-flip", "fisher", "t"]
 
 
 class Flips(Model):
@@ -93,19 +87,6 @@ class Corrected(Model):
     cases: int
 
 
-@dataclass(frozen=True)
-class _Estimate:
-    test: Test
-    difference: float
-    interval: Interval
-    p_value: float
-    cases: int
-    clusters: int
-    size: float  # as how many independent cases they count
-    variance: float  # of the difference in one of those
-    differing: int | None = None
-
-
 def compare_runs(
     first: Run,
     second: Run,
@@ -125,9 +106,9 @@ def compare_runs(
     pairs = pair_cases(first, second, by_id=by_id)
     shared = {} if unpaired else pairs
     if first.totals.perplexity or second.totals.perplexity:
-        found = _on_texts(first, second, shared)
+        found = on_texts(first, second, shared)
     else:
-        found = _paired(first, second, shared) if shared else _unpaired(first, second)
+        found = on_pairs(first, second, shared) if shared else on_totals(first, second)
     verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
     needed = None
     if verdict == "inconclusive" and found.test != "t":
@@ -170,7 +151,7 @@ def compare_together(
     check_margin(margin)
     paired = {match: cases for match in matches if (cases := pair_cases(*match))}
     estimates = [
-        (_on_texts if first.totals.perplexity else _paired)(first, second, cases, len(paired))
+        (on_texts if first.totals.perplexity else on_pairs)(first, second, cases, len(paired))
         for (first, second), cases in paired.items()
     ]
     p_values = holm([found.p_value for found in estimates])
@@ -199,7 +180,7 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     order = sorted(range(len(runs)), key=lambda index: -_merit(runs[index]))
     matches = list(combinations(order, 2))
     p_values = [
-        _on_texts(runs[upper], runs[lower], pair_cases(runs[upper], runs[lower])).p_value
+        on_texts(runs[upper], runs[lower], pair_cases(runs[upper], runs[lower])).p_value
         if runs[upper].totals.perplexity
         else sign_flip(count - passes[lower][group] for group, count in passes[upper].items())
         for upper, lower in matches
@@ -236,89 +217,6 @@ def _passes_by_cluster(run: Run) -> Counter[int]:
     return passes
 
 
-def _gain(first: Run, second: Run, one: str, other: str) -> int:
-    """In units of 1 / (repeats of the first x repeats of the second), to stay an integer."""
-    return second.passed(other) * first.totals.repeats - first.passed(one) * second.totals.repeats
-
-
-def _joined(first: Run, second: Run, cases: dict[str, str]) -> dict[str, int]:
-    """Cases that are related in either run are related in the comparison."""
-    one, other = first.suite.relations.clusters, second.suite.relations.clusters
-    return connect({case: [(1, one[case]), (2, other[cases[case]])] for case in cases})
-
-
-def _on_texts(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> _Estimate:
-    """Student's paired test on the nats that each text takes, per token of the first run."""
-    if not (first.totals.perplexity and second.totals.perplexity):
-        raise BadInput("One run has a perplexity and the other a score. Compare two of one kind.")
-    if not cases:
-        raise BadInput("Perplexities can be compared only on the same texts, paired one by one.")
-    parts = gains(first.graded, second.graded, cases, _joined(first, second, cases))
-    nats, ends = ratio(parts, among)
-    difference, *interval = (1 - bounded_exp(-value) for value in (nats, *(ends or ())))
-    low, high = interval or (min(difference, -1.0), 1.0)  # one text says nothing of the spread
-    return _Estimate(
-        test="t",
-        difference=difference,
-        interval=(low, high),
-        p_value=ratio_p_value(parts),
-        cases=len(cases),
-        clusters=len(parts),
-        size=len(parts),
-        variance=0.0,
-    )
-
-
-def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> _Estimate:
-    clusters: dict[int, tuple[int, int]] = {}
-    for case, cluster in _joined(first, second, cases).items():
-        gain, most = clusters.get(cluster, (0, 0))
-        clusters[cluster] = (
-            gain + _gain(first, second, case, cases[case]),
-            most + first.totals.repeats * second.totals.repeats,
-        )
-    difference, interval, size, variance = paired_interval(list(clusters.values()), among)
-    independent = len(clusters) == len(cases) and first.totals.repeats == second.totals.repeats == 1
-    return _Estimate(
-        test="mcnemar" if independent else "sign-flip",
-        difference=difference,
-        interval=interval,
-        p_value=sign_flip(gain for gain, _ in clusters.values()),
-        cases=len(cases),
-        clusters=len(clusters),
-        size=size,
-        variance=variance,
-        differing=sum(gain != 0 for gain, _ in clusters.values()),
-    )
-
-
-def _unpaired(first: Run, second: Run) -> _Estimate:
-    """Fisher's test and Newcombe's interval, on what each run's related cases are worth."""
-    runs = first, second
-    rates = [score.rate for run in runs if (score := run.totals.score)]
-    sizes = [worth(run.suite, run.graded) for run in runs]
-    counts = [
-        (round(rate * whole), whole)
-        for rate, whole in zip(rates, (max(1, round(size)) for size in sizes), strict=True)
-    ]
-    (low_1, high_1), (low_2, high_2) = map(wilson, rates, sizes)
-    difference = rates[1] - rates[0]
-    smaller = int(len(second.graded) < len(first.graded))
-    return _Estimate(
-        test="fisher",
-        difference=difference,
-        interval=(
-            difference - hypot(rates[1] - low_2, high_1 - rates[0]),
-            difference + hypot(high_2 - rates[1], rates[0] - low_1),
-        ),
-        p_value=fisher(*counts),
-        cases=len(runs[smaller].graded),
-        clusters=runs[smaller].totals.clusters,
-        size=sizes[smaller],
-        variance=sum(rate * (1 - rate) for rate in rates),
-    )
-
-
 def _side(run: Run, cases: Collection[str]) -> Side:
     figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
     figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
@@ -329,7 +227,7 @@ def _side(run: Run, cases: Collection[str]) -> Side:
 def _flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:
     lost, won, changed = [], [], []
     for case, other in cases.items():
-        gain = _gain(first, second, case, other)
+        gain = case_gain(first, second, case, other)
         rows = first.graded[case], second.graded[other]
         before, after = ({row.answer for row in side if not row.correct} for side in rows)
         if gain < 0:

@@ -1,0 +1,73 @@
+"""--format, --json and -o: in which form a report is written, and where."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from harness.cli import options
+from harness.cli.options import PATH, option
+from harness.cli.output import say
+from harness.errors import BadInput
+
+if TYPE_CHECKING:
+    from harness.report.blocks import Block
+
+_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
+_FORM = "A table, unless the name given to -o says otherwise."
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    file: Path | None = None
+
+    def blocks(self, blocks: Iterable[Block]) -> None:
+        from harness.report.markdown import markdown
+        from harness.report.terminal import print_blocks, terminal_text
+
+        if self.format == "markdown":
+            self.text(markdown(blocks))
+        elif self.file:
+            self.text(terminal_text(blocks))
+        else:
+            print_blocks(blocks)
+
+    def document(self, value: Any) -> None:
+        self.text(json.dumps(value, indent=2) + "\n")  # ASCII only, so it is safe in any console
+
+    def text(self, text: str) -> None:
+        from harness.files import write_atomically
+
+        if self.file is None:
+            click.echo(text, nl=False)
+            return
+        file = self.file.resolve()
+        if any((d / "records.jsonl").exists() and (d / "run.json").exists() for d in file.parents):
+            raise BadInput(f"{self.file} is inside a run, which is sealed. Choose another -o.")
+        if file.exists() and not file.is_file():
+            raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
+        write_atomically(file, text)
+        say(f"Wrote {self.file}")
+
+
+def output_options(command: options.Command) -> options.Command:
+    """--format, --json and -o, passed on as one `output`."""
+
+    @click.option("--format", "form", type=click.Choice(["table", *_SUFFIXES.values()]), help=_FORM)
+    @options.as_json
+    @option("-o --out", "FILE", "Write it to a file.", PATH)
+    @wraps(command)
+    def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
+        if as_json and form not in (None, "json"):
+            raise BadInput(f"--json and --format {form} contradict each other. Give one.")
+        by_name = _SUFFIXES.get(out.suffix.lower() if out else "", "table")
+        command(output=Output("json" if as_json else form or by_name, out), **others)
+
+    return with_output
