@@ -96,15 +96,14 @@ def _in_cases(suite: Suite) -> Iterator[Finding]:
 
 
 def _outright(case: Case, values: list[tuple[str, str]], prompt: str, told: str) -> str | None:
-    rationale, line, told = (t.replace("\n", " ") for t in (_spelled(case.rationale), prompt, told))
+    rationale, line, told = (t.replace("\n", " ") for t in (folded(case.rationale or ""), prompt, told))
     if len(rationale) >= _SHORTEST_PASSAGE and (rationale in line or rationale in told):
         return "its rationale leaks: it is in the prompt"
     if len(line) >= _SHORTEST_PASSAGE and line in told:
         return "its input leaks: it is also in the instructions, as an example would be"
-    if isinstance(case.expected, dict) and case.expected and values:
-        squeezed = re.sub(r"[\s\\]", "", line)
-        if re.sub(r"[\s\\]", "", _spelled(case.expected)) in squeezed:
-            return "its expected answer leaks: the whole of it is in its input"
+    is_object = isinstance(case.expected, dict) and values and "{" in line
+    if is_object and _squeezed(_spelled(case.expected)) in _squeezed(line):
+        return "its expected answer leaks: the whole of it is in its input"
     for _, text in values:
         if words := announcement(text, prompt):
             return f"its input leaks the answer: {brief(words, 90)}"
@@ -158,6 +157,10 @@ def _values(suite: Suite, case: Case) -> list[tuple[str, str]]:
 
 def _spelled(value: Any) -> str:
     return folded(as_text(value))
+
+
+def _squeezed(text: str) -> str:
+    return text.replace(" ", "").replace("\\", "")
 
 
 def _labels(shape: Shape, name: str) -> list[Any]:

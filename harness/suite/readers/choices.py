@@ -95,16 +95,17 @@ class Choices:
 
     def named_by(self, answer: Any, spelling: str | None) -> list[int]:
         """Indexes from 0. There are several only for flags, or for a text that is there twice."""
-        readings, shown = self.readings(answer), brief(answer, 60)
+        readings = self.readings(answer)
+        if spelling and spelling in readings:
+            return readings[spelling]
         if self.marks and not spelling and "mark" in readings:
             return readings["mark"]
+        shown = brief(answer, 60)
         if spelling:
-            if spelling not in readings:
-                raise Unreadable(
-                    f"as {SPELLINGS[spelling]}, {shown} names none of the {len(self.texts)} "
-                    f"choices. Correct it, or change {_OPTION}"
-                )
-            return readings[spelling]
+            raise Unreadable(
+                f"as {SPELLINGS[spelling]}, {shown} names none of the {len(self.texts)} "
+                f"choices. Correct it, or change {_OPTION}"
+            )
         readings.pop("number", None)  # no single cell could tell it from an index
         if type(answer) is int:
             readings.pop("text", None)
