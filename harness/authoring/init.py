@@ -20,6 +20,7 @@ def init_suite(
     choices: str | Sequence[str] = (),
     expected_as: Spelling | None = None,
     header: bool | None = None,
+    sheet: str | None = None,
 ) -> tuple[list[str], list[str]]:
     """Write a new suite. Returns the names of its files, and what was assumed about `table`.
 
@@ -30,7 +31,7 @@ def init_suite(
     copy, assumptions = None, []
     named = [[names] if isinstance(names, str) else names for names in (inputs, expected, choices)]
     if table is None:
-        if any(named) or expected_as or header is not None:
+        if any(named) or expected_as or sheet or header is not None:
             raise BadInput("Columns are those of a table, and none is given. Add --from FILE.")
         files = example_files(name)
     else:
@@ -39,8 +40,8 @@ def init_suite(
 
         at_home = table.resolve().parent == folder.resolve()
         copy = None if at_home else f"cases{table.suffix.lower()}"
-        told = Told(named[0], named[1], named[2], expected_as)
-        proposal = propose(table, name, copy or table.resolve().name, told, header)
+        told = Told(named[0], named[1], named[2], expected_as, header, sheet)
+        proposal = propose(table, name, copy or table.resolve().name, told)
         files, assumptions = proposal.files, proposal.assumptions
     written = [*files, *([copy] if copy else [])]
     paths = [folder / file for file in dict.fromkeys([*written, *_FOUND_BY_NAME])]

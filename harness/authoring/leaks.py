@@ -96,7 +96,9 @@ def _in_cases(suite: Suite) -> Iterator[Finding]:
 
 
 def _outright(case: Case, values: list[tuple[str, str]], prompt: str, told: str) -> str | None:
-    rationale, line, told = (t.replace("\n", " ") for t in (folded(case.rationale or ""), prompt, told))
+    rationale, line, told = (
+        t.replace("\n", " ") for t in (folded(case.rationale or ""), prompt, told)
+    )
     if len(rationale) >= _SHORTEST_PASSAGE and (rationale in line or rationale in told):
         return "its rationale leaks: it is in the prompt"
     if len(line) >= _SHORTEST_PASSAGE and line in told:

@@ -31,6 +31,7 @@ _MOST_ANSWERS = 10
     help="How the file names the right choice. An index counts from 0, and a number from 1.",
 )
 @click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@option("--sheet", "NAME", "The sheet of a workbook.")
 def init_command(folder: Path, table: Path | None, **told: Any) -> None:
     """Write a new suite: an example, or one around your table or data set.
 

@@ -101,7 +101,17 @@ def _some(names: list[str]) -> str:
 
 def _response(suite: Suite, row: Any, place: str) -> Response:
     scored = suite.settings.method != "generate" and isinstance(row, dict)
-    return Response.parse({"text": ""} | row if scored else row, place)
+    return Response.parse(_from_a_table({"text": ""} | row if scored else row), place)
+
+
+def _from_a_table(value: Any) -> Any:
+    """pandas writes null where a row has no value, and then 3.0 for each count in that column."""
+    if isinstance(value, dict):
+        kept = (key for key, item in value.items() if item is not None or key == "text")
+        return {key: _from_a_table(value[key]) for key in kept}
+    if isinstance(value, list):
+        return list(map(_from_a_table, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _check_rows(suite: Suite, rows: Rows) -> dict[Job, str]:

@@ -133,7 +133,7 @@ def test_parquet_without_its_extra_names_the_install_command(harness, monkeypatc
         ("t.jsonl", lambda q, a: {"input": [say("system", BRIEFLY), say("user", q)], "ideal": [a]}),
         (
             "t.csv",
-            lambda q, a: {"prompt": [say("developer", BRIEFLY), say("user", q)], "answer": a},
+            lambda q, a: {"prompt": [say("Developer ", BRIEFLY), say("user", q)], "answer": a},
         ),
         (
             "t.parquet",
@@ -237,7 +237,7 @@ def test_all_of_a_test_s_assertions_must_pass(harness):
 
 
 def test_bare_and_equal_assertions_are_plain_answers(harness):
-    suite, _ = started(harness, "t.csv", "body,__expected\nThanks,equals: Danke\nYes,Ja\n")
+    suite, _ = started(harness, "t.csv", "BODY,__EXPECTED\nThanks,equals: Danke\nYes,Ja\n")
     assert [case.expected for case in suite.cases] == ["Danke", "Ja"]
 
 
@@ -397,3 +397,14 @@ def test_messages_that_end_in_a_reply_are_not_sent_beside_another_answer(harness
     suite, output = started(harness, "t.jsonl", rows)
     assert asked(suite) == QUESTIONS
     assert '"messages", since it ends in the assistant\'s reply' in output
+
+
+def test_responses_are_read_as_pandas_writes_them(harness):
+    started(harness, "t.jsonl", [{"question": q, "answer": a} for q, a, _ in FACTS[:2]])
+    rows = [
+        {"case": 1, "text": '{"answer": "Eight"}', "finish": "stop", "output_tokens": 3.0},
+        {"case": 2, "text": '{"answer": "Ice"}', "finish": None, "output_tokens": None},
+    ]
+    harness("grade", "new", "--responses", saved("r.jsonl", rows), "--name", "x", "--out", "run")
+    made = [record["generation"] for record in read_lines("run/records.jsonl")]
+    assert [(g["finish"], g.get("output_tokens")) for g in made] == [("stop", 3), ("unknown", None)]

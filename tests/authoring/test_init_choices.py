@@ -244,3 +244,26 @@ def test_the_same_suite_can_be_scored_by_likelihood(harness):
     started(harness, "t.jsonl", rows(SHAPES["marks.jsonl"]))
     suite = load_suite("new", settings={"method": "likelihood"})
     assert [(case.choices, case.expected) for case in suite.cases] == [t[1:] for t in TOOLS]
+
+
+@pytest.mark.parametrize("title", [["Tools"], ["Tools", "", "", "", "", ""]])
+def test_a_title_above_a_table_with_no_header_costs_no_case(harness, title):
+    saved("t.csv", [title, *rows(SHAPES["no-header.csv"])])
+    output = harness("init", "new", "--from", "t.csv").stdout
+    assert "There are 8 cases, and the first is at t.csv, line 2." in output
+    assert "1 cannot be read. The first: t.csv, line 1" in output
+
+
+def test_a_row_without_choices_is_named_and_full_width_marks_are_read(harness):
+    table = rows(SHAPES["letters.csv"])
+    table[0]["answer"] = "（Ｂ）"
+    started(harness, "t.csv", table)
+    saved("new/cases.csv", [*table, {"question": "Total", "answer": "8"}])
+    assert "line 10: it has no choices" in harness("check", "new", status=1).stdout
+
+
+def test_several_sheets_that_could_hold_the_cases_need_a_flag(harness):
+    table = rows(SHAPES["no-header.csv"])
+    data = workbook(table[:2], lambda b: list(map(b.create_sheet("Test").append, table)))
+    assert '["Sheet", "Test"]. Say which with --sheet' in refusal(harness, "t.xlsx", data)
+    assert_lettered(started(harness, "t.xlsx", data, "--sheet", "test")[0])

@@ -54,7 +54,7 @@ def plain(column: str) -> str:
 
 def is_called(part: str, name: str) -> bool:
     if part == "assertion":
-        return bool(re.fullmatch(r"__expected[0-9]*|assert", name))
+        return bool(re.fullmatch(r"__expected[0-9]*|assert", folded(name)))
     return bool(re.fullmatch(_PARTS[part], plain(name)))
 
 
@@ -76,7 +76,7 @@ def is_known(column: str) -> bool:
     if len(column) > 60 or len(column.strip()) < 2:
         return False
     parts = ("id", "pair", "input", "choices", "rationale", "family")
-    named = answer_rank(column) in range(len(_EXPECTED) - 1) or column.startswith("__expected")
+    named = answer_rank(column) in range(len(_EXPECTED) - 1) or is_called("assertion", column)
     return named or bool(prefix_of(column)) or any(is_called(part, column) for part in parts)
 
 

@@ -32,10 +32,10 @@ class Proposal:
     assumptions: list[str] = field(default_factory=list)
 
 
-def propose(path: Path, name: str, file: str, told: Told, header: bool | None) -> Proposal:
+def propose(path: Path, name: str, file: str, told: Told) -> Proposal:
     """The files of a suite called `name`, in which the table at `path` will be `file`."""
     said: list[str] = []
-    table = survey(path, header, said)
+    table = survey(path, told.header, told.sheet, said)
     roles = _roles(table, told)
     cases = {"file": file} | table.options | _mapping(table, roles, said)
     form = form_of(table, roles, said)

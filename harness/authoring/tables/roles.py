@@ -18,6 +18,8 @@ class Told:
     expected: Sequence[str] = ()
     choices: Sequence[str] = ()
     expected_as: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
 
 
 @dataclass

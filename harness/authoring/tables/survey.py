@@ -168,9 +168,9 @@ class Survey:
                 self._add(path, [_member(value, key) for value in values], depth + 1)
 
 
-def survey(path: Path, header: bool | None, said: list[str]) -> Survey:
+def survey(path: Path, header: bool | None, sheet: str | None, said: list[str]) -> Survey:
     """With `header` None, the first row decides whether a table has one."""
-    options, foreign = _reading_options(path, said)
+    options, foreign = _reading_options(path, sheet, said)
     if path.suffix.lower() not in readers.TABLES:
         if header is False:
             raise BadInput(f"--no-header is for CSV, TSV and XLSX, and {path} names its values.")
@@ -186,7 +186,12 @@ def has_value(value: Any) -> bool:
     return isinstance(value, dict | list) or bool(text_of(value).strip())
 
 
-def _reading_options(path: Path, said: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
+def _reading_options(
+    path: Path, sheet: str | None, said: list[str]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Those of [cases], and the columns that cannot be read."""
+    if sheet and path.suffix.lower() not in readers.WORKBOOKS:
+        raise BadInput(f"--sheet is for a workbook, and {path} is none.")
     if path.suffix.lower() in readers.PARQUET:
         from harness.suite.readers.parquet import foreign_columns
 
@@ -194,11 +199,17 @@ def _reading_options(path: Path, said: list[str]) -> tuple[dict[str, Any], dict[
     if path.suffix.lower() in readers.WORKBOOKS:
         from harness.suite.readers.workbook import likely_sheets
 
-        sheets = likely_sheets(path, is_known)
-        if sheets:
-            others = f", and {brief(sheets[1:])} are not read" if sheets[1:] else ""
-            said.append(f"The cases are on the sheet {brief(sheets[0])}{others}.")
-            return {"sheet": sheets[0]}, {}
+        sheets = [sheet] if sheet else likely_sheets(path, is_known)
+        if sheets[1:]:
+            sheets = [name for name in sheets if _is_a_table(path, name)] or sheets
+        if sheets[1:]:
+            raise BadInput(
+                f"{path} could have its cases on the sheets {brief(sheets, 300)}. Say which with "
+                "--sheet NAME."
+            )
+        for name in sheets:
+            said.append(f"The cases are on the sheet {brief(name)}.")
+            return {"sheet": name}, {}
     elif path.is_file() and encoding_of(path) == WESTERN:
         for finding in misread(path):
             raise BadInput(str(finding))
@@ -207,11 +218,22 @@ def _reading_options(path: Path, said: list[str]) -> tuple[dict[str, Any], dict[
     return {}, {}
 
 
-def _starts_with_a_case(path: Path, options: dict[str, Any]) -> bool:
-    """Whether the first row is like the others: a header names what the cells below it hold."""
+def _first_rows(path: Path, options: dict[str, Any]) -> list[list[str]]:
     source = CaseSource.parse(options | {"header": False}, str(path))
     records = islice(readers.read_records(path, source, is_known), SAMPLE_ROWS)
-    rows = [[text_of(c).strip() for c in r.values()] for _, r in records if isinstance(r, dict)]
+    return [[text_of(c).strip() for c in r.values()] for _, r in records if isinstance(r, dict)]
+
+
+def _is_a_table(path: Path, sheet: str) -> bool:
+    """A sheet of notes has one column."""
+    return any(any(row[1:]) for row in _first_rows(path, {"sheet": sheet}))
+
+
+def _starts_with_a_case(path: Path, options: dict[str, Any]) -> bool:
+    """Whether the first full row is like the others. A header names the cells below it."""
+    rows = _first_rows(path, options)
+    filled = [sum(map(bool, row)) for row in rows]
+    rows = [row for row, count in zip(rows, filled, strict=True) if count > max(filled) / 2]
     if len(rows) < 2 or (first := rows.pop(0)) == list(map(str, range(len(first)))):
         return False  # pandas numbers the columns that have no names
     lettered = {name for _, run in runs(first) for name in run}

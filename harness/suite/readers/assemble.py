@@ -200,6 +200,8 @@ class _Builder:
                 marks = self._texts(self._items(self._found(record, slot), several=True))
                 if len(marks) != len(texts):
                     raise Unreadable(f"it has {len(marks)} marks for {len(texts)} choices")
+        if not texts and self._source.choices and self._source.expected_as:
+            raise Unreadable("it has no choices. Fill them in, or delete the row if it is no case")
         return Choices(texts, marks) if texts else None
 
     def _answer(self, record: dict[str, Any], slot: Slot, others: list[tuple[Slot, Any]]) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -82,7 +83,8 @@ class Choices:
             chosen = [n for n, flag in enumerate(answer) if flags and _FLAGS[as_text(flag)]]
             return {"flags": chosen} if chosen else {}
         text = as_text(answer)
-        bare = found[1] if (found := _BRACKETED.fullmatch(text.strip())) else text.strip()
+        bare = unicodedata.normalize("NFKC", text).strip()
+        bare = found[1] if (found := _BRACKETED.fullmatch(bare)) else bare
         readings = {
             "text": _positions(text, self.texts),
             "mark": _positions(text, self.marks) or _positions(bare, self.marks),

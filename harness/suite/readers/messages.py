@@ -4,6 +4,7 @@ from typing import Any
 
 from harness.documents import brief
 from harness.suite.readers.cells import Unreadable
+from harness.suite.readers.columns import folded
 
 Messages = list[dict[str, Any]]
 
@@ -27,10 +28,11 @@ def standard(messages: Messages) -> Messages:
 
 def role_of(message: dict[str, Any]) -> str:
     # OpenAI's evals give worked examples as system messages that are named for their speaker.
-    role = message.get("name")
+    role = str(message.get("name"))
     if role not in ("example_user", "example_assistant"):
         role = message[(_keys(message) or _KEYS[0])[0]]
-    return _ROLES.get(role, str(role))
+    role = folded(role)
+    return _ROLES.get(role, role)
 
 
 def system_text(messages: Messages) -> str | None:
@@ -95,6 +97,8 @@ def _as_user(messages: Messages) -> Messages:
     follows_system = False
     for message in messages:
         is_system = message["role"] == "system"
+        if is_system and not message["content"].strip():
+            continue
         turn = message | {"role": "user"} if is_system else message
         if (
             (is_system or follows_system)

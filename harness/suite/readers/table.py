@@ -53,12 +53,19 @@ def table_records(
         number, header = sample[index]
         names = _names(header, f"{where} {number}")
     else:
-        width = max(_extent(cells) for _, cells in sample) if ragged else len(sample[0][1])
+        width = max(_extent(cells) for _, cells in sample) if ragged else _usual_length(sample)
         index, names = -1, _names(given or list(map(str, range(1, width + 1))), "[cases] header")
         header = given or [None] * width  # no row can repeat a header that is only numbers
+        while width > 2 and index + 2 < len(sample) and _extent(sample[index + 1][1]) == 1:
+            index += 1
+            place = f"{where} {sample[index][0]}"
+            yield place, Finding(place, "it has one cell, as a title does. Delete it")
     for number, cells in chain(sample[index + 1 :], filled):
         place = f"{where} {number}"
         if problem := _misfit(cells, header, len(names), ragged):
+            if given is False:
+                problem = problem.replace("the header names", "most rows have")
+                problem = problem.replace("the header's", "the usual")
             yield place, Finding(place, problem)
             continue
         record = {}
@@ -67,6 +74,10 @@ def table_records(
             if name or not is_empty(cell):
                 record[name or f"unnamed column {column + 1}"] = cell
         yield place, record
+
+
+def _usual_length(rows: list[Row]) -> int:
+    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
 
 
 def _extent(row: Sequence[Any]) -> int:
