@@ -14,13 +14,12 @@ from harness.cli import main
 from harness.manifest import Manifest
 from harness.run.info import RunInfo
 from harness.run.record import Record
-from tests.support.commands import read_json
 from tests.support.pages import ROOT, blocks, follow, lines_of, opening, prose
 
 README = ROOT / "README.md"
 MANUAL = sorted(ROOT.glob("docs/*.md"))
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("results/*.md"), *MANUAL])
-# The tutorial is followed to its end, below.
+# test_tutorial.py follows the tutorial to its end.
 WITH_EXAMPLE = [page for page in MANUAL if page.stem not in ("glossary", "tutorial")]
 
 
@@ -58,15 +57,6 @@ def test_a_page_opens_with_a_command_and_its_real_output(page, reader):
     before = page.read_text("utf-8").partition("```text\n")[0]
     assert len(before.splitlines()) <= 60, "The example is not at the top of the page."
     reader(example)
-
-
-def test_the_tutorial_goes_from_a_spreadsheet_to_a_verified_run(reader):
-    assert re.search("^verified  run", reader(blocks(ROOT / "docs/tutorial.md")), re.MULTILINE)
-    frozen = {read_json(path)["digest"] for path in Path("manifests").glob("*.json")}
-    summaries = [read_json(path) for path in Path().rglob("summary.json")]
-    final = [summary for summary in summaries if summary["manifest"] in frozen]
-    assert final
-    assert all(run["score"] and not run["outcomes"].get("malformed") for run in final)
 
 
 def test_the_readme_replays_a_stored_run_and_publishes_a_new_one(reader, harness):
