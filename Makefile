@@ -9,17 +9,17 @@ METAL ?= OFF
 export CMAKE_ARGS += -DLLAVA_BUILD=OFF -DHARNESS_METAL=$(METAL) \
 	"-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/harness/backends/llama/build.cmake"
 
-.PHONY: demo test lint format servers
+.PHONY: demo test lint format servers page-tools lint-page
 
 demo: .venv/installed-llama
 	$(BIN)/harness run payment-verification --out $(RUN)
 	$(BIN)/harness verify $(RUN)
 demo: RUN := results/payment-verification/demo-$(shell date -u +%Y%m%d-%H%M%S)
 
-test: .venv/installed-dev .tools/peers/installed servers
+test: .venv/installed-dev .tools/peers/installed servers page-tools
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev lint-page
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict harness
@@ -29,6 +29,7 @@ lint: .venv/installed-dev
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+	$(MAKE) lint-page FIX=--write
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("harness needs Python 3.11 or later: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
@@ -53,6 +54,23 @@ $(BIN)/python:
 	$(PYTHON) -m venv .tools/peers
 	.tools/peers/bin/python -m pip install --quiet --requirement $<
 	.tools/peers/bin/python -m pip install --quiet --no-deps --ignore-requires-python every-eval-ever==0.3.0
+	touch $@
+
+# The explorer's linter, type checker and accessibility rules. The page itself needs no package.
+PAGE := harness/publish/explorer
+PAGE_BIN := $(CURDIR)/.tools/page/node_modules/.bin
+ifeq ($(shell command -v npm),)
+page-tools lint-page:
+	@echo "No npm: the explorer is not linted, type-checked or tested for accessibility."
+else
+page-tools: .tools/page/installed
+lint-page: page-tools
+	cd $(PAGE) && $(PAGE_BIN)/biome check --error-on-warnings $(FIX)
+	$(PAGE_BIN)/tsc --project $(PAGE)
+endif
+
+.tools/page/installed: tests/page-tools.txt
+	npm install --prefix $(@D) --no-package-lock --no-save --no-audit --no-fund --ignore-scripts $$(grep -v '^#' $<)
 	touch $@
 
 # Two environments, because Ollama crashes if it finds llama.cpp's copy of ggml beside its own.

@@ -27,7 +27,7 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
     from harness.publish.listing import FILE, Listing
     from harness.report.words import count, fraction
 
-    listing = Listing.load(publish(paths, out, sign=sign, **given) / FILE)
+    listing = Listing.load(publish(paths, out, sign=sign, notify=say, **given) / FILE)
     for run in listing.left_out:
         result = fraction(run.score) if run.score else run.status
         say(f"Left out, and listed as such: {run.model}, started {run.started}: {result}")

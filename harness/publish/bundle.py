@@ -7,7 +7,7 @@ Invariants:
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -18,11 +18,13 @@ from harness.documents import write_json
 from harness.errors import BadInput, InfrastructureError, Mismatch
 from harness.files import drafted, is_free, write_atomically
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.evidence import gather
+from harness.publish.evidence import EDITION, gather
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
+from harness.report.words import count as counted
 from harness.run import checksums
 from harness.run.folder import Run
+from harness.suite import seal
 from harness.sweep import document as sweep
 from harness.verify.contents import find_contents, verify_contents
 from harness.verify.result import Verification
@@ -40,10 +42,12 @@ def publish(
     trust_code: bool = False,
     allow_incomplete: bool = False,
     allow: Sequence[str] = (),
+    notify: Callable[[str], None] = lambda _: None,
 ) -> Path:
     """Verify runs, sweeps or folders of them, and write their bundle to the new folder `out`.
 
     `sign` is an Ed25519 private key. `allow` holds the starts of paths and keys that may be public.
+    `notify` hears, before anything is copied, whose rows and which sealed answers become public.
     """
     given = [runs] if isinstance(runs, Run | str | Path) else runs
     if not given:
@@ -64,10 +68,13 @@ def publish(
     placed = [result for result in results if result.folder in places]
     contents = Listing.new(
         harness=__version__,
+        edition=EDITION,
         runs={places[run.folder]: run.info.id for run in placed},
         sweeps=[places[folder] for folder in sweeps],
         left_out=list(listing.left_out(placed)),
     )
+    for notice in dict.fromkeys(notice for run in placed for notice in _notices(run)):
+        notify(notice)
     with drafted(out.resolve()) as draft:
         _fill(draft, files, contents, signer)
     return out
@@ -88,7 +95,7 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
     checksums.keep_line_ends(draft)
     texts = {
         ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
-        page.FILE: page.render_page(evidence),
+        page.FILE: page.render_page(evidence, signed=signer is not None),
         readme.FILE: readme.render_readme(evidence, signed=signer is not None),
         script.FILE: script.verify_script(draft),
     }
@@ -99,6 +106,20 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
     write_atomically(draft / checksums.FILE, sums)
     if signer:
         signing.sign(draft, "bundle", signer, [group["manifest"] for group in evidence["groups"]])
+
+
+def _notices(run: Run) -> Iterator[str]:
+    manifest = run.manifest
+    if origin := manifest.origin:
+        yield (
+            f"The bundle will copy {counted(len(manifest.cases), 'row')} of {origin.hub}. "
+            f"Licence: {origin.licence.rstrip('.')}. Credit: {origin.credit.rstrip('.')}."
+        )
+    if manifest.sealed:
+        yield (
+            f"{manifest.suite} is sealed. The bundle will reveal the expected answers of "
+            f"{counted(len(manifest.cases), 'case')}, and not its {seal.FILE}."
+        )
 
 
 def _require_new(out: Path) -> None:
@@ -130,6 +151,12 @@ def _require_verified(results: list[Verification], allow_incomplete: bool) -> No
 
 
 def _require_nothing_private(files: list[Path], allowed: Sequence[str]) -> None:
+    # No run is written with one, and a copy that lacked a listed file would not verify.
+    if secret := next((path for path in files if path.name == seal.FILE), None):
+        raise Mismatch(
+            f"Nothing was published, because {secret} is the secret of a sealed suite. It belongs "
+            "in the suite's own folder: run again, and add nothing to the results."
+        )
     if findings := [finding for path in files for finding in private_text(path, allowed)]:
         raise Mismatch.over(
             findings,

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from harness.documents import Model, read_json
 from harness.errors import HarnessError
 from harness.files import inside
-from harness.publish.evidence import Evidence, gather
+from harness.publish.evidence import EDITION, Evidence, gather
 from harness.report.attempts import other_attempts
+from harness.run import checksums
 from harness.run.folder import Run
 from harness.run.summary import Count
-from harness.stored import Document, Recomputed, Trusted
+from harness.stored import Document, Recomputed, Since, Trusted
 from harness.sweep import document as sweep
 
 FILE = "bundle.json"
@@ -29,6 +33,8 @@ class LeftOut(Model):
 
 class Listing(Document):
     harness: Trusted[str]  # the version that published it
+    # Of the page's data and the README's tables.
+    edition: Annotated[Recomputed[Annotated[int, Field(ge=1, le=EDITION)]], Since(2)] = 1
     runs: Recomputed[dict[str, str]]  # each run's id, by its folder
     sweeps: Recomputed[list[str]]
     left_out: Trusted[list[LeftOut]]
@@ -37,7 +43,7 @@ class Listing(Document):
         """What the bundle's page and README must show. It runs no code that came with the runs."""
         runs = {Run(inside(bundle, folder)): folder for folder in self.runs}
         sweeps = [read_json(inside(bundle, f"{folder}/{sweep.FILE}")) for folder in self.sweeps]
-        return gather(runs, sweeps, [run.plain() for run in self.left_out])
+        return gather(runs, sweeps, [run.plain() for run in self.left_out], self.edition)
 
 
 def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
@@ -50,3 +56,14 @@ def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
         count = Count(passed=score.passed, total=score.total) if score else None
         named = run.info.model_dump(include={"id", "manifest", "started"})
         yield LeftOut(**named, model=run.info.identity.model, status=status, score=count)
+    seen = {*others, *(run.info.id for run in runs)}
+    yield from (attempt for id, attempt in _listed_before(runs).items() if id not in seen)
+
+
+def _listed_before(runs: Sequence[Run]) -> dict[str, LeftOut]:
+    """By the bundles that these runs come from: publishing one again must not lose an attempt."""
+    manifests = {run.info.manifest for run in runs}
+    around = sorted({folder for run in runs for folder in run.folder.resolve().parents})
+    bundles = (f for f in around if (f / FILE).is_file() and (f / checksums.FILE).is_file())
+    attempts = (each for folder in bundles for each in Listing.load(inside(folder, FILE)).left_out)
+    return {attempt.id: attempt for attempt in attempts if attempt.manifest in manifests}

@@ -1,15 +1,18 @@
 """Where the input of one half of a contrast pair differs from the other's."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Any
 
+import regex
+
 Span = tuple[int, int]  # in UTF-16 units, as JavaScript counts; empty where only the other has text
 
-_WORD = re.compile(r"\w+(?:[-.,:/]\w+)*|\s+|.", re.DOTALL)
+# These scripts put no blank between words, so each of their characters stands by itself.
+_LETTER = r"[\w--[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Line_Break=Complex_Context}]]"
+_WORD = regex.compile(rf"{_LETTER}+(?:[-.,:/]{_LETTER}+)*|\s+|\X", regex.V1)
 _MOST_WORK = 250_000  # difflib is quadratic; beyond this, all between the common ends is marked
 
 

@@ -4,31 +4,35 @@ import base64
 import hashlib
 import html
 import re
+from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from harness.documents import dumps, parse_json
 from harness.errors import BadInput
-from harness.publish.marks import pair_marks
+from harness.publish.derived import derive
+from harness.publish.evidence import Evidence
 
 FILE = "index.html"
 
-_SCRIPTS = ("elements.js", "overview.js", "grid.js", "detail.js", "main.js")  # one module, in order
+_STYLES = ("base.css", "overview.css", "grid.css", "detail.css")
+_IMPORT = re.compile(r'^import {[^}]*} from "\./(\w+\.js)";\n', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
 _EVIDENCE = re.compile(r'id="evidence">(.*?)</script>', re.DOTALL)
 
 
-def render_page(evidence: dict[str, Any]) -> str:
-    script = "\n".join(map(_source, _SCRIPTS))
+def render_page(evidence: Evidence, *, signed: bool = False) -> str:
+    script = "\n".join(_modules("main.js", set()))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    groups = evidence["groups"]
+    suites = dict.fromkeys(group["suite"] for group in evidence["groups"])
     return Template(_source("page.html")).substitute(
-        title=html.escape(", ".join(dict.fromkeys(group["suite"] for group in groups))),
-        style=_source("style.css"),
+        title=html.escape(", ".join(suites)),
+        style="\n".join(map(_source, _STYLES)),
         script=script,
         script_hash=f"sha256-{script_hash}",
         evidence=_embedded(evidence),
-        marks=_embedded([pair_marks(group["cases"]) for group in groups]),
+        derived=_embedded(derive(evidence) | {"signed": signed}),
     )
 
 
@@ -38,6 +42,18 @@ def shown_evidence(page: str) -> Any:
     if len(blocks) != 1:
         raise BadInput(f"It holds {len(blocks)} blocks of evidence, not one.")
     return parse_json(blocks[0], "Its evidence")
+
+
+def _modules(name: str, seen: set[str]) -> Iterator[str]:
+    """A module after those that it imports, each in a scope of its own: file:// loads no other."""
+    seen.add(name)
+    source = _source(name)
+    for imported in _IMPORT.findall(source):
+        if imported not in seen:
+            yield from _modules(imported, seen)
+    exports = ", ".join(_EXPORT.findall(source))
+    body = _EXPORT.sub("", _IMPORT.sub("", source))
+    yield f"// {name}\nconst {{ {exports} }} = (() => {{\n{body}return {{ {exports} }};\n}})();\n"
 
 
 def _embedded(value: Any) -> str:

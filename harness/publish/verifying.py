@@ -13,6 +13,7 @@ from harness.documents import value_findings
 from harness.errors import Finding
 from harness.files import inside, read_text
 from harness.publish import listing, page, readme, script, signing
+from harness.publish.editions import in_page
 from harness.publish.evidence import Evidence
 from harness.run import checksums
 from harness.run.folder import Run
@@ -67,15 +68,20 @@ def _check_shown(result: Verification, evidence: Evidence) -> None:
         result.findings += _claim_findings(readme.claims(due), readme.claims(text(readme.FILE)))
     with result.reading(page.FILE):
         html = text(page.FILE)
-        if (shown := page.shown_evidence(html)) != evidence:
+        if (shown := page.shown_evidence(html)) != (held := in_page(evidence)):
             problem = "it does not show what the runs hold"
-            result.findings += value_findings(page.FILE, problem, evidence, shown)
-        elif html != page.render_page(evidence) or text(script.FILE) != script.verify_script(result.path):
+            result.findings += value_findings(page.FILE, problem, held, shown)
+        elif not _is_ours(html, evidence) or text(script.FILE) != script.verify_script(result.path):
             result.trust({name: ["the code"] for name in (page.FILE, script.FILE)})
             result.notes.append(
                 f"The code of {page.FILE} or {script.FILE} is not this release's. "
                 "Only a signature covers it."
             )
+
+
+def _is_ours(html: str, evidence: Evidence) -> bool:
+    """With or without its word on a signature, which only --key can settle."""
+    return any(html == page.render_page(evidence, signed=signed) for signed in (False, True))
 
 
 def _claim_findings(due: list[str], stated: list[str]) -> Iterator[Finding]:

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from tests.publish import gallery
+from tests.publish.browser import browser, visit  # noqa: F401
 from tests.publish.material import two_runs
 from tests.support.commands import invoke
 
@@ -22,3 +24,9 @@ def runs(published, tmp_path):
 @pytest.fixture
 def bundle(published, tmp_path):
     return shutil.copytree(published / "bundle", tmp_path / "bundle")
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, gguf):
+    """The page of the gallery's bundle."""
+    return gallery.build(tmp_path_factory.mktemp("gallery"), gguf("Q8_0"), gguf("Q4_0"))

@@ -9,6 +9,7 @@ from harness.run.checksums import file_digests, format_checksums
 from tests.support.commands import CASES, grade_answers, invoke, right_answers, write_suite
 from tests.support.servers import chat_reply, scripted_server
 
+FIRST_RELEASE = Path(__file__).parents[1] / "samples/release-1/bundle"
 WEAK = right_answers() | {"b2": {"total": 3, "even": True}, "c": "I cannot help with that."}
 
 

@@ -18,6 +18,7 @@ from tests.support.commands import (
     right_answers,
     write_suite,
 )
+from tests.support.servers import always, scripted_server
 
 RULES = 'LABELS = ["odd"]\ndef assess(case, answer):\n    return {"labels": []}\n'
 
@@ -156,6 +157,18 @@ def test_attempts_that_were_left_out_are_listed(harness, runs):
     rows = readme.claims(Path("site/README.md").read_text("utf-8"))
     assert f"| strong | {attempt['started']} | 3/5 |" in rows
     harness("verify", "site")
+    harness("publish", "site", "-o", "again")
+    assert read_json("again/bundle.json")["left_out"] == [attempt]
+
+
+@pytest.mark.parametrize("given", ["single", "levels/openai-full"], ids=["beside", "within"])
+def test_attempts_are_found_in_a_sweep_beside_the_run_and_beside_its_sweep(harness, given):
+    served_sweep(Path())
+    with scripted_server(always("no")) as url:
+        harness("run", "suite", "-m", "openai:full", "--host", url, "--out", "single")
+    harness("publish", given, "-o", "site")
+    [attempt] = read_json("site/bundle.json")["left_out"]
+    assert attempt["score"] == {"passed": 5 if given == "single" else 0, "total": 5}
 
 
 def test_runs_are_placed_once_under_distinct_portable_names(harness, runs):
@@ -232,5 +245,5 @@ def test_a_bundle_verifies_under_a_release_that_looks_different(harness, bundle,
 
 
 def test_a_newer_bundle_is_refused_by_name(harness, bundle):
-    edit(bundle / "bundle.json", '"format": 1', '"format": 2')
+    edit(bundle / "bundle.json", '"format": 2', '"format": 3')
     assert "Upgrade harness" in harness("verify", bundle, status=2).stderr

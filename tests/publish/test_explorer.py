@@ -1,132 +1,144 @@
-"""The explorer in a real Chromium, from file://. Any request or console error fails a test."""
+"""Finding cases in the explorer: filters, links, Back, reload and the keyboard."""
 
-import json
-import shutil
+import re
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.publish.material import served_sweep
-from tests.support.commands import CASES, grade_answers, invoke, right_answers, write_suite
-from tests.support.runtimes import missing
-from tests.support.scores import scored_run, sums
+from harness.publish import page as explorer
+from tests.publish.browser import DESK, PHONE, listed, open_case, pick
+from tests.publish.gallery import BIG, ODD_ID
+from tests.support.scores import printed_json, scored_run
 
-MARKUP = '</script><!--<script>alert(1)</script><img src="x.png" onerror="alert(1)">&amp; $script'
-ODD_ID = "<i>a&b=#%2F 😀</i>"
-BIG = 2**53 + 1
-FAMILIES = [case | {"family": case["id"][0]} for case in CASES] + [
-    {"id": ODD_ID, "family": "<b>", "input": MARKUP, "expected": {"total": BIG, "even": False}}
-]
-WEAK = right_answers(FAMILIES) | {
-    "a2": {"total": 6, "even": False},
-    "b1": '```json\n{"total": 1, "even": false}\n```',
-    "c": MARKUP + "\u202e",
-    ODD_ID: {"total": BIG - 1, "even": False},
-}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # For this module only: Playwright keeps an event loop running, which other tests would meet.
-    program = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if program is None:
-        missing("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
-
-
-@pytest.fixture
-def visit(browser):
-    pages, faults = [], []
-
-    def visit(path, fragment="", **options):
-        address = Path(path).resolve().as_uri()
-        page = browser.new_page(offline=True, **options)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda r: r.url.startswith(address) or faults.append(r.url))
-        page.goto(address + fragment)
-        pages.append(page)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("explorer")
-    suite, runs = write_suite(folder / "suite", FAMILIES), folder / "runs"
-    strong = right_answers(FAMILIES) | {"a2": WEAK["a2"]}
-    grade_answers(suite, strong, runs / "strong", name="strong")
-    grade_answers(suite, WEAK, runs / "weak", name="<u>weak</u>")
-    grade_answers(suite, {"c": "0"}, runs / "stopped", name="stopped", status=3)
-    part = {key: WEAK[key] for key in ("a1", "a2")}
-    grade_answers(suite, part, runs / "part", "--limit", "2", name="part")
-    grade_answers(suite, WEAK, runs / "earlier", name="strong")
-    chosen = [runs / name for name in ("strong", "weak", "stopped", "part")]
-    invoke("publish", *chosen, "--allow-incomplete", "-o", folder / "site")
-    return folder / "site" / "index.html"
-
-
-def listed(page):
-    return page.locator(".grid tbody th a")
-
-
-def test_scores_come_with_intervals_and_caveats(visit, site):
-    page = visit(site)
-    scores = page.locator("#scores")
-    expect(scores.locator(".figure b")).to_have_text(["83.3%", "33.3%"])
-    expect(scores.get_by_role("img").first).to_have_attribute("aria-label", spoken_score(site))
-    expect(scores.locator("h3")).to_have_text(["Tier 1", "No score"])
-    expect(scores.locator(".flag").first).to_contain_text("produced elsewhere")
-    expect(scores.locator(".absent")).to_contain_text("Unavailable: answered 1 of 6 cases")
-    expect(scores.locator(".warning")).to_contain_text("another attempt by strong")
-    expect(scores.locator(".name")).to_have_text(["strong", "<u>weak</u>", "stopped"])
-    page.get_by_role("link", name="subset").click()
-    expect(page.locator(".chips .flag")).to_have_text("a subset: 2 of 6 cases")
-    expect(page.locator("#scores .name")).to_have_text(["part"])
-
-
-def spoken_score(site):
-    summary = json.loads((site.parent / "runs/sums/strong/summary.json").read_bytes())
-    return "83.3%, 95% interval {:.1%} to {:.1%}".format(*summary["score"]["interval"])
+RESULTS = Path(__file__).parents[2] / "results"
+ALL_SUMS = ["a1", "a2", "b1", "b2", "c", ODD_ID]
 
 
 def test_filters_and_search_narrow_the_grid_and_survive_a_reload(visit, site):
-    page = visit(site)
-    page.get_by_label("Outcome", exact=True).select_option("failed")
+    page = visit(site, tab="sums")
+    pick(page, "Outcome", "not correct")
     expect(listed(page)).to_have_text(["a2", "b1", "c", ODD_ID])
     page.get_by_label("Runs disagree").check()
     expect(listed(page)).to_have_text(["b1", "c", ODD_ID])
-    page.get_by_label("Family").select_option("b")
+    pick(page, "Family", "b")
     page.reload()
     expect(listed(page)).to_have_text(["b1"])
     expect(page.get_by_role("status")).to_have_text("1 of 6 cases")
-    page.get_by_role("button", name="Clear filters").click()
+    page.get_by_role("link", name="Clear filters").click()
+    expect(page.get_by_role("searchbox")).to_be_focused()
     for words, found in {"+": ["a1", "a2", "c"], "```JSON": ["b1"], "nowhere": []}.items():
-        page.get_by_label("Search").fill(words)
+        page.get_by_role("searchbox").fill(words)
         expect(listed(page)).to_have_text(found)
 
 
-def test_a_kind_of_failure_leads_to_its_cases(visit, site):
-    page = visit(site)
-    page.get_by_role("button", name="code_fence 1").click()
+def test_back_undoes_each_step_and_a_typed_word_is_one_step(visit, site):
+    page = visit(site, tab="sums")
+    for case in ("a1", "b1", "c"):
+        open_case(page, case)
+        page.keyboard.press("Escape")
+        expect(page).not_to_have_url(re.compile("case="))
+    for case in ("c", "b1", "a1"):
+        page.go_back()
+        expect(page.locator("dialog h2")).to_have_text(case)
+        expect(page.locator("dialog")).to_be_visible()
+        page.go_back()
+        expect(page.locator("dialog")).to_be_hidden()
+    page.get_by_role("link", name="code_fence 1").click()
     expect(listed(page)).to_have_text(["b1"])
-    page.get_by_role("button", name="1 wrong").click()
-    expect(listed(page)).to_have_text(["a2"])
+    page.get_by_role("searchbox").press_sequentially("nowhere")
+    expect(listed(page)).to_have_count(0)
+    page.go_back()
+    expect(listed(page)).to_have_text(["b1"])
+    page.go_back()
+    expect(listed(page)).to_have_text(ALL_SUMS)
+    expect(page.get_by_role("link", name="code_fence 1")).to_be_in_viewport()
 
 
-def test_a_pair_opens_side_by_side_with_the_change_and_the_field_difference(visit, site):
-    page = visit(site)
-    listed(page).get_by_text("a2").click()
+def test_runs_that_all_fail_a_case_in_different_ways_disagree(harness, visit):
+    scored_run("one", "1000")
+    scored_run("other", "1020")
+    harness("report", "one", "other", "--html", "page.html")
+    page = visit("page.html")
+    page.get_by_label("Runs disagree").check()
+    expect(listed(page)).to_have_text(["c2"])
+
+
+def test_a_truncated_answer_disagrees_with_a_wrong_one(harness, visit):
+    harness("report", RESULTS / "ticket-conservation", "--html", "page.html")
+    page = visit("page.html")
+    both = page.locator(".grid tr:has(.truncated):has(.wrong) th a").all_text_contents()
+    page.get_by_label("Runs disagree").check()
+    assert both
+    assert set(both) <= set(listed(page).all_text_contents())
+
+
+def test_a_chosen_run_narrows_the_columns_the_search_and_the_disagreement(visit, site):
+    page = visit(site, tab="tickets base")
+    search = page.get_by_role("searchbox")
+    search.fill("quokka")  # only in the thinking of `large`
+    expect(listed(page)).to_have_count(30)
+    pick(page, "Run", "medium")
+    expect(page.locator(".grid .run bdi")).to_have_text(["medium"])
+    expect(listed(page)).to_have_count(0)
+    search.fill("")
+    page.get_by_label("Runs disagree").check()
+    expect(listed(page)).to_have_text(["t4", "t7"])
+    pick(page, "Compare with", "small (base)")
+    expect(listed(page)).to_have_text(["t1", "t4", "t5", "t7", "t8", "t11"])
+
+
+def test_two_picked_runs_show_the_flips_that_compare_finds(visit, site):
+    folders = [site.parent / f"runs/many/many-{n}" for n in (0, 3)]
+    found = printed_json("compare", *folders)["flips"]
+    page = visit(site, tab="many")
+    pick(page, "Run", "a-model-with-a-long-name-0")
+    pick(page, "Compare with", "a-model-with-a-long-name-3")
+    expect(page.locator(".flips code")).to_have_text(
+        "harness compare runs/many/many-0 runs/many/many-3"
+    )
+    for flip, cases in found.items():
+        page.get_by_role("link", name=f"{flip.replace('_', ' ')} {len(cases)}").click()
+        expect(page.locator(f"#{flip}")).to_be_focused()
+        page.reload()
+        expect(listed(page)).to_have_text(cases)
+    page.go_back()
+    expect(listed(page)).to_have_text(found["wrong_to_right"])
+
+
+def test_with_repeats_answers_and_cases_are_told_apart(visit, site):
+    page = visit(site, tab="many")
+    expect(page.locator("#scores .notes")).to_contain_text("passes 1 of 120 cases (0.8%)")
+    expect(page.locator("#scores .lead")).to_contain_text("Each case is answered 3 times")
+    first = page.locator(".failure", has_text="name-0")
+    first.get_by_role("link", name="28 wrong answers").click()
+    expect(page.get_by_role("status")).to_have_text("14 of 120 cases, with 28 such answers")
+    page.get_by_role("link", name="Clear filters").click()
+    pick(page, "Run", "a-model-with-a-long-name-0")
+    expect(page.locator(".grid tbody tr").nth(0).locator(".mark")).to_have_text(["✓1", "✕2"])
+    expect(page.locator(".grid tbody tr").nth(8).locator(".mark")).to_have_text(["✓2", "⊘1"])
+    page.go_back()
+    open_case(page, "c0")
+    assert page.locator("#content").evaluate("content => content.scrollHeight") < 1600
+    expect(page.locator(".answered[open] .chosen .verdict small")).to_have_text(
+        ["repeats 0, 1", "repeat 2"]
+    )
+
+
+@pytest.mark.parametrize("viewport", [DESK, PHONE], ids=["desk", "phone"])
+def test_names_and_ids_stay_while_the_grid_scrolls(visit, site, viewport):
+    page = visit(site, tab="many", viewport=viewport)
+    box = page.locator("#cases .scroll")
+    box.evaluate("box => { box.scrollIntoView(); box.scrollTo(1e5, 1e5) }")
+    expect(page.locator(".grid thead th").last).to_be_in_viewport(ratio=0.9)
+    expect(listed(page).last).to_be_in_viewport(ratio=0.9)
+    expect(listed(page).first).not_to_be_in_viewport()
+    expect(page.locator("#cases .sideways")).to_be_visible(visible=viewport is PHONE)
+
+
+def test_a_pair_opens_side_by_side_and_keeps_its_names_in_view(visit, site):
+    page = visit(site, tab="sums", viewport=DESK | {"height": 500})
+    open_case(page, "a2")
     inputs = page.locator("dialog .input")
     expect(inputs).to_have_text(["2 + 2", "2 + 3"])
     expect(inputs.locator("mark")).to_have_text(["2", "3"])
@@ -134,84 +146,100 @@ def test_a_pair_opens_side_by_side_with_the_change_and_the_field_difference(visi
     assert left["y"] == right["y"]
     assert left["x"] + left["width"] <= right["x"]
     expect(page.locator("dialog tbody tr").first.locator("code")).to_have_text(["total", "5", "6"])
-    page.go_back()
-    expect(page.locator("dialog")).to_be_hidden()
+    page.locator("#content").evaluate("content => content.scrollTo(0, 1e5)")
+    expect(inputs.first).not_to_be_in_viewport()
+    expect(page.locator(".names .half")).to_have_text(["a1", "a2this case"])
+    expect(page.locator(".names")).to_be_in_viewport(ratio=1)
 
 
 def test_a_case_link_opens_that_case_with_its_digits_intact(visit, site):
-    page = visit(site)
+    page = visit(site, tab="sums")
     listed(page).last.click()
-    link = page.get_by_role("link", name="Link to this case").get_attribute("href")
-    other = visit(site, link)
+    other = visit(site, page.get_by_role("link", name="Link to this case").get_attribute("href"))
     expect(other.locator("dialog h2")).to_have_text(ODD_ID)
     expect(other.locator("dialog td")).to_have_text([str(BIG), str(BIG - 1)])
 
 
-def test_a_link_into_another_manifest_opens_no_case(visit, site):
-    page = visit(site, "#suite=000000000000&case=a1&page=x&run=9")
+def test_a_link_into_an_unknown_manifest_opens_no_case_even_after_typing(visit, site):
+    page = visit(site, "#suite=000000000000&case=c1&page=x&run=9&cell=[")
     expect(page.locator("#stale")).to_be_visible()
+    page.get_by_role("searchbox").fill("c1")
+    expect(page.locator("#stale")).to_be_hidden()
     expect(page.locator("dialog")).to_be_hidden()
 
 
-def test_markup_in_responses_and_names_is_shown_as_text(visit, site):
-    page = visit(site, "#case=c")
-    assert page.locator("dialog .raw").last.text_content() == MARKUP + "\\u202e"
-    expect(page.locator("#scores .name").nth(1)).to_have_text("<u>weak</u>")
-    expect(page.locator("img, u, .grid i, option b")).to_have_count(0)
-    expect(page.locator("script")).to_have_count(3)
+@pytest.mark.parametrize(
+    "keys", ["cell=[", "look=constructor", "flip=x&against=y", "at=<>&page=-4"]
+)
+def test_a_damaged_link_still_draws_the_page(visit, site, keys):
+    expect(visit(site, f"#{keys}").get_by_role("status")).to_contain_text("of 200 cases")
 
 
-def test_the_keyboard_opens_steps_through_and_closes_cases(visit, site):
-    page = visit(site)
-    page.get_by_label("Runs disagree").focus()
-    for key in ("Space", "Tab", "Enter"):
-        page.keyboard.press(key)
-    expect(page.locator("dialog h2")).to_have_text("b1")
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("dialog h2")).to_have_text("c")
-    page.keyboard.press("Escape")
-    expect(listed(page).nth(1)).to_be_focused()
-    assert "case=" not in page.url
+def test_the_keyboard_alone_searches_opens_steps_and_closes(visit, site):
+    page = visit(site, tab="many")
+    page.reload()
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    press("Tab", "Enter")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    for _ in range(10):
+        press("Tab")
+        if page.locator("#case-0:focus").count():
+            break
+    press(*["ArrowDown"] * 98, "Enter")
+    expect(page.locator("dialog h2")).to_have_text("c98")
+    press("Shift+Tab", "Shift+Tab", "Enter", "Enter")
+    expect(page.get_by_role("button", name="Next case")).to_be_focused()
+    press("ArrowRight")
+    expect(page.locator("dialog h2")).to_have_text("c101")
+    press("Escape")
+    expect(listed(page).get_by_text("c101")).to_be_focused()
+    expect(page.get_by_role("status")).to_contain_text("page 2 of 2")
 
 
-def test_it_fits_a_phone_and_follows_the_colour_scheme(visit, site):
-    page = visit(site, viewport={"width": 360, "height": 740}, color_scheme="dark")
+def test_the_theme_follows_the_system_until_it_is_chosen_and_is_then_kept(visit, site):
+    page = visit(site, color_scheme="dark")
     root = page.locator("html")
-    assert root.evaluate("root => root.scrollWidth") == 360
     expect(root).to_have_css("background-color", "rgb(16, 18, 22)")
     page.get_by_label("Switch between light and dark").click()
+    page.reload()
     expect(root).to_have_css("background-color", "rgb(245, 245, 242)")
-    listed(page).last.click()
-    assert page.locator(".content").evaluate("content => content.scrollWidth") == 360
 
 
-def test_report_html_shows_unpublished_runs_and_sweeps(harness, visit, tmp_path):
-    harness("report", served_sweep(tmp_path), "--html", "page.html")
-    page = visit("page.html")
-    expect(page.locator("#sweep-0 .lead")).to_contain_text("too small to tell for openai:small")
-    expect(page.locator("#sweep-0 .figure b")).to_have_text(["100%", "0%"])
-    expect(page.locator("#scores .flag").first).to_contain_text("unconfirmed: weights")
-    expect(page.locator("#method")).to_contain_text("Not a published bundle")
+def test_10000_cases_by_8_runs_stay_responsive(visit, site, tmp_path):
+    evidence = explorer.shown_evidence(site.read_text("utf-8"))
+    (group,) = (group for group in evidence["groups"] if group["suite"] == "many")
+    places = [n % 120 for n in range(10_000)]
+    cases = [
+        group["cases"][at] | {"id": f"c{n}", "pair": f"p{n // 2}"} for n, at in enumerate(places)
+    ]
+    runs = [run | {"answers": [run["answers"][at][:1] for at in places]} for run in group["runs"]]
+    large = {"groups": [group | {"cases": cases, "runs": runs}], "variants": []}
+    (tmp_path / "large.html").write_text(explorer.render_page(large), "utf-8")
+    page = visit(tmp_path / "large.html")
+    assert page.locator("*").count() < 5000
+    # The page's own processor time, which a busy machine does not stretch.
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
 
+    def seconds():
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
-def test_repeats_show_how_often_a_case_passed_and_tiers_separate(harness, visit):
-    scored_run("good", "1" * 12, "1" * 11 + "0")
-    scored_run("poor", "0" * 12, "0" * 12)
-    harness("report", "good", "poor", "--html", "page.html")
-    page = visit("page.html")
-    expect(page.locator("#scores h3")).to_have_text(["Tier 1", "Tier 2"])
-    expect(page.locator(".grid tr").last.locator(".mark")).to_have_text(["1/2", "0/2"])
-
-
-def test_5000_records_draw_one_page_at_a_time_and_all_can_be_reached(harness, visit):
-    cases = sums(2500, paired=True)
-    for name, pattern in (("a", "1" * 2500), ("b", "1" * 2499 + "0")):
-        scored_run(name, pattern, cases=cases)
-    harness("publish", "a", "b", "-o", "site")
-    page = visit("site/index.html")
-    assert page.locator("*").count() < 2000
-    page.get_by_role("button", name="Next", exact=True).click()
-    expect(listed(page).first).to_have_text("c100")
-    page.get_by_label("Runs disagree").check()
-    listed(page).click()
-    expect(page.locator("dialog h2")).to_have_text("c2499")
+    steps = [
+        lambda: page.get_by_role("link", name="Next", exact=True).click(),
+        lambda: page.get_by_label("Runs disagree").check(),
+        lambda: page.get_by_role("searchbox").fill("nowhere"),
+        lambda: page.get_by_role("searchbox").fill("c9990"),
+        lambda: pick(page, "Compare with", "a-model-with-a-long-name-0"),
+        page.go_back,
+        lambda: open_case(page, "c9990"),
+    ]
+    for step in steps:
+        before = seconds()
+        step()
+        assert seconds() - before < 1
+    expect(page.locator("dialog h2")).to_have_text("c9990")

@@ -29,3 +29,9 @@ def test_spans_are_ordered_whole_characters_and_present_exactly_when_texts_diffe
     ends = [end for span in changed_spans(text, other) for end in span]
     assert ends == sorted(ends)
     assert bool(marked(text, other)) == (text != other)
+
+
+def test_in_a_script_without_blanks_only_the_changed_characters_are_marked():
+    assert marked("今朝50個の荷物が届く。", "今朝75個の荷物が届く。") == ["50"]
+    assert marked("他去了北京开会", "他去了南京开会") == ["北"]
+    assert marked("ราคา50บาท", "ราคา75บาท") == ["50"]

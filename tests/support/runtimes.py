@@ -13,6 +13,7 @@ _DEBIAN = {
     "qemu-aarch64": "qemu-user",
     "wine": "wine wine64",
     "node": "nodejs",
+    "npm": "npm",
     **{name: name for name in ("chromium", "clang", "gcc", "git")},
 }
 # By the program that a reason begins with.

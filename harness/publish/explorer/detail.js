@@ -1,101 +1,145 @@
-// One case, beside the other half of its pair: inputs, expected answers and every raw response.
+// The dialog of one case, beside the rest of its pair: inputs, expected answers and every response.
 
-function caseDetail(group, chosen, { previous, next, close, address }) {
-  const halves = (chosen.halves ?? [chosen.index]).map((index) => group.cases[index]);
-  const across = (title, cell) => [
-    h("h3", title),
+import { comparableRuns, isPerplexity, own, unique } from "./data.js";
+import { all, byId, fill, h } from "./dom.js";
+import { counted, number } from "./figures.js";
+import { pageOf, verdicts } from "./grid.js";
+import { modelName } from "./names.js";
+import { folded } from "./parts.js";
+import { responses } from "./response.js";
+import { address, go } from "./state.js";
+import { block } from "./texts.js";
+
+const MOST_HALVES = 3;
+const MOST_OPEN = 12; // responses; with more, each run is one line until it is opened
+
+const dialog = /** @type {HTMLDialogElement} */ (byId("detail"));
+/** @type {Case | undefined} */
+let shown;
+
+/** The header is never replaced, so the focus stays on the button that was pressed. @param {View} view */
+export function drawDetail(view) {
+  const { group, state, open } = view;
+  if (!open) return closeDetail();
+  const listed = view.cases.includes(open);
+  const among = listed ? view.cases : group.cases;
+  const position = among.indexOf(open);
+  for (const [id, by] of Object.entries({ previous: -1, next: 1 })) {
+    const target = among[position + by];
+    const page = listed ? pageOf(position + by) : state.page;
+    byId(id).setAttribute("aria-disabled", String(!target));
+    byId(id).onclick = () => target && go(address({ ...state, case: target.id, page }));
+  }
+  const close = () => go(address({ ...state, case: "" }));
+  byId("close").onclick = close;
+  dialog.onclose = () => shown && !dialog.open && close();
+  byId("link").setAttribute("href", address({ suite: group.id, case: open.id }));
+  fill(byId("link"), "Link to this case");
+  fill(byId("detail-title"), open.id);
+  const context = [
+    `${number(position + 1)} of ${number(among.length)}`,
+    open.family && `family ${open.family}`,
+    open.pair ? `pair ${open.pair}` : group.cases.some((c) => c.halves) && "control",
+  ];
+  fill(byId("context"), context.filter(Boolean).join(" · "));
+  fill(byId("content"), content(view, open));
+  if (!dialog.open) dialog.showModal();
+  if (!dialog.contains(document.activeElement)) byId("content").focus();
+  byId("content").scrollTop = 0;
+  for (const input of all(dialog, ".input")) {
+    input.scrollTop = (all(input, "mark")[0]?.offsetTop ?? 0) - input.clientHeight / 2;
+  }
+  shown = open;
+}
+
+function closeDetail() {
+  if (!shown) return;
+  const row = document.getElementById(`case-${shown.index}`);
+  shown = undefined;
+  dialog.close();
+  fill(byId("content"));
+  (row ?? document.getElementById("search"))?.focus();
+}
+
+/** @param {View} view @param {Case} open */
+function content({ group, picked }, open) {
+  const others = (open.halves ?? []).filter((c) => c !== open).slice(0, MOST_HALVES - 1);
+  const halves = [open, ...others].sort((one, other) => one.index - other.index);
+  /** @param {(c: Case) => Child} cell */
+  const across = (cell, selector = "div.halves") =>
     h(
-      "div.halves",
+      selector,
       { style: `--columns:${halves.length}` },
       halves.map((c) =>
         h(
-          c === chosen ? "div.half.chosen" : "div.half",
-          halves.length > 1 && h("h4", c.id),
+          c === open ? "span.half.chosen" : "span.half",
+          others.length > 0 && h("bdi.which", c.id),
           cell(c),
         ),
       ),
-    ),
-  ];
-  const step = (onclick, label, text) =>
-    h("button", { onclick, disabled: !onclick, "aria-label": label, title: label }, text);
-  const context = [
-    chosen.family && `family ${chosen.family}`,
-    chosen.pair && `pair ${chosen.pair}`,
-    !chosen.pair && group.cases.some((c) => c.halves) && "control",
-  ];
-  return [
+    );
+  const runs = unique([...picked, ...comparableRuns(group)]);
+  const few = runs.length * halves.length * group.settings.repeats <= MOST_OPEN;
+  /** @param {Run} run @param {number} at */
+  const answered = (run, at) =>
     h(
-      "header",
+      "details.answered",
+      { open: picked.length ? picked.includes(run) : few || at === 0 },
       h(
-        "div",
-        h("h2", { id: "detail-title" }, chosen.id),
-        h("p.lead", context.filter(Boolean).join(" · ")),
+        "summary",
+        modelName(run, runs),
+        across((c) => verdicts(run.answers[c.index]), "span.halves"),
       ),
-      h("a", { href: address, onclick: copyLink }, "Link to this case"),
-      step(previous, "Previous case", "←"),
-      step(next, "Next case", "→"),
-      step(close, "Close", "✕"),
-    ),
-    h(
-      "div.content",
-      { tabindex: -1 },
-      across(["Input", halves.length > 1 && h("small", "what differs is marked")], (c) => [
-        h("pre.input", markedInput(c)),
-        c.prompt && folded("Prompt as sent", h("pre", c.prompt)),
-        c.meta && folded("Meta", h("pre", c.meta)),
-      ]),
-      across("Expected", (c) => [h("pre", c.expected), c.rationale && h("p.lead", c.rationale)]),
-      scoredRuns(group).map((run) =>
-        across(modelName(group, run), (c) => run.answers[c.index].map(response)),
-      ),
-    ),
+      across((c) => responses(run, c.index)),
+    );
+  return [
+    others.length > 0 && across((c) => c === open && h("small", "this case"), "div.halves.names"),
+    h("h3", "Input", others.length > 0 && h("small", "what differs is marked")),
+    across((c) => question(group, c)),
+    !isPerplexity(group) && [h("h3", "Expected"), across((c) => expected(group, c))],
+    runs.length > 0 && h("h3", isPerplexity(group) ? "Perplexity per token" : "Answers"),
+    runs.map(answered),
   ];
 }
 
+/** @param {Group} group @param {Case} c */
+function question(group, c) {
+  const shots = (c.shots ?? []).flatMap((id) => own(group.shots, id) ?? []);
+  const examples = shots.map(({ input, expected }) => block(`${input}\n→ ${expected}`));
+  return [
+    block(c.input, c.marks, "pre.input"),
+    c.prompt && folded("As the prompt words it", block(c.prompt)),
+    shots.length > 0 && folded(`${counted(shots.length, "worked example")} before it`, examples),
+    c.meta && folded("Meta", block(c.meta)),
+  ];
+}
+
+/** @param {Group} group @param {Case} c */
+function expected(group, c) {
+  /** With likelihood, an answer is the position of a choice. @param {string} answer */
+  const worded = (answer) => (group.settings.method && c.choices?.[Number(answer)]) || answer;
+  return [
+    block(worded(c.expected), [], "pre.expected"),
+    c.accept && [h("p.lead", "Also accepted:"), c.accept.map((answer) => block(worded(answer)))],
+    c.rationale && h("p.lead", c.rationale),
+  ];
+}
+
+dialog.addEventListener("keydown", (event) => {
+  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const id = { ArrowLeft: "previous", ArrowRight: "next" }[event.key];
+  const scrolls = event.target instanceof Element && event.target.closest("[data-wide]");
+  if (id && !scrolls) byId(id).click();
+});
+dialog.addEventListener("mousedown", (event) => event.target === dialog && byId("close").click());
+
 // Where there is no clipboard to write to, the link is followed, which puts it in the address bar.
-function copyLink(event) {
-  const link = event.target;
+byId("link").onclick = (event) => {
+  const link = /** @type {HTMLAnchorElement} */ (event.currentTarget);
   if (!navigator.clipboard) return;
   event.preventDefault();
   navigator.clipboard.writeText(link.href).then(
-    () => (link.textContent = "Link copied"),
-    () => location.assign(link.href),
+    () => fill(link, "Link copied"),
+    () => go(link.hash),
   );
-}
-
-function markedInput({ input, marks }) {
-  let done = 0;
-  const parts = marks.map(([start, end]) => {
-    const before = input.slice(done, start);
-    done = end;
-    return [before, h("mark", input.slice(start, end))];
-  });
-  return [parts, input.slice(done)];
-}
-
-function response(answer, repeat, repeats) {
-  const { outcome, labels, reason, turns, thinking, failed, differences, measures } = answer;
-  const value = (text) => (text === undefined ? h("em", "absent") : h("code", text));
-  const rows = differences.map(({ path, expected, observed, shared }) => [
-    [h("code", path), shared > 0 && h("small", ` without ${counted(shared, "shared item")}`)],
-    value(expected),
-    value(observed),
-  ]);
-  const measured = Object.entries(measures).map(([name, amount]) => `${name} ${amount}`);
-  return h(
-    "article.response",
-    h(
-      "p.verdict",
-      outcomeMark(outcome),
-      h("b", outcome),
-      repeats.length > 1 && h("small", `repeat ${repeat}`),
-      labels.map((label) => h("span.label", label)),
-    ),
-    thinking && folded("Thinking", h("pre", thinking)),
-    turns.map((text) => (text ? h("pre.raw", text) : h("p.lead", "The reply is empty."))),
-    reason && h("p.lead", `Not compared: ${reason}.`),
-    rows.length > 0 && table(["Field", "Expected", "Answered"], rows),
-    failed.length > 0 && h("p.lead", `Failed checks: ${failed.join(", ")}`),
-    measured.length > 0 && folded("Measures", h("p.lead", measured.join(" · "))),
-  );
-}
+};

@@ -1,118 +1,103 @@
-// The address holds the whole view (suite, filters, open case), so any view can be linked to.
+// Draw what the address says, and again whenever it changes.
 
-const byId = (id) => document.getElementById(id);
-const evidence = JSON.parse(byId("evidence").textContent);
-const dialog = byId("detail");
-let view; // the manifest on the page: {group, drawGrid}
-let opened; // the case in the dialog
+import { modelCard } from "./card.js";
+import { checking } from "./checking.js";
+import { checks } from "./checks.js";
+import { derived } from "./data.js";
+import { drawDetail } from "./detail.js";
+import { all, byId, fill, h } from "./dom.js";
+import { failures } from "./failures.js";
+import { grid } from "./grid.js";
+import { heading, tabs } from "./heading.js";
+import { matrix } from "./matrix.js";
+import { method } from "./method.js";
+import { review } from "./review.js";
+import { scores } from "./scores.js";
+import { select } from "./selection.js";
+import { address, CARD, EMPTY, go, readState } from "./state.js";
+import { sweep } from "./sweeps.js";
+import { restoreTheme, switchTheme } from "./theme.js";
+import { variants } from "./variants.js";
 
-JSON.parse(byId("marks").textContent).forEach((marks, at) => {
-  const { cases } = evidence.groups[at];
-  const pairs = new Map();
-  cases.forEach((c, index) => {
-    Object.assign(c, { index, marks: marks[index] });
-    if (c.pair && !pairs.get(c.pair)?.push(index)) pairs.set(c.pair, [index]);
-  });
-  for (const c of cases) if (pairs.get(c.pair)?.length > 1) c.halves = pairs.get(c.pair);
-});
-
-function readState() {
-  return { ...NO_FILTERS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
-}
-
-function address(group, state = {}) {
-  const named = { ...state, suite: shortDigest(group.manifest) };
-  return `#${new URLSearchParams(Object.entries(named).filter(([, value]) => value))}`;
-}
-
-function change(changes) {
-  history.replaceState(null, "", address(view.group, { ...readState(), ...changes }));
-  draw();
-}
+/** @type {{ tab: string, live: Live[] } | undefined} */
+let shown;
 
 function draw() {
   const state = readState();
-  const named = evidence.groups.find((group) => shortDigest(group.manifest) === state.suite);
-  const group = named ?? evidence.groups[0];
-  if (view?.group !== group) drawGroup(group);
-  const cases = matchingCases(group, state);
-  view.drawGrid(state, cases);
-  // A link into another manifest must not open a case here that only shares its id.
-  const chosen = (named || !state.suite) && group.cases.find((c) => c.id === state.case);
-  byId("stale").hidden = Boolean((named || !state.suite) && (chosen || !state.case));
-  if (chosen) drawCase(group, chosen, cases.includes(chosen) ? cases : group.cases);
-  else if (opened) closeCase();
+  const card = state.suite === CARD && derived.card;
+  const view = select(card ? EMPTY : state);
+  const tab = card ? CARD : view.group.id;
+  if (shown?.tab !== tab) {
+    const { content, live } = card ? { content: modelCard(card), live: [] } : pageOf(view.group);
+    fill(byId("page"), content);
+    markTab(tab);
+    shown = { tab, live };
+  }
+  byId("stale").hidden = !view.stale;
+  byId("skip").hidden = Boolean(card);
+  for (const part of shown.live) part.draw(view);
+  drawDetail(view);
 }
 
-function drawGroup(group) {
-  const link = (c) => address(group, { ...readState(), case: c.id });
-  const [grid, drawGrid] = caseGrid(group, change, link);
-  const showCases = (filters) => {
-    change({ ...NO_FILTERS, ...filters });
-    grid.scrollIntoView();
-    grid.querySelector("[name=outcome]").focus({ preventScroll: true });
-  };
-  const scored = scoredRuns(group).length > 0;
-  const parts = [
-    h("p.flag", { id: "stale" }, "That link names a suite or case which this page does not hold."),
-    heading(group),
+/** @param {Group} group */
+function pageOf(group) {
+  const [cases, confusion] = [grid(group), matrix(group)];
+  const beside = [failures(group), checks(group)].filter((part) => part !== undefined);
+  const body = h(
+    "div.sections",
     scores(group),
-    scored && h("div.beside", failures(group, showCases), checks(group)),
-    ...group.sweeps.map(sweep),
-    grid,
+    variants(group),
+    group.sweeps.map(sweep),
+    beside.length > 0 && h("div.beside", beside),
+    confusion?.element,
+    review(group),
+    cases.element,
     method(group),
-  ];
-  byId("main").replaceChildren(...parts.filter(Boolean));
-  for (const [index, tab] of [...byId("suites").children].entries()) {
-    tab.setAttribute("aria-current", evidence.groups[index] === group);
-    if (evidence.groups[index] === group)
-      tab.scrollIntoView({ block: "nearest", inline: "center" });
-  }
-  view = { group, drawGrid };
-}
-
-function drawCase(group, chosen, among) {
-  const step = (by) => {
-    const target = among[among.indexOf(chosen) + by];
-    return target && (() => change({ case: target.id }));
-  };
-  const moves = { previous: step(-1), next: step(1), close: () => change({ case: "" }) };
-  dialog.replaceChildren(
-    ...caseDetail(group, chosen, { ...moves, address: address(group, { case: chosen.id }) }),
+    checking(group),
   );
-  dialog.onkeydown = (event) => {
-    if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    ({ ArrowLeft: moves.previous, ArrowRight: moves.next })[event.key]?.();
-  };
-  if (!dialog.open) dialog.showModal();
-  dialog.querySelector(".content").focus();
-  for (const input of dialog.querySelectorAll(".input")) {
-    input.scrollTop = (input.querySelector("mark")?.offsetTop ?? 0) - input.clientHeight / 2;
+  const live = confusion ? [cases, confusion] : [cases];
+  return { content: [heading(group, all(body, "section")), body], live };
+}
+
+/** @param {string} suite */
+function markTab(suite) {
+  const bar = byId("suites");
+  for (const tab of all(bar, "a")) {
+    const current = tab.getAttribute("href") === address({ suite });
+    tab.setAttribute("aria-current", String(current));
+    if (current) bar.scrollLeft = tab.offsetLeft - (bar.clientWidth - tab.offsetWidth) / 2;
   }
-  opened = chosen;
 }
 
-function closeCase() {
-  const row = document.querySelector(`[data-case="${opened.index}"]`);
-  opened = undefined;
-  dialog.close();
-  dialog.replaceChildren();
-  row?.focus();
+/** Show the section that the address names, and let the keyboard go on from there. */
+function reveal() {
+  const { at, case: open } = readState();
+  const title = document.getElementById(`${at}-title`);
+  title?.closest("section")?.scrollIntoView();
+  if (!open) title?.focus({ preventScroll: true });
 }
 
-function suiteTab(group) {
-  const twin = evidence.groups.some((other) => other !== group && other.suite === group.suite);
-  const note = [group.subset && "subset", twin && shortDigest(group.manifest).slice(0, 6)];
-  return h("a", { href: address(group) }, group.suite, h("small", note.filter(Boolean).join(" ")));
+/** A link within the page is one step. One that is drawn again keeps the focus. @param {MouseEvent} event */
+function follow(event) {
+  const link = event.target instanceof Element && event.target.closest('a[href^="#"]');
+  const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+  if (!(link instanceof HTMLAnchorElement) || modified || event.defaultPrevented) return;
+  event.preventDefault();
+  go(link.hash);
+  if (readState().case) return;
+  reveal();
+  document.getElementById(link.dataset.then ?? link.id)?.focus();
 }
 
-byId("suites").append(...evidence.groups.map(suiteTab));
-byId("theme").onclick = () => {
-  const root = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  root.style.colorScheme = (root.style.colorScheme || system) === "dark" ? "light" : "dark";
-};
-dialog.onclose = () => opened && !dialog.open && change({ case: "" });
-dialog.onmousedown = (event) => event.target === dialog && dialog.close();
+restoreTheme();
+fill(byId("suites"), tabs());
+byId("theme").onclick = switchTheme;
+byId("skip").onclick = () => document.getElementById("search")?.focus();
+addEventListener("click", follow);
 addEventListener("hashchange", draw);
 draw();
+// After a reload or Back, the browser itself returns to where the reader was.
+const [visit] = /** @type {PerformanceNavigationTiming[]} */ (
+  performance.getEntriesByType("navigation")
+);
+if (visit?.type === "navigate") reveal();

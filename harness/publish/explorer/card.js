@@ -1,0 +1,38 @@
+// Every sweep in one table of levels by suites, ready for a model card.
+
+import { groups } from "./data.js";
+import { h } from "./dom.js";
+import { distinction } from "./names.js";
+import { folded, section, table } from "./parts.js";
+import { address } from "./state.js";
+import { block } from "./texts.js";
+
+/** @param {Card} card */
+export function modelCard({ columns, rows, notes, markdown }) {
+  const links = groups.filter(({ sweeps }) => sweeps.length).map(sweepLink);
+  return [
+    h(
+      "div.heading",
+      h("h1", "Model card"),
+      h("p.description", "What each level of quantization costs, on every suite that was swept."),
+      h("nav.contents", { "aria-label": "Sweeps" }, links),
+    ),
+    section(
+      "card",
+      "Levels by suites",
+      undefined,
+      table(columns, rows),
+      h(
+        "ul.notes",
+        notes.map((note) => h("li", note)),
+      ),
+      folded("As Markdown, to paste into a model card", block(markdown)),
+    ),
+  ];
+}
+
+/** @param {Group} group */
+function sweepLink(group) {
+  const href = address({ suite: group.id, at: "sweep-0" });
+  return h("a", { href }, group.suite, " ", h("small", distinction(group)));
+}

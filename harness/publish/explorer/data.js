@@ -1,0 +1,69 @@
+// The embedded evidence, with its parts linked to each other.
+
+import { byId } from "./dom.js";
+
+/** @type {Evidence} */
+export const evidence = JSON.parse(byId("evidence").textContent ?? "");
+/** @type {Derived} */
+export const derived = JSON.parse(byId("derived").textContent ?? "");
+export const groups = evidence.groups;
+
+for (const [at, group] of groups.entries()) {
+  const { marks, sweeps } = derived.groups[at];
+  const pairs = Map.groupBy(group.cases, (c) => c.pair);
+  group.id = group.manifest.replace("sha256:", "").slice(0, 12);
+  for (const [index, c] of group.cases.entries()) {
+    const halves = (c.pair && pairs.get(c.pair)) || [];
+    Object.assign(c, { index, marks: marks[index] }, halves.length > 1 && { halves });
+  }
+  for (const run of group.runs) Object.assign(run, { id: run.info.id, group });
+  for (const [index, sweep] of group.sweeps.entries()) sweep.words = sweeps[index];
+}
+
+/** @template T @param {T[]} values */
+export const unique = (values) => [...new Set(values)];
+
+/** A name such as "constructor" is found only if it is there. @type {<T>(table: Record<string, T> | undefined, key: string) => T | undefined} */
+export const own = (table, key) => (table && Object.hasOwn(table, key) ? table[key] : undefined);
+
+/** @param {string} id */
+export const runWithId = (id) => groups.flatMap((group) => group.runs).find((run) => run.id === id);
+
+/** @param {Group} group */
+export const scoredRuns = (group) => group.runs.filter((run) => run.summary.score);
+
+/** Those too that a sweep stopped, which have answers and no score. @param {Group} group */
+export const answeredRuns = (group) => group.runs.filter((run) => run.answers.length);
+
+/** @param {Group} group */
+export const isPerplexity = (group) => group.settings.method === "perplexity";
+
+/** @param {Answer[]} answers */
+export const passes = (answers) => answers.filter(({ outcome }) => outcome === "correct").length;
+
+/** @type {Map<Group, Group[]>} */
+const siblings = new Map();
+
+/** The suite's other manifests that ask the same cases in another way. @param {Group} group */
+export function siblingsOf(group) {
+  const found = siblings.get(group) ?? groups.filter((other) => sameCases(group, other));
+  siblings.set(group, found);
+  return found;
+}
+
+/** The runs that can be set beside each other, case by case. @param {Group} group */
+export const comparableRuns = (group) => [group, ...siblingsOf(group)].flatMap(answeredRuns);
+
+/** @param {Group} group @param {Group} other */
+function sameCases(group, other) {
+  return (
+    other !== group &&
+    other.suite === group.suite &&
+    other.cases.length === group.cases.length &&
+    isPerplexity(other) === isPerplexity(group) &&
+    other.cases.every(({ id, input, index }) => {
+      const c = group.cases[index];
+      return id === c.id && input === c.input;
+    })
+  );
+}

@@ -1,0 +1,69 @@
+// The top of a manifest's page: what was asked, whose rows they are, and the way to each section.
+
+import { derived, groups, isPerplexity, unique } from "./data.js";
+import { all, h } from "./dom.js";
+import { counted, number } from "./figures.js";
+import { distinction } from "./names.js";
+import { address, CARD } from "./state.js";
+
+export function tabs() {
+  const suites = groups.map((group) =>
+    h(
+      "a",
+      { href: address({ suite: group.id }) },
+      group.suite,
+      " ",
+      h("small", distinction(group)),
+    ),
+  );
+  return [suites, derived.card && h("a", { href: address({ suite: CARD }) }, "Model card")];
+}
+
+/** @param {Group} group @param {HTMLElement[]} sections */
+export function heading(group, sections) {
+  const { settings, subset, cases } = group;
+  const pairs = unique(cases.filter((c) => c.halves).map((c) => c.pair)).length;
+  const chips = [
+    group.variant && `variant ${group.variant}`,
+    !subset && counted(cases.length, isPerplexity(group) ? "text" : "case"),
+    pairs > 0 && counted(pairs, "contrast pair"),
+    settings.repeats > 1 && counted(settings.repeats, "repeat"),
+    settings.shots && counted(settings.shots, "shot"),
+    settings.method ? `scored by ${settings.method}` : `temperature ${settings.temperature}`,
+  ];
+  const links = sections.map((part) =>
+    h("a", { href: address({ suite: group.id, at: part.id }) }, all(part, "h2")[0].textContent),
+  );
+  return h(
+    "div.heading",
+    h("h1", group.suite),
+    group.description && h("p.description", group.description),
+    h(
+      "ul.chips",
+      subset && h("li.flag", `a subset: ${number(cases.length)} of ${counted(subset.of, "case")}`),
+      chips.filter(Boolean).map((chip) => h("li", chip)),
+      h("li", { title: group.manifest }, "manifest ", h("code", group.id)),
+    ),
+    credit(group),
+    h("nav.contents", { "aria-label": "On this page" }, links),
+  );
+}
+
+/** @param {Group} group */
+function credit({ origin, subset, cases }) {
+  if (!origin) return undefined;
+  const rows = subset?.of ?? cases.length;
+  return h(
+    "p.lead.credit",
+    origin.revision
+      ? `The rows are those of ${origin.hub} at revision ${origin.revision.slice(0, 12)}.`
+      : `The rows came from a local file, given in place of ${origin.hub}.`,
+    ` Credit: ${origin.credit.replace(/\.$/, "")}. Licence: ${origin.licence.replace(/\.$/, "")}. `,
+    rows !== origin.rows &&
+      h(
+        "span.warning",
+        `It has ${counted(rows, "row")} where ${number(origin.rows)} were published, so its `,
+        "figures are not those of the published benchmark.",
+      ),
+  );
+}

@@ -1,0 +1,50 @@
+"""A bundle of the first edition still verifies, and can be published again in today's."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.run.checksums import file_digests
+from tests.publish.material import FIRST_RELEASE, edit, rewrite_checksums, run_script
+from tests.support.commands import read_json
+
+
+@pytest.fixture
+def first(harness):
+    return shutil.copytree(FIRST_RELEASE, Path("first"))
+
+
+def test_it_verifies_and_is_published_again_with_the_same_runs(harness, first):
+    assert "edition" not in read_json(first / "bundle.json")
+    assert harness("verify", first).stdout.startswith("verified  bundle")
+    harness("publish", first, "--allow-incomplete", "-o", "again")
+    listing = read_json("again/bundle.json")
+    assert (listing["format"], listing["edition"]) == (2, 2)
+    assert listing["runs"] == read_json(first / "bundle.json")["runs"]
+    assert all(
+        file_digests(first / run) == file_digests(Path("again", run)) for run in listing["runs"]
+    )
+    assert "is not this release's" not in harness("verify", "again").stdout
+    assert run_script("again").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "named"),
+    [
+        ("index.html", '"tier": 1', '"tier": 2', "tier"),
+        ("README.md", "| Tier |", "| Rank |", "README.md: its figures"),
+        ("bundle.json", '"format": 1', '"format": 2, "edition": 2', "does not show what the runs"),
+    ],
+)
+def test_an_edit_to_it_is_still_found(harness, first, name, old, new, named):
+    edit(first / name, old, new)
+    rewrite_checksums(first)
+    assert named in harness("verify", first, status=1).stdout
+
+
+def test_a_new_bundle_cannot_pass_for_one_of_the_first_edition(harness, bundle):
+    edit(bundle / "bundle.json", '"format": 2', '"format": 1')
+    edit(bundle / "bundle.json", '"edition": 2,', "")
+    rewrite_checksums(bundle)
+    assert harness("verify", bundle, status=1).stdout.startswith("FAILED  bundle")

@@ -1,0 +1,63 @@
+"""Every view fits a phone, and axe-core finds no serious fault in it, in light or in dark."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.publish.browser import DESK, PHONE, open_case, open_tab, pick
+from tests.support.runtimes import missing
+
+AXE = Path(__file__).parents[2] / ".tools/page/node_modules/axe-core/axe.min.js"
+SERIOUS = """async () => {
+  await new Promise(requestAnimationFrame);
+  const { violations } = await axe.run({ resultTypes: ["violations"] });
+  return violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .flatMap(({ id, nodes }) => nodes.slice(0, 3).map((node) => `${id}: ${node.html}`));
+}"""
+# The case to open in each tab.
+TABS = {
+    "sums": "a2",
+    "towns": "accent",
+    "tickets base": "t0",
+    "many": "c18",
+    "mended": "m2",
+    "levels": "c19",
+    "quiz": "q0",
+    "texts": "x0",
+    "Model card": None,
+}
+
+
+def views(page):
+    """Bring up each view in turn, and yield its name."""
+    for tab, case in TABS.items():
+        open_tab(page, tab)
+        if tab in ("many", "levels"):  # a hundred rows that are all alike would only cost time
+            page.get_by_role("searchbox").fill("c18" if tab == "many" else "c19")
+        if tab == "tickets base":
+            pick(page, "Compare with", "small (short)")
+        yield tab
+        if case:
+            open_case(page, case)
+            yield f"{tab} {case}"
+            page.get_by_role("button", name="Close").click()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "viewport"), [("light", DESK), ("dark", PHONE)], ids=["light", "dark"]
+)
+def test_axe_finds_no_serious_fault(visit, site, scheme, viewport):
+    if not AXE.exists():
+        missing("npm is needed for axe-core, which `make test` then installs")
+    page = visit(site, color_scheme=scheme, viewport=viewport)
+    page.evaluate(AXE.read_text("utf-8"))
+    faults = {view: page.evaluate(SERIOUS) for view in views(page)}
+    assert {view: found for view, found in faults.items() if found} == {}
+
+
+def test_every_view_fits_a_narrow_phone(visit, site):
+    page = visit(site, viewport={"width": 360, "height": 740})
+    widest = "boxes => Math.max(...boxes.map(box => box.scrollWidth))"
+    widths = {view: page.locator("html, #content").evaluate_all(widest) for view in views(page)}
+    assert set(widths.values()) == {360}, widths
