@@ -8,7 +8,7 @@ from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Table
 from harness.report.words import NONE
 from harness.sweep.card import Card, Cell, Column, Row
-from harness.sweep.tables import coverage
+from harness.sweep.tables import coverage, verdict
 
 
 def card_blocks(card: Card) -> Iterator[Block]:
@@ -99,7 +99,7 @@ def _figure(cell: Cell | None) -> str:
         value, interval = words.estimate(cell.perplexity.token_perplexity)
         return value if interval == NONE else f"{value} ({interval})"
     if cell.stopped_after:
-        found = f": {cell.comparison.verdict}" if cell.comparison else ""
+        found = f": {verdict(cell.comparison)}" if cell.comparison else ""
         return f"stopped after {cell.stopped_after:,}{found}"
     return "no score"
 

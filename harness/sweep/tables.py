@@ -20,8 +20,11 @@ def sweep_blocks(sweep: Sweep) -> Iterator[Block]:
         "; ".join([*extent(sweep), f"manifest {words.short_digest(sweep.manifest)}"]),
     )
     yield _figures(sweep)
+    if bits := [(v.name, v.perplexity.bits_per_byte) for v in sweep.levels if v.perplexity]:
+        rows = [[name, *words.estimate(found)] for name, found in bits]
+        yield Table("", ["Level", "Bits per byte", "95% interval"], rows)
     comparisons = [(level, level.comparison) for level in sweep.levels if level.comparison]
-    unit = "perplexity, in percent" if sweep.method == "perplexity" else "points"
+    unit = "percent of its perplexity" if sweep.method == "perplexity" else "points"
     yield Table(
         f"Change from {reference.name}, in {unit}",
         ["Level", "Change", "95% interval", "Verdict"],
@@ -138,8 +141,8 @@ def _figures(sweep: Sweep) -> Table:
         if level.score:
             cells = [words.fraction(level.score), words.interval(level.score)]
         elif found := level.perplexity:
-            columns = ["Perplexity", "95% interval", "Bits per byte", "95% interval"]
-            cells = [*words.estimate(found.token_perplexity), *words.estimate(found.bits_per_byte)]
+            columns = ["Perplexity", "95% interval"]
+            cells = words.estimate(found.token_perplexity)
         rate = speed(level, sweep.method)
         rows.append(
             [level.name, size(level), "unknown" if rate is None else f"{rate:,.1f}", *cells]

@@ -133,7 +133,7 @@ def test_a_replay_repeats_the_figures_and_finds_an_edited_interval(finished, har
 def test_a_single_text_has_a_perplexity_but_no_verdict(harness):
     texts = suite(".", "perplexity", SUITES["perplexity"][:1])
     printed = " ".join(harness("sweep", texts, *OPTIONS, "--out", "out").stdout.split())
-    assert "Bits per byte" in printed and "Change from Q8_0, in perplexity" in printed
+    assert "Bits per byte" in printed and "Change from Q8_0, in percent" in printed
     assert "too small to tell whether Q4_0 is within 5% of Q8_0." in printed
     assert "Perplexity" in Path("out/sweep.svg").read_text("utf-8")
     harness("verify", "out")
