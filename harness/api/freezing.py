@@ -98,7 +98,7 @@ def freeze_each(
             Path(out) if out and not several else _named(each, manifest, Path(out or "manifests"))
         )
         if (replaced := _digest_at(path)) not in (None, manifest.digest):
-            observer.notify(f"{path} held {replaced}, which this replaces.")
+            observer.notify(f"{path} had {replaced}, which this replaces.")
         write_json(path, manifest.but(source=manifests.source_of(each, path)).plain())
         if signer:
             observer.notify(f"Signed in {signing.sign(path, 'manifest', signer)}")

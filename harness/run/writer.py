@@ -79,7 +79,7 @@ def create_run(folder: Path, suite: Suite, manifest: Manifest, info: RunInfo) ->
 def require_unused(folder: Path) -> None:
     if (folder / "run.json").exists():
         raise BadInput(
-            f"{folder} already holds a run, and runs are never overwritten. "
+            f"{folder} already has a run, and runs are never overwritten. "
             "Choose another --out, or continue an unfinished one with --resume."
         )
     if not is_free(folder):

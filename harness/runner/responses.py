@@ -139,7 +139,7 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
     if problem := _method_problem(suite, response):
         return problem
     if len(response.earlier) != len(suite.step_schemas) - 1:
-        return f"`earlier` must hold the text of {len(suite.step_schemas) - 1} earlier turns"
+        return f"`earlier` must have the text of {len(suite.step_schemas) - 1} earlier turns"
     if max(map(len, [response.text, *response.earlier])) > limits.RESPONSE_CHARS:
         return f"the text is longer than the limit of {limits.RESPONSE_CHARS:,} characters"
     return None

@@ -14,6 +14,7 @@ from harness.run.writer import RunWriter
 from harness.suite.bundled import bundled_name
 from harness.suite.earlier import as_before_version_3
 from harness.suite.model import Suite
+from harness.suite.rules import RulesError
 
 
 def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifest]:
@@ -74,7 +75,11 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
     if findings:
         _refuse(run, "its files were changed after they were written", findings)
     if ungraded:
-        grade = Grader(suite).grade(suite.cases[ungraded.case], ungraded.generations)
+        try:
+            grade = Grader(suite).grade(suite.cases[ungraded.case], ungraded.generations)
+        except RulesError as error:
+            advice = f"Mend rules.py, and give --reuse {run.folder} in place of --resume."
+            raise RulesError(f"{error}\n{advice}") from error
         ungraded = ungraded.but(grade=grade)
 
     stops = run.info.interruptions

@@ -79,6 +79,7 @@ def find_reuse(
     wanted: dict[bytes, list[Job]] = defaultdict(list)
     for case, repeat in all_jobs(suite) if sources else ():
         wanted[_key(suite.request(suite.cases[case], repeat))].append((case, repeat))
+    refusals = []
     for source in sources:
         why = other_model(source.info.identity, identity)
         matches = {} if why else _matches(suite, source, wanted)
@@ -91,6 +92,11 @@ def find_reuse(
             reuse.jobs.update(matches)
         elif not matches:
             why = why or other_requests(source.manifest, manifest) or "it answered none of them"
+            refusals.append((source, why))
+    for source, why in refusals:
+        # Where a whole folder of runs was named, nobody expects anything of another task's.
+        same_task = (source.info.suite, source.manifest.variant) == (suite.name, manifest.variant)
+        if same_task or not reuse.jobs:
             reuse.refused.append(f"Nothing is reused from {source.folder}: {why}.")
     return reuse
 

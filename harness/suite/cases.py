@@ -53,7 +53,9 @@ class CaseList:
         self.places: list[str] = []
         for place, case in located:
             if len(self._offsets) == limits.CASES:
-                raise BadInput(f"{place}: a suite holds at most {limits.CASES:,} cases. Split it.")
+                raise BadInput(
+                    f"{place}: a suite can have at most {limits.CASES:,} cases. Split it."
+                )
             line = dumps(case.plain()).encode() + b"\n"
             if len(line) > limits.CASE_BYTES:
                 most = limits.CASE_BYTES // limits.MIB

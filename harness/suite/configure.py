@@ -91,7 +91,7 @@ def _table(folder: Path) -> dict[str, Any]:
         check_value(table)
     except (tomllib.TOMLDecodeError, JsonError, ValueError, RecursionError) as error:
         pasted = [name for mark, name in _PASTED.items() if mark in text]
-        hint = f" It holds {' and '.join(pasted)}: type plain ones." if pasted else ""
+        hint = f" It has {' and '.join(pasted)}: type plain ones." if pasted else ""
         raise BadInput(f"{path} is not valid: {error}.{hint}") from None
     return table
 

@@ -19,7 +19,7 @@ def find_contents(paths: Sequence[str | Path]) -> tuple[list[Path], list[Path]]:
         if not path.exists():
             raise BadInput(f"{path} does not exist.")
         if not (found := find_runs(path)):
-            raise BadInput(f"{path} holds no run. Name a run, a sweep or a folder of them.")
+            raise BadInput(f"{path} has no run in it. Name a run, a sweep or a folder of them.")
         for run in found:
             if run != path and (run.parent / sweep.FILE).exists():
                 parent = sweeps.setdefault(run.parent.resolve(), run.parent)

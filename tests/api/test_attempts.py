@@ -80,6 +80,14 @@ def test_each_model_is_loaded_once_for_every_suite_and_variant(harness, opened):
     harness("verify", "out")
 
 
+def test_a_folder_of_runs_gives_each_variant_its_own_answers_without_complaint(harness, opened):
+    command = "run", "sums", "other", "--variant", "all", "-m", "m"
+    harness(*command, "--out", "first")
+    said = harness(*command, "--reuse", "first", "--out", "second").stderr
+    assert (opened[1].asked, "Nothing is reused" in said) == ([], False)
+    assert "Reusing 5 of 5 answers from first/sums/terse." in said
+
+
 def test_one_model_needs_no_folder_of_its_own_and_a_suite_named_twice_gets_two(harness, opened):
     printed = harness("run", "sums", "other", "other", "-m", "m", "--out", "out", "--json").stdout
     assert folders("out") == {"sums", "other", "other-2"}

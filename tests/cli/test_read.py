@@ -92,7 +92,7 @@ def test_a_file_gets_the_format_of_its_name(run, harness, name, form):
     ("arguments", "message"),
     [
         (["report", "nowhere"], "does not exist"),
-        (["report", "suite"], "holds no run"),
+        (["report", "suite"], "has no run in it"),
         (["report", "runs", "--by", "famly"], "did you mean 'family'?"),
         (["report", "runs", "--json", "--format", "csv"], "contradict"),
         (["report", "runs", "-o", "runs/one/summary.json"], "inside a run"),

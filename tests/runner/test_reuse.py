@@ -234,6 +234,7 @@ def test_after_rules_crashed_and_were_mended_the_messages_lead_to_a_finished_run
     rules = 'def assess(case, answer):\n    return {"measures": {"m": 1 / %s}}\n'
     write_suite("suite", rules=rules % '(case["id"] != "b1" or answer == case["expected"])')
     assert "Mend rules.py, and run again with --reuse run" in served("--out", "run", status=3)
+    assert "--reuse run in place of" in served("--out", "run", "--resume", status=2)
     write_suite("suite", rules=rules % 1)
     assert "--reuse run in place of --resume" in served("--out", "run", "--resume", status=1)
     grade = "grade", "suite", "--set", "constrain=false", "--responses", "run/records.jsonl"
