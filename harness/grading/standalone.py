@@ -10,10 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from harness.grading.assertions import unknown_keywords, valid
-from harness.grading.values import UNORDERED, Table, exact_key, is_void, same_value, to_number
-
-__all__ = ["StandaloneGrader", "Table", "exact_key", "to_number", "unknown_keywords"]
+from harness.grading.assertions import valid
+from harness.grading.values import UNORDERED, Table, is_void, same_value
 
 Keys = tuple[str, ...]
 

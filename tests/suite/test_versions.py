@@ -13,7 +13,7 @@ from tests.grading.material import grade
 from tests.support.commands import read_json, read_lines
 
 # Suites, their answers, their manifests and their runs, as release 1 wrote them.
-SAMPLES = Path(__file__).parents[1] / "samples" / "release-1-grading"
+SAMPLES = Path(__file__).parents[1] / "samples" / "grading"
 UNAFFECTED, AFFECTED = ["decorated", "nested"], ["blank", "draft", "groups", "pattern"]
 DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
 
