@@ -16,7 +16,8 @@ def test_a_run_names_its_weights_and_nothing_about_the_machine(harness, gguf):
     model = gguf("Q8_0")
     result = harness("run", write_suite("s"), *QUICK, "-m", model, "--threads", 1, "--json")
     (run,) = Path("results/sums").iterdir()
-    assert json.loads(result.stdout) == read_json(run / "summary.json")
+    subset = {"subset": read_json(run / "manifest.json")["subset"]}
+    assert json.loads(result.stdout) == read_json(run / "summary.json") | subset
     assert "1/1" in result.stderr
     names = {"manifest.json", "suite", "run.json", "records.jsonl", "summary.json", "SHA256SUMS"}
     assert {path.name for path in run.iterdir()} == names | {".gitattributes"}

@@ -30,6 +30,7 @@ def test_a_function_takes_its_old_arguments_and_needs_no_new_one(name):
         for p in inspect.signature(getattr(api, name)).parameters.values()
     ]
     released = PUBLIC["functions"][name]
+    today = [p[:2] if p[:2] in released else p for p in today]  # one may have become optional
     positional = [p for p in released if p[1] == "positional_or_keyword"]
     assert today[: len(positional)] == positional
     assert [p for p in released if p not in today] == []

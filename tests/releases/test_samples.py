@@ -73,6 +73,9 @@ def test_a_command_still_prints_the_same_figures(release, command):
     today = json.loads(release(*command.split(), "--json").stdout)
     if today.get("cases_needed"):  # advice, which had less power than it promised
         today["cases_needed"] = PRINTED[command]["cases_needed"]
+    for was, now in zip(PRINTED[command].get("runs", ()), today.get("runs", ()), strict=True):
+        # Attempts inside another sweep were not looked for then.
+        now["other_attempts"] = [a for a in now["other_attempts"] if a in was["other_attempts"]]
     assert within(PRINTED[command], today) == PRINTED[command]
 
 
