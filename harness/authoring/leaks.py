@@ -20,7 +20,7 @@ from harness.authoring.exposure import (
     searchable,
     spread,
 )
-from harness.documents import as_text, brief
+from harness.documents import as_text, brief, suggest
 from harness.errors import BadInput, Finding
 from harness.grading.fields import graded_values
 from harness.suite.cases import Case
@@ -59,6 +59,11 @@ class _Sightings:
 def leaks(suite: Suite) -> Iterator[Finding]:
     if suite.settings.method == "perplexity":
         return
+    copied, shape = suite.config.cases.copied, Shape(suite.schema)
+    for name in copied if isinstance(copied, list) else ():
+        if shape.at(name) is None:
+            hint = suggest(name, list(shape.fields))
+            yield warning("suite.toml [cases]", f"copied names no field '{name}' ({hint})")
     columns = list(_answer_columns(suite))
     yield from columns or capped(_in_cases(suite), "cases that leak", "warning")
 

@@ -176,7 +176,7 @@ def test_only_the_fields_that_are_named_as_copied_are_excused(tmp_path):
     cases = [case | {"expected": {"city": case["expected"], "n": 1}} for case in QUIZ]
     cases[0]["input"] = "Paris is in which land?"
     schema = object_of(city="string", n="integer")
-    for copied, count in (("n", 1), ("city", 0)):
+    for copied, count in (("n", 1), ("city", 0), ("cty", 2)):
         toml = f'[cases]\ncopied = ["{copied}"]'
         assert len(said(tmp_path, "warning", cases, schema, toml=toml)) == count
 

@@ -105,3 +105,39 @@ def test_no_request_shows_the_expected_answer(tmp_path, monkeypatch):
 
 def columns_of(mapped):
     return {mapped} if isinstance(mapped, str) else set(mapped.values())
+
+
+NAMES = (*OTHERS, "A", "options", "messages", "__expected", "meta", "answers", "mc1_targets", "")
+KEYS = ("text", "label", "labels", "role", "content", "choices", "value", "aliases", "type", "a.b")
+SCALARS = (None, "", " ", "A", "B", "user", "assistant", "x; y", "#### 1", "[1]", "{", 0, 1, 0.5, True)
+
+
+def anything(draw, depth=0):
+    kind = draw.randrange(4 if depth < 3 else 2)
+    if kind == 2:
+        return [anything(draw, depth + 1) for _ in range(draw.randrange(4))]
+    if kind == 3:
+        return {key: anything(draw, depth + 1) for key in draw.sample(KEYS, draw.randrange(4))}
+    return draw.choice(SCALARS)
+
+
+def odd_table(draw):
+    usual = {name: anything(draw) for name in draw.sample(NAMES, draw.randrange(1, 5))}
+    rows = [
+        {name: anything(draw) if draw.random() < 0.3 else value for name, value in usual.items()}
+        | {"question": f"Q{n}"}
+        for n in range(draw.randrange(1, 5))
+    ]
+    flags = draw.sample(["--input", "--expected", "--choices"], draw.choice([0, 0, 1, 2]))
+    return rows, [word for flag in flags for word in (flag, draw.choice(list(usual)))]
+
+
+def test_any_table_gives_a_suite_or_a_message_and_nothing_else(harness):
+    for seed in range(SEEDS // 2):
+        draw = random.Random(seed)
+        rows, flags = odd_table(draw)
+        file = saved(f"{seed}.{draw.choice(['jsonl', 'csv', 'yaml'])}", rows)
+        status = harness("init", seed, "--from", file, *flags, status=None).exit_code
+        assert (status, Path(str(seed)).exists()) in ((0, True), (2, False)), seed
+        if not status:
+            assert harness("check", seed, status=None).exit_code in (0, 1), seed
