@@ -7,6 +7,7 @@ from typing import Any
 from harness.errors import BadInput
 from harness.generation import Request
 from harness.suite.load import FaultyRows, load_suite
+from harness.suite.model import Suite
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ def preview(folder: str | Path) -> Preview:
         if not (faulty.rest and faulty.rest.cases):
             raise
         suite = faulty.rest
+    return first_case(suite)
+
+
+def first_case(suite: Suite) -> Preview:
     errors = []
     for case in suite.cases:
         try:

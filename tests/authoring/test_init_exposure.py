@@ -109,7 +109,23 @@ def columns_of(mapped):
 
 NAMES = (*OTHERS, "A", "options", "messages", "__expected", "meta", "answers", "mc1_targets", "")
 KEYS = ("text", "label", "labels", "role", "content", "choices", "value", "aliases", "type", "a.b")
-SCALARS = (None, "", " ", "A", "B", "user", "assistant", "x; y", "#### 1", "[1]", "{", 0, 1, 0.5, True)
+SCALARS = (
+    None,
+    "",
+    " ",
+    "A",
+    "B",
+    "user",
+    "assistant",
+    "x; y",
+    "#### 1",
+    "[1]",
+    "{",
+    0,
+    1,
+    0.5,
+    True,
+)
 
 
 def anything(draw, depth=0):

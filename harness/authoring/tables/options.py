@@ -83,7 +83,7 @@ def options_in(table: Survey, name: str, *, named: bool = True) -> Options:
 
 def answered_by(table: Survey, options: Options, expected: str, told: str | None) -> Options | None:
     """`options` as `expected` names them, if it does. `told` is a spelling that the user gave."""
-    in_a_cell = not options.columns[1:] and isinstance(table.present(options.columns[0])[0], str)
+    in_a_cell = not options.columns[1:] and table.is_scalar(options.columns[0])
     separators = [None, "\n", "|", ";"] if in_a_cell else [None]
     readings = [
         _tried(table, replace(options, separator=separator, spelling=spelling), expected)

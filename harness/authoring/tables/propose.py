@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from harness.authoring.preview import first_case
 from harness.authoring.starter import object_schema, schema_json, suite_toml
 from harness.authoring.tables.expected import find_accepted, find_choices, find_expected
 from harness.authoring.tables.forms import Form, form_of
@@ -20,6 +21,7 @@ from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed, survey
 from harness.errors import BadInput
 from harness.suite.config import SuiteConfig
+from harness.suite.model import Suite
 from harness.suite.readers import read_cases
 from harness.suite.readers.cells import Retyped
 from harness.suite.readers.columns import PARTS, folded
@@ -127,7 +129,7 @@ def _left_out(table: Survey, roles: Roles, said: list[str]) -> list[str]:
 
 
 def _tried(path: Path, toml: str, form: Form) -> list[str]:
-    """Reads the table as the suite will, and says what came of it."""
+    """Reads the table as the suite will, and says what came of it. Some case must be sendable."""
     config = SuiteConfig.parse(tomllib.loads(toml), f"The suite for {path}")
     schema = object_schema(form.fields) if form.fields else None
     cases, faults = Rows(config, schema).sorted_out(read_cases(path, config, schema))
@@ -135,6 +137,7 @@ def _tried(path: Path, toml: str, form: Form) -> list[str]:
         raise BadInput.over(
             faults, f"No row of {path} is a case", "Mend it, or name other columns."
         )
+    first_case(Suite(config, form.instructions or "", schema, cases))
     said = [f"There are {len(cases):,} cases, and the first is at {cases.places[0]}."]
     if len(cases) == 1:
         said = [f"There is one case, at {cases.places[0]}."]

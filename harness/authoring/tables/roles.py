@@ -60,7 +60,7 @@ class Roles:
     def has_assertions(self) -> bool:
         """The expected answers are promptfoo's."""
         [name, *others] = self.expected
-        return not others and is_called("assertion", name)
+        return not (others or self.options) and is_called("assertion", name)
 
     @property
     def is_conversation(self) -> bool:
