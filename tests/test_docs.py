@@ -78,6 +78,17 @@ def test_an_output_that_the_command_does_not_print_is_caught(shown, passes, read
             reader(opening(page))
 
 
+def test_an_example_may_run_a_benchmark_and_changes_only_its_copies(reader):
+    run = next(ROOT.glob("results/field-normalization/*135M*")).relative_to(ROOT).as_posix()
+    page = Path("page.md")
+    commands = f"harness verify {run}\npython -m benchmarks.results\n"
+    page.write_text(f"```sh\n{commands}```\n```text\nresults/README.md\n```\n")
+    stored = (ROOT / "results/README.md").read_bytes()
+    reader(opening(page))
+    assert Path("results/README.md").read_bytes() != stored
+    assert (ROOT / "results/README.md").read_bytes() == stored
+
+
 def test_the_manual_has_at_most_twenty_pages_and_the_readme_lists_each():
     listed = set(re.findall(r"^\| \[.*?\]\(docs/(\w+\.md)\)", prose(README), re.MULTILINE))
     assert listed == {page.name for page in MANUAL}

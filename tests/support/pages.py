@@ -3,12 +3,13 @@
 | block | is |
 |---|---|
 | any with `title="FILE"` | written to that file |
-| `sh` | run, one `harness` command a line. A failure is announced by `# exit status N` after it |
+| `sh` | run: each line is `harness ...` or `python -m benchmarks...`, and any `# exit status N` |
 | `python` | run |
 | `text` | lines that the last command or program printed. `...` stands for any text in a line |
 | any other, such as `console` | not run |
 """
 
+import importlib
 import io
 import re
 import shlex
@@ -17,11 +18,13 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
+from click.testing import CliRunner
+
 from tests.support.commands import invoke
 
 ROOT = Path(__file__).parents[2]
 FENCE = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-STORED = ("results", "manifests", "fixtures")
+STORED = ("results", "manifests", "fixtures", "benchmarks")
 
 
 class Block(NamedTuple):
@@ -71,10 +74,16 @@ def follow(example, locate=lambda arguments: arguments):
 
 def _run(line, locate):
     program, *words = shlex.split(line, comments=True)
-    assert program == "harness", f"Only harness is run; put this in a console block: {line}"
-    status = re.search(r"#.*exit status (\d)", line)
-    arguments = [argument for word in words for argument in _expand(word)]
-    return invoke(*locate(arguments), status=int(status[1]) if status else 0).output
+    announced = re.search(r"#.*exit status (\d)", line)
+    status = int(announced[1]) if announced else 0
+    arguments = locate([argument for word in words for argument in _expand(word)])
+    if program == "harness":
+        return invoke(*arguments, status=status).output
+    assert line.startswith("python -m benchmarks."), f"This belongs in a console block: {line}"
+    benchmark = importlib.import_module(arguments[1]).main
+    result = CliRunner().invoke(benchmark, arguments[2:], catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
 
 
 def _expand(word):
