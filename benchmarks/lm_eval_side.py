@@ -15,6 +15,7 @@ from lm_eval.api.model import LM
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.huggingface import HFLM
 from lm_eval.tasks._yaml_loader import load_yaml
+from transformers import PreTrainedTokenizerFast
 
 _FILES = {
     "arc-easy": "arc/arc_easy",
@@ -55,9 +56,16 @@ def task_of(suite, subject, cases, shots):
     return ConfigurableTask(config=config | {"custom_dataset": lambda **_: tables})
 
 
+def model_of(pretrained, **options):
+    # AutoTokenizer of transformers 5.27 drops the step of SmolLM2's tokenizer.json that splits off
+    # digits, and so reads " ¾" unlike the model was trained to.
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(pretrained)
+    return HFLM(pretrained, tokenizer=tokenizer, device="cpu", **options)
+
+
 def main(job):
     torch.set_num_threads(job["threads"])
-    model = HFLM(**job["model"], device="cpu") if job["model"] else Replies(job["replies"])
+    model = model_of(**job["model"]) if job["model"] else Replies(job["replies"])
     started = time.perf_counter()
     tasks = [
         task_of(

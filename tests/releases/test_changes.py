@@ -94,6 +94,9 @@ def test_the_samples_pass_all_their_tests_after(change, tmp_path):
         assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
 
 
-@pytest.mark.parametrize("folder", bundled_suites().values(), ids=lambda folder: folder.name)
+WITH_RULES = [folder for folder in bundled_suites().values() if (folder / "rules.py").exists()]
+
+
+@pytest.mark.parametrize("folder", WITH_RULES, ids=lambda folder: folder.name)
 def test_todays_bundled_rules_are_listed_so_that_later_releases_trust_them(folder):
     assert digest_text(read_text(folder / "rules.py")) in RELEASED_RULES
