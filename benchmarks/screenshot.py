@@ -13,15 +13,15 @@ from playwright.sync_api import sync_playwright
 from harness.api import publish
 from harness.verify.contents import find_contents
 
-WIDTH = 1200
+WIDTH, MARGIN = 1200, 14
 
 
 @click.command()
 @click.argument("results", type=click.Path(exists=True, path_type=Path), default="results")
 @click.option("--suite", default="payment-verification", help="The tab to show.")
-@click.option("--rows", default=8, help="How many rows of the case grid to show.")
+@click.option("--through", default="failures", help="The id of the last section to show.")
 @click.option("-o", "--out", type=click.Path(path_type=Path), default="docs/explorer.png")
-def main(results: Path, suite: str, rows: int, out: Path) -> None:
+def main(results: Path, suite: str, through: str, out: Path) -> None:
     """Publish the runs in RESULTS, without its sweeps, and photograph the top of the page."""
     chromium = shutil.which("chromium")
     if chromium is None:
@@ -36,11 +36,11 @@ def main(results: Path, suite: str, rows: int, out: Path) -> None:
             viewport={"width": WIDTH, "height": 4000}, device_scale_factor=1.5, offline=True
         )
         page.goto((bundle / "index.html").as_uri())
-        page.get_by_role("navigation").get_by_text(suite).first.click()
+        page.locator("#suites").get_by_text(suite).first.click()
         page.get_by_role("heading", name=suite).wait_for()
         page.mouse.move(0, 0)
-        last = page.locator(".grid tbody tr").all()[:rows][-1].bounding_box()
-        height = last["y"] + last["height"]
+        last = page.locator(f"#{through}").bounding_box()
+        height = last["y"] + last["height"] + MARGIN
         page.screenshot(path=out, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
     click.echo(f"Wrote {out}")
 

@@ -182,7 +182,9 @@ def _places(sweeps: list[Path], runs: list[Run]) -> dict[Path, str]:
         place(folder, "sweeps", sweep.read_sweep(folder).suite)
     seen = set()
     # Of two copies of a run, the one in a sweep is kept, or else the one that finished.
-    ranked = sorted(runs, key=lambda r: (r.folder.parent not in sweeps, r.rate is None))
+    ranked = sorted(
+        runs, key=lambda r: (r.folder.parent not in sweeps, r.info.status != "complete")
+    )
     for run in ranked:
         folder = run.folder
         if folder.parent in sweeps:

@@ -16,7 +16,7 @@ from harness.publish.evidence import Evidence
 
 FILE = "index.html"
 
-_STYLES = ("base.css", "overview.css", "grid.css", "detail.css")
+_STYLES = ("base.css", "frame.css", "overview.css", "grid.css", "detail.css")
 _IMPORT = re.compile(r'^import {[^}]*} from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
 _EVIDENCE = re.compile(r'id="evidence">(.*?)</script>', re.DOTALL)

@@ -65,7 +65,7 @@ def pairs_and_markup():
 def scripts():
     """`towns`: right-to-left text, a Japanese pair, and answers that look like the right one."""
     japanese = "東京の倉庫には今朝{}個の荷物が届き、午後に大阪へ向けて出荷される予定です。"
-    inputs = {"arabic": ARABIC, "hebrew": HEBREW, "object": {"note": ARABIC, "n": 1}}
+    inputs = {"arabic": ARABIC, "hebrew": f"[1] {HEBREW}", "object": {"note": ARABIC, "n": 1}}
     cases = [{"id": id, "input": text, "expected": {"town": HEBREW}} for id, text in inputs.items()]
     answers = {id: json.dumps({"town": ARABIC}, ensure_ascii=False) for id in inputs}
     for count in (50, 75):

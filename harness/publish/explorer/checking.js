@@ -12,7 +12,8 @@ export function checking(group) {
   const published = group.runs[0].folder !== null;
   const replays = answeredRuns(group).map(replayStep);
   const lead =
-    "Hashes show that the files are consistent. Only a replay shows that a model wrote the text, and only a signature shows who published it.";
+    "Hashes show that the files are consistent. Only a replay shows that a model wrote the " +
+    "text, and only a signature shows who published it.";
   return section(
     "checking",
     "Check it yourself",
@@ -25,9 +26,9 @@ export function checking(group) {
           "harness verify RUN",
         ),
     group.parts.rules &&
-      h(
-        "p.lead",
-        "If harness does not know this suite's rules.py, read that file and add --trust-code.",
+      step(
+        "The suite's own code",
+        "If harness does not know this suite's rules.py, read it and add --trust-code.",
       ),
     replays.length > 0 && [h("h3", "Replay the answers"), h("ul.replays", replays)],
   );
@@ -105,7 +106,8 @@ function replayOf({ info, arithmetic }) {
   if (arithmetic) {
     return [
       "replays on a like machine",
-      "It used llama.cpp's own arithmetic. Elsewhere, a replay can show only that each token is within rounding.",
+      "It used llama.cpp's own arithmetic. Elsewhere, a replay can show only " +
+        "that each token is within rounding.",
       ` --allow-rounding${weights}`,
     ];
   }

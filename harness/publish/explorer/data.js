@@ -23,7 +23,10 @@ for (const [at, group] of groups.entries()) {
 /** @template T @param {T[]} values */
 export const unique = (values) => [...new Set(values)];
 
-/** A name such as "constructor" is found only if it is there. @type {<T>(table: Record<string, T> | undefined, key: string) => T | undefined} */
+/**
+ * A name such as "constructor" is found only if it is there.
+ * @type {<T>(table: Record<string, T> | undefined, key: string) => T | undefined}
+ */
 export const own = (table, key) => (table && Object.hasOwn(table, key) ? table[key] : undefined);
 
 /** @param {string} id */
@@ -32,7 +35,10 @@ export const runWithId = (id) => groups.flatMap((group) => group.runs).find((run
 /** @param {Group} group */
 export const scoredRuns = (group) => group.runs.filter((run) => run.summary.score);
 
-/** Those too that a sweep stopped, which have answers and no score. @param {Group} group */
+/**
+ * Those too that a sweep stopped, which have answers and no score.
+ * @param {Group} group
+ */
 export const answeredRuns = (group) => group.runs.filter((run) => run.answers.length);
 
 /** @param {Group} group */
@@ -44,14 +50,20 @@ export const passes = (answers) => answers.filter(({ outcome }) => outcome === "
 /** @type {Map<Group, Group[]>} */
 const siblings = new Map();
 
-/** The suite's other manifests that ask the same cases in another way. @param {Group} group */
+/**
+ * The suite's other manifests that ask the same cases in another way.
+ * @param {Group} group
+ */
 export function siblingsOf(group) {
   const found = siblings.get(group) ?? groups.filter((other) => sameCases(group, other));
   siblings.set(group, found);
   return found;
 }
 
-/** The runs that can be set beside each other, case by case. @param {Group} group */
+/**
+ * The runs that can be set beside each other, case by case.
+ * @param {Group} group
+ */
 export const comparableRuns = (group) => [group, ...siblingsOf(group)].flatMap(answeredRuns);
 
 /** @param {Group} group @param {Group} other */

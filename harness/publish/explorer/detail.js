@@ -17,7 +17,10 @@ const dialog = /** @type {HTMLDialogElement} */ (byId("detail"));
 /** @type {Case | undefined} */
 let shown;
 
-/** The header is never replaced, so the focus stays on the button that was pressed. @param {View} view */
+/**
+ * The header is never replaced, so the focus stays on the button that was pressed.
+ * @param {View} view
+ */
 export function drawDetail(view) {
   const { group, state, open } = view;
   if (!open) return closeDetail();
@@ -116,7 +119,10 @@ function question(group, c) {
 
 /** @param {Group} group @param {Case} c */
 function expected(group, c) {
-  /** With likelihood, an answer is the position of a choice. @param {string} answer */
+  /**
+   * With likelihood, an answer is the position of a choice.
+   * @param {string} answer
+   */
   const worded = (answer) => (group.settings.method && c.choices?.[Number(answer)]) || answer;
   return [
     block(worded(c.expected), [], "pre.expected"),

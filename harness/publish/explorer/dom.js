@@ -42,7 +42,10 @@ const overflow = new ResizeObserver((entries) => {
   }
 });
 
-/** Call it again when the content changes. @param {HTMLElement} element */
+/**
+ * Call it again when the content changes.
+ * @param {HTMLElement} element
+ */
 export function scrolling(element) {
   overflow.unobserve(element);
   overflow.observe(element);

@@ -37,7 +37,10 @@ const LABELS = {
 /** @param {string} label */
 export const meaning = (label) => own(LABELS, label) ?? "Given by this suite's own rules.py.";
 
-/** Those that occur. @param {Run[]} runs */
+/**
+ * Those that occur.
+ * @param {Run[]} runs
+ */
 export function labelsOf(runs) {
   const counts = runs.flatMap((run) => Object.entries(run.summary.labels));
   return unique(counts.filter(([, count]) => count).map(([label]) => label));

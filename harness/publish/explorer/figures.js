@@ -10,13 +10,19 @@ export function fixed(value, digits) {
   return (tie ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(digits);
 }
 
-/** 0% and 100% are kept for none and all. @param {number} share */
+/**
+ * 0% and 100% are kept for none and all.
+ * @param {number} share
+ */
 export function percent(share) {
   if (share === 0 || share === 1) return `${100 * share}%`;
   return `${fixed(Math.min(Math.max(100 * share, 0.1), 99.9), 1)}%`;
 }
 
-/** A difference of rates in percentage points, with its sign. @param {number} change */
+/**
+ * A difference of rates in percentage points, with its sign.
+ * @param {number} change
+ */
 export function points(change) {
   const digits = change && Math.abs(change) < 0.001 ? 2 : 1;
   return (change > 0 ? "+" : "") + fixed(100 * change, digits).replace(/\.0$/, "");
@@ -29,7 +35,10 @@ export function number(value) {
   return Number(fixed(value, size < 10 ? 3 : 1)).toLocaleString("en");
 }
 
-/** Five digits, since two quantizations' perplexities may differ only in the last. @param {number} value */
+/**
+ * Five digits, since two quantizations' perplexities may differ only in the last.
+ * @param {number} value
+ */
 export function precise(value) {
   if (!(value >= 1 && value < 1e9)) return value.toPrecision(5);
   const digits = 4 - Math.floor(Math.log10(value));

@@ -90,7 +90,10 @@ export function filters(group) {
   return { element: form, draw };
 }
 
-/** A case can have several answers, so both are counted where they could be confused. @param {View} view */
+/**
+ * A case can have several answers, so both are counted where they could be confused.
+ * @param {View} view
+ */
 export function status({ group, state, cases, columns, picked }) {
   let text = `${number(cases.length)} of ${counted(group.cases.length, "case")}`;
   if (state.outcome || state.cell) {
@@ -100,7 +103,8 @@ export function status({ group, state, cases, columns, picked }) {
   }
   if (state.cell && cases.length) {
     const [field, expected, answered] = JSON.parse(state.cell);
-    text += `, where ${field} should be “${expected}” and is ${answered === null ? "no label" : `“${answered}”`}`;
+    const given = answered === null ? "no label" : `“${answered}”`;
+    text += `, where ${field} should be “${expected}” and is ${given}`;
   }
   if (state.look) text += `, where ${own(LOOKS, state.look)?.toLowerCase() ?? state.look}`;
   if (state.disagree && picked.length === 1) text += ", where this run differs from most others";

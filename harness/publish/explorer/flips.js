@@ -14,7 +14,10 @@ export const FLIPS = [
   ["wrong_to_other_wrong", "Wrong to other wrong"],
 ];
 
-/** Counted over all cases, whatever the other filters are. @param {View} view */
+/**
+ * Counted over all cases, whatever the other filters are.
+ * @param {View} view
+ */
 export function flips({ group, picked, state }) {
   if (picked.length < 2 || isPerplexity(group)) return undefined;
   const found = Map.groupBy(group.cases, (c) => flipOf(picked, c));

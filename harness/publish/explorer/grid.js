@@ -12,7 +12,10 @@ import { snippet } from "./texts.js";
 
 const PAGE = 100;
 
-/** The page that has the case at `position`, as the address names it. @param {number} position */
+/**
+ * The page that has the case at `position`, as the address names it.
+ * @param {number} position
+ */
 export const pageOf = (position) =>
   position < PAGE ? "" : String(1 + Math.floor(position / PAGE));
 
@@ -89,7 +92,10 @@ function row(c, following, runs, state) {
   );
 }
 
-/** A run's answers to one case, in the room of a cell. @param {Answer[]} answers */
+/**
+ * A run's answers to one case, in the room of a cell.
+ * @param {Answer[]} answers
+ */
 export function verdicts(answers) {
   const { logprob, tokens } = answers[0]?.measures ?? {};
   if (answers[0]?.outcome === "measured") return number(Math.exp(Math.min(-logprob / tokens, 690)));

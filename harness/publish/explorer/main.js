@@ -77,7 +77,10 @@ function reveal() {
   if (!open) title?.focus({ preventScroll: true });
 }
 
-/** A link within the page is one step. One that is drawn again keeps the focus. @param {MouseEvent} event */
+/**
+ * A link within the page is one step. One that is drawn again keeps the focus.
+ * @param {MouseEvent} event
+ */
 function follow(event) {
   const link = event.target instanceof Element && event.target.closest('a[href^="#"]');
   const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;

@@ -59,7 +59,8 @@ function tables(run, field, classes) {
     const times = count(expected, answered);
     const cell = JSON.stringify([field, expected, answered]);
     const href = casesAddress(run.group, { run: run.id, cell, matrix: run.id, field });
-    const title = `${counted(times, "answer")}: expected ${expected}, answered ${answered ?? NO_LABEL}`;
+    const mistake = `expected ${expected}, answered ${answered ?? NO_LABEL}`;
+    const title = `${counted(times, "answer")}: ${mistake}`;
     const style = `--share:${(100 * times) / classes.labels[expected].expected}%`;
     const kind = expected === answered ? "correct" : "wrong";
     return times > 0 && h(`a.${kind}`, { href, style, title, "aria-label": title }, number(times));

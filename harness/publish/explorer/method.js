@@ -6,7 +6,10 @@ import { counted, moment } from "./figures.js";
 import { facts, folded, section } from "./parts.js";
 import { block } from "./texts.js";
 
-/** A link to a file of the bundle. @param {string} path */
+/**
+ * A link to a file of the bundle.
+ * @param {string} path
+ */
 export function file(path) {
   const names = path.split("/");
   return h("a", { href: `./${names.map(encodeURIComponent).join("/")}` }, names.at(-1));

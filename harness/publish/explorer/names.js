@@ -5,7 +5,10 @@ import { h } from "./dom.js";
 import { counted } from "./figures.js";
 import { breakable, flag } from "./parts.js";
 
-/** What sets a manifest apart from the others of its suite. @param {Group} group */
+/**
+ * What sets a manifest apart from the others of its suite.
+ * @param {Group} group
+ */
 export function distinction(group) {
   const twins = groups.filter(({ suite }) => suite === group.suite);
   const part = group.subset && `subset of ${counted(group.cases.length, "case")}`;
@@ -19,7 +22,10 @@ export function distinction(group) {
   return [variant, ...words, part || size, digest].filter(Boolean).join(", ");
 }
 
-/** Settings and params by their values; texts by a number for each wording. @param {Group} group @param {Group[]} twins */
+/**
+ * Settings and params by their values; texts by a number for each wording.
+ * @param {Group} group @param {Group[]} twins
+ */
 function differences(group, twins) {
   /** @param {(twin: Group) => Record<string, unknown>} of @param {boolean} numbered */
   const told = (of, numbered) =>
@@ -36,7 +42,10 @@ function differences(group, twins) {
   return [...params, ...told((twin) => twin.settings, false), ...texts];
 }
 
-/** Without its hub and owner, unless two runs would then look alike. @param {Run} run */
+/**
+ * Without its hub and owner, unless two runs would then look alike.
+ * @param {Run} run
+ */
 export function shortName(run) {
   /** @param {Run} other */
   const short = (other) => other.name.replace(/^hf:[^/]+\//, "");
@@ -44,13 +53,19 @@ export function shortName(run) {
   return twin ? run.name : short(run);
 }
 
-/** Among runs of several manifests, each also says which is its own. @param {Run} run @param {Run[]} among */
+/**
+ * Among runs of several manifests, each also says which is its own.
+ * @param {Run} run @param {Run[]} among
+ */
 export function nameAmong(run, among) {
   const mixed = among.some((other) => other.group !== run.group);
   return shortName(run) + (mixed ? ` (${distinction(run.group)})` : "");
 }
 
-/** For a column or a bar, which has no room for whole caveats. @param {Run} run @param {Run[]} among */
+/**
+ * For a column or a bar, which has no room for whole caveats.
+ * @param {Run} run @param {Run[]} among
+ */
 export function runLabel(run, among = []) {
   const notes = [
     run.info.origin === "elsewhere" && "elsewhere",

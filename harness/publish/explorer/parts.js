@@ -36,7 +36,10 @@ export function section(id, title, lead, ...content) {
   return h("section.card", attributes, heading, lead && h("p.lead", lead), content);
 }
 
-/** A table that is wider than its box says so. @param {HTMLElement} content */
+/**
+ * A table that is wider than its box says so.
+ * @param {HTMLElement} content
+ */
 export function scroller(content) {
   const hint = h("p.sideways", { "aria-hidden": true }, "Scroll sideways for more →");
   return h("div.scroller", hint, scrolling(h("div.scroll", content)));
@@ -52,14 +55,20 @@ export function table(headings, rows, selector = "table.figures") {
   return scroller(h(selector, h("thead", h("tr", head)), h("tbody", body)));
 }
 
-/** A table without the columns in which no row has anything. @param {Child[]} headings @param {Child[][]} rows */
+/**
+ * A table without the columns in which no row has anything.
+ * @param {Child[]} headings @param {Child[][]} rows
+ */
 export function sparseTable(headings, rows) {
   /** @param {Child[]} cells */
   const kept = (cells) => cells.filter((_, at) => rows.some((row) => row[at] || row[at] === 0));
   return table(kept(headings), rows.map(kept));
 }
 
-/** Without the terms that have no value. @param {[Child, Child][]} pairs */
+/**
+ * Without the terms that have no value.
+ * @param {[Child, Child][]} pairs
+ */
 export function facts(pairs) {
   const known = pairs.filter(([, value]) => value || value === 0);
   const entries = known.map(([term, value]) => [h("dt", term), h("dd", value)]);
@@ -72,7 +81,10 @@ export const folded = (title, ...content) => h("details", h("summary", title), c
 /** @param {Child} text */
 export const flag = (text) => h("span.flag", text);
 
-/** A cell that is filled in proportion. @param {number} share @param {Child} text */
+/**
+ * A cell that is filled in proportion.
+ * @param {number} share @param {Child} text
+ */
 export const meter = (share, text) => h("span.meter", { style: `--share:${100 * share}%` }, text);
 
 /** @param {string} value @param {string} text */
@@ -83,7 +95,10 @@ export function choice(name, title, ...options) {
   return /** @type {HTMLSelectElement} */ (h("select", { name, "aria-label": title }, options));
 }
 
-/** A long name may wrap after each `mark`. @param {string} name @param {string} mark */
+/**
+ * A long name may wrap after each `mark`.
+ * @param {string} name @param {string} mark
+ */
 export function breakable(name, mark) {
   return name.split(mark).map((piece, at) => (at ? [mark, h("wbr"), piece] : piece));
 }

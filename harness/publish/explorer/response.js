@@ -6,7 +6,10 @@ import { counted, fixed, number, percent } from "./figures.js";
 import { flag, folded, meter, outcomeMark, table } from "./parts.js";
 import { block, contrasted, directed } from "./texts.js";
 
-/** Repeats that say the same are shown once. @param {Run} run @param {number} index of the case */
+/**
+ * Repeats that say the same are shown once.
+ * @param {Run} run @param {number} index of the case
+ */
 export function responses(run, index) {
   const answers = run.answers[index];
   if (!answers.length) return h("p.lead", "The run was stopped before this case.");

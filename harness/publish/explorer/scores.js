@@ -23,7 +23,8 @@ export function scores(group) {
   const title = isPerplexity(group) ? "Perplexity" : "Scores";
   const lead = [
     isPerplexity(group)
-      ? "Lower is better. Under each figure is its 95% interval. Per token, it compares only models with the same tokenizer."
+      ? "Lower is better. Under each figure is its 95% interval. " +
+        "Per token, it compares only models with the same tokenizer."
       : "Share of correct answers, with its 95% interval.",
     repeats > 1 && ` Each case is answered ${repeats} times, and each answer counts.`,
     ranked && " These cases cannot tell runs of the same rank apart.",
@@ -99,7 +100,8 @@ function absentRow(run) {
   const [title, why] = {
     stopped: [
       "Stopped early",
-      `a sweep ended it after ${part}, when its verdict was certain. Those cases give no score for the whole suite.`,
+      `a sweep ended it after ${part}, when its verdict was certain. ` +
+        "Those cases give no score for the whole suite.",
     ],
     complete: ["No figure", "a text has no log-probability."],
     unavailable: ["Unavailable", "the model never started."],

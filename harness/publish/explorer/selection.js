@@ -3,7 +3,10 @@
 import { answeredRuns, comparableRuns, groups, own, passes, unique } from "./data.js";
 import { EMPTY } from "./state.js";
 
-/** What the page does not have is dropped, so that no later step carries it along. @param {State} asked @returns {View} */
+/**
+ * What the page does not have is dropped, so that no later step carries it along.
+ * @param {State} asked @returns {View}
+ */
 export function select(asked) {
   const named = groups.find(({ id }) => id === asked.suite);
   const group = named ?? groups[0];
@@ -20,7 +23,10 @@ export function select(asked) {
   return { state, stale, group, picked, columns, open, cases: matching(group, state, columns) };
 }
 
-/** Whether an answer is one of those that the filters ask for. @param {State} state */
+/**
+ * Whether an answer is one of those that the filters ask for.
+ * @param {State} state
+ */
 export function answerFilter({ outcome, cell }) {
   return (/** @type {Answer} */ answer) =>
     (!outcome ||
@@ -30,7 +36,10 @@ export function answerFilter({ outcome, cell }) {
     (!cell || (answer.classes ?? []).some((found) => JSON.stringify(found) === cell));
 }
 
-/** As `harness compare` counts it. @param {Run[]} runs @param {Case} c @returns {Flip | undefined} */
+/**
+ * As `harness compare` counts it.
+ * @param {Run[]} runs @param {Case} c @returns {Flip | undefined}
+ */
 export function flipOf(runs, c) {
   const [before, after] = runs.map((run) => run.answers[c.index]);
   if (!before.length || !after.length) return undefined;
@@ -62,7 +71,10 @@ function matching(group, state, columns) {
   );
 }
 
-/** Empty where a stopped run was not asked. @param {Run} run @param {Case} c */
+/**
+ * Empty where a stopped run was not asked.
+ * @param {Run} run @param {Case} c
+ */
 function said(run, c) {
   return String(run.answers[c.index].map(({ outcome, same }) => outcome + same).sort());
 }
@@ -72,7 +84,10 @@ function disagree(runs, c) {
   return unique(runs.map((run) => said(run, c)).filter(Boolean)).length > 1;
 }
 
-/** Whether it differs from most of the other runs. @param {Run} run @param {Run[]} all @param {Case} c */
+/**
+ * Whether it differs from most of the other runs.
+ * @param {Run} run @param {Run[]} all @param {Case} c
+ */
 function standsOut(run, all, c) {
   const others = all.filter((other) => other !== run && said(other, c));
   return 2 * others.filter((other) => disagree([run, other], c)).length > others.length;

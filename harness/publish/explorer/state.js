@@ -30,7 +30,10 @@ export function address(state) {
   return `#${new URLSearchParams(pairs)}`;
 }
 
-/** The address of some cases of a manifest. @param {Group} group @param {Partial<State>} filters */
+/**
+ * The address of some cases of a manifest.
+ * @param {Group} group @param {Partial<State>} filters
+ */
 export const casesAddress = (group, filters) =>
   address({ suite: group.id, at: "cases", ...filters });
 

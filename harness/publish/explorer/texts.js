@@ -3,15 +3,21 @@
 import { h, scrolling } from "./dom.js";
 
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
-const JSON_START = /^\s*(?:```\w*\s*)?[{["]/;
+const QUOTED = /"([^"\\]*(?:\\.[^"\\]*)*)"?/gs;
 const SNIPPET = { before: 48, length: 240 };
 
-/** A box of text. @param {string} text @param {Span[]} marks */
+/**
+ * A box of text.
+ * @param {string} text @param {Span[]} marks
+ */
 export function block(text, marks = [], selector = "pre") {
   return scrolling(h(selector, directed(text, marks)));
 }
 
-/** One line: the start of the input or, in a pair, where it differs from the other half. @param {Case} c */
+/**
+ * One line: the start of the input or, in a pair, where it differs from the other half.
+ * @param {Case} c
+ */
 export function snippet({ input, marks }) {
   const changed = marks[0]?.[0] ?? 0;
   const near = Math.max(0, changed - SNIPPET.before);
@@ -24,7 +30,7 @@ export function snippet({ input, marks }) {
     marks.slice(0, 1),
     start - Number(!text.slice(start).isWellFormed()),
   );
-  return h("div", { dir: JSON_START.test(text) ? "ltr" : "auto" }, start > 0 && "…", parts);
+  return h("div", { dir: "auto" }, start > 0 && "…", parts);
 }
 
 /**
@@ -57,9 +63,10 @@ export function contrasted(one, other) {
  */
 export function directed(text, marks = [], from = 0) {
   if (!RIGHT_TO_LEFT.test(text)) return marked(text, marks, from, text.length);
-  if (!JSON_START.test(text)) return h("span.joined", marked(text, marks, from, text.length));
+  const prose = RIGHT_TO_LEFT.test(text.replace(QUOTED, ""));
+  if (prose) return h("span.joined", marked(text, marks, from, text.length));
   let done = from;
-  const parts = [...text.matchAll(/"((?:[^"\\]|\\.)*)"?/gs)].map((found) => {
+  const parts = [...text.matchAll(QUOTED)].map((found) => {
     const start = Math.max(done, found.index + 1);
     const end = Math.max(done, found.index + 1 + found[1].length);
     const before = marked(text, marks, done, start);
@@ -89,7 +96,10 @@ function commonLength(one, other) {
   return unequal < 0 ? one.length : unequal;
 }
 
-/** What is left of a text to the eye. @param {string} text */
+/**
+ * What is left of a text to the eye.
+ * @param {string} text
+ */
 function skeleton(text) {
   return text
     .normalize("NFKC")
@@ -97,7 +107,10 @@ function skeleton(text) {
     .replace(/\p{Dash}/gu, "-");
 }
 
-/** A Latin letter or two against Greek or Cyrillic ones, many of which have the same shape. @param {string[][]} middles */
+/**
+ * A Latin letter or two against Greek or Cyrillic ones, many of which have the same shape.
+ * @param {string[][]} middles
+ */
 function mixesScripts(middles) {
   const texts = middles.map((middle) => middle.join(""));
   const scripts = [/^[a-z]{1,2}$/i, /^[\p{sc=Greek}\p{sc=Cyrillic}]{1,2}$/u];
