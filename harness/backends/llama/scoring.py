@@ -70,9 +70,7 @@ class Scoring:
         self._branch += 1
         if not self.done:
             self.tokens = list(self._branches[self._branch][: self._depths[self._branch]])
-            self.limit -= (
-                len(path) + 1 - len(self.tokens)
-            )  # so that it counts the rows to come
+            self.limit -= len(path) + 1 - len(self.tokens)  # so that it counts the rows to come
 
     def guesses(self) -> Iterator[tuple[int, float]]:
         return ((token, 1.0) for token in self._branches[self._branch][len(self.tokens) :])
