@@ -1,13 +1,10 @@
 """The Backend contract on llama.cpp, in this process."""
 
-import itertools
-import json
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Generic, TypeVar
+from typing import TypeVar
 
 import llama_cpp
 import psutil
@@ -25,6 +22,7 @@ from harness.backends.llama.sampling import NumpySampling
 from harness.backends.llama.scheduler import distinct_tokens, most_at_once, reading_order
 from harness.backends.llama.scoring import score
 from harness.backends.llama.shapes import Logits
+from harness.backends.llama.tasks import Task, Tasks
 from harness.backends.schemas import portable
 from harness.digest import digest_text
 from harness.errors import BadInput
@@ -39,30 +37,6 @@ from harness.generation import (
 from harness.weights import Weights
 
 T = TypeVar("T")
-P = TypeVar("P", bound=Prompt | Passages, covariant=True)
-
-_WINDOW_REQUESTS = 512
-_WINDOW_TOKENS = 500_000
-
-
-@dataclass(frozen=True)
-class _Task(Generic[P]):
-    request: Request
-    prompt: P
-    positions: list[int]  # of every request that is equal to this one
-
-    @property
-    def tokens(self) -> int:
-        if isinstance(self.prompt, Passages):
-            return self.prompt.size + sum(len(part.scored) for part in self.prompt.parts)
-        return len(self.prompt.tokens)
-
-    @property
-    def length(self) -> int:
-        """The cache that it needs."""
-        if isinstance(self.prompt, Passages):
-            return self.prompt.cells
-        return len(self.prompt.tokens) + self.request.max_tokens
 
 
 class LlamaBackend:
@@ -83,6 +57,7 @@ class LlamaBackend:
         except BadInput:
             self.close()
             raise
+        self._tasks = Tasks(self._template, weights.name, self.context_limit)
 
     @property
     def identity(self) -> Identity:
@@ -122,7 +97,7 @@ class LlamaBackend:
         self.peak_bytes = 0
         unenforced: set[str] = set()
         for request in samples:
-            longest = max(self._longest, self._any_task(request).length)
+            longest = max(self._longest, self._tasks.of(request).cells)
             self._engine.scheduler(longest, request.context)
             if request.answer_schema is not None:
                 self._matcher(request)
@@ -138,22 +113,22 @@ class LlamaBackend:
         )
 
     def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
-        return self._exclusively(self._generate(enumerate(requests)))
+        return self._exclusively(self._generate(requests))
 
     def distributions(self, request: Request, tokens: Sequence[int]) -> Iterator[Logits]:
         """Log-probabilities over the vocabulary, before the grammar, at each of `tokens`."""
         if not all(0 <= token < self._vocabulary.vocabulary_size for token in tokens):
             raise BadInput(f"These tokens are not in the vocabulary of {self._weights.name}.")
         cap = max(len(tokens), request.max_tokens)
-        task = self._task(request.model_copy(update={"max_tokens": cap}))
-        scheduler = self._engine.scheduler(max(self._longest, task.length), request.context)
+        task = self._tasks.to_write(request.model_copy(update={"max_tokens": cap}))
+        scheduler = self._engine.scheduler(max(self._longest, task.cells), request.context)
         rows = scheduler.follow(task.prompt.tokens, tokens)
         return self._exclusively(map(self._engine.sampling.log_probabilities, rows))
 
     def scored_distributions(self, request: Request, most: int) -> Iterator[Logits]:
         """The same at the first `most` tokens that a likelihood or perplexity request scores."""
-        task = self._scoring_task(request)
-        scheduler = self._engine.scheduler(max(self._longest, task.length), request.context)
+        task = self._tasks.to_score(request)
+        scheduler = self._engine.scheduler(max(self._longest, task.cells), request.context)
 
         def rows(left: int) -> Iterator[Logits]:
             for _, context, tokens in task.prompt.parts:
@@ -174,7 +149,7 @@ class LlamaBackend:
         by_text = served and not all(stored.tokens for _, stored in answers)
         spellings = spellings_of(self._vocabulary) if by_text else None
         sampling = self._engine.sampling if writer.arithmetic == "portable" else NumpySampling()
-        tasks = [self._task(request) for request, _ in answers]
+        tasks = [self._tasks.to_write(request) for request, _ in answers]
         jobs: dict[int, Answer] = {}
 
         def begin(index: int) -> Answer:
@@ -185,8 +160,8 @@ class LlamaBackend:
 
         prompts = [task.prompt.tokens for task in tasks]
         total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
-        longest = max(tasks, key=lambda task: task.length)
-        scheduler = self._engine.scheduler(longest.length, longest.request.context, total)
+        longest = max(tasks, key=lambda task: task.cells)
+        scheduler = self._engine.scheduler(longest.cells, longest.request.context, total)
         for _ in scheduler.run(map(begin, reading_order(prompts)), most_at_once(len(tasks))):
             pass
         return [jobs[index].generation(0) for index in range(len(tasks))]
@@ -213,32 +188,17 @@ class LlamaBackend:
 
         return guarded()
 
-    def _generate(
-        self, numbered: Iterator[tuple[int, Request]]
-    ) -> Iterator[tuple[int, Generation]]:
-        while window := self._read_window(numbered):
-            for (context, writes), tasks in itertools.groupby(window, _kind):
-                yield from (self._answer if writes else self._score)(list(tasks), context)
+    def _generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
+        for tasks in self._tasks.groups(requests):
+            first = tasks[0].request
+            work = self._answer if first.method == "generate" else self._score
+            yield from work(tasks, first.context)
 
-    def _read_window(self, numbered: Iterator[tuple[int, Request]]) -> list[_Task[Any]]:
-        """The next requests, grouped by context. Equal requests have equal answers."""
-        tasks: dict[str, _Task[Any]] = {}
-        tokens = 0
-        for position, request in itertools.islice(numbered, _WINDOW_REQUESTS):
-            key = digest_text(json.dumps(request.model_dump()))
-            if key not in tasks:
-                task = tasks[key] = self._any_task(request)
-                tokens += task.tokens
-            tasks[key].positions.append(position)
-            if tokens >= _WINDOW_TOKENS:
-                break
-        return sorted(tasks.values(), key=_kind)
-
-    def _answer(self, tasks: list[_Task[Prompt]], context: int) -> Iterator[tuple[int, Generation]]:
+    def _answer(self, tasks: list[Task[Prompt]], context: int) -> Iterator[tuple[int, Generation]]:
         positions: dict[Answer, list[int]] = {}
         seconds: dict[Answer, float] = {}
 
-        def begin(task: _Task[Prompt]) -> Answer:
+        def begin(task: Task[Prompt]) -> Answer:
             matcher, sampling = self._matcher(task.request), self._engine.sampling
             answer = Answer(
                 task.request, task.prompt, self._vocabulary, matcher, self._experience, sampling
@@ -248,7 +208,7 @@ class LlamaBackend:
 
         prompts = [task.prompt.tokens for task in tasks]
         total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
-        scheduler = self._engine.scheduler(max(task.length for task in tasks), context, total)
+        scheduler = self._engine.scheduler(max(task.cells for task in tasks), context, total)
         started = time.perf_counter()
         jobs = (begin(tasks[index]) for index in reading_order(prompts))
         for work in scheduler.run(jobs, most_at_once(len(tasks))):
@@ -262,9 +222,7 @@ class LlamaBackend:
             self._report(sum(len(places) * _share_done(a) for a, places in positions.items()))
             started = time.perf_counter()
 
-    def _score(
-        self, tasks: list[_Task[Passages]], context: int
-    ) -> Iterator[tuple[int, Generation]]:
+    def _score(self, tasks: list[Task[Passages]], context: int) -> Iterator[tuple[int, Generation]]:
         for finished in score([task.prompt for task in tasks], self._engine, context):
             for index, generation in finished.items():
                 places = tasks[index].positions
@@ -277,39 +235,8 @@ class LlamaBackend:
         self.on_progress(under_way)
 
     def _answer_alone(self, request: Request) -> Generation:
-        [(_, generation)] = self._generate(enumerate([request]))
+        [(_, generation)] = self._generate([request])
         return generation
-
-    def _any_task(self, request: Request) -> _Task[Prompt | Passages]:
-        return self._task(request) if request.method == "generate" else self._scoring_task(request)
-
-    def _require_context(self, request: Request) -> None:
-        if request.context > (self.context_limit or request.context):
-            raise BadInput(
-                f"{self._weights.name} has a context of {self.context_limit} tokens, and "
-                f"{request.context} were asked for. Lower it: --set context={self.context_limit}"
-            )
-
-    def _scoring_task(self, request: Request) -> _Task[Passages]:
-        self._require_context(request)
-        passages = passages_of(request, self._template)
-        if passages.size > request.context:
-            raise BadInput(
-                f"A prompt and its longest choice have {passages.size} tokens, which do not fit in "
-                f"a context of {request.context}. Raise it: --set context={passages.size}"
-            )
-        return _Task(request, passages, [])
-
-    def _task(self, request: Request) -> _Task[Prompt]:
-        self._require_context(request)
-        task = _Task(request, self._template.prompt(request), [])
-        if task.length > request.context:
-            raise BadInput(
-                f"A prompt of {len(task.prompt.tokens)} tokens and max_tokens of "
-                f"{request.max_tokens} do not fit in a context of {request.context}. "
-                f"Raise it: --set context={task.length}"
-            )
-        return task
 
     @cached_property
     def _tokenizer(self) -> LLTokenizer:
@@ -349,10 +276,6 @@ class LlamaBackend:
                 "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
             )
         return found + self._engine.warnings
-
-
-def _kind(task: _Task[Any]) -> tuple[int, bool]:
-    return task.request.context, task.request.method == "generate"
 
 
 def _share_done(answer: Answer) -> float:
