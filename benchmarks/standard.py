@@ -90,11 +90,13 @@ class Tools:
         places = sorted(draws.sample(range(len(cases)), min(size, len(cases))))
         return Trial(suite, [cases[place] for place in places], shots, count)
 
-    def ours(self, trial: Trial, model: str) -> tuple[Run, Cost]:
+    def ours(self, trial: Trial, model: str, *more: str) -> tuple[Run, Cost]:
         shutil.rmtree(out := self.folder / "run", ignore_errors=True)
         options = ["--cases", trial.write(self.folder), "--threads", self.threads, "--out", out]
         options += [f"--set={name}={value}" for name, value in trial.settings.items()]
-        cost = cost_of(HARNESS, "run", trial.suite, "-m", model, *options, folder=self.folder)
+        cost = cost_of(
+            HARNESS, "run", trial.suite, "-m", model, *options, *more, folder=self.folder
+        )
         return Run(out), cost
 
     def theirs(
@@ -215,6 +217,22 @@ def agree(tools, model, names, size, shots, chat):
         )
         faults += max(gaps) > TOLERANCE
     raise SystemExit(bool(faults))
+
+
+@main.command()
+@click.argument("files", nargs=-1, required=True, type=click.File(encoding="utf-8"))
+@click.option("-m", "--model", default="hf:HuggingFaceTB/SmolLM2-135M-Instruct:F16")
+@click.option("--context", type=click.IntRange(16), default=2048, show_default=True)
+@click.pass_obj
+def perplexity(tools, files, model, context):
+    """Both tools' wikitext, with each of FILES as a page."""
+    trial = Trial("wikitext", [{"page": file.read()} for file in files], [])
+    ours = tools.ours(trial, model, f"--set=context={context}")[0].totals.perplexity
+    theirs = tools.theirs(trial, checkpoint(model, 1) | {"max_length": context})[0]["results"]
+    click.echo(f"| {ours.tokens} tokens | harness | lm-eval |\n|---|--:|--:|")
+    for name in ("word_perplexity", "byte_perplexity", "bits_per_byte"):
+        both = getattr(ours, name).value, theirs["wikitext"][f"{name},none"]
+        click.echo(f"| {name} | {both[0]:.6g} | {both[1]:.6g} |")
 
 
 @main.command()
