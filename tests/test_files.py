@@ -91,7 +91,9 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read_unless_that_was_named(h
     said = harness("freeze", sheets.folder(data)).stderr
     assert said.count("cases.csv is not Unicode, so it is read as Windows-1252") == 1
     assert "[cases] encoding = " in said
-    assert not harness("freeze", sheets.folder(data, options='encoding = "cp1252"')).stderr
+    named = harness("freeze", sheets.folder(data, options='encoding = "cp1252"')).stderr
+    assert named == harness("freeze", sheets.folder(data.decode("cp1252").encode())).stderr
+    assert "Unicode" not in named
 
 
 def test_a_byte_order_mark_outweighs_a_named_encoding(sheets):
