@@ -68,7 +68,7 @@ def constant_baselines(suite: Suite) -> dict[str, Any]:
 def _best_position(suite: Suite) -> dict[str, Any] | None:
     if suite.settings.method == "perplexity":
         return None
-    right = ([case.expected, *(case.accept or ())] for case in suite.cases)
+    right = (case.right_answers for case in suite.cases)
     counts = Counter(n for indexes in right for n in {i for i in indexes if isinstance(i, int)})
     best = max(sorted(counts), key=counts.__getitem__, default=0)
     return {"passed": counts[best], "total": len(suite.cases), "value": best}
@@ -82,7 +82,7 @@ def _needs_grading(grading: Grading) -> bool:
 
 
 def _right_parts(suite: Suite, case: Case) -> list[dict[str | None, Any]]:
-    return [_parts(suite, right) for right in (case.expected, *(case.accept or ()))]
+    return [_parts(suite, right) for right in case.right_answers]
 
 
 def _parts(suite: Suite, expected: Any) -> dict[str | None, Any]:

@@ -75,7 +75,7 @@ class Grader:
 
     def right_answers(self, case: Case) -> list[Any]:
         """The expected answer and then the accepted ones, as they are compared."""
-        right = [case.expected, *(case.accept or ())]
+        right = case.right_answers
         return right if self._schemas else [as_free_text(each, self._grading) for each in right]
 
     def differences(self, case: Case, answer: Any) -> list[Place]:
@@ -129,7 +129,7 @@ class Grader:
         suite = self._suite
         scored = likelihood.scores(suite, case, generation)
         if scored and suite.settings.method == "likelihood":
-            right = [case.expected, *(case.accept or ())]
+            right = case.right_answers
             checks = {
                 n: likelihood.chosen(suite, case, scored, n) in right for n in likelihood.CHECKS
             }

@@ -135,7 +135,7 @@ class Entry:
         assert record.grade  # the run is complete
         suite, generation, grade = self._run.suite, record.generation, record.grade
         case = suite.cases[record.case]
-        right = [case.expected, *(case.accept or ())]
+        right = case.right_answers
         given = {"raw": as_text(case.input), "reference": list(map(as_text, right))}
         messages = [*record.request.messages, Message(role="assistant", content=generation.text)]
         last, single = len(messages) - 1, len(messages) == 2 + suite.has_system_message

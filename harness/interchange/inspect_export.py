@@ -107,7 +107,7 @@ def _sample(record: Record, case: Case, model: str) -> dict[str, Any]:
     checks = {_score_name(k): {"value": "C" if ok else "I"} for k, ok in grade.checks.items()}
     stop_reason = _STOP_REASONS.get(generation.finish, "unknown")
     usage, seconds = token_usage(record.generations), [g.seconds for g in record.generations]
-    targets = [as_text(answer) for answer in (case.expected, *(case.accept or ()))]
+    targets = [as_text(answer) for answer in case.right_answers]
     return {
         "id": record.case,
         "epoch": record.repeat + 1,

@@ -160,7 +160,7 @@ def _record_view(suite: Suite, grader: Grader, record: Record) -> View:
 def _choices(suite: Suite, case: Case, record: Record) -> View:
     if not (scored := likelihood.scores(suite, case, record.generation)):
         return {"choices": []}
-    chosen, right = likelihood.chosen(suite, case, scored), [case.expected, *(case.accept or ())]
+    chosen, right = likelihood.chosen(suite, case, scored), case.right_answers
     parts = zip(case.choices or (), scored, likelihood.shares(scored), strict=True)
     choices = [
         {"text": text, **each.plain(), "share": round(share, 6)}

@@ -13,14 +13,12 @@ from harness.files import inside, visible_folders
 from harness.manifest import Manifest, read_manifest
 from harness.run.checksums import check_checksums
 from harness.run.counting import summarize
-from harness.run.info import RunInfo
+from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.rows import Graded, add_row, flat_row, graded_rows, passes
 from harness.run.summary import Summary
 from harness.suite.load import load_suite
 from harness.suite.model import Suite
-
-_WHOLE = ("complete", "stopped")
 
 
 class Run:
@@ -128,7 +126,7 @@ class Run:
             for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), b""), 1):
                 if len(line) == limits.LINE_BYTES:
                     raise BadInput(f"{path}, line {number} is longer than the limit.")
-                if line.endswith(b"\n") or self.info.status in _WHOLE:
+                if line.endswith(b"\n") or self.info.status in WHOLE:
                     yield f"records.jsonl, line {number}", line
 
     def summary_findings(self, totals: Summary) -> Iterator[Finding]:
@@ -151,7 +149,7 @@ class Run:
     @cached_property
     def _counted(self) -> tuple[Graded, Summary]:
         """Unlike `verify`, this grades nothing again."""
-        scored = self.info.status in _WHOLE  # any other run shows no number to protect
+        scored = self.info.status in WHOLE  # any other run shows no number to protect
         if scored:
             self.refuse_edited(check_checksums(self.folder))
         graded = graded_rows(self.suite)

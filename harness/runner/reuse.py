@@ -12,14 +12,13 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.digest import fingerprint
-from harness.documents import brief, dumps, value_findings
+from harness.documents import brief, value_findings
 from harness.generation import IN_PROCESS, Identity, Preflight, Request
 from harness.manifest import Manifest
 from harness.run.folder import Run
 from harness.run.info import Earlier
 from harness.run.record import Record, Reused, Turn
 from harness.runner.turns import Job, all_jobs
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 _WORDING = ("instructions", "template", "steps", "shots")
@@ -45,12 +44,12 @@ class Reuse:
         """The runs that give something, and those that they took from."""
         if not self.given:
             return None
-        counted = set(map(_question, suite.cases))
+        counted = {case.question for case in suite.cases}
         runs = {}
         for source, uses in self.given:
             kept = {case for case, _ in uses}
             left = {record.case for record in source.records()} - kept
-            dropped = {_question(source.suite.cases[case]) for case in left} - counted
+            dropped = {source.suite.cases[case].question for case in left} - counted
             counted |= dropped
             info = source.info
             runs[info.id] = Earlier(run=info.id, manifest=info.manifest, dropped=len(dropped))
@@ -190,7 +189,3 @@ def original_of(source: Run, record: Record) -> Reused:
 def _key(request: Request) -> bytes:
     # As text, because key order reaches the model and == does not see it.
     return fingerprint(request.model_dump_json())
-
-
-def _question(case: Case) -> bytes:
-    return fingerprint(dumps([case.input, case.choices]))

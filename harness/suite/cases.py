@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness import limits
+from harness.digest import fingerprint
 from harness.documents import Model, dumps
 from harness.errors import BadInput
 
@@ -31,6 +32,16 @@ class Case(Model):
 
     def plain(self, without: Any = None) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True, exclude=without)
+
+    @property
+    def right_answers(self) -> list[Any]:
+        """The expected answer, and then the accepted ones."""
+        return [self.expected, *(self.accept or ())]
+
+    @property
+    def question(self) -> bytes:
+        """Equal for cases that spell out the same input and choices, key order included."""
+        return fingerprint(dumps([self.input, self.choices]))
 
     def group(self, key: str) -> str | None:
         """The value, as text, of `id`, `pair`, `family` or a key of `meta`."""

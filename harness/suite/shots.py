@@ -4,8 +4,6 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 
-from harness.digest import fingerprint
-from harness.documents import dumps
 from harness.errors import BadInput, Finding
 from harness.suite.cases import Case, CaseList
 from harness.suite.config import Shots
@@ -59,14 +57,10 @@ def shown_shots(cases: CaseList, pool: CaseList, count: int, how: Shots) -> Case
 
 def scored_shots(cases: CaseList, shots: CaseList, *, allowed: bool) -> Iterator[Finding]:
     """Shots that are also scored cases. Even where that is `allowed`, most may not be."""
-    asked = {_question(case): case.id for case in cases}
-    found = [(at, asked[key]) for at, shot in shots.located() if (key := _question(shot)) in asked]
+    asked = {case.question: case.id for case in cases}
+    found = [(at, asked[key]) for at, shot in shots.located() if (key := shot.question) in asked]
     excused = allowed and len(found) <= len(shots) / 2
     advice = "" if allowed else ". Remove it from one of them, or set allow_duplicates = true"
     for place, case_id in found:
         problem = f"this shot is also the scored case {case_id}, and shows its answer{advice}"
         yield Finding(place, problem, severity="warning" if excused else "error")
-
-
-def _question(case: Case) -> bytes:
-    return fingerprint(dumps([case.input, case.choices]))
