@@ -2,6 +2,9 @@
 
 samples/release-1 was written by commit 6bda603, and printed.json there is what that commit printed.
 Its runs on `openai:` were answered by a scripted server, so that they can be resumed here.
+
+samples/release-2 was written by commit 5cbceaa, and its README says what each part is there for.
+The tests of it that need weights are in test_release_2.py.
 """
 
 import json
@@ -18,6 +21,7 @@ from tests.support.servers import always, scripted_server
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RELEASE = SAMPLES / "release-1"
+RELEASE_2 = SAMPLES / "release-2"
 RUNS = sorted(path.parent for path in SAMPLES.rglob("run.json"))
 PRINTED = read_json(RELEASE / "printed.json")
 
@@ -27,6 +31,19 @@ def release(harness, tmp_path):
     """`harness`, in a copy of the sample."""
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
     return harness
+
+
+@pytest.fixture
+def release_2(harness, tmp_path):
+    shutil.copytree(RELEASE_2, tmp_path, dirs_exist_ok=True)
+    return harness
+
+
+def in_release_2(*patterns):
+    """Relative paths. A pattern that finds nothing would pass every test of it."""
+    found = [sorted(RELEASE_2.glob(pattern)) for pattern in patterns]
+    assert all(found), patterns
+    return [path.relative_to(RELEASE_2).as_posix() for paths in found for path in paths]
 
 
 def within(stored, today):
@@ -39,24 +56,41 @@ def within(stored, today):
     return today
 
 
-def test_a_suite_still_matches_its_signed_manifest():
-    sample = SAMPLES / "format-1"
-    (result,) = api.verify(sample / "manifest.json", trust_code=True, key=sample / "key.pub")
+def assert_resumes(harness, command, out, reply):
+    before = {path: path.read_bytes() for path in out.rglob("records.jsonl")}
+    with scripted_server(always(reply)) as url:
+        options = "--set", "constrain=false", "--host", url, "--out", out, "--resume"
+        harness(*command.split(), *options)
+    harness("verify", out)
+    assert all(path.read_bytes().startswith(kept) for path, kept in before.items())
+    assert any(path.read_bytes() != kept for path, kept in before.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "manifest"), [("format-1", "manifest.json"), ("release-2", "manifests/tone.json")]
+)
+def test_a_suite_still_matches_its_signed_manifest(name, manifest):
+    sample = SAMPLES / name
+    (result,) = api.verify(sample / manifest, trust_code=True, key=sample / "key.pub")
     assert result.ok, result
 
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*-[0-9]*")), ids=lambda sample: sample.name)
 def test_a_signed_bundle_still_verifies(sample):
-    own_rules = sample != RELEASE
+    own_rules = sample not in (RELEASE, RELEASE_2)
     results = api.verify(sample / "bundle", trust_code=own_rules, key=sample / "key.pub")
     assert {result.kind for result in results} >= {"bundle", "run"}
     assert [result for result in results if not result.ok] == []
     subprocess.run([sys.executable, "-I", "-S", "verify.py"], cwd=sample / "bundle", check=True)
 
 
-def test_manifests_runs_and_sweeps_still_verify_without_trusting_any_code():
-    results = api.verify(RELEASE)
+@pytest.mark.parametrize("sample", [RELEASE, RELEASE_2], ids=lambda sample: sample.name)
+def test_manifests_runs_and_sweeps_still_verify_without_trusting_any_code(sample):
+    results = api.verify(sample)
     assert {result.kind for result in results} == {"manifest", "run", "sweep", "bundle"}
+    stored = [*sample.glob("manifests/*.json"), *(run for run in RUNS if sample in run.parents)]
+    stored += [path.parent for path in sample.rglob("sweep.json")]
+    assert {result.path for result in results} >= set(stored)
     assert [result for result in results if result.findings or result.unchecked] == []
     assert all(result.ok for result in results if "unfinished" not in result.path.parts)
 
@@ -108,17 +142,64 @@ def test_a_manifest_still_runs_under_its_own_digest(release, suite):
     ],
 )
 def test_what_was_unfinished_on_a_server_resumes(release, command, folder):
-    out = Path("unfinished", folder)
-    before = {path: path.read_bytes() for path in out.rglob("records.jsonl")}
-    with scripted_server(always('{"town": "Porto"}')) as url:
-        options = "--set", "constrain=false", "--host", url, "--out", out, "--resume"
-        release(*command.split(), *options)
-    release("verify", out)
-    assert all(path.read_bytes().startswith(kept) for path, kept in before.items())
-    assert any(path.read_bytes() != kept for path, kept in before.items())
+    assert_resumes(release, command, Path("unfinished", folder), '{"town": "Porto"}')
 
 
 def test_a_windows_1252_suite_still_reads_as_it_was_frozen():
     towns = [case.expected["town"] for case in api.load_suite(RELEASE / "suites/western").cases]
     assert towns == ["Malmö", "Porto", "Köln"]
     assert api.verify(RELEASE / "manifests/western.json")[0].ok
+
+
+@pytest.mark.parametrize("manifest", in_release_2("manifests/*.json"))
+def test_a_manifest_of_release_2_still_grades_its_run_under_its_own_digest(release_2, manifest):
+    digest = read_json(manifest)["digest"]
+    summaries = in_release_2("runs/*/summary.json", "sweeps/*/Q8_0/summary.json")
+    path = next(Path(path) for path in summaries if read_json(path)["manifest"] == digest)
+    stored, today = read_json(path), api.grade(manifest, path.parent, out="again").summary
+    stored.pop("reused", None)  # now every answer is
+    assert within(stored, today) == stored
+
+
+def test_a_sealed_manifest_is_still_sound_without_its_secret(release_2):
+    Path("suites/sealed/seal.key").unlink()
+    manifest, run = api.verify(["manifests/sealed.json", "runs/sealed"])
+    assert (manifest.status, run.status) == ("partial", "verified")
+
+
+@pytest.mark.parametrize("folder", in_release_2("runs/*", "sweeps/*", "bundle"))
+def test_what_release_2_finished_can_still_be_reported(release_2, folder):
+    status = 3 if folder == "bundle" else 0  # it holds an unfinished run
+    release_2("report", folder, "--html", "page.html", status=status)
+    assert release_2("report", folder, status=status).stdout
+    assert json.loads(release_2("report", folder, "--json", status=status).stdout)
+    for run in api.open_runs([folder]):
+        case, unfinished = next(run.records()).case, run.info.status == "incomplete"
+        assert case in release_2("show", run.folder, case, status=3 if unfinished else 0).stdout
+
+
+def test_the_sweeps_of_release_2_still_make_a_model_card(release_2):
+    card = release_2("report", "sweeps", "--card").stdout
+    assert all(name in card for name in ("tone", "counting", "tools", "notes", "Q8_0", "Q4_0"))
+
+
+@pytest.mark.parametrize("sources", ["runs sweeps unfinished/run", "bundle"])
+def test_release_2_can_be_published_again(release_2, sources):
+    def records(*folders):
+        return {p.read_bytes() for folder in folders for p in Path(folder).rglob("records.jsonl")}
+
+    release_2("publish", *sources.split(), "--allow-incomplete", "-o", "again")
+    assert records("again") == records(*sources.split())
+    release_2("verify", "again")
+    subprocess.run([sys.executable, "-I", "-S", "verify.py"], cwd="again", check=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "folder"),
+    [
+        ("run suites/tone --variant terse -m openai:stops", "run"),
+        ("sweep suites/tone -m openai:large -m openai:stops", "sweep"),
+    ],
+)
+def test_what_release_2_left_unfinished_resumes(release_2, command, folder):
+    assert_resumes(release_2, command, Path("unfinished", folder), '{"tone": "angry"}')
