@@ -14,14 +14,16 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-from llama_cpp import Llama
-from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from harness.backends.llama import LlamaBackend
+from harness.backends.llama.binding import LLAMA
 from harness.backends.schemas import portable
 from harness.generation import Request, RuntimeOptions
 from harness.weights import Weights
 from tests.support.servers import Server, llama_server, ollama_server
+
+Llama = LLAMA.bindings.Llama
+Jinja2ChatFormatter = LLAMA.bindings.llama_chat_format.Jinja2ChatFormatter
 
 Answer = Callable[[list[Request]], int]
 

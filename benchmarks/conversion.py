@@ -6,8 +6,8 @@ transformers, which the project does not install.
 
 import click
 import numpy as np
-from llama_cpp import Llama
 
+from harness.native import llama
 from harness.weights import ModelSpec, resolve_weights
 from tests.weights.test_vocabulary import TEXTS
 
@@ -21,7 +21,7 @@ def main(repository):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     weights = resolve_weights(ModelSpec("hf", repository, "F16"), print)
-    ours = Llama(str(weights.path), n_ctx=256, logits_all=True, verbose=False)
+    ours = llama.load().bindings.Llama(str(weights.path), n_ctx=256, logits_all=True, verbose=False)
     tokenizer = AutoTokenizer.from_pretrained(repository, revision=weights.commit)
     same = sum(ours.tokenize(t.encode(), special=True) == tokenizer(t).input_ids for t in TEXTS)
     click.echo(f"the same tokens for {same} of {len(TEXTS)} texts")

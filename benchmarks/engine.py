@@ -17,6 +17,7 @@ import click
 
 from benchmarks.contestants import CONTESTANTS, Bench, distinct_prompt_tokens, prompt_rate
 from benchmarks.workloads import WORKLOADS, ask
+from harness.backends.llama.binding import LLAMA
 from harness.errors import HarnessError
 from harness.generation import Request
 from harness.weights import ModelSpec, resolve_weights
@@ -60,6 +61,9 @@ def main(model, workloads, names, rounds, threads, limit, clock, llama_server, l
         raise click.UsageError("Give --llama-server, or choose other contestants with -c.")
     if rounds and not llama_bench and FLOOR in names:
         raise click.UsageError("Give --llama-bench, or leave the floor out by choosing with -c.")
+    if rounds and LLAMA.carried and "chat-call" in names:
+        # The carried library's samplers, which the engine never calls, are not optimized.
+        raise click.UsageError("chat-call needs your own llama-cpp-python. Choose others with -c.")
     try:
         weights = resolve_weights(ModelSpec.parse(model), _say)
     except HarnessError as error:

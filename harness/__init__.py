@@ -1,3 +1,3 @@
 """Evaluate local models so that a reader can check every number offline."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -64,5 +64,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise BadInput(
             f"This needs the '{extra}' extra ({error.name} is not installed). "
-            f"In a clone of the harness repository, run: pip install '.[{extra}]'"
+            f'Run: pip install "local-model-harness[{extra}]"'
         ) from error

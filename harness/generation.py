@@ -5,17 +5,17 @@ A Request has no place for an id, an expected answer or a rationale, so none can
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import Field, model_validator
 
-from harness.documents import Model
+from harness.documents import Model, brief
+from harness.errors import BadInput
 from harness.stored import Recomputed, Replayed, Since, Stored, Trusted
 
 # Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
 MAX_SEED = 2**31 - 1
-_SINCE_ARITHMETIC = ("arithmetic", "compiler_flags")
-Arithmetic = Literal["portable", "llama.cpp"]
 Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 Effort = Literal["low", "medium", "high"]
 Method = Literal["generate", "likelihood", "perplexity"]
@@ -25,6 +25,13 @@ _Stop = Annotated[str, Field(min_length=1, max_length=1000)]
 _Stops = Annotated[list[_Stop], Field(min_length=1, max_length=16)]
 IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
 FOLD = "To put the instructions in the user message instead, use --set system_role=false."
+
+
+class Arithmetic(StrEnum):
+    """How the in-process engine computes. A server computes in its own way, and has none."""
+
+    PORTABLE = "portable"
+    LLAMA_CPP = "llama.cpp"
 
 
 class Decoding(Stored):
@@ -162,9 +169,8 @@ class Identity(Stored):
         """As --arithmetic names it; None for a server. Runs that record none had llama.cpp's."""
         if self.runtime != IN_PROCESS:
             return None
-        return (
-            "portable" if self.build.get("arithmetic", "").startswith("portable") else "llama.cpp"
-        )
+        portable = self.build.get("arithmetic", "").startswith(Arithmetic.PORTABLE)
+        return Arithmetic.PORTABLE if portable else Arithmetic.LLAMA_CPP
 
     def as_recorded_by(self, earlier: "Identity") -> "Identity":
         """Without what the release that recorded `earlier` did not look at."""
@@ -172,7 +178,7 @@ class Identity(Stored):
             return self.but(quantization=None)
         if self.arithmetic != earlier.arithmetic or "arithmetic" in earlier.build:
             return self
-        return self.but(build={k: v for k, v in self.build.items() if k not in _SINCE_ARITHMETIC})
+        return self.but(build={k: v for k, v in self.build.items() if k != "arithmetic"})
 
 
 class Preflight(Stored):
@@ -205,6 +211,13 @@ class RuntimeOptions:
     gpu_layers: int | None = None  # None: all of them, where the build has a GPU
     cluster: str | None = None  # the address of a Dask scheduler, whose workers run the model
     arithmetic: Arithmetic | None = None  # None: portable where it can run
+
+    def __post_init__(self) -> None:
+        if self.arithmetic not in (None, *Arithmetic):
+            asked = brief(self.arithmetic)
+            raise BadInput(f"The arithmetic is portable or llama.cpp, not {asked}.")
+        if self.arithmetic:  # a caller may name it by a string
+            object.__setattr__(self, "arithmetic", Arithmetic(self.arithmetic))
 
 
 class Backend(Protocol):

@@ -3,6 +3,8 @@ import signal
 
 from hypothesis import HealthCheck, settings
 
+from harness.native import llama
+
 pytest_plugins = [
     "pytester",
     "tests.support.runtimes",
@@ -22,6 +24,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+llama.load()  # so that a test may import llama_cpp, as a reference
 
 # A test of a default must never reach a server that the developer happens to be running.
 for name in ("OLLAMA_HOST", "OPENAI_API_KEY"):

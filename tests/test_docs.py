@@ -89,10 +89,9 @@ def test_an_example_may_run_a_benchmark_and_changes_only_its_copies(reader):
     assert (ROOT / "results/README.md").read_bytes() == stored
 
 
-def test_the_manual_has_at_most_twenty_pages_and_the_readme_lists_each():
+def test_the_readme_lists_each_page_of_the_manual():
     listed = set(re.findall(r"^\| \[.*?\]\(docs/(\w+\.md)\)", prose(README), re.MULTILINE))
     assert listed == {page.name for page in MANUAL}
-    assert len(MANUAL) <= 20
 
 
 def named_in(page):

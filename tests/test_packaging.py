@@ -9,15 +9,19 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from builder.engine import work_folder
 from tests.support.commands import read_json, read_lines, write_lines
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 ONE_CASE = ("payment-verification", "--limit", "1", "--set", "max_tokens=8")
 
 
-def pip(command, *arguments):
+def pip(command, *arguments, **variables):
     offline = ("--quiet", "--no-deps", "--no-build-isolation", "--no-index")
-    subprocess.run([sys.executable, "-m", "pip", command, *offline, *arguments], check=True)
+    call = [sys.executable, "-m", "pip", command, *offline, *arguments]
+    subprocess.run(call, env=os.environ | variables, check=True)
 
 
 def link_dependencies(distribution, extras, site):
@@ -35,8 +39,10 @@ def link_dependencies(distribution, extras, site):
 
 
 def install(source, site, extras=()):
-    pip("install", "--target", site, source)
-    link_dependencies(next(metadata.distributions(name="harness", path=[str(site)])), extras, site)
+    # The clone's folder has the source of llama.cpp, and all that need not be compiled again.
+    pip("install", "--target", site, source, HARNESS_BUILD_FOLDER=str(work_folder()))
+    (distribution,) = metadata.distributions(name="local-model-harness", path=[str(site)])
+    link_dependencies(distribution, extras, site)
 
     def installed(*arguments, status=0):
         command = [sys.executable, "-S", site / "bin/harness", *arguments]
@@ -49,9 +55,9 @@ def install(source, site, extras=()):
 
 
 @pytest.mark.usefixtures("harness")
-def test_a_wheel_without_extras_runs_on_ollama_grades_and_verifies(tmp_path, ollama):
-    pip("wheel", "--wheel-dir", tmp_path, ROOT)
-    installed = install(next(tmp_path.glob("*.whl")), tmp_path / "site")
+def test_a_wheel_without_engine_or_extras_runs_on_ollama_grades_and_verifies(tmp_path, ollama):
+    pip("wheel", "--wheel-dir", tmp_path, ROOT, HARNESS_BUILD="none")
+    installed = install(next(tmp_path.glob("*-py3-none-any.whl")), tmp_path / "site")
 
     installed("run", *ONE_CASE, "-m", "ollama:smol", "--host", ollama.url, "--out", "results/a")
     (case,) = read_lines("results/a/suite/cases.jsonl")
@@ -59,7 +65,8 @@ def test_a_wheel_without_extras_runs_on_ollama_grades_and_verifies(tmp_path, oll
     installed("grade", *ONE_CASE, "--responses", "responses.jsonl", "--name", "x")
     installed("verify", "results", ROOT / "manifests")
     installed("publish", "results", "-o", "bundle")
-    assert "pip install '.[llama]'" in installed("run", *ONE_CASE, status=2).stderr
+    refused = installed("run", *ONE_CASE, status=2)
+    assert 'pip install "local-model-harness[llama]"' in refused.stderr
 
 
 @pytest.mark.usefixtures("harness")

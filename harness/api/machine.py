@@ -12,6 +12,8 @@ from harness import __version__
 from harness.api.models import open_model
 from harness.errors import HarnessError, InfrastructureError, import_extra
 from harness.generation import RuntimeOptions
+from harness.native import llama
+from harness.native.pin import VERSION
 from harness.runner.attempt import Observer
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
@@ -72,7 +74,7 @@ def doctor(
     for name, probe in probes.items():
         try:
             parts.append({"name": name, "ok": True, "detail": probe()})
-        except (HarnessError, OSError, RuntimeError) as error:  # a broken build raises the last
+        except (HarnessError, OSError) as error:
             parts.append({"name": name, "ok": False, "detail": str(error)})
     return parts
 
@@ -96,10 +98,16 @@ def _installed(module: str, extra: str) -> str:
 
 
 def _engine() -> str:
-    llama_cpp = import_extra("llama_cpp", "llama")
-    device = "with GPU offload" if llama_cpp.llama_supports_gpu_offload() else "CPU only"
+    """All that a run would check before it loads a model."""
+    loaded = llama.load()
     grammars = _installed("llguidance", "llama")
-    return f"llama-cpp-python {llama_cpp.__version__}, {grammars}, {device}"
+    from harness.backends.llama.arithmetic import attention, portable
+
+    attention.load()
+    whose = "carried" if loaded.carried else "your own build"
+    device = "with GPU offload" if loaded.bindings.llama_supports_gpu_offload() else "CPU only"
+    kernel = f"{portable.load().name} kernel" if loaded.is_pinned else "no portable arithmetic"
+    return f"llama-cpp-python {VERSION} ({whose}), {grammars}, {device}, {kernel}"
 
 
 def _cache() -> str:

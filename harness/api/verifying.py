@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from harness.api.models import fetched_as, locate, open_model
@@ -52,8 +53,11 @@ def verify(
 
     def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
         spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)
-        arithmetic = None if spec.is_served else arithmetic
-        options = RuntimeOptions(threads=threads, host=host, arithmetic=arithmetic)
+        options = RuntimeOptions(threads=threads, host=host)
+        if arithmetic is Arithmetic.LLAMA_CPP and not spec.is_served:
+            options = replace(options, arithmetic=arithmetic)
+        elif not spec.is_served:  # portable where it can run; elsewhere the replay is still tried
+            options = replace(options, gpu_layers=0)
         return open_model(fetched_as(identity, spec), options, observer or Observer())
 
     for result in results if replay else ():

@@ -6,7 +6,7 @@ from heapq import nlargest
 from statistics import median
 
 from harness.authoring.advice import note, warning
-from harness.backends.llama.grammar import unenforced_keywords
+from harness.backends.llama.text.grammar import unenforced_keywords
 from harness.backends.schemas import ASSERTIONS, portable, subschemas
 from harness.documents import dumps, suggest
 from harness.errors import BadInput, Finding

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from harness.errors import BadInput, import_extra
-from harness.generation import Backend, RuntimeOptions
+from harness.generation import Arithmetic, Backend, RuntimeOptions
+from harness.native import carried
+from harness.native.llama import load as load_llama_cpp
 from harness.weights import ModelSpec, resolve_weights
 
 
@@ -25,7 +27,14 @@ def open_backend(
 
         return open_server(model.name, options)
 
-    import_extra("llama_cpp", "llama")
+    load_llama_cpp()  # its errors come before any download
+    # No caveat of the run: a replay on this processor would find it missing from an honest one.
+    if options.arithmetic is not Arithmetic.LLAMA_CPP and carried.instruction_sets() == ["plain"]:
+        notify(
+            "Portable arithmetic runs in plain C here, which is many times slower than with AVX2 "
+            "or NEON. For speed, use --arithmetic llama.cpp."
+        )
+    import_extra("llguidance", "llama")
     from harness.backends.llama import LlamaBackend
 
     return LlamaBackend(resolve_weights(model, notify), options)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from harness.generation import Arithmetic
 from harness.grading import likelihood
 from harness.report import words
 from harness.report.blocks import Block, Heading, Items, Note, Table
@@ -203,6 +204,6 @@ def _effort(run: Run) -> Iterator[str]:
     if run.info.origin == "harness":
         runtime = f"{identity.runtime} {identity.runtime_version or ''}".strip()
         weights = identity.weights and f"weights {words.short_digest(identity.weights)}"
-        arithmetic = identity.arithmetic == "portable" and "portable arithmetic"
+        arithmetic = identity.arithmetic is Arithmetic.PORTABLE and "portable arithmetic"
         parts = (runtime, arithmetic, identity.device, identity.quantization, weights)
         yield ", ".join(part for part in parts if part) + "."

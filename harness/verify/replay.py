@@ -28,6 +28,7 @@ from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
 from harness.stored import Kind, Stored
+from harness.verify.causes import OF_THE_WEIGHTS, Suspect, explanations, suspects
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
 
@@ -65,18 +66,20 @@ def replay_run(
         if was.weights and now.weights and was.weights != now.weights:
             problem = f"{now.model} does not have the run's weights, so it cannot replay it"
             result.findings.append(Finding("replay", problem, was.weights, now.weights))
+            if now.model == was.model and was.runtime == IN_PROCESS:  # they may have been made here
+                result.notes += explanations(OF_THE_WEIGHTS, run.info, now)
             result.replay = {"replayed": 0, "repeated": 0, "verdict": "failed"}
             return
-        differences = _replay(run, backend, result, records(), whole=len(chosen) == total)
+        differences, at_work = _replay(run, backend, result, records(), whole=len(chosen) == total)
     result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differences)}
     result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
-    result.notes += map(str, changes := environment_changes(was, now))
+    result.notes += map(str, environment_changes(was, now))
 
     verdict = "identical"
     if differences and same_arithmetic(was, now):
         result.findings += differences
-        if not changes:
-            result.notes.append("nothing that was recorded about the environment differs")
+        unexplained = "nothing that was recorded about the environment explains it"
+        result.notes += list(explanations(at_work, run.info, now)) or [unexplained]
     elif differences and not (auditable and was.weights):
         result.findings += differences
         advice = "name its GGUF file with -m" if was.weights else "it must record its weights"
@@ -95,8 +98,8 @@ def replay_run(
 
 def _replay(
     run: Run, backend: Backend, result: Verification, records: Iterator[Record], *, whole: bool
-) -> list[Finding]:
-    """The first difference in each record that did not repeat."""
+) -> tuple[list[Finding], set[Suspect]]:
+    """The first difference in each record that did not repeat, and what had a say in them."""
     was, now = run.info.identity, backend.identity.as_recorded_by(run.info.identity)
     exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
     result.findings += _label_findings(was, now, exact=exact, same=not changes)
@@ -105,8 +108,8 @@ def _replay(
 
     excused = set() if same_arithmetic(was, now) else _ROUNDED
     differences: dict[str, Finding] = {}
-    unequal, grader = set[str](), Grader(run.suite)
-    for record, stored, fresh in _regenerated(records, backend):
+    unequal, at_work, grader = set[str](), set[Suspect](), Grader(run.suite)
+    for record, request, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
         if not exact:  # servers count in their own ways, and some keep no tokens
@@ -117,16 +120,17 @@ def _replay(
         if names := names - excused:
             difference = _difference(f"replay, {record.name}", stored, fresh, names)
             differences.setdefault(record.name, difference)
+            at_work |= suspects(request, stored, fresh)
     if whole:
         result.confirm("records.jsonl", _repeated("generation", Generation, unequal))
     if unequal & excused:
         result.notes.append("the arithmetic differs, so the log-probabilities went unchecked")
-    return list(differences.values())
+    return list(differences.values()), at_work
 
 
 def same_arithmetic(was: Identity, now: Identity) -> bool:
     """Whether every number must repeat. llama.cpp's arithmetic changes with its surroundings."""
-    if was.arithmetic == "portable":
+    if was.arithmetic is Arithmetic.PORTABLE:
         return was.build["arithmetic"] == now.build.get("arithmetic")
     return was.runtime == IN_PROCESS and not environment_changes(was, now)
 
@@ -163,15 +167,15 @@ def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bo
 
 def _regenerated(
     records: Iterator[Record], backend: Backend
-) -> Iterator[tuple[Record, Generation, Generation]]:
-    """(record, stored, fresh) for each turn of the records."""
-    waiting: dict[int, tuple[Record, Generation]] = {}
+) -> Iterator[tuple[Record, Request, Generation, Generation]]:
+    """(record, request, stored, fresh) for each turn of the records."""
+    waiting: dict[int, tuple[Record, Request, Generation]] = {}
     positions = count()
 
     def requests() -> Iterator[Request]:
         for record in records:
             for turn in record.turns:
-                waiting[next(positions)] = record, turn.generation
+                waiting[next(positions)] = record, turn.request, turn.generation
                 yield turn.request
 
     for position, fresh in backend.generate(requests()):

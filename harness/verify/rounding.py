@@ -23,7 +23,7 @@ TOKEN_DRIFT = 0.004  # in nats: the least tolerance for the mean over a run
 DRIFT_PER_DISAGREEMENT = 2  # or so many times what the two judges differ by
 ANSWER_DRIFTS = 3  # one answer may drift so many times as far as the run
 
-_JUDGES: tuple[Arithmetic | None, ...] = (None, "llama.cpp")  # None: portable, where it can run
+_JUDGES: tuple[Arithmetic | None, ...] = (None, Arithmetic.LLAMA_CPP)  # None: portable if it can
 _CONTESTED = 10  # a token that leads by more has no rival that matters
 _AT_ONCE = 64
 _DRIFTED = "the stored log-probabilities are not those of these weights; their differences in all"

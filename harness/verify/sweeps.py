@@ -7,7 +7,7 @@ from harness.errors import Mismatch
 from harness.run import checksums
 from harness.sweep.check import level_runs, on_trust, sweep_findings
 from harness.sweep.document import FILE, Sweep, read_sweep
-from harness.verify.replay import Opener, environment_changes
+from harness.verify.replay import Opener, environment_changes, same_arithmetic
 from harness.verify.result import Verification
 from harness.weights import cache_folder
 
@@ -45,13 +45,16 @@ def replay_sweep(result: Verification, opener: Opener) -> None:
     with recording as reference, result.reading("replay"):
         with opener(first.info.identity, first.info.identity.arithmetic) as backend:
             reference.record(backend)
-            moved = environment_changes(first.info.identity, backend.identity)
+            same_reference = same_arithmetic(first.info.identity, backend.identity)
         repeated = 0
         for level, run in zip(sweep.levels[1:], others, strict=True):
             with opener(run.info.identity, run.info.identity.arithmetic) as backend:
                 fresh = reference.divergence(backend)
-                same = not (moved or environment_changes(run.info.identity, backend.identity))
+                same = same_reference and same_arithmetic(run.info.identity, backend.identity)
+                moved = environment_changes(run.info.identity, backend.identity)
             repeated += fresh == level.divergence
+            if fresh != level.divergence:
+                result.notes += (f"{level.name}: {change}" for change in moved)
             if level.divergence and same:
                 figures = level.divergence.plain(), fresh and fresh.plain()
                 result.findings += value_findings(f"replay, {level.name}", "KL differs", *figures)

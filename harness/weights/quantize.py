@@ -8,16 +8,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness.errors import BadInput, InfrastructureError, import_extra
+from harness.errors import BadInput, InfrastructureError
+from harness.native import llama
 from harness.weights.levels import FILE_TYPES
 
 _CHILD = """
 import ctypes, os, sys
-import llama_cpp
+from harness.native import llama
+llama_cpp = llama.load().bindings
 params = llama_cpp.llama_model_quantize_default_params()
 params.ftype, params.only_copy = int(sys.argv[3]), sys.argv[4] == "True"
-source, target = map(os.fsencode, sys.argv[1:3])
-sys.exit(llama_cpp.llama_model_quantize(source, target, ctypes.byref(params)))
+# On Windows llama.cpp writes only to paths in the system's code page, so the target is named alone.
+source, (folder, target) = os.fsencode(os.path.abspath(sys.argv[1])), os.path.split(sys.argv[2])
+os.chdir(folder or ".")
+sys.exit(llama_cpp.llama_model_quantize(source, os.fsencode(target), ctypes.byref(params)))
 """
 
 
@@ -37,7 +41,7 @@ def join_parts(first: Path, target: Path, file_type: int) -> Path:
 
 
 def _rewrite(source: Path, target: Path, file_type: int, *, only_copy: bool) -> Path:
-    import_extra("llama_cpp", "llama")
+    llama.load()
     arguments = map(str, (source, target, file_type, only_copy))
     child = subprocess.run([sys.executable, "-P", "-c", _CHILD, *arguments], capture_output=True)
     if child.returncode == 0:

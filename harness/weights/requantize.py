@@ -1,7 +1,7 @@
 """Mend a file that was quantized by a llama.cpp whose compiler fused multiply-adds.
 
-GCC and Clang do that on ARM, and on x86 with -march=native. It changes a few weights, and so the
-file's digest and every answer.
+A user's own build does that on ARM, and on x86 with -march=native. It changes a few weights, and so
+the file's digest and every answer.
 """
 
 import ctypes
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from harness.errors import import_extra
+from harness.native import llama
 from harness.weights.blocks import ENCODERS, Bytes, encode
 from harness.weights.fitting import Floats
 
@@ -25,17 +26,11 @@ def llama_cpp_is_exact() -> bool:
     """Whether it gives our bytes for each type, on weights among which ties are common."""
     draws = np.frombuffer(random.Random(0).randbytes(2**16), np.int8).reshape(2, -1)
     sample = draws.sum(axis=0).astype(np.float32) / 1024
-    try:
-        return all(np.array_equal(by_llama_cpp(k, sample), encode(k, sample)) for k in ENCODERS)
-    except OSError:
-        return False
+    return all(np.array_equal(by_llama_cpp(k, sample), encode(k, sample)) for k in ENCODERS)
 
 
 def by_llama_cpp(kind: str, values: Floats) -> Bytes:
-    package = Path(str(import_extra("llama_cpp", "llama").__file__))
-    folder = Path(os.environ.get("LLAMA_CPP_LIB_PATH") or package.with_name("lib"))
-    found = (p for p in folder.glob("*ggml-base.*") if p.suffix in (".so", ".dylib", ".dll"))
-    function = ctypes.CDLL(str(next(found, folder))).ggml_quantize_chunk
+    function = llama.load().ggml("ggml_quantize_chunk")
     function.restype = ctypes.c_size_t
     number = import_extra("gguf", "llama").GGMLQuantizationType[kind].value
     out = np.empty(2 * values.size, np.uint8)

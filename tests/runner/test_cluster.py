@@ -16,7 +16,7 @@ from harness.generation import RuntimeOptions
 from harness.runner import cluster as module
 from harness.runner.cluster import ClusterBackend, cut_into_shards
 from harness.weights import ModelSpec
-from tests.backends.llama.portable.builds import native_kernels
+from tests.backends.llama.arithmetic.builds import NATIVE
 from tests.backends.llama.tiny import write_tiny
 from tests.support.asking import ask
 from tests.support.commands import read_json, read_lines, write_suite
@@ -123,7 +123,7 @@ def test_workers_with_different_kernels_share_a_portable_run(harness, cluster, t
     harness(*command, "-m", "model.gguf", "--cluster", cluster.address, "--out", "mixed")
     assert generations("mixed") == generations("alone")
     workers = [record["generation"]["worker"] for record in read_lines("mixed/records.jsonl")]
-    assert {worker["kernel"] for worker in workers} == {"plain", native_kernels()[-1]}
+    assert {worker["kernel"] for worker in workers} == {"plain", NATIVE[-1]}
 
 
 def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf):

@@ -6,12 +6,13 @@ from collections import Counter
 
 import pytest
 
-_CONDA = "install micromamba or conda, and `make test` gets it from conda-forge"
+_CONDA = "install micromamba or conda, and `make test-all` gets it from conda-forge"
 _DEBIAN = {
     "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
-    "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-win32",
     "qemu-aarch64": "qemu-user",
     "wine": "wine wine64",
+    "qemu-x86_64": "qemu-user",
+    **dict.fromkeys(("llvm-readobj", "llvm-objdump", "llvm-nm"), "llvm"),
     "node": "nodejs",
     "npm": "npm",
     **{name: name for name in ("chromium", "clang", "gcc", "git")},

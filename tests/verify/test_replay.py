@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -128,6 +129,36 @@ def test_a_replay_gives_the_true_counts_tokens_and_probabilities(copy, edit, fou
 def test_portable_log_probabilities_must_repeat_in_any_environment(copy):
     forge(copy, lambda info: info["identity"].update(runtime_version="another"), flatter)
     assert "not its logprobs" in problems(replay(copy, status=1))
+
+
+def with_other_libraries(info):
+    info["harness"] = "0.2.0"
+    info["identity"]["runtime_version"] = "llama-cpp-python 0.2.90"
+    info["identity"]["build"] |= {"llguidance": "0.7.1", "since-forgotten": "1"}
+
+
+def test_a_run_that_records_other_libraries_still_replays_as_identical(copy):
+    result = replay(forge(copy, with_other_libraries))
+    assert result["replay"]["verdict"] == "identical"
+    assert not any("may explain" in note for note in result["notes"])
+
+
+def other_margin(generation, _):
+    generation["margins"][0] += 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        (other_margin, ["the harness", "the runtime", "llguidance"]),
+        (flatter, ["the harness", "the runtime"]),  # they are taken before the grammar
+        (lambda g, _: g.update(prompt_digest="sha256:" + "0" * 64), ["the harness"]),
+    ],
+)
+def test_a_difference_fails_and_names_only_the_libraries_that_had_a_say(copy, edit, named):
+    result = replay(forge(copy, with_other_libraries, edit), status=1)
+    assert result["replay"]["verdict"] == "failed"
+    assert re.findall("may explain it: (.*?),", "\n".join(result["notes"])) == named
 
 
 def test_in_another_environment_log_probabilities_are_said_to_stay_on_trust(gguf, tmp_path):

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from llguidance import LLMatcher
 
-from harness.backends.llama.drafts import Drafter, Experience, extended
-from harness.backends.llama.model import Model
-from harness.backends.llama.prompt import Prompt
-from harness.backends.llama.sampling import Ids, Sampling, filtered_out
-from harness.backends.llama.shapes import Logits
+from harness.backends.llama.arithmetic.sampling import Ids, Sampling, filtered_out
+from harness.backends.llama.binding.model import Model
+from harness.backends.llama.schedule.drafts import Drafter, Experience, extended
+from harness.backends.llama.schedule.shapes import Logits
+from harness.backends.llama.text.prompt import Prompt
 from harness.documents import brief
 from harness.errors import BadInput
 from harness.generation import Finish, Generation, Request

@@ -1,32 +1,30 @@
 """The Backend contract on llama.cpp, in this process."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeVar
 
-import llama_cpp
 import psutil
-from llguidance import LLMatcher, LLTokenizer
-from llguidance.llamacpp import lltokenizer_from_vocab
+from llguidance import LLMatcher
 
 from harness.backends.llama.answer import Answer, raise_if_failed
-from harness.backends.llama.drafts import Experience
+from harness.backends.llama.arithmetic.sampling import NumpySampling
 from harness.backends.llama.engine import Engine
-from harness.backends.llama.grammar import grammar_for
-from harness.backends.llama.passages import Passages, passages_of
-from harness.backends.llama.prompt import Prompt, Prompter
 from harness.backends.llama.retrace import Retraced, spellings_of
-from harness.backends.llama.sampling import NumpySampling
-from harness.backends.llama.scheduler import distinct_tokens, most_at_once, reading_order
+from harness.backends.llama.schedule.drafts import Experience
+from harness.backends.llama.schedule.scheduler import distinct_tokens, most_at_once, reading_order
+from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.scoring import score
-from harness.backends.llama.shapes import Logits
-from harness.backends.llama.tasks import Task, Tasks
+from harness.backends.llama.text.grammar import grammar_for
+from harness.backends.llama.text.passages import Passages, passages_of
+from harness.backends.llama.text.prompt import Prompt, Prompter
+from harness.backends.llama.text.tasks import Task, Tasks
 from harness.backends.schemas import portable
 from harness.digest import digest_text
 from harness.errors import BadInput
 from harness.generation import (
+    Arithmetic,
     Generation,
     Identity,
     Preflight,
@@ -34,6 +32,7 @@ from harness.generation import (
     Request,
     RuntimeOptions,
 )
+from harness.native.pin import VERSION
 from harness.weights import Weights
 
 T = TypeVar("T")
@@ -64,7 +63,7 @@ class LlamaBackend:
         return Identity(
             model=self._weights.name,
             runtime="llama.cpp",
-            runtime_version=f"llama-cpp-python {llama_cpp.__version__}",
+            runtime_version=f"llama-cpp-python {VERSION}",
             weights=self._weights.digest,
             weights_bytes=self._weights.size_bytes,
             commit=self._weights.commit,
@@ -148,7 +147,8 @@ class LlamaBackend:
         served = writer.arithmetic is None
         by_text = served and not all(stored.tokens for _, stored in answers)
         spellings = spellings_of(self._vocabulary) if by_text else None
-        sampling = self._engine.sampling if writer.arithmetic == "portable" else NumpySampling()
+        portable_noise = writer.arithmetic is Arithmetic.PORTABLE
+        sampling = self._engine.sampling if portable_noise else NumpySampling()
         tasks = [self._tasks.to_write(request) for request, _ in answers]
         jobs: dict[int, Answer] = {}
 
@@ -238,13 +238,6 @@ class LlamaBackend:
         [(_, generation)] = self._generate([request])
         return generation
 
-    @cached_property
-    def _tokenizer(self) -> LLTokenizer:
-        ends = self._vocabulary.end_tokens or None
-        # llguidance 1.9 makes a deprecated call to llama-cpp-python for every token.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            return lltokenizer_from_vocab(self._vocabulary.vocab, eos_token=ends)
-
     def _matcher(self, request: Request, served: bool = False) -> LLMatcher | None:
         if request.answer_schema is None:
             return None
@@ -254,7 +247,7 @@ class LlamaBackend:
 
     def _compile(self, source: str) -> LLMatcher:
         """A matcher for this very grammar and vocabulary, seen to refuse prose and silence."""
-        matcher = LLMatcher(self._tokenizer, source, log_level=0)
+        matcher = LLMatcher(self._vocabulary.for_grammars, source, log_level=0)
         matcher.compute_bitmask()
         raise_if_failed(matcher)
         prose = self._vocabulary.tokenize("Sure!", special=False)

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import llama_cpp
 import numpy as np
 
 from harness import __version__, documents
-from harness.backends.llama.attention import Attention
-from harness.backends.llama.context import Context, Uncovered
-from harness.backends.llama.model import Model
-from harness.backends.llama.portable.kernels import Kernels
-from harness.backends.llama.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
+from harness.backends.llama.arithmetic.attention import Attention
+from harness.backends.llama.arithmetic.portable import Kernels
+from harness.backends.llama.binding.context import Context, Uncovered
+from harness.backends.llama.binding.model import Model
+from harness.backends.llama.plan import Schedule, Traits
+from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
 from harness.digest import digest_of
 from harness.errors import BadInput, InfrastructureError
 from harness.weights import cache_folder
@@ -30,13 +30,6 @@ _MOST_PORTABLE_DISAGREEMENT = (
 )
 
 
-class Traits(documents.Model):
-    cell_bytes: int  # of cache, for each token
-    window: int  # the tokens that its sliding-window layers see; 0 if it has none
-    window_cell_bytes: int  # those layers' part of `cell_bytes`
-    state_bytes: int  # of recurrent state, for each sequence; 0 if it has none
-
-
 class Exactness(documents.Model):
     grain: int | None  # None: a token's logits depend on its batch
 
@@ -47,7 +40,7 @@ class Portability(documents.Model):
 
 def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Result:
     """`find()`, or what it gave for this `key` before. A cache that fails only costs time."""
-    name = digest_of([kind.__name__, __version__, llama_cpp.__version__, key])[-32:]
+    name = digest_of([kind.__name__, __version__, key])[-32:]
     path = cache_folder() / "engine" / f"{name}.json"
     with contextlib.suppress(OSError, ValueError):
         return kind.model_validate_json(path.read_bytes())
@@ -60,7 +53,7 @@ def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Resu
 def try_loading(path: Path) -> Traits:
     """Load the file in another process, which llama.cpp is free to abort."""
     # -P keeps the working folder, which may be someone else's suite, off the import path.
-    command = [sys.executable, "-P", "-m", "harness.backends.llama.trial", str(path)]
+    command = [sys.executable, "-P", "-m", "harness.backends.llama.binding.trial", str(path)]
     trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if trial.returncode == 0:
         return Traits.model_validate_json(trial.stdout.splitlines()[-1])
@@ -85,10 +78,10 @@ def self_test(model: Model, threads: int, attention: Attention | None) -> Exactn
 
 
 def portable_self_test(
-    model: Model, threads: int, kernels: Kernels, batched: bool, recurrent: bool
+    model: Model, threads: int, kernels: Kernels, schedule: Schedule
 ) -> Portability:
     """The definition must cover the model's graph, and compute the function that llama.cpp does."""
-    sequences = 1 if not batched else 2 if recurrent else SEQUENCES
+    sequences = {Schedule.PLAIN: 1, Schedule.FORKING: 2, Schedule.BATCHED: SEQUENCES}[schedule]
     theirs = _by_llama_cpp(model, threads, sequences)  # before the kernels rearrange the weights
     with contextlib.closing(Context(model, 256, sequences, threads, kernels, 8)) as context:
         try:
@@ -97,9 +90,9 @@ def portable_self_test(
                 return Portability(obstacle="the model computes logits that are not numbers")
             if not _gap(theirs, ours) <= _MOST_PORTABLE_DISAGREEMENT:
                 return Portability(obstacle="its logits for this model lie far from llama.cpp's")
-            if batched and not (
+            if schedule is not Schedule.PLAIN and not (
                 _forks_exactly(model, context, threads, ours)
-                if recurrent
+                if schedule is Schedule.FORKING
                 else _grain(model, context, threads, ours, tiled=False) == 1
             ):
                 return Portability(obstacle="its logits for this model depend on the batch")

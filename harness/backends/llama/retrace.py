@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from harness.backends.llama.answer import NO_RIVAL, Answer
-from harness.backends.llama.model import Model
-from harness.backends.llama.sampling import Ids
-from harness.backends.llama.shapes import Logits
+from harness.backends.llama.arithmetic.sampling import Ids
+from harness.backends.llama.binding.model import Model
+from harness.backends.llama.schedule.shapes import Logits
 from harness.generation import Generation
 
 _LONGEST_PIECE = 128  # bytes

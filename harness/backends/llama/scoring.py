@@ -10,11 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import fsum
 
+from harness.backends.llama.arithmetic.sampling import Sampling
 from harness.backends.llama.engine import Engine
-from harness.backends.llama.passages import Passage, Passages, Tokens
-from harness.backends.llama.sampling import Sampling
-from harness.backends.llama.scheduler import reading_order, shared_length
-from harness.backends.llama.shapes import Logits
+from harness.backends.llama.schedule.scheduler import reading_order, shared_length
+from harness.backends.llama.schedule.shapes import Logits
+from harness.backends.llama.text.passages import Passage, Passages, Tokens
 from harness.generation import Generation, Scored
 
 _LEAST = -1e15  # for a token that the model rules out; JSON has no infinity

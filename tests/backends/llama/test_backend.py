@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from harness.backends.llama import checks
-from harness.backends.llama.context import Context
+from harness.backends.llama.binding.context import Context
 from harness.errors import BadInput, InfrastructureError
 from harness.limits import MIB
 from tests.backends.llama.tiny import ID, THINKING, answers, ask, opened, write_tiny

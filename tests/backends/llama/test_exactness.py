@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from harness.backends.llama.answer import Answer
-from harness.backends.llama.shapes import FIRST_TILED
+from harness.backends.llama.schedule.shapes import FIRST_TILED
 from tests.backends.llama.tiny import answers, ask, opened
 
 SCHEMA = {

@@ -4,7 +4,7 @@ import sys
 from contextlib import closing
 
 from benchmarks.workloads import WORKLOADS
-from harness.backends.llama.context import Context
+from harness.backends.llama.binding.context import Context
 from harness.limits import MIB
 from tests.backends.llama.tiny import opened
 

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.backends.llama.context import Context
-from harness.backends.llama.passages import Passage, Passages, passages_of
-from harness.backends.llama.scheduler import SPARE_CELLS, Scheduler
+from harness.backends.llama.binding.context import Context
+from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
+from harness.backends.llama.schedule.shapes import GRAINS
 from harness.backends.llama.scoring import score
-from harness.backends.llama.shapes import GRAINS
+from harness.backends.llama.text.passages import Passage, Passages, passages_of
 from harness.errors import BadInput
 from harness.generation import Message, Request
-from tests.backends.llama.portable.families import write_family
-from tests.backends.llama.test_scheduler import SimulatedCache, family
+from tests.backends.llama.arithmetic.families import write_family
+from tests.backends.llama.schedule.test_scheduler import SimulatedCache, family
 from tests.backends.llama.tiny import ID, TURNS, answers, ask, opened, write_tiny
 
 

@@ -1,0 +1,79 @@
+"""The C of `kernels/`, as built for this processor and seen to give the known answers."""
+
+import ctypes
+from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+from functools import cache
+
+from harness.backends.llama.arithmetic.known_answers import KNOWN_ANSWERS
+from harness.native import carried, llama
+
+# Whatever changes a bit of a result that was defined before needs a new version.
+NAME = "portable 1"
+
+_UNARY, _GLU = "UNARY", "GLU"
+
+
+class Session(ctypes.Structure):
+    """`session` of operations.h."""
+
+    _fields_ = (("traits", c_void_p), ("refused", c_int32), ("op", c_int32), ("variant", c_int32))
+
+    @property
+    def refusal(self) -> str | None:
+        if not self.refused:
+            return None
+        name = _name("op", self.op)
+        if name in (_UNARY, _GLU):
+            name = _name(f"{name.lower()}_op", self.variant)
+        return f"it does not define the operation {name} as this model uses it"
+
+
+class Kernels:
+    def __init__(self, built: carried.Library) -> None:
+        library = carried.load(built.path)
+        library.log_probabilities.restype = c_bool
+        library.log_probabilities.argtypes = (c_void_p, c_int64, c_void_p)
+        library.add_noise.restype = library.known_answers.restype = None
+        library.add_noise.argtypes = (c_void_p, c_void_p, c_int64, c_uint64, c_double)
+        library.exponentiate.restype, library.exponentiate.argtypes = None, (c_void_p, c_int64)
+        self.library, self.name, self.digest = library, built.instructions, built.digest
+        self.hook = ctypes.cast(library.take_over, c_void_p).value or 0  # llama.cpp's `cb_eval`
+
+    def session(self) -> Session:
+        """The user data of `hook`, for one context."""
+        return Session(ctypes.cast(llama.load().ggml("ggml_get_type_traits"), c_void_p))
+
+    def answers(self) -> dict[str, str]:
+        found = {}
+
+        def note(name: bytes, digest: int) -> None:
+            found[name.decode()] = f"{digest:016x}"
+
+        self.library.known_answers(ctypes.CFUNCTYPE(None, c_char_p, c_uint64)(note))
+        return found
+
+
+def load() -> Kernels:
+    """Raises Unusable if they are damaged, or compute other answers on this machine."""
+    return _tested(carried.kernel("portable"))
+
+
+@cache
+def _tested(built: carried.Library) -> Kernels:
+    """Once in a process, as a sweep opens many models."""
+    kernels = Kernels(built)
+    found = kernels.answers()
+    if wrong := [name for name, digest in KNOWN_ANSWERS.items() if found.get(name) != digest]:
+        lesser = carried.instruction_sets()[1:]
+        other = f", or try another with HARNESS_KERNEL={lesser[0]}" if lesser else ""
+        raise carried.Unusable(
+            f"The engine's {kernels.name} kernel computes wrong numbers on this machine "
+            f"({', '.join(wrong[:4])}); {carried.REINSTALL}{other}."
+        )
+    return kernels
+
+
+def _name(kind: str, number: int) -> str:
+    function = llama.load().ggml(f"ggml_{kind}_name")
+    function.restype = c_char_p
+    return str(function(number).decode())

@@ -1,0 +1,5 @@
+"""Every call into llama.cpp. Importing this decides which build `import llama_cpp` gives."""
+
+from harness.native import llama
+
+LLAMA = llama.load()

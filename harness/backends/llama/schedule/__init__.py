@@ -1,0 +1,1 @@
+"""Which tokens are evaluated together, and in which cells. Nothing here calls llama.cpp."""

@@ -1,0 +1,80 @@
+"""Which tokens a request scores, and after which. The cuts are those of lm-eval 0.4.13."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.backends.llama.schedule.scheduler import shared_length
+from harness.backends.llama.text.prompt import Prompter
+from harness.digest import digest_text
+from harness.documents import brief
+from harness.errors import BadInput
+from harness.generation import Request
+
+Tokens = tuple[int, ...]
+
+
+class Passage(NamedTuple):
+    """The log-probabilities of `scored` add to the request's score number `slot`."""
+
+    slot: int
+    context: Tokens
+    scored: Tokens
+
+
+@dataclass(frozen=True)
+class Passages:
+    parts: list[Passage]
+    digest: str  # of the prompt
+    size: int  # the context that the request needs
+
+    @property
+    def cells(self) -> int:
+        """The most cache that one context and its continuations take."""
+        if self.parts[-1].slot == 0:
+            return self.size + 1
+        return max(len(p.context) for p in self.parts) + sum(len(p.scored) for p in self.parts)
+
+
+def passages_of(request: Request, prompter: Prompter) -> Passages:
+    if request.method == "perplexity":
+        text = request.messages[-1].content
+        tokens = tuple(prompter.plain_tokens(text))
+        if not tokens:
+            raise BadInput("The text has no token to score.")
+        parts = list(_windows(prompter.start, tokens, request.context))
+        return Passages(parts, digest_text(text), min(len(tokens), request.context))
+    if not request.choices:
+        raise BadInput("method = likelihood needs choices to score.")
+    if request.ending is None:
+        digest, context, wholes = prompter.continued(request, request.choices)
+        cuts = [(context, whole) for whole in wholes]
+    else:
+        filled = [prompter.continued(_with(request, c), [request.ending]) for c in request.choices]
+        digest = digest_text(" ".join(digest for digest, _, _ in filled))
+        cuts = [(context, whole) for _, context, (whole,) in filled]
+    parts = [_cut(slot, *cut) for slot, cut in enumerate(cuts)]
+    for part in parts:
+        if not part.scored:
+            raise BadInput(f"The choice {brief(request.choices[part.slot])} has no token to score.")
+    return Passages(parts, digest, max(len(part.context) + len(part.scored) for part in parts))
+
+
+def _cut(slot: int, context: Tokens, whole: Tokens) -> Passage:
+    """A choice that melts into the context's last token is scored from where the two part."""
+    if len(whole) <= len(context):
+        context = context[: max(1, shared_length(context, whole))]
+    return Passage(slot, context, whole[len(context) :])
+
+
+def _with(request: Request, choice: str) -> Request:
+    *earlier, last = request.messages
+    return request.but(messages=[*earlier, last.but(content=last.content + choice)])
+
+
+def _windows(start: int, tokens: Tokens, size: int) -> Iterator[Passage]:
+    """Every token is scored once. The last window is filled with the text before it."""
+    yield Passage(0, (start,), tokens[:size])
+    for first in range(size, len(tokens), size):
+        end = min(first + size, len(tokens))
+        yield Passage(0, tokens[end - size - 1 : first], tokens[first:end])
