@@ -16,7 +16,15 @@ from harness.backends.llama import checks
 from harness.backends.llama.binding.context import Context
 from harness.errors import BadInput, InfrastructureError
 from harness.limits import MIB
-from tests.backends.llama.tiny import ID, THINKING, answers, ask, opened, write_tiny
+from tests.backends.llama.tiny import (
+    ID,
+    THINKING,
+    answers,
+    ask,
+    opened,
+    without_our_kernels,
+    write_tiny,
+)
 
 FLAG = {
     "type": "object",
@@ -74,7 +82,7 @@ def test_a_recurrent_model_takes_the_plain_path(folder):
 def test_a_machine_that_fails_the_self_test_takes_the_plain_path(tmp_path, monkeypatch):
     # With this, llama.cpp tiles attention by cell, so a neighbour's cells change the rounding.
     path = write_tiny(tmp_path / "other.gguf", scale=0.2)
-    monkeypatch.setenv("CC", "false")
+    without_our_kernels(monkeypatch)
     with closing(opened(path)) as backend, monkeypatch.context() as patch:
         patch.setenv("LLAMA_KV_ROWS_DISABLE", "1")
         assert backend.identity.build["path"] == "plain"

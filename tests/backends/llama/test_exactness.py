@@ -7,7 +7,7 @@ import pytest
 
 from harness.backends.llama.answer import Answer
 from harness.backends.llama.schedule.shapes import FIRST_TILED
-from tests.backends.llama.tiny import answers, ask, opened
+from tests.backends.llama.tiny import answers, ask, opened, without_our_kernels
 
 SCHEMA = {
     "type": "object",
@@ -32,7 +32,7 @@ SUITE = [case.model_copy(update={"temperature": t}) for case in CASES for t in (
 @pytest.mark.parametrize("level", ["F16", "Q8_0", "Q4_0", "Q4_K_M"])
 def test_log_probabilities_depend_on_the_request_alone(gguf, level, attention, monkeypatch):
     if attention == "llama.cpp":
-        monkeypatch.setenv("CC", "false")
+        without_our_kernels(monkeypatch)
     arithmetic = "portable" if attention == "portable" else "llama.cpp"
     with closing(opened(gguf(level), arithmetic=arithmetic)) as backend:
         assert backend.prepare(SUITE[:1]).execution.items() >= {("path", "batched"), ("threads", 1)}

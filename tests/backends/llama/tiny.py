@@ -4,6 +4,8 @@ import gguf
 import numpy as np
 
 from harness.backends import open_backend
+from harness.backends.llama.binding import machine
+from harness.backends.llama.plan import Build
 from harness.generation import Message, Request, RuntimeOptions
 from harness.weights import ModelSpec
 
@@ -107,6 +109,11 @@ def opened(path, **options):
     return open_backend(
         ModelSpec.parse(str(path)), RuntimeOptions(**{"threads": 1} | options), print
     )
+
+
+def without_our_kernels(monkeypatch):
+    """As with a llama.cpp from elsewhere, whose own attention then runs."""
+    monkeypatch.setattr(machine, "loaded_build", lambda: Build(has_gpu=False, is_pinned=False))
 
 
 def answers(backend, requests):
