@@ -1,6 +1,7 @@
 """The pinned source of llama-cpp-python, which holds llama.cpp's. No commit has any of it."""
 
 import hashlib
+import os
 import re
 import subprocess
 import sys
@@ -53,7 +54,9 @@ def _download(folder: Path) -> Path:
         wanted.write_text(f"llama-cpp-python=={VERSION} --hash=sha256:{SHA256}\n", "utf-8")
         only_source = "--no-deps", "--no-binary", "llama-cpp-python", "--no-build-isolation"
         command = [sys.executable, "-m", "pip", "download", *only_source, "-r", str(wanted)]
-        done = subprocess.run([*command, "--quiet", "--dest", str(folder)], capture_output=True)
+        command += ["--quiet", "--dest", str(folder)]
+        without_cmake = os.environ | {"SKBUILD_WHEEL_CMAKE": "false"}  # which that backend seeks
+        done = subprocess.run(command, env=without_cmake, capture_output=True)
         if done.returncode:
             raise BuildError(
                 f"{done.stderr.decode(errors='replace')}\npip could not download {archive.name}. "

@@ -15,9 +15,10 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __clang__ /* before a loop whose output may be its input, but overlaps it in no other way   \
-                  */
-#define INDEPENDENT
+/* Before a loop whose output may be its input, but overlaps it in no other way. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" /* not every such loop can become vectors */
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
