@@ -12,8 +12,8 @@ import numpy as np
 
 from benchmarks.workloads import WORKLOADS
 from harness.backends.llama import LlamaBackend
-from harness.errors import HarnessError
-from harness.generation import Request, RuntimeOptions
+from harness.base.errors import HarnessError
+from harness.base.generation import Request, RuntimeOptions
 from harness.weights import ModelSpec, Weights, resolve_weights
 
 ARITHMETICS = ("portable", "llama.cpp")

@@ -17,8 +17,8 @@ import httpx
 
 from harness.backends.llama import LlamaBackend
 from harness.backends.llama.binding import LLAMA
-from harness.backends.schemas import portable
-from harness.generation import Request, RuntimeOptions
+from harness.base.generation import Request, RuntimeOptions
+from harness.schema.loosening import portable
 from harness.weights import Weights
 from tests.support.servers import Server, llama_server, ollama_server
 

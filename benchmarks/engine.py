@@ -18,8 +18,8 @@ import click
 from benchmarks.contestants import CONTESTANTS, Bench, distinct_prompt_tokens, prompt_rate
 from benchmarks.workloads import WORKLOADS, ask
 from harness.backends.llama.binding import LLAMA
-from harness.errors import HarnessError
-from harness.generation import Request
+from harness.base.errors import HarnessError
+from harness.base.generation import Request
 from harness.weights import ModelSpec, resolve_weights
 
 FLOOR = "floor"

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import click
 
-from harness.documents import dumps
-from harness.report import words
-from harness.report.escape import markdown_text
+from harness.base.documents import dumps
+from harness.present import words
+from harness.present.escape import markdown_text
 from harness.run.folder import Run
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config

@@ -17,7 +17,7 @@ import click
 
 from benchmarks.commands import HARNESS, Cost, cost_of, write_lines
 from harness import api
-from harness.generation import Generation
+from harness.base.generation import Generation
 from harness.grading.grader import Grader
 from harness.grading.likelihood import merits
 from harness.run.folder import Run

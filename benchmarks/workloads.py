@@ -1,6 +1,6 @@
 """The requests that every contestant of the engine benchmark answers."""
 
-from harness.generation import Message, Request
+from harness.base.generation import Message, Request
 from harness.suite.bundled import find_suite
 from harness.suite.config import Selection
 from harness.suite.load import load_suite

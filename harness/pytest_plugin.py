@@ -11,7 +11,7 @@ import pytest
 if TYPE_CHECKING:
     from harness.api import Run
     from harness.api.suites import Target
-    from harness.report.gates import Gates
+    from harness.present.gates import Gates
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
     """
     from harness import api
     from harness.api.suites import frozen
-    from harness.report.gates import as_gates, shortfalls
+    from harness.present.gates import as_gates, shortfalls
 
     def run_and_gate(
         suite: Target,

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.native import llama
@@ -30,6 +31,17 @@ llama.load()  # so that a test may import llama_cpp, as a reference
 # A test of a default must never reach a server that the developer happens to be running.
 for name in ("OLLAMA_HOST", "OPENAI_API_KEY"):
     os.environ.pop(name, None)
+
+# The quick tests need nothing but Python.
+_BEYOND_PYTHON = {"ollama", "llama", "browser", "site", "program"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _BEYOND_PYTHON & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 # A shell starts background jobs with Ctrl-C ignored, which the code under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)

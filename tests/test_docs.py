@@ -11,9 +11,9 @@ import pytest
 
 from harness import api
 from harness.cli import main
-from harness.manifest import Manifest
 from harness.run.info import RunInfo
 from harness.run.record import Record
+from harness.suite.manifest import Manifest
 from tests.support.pages import ROOT, blocks, follow, lines_of, opening, prose
 
 README = ROOT / "README.md"

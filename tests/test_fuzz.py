@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from harness.api import check, freeze, load_suite
-from harness.errors import HarnessError
-from harness.generation import Generation
+from harness.base.errors import HarnessError
+from harness.base.generation import Generation
 from harness.grading.grader import Grader
 from harness.run.checksums import file_digests, format_checksums
 from tests.support.commands import CASES, grade_answers, right_answers, write_suite

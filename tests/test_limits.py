@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import limits
 from harness.api import check, freeze, load_suite
-from harness.errors import BadInput
-from harness.generation import Generation
+from harness.base import limits
+from harness.base.errors import BadInput
+from harness.base.generation import Generation
 from harness.grading.grader import Grader
 from tests.support.commands import CASES, SCHEMA, grade_answers, right_answers, write_suite
 from tests.support.damage import RICH_CASES, refused_in_little_memory, rich_suite, unzipped, zipped

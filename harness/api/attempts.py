@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.api.models import DEFAULT_MODEL, locate
-from harness.manifest import Manifest
 from harness.run.folder import Run, runs_in
 from harness.run.writer import slug
 from harness.runner.attempt import Observer, existing_run
 from harness.runner.resume import as_begun
 from harness.suite.config import BASE
+from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.weights import ModelSpec
 

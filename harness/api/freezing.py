@@ -5,18 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness import manifest as manifests
+from harness.analysis.compare import DEFAULT_MARGIN
 from harness.api.models import open_model
 from harness.api.suites import Target, checked
-from harness.documents import write_json
-from harness.errors import BadInput
-from harness.generation import RuntimeOptions
-from harness.manifest import FrozenModel, Manifest
-from harness.run.compare import DEFAULT_MARGIN
+from harness.base.documents import write_json
+from harness.base.errors import BadInput
+from harness.base.generation import RuntimeOptions
 from harness.runner.attempt import Observer
+from harness.suite import manifest as manifests
 from harness.suite import seal as secret
 from harness.suite.bundled import bundled_name
 from harness.suite.config import Selection
+from harness.suite.manifest import FrozenModel, Manifest
 from harness.suite.model import Suite
 from harness.sweep.stopping import with_stopping
 from harness.weights import ModelSpec

@@ -10,8 +10,8 @@ from typing import Any
 
 from harness import __version__
 from harness.api.models import open_model
-from harness.errors import HarnessError, InfrastructureError, import_extra
-from harness.generation import RuntimeOptions
+from harness.base.errors import HarnessError, InfrastructureError, import_extra
+from harness.base.generation import RuntimeOptions
 from harness.native import llama
 from harness.native.pin import VERSION
 from harness.runner.attempt import Observer
@@ -42,7 +42,7 @@ def _about(folder: Path) -> dict[str, Any]:
 
 
 def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
-    from harness.backends import ollama
+    from harness.backends.servers import ollama
 
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
     try:
@@ -58,7 +58,7 @@ def doctor(
     models: Sequence[str] = (), *, host: str | None = None, observer: Observer | None = None
 ) -> list[dict[str, Any]]:
     """Each of `models` is opened, and so fetched if need be, to say how it would run."""
-    from harness.backends import ollama
+    from harness.backends.servers import ollama
 
     probes: dict[str, Callable[[], str]] = {
         "harness": lambda: f"{__version__}, Python {python_version()}, {machine()}",

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from harness.backends import open_backend
-from harness.errors import BadInput, import_extra
-from harness.files import write_atomically
-from harness.generation import Backend, Identity, RuntimeOptions
+from harness.base.errors import BadInput, import_extra
+from harness.base.files import write_atomically
+from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.runner.attempt import Observer
 from harness.weights import ModelSpec, cache_folder
 
@@ -18,7 +18,7 @@ DEFAULT_MODEL = ModelSpec("hf", "HuggingFaceTB/SmolLM2-360M-Instruct", "Q8_0")
 def open_model(model: ModelSpec, options: RuntimeOptions, observer: Observer) -> closing[Backend]:
     if options.cluster:
         import_extra("distributed", "cluster")
-        from harness.runner.cluster import ClusterBackend
+        from harness.backends.cluster import ClusterBackend
 
         opener = partial(open_backend, model, options, print)
         return closing(ClusterBackend(options.cluster, opener))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import BadInput, InfrastructureError
-from harness.report.review import Review, review_runs
-from harness.report.words import no_score
-from harness.run.compare import DEFAULT_MARGIN, Comparison, compare_runs
+from harness.analysis.compare import DEFAULT_MARGIN, Comparison, compare_runs
+from harness.base.errors import BadInput, InfrastructureError
+from harness.present.review import Review, review_runs
+from harness.present.words import no_score
 from harness.run.folder import Run
 from harness.verify.contents import find_contents
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import BadInput, Mismatch
-from harness.generation import Identity
-from harness.manifest import Manifest
+from harness.base.errors import BadInput, Mismatch
+from harness.base.generation import Identity
 from harness.run.folder import Run, find_runs, runs_in
 from harness.runner.reuse import best_to_reuse, other_model
+from harness.suite.manifest import Manifest
 from harness.verify.contents import find_contents
 from harness.verify.runs import verify_run
 

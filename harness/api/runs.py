@@ -11,9 +11,9 @@ from harness.api.attempts import Attempt, plan_attempts
 from harness.api.models import computing_as, fetched_as, locate, open_model
 from harness.api.reusing import Sources, checked_sources, reuse_hint
 from harness.api.suites import Target, frozen, frozen_each
-from harness.documents import read_json_lines
-from harness.errors import BadInput, HarnessError, InfrastructureError, Mismatch
-from harness.generation import Backend, Identity, RuntimeOptions
+from harness.base.documents import read_json_lines
+from harness.base.errors import BadInput, HarnessError, InfrastructureError, Mismatch
+from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.run.folder import Run
 from harness.run.writer import run_folder, slug
 from harness.runner.attempt import Observer, record_unavailable, require_admitted, run_manifest

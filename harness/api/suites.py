@@ -9,20 +9,20 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from harness import manifest as manifests
 from harness.api.models import open_model
 from harness.authoring.lint import suite_errors
-from harness.documents import check_value
-from harness.errors import BadInput, Finding, Mismatch
-from harness.generation import RuntimeOptions
-from harness.manifest import Manifest
+from harness.base.documents import check_value
+from harness.base.errors import BadInput, Finding, Mismatch
+from harness.base.generation import RuntimeOptions
 from harness.runner.attempt import Observer
+from harness.schema.validation import usable_schema
 from harness.suite import load
+from harness.suite import manifest as manifests
 from harness.suite.bundled import find_suite
 from harness.suite.config import BASE, Selection, SuiteConfig
 from harness.suite.configure import EVERY_VARIANT, settled, written_config
+from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
-from harness.suite.schema import usable_schema
 from harness.suite.shots import scored_shots
 from harness.verify.result import UNTRUSTED
 from harness.weights import ModelSpec

@@ -5,13 +5,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, overload
 
+from harness.analysis.compare import DEFAULT_MARGIN
 from harness.api.models import computing_as, open_model
 from harness.api.suites import Target, frozen_each
-from harness.errors import BadInput
-from harness.generation import Backend, Identity, RuntimeOptions
-from harness.manifest import Manifest, freeze
-from harness.run.compare import DEFAULT_MARGIN
+from harness.base.errors import BadInput
+from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.runner.attempt import Observer
+from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
 from harness.sweep.stopping import NO_PERPLEXITY, with_stopping
 from harness.verify.sweeps import sealed_sweep

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.api.models import fetched_as, locate, open_model
-from harness.errors import BadInput
-from harness.files import visible_folders
-from harness.generation import Arithmetic, Backend, Identity, RuntimeOptions
-from harness.limits import DOCUMENT_BYTES
+from harness.base.errors import BadInput
+from harness.base.files import visible_folders
+from harness.base.generation import Arithmetic, Backend, Identity, RuntimeOptions
+from harness.base.limits import DOCUMENT_BYTES
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
 from harness.runner.attempt import Observer

@@ -10,8 +10,8 @@ from string import ascii_uppercase
 from typing import Any, Literal
 
 from harness.authoring.lint import is_blank, prompt_key
-from harness.documents import brief, dumps
-from harness.errors import BadInput, Finding
+from harness.base.documents import brief, dumps
+from harness.base.errors import BadInput, Finding
 from harness.grading.baselines import constant_baselines
 from harness.grading.fields import differences, graded_values
 from harness.grading.likelihood import is_size

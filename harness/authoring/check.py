@@ -7,8 +7,8 @@ from harness.authoring.encodings import guessed_files
 from harness.authoring.fitness import schema_advice
 from harness.authoring.leaks import leaks
 from harness.authoring.lint import suite_errors
-from harness.documents import brief
-from harness.errors import Finding
+from harness.base.documents import brief
+from harness.base.errors import Finding
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 

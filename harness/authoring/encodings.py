@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.documents import brief
-from harness.errors import Finding
-from harness.files import OTHER_ENCODING, WESTERN, encoding_of, read_lines
+from harness.base.documents import brief
+from harness.base.errors import Finding
+from harness.base.files import OTHER_ENCODING, WESTERN, encoding_of, read_lines
 from harness.suite.load import cases_file
 from harness.suite.model import Suite
 from harness.suite.readers import is_text

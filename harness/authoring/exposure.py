@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from harness.documents import as_text
+from harness.base.documents import as_text
 from harness.suite.readers.columns import folded
 
 T = TypeVar("T")

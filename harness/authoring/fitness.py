@@ -7,15 +7,15 @@ from statistics import median
 
 from harness.authoring.advice import note, warning
 from harness.backends.llama.text.grammar import unenforced_keywords
-from harness.backends.schemas import ASSERTIONS, portable, subschemas
-from harness.documents import dumps, suggest
-from harness.errors import BadInput, Finding
-from harness.generation import Backend
+from harness.base.documents import dumps, suggest
+from harness.base.errors import BadInput, Finding
+from harness.base.generation import Backend
 from harness.runner.preflight import context_needs, fit_problem
+from harness.schema.loosening import ASSERTIONS, portable, subschemas
+from harness.schema.shape import Shape
+from harness.schema.validation import ASSERTED_FORMATS
 from harness.suite.cases import Case
 from harness.suite.model import Suite
-from harness.suite.schema import ASSERTED_FORMATS
-from harness.suite.shape import Shape
 
 _SCHEMA = "schema.json"
 _KEYWORDS = ASSERTIONS | {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.authoring.starter import example_files
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.source import Spelling
 
 _FOUND_BY_NAME = ("suite.toml", "instructions.md", "schema.json", "prompt.j2", "rules.py")

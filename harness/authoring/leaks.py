@@ -20,13 +20,13 @@ from harness.authoring.exposure import (
     searchable,
     spread,
 )
-from harness.documents import as_text, brief, suggest
-from harness.errors import BadInput, Finding
+from harness.base.documents import as_text, brief, suggest
+from harness.base.errors import BadInput, Finding
 from harness.grading.fields import graded_values
+from harness.schema.shape import Shape
 from harness.suite.cases import Case
 from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
-from harness.suite.shape import Shape
 
 _SHORTEST_VALUE = 4  # characters; shorter text turns up anywhere by chance
 _SHORTEST_PASSAGE = 12

@@ -11,20 +11,20 @@ from typing import Any
 from jsonschema import ValidationError
 
 from harness.authoring.encodings import guessed_files, misread
-from harness.digest import fingerprint
-from harness.documents import as_text, brief, dumps, suggest
-from harness.errors import BadInput, Finding
+from harness.base.digest import fingerprint
+from harness.base.documents import as_text, brief, dumps, suggest
+from harness.base.errors import BadInput, Finding
 from harness.grading import likelihood
 from harness.grading.fields import as_free_text, graded_values
 from harness.grading.grader import Grader
 from harness.grading.places import ABSENT, Place, walk
 from harness.grading.values import to_dates, to_number
+from harness.schema.drafts import ignored_keywords
+from harness.schema.shape import Shape
+from harness.schema.validation import AnswerSchema, location
 from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule, Grading
-from harness.suite.drafts import ignored_keywords
 from harness.suite.model import Suite
-from harness.suite.schema import AnswerSchema, location
-from harness.suite.shape import Shape
 
 _GRADING = "suite.toml [grading]"
 _ALLOW = "To keep both as they were published, set allow_duplicates = true under [settings]"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import BadInput
-from harness.generation import Request
+from harness.base.errors import BadInput
+from harness.base.generation import Request
 from harness.suite.load import FaultyRows, load_suite
 from harness.suite.model import Suite
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import tomli_w
 
-from harness.documents import dumps
-from harness.generation import Settings
+from harness.base.documents import dumps
+from harness.base.generation import Settings
 
 _SETTINGS = {
     "temperature": "",

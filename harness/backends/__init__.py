@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from harness.errors import BadInput, import_extra
-from harness.generation import Arithmetic, Backend, RuntimeOptions
+from harness.base.errors import BadInput, import_extra
+from harness.base.generation import Arithmetic, Backend, RuntimeOptions
 from harness.native import carried
 from harness.native.llama import load as load_llama_cpp
 from harness.weights import ModelSpec, resolve_weights
@@ -19,11 +19,11 @@ def open_backend(
             "its own way. Leave it out, or name the model's GGUF file."
         )
     if model.scheme == "ollama":
-        from harness.backends.ollama import OllamaBackend
+        from harness.backends.servers.ollama import OllamaBackend
 
         return OllamaBackend(model.name, options)
     if model.scheme == "openai":
-        from harness.backends.openai import open_server
+        from harness.backends.servers.openai import open_server
 
         return open_server(model.name, options)
 

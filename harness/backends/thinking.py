@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from harness.errors import BadInput
-from harness.generation import Generation, Request
-from harness.thoughts import HARMONY, SEED, THINK, has_thought, marks_of
+from harness.base.errors import BadInput
+from harness.base.generation import Generation, Request
+from harness.base.thoughts import HARMONY, SEED, THINK, has_thought, marks_of
 
 Render = Callable[[dict[str, Any]], str]  # one conversation, under these variables
 

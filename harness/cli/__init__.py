@@ -11,15 +11,15 @@ from typing import Any
 import click
 
 from harness import __version__
+from harness.base.errors import BadInput, HarnessError, InfrastructureError
 from harness.cli.output import say
-from harness.errors import BadInput, HarnessError, InfrastructureError
 
 # Each command, in the order of --help, and the module that defines it as `<command>_command`.
 _COMMANDS = {"init": "author", "check": "author", "freeze": "run", "run": "run", "grade": "run"}
 _COMMANDS |= {"sweep": "sweep", "report": "read", "show": "read", "compare": "read"}
 _COMMANDS |= {"review": "read"}
-_COMMANDS |= {"verify": "verify", "publish": "publish", "export": "interchange"}
-_COMMANDS |= {"import": "interchange", "list": "machine", "doctor": "machine"}
+_COMMANDS |= {"verify": "verify", "publish": "publish", "export": "exchange"}
+_COMMANDS |= {"import": "exchange", "list": "machine", "doctor": "machine"}
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
 
 

@@ -11,7 +11,7 @@ import click
 from harness.cli import options
 from harness.cli.options import PATH, option
 from harness.cli.output import echo, echo_json
-from harness.report.escape import one_line
+from harness.present.escape import one_line
 
 _ENDS = 1000  # characters that are shown at each end of a long message
 _MOST_ANSWERS = 10
@@ -59,7 +59,7 @@ def init_command(folder: Path, table: Path | None, **told: Any) -> None:
 
 def _show_first_case(folder: Path) -> None:
     from harness.api import preview
-    from harness.documents import brief
+    from harness.base.documents import brief
 
     first = preview(folder)
     echo(f"\nThe model is sent this for case {one_line(first.case)}:")

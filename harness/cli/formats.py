@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, option
 from harness.cli.output import say
-from harness.errors import BadInput
 
 if TYPE_CHECKING:
-    from harness.report.blocks import Block
+    from harness.present.blocks import Block
 
 _SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
 _FORM = "A table, unless the name given to -o says otherwise."
@@ -29,8 +29,8 @@ class Output:
     file: Path | None = None
 
     def blocks(self, blocks: Iterable[Block]) -> None:
-        from harness.report.markdown import markdown
-        from harness.report.terminal import print_blocks, terminal_text
+        from harness.present.markdown import markdown
+        from harness.present.terminal import print_blocks, terminal_text
 
         if self.format == "markdown":
             self.text(markdown(blocks))
@@ -43,7 +43,7 @@ class Output:
         self.text(json.dumps(value, indent=2) + "\n")  # ASCII only, so it is safe in any console
 
     def text(self, text: str) -> None:
-        from harness.files import write_atomically
+        from harness.base.files import write_atomically
 
         if self.file is None:
             click.echo(text, nl=False)

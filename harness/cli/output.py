@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from harness.report.escape import printable
+from harness.present.escape import printable
 
 
 def echo(text: str) -> None:

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from harness.api import Observer
 from harness.cli.output import say
-from harness.report.escape import printable
+from harness.present.escape import printable
 
 _LOG_SECONDS = 30
 _ENOUGH_TO_ESTIMATE = 3  # cases; the first pays for the prefix that the others share

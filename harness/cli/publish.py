@@ -24,8 +24,8 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
     the explorer (index.html) and a checker (verify.py), and is ready for GitHub Pages.
     """
     from harness.api import publish
+    from harness.present.words import count, fraction
     from harness.publish.listing import FILE, Listing
-    from harness.report.words import count, fraction
 
     listing = Listing.load(publish(paths, out, sign=sign, notify=say, **given) / FILE)
     for run in listing.left_out:

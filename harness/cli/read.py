@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING
 
 import click
 
+from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.formats import Output, output_options
 from harness.cli.options import PATH, flag, option
 from harness.cli.output import say
-from harness.errors import BadInput
 
 if TYPE_CHECKING:
     from harness.api import Run
-    from harness.report.blocks import Block
-    from harness.report.gates import Gates
+    from harness.present.blocks import Block
+    from harness.present.gates import Gates
 
 _MOST_FAILURES = 50
 
 
 def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
     """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
-    from harness.report.next_steps import next_steps
+    from harness.present.next_steps import next_steps
 
     output = Output("json" if as_json else "table")
     _report(runs, output, many=len(runs) > 1, end=list(next_steps(runs)))
@@ -81,7 +81,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
     pair.
     """
     from harness.api import open_run
-    from harness.report import cases, data
+    from harness.present import cases, data
 
     run = open_run(folder)
     chosen = list(run.graded) if everything else cases.failed_cases(run)
@@ -130,9 +130,9 @@ def compare_command(
     settle it.
     """
     from harness.api import compare, open_run
-    from harness.report.attempts import attempt_blocks, other_attempts
-    from harness.report.comparison import comparison_blocks, comparison_row
-    from harness.report.data import csv_text
+    from harness.present.attempts import attempt_blocks, other_attempts
+    from harness.present.comparison import comparison_blocks, comparison_row
+    from harness.present.data import csv_text
 
     one, other = open_run(first), open_run(second)
     found = compare(one, other, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
@@ -161,8 +161,8 @@ def review_command(paths: list[Path], everything: bool, output: Output) -> None:
     that all pass or all fail, and those that tell the models apart.
     """
     from harness.api import open_runs, review
-    from harness.report.data import csv_text
-    from harness.report.review_text import caution, review_blocks, review_rows
+    from harness.present.data import csv_text
+    from harness.present.review_text import caution, review_blocks, review_rows
 
     found = review(runs := open_runs(paths))
     if output.format == "json":
@@ -185,9 +185,9 @@ def _report(
     end: Sequence[Block] = (),
 ) -> None:
     """`end` follows the report of runs that were just made, which is kept brief."""
-    from harness.report import data
-    from harness.report.attempts import attempt_blocks, other_attempts
-    from harness.report.overview import check_keys, report_blocks
+    from harness.present import data
+    from harness.present.attempts import attempt_blocks, other_attempts
+    from harness.present.overview import check_keys, report_blocks
 
     check_keys(runs, by)
     attempts = other_attempts(runs)
@@ -207,9 +207,9 @@ def _report(
 
 
 def _card(runs: list[Run], output: Output) -> None:
-    from harness.report.attempts import attempt_blocks, other_attempts
-    from harness.report.data import csv_text
-    from harness.report.tables import origin_blocks
+    from harness.present.attempts import attempt_blocks, other_attempts
+    from harness.present.data import csv_text
+    from harness.present.tables import origin_blocks
     from harness.sweep.card import runs_card
     from harness.sweep.card_table import card_blocks, card_table
 
@@ -231,7 +231,7 @@ def _mention(attempts: dict[Run, list[Run]]) -> None:
 
 
 def _gate(runs: list[Run], min_score: Gates) -> int:
-    from harness.report.gates import as_gates, shortfalls
+    from harness.present.gates import as_gates, shortfalls
 
     gates = as_gates(min_score)
     failures = list(shortfalls(runs, gates))

@@ -30,7 +30,7 @@ def freeze_command(as_json: bool, **given: Any) -> None:
     """
     from harness.api import freeze_each
     from harness.cli.progress import ProgressBar
-    from harness.manifest import read_manifest
+    from harness.suite.manifest import read_manifest
 
     written = []
     for path in freeze_each(**given, observer=ProgressBar()):

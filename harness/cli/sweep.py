@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
+from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import flag, option
 from harness.cli.output import echo_json, say
-from harness.errors import BadInput
 
 _ONE_SOURCE = "One source (hf:ORG/REPO, a safetensors folder, an F16 file), or each ready level."
 _MARGIN = "How far a level's score may be from the reference's (0.05: 5 points)."
@@ -33,9 +33,9 @@ def sweep_command(quant: str | None, markdown: bool, as_json: bool, **given: Any
     """
     from harness.api import open_run, sweep
     from harness.cli.progress import ProgressBar
-    from harness.report.markdown import markdown as as_markdown
-    from harness.report.tables import caveat_blocks
-    from harness.report.terminal import print_blocks
+    from harness.present.markdown import markdown as as_markdown
+    from harness.present.tables import caveat_blocks
+    from harness.present.terminal import print_blocks
     from harness.sweep.card import sweeps_card
     from harness.sweep.card_table import card_blocks
     from harness.sweep.check import with_extent

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, flag, option
 from harness.cli.output import echo, echo_json
-from harness.errors import BadInput
 
 _STATUSES = {"verified": 0, "failed": 1, "partial": 1, "incomplete": 3}
 _HEADINGS = {

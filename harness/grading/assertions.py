@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from harness.grading.values import Table, exact_key
-from harness.suite.patterns import compiles, python_pattern
+from harness.schema.patterns import compiles, python_pattern
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
 _SIZES: dict[str, Any] = {"Length": str, "Items": list, "Properties": dict}

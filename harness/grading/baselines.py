@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 from typing import Any
 
-from harness.digest import fingerprint
-from harness.documents import dumps
+from harness.base.digest import fingerprint
+from harness.base.documents import dumps
 from harness.grading.fields import as_free_text, canonical, differences, rules_of
 from harness.grading.places import walk
 from harness.grading.values import to_number

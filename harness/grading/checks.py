@@ -7,10 +7,10 @@ from typing import Any
 from harness.grading import likelihood
 from harness.grading.places import Place, rule_within
 from harness.grading.values import UNORDERED
+from harness.schema.shape import Shape
 from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule
 from harness.suite.model import Suite
-from harness.suite.shape import Shape
 
 WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
 

@@ -5,18 +5,18 @@ from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from harness.documents import JsonError, as_text, dumps, loads
-from harness.generation import Generation
+from harness.base.deadline import deadline
+from harness.base.documents import JsonError, as_text, dumps, loads
+from harness.base.generation import Generation
 from harness.grading import likelihood
 from harness.grading.checks import WHOLE_ANSWER
 from harness.grading.fields import Spelled, canonical
 from harness.grading.parse import parse_text_answer
 from harness.grading.places import ABSENT, rule_within
+from harness.schema.shape import Shape
 from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule, Grading
-from harness.suite.deadline import deadline
 from harness.suite.model import Suite
-from harness.suite.shape import Shape
 
 # The field, the expected label, and the answered one: None where it gave none of the labels.
 Labelled = tuple[str, str, str | None]

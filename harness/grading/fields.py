@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from math import fsum
 from typing import Any, Self
 
-from harness.documents import as_text, brief, finite_float
+from harness.base.deadline import deadline
+from harness.base.documents import as_text, brief, finite_float
 from harness.grading.places import Place, inside, walk, walk_members
 from harness.grading.values import UNORDERED, exact_key, same_value, to_dates, to_number
 from harness.suite.criteria import FieldRule, Grading
-from harness.suite.deadline import deadline
 from harness.suite.model import Suite
 from harness.suite.readers.columns import folded
 

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from harness.documents import Model, dumps, suggest
-from harness.errors import BadInput
-from harness.generation import Generation
+from harness.base.deadline import deadline
+from harness.base.documents import Model, dumps, suggest
+from harness.base.errors import BadInput
+from harness.base.generation import Generation
 from harness.grading import lenient, likelihood, parse
 from harness.grading.checks import FieldChecks
 from harness.grading.fields import as_free_text, credit, differences, rules_of
 from harness.grading.parse import Unparsed, parse_json_answer, parse_text_answer
 from harness.grading.places import Place
+from harness.schema.validation import AnswerSchema
 from harness.suite.cases import Case
-from harness.suite.deadline import deadline
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
-from harness.suite.schema import AnswerSchema
 
 Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
 PARTIAL_CREDIT = "partial_credit"

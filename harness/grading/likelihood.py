@@ -3,7 +3,7 @@
 from math import exp, fsum
 from typing import Any
 
-from harness.generation import Generation, Scored
+from harness.base.generation import Generation, Scored
 from harness.grading.parse import Unparsed
 from harness.suite.cases import Case
 from harness.suite.model import Suite

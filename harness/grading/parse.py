@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from harness import limits
-from harness.documents import JsonError, loads
-from harness.generation import Generation
+from harness.base import limits
+from harness.base.deadline import deadline
+from harness.base.documents import JsonError, loads
+from harness.base.generation import Generation
 from harness.grading.fields import Spelled
-from harness.suite.deadline import deadline
+from harness.schema.validation import AnswerSchema, location
 from harness.suite.model import Suite
-from harness.suite.schema import AnswerSchema, location
 
 # The stated heuristic: text with no answer in it that opens with one of these is a refusal.
 REFUSAL = re.compile(

@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable
 from types import ModuleType
 
 from harness.grading import assertions, standalone, values
-from harness.suite import patterns
-from harness.suite.drafts import translated_from
+from harness.schema import patterns
+from harness.schema.drafts import translated_from
+from harness.schema.validation import patterns_in
 from harness.suite.model import Suite
-from harness.suite.schema import patterns_in
 
 _GRADERS = (patterns, values, assertions, standalone)  # each after those that it uses
 _OPTIONAL = re.compile(r"^( *)(\S.*?)  # for ([\w, ]+)\n((?:\1 .*\n)*)", re.MULTILINE)

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.documents import brief
-from harness.errors import import_extra
+from harness.base.documents import brief
+from harness.base.errors import import_extra
 from harness.native import carried
 from harness.native.carried import Library, Unusable
 from harness.native.pin import VERSION

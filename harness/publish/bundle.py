@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import __version__
-from harness.documents import write_json
-from harness.errors import BadInput, InfrastructureError, Mismatch
-from harness.files import drafted, is_free, write_atomically
+from harness.base.documents import write_json
+from harness.base.errors import BadInput, InfrastructureError, Mismatch
+from harness.base.files import drafted, is_free, write_atomically
+from harness.present.words import count as counted
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import EDITION, gather
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
-from harness.report.words import count as counted
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.suite import seal

@@ -6,10 +6,10 @@ Keys are named one by one, so that a key added to a report changes no edition.
 from collections.abc import Iterable
 from typing import Any
 
+from harness.analysis.variants import VariantTable, variant_tables
+from harness.present.review import SuiteReview, review_runs
 from harness.publish.differences import shown_difference
-from harness.report.review import SuiteReview, review_runs
 from harness.run.folder import Run
-from harness.run.variants import VariantTable, variant_tables
 
 _CHANGE = {"verdict", "difference", "interval"}
 

@@ -5,9 +5,9 @@ All of it follows from the evidence alone. Like the page's code, it may change b
 
 from typing import Any
 
+from harness.present.markdown import markdown
 from harness.publish.evidence import Evidence
 from harness.publish.marks import pair_marks
-from harness.report.markdown import markdown
 from harness.sweep.card import sweeps_card
 from harness.sweep.card_table import card_blocks, card_notes, card_table
 from harness.sweep.document import FILE, Sweep

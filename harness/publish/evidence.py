@@ -8,11 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.documents import as_text, dumps
+from harness.analysis.compare import standings
+from harness.base.documents import as_text, dumps
+from harness.present.cases import View, record_views
 from harness.publish.comparisons import review_of, variants_of
 from harness.publish.differences import shown_difference
-from harness.report.cases import View, record_views
-from harness.run.compare import standings
 from harness.run.folder import Run
 from harness.run.rows import Row
 from harness.suite.cases import Case

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harness.documents import Model, read_json
-from harness.errors import HarnessError
-from harness.files import inside
+from harness.base.documents import Model, read_json
+from harness.base.errors import HarnessError
+from harness.base.files import inside
+from harness.base.stored import Document, Recomputed, Since, Trusted
+from harness.present.attempts import other_attempts
 from harness.publish.evidence import EDITION, Evidence, gather
-from harness.report.attempts import other_attempts
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.run.summary import Count
-from harness.stored import Document, Recomputed, Since, Trusted
 from harness.sweep import document as sweep
 
 FILE = "bundle.json"

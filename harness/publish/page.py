@@ -9,8 +9,8 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from harness.documents import dumps, parse_json
-from harness.errors import BadInput
+from harness.base.documents import dumps, parse_json
+from harness.base.errors import BadInput
 from harness.publish.derived import derive
 from harness.publish.evidence import Evidence
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.errors import Finding
+from harness.base.errors import Finding
 
 # Not in the middle of a word or an address; but `\n` in JSON text does end a word.
 _START = r"(?:(?<![\w.~-])|(?<=\\[nrt]))"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from harness.present.escape import markdown_text
 from harness.publish.evidence import Evidence
-from harness.report.escape import markdown_text
 
 _FLIPS = ("verdict", "right_to_wrong", "wrong_to_right")
 _PERPLEXITIES = {

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from harness import limits
-from harness.documents import value_findings
-from harness.errors import Finding
-from harness.files import inside, read_text
+from harness.base import limits
+from harness.base.documents import value_findings
+from harness.base.errors import Finding
+from harness.base.files import inside, read_text
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.editions import in_page
 from harness.publish.evidence import Evidence

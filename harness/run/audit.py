@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from harness.digest import digest_of
-from harness.documents import brief, value_findings
-from harness.errors import Finding
-from harness.generation import Generation, Request
+from harness.base.digest import digest_of
+from harness.base.documents import brief, value_findings
+from harness.base.errors import Finding
+from harness.base.generation import Generation, Request
 from harness.grading.grader import Grade, Grader
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record, record_name

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import limits
-from harness.digest import digest_file, digest_text
-from harness.documents import dumps
-from harness.errors import BadInput, Finding
-from harness.files import inside, read_text, visible_folders, write_atomically
+from harness.base import limits
+from harness.base.digest import digest_file, digest_text
+from harness.base.documents import dumps
+from harness.base.errors import BadInput, Finding
+from harness.base.files import inside, read_text, visible_folders, write_atomically
 
 FILE = "SHA256SUMS"
 

@@ -6,11 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from harness import limits
-from harness.documents import parse_json, read_json, value_findings
-from harness.errors import BadInput, Finding, Mismatch
-from harness.files import inside, visible_folders
-from harness.manifest import Manifest, read_manifest
+from harness.base import limits
+from harness.base.documents import parse_json, read_json, value_findings
+from harness.base.errors import BadInput, Finding, Mismatch
+from harness.base.files import inside, visible_folders
 from harness.run.checksums import check_checksums
 from harness.run.counting import summarize
 from harness.run.info import WHOLE, RunInfo
@@ -18,6 +17,7 @@ from harness.run.record import Record
 from harness.run.rows import Graded, add_row, flat_row, graded_rows, passes
 from harness.run.summary import Summary
 from harness.suite.load import load_suite
+from harness.suite.manifest import Manifest, read_manifest
 from harness.suite.model import Suite
 
 

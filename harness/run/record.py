@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.digest import digest_of
-from harness.documents import Model
-from harness.generation import Generation, Request
+from harness.base.digest import digest_of
+from harness.base.documents import Model
+from harness.base.generation import Generation, Request
+from harness.base.stored import Recomputed, Since, Stored, Trusted
 from harness.grading.grader import Grade
-from harness.stored import Recomputed, Since, Stored, Trusted
 
 
 class Turn(Stored):

@@ -8,8 +8,8 @@ from math import fsum
 from operator import attrgetter
 from typing import Any
 
-from harness.digest import fingerprint
-from harness.documents import JsonError, flat, loads
+from harness.base.digest import fingerprint
+from harness.base.documents import JsonError, flat, loads
 from harness.grading import likelihood
 from harness.grading.classes import Labelled, has_labels, labelled
 from harness.grading.fields import Spelled, canonical

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.documents import dumps
-from harness.stored import Document, Recomputed, Since, Stored
+from harness.base.documents import dumps
+from harness.base.stored import Document, Recomputed, Since, Stored
 
 Number = int | float
 Whole = Annotated[int, Field(ge=0, le=2**63)]

@@ -20,15 +20,15 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from harness import limits
-from harness.documents import dumps, write_json
-from harness.errors import BadInput, InfrastructureError
-from harness.files import drafted, inside, is_free
-from harness.manifest import Manifest, Source
+from harness.base import limits
+from harness.base.documents import dumps, write_json
+from harness.base.errors import BadInput, InfrastructureError
+from harness.base.files import drafted, inside, is_free
 from harness.run import checksums
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.summary import Summary
+from harness.suite.manifest import Manifest, Source
 from harness.suite.model import Suite
 from harness.suite.snapshot import write_snapshot
 

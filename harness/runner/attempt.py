@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from harness import __version__
-from harness.errors import HarnessError, InfrastructureError, Mismatch
-from harness.generation import Backend, Batching, Identity, Preflight
+from harness.base.errors import HarnessError, InfrastructureError, Mismatch
+from harness.base.generation import Backend, Batching, Identity, Preflight
 from harness.grading.grader import Grader
-from harness.manifest import Manifest
 from harness.run.counting import summarize
 from harness.run.folder import Run
 from harness.run.info import WHOLE, Earlier, Interruption, Plan, RunInfo, Status, now
@@ -23,6 +22,7 @@ from harness.runner.preflight import preflight
 from harness.runner.resume import recover, require_same_manifest, require_same_model
 from harness.runner.reuse import Reuse, find_reuse
 from harness.runner.turns import Job, converse
+from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from harness.errors import BadInput
-from harness.generation import Backend, Preflight, PromptSize
+from harness.base.errors import BadInput
+from harness.base.generation import Backend, Preflight, PromptSize
 from harness.suite.model import Suite
 
 _MOST_GROUPS = 8

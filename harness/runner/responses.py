@@ -6,19 +6,19 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness import limits
-from harness.documents import Model, suggest
-from harness.errors import BadInput, Finding
-from harness.generation import Finish, Generation, Identity, Preflight, Scored
-from harness.manifest import Manifest
+from harness.base import limits
+from harness.base.documents import Model, suggest
+from harness.base.errors import BadInput, Finding
+from harness.base.generation import Finish, Generation, Identity, Preflight, Scored
+from harness.base.thoughts import thought_apart
 from harness.run.folder import Run
 from harness.run.record import Turn, record_name
 from harness.run.writer import RunWriter, create_run, run_folder
 from harness.runner.attempt import Recorder, new_info, require_admitted
 from harness.runner.reuse import find_reuse, other_requests
 from harness.runner.turns import Job, all_jobs
+from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
-from harness.thoughts import thought_apart
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Rows = Callable[[], Iterable[tuple[str, Any]]]  # (place, JSON data); read twice

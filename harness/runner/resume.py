@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from harness.documents import value_findings
-from harness.errors import BadInput, Finding, Mismatch
-from harness.generation import Identity
+from harness.base.documents import value_findings
+from harness.base.errors import BadInput, Finding, Mismatch
+from harness.base.generation import Identity
 from harness.grading.grader import Grader
-from harness.manifest import Manifest, drift, freeze, self_check
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
 from harness.run.info import WHOLE, Interruption, RunInfo, now
 from harness.run.writer import RunWriter
 from harness.suite.bundled import bundled_name
 from harness.suite.earlier import as_before_version_3
+from harness.suite.manifest import Manifest, drift, freeze, self_check
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 

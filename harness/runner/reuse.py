@@ -11,14 +11,14 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.digest import fingerprint
-from harness.documents import brief, value_findings
-from harness.generation import IN_PROCESS, Identity, Preflight, Request
-from harness.manifest import Manifest
+from harness.base.digest import fingerprint
+from harness.base.documents import brief, value_findings
+from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
 from harness.run.folder import Run
 from harness.run.info import Earlier
 from harness.run.record import Record, Reused, Turn
 from harness.runner.turns import Job, all_jobs
+from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 
 _WORDING = ("instructions", "template", "steps", "shots")

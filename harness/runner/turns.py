@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
-from harness.errors import InfrastructureError
-from harness.generation import Backend, Request
+from harness.base.errors import InfrastructureError
+from harness.base.generation import Backend, Request
 from harness.run.record import Turn
 from harness.suite.model import Suite
 

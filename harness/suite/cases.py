@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness import limits
-from harness.digest import fingerprint
-from harness.documents import Model, dumps
-from harness.errors import BadInput
+from harness.base import limits
+from harness.base.digest import fingerprint
+from harness.base.documents import Model, dumps
+from harness.base.errors import BadInput
 
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
 

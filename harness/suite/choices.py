@@ -3,9 +3,9 @@
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from harness.documents import brief
-from harness.errors import BadInput
-from harness.generation import Method
+from harness.base.documents import brief
+from harness.base.errors import BadInput
+from harness.base.generation import Method
 from harness.suite.cases import Case
 
 

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from harness.documents import Model, parse_json, suggest
-from harness.errors import BadInput
-from harness.generation import Settings
-from harness.stored import Recomputed, Since, Stored, Trusted
+from harness.base.documents import Model, parse_json, suggest
+from harness.base.errors import BadInput
+from harness.base.generation import Settings
+from harness.base.stored import Recomputed, Since, Stored, Trusted
 from harness.suite.criteria import Grading
 from harness.suite.source import CaseSource
 

@@ -5,10 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from harness import limits
-from harness.documents import JsonError, check_value, suggest
-from harness.errors import BadInput
-from harness.files import inside, read_text, refuse_fence
+from harness.base import limits
+from harness.base.documents import JsonError, check_value, suggest
+from harness.base.errors import BadInput
+from harness.base.files import inside, read_text, refuse_fence
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant, override, override_settings
 from harness.suite.rules import FILE, Rules, RulesError
 

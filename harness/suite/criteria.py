@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from harness.documents import Model
+from harness.base.documents import Model
 
 Comparison = Literal[
     "exact", "set", "multiset", "number", "text", "contains", "regex", "date", "ignore"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from harness.digest import digest_file
-from harness.errors import BadInput, HarnessError
+from harness.base.digest import digest_file
+from harness.base.errors import BadInput, HarnessError
 from harness.suite.config import Dataset, Origin
 from harness.weights import cache_folder, hub
 

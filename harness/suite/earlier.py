@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from harness.suite.drafts import as_2020
+from harness.schema.drafts import as_2020
 from harness.suite.model import Suite
 
 

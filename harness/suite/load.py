@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.digest import digest_of
-from harness.documents import parse_json
-from harness.errors import BadInput, Finding
-from harness.files import inside, read_text
+from harness.base.digest import digest_of
+from harness.base.documents import parse_json
+from harness.base.errors import BadInput, Finding
+from harness.base.files import inside, read_text
+from harness.schema.validation import usable_schema
 from harness.suite import seal
 from harness.suite.bundled import is_bundled_code
 from harness.suite.cases import CaseList
@@ -19,7 +20,6 @@ from harness.suite.datasets import PublishedRows
 from harness.suite.model import Suite
 from harness.suite.rows import Located, Rows, cases_file
 from harness.suite.rules import FILE, Rules
-from harness.suite.schema import usable_schema
 from harness.suite.shots import shown_shots, with_shots
 from harness.suite.subsets import select, subset_of
 

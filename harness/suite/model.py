@@ -7,16 +7,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from harness.digest import digest_of
-from harness.documents import as_text, dumps
-from harness.errors import BadInput
-from harness.generation import MAX_SEED, Decoding, Message, Request, Settings
+from harness.base.digest import digest_of
+from harness.base.documents import as_text, dumps
+from harness.base.errors import BadInput
+from harness.base.generation import MAX_SEED, Decoding, Message, Request, Settings
+from harness.schema.validation import only_fields
 from harness.suite.cases import Case, CaseList
 from harness.suite.choices import lettered
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
-from harness.suite.schema import only_fields
 from harness.suite.versions import GRADING_VERSIONS, diagnostics_of
 
 _DECODING = tuple(Decoding.model_fields)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.digest import fingerprint
+from harness.base.digest import fingerprint
 from harness.suite.cases import Case
 
 

@@ -6,10 +6,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from harness import limits
-from harness.documents import read_json_lines
-from harness.errors import BadInput, Finding
-from harness.files import inside
+from harness.base import limits
+from harness.base.documents import read_json_lines
+from harness.base.errors import BadInput, Finding
+from harness.base.files import inside
 from harness.suite import readers, shots, texts
 from harness.suite.cases import Case, CaseList
 from harness.suite.choices import with_mark

@@ -9,9 +9,9 @@ import secrets
 from functools import partial
 from pathlib import Path
 
-from harness.digest import digest_of
-from harness.errors import BadInput
-from harness.files import inside, read_text
+from harness.base.digest import digest_of
+from harness.base.errors import BadInput
+from harness.base.files import inside, read_text
 from harness.suite.cases import CaseList
 
 FILE = "seal.key"

@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 
-from harness.errors import BadInput, Finding
+from harness.base.errors import BadInput, Finding
 from harness.suite.cases import Case, CaseList
 from harness.suite.config import Shots
 

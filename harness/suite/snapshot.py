@@ -5,8 +5,8 @@ from typing import Any
 
 import tomli_w
 
-from harness.documents import dumps
-from harness.files import write_atomically
+from harness.base.documents import dumps
+from harness.base.files import write_atomically
 from harness.suite import rules, shots
 from harness.suite.model import Suite
 

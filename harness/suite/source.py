@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from harness.documents import Model
+from harness.base.documents import Model
 from harness.suite.criteria import with_a_group
 
 Spelling = Literal["text", "index", "number", "letter", "mark", "flags"]  # of a right choice

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from itertools import islice
 
-from harness.digest import digest_of
-from harness.documents import dumps, suggest
-from harness.errors import BadInput
+from harness.base.digest import digest_of
+from harness.base.documents import dumps, suggest
+from harness.base.errors import BadInput
 from harness.suite.cases import Case, CaseList
 from harness.suite.config import Selection, Subset
 

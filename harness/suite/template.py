@@ -12,10 +12,10 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateError, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from harness import limits
-from harness.documents import dumps
-from harness.errors import BadInput
-from harness.suite.deadline import deadline
+from harness.base import limits
+from harness.base.deadline import deadline
+from harness.base.documents import dumps
+from harness.base.errors import BadInput
 
 _NODES = (
     *(nodes.Output, nodes.TemplateData, nodes.For, nodes.If, nodes.CondExpr, nodes.Name),

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness import limits
-from harness.errors import BadInput
-from harness.files import read_text
+from harness.base import limits
+from harness.base.errors import BadInput
+from harness.base.files import read_text
 
 SUFFIXES = (".txt", ".md")
 PASSAGE = 4000  # characters, at most

@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from harness.schema.drafts import translated_from
+from harness.schema.patterns import TOKEN
+from harness.schema.shape import Shape
+from harness.schema.validation import patterns_in
 from harness.suite.criteria import Grading
-from harness.suite.drafts import translated_from
-from harness.suite.patterns import TOKEN
-from harness.suite.schema import patterns_in
-from harness.suite.shape import Shape
 
 # What Python and ECMA-262 read differently: anywhere, and outside a class.
 _ECMA_ESCAPE = re.compile(r"\\([dDwWsSbB]|[pPuck].+)|\[\^?\]")

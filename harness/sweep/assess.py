@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.errors import BadInput
-from harness.run.compare import compare_runs
+from harness.analysis.compare import compare_runs
+from harness.base.errors import BadInput
 from harness.run.folder import Run
 from harness.statistics.intervals import rounded
 from harness.sweep.document import Comparison, Level, Perplexity, Sweep

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.documents import Model
-from harness.generation import Method
-from harness.report import words
-from harness.run.compare import DEFAULT_MARGIN
+from harness.analysis.compare import DEFAULT_MARGIN
+from harness.base.documents import Model
+from harness.base.generation import Method
+from harness.present import words
 from harness.run.folder import Run
 from harness.run.summary import Score
 from harness.suite.config import Subset

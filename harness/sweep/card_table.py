@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.filesize import decimal
 
-from harness.report import words
-from harness.report.blocks import Block, Heading, Items, Table
-from harness.report.words import NONE
+from harness.present import words
+from harness.present.blocks import Block, Heading, Items, Table
+from harness.present.words import NONE
 from harness.sweep.card import Card, Cell, Column, Row
 from harness.sweep.tables import coverage, verdict
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from html import escape
 from math import ceil
 
-from harness.report import words
-from harness.report.escape import one_line
+from harness.present import words
+from harness.present.escape import one_line
 from harness.sweep.document import Level, Sweep
 from harness.sweep.tables import change, conclusion, extent, size, stop, verdict
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.documents import value_findings
-from harness.errors import Finding, Mismatch
-from harness.files import inside, read_text
-from harness.generation import IN_PROCESS
+from harness.base.documents import value_findings
+from harness.base.errors import Finding, Mismatch
+from harness.base.files import inside, read_text
+from harness.base.generation import IN_PROCESS
 from harness.run.checksums import check_checksums
 from harness.run.folder import Run, find_runs, runs_in
 from harness.suite.config import Stopping

@@ -15,8 +15,8 @@ from typing import IO, Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.digest import digest_of
-from harness.generation import Backend, Generation, Request
+from harness.base.digest import digest_of
+from harness.base.generation import Backend, Generation, Request
 from harness.run.folder import Run
 from harness.run.perplexity import summed
 from harness.run.record import Turn

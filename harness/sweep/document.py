@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from harness.errors import BadInput
-from harness.files import inside
-from harness.generation import Method
+from harness.base.errors import BadInput
+from harness.base.files import inside
+from harness.base.generation import Method
+from harness.base.stored import Document, Recomputed, Replayed, Since, Stored
 from harness.run.info import Plan
 from harness.run.summary import Estimate, Rate, Score, Whole
-from harness.stored import Document, Recomputed, Replayed, Since, Stored
 from harness.suite.config import Stopping, Subset
 
 FILE = "sweep.json"

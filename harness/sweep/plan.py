@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.documents import value_findings
-from harness.errors import BadInput, Finding
-from harness.generation import Identity
-from harness.manifest import Manifest
+from harness.base.documents import value_findings
+from harness.base.errors import BadInput, Finding
+from harness.base.generation import Identity
 from harness.runner.attempt import require_admitted
+from harness.suite.manifest import Manifest
 from harness.sweep.document import FILE, Level, Sweep, read_sweep
 from harness.sweep.stopping import NO_PERPLEXITY
 from harness.weights import ModelSpec

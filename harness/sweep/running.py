@@ -10,17 +10,17 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.documents import write_json
-from harness.errors import BadInput, Mismatch
-from harness.files import write_atomically
-from harness.generation import Backend, Identity
-from harness.manifest import Manifest
+from harness.base.documents import write_json
+from harness.base.errors import BadInput, Mismatch
+from harness.base.files import write_atomically
+from harness.base.generation import Backend, Identity
 from harness.run import checksums
 from harness.run.folder import Run, find_runs
 from harness.run.writer import require_unused, run_folder
 from harness.runner.attempt import Observer, run_manifest
 from harness.runner.preflight import context_needs, fit_problem
 from harness.runner.resume import as_begun
+from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.sweep.assess import assess
 from harness.sweep.chart import sweep_chart

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 
-from harness.digest import digest_of
-from harness.errors import BadInput, Finding
+from harness.base.digest import digest_of
+from harness.base.errors import BadInput, Finding
 from harness.run.folder import Run
 from harness.run.rows import Graded, passes
 from harness.statistics.sequential import Estimate, Evidence, Group, final_estimate, looks

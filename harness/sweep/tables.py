@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rich.filesize import decimal
 
-from harness.generation import Method
-from harness.report import words
-from harness.report.blocks import Block, Heading, Note, Table
+from harness.base.generation import Method
+from harness.present import words
+from harness.present.blocks import Block, Heading, Note, Table
 from harness.sweep.document import Comparison, Divergence, Level, Sweep
 
 SPEED_UNITS = {"generate": "tokens/s", "likelihood": "cases/s", "perplexity": "tokens/s"}

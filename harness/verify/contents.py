@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.run.folder import find_runs
 from harness.sweep import document as sweep
 from harness.verify.result import Verification

@@ -3,13 +3,20 @@
 import re
 from pathlib import Path
 
-from harness.digest import digest_text
-from harness.errors import BadInput, Finding
-from harness.files import inside, read_text
-from harness.manifest import Manifest, drift, load_source, read_manifest, self_check, source_folder
+from harness.base.digest import digest_text
+from harness.base.errors import BadInput, Finding
+from harness.base.files import inside, read_text
 from harness.suite import rules
 from harness.suite.bundled import is_bundled_code
 from harness.suite.datasets import NotFetched
+from harness.suite.manifest import (
+    Manifest,
+    drift,
+    load_source,
+    read_manifest,
+    self_check,
+    source_folder,
+)
 from harness.suite.seal import NoSecret
 from harness.verify.result import UNTRUSTED, Verification
 

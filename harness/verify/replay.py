@@ -11,9 +11,9 @@ from functools import partial
 from itertools import count, zip_longest
 
 from harness import __version__
-from harness.documents import brief, value_findings
-from harness.errors import BadInput, Finding
-from harness.generation import (
+from harness.base.documents import brief, value_findings
+from harness.base.errors import BadInput, Finding
+from harness.base.generation import (
     IN_PROCESS,
     Arithmetic,
     Backend,
@@ -23,11 +23,11 @@ from harness.generation import (
     Request,
     Retracing,
 )
+from harness.base.stored import Kind, Stored
 from harness.grading.grader import Grader
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
-from harness.stored import Kind, Stored
 from harness.verify.causes import OF_THE_WEIGHTS, Suspect, explanations, suspects
 from harness.verify.result import Verification
 from harness.verify.rounding import audit

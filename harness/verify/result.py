@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from harness.errors import BadInput, Finding, Mismatch, NewerFormat
+from harness.base.errors import BadInput, Finding, Mismatch, NewerFormat
 
 UNTRUSTED = "rules.py is not a bundled one and was not run. Read it, then pass --trust-code."
 

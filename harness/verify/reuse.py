@@ -6,7 +6,7 @@ Alone, a run can only show that its records agree with what they say of their or
 from collections.abc import Sequence
 from functools import cache
 
-from harness.errors import Finding
+from harness.base.errors import Finding
 from harness.run.folder import Run
 from harness.run.record import Reused
 from harness.runner.reuse import original_of, other_model

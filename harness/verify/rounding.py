@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from itertools import islice
 from math import sqrt
 
-from harness.documents import brief
-from harness.errors import Finding
-from harness.generation import Arithmetic, Generation, Identity, Request, Retracing
+from harness.base.documents import brief
+from harness.base.errors import Finding
+from harness.base.generation import Arithmetic, Generation, Identity, Request, Retracing
 from harness.run.record import Record
 
 TOKEN_GAP = 0.5  # in logits: the least tolerance for one token

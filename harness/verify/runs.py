@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from harness.documents import value_findings
-from harness.errors import Finding
-from harness.generation import Decoding
+from harness.base.documents import value_findings
+from harness.base.errors import Finding
+from harness.base.generation import Decoding
 from harness.grading.grader import Grader
-from harness.manifest import drift, self_check
 from harness.run import checksums
 from harness.run.audit import RecordAudit
 from harness.run.counting import summarize
@@ -23,6 +22,7 @@ from harness.run.record import Record
 from harness.run.rows import graded_rows
 from harness.run.writer import SNAPSHOT
 from harness.suite.config import Shots, SuiteConfig
+from harness.suite.manifest import drift, self_check
 from harness.suite.model import Suite
 from harness.suite.source import CaseSource
 from harness.verify.result import UNTRUSTED, Verification

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from harness.documents import value_findings
-from harness.errors import Mismatch
+from harness.base.documents import value_findings
+from harness.base.errors import Mismatch
 from harness.run import checksums
 from harness.sweep.check import level_runs, on_trust, sweep_findings
 from harness.sweep.document import FILE, Sweep, read_sweep

@@ -9,8 +9,8 @@ from typing import Annotated, Any, NoReturn, Self
 
 from pydantic import ConfigDict, Field
 
-from harness.documents import Model, brief
-from harness.errors import BadInput
+from harness.base.documents import Model, brief
+from harness.base.errors import BadInput
 
 ARCHITECTURES = {
     "LlamaForCausalLM": "llama",

@@ -15,10 +15,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from harness.digest import digest_file, digest_of
-from harness.documents import write_json
-from harness.errors import BadInput, InfrastructureError
-from harness.files import write_atomically
+from harness.base.digest import digest_file, digest_of
+from harness.base.documents import write_json
+from harness.base.errors import BadInput, InfrastructureError
+from harness.base.files import write_atomically
 from harness.weights.header import read_header
 
 Notify = Callable[[str], None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import BadInput, import_extra
+from harness.base.errors import BadInput, import_extra
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

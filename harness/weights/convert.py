@@ -7,7 +7,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from harness.errors import BadInput, import_extra
+from harness.base.errors import BadInput, import_extra
 from harness.weights.architecture import Config, refuse
 from harness.weights.checkpoint import STORED_AS, Tensor, list_tensors, read_object
 from harness.weights.levels import FILE_TYPES

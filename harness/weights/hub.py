@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from harness.documents import Model, parse_json, write_json
-from harness.errors import BadInput, HarnessError, InfrastructureError
+from harness.base.documents import Model, parse_json, write_json
+from harness.base.errors import BadInput, HarnessError, InfrastructureError
 from harness.weights.cache import Notify, writing
 
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")

@@ -1,7 +1,7 @@
 """The quantization levels that can be made here, by the number that GGUF gives each."""
 
-from harness.documents import suggest
-from harness.errors import BadInput
+from harness.base.documents import suggest
+from harness.base.errors import BadInput
 
 UNQUANTIZED = ("F16", "BF16", "F32")
 

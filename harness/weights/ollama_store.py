@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from harness.documents import suggest
-from harness.errors import BadInput
+from harness.base.documents import suggest
+from harness.base.errors import BadInput
 from harness.weights.cache import Notify, Weights, describe
 from harness.weights.checkpoint import read_object
 from harness.weights.header import read_header

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness.errors import BadInput, InfrastructureError
+from harness.base.errors import BadInput, InfrastructureError
 from harness.native import llama
 from harness.weights.levels import FILE_TYPES
 

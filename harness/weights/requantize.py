@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.errors import import_extra
+from harness.base.errors import import_extra
 from harness.native import llama
 from harness.weights.blocks import ENCODERS, Bytes, encode
 from harness.weights.fitting import Floats

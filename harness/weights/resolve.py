@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from harness.errors import BadInput, HarnessError
+from harness.base.errors import BadInput, HarnessError
 from harness.weights import cache, hub
 from harness.weights.cache import Notify, Weights, cached, describe, source_folder
 from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names

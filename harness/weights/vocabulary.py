@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from harness.errors import BadInput, import_extra
+from harness.base.errors import BadInput, import_extra
 from harness.weights.architecture import refuse
 from harness.weights.checkpoint import read_object
 

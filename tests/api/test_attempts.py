@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.manifest import freeze
+from harness.suite.manifest import freeze
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.faults import FaultyBackend
 

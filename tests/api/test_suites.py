@@ -4,8 +4,8 @@ import pytest
 from pydantic import BaseModel
 
 from harness import api
-from harness.errors import BadInput
-from harness.manifest import freeze
+from harness.base.errors import BadInput
+from harness.suite.manifest import freeze
 from tests.support.commands import (
     CASES,
     SCHEMA,

@@ -6,7 +6,7 @@ import sys
 import pyarrow.parquet
 import pytest
 
-from harness.manifest import freeze
+from harness.suite.manifest import freeze
 from tests.support.commands import grade_answers, read_json, read_lines
 from tests.support.published import FACTS, asked, refusal, saved, started, warnings
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import gguf
 import numpy as np
 
-from harness.thoughts import FAMILIES
+from harness.base.thoughts import FAMILIES
 
 TURNS = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"

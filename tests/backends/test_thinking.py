@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness.errors import BadInput
-from harness.thoughts import FAMILIES, marks_of
+from harness.base.errors import BadInput
+from harness.base.thoughts import FAMILIES, marks_of
 from tests.backends.scripted import END, TURNS, ids, write_scripted
 from tests.support.asking import COLOUR, answers, ask, opened
 from tests.support.servers import QUIET, llama_server, require_program

@@ -3,11 +3,11 @@
 import json
 
 from harness import api
-from harness.generation import Generation, Identity, Preflight, Scored
+from harness.base.generation import Generation, Identity, Preflight, Scored
 from harness.grading.grader import Grader
 from harness.grading.standalone import StandaloneGrader
-from harness.manifest import freeze
 from harness.runner.attempt import run_manifest
+from harness.suite.manifest import freeze
 from tests.support.commands import write_suite
 
 LIKELIHOOD = '[settings]\nmethod = "likelihood"\nchat = false\n'

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness import api
-from harness.generation import Generation
+from harness.base.generation import Generation
 from harness.grading.grader import Grader
 from harness.suite.rules import RulesError
 from tests.support.commands import SCHEMA, write_suite

@@ -5,7 +5,7 @@ from math import log
 import pytest
 
 from harness import api
-from harness.generation import Generation, Scored
+from harness.base.generation import Generation, Scored
 from harness.grading import likelihood
 from harness.grading.grader import Grader
 from harness.grading.standalone import grade_scores

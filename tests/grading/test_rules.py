@@ -7,12 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import api, limits
+from harness import api
+from harness.base import limits
+from harness.base.deadline import TooSlow
 from harness.grading.baselines import constant_baselines
 from harness.grading.fields import canonical
 from harness.grading.values import UNORDERED
 from harness.suite.criteria import Grading
-from harness.suite.deadline import TooSlow
 from tests.grading.material import grade, graded_alike
 from tests.support.commands import grade_answers, read_json, write_suite
 

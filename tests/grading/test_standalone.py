@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from harness.generation import Generation
+from harness.base.generation import Generation
 from harness.grading.assertions import unknown_keywords
 from harness.grading.grader import Grader
 from harness.grading.standalone import StandaloneGrader

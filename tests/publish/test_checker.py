@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import api
-from harness.digest import digest_of
+from harness.base.digest import digest_of
 from harness.publish import checker
 from harness.run.record import Record
 from tests.publish.material import edit, rewrite_checksums, run_script

@@ -12,8 +12,7 @@ from harness.grading.source import features, one_file
 from harness.publish import checker
 from harness.publish.script import script_for
 from harness.run.record import Record
-from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
-from tests.interchange.material import (
+from tests.exchange.material import (
     MIXED,
     graded,
     lettered_run,
@@ -22,6 +21,7 @@ from tests.interchange.material import (
     ruled_run,
     shaped_suites,
 )
+from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
 from tests.publish.material import edit, rewrite_checksums, run_script
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.servers import chat_reply, scripted_server

@@ -5,8 +5,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
+from harness.present import words
 from harness.publish.page import _source
-from harness.report import words
 from tests.publish.browser import open_case
 from tests.publish.gallery import MARKUP
 from tests.support.scores import printed, scored_run

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from playwright.sync_api import expect
 
 from harness import api
-from harness.report import words
+from harness.present import words
 from tests.publish.browser import cells, listed, open_case, open_tab, pick
 from tests.publish.material import FIRST_RELEASE, served_sweep
 from tests.support.commands import grade_answers, read_json, read_lines, right_answers, write_suite

@@ -1,7 +1,4 @@
-"""What release 2 computed in portable arithmetic, later code must compute again, to the bit.
-
-These tests need weights. They are apart from test_samples.py, which test_changes.py runs often.
-"""
+"""What release 2 computed in portable arithmetic, later code must compute again, to the bit."""
 
 import pytest
 

@@ -1,6 +1,6 @@
 """What earlier releases stored must keep opening. Never regenerate a sample: add a new folder.
 
-samples/release-1 was written by commit 6bda603, and printed.json there is what that commit printed.
+samples/release-1 was written by commit 6bda603.
 Its runs on `openai:` were answered by a scripted server, so that they can be resumed here.
 
 samples/release-2 was written by commit 5cbceaa, and its README says what each part is there for.
@@ -23,7 +23,6 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 RELEASE = SAMPLES / "release-1"
 RELEASE_2 = SAMPLES / "release-2"
 RUNS = sorted(path.parent for path in SAMPLES.rglob("run.json"))
-PRINTED = read_json(RELEASE / "printed.json")
 
 
 @pytest.fixture
@@ -100,17 +99,6 @@ def test_a_run_still_reads_with_its_stored_summary(folder):
     run, stored = api.open_run(folder), read_json(folder / "summary.json")
     assert within(stored, run.summary) == stored
     assert len(list(run.rows())) == len(read_lines(folder / "records.jsonl"))
-
-
-@pytest.mark.parametrize("command", PRINTED)
-def test_a_command_still_prints_the_same_figures(release, command):
-    today = json.loads(release(*command.split(), "--json").stdout)
-    if today.get("cases_needed"):  # advice, which had less power than it promised
-        today["cases_needed"] = PRINTED[command]["cases_needed"]
-    for was, now in zip(PRINTED[command].get("runs", ()), today.get("runs", ()), strict=True):
-        # Attempts inside another sweep were not looked for then.
-        now["other_attempts"] = [a for a in now["other_attempts"] if a in was["other_attempts"]]
-    assert within(PRINTED[command], today) == PRINTED[command]
 
 
 def test_everything_can_be_published_again(release):

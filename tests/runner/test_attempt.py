@@ -15,7 +15,7 @@ import pytest
 
 from harness import api
 from harness.api.suites import frozen
-from harness.errors import BadInput, InfrastructureError, Mismatch
+from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.run.writer import RunWriter
 from harness.runner.attempt import run_manifest
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite

@@ -8,7 +8,7 @@ import pytest
 
 from harness import api
 from harness.api.suites import frozen
-from harness.errors import InfrastructureError
+from harness.base.errors import InfrastructureError
 from harness.runner.attempt import Observer, run_manifest
 from tests.runner.test_responses import STEPS
 from tests.support.commands import (

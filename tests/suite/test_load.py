@@ -1,8 +1,8 @@
 import pytest
 
 from harness import api
-from harness.errors import BadInput
-from harness.manifest import freeze
+from harness.base.errors import BadInput
+from harness.suite.manifest import freeze
 from harness.suite.snapshot import write_snapshot
 from tests.support.commands import CASES, SCHEMA, write_suite
 

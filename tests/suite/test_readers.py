@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from harness.api import load_suite
-from harness.manifest import freeze
+from harness.suite.manifest import freeze
 from harness.suite.snapshot import write_snapshot
 from tests.support.tables import FORMATS, Sheets, encode, object_of, workbook
 

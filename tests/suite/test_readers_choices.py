@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.errors import Finding
+from harness.base.errors import Finding
 from harness.suite.config import SuiteConfig
 from harness.suite.readers import Seen, read_cases
 from tests.support.tables import FORMATS, encode, object_of, workbook

@@ -6,9 +6,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from harness import limits
 from harness.api import load_suite
-from harness.errors import BadInput
+from harness.base import limits
+from harness.base.errors import BadInput
 from harness.suite.readers import read_records
 from harness.suite.source import CaseSource
 from tests.support.tables import encode

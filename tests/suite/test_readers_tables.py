@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import pytest
 
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from tests.support.tables import object_of, workbook
 
 SCHEMA = object_of(amount="number", ok="boolean")

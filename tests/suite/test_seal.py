@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.digest import digest_of
-from harness.manifest import freeze
+from harness.base.digest import digest_of
+from harness.suite.manifest import freeze
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 
 LABELS = ("happy", "angry")

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.errors import BadInput
-from harness.manifest import freeze
+from harness.base.errors import BadInput
+from harness.suite.manifest import freeze
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 
 SET = {"top_k": 20, "top_p": 0.9, "min_p": 0.05, "stop": ["\n", "a,b"], "system_role": False}

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.template import Template
 
 ORDER = {"who": "<Zoë>", "items": [{"b": 1, "a": None}, {"b": 2, "a": True}], "n": list(range(999))}

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import api, limits
-from harness.generation import Generation
+from harness import api
+from harness.base import limits
+from harness.base.generation import Generation
 from harness.grading.grader import Grader
 from tests.support.commands import write_suite
 from tests.support.scores import sums

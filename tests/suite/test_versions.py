@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.manifest import freeze
 from harness.publish import checker
 from harness.runner.resume import as_begun
+from harness.suite.manifest import freeze
 from tests.grading.material import grade
 from tests.support.commands import read_json, read_lines
 

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from harness.backends import open_backend
-from harness.generation import Message, Request, RuntimeOptions
+from harness.base.generation import Message, Request, RuntimeOptions
 from harness.weights import ModelSpec
 
 COLOUR = {

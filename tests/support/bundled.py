@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.generation import Generation
+from harness.base.generation import Generation
 from harness.grading.grader import Grader
 from harness.suite.bundled import find_suite
 from harness.suite.config import Selection

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import limits
-from harness.errors import HarnessError
+from harness.base import limits
+from harness.base.errors import HarnessError
 from tests.support.commands import CASES, write_suite
 from tests.support.tables import encode, object_of
 

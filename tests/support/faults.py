@@ -2,8 +2,8 @@
 
 import json
 
-from harness.errors import InfrastructureError
-from harness.generation import Generation, Identity, Preflight, PromptSize
+from harness.base.errors import InfrastructureError
+from harness.base.generation import Generation, Identity, Preflight, PromptSize
 from tests.support.commands import CASES
 
 ANSWERS = {case["input"]: json.dumps(case["expected"]) for case in CASES} | {"7 - 5": "no idea"}

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.base.errors import HarnessError
 from harness.grading.grader import Grader
 from harness.run.checksums import file_digests, format_checksums
 from harness.run.counting import summarize

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import api
 from harness.api.suites import frozen
-from harness.generation import Generation, Scored
+from harness.base.generation import Generation, Scored
 from harness.runner.attempt import run_manifest
 from tests.support.commands import grade_answers, invoke, write_lines, write_suite
 from tests.support.faults import FaultyBackend

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from harness.api import load_suite
-from harness.errors import BadInput
-from harness.manifest import freeze
+from harness.base.errors import BadInput
+from harness.suite.manifest import freeze
 from tests.support.commands import write_suite
 
 FORMATS = ("jsonl", "json", "csv", "tsv", "xlsx", "yaml")

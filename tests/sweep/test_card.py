@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.errors import Mismatch
+from harness.base.errors import Mismatch
 from harness.sweep.card import runs_card, sweeps_card
 from harness.sweep.card_table import card_notes, card_table
 from harness.sweep.document import read_sweep

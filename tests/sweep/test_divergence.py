@@ -10,7 +10,7 @@ from llama_cpp import Llama
 from scipy.special import log_softmax, rel_entr, softmax
 
 from harness.backends.llama import LlamaBackend
-from harness.generation import RuntimeOptions
+from harness.base.generation import RuntimeOptions
 from harness.run.folder import Run
 from harness.sweep import divergence
 from harness.sweep.document import read_sweep

@@ -12,12 +12,12 @@ import pytest
 import tomli_w
 
 from harness import api
-from harness.errors import NewerFormat
-from harness.manifest import Manifest
+from harness.base.errors import NewerFormat
 from harness.run.info import RunInfo
 from harness.run.record import Record
 from harness.run.summary import Summary
 from harness.suite.config import SuiteConfig
+from harness.suite.manifest import Manifest
 from harness.sweep.document import Sweep
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.forgery import checksum, reseal, write_json

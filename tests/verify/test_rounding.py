@@ -10,7 +10,7 @@ import pytest
 
 from harness import api
 from harness.backends import open_backend
-from harness.generation import RuntimeOptions
+from harness.base.generation import RuntimeOptions
 from harness.verify.rounding import TOKEN_GAP, Audit
 from harness.weights import ModelSpec
 from tests.support.commands import invoke, write_suite

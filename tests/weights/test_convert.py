@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.weights.checkpoint import list_tensors
 from harness.weights.header import read_header
 from tests.weights.checkpoints import llama_logits, reference_logits, write_checkpoint

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from harness.digest import digest_file
-from harness.errors import BadInput
+from harness.base.digest import digest_file
+from harness.base.errors import BadInput
 from tests.support.servers import ollama_server
 
 

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.digest import digest_file
-from harness.errors import BadInput, InfrastructureError
+from harness.base.digest import digest_file
+from harness.base.errors import BadInput, InfrastructureError
 from harness.weights import cached_models
 from harness.weights.header import read_header
 from tests.weights.checkpoints import llama_logits, split_gguf, write_checkpoint

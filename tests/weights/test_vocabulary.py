@@ -7,7 +7,7 @@ import pytest
 from llama_cpp import Llama
 from tokenizers import Tokenizer
 
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.weights.header import read_header
 from tests.weights.checkpoints import BYTE_LEVEL, byte_tokenizer, special, write_checkpoint
 

@@ -10,7 +10,7 @@ from harness.authoring.tables.names import SURE, answer_rank, is_called, plain, 
 from harness.authoring.tables.options import Options
 from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.readers.columns import folded
 
 _FLAG = "--expected COLUMN"

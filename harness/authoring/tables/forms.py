@@ -15,8 +15,8 @@ from harness.authoring.tables.options import cases_under
 from harness.authoring.tables.roles import Roles
 from harness.authoring.tables.survey import Survey, has_value, listed
 from harness.authoring.tables.worked import final_answers
-from harness.documents import brief
-from harness.errors import BadInput
+from harness.base.documents import brief
+from harness.base.errors import BadInput
 from harness.suite import readers
 from harness.suite.readers import assertions, messages
 from harness.suite.readers.cells import Unreadable

@@ -7,7 +7,8 @@ from datetime import date
 from typing import Any
 
 from harness.authoring.starter import object_schema
-from harness.documents import JsonError, dumps, loads
+from harness.base.documents import JsonError, dumps, loads
+from harness.schema.shape import Shape, type_name
 from harness.suite.readers.cells import (
     TEXT,
     UNTYPED,
@@ -18,7 +19,6 @@ from harness.suite.readers.cells import (
     is_empty,
 )
 from harness.suite.readers.columns import folded
-from harness.suite.shape import Shape, type_name
 from harness.suite.source import CaseSource
 
 _FEW_LABELS = 12

@@ -14,8 +14,8 @@ from harness.authoring.tables.names import answer_rank, is_called, plain, prefix
 from harness.authoring.tables.roles import Roles
 from harness.authoring.tables.survey import listed
 from harness.authoring.tables.worked import final_answers
-from harness.documents import brief
-from harness.errors import BadInput
+from harness.base.documents import brief
+from harness.base.errors import BadInput
 from harness.suite.readers.columns import PARTS, folded
 
 _FLAG = "--input COLUMN, once for each"

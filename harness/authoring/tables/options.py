@@ -11,7 +11,7 @@ from typing import Any, get_args
 from harness.authoring.exposure import spread
 from harness.authoring.tables.names import is_called, plain, runs
 from harness.authoring.tables.survey import Survey, listed
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.config import SuiteConfig
 from harness.suite.readers.assemble import Seen, assemble
 from harness.suite.readers.choices import SPELLINGS

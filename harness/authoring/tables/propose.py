@@ -19,7 +19,7 @@ from harness.authoring.tables.inputs import find_inputs, leaking, refuse_clashes
 from harness.authoring.tables.names import field_for, is_called, prefix_of
 from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed, survey
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.config import SuiteConfig
 from harness.suite.model import Suite
 from harness.suite.readers import read_cases

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from harness.authoring.tables.names import is_called, prefix_of
 from harness.authoring.tables.options import Options, options_in
 from harness.authoring.tables.survey import Survey, listed
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.readers.columns import folded
 
 

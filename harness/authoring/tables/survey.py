@@ -8,14 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness import limits
 from harness.authoring.encodings import misread
 from harness.authoring.exposure import searchable, spread
 from harness.authoring.tables.infer import is_number, plain_data, text_of
 from harness.authoring.tables.names import is_called, is_known, prefix_of, runs
-from harness.documents import JsonError, brief, loads, suggest
-from harness.errors import BadInput, Finding
-from harness.files import WESTERN, encoding_of
+from harness.base import limits
+from harness.base.documents import JsonError, brief, loads, suggest
+from harness.base.errors import BadInput, Finding
+from harness.base.files import WESTERN, encoding_of
 from harness.suite import readers
 from harness.suite.readers import messages
 from harness.suite.readers.cells import Cell

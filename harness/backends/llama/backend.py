@@ -20,10 +20,9 @@ from harness.backends.llama.text.grammar import grammar_for
 from harness.backends.llama.text.passages import Passages, passages_of
 from harness.backends.llama.text.prompt import Prompt, Prompter
 from harness.backends.llama.text.tasks import Task, Tasks
-from harness.backends.schemas import portable
-from harness.digest import digest_text
-from harness.errors import BadInput
-from harness.generation import (
+from harness.base.digest import digest_text
+from harness.base.errors import BadInput
+from harness.base.generation import (
     Arithmetic,
     Generation,
     Identity,
@@ -33,6 +32,7 @@ from harness.generation import (
     RuntimeOptions,
 )
 from harness.native.pin import VERSION
+from harness.schema.loosening import portable
 from harness.weights import Weights
 
 T = TypeVar("T")

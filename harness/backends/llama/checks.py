@@ -10,15 +10,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from harness import __version__, documents
+from harness import __version__
 from harness.backends.llama.arithmetic.attention import Attention
 from harness.backends.llama.arithmetic.portable import Kernels
 from harness.backends.llama.binding.context import Context, Uncovered
 from harness.backends.llama.binding.model import Model
 from harness.backends.llama.plan import Schedule, Traits
 from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
-from harness.digest import digest_of
-from harness.errors import BadInput, InfrastructureError
+from harness.base import documents
+from harness.base.digest import digest_of
+from harness.base.errors import BadInput, InfrastructureError
 from harness.weights import cache_folder
 
 Result = TypeVar("Result", bound=documents.Model)

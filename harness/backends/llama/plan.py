@@ -5,9 +5,9 @@ from enum import Enum, auto
 from typing import Protocol
 
 from harness.backends.llama.arithmetic.architectures import EXACTLY_BUILT
-from harness.documents import Model, brief
-from harness.errors import BadInput
-from harness.generation import Arithmetic, RuntimeOptions
+from harness.base.documents import Model, brief
+from harness.base.errors import BadInput
+from harness.base.generation import Arithmetic, RuntimeOptions
 
 
 class Traits(Model):

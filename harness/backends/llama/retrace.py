@@ -13,7 +13,7 @@ from harness.backends.llama.answer import NO_RIVAL, Answer
 from harness.backends.llama.arithmetic.sampling import Ids
 from harness.backends.llama.binding.model import Model
 from harness.backends.llama.schedule.shapes import Logits
-from harness.generation import Generation
+from harness.base.generation import Generation
 
 _LONGEST_PIECE = 128  # bytes
 

@@ -15,7 +15,7 @@ from harness.backends.llama.engine import Engine
 from harness.backends.llama.schedule.scheduler import reading_order, shared_length
 from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.text.passages import Passage, Passages, Tokens
-from harness.generation import Generation, Scored
+from harness.base.generation import Generation, Scored
 
 _LEAST = -1e15  # for a token that the model rules out; JSON has no infinity
 _AMPLE_CELLS = 4096  # a job is soon done, so a larger cache would only cost memory

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.errors import BadInput
+from harness.base.errors import BadInput
 from harness.suite.config import SuiteConfig
 from harness.suite.readers.assemble import Seen, assemble
 from harness.suite.readers.columns import is_known

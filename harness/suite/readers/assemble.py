@@ -6,15 +6,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.documents import JsonError, as_text, brief, check_value, dumps
-from harness.errors import Finding
+from harness.base.deadline import deadline
+from harness.base.documents import JsonError, as_text, brief, check_value, dumps
+from harness.base.errors import Finding
+from harness.schema.shape import Shape
 from harness.suite.config import SuiteConfig
-from harness.suite.deadline import deadline
 from harness.suite.readers import assertions, cells, messages
 from harness.suite.readers.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
 from harness.suite.readers.choices import Choices, items_in, without_letters
 from harness.suite.readers.columns import Slot, find_column, folded, mappings, slots_for
-from harness.suite.shape import Shape
 
 _LEFT_OUT: Any = ...
 _TOTALS = ("total", "totals", "sum")

@@ -10,10 +10,10 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from harness import limits
-from harness.documents import JsonError, brief, dumps, exact_float, loads
+from harness.base import limits
+from harness.base.documents import JsonError, brief, dumps, exact_float, loads
+from harness.schema.shape import Shape, type_name
 from harness.suite.readers.dates import iso_date
-from harness.suite.shape import Shape, type_name
 from harness.suite.source import CaseSource
 
 

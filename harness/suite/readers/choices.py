@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.documents import as_text, brief
+from harness.base.documents import as_text, brief
 from harness.suite.readers.cells import Cell, Unreadable, json_in_cell
 from harness.suite.readers.columns import folded
 

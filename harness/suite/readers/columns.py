@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from harness import limits
-from harness.documents import brief, suggest
+from harness.base import limits
+from harness.base.documents import brief, suggest
+from harness.schema.shape import Shape
 from harness.suite.readers.cells import Unreadable
-from harness.suite.shape import Shape
 from harness.suite.source import CaseSource
 
 PARTS = ("id", "input", "expected", "pair", "family", "rationale", "meta")

@@ -5,7 +5,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime
 
-from harness.documents import brief
+from harness.base.documents import brief
 
 # Not strptime's %b, which follows the machine's locale.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -9,9 +9,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from harness import limits
-from harness.errors import BadInput
-from harness.files import read_lines, refuse_fence
+from harness.base import limits
+from harness.base.errors import BadInput
+from harness.base.files import read_lines, refuse_fence
 from harness.suite.readers.cells import Cell, SemicolonCell
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
 from harness.suite.source import CaseSource

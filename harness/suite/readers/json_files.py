@@ -5,10 +5,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness import limits
-from harness.documents import JsonError, loads, parse_json, placed_lines
-from harness.errors import BadInput, Finding
-from harness.files import read_text
+from harness.base import limits
+from harness.base.documents import JsonError, loads, parse_json, placed_lines
+from harness.base.errors import BadInput, Finding
+from harness.base.files import read_text
 from harness.suite.source import CaseSource
 
 

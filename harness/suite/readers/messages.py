@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.documents import brief
+from harness.base.documents import brief
 from harness.suite.readers.cells import Unreadable
 from harness.suite.readers.columns import folded
 

@@ -8,10 +8,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn
 
-from harness import limits
-from harness.documents import JsonError, brief, check_value, loads
-from harness.errors import BadInput, Finding, import_extra
-from harness.files import require_file
+from harness.base import limits
+from harness.base.documents import JsonError, brief, check_value, loads
+from harness.base.errors import BadInput, Finding, import_extra
+from harness.base.files import require_file
 from harness.suite.readers.columns import folded
 from harness.suite.source import CaseSource
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from harness import limits
-from harness.documents import brief
-from harness.errors import BadInput, Finding
+from harness.base import limits
+from harness.base.documents import brief
+from harness.base.errors import BadInput, Finding
 from harness.suite.readers.cells import Cell, Retyped, is_empty
 from harness.suite.readers.columns import folded
 

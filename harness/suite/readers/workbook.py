@@ -14,10 +14,10 @@ from xml.parsers import expat
 import openpyxl
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
-from harness import limits
-from harness.documents import suggest
-from harness.errors import BadInput
-from harness.files import require_file
+from harness.base import limits
+from harness.base.documents import suggest
+from harness.base.errors import BadInput
+from harness.base.files import require_file
 from harness.suite.readers.cells import Broken, Cell, Retyped
 from harness.suite.readers.columns import folded
 from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records

@@ -11,10 +11,10 @@ from typing import Any, NoReturn
 
 import yaml
 
-from harness import limits
-from harness.documents import brief
-from harness.errors import BadInput
-from harness.files import read_text, refuse_fence
+from harness.base import limits
+from harness.base.documents import brief
+from harness.base.errors import BadInput
+from harness.base.files import read_text, refuse_fence
 from harness.suite.readers.cells import Plain
 from harness.suite.readers.json_files import records_in
 from harness.suite.source import CaseSource

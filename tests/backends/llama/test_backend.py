@@ -14,8 +14,8 @@ import pytest
 
 from harness.backends.llama import checks
 from harness.backends.llama.binding.context import Context
-from harness.errors import BadInput, InfrastructureError
-from harness.limits import MIB
+from harness.base.errors import BadInput, InfrastructureError
+from harness.base.limits import MIB
 from tests.backends.llama.tiny import (
     ID,
     THINKING,

@@ -10,7 +10,7 @@ import pytest
 from harness.backends.llama import checks
 from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.binding import context
-from harness.errors import BadInput, InfrastructureError
+from harness.base.errors import BadInput, InfrastructureError
 from harness.native import carried
 from tests.backends.llama.arithmetic import builds
 from tests.backends.llama.tiny import answers, ask, opened, write_tiny

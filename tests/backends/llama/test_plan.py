@@ -3,8 +3,8 @@
 import pytest
 
 from harness.backends.llama.plan import Build, Schedule, Traits, choose
-from harness.errors import BadInput
-from harness.generation import RuntimeOptions
+from harness.base.errors import BadInput
+from harness.base.generation import RuntimeOptions
 
 CPU, GPU = Build(has_gpu=False, is_pinned=True), Build(has_gpu=True, is_pinned=True)
 FOREIGN = Build(has_gpu=False, is_pinned=False)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from benchmarks.workloads import WORKLOADS
 from harness.backends.llama.binding.context import Context
-from harness.limits import MIB
+from harness.base.limits import MIB
 from tests.backends.llama.tiny import opened
 
 PEAK = """

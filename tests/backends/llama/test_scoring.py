@@ -14,8 +14,8 @@ from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
 from harness.backends.llama.schedule.shapes import GRAINS
 from harness.backends.llama.scoring import score
 from harness.backends.llama.text.passages import Passage, Passages, passages_of
-from harness.errors import BadInput
-from harness.generation import Message, Request
+from harness.base.errors import BadInput
+from harness.base.generation import Message, Request
 from tests.backends.llama.arithmetic.families import write_family
 from tests.backends.llama.schedule.test_scheduler import SimulatedCache, family
 from tests.backends.llama.tiny import ID, TURNS, answers, ask, opened, write_tiny

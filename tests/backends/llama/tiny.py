@@ -6,7 +6,7 @@ import numpy as np
 from harness.backends import open_backend
 from harness.backends.llama.binding import machine
 from harness.backends.llama.plan import Build
-from harness.generation import Message, Request, RuntimeOptions
+from harness.base.generation import Message, Request, RuntimeOptions
 from harness.weights import ModelSpec
 
 TURNS = (

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from harness.backends.llama.arithmetic.portable import Kernels
 from harness.backends.llama.schedule.shapes import Logits
-from harness.errors import BadInput
-from harness.generation import Decoding
+from harness.base.errors import BadInput
+from harness.base.generation import Decoding
 
 Scores = NDArray[np.float64]
 Ids = NDArray[np.int64]

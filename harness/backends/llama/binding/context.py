@@ -13,7 +13,7 @@ from harness.backends.llama.binding import LLAMA
 from harness.backends.llama.binding.model import LIBC, Model
 from harness.backends.llama.binding.threads import Pool
 from harness.backends.llama.schedule.shapes import LONGEST_READ, Logits, Run
-from harness.errors import InfrastructureError
+from harness.base.errors import InfrastructureError
 
 _BELOW_BLAS = 28  # rows; llama.cpp hands a product of 32 or more to BLAS, if it is built with it
 _ACCELERATOR = 3  # ggml's GGML_BACKEND_DEVICE_TYPE_ACCEL

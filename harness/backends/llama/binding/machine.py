@@ -15,9 +15,9 @@ from harness.backends.llama.binding import LLAMA
 from harness.backends.llama.binding.model import LIBC, Model
 from harness.backends.llama.plan import Build, Traits
 from harness.backends.llama.schedule.shapes import LONGEST_READ, PAGE, SEQUENCES
-from harness.errors import BadInput
-from harness.generation import Arithmetic
-from harness.limits import MIB
+from harness.base.errors import BadInput
+from harness.base.generation import Arithmetic
+from harness.base.limits import MIB
 
 _DEFAULT_BUDGET = 10 * 1024 * MIB  # leaves a 16 GB laptop usable
 _LEAST_BEYOND_WEIGHTS = 3 * 1024 * MIB

@@ -10,7 +10,7 @@ import llama_cpp
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from harness.errors import InfrastructureError
+from harness.base.errors import InfrastructureError
 
 # Callbacks given to llama.cpp are C functions. A Python one would wait for the interpreter's
 # lock in mid-computation, and would swallow a Ctrl-C that arrived while it ran.

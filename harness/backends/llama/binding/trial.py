@@ -14,7 +14,7 @@ from harness.backends.llama.binding.context import Context
 from harness.backends.llama.binding.model import Model
 from harness.backends.llama.plan import Traits
 from harness.backends.llama.schedule.shapes import Run
-from harness.errors import HarnessError
+from harness.base.errors import HarnessError
 
 
 def _traits(path: Path) -> Traits:

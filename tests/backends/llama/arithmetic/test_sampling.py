@@ -3,7 +3,7 @@ import pytest
 
 from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.arithmetic.sampling import NumpySampling, PortableSampling, filtered_out
-from harness.generation import Decoding
+from harness.base.generation import Decoding
 
 CHANCES = [0.05, 0.4, 0.15, 0.25, 0.15]
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from harness.backends.llama.binding.model import Model, silence
 from harness.backends.llama.text.prompt import Prompter
-from harness.errors import BadInput
-from harness.generation import Message, Request, ToolCall
+from harness.base.errors import BadInput
+from harness.base.generation import Message, Request, ToolCall
 from tests.backends.llama.tiny import ID, THINKING, TURNS, ask, write_tiny
 
 

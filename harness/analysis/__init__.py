@@ -1,0 +1,1 @@
+"""Runs set against each other: comparing, ranking and reviewing."""

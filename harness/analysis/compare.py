@@ -1,0 +1,239 @@
+"""Is one run better than another, worse, as good, or is it too early to say?"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from math import ceil
+from typing import Any, Literal
+
+from harness.analysis.changes import manifest_changes
+from harness.analysis.differences import Test, case_gain, on_pairs, on_texts, on_totals
+from harness.analysis.pairing import pair_cases
+from harness.base.documents import Model
+from harness.base.errors import BadInput
+from harness.run.counting import tally
+from harness.run.folder import Run
+from harness.statistics.intervals import rounded
+from harness.statistics.power import released_size_to_settle, size_to_settle
+from harness.statistics.significance import (
+    LEVEL,
+    Verdict,
+    decide,
+    holm,
+    sign_flip,
+)
+
+DEFAULT_MARGIN = 0.05
+SMALLEST_MARGIN = 0.0001
+
+
+class Flips(Model):
+    """Case ids. With repeats, a case has flipped if it is correct less often, or more often."""
+
+    right_to_wrong: list[str] = []
+    wrong_to_right: list[str] = []
+    wrong_to_other_wrong: list[str] = []
+
+
+class Side(Model):
+    """One run, over the cases that were compared."""
+
+    model: str
+    manifest: str
+    score: dict[str, Any]
+    checks: dict[str, dict[str, int]]
+    pairs: dict[str, int]
+    controls: dict[str, int]
+    outcomes: dict[str, int]
+    labels: dict[str, int]
+    measures: dict[str, dict[str, Any]]
+    classes: dict[str, Any] | None = None
+    perplexity: dict[str, Any] | None = None  # then `score`, `pairs` and `controls` are empty
+
+
+class Comparison(Model):
+    """How the second run does against the first. Differences are rates, from -1 to 1.
+
+    For perplexity, a difference is the part of the first run's that the second saves: 0.02 is 2%
+    lower. It is below -1 where the perplexity more than doubles.
+    """
+
+    format: Literal[1] = 1
+    verdict: Verdict
+    difference: float
+    interval: list[float]
+    p_value: float
+    test: Test
+    margin: float
+    within_margin: bool  # can be true beside `better` or `worse`: real, but small
+    cases_needed: int | None  # in all, for each run; only when inconclusive
+    paired: bool
+    cases: int  # unpaired: of the smaller run, and so are the clusters
+    clusters: int
+    differing: int | None  # the clusters whose score changed; only when paired
+    first: Side
+    second: Side
+    flips: Flips
+    manifest_differences: list[str]
+
+
+class Corrected(Model):
+    """One of several comparisons. Its p-value and interval allow for their number."""
+
+    verdict: Verdict
+    difference: float
+    interval: list[float]
+    p_value: float
+    cases: int
+
+
+def compare_runs(
+    first: Run,
+    second: Run,
+    margin: float = DEFAULT_MARGIN,
+    *,
+    unpaired: bool = False,
+    by_id: bool = False,
+    edition: int = 2,
+) -> Comparison:
+    """Of two complete runs: paired on the cases that both have, if they have any.
+
+    `by_id` is that of `pair_cases`. Edition 1 gives the `cases_needed` of format-1 sweeps.
+    """
+    check_margin(margin)
+    if unpaired and by_id:
+        raise BadInput("--unpaired and --pair-by-id contradict each other. Give one.")
+    pairs = pair_cases(first, second, by_id=by_id)
+    shared = {} if unpaired else pairs
+    if first.totals.perplexity or second.totals.perplexity:
+        found = on_texts(first, second, shared)
+    else:
+        found = on_pairs(first, second, shared) if shared else on_totals(first, second)
+    verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
+    needed = None
+    if verdict == "inconclusive" and found.test != "t":
+        settling = released_size_to_settle if edition == 1 else size_to_settle
+        size = settling(found.difference, found.variance, margin)
+        needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
+    same = first.info.manifest == second.info.manifest
+    return Comparison(
+        verdict=verdict,
+        difference=rounded(found.difference, 6),
+        interval=[rounded(low), rounded(high)],
+        p_value=float(f"{found.p_value:.6g}"),
+        test=found.test,
+        margin=margin,
+        within_margin=-margin <= low and high <= margin,
+        cases_needed=needed,
+        paired=bool(shared),
+        cases=found.cases,
+        clusters=found.clusters,
+        differing=found.differing,
+        first=_side(first, shared or first.graded),
+        second=_side(second, shared.values() or second.graded),
+        flips=Flips() if found.test == "t" else _flips(first, second, shared),
+        manifest_differences=[] if same else list(manifest_changes(first, second, pairs)),
+    )
+
+
+def check_margin(margin: float) -> None:
+    if not SMALLEST_MARGIN <= margin < 1:
+        raise BadInput(
+            f"The margin cannot be {margin}: give a rate from {SMALLEST_MARGIN} to below 1, "
+            "such as 0.05 for 5 points."
+        )
+
+
+def compare_together(
+    matches: Sequence[tuple[Run, Run]], margin: float = DEFAULT_MARGIN
+) -> list[Corrected | None]:
+    """Paired comparisons that allow for their number. None where two runs share no case."""
+    check_margin(margin)
+    paired = {match: cases for match in matches if (cases := pair_cases(*match))}
+    estimates = [
+        (on_texts if first.totals.perplexity else on_pairs)(first, second, cases, len(paired))
+        for (first, second), cases in paired.items()
+    ]
+    p_values = holm([found.p_value for found in estimates])
+    corrected = {}
+    for match, found, p_value in zip(paired, estimates, p_values, strict=True):
+        verdict, interval = decide(found.difference, found.interval, p_value, margin)
+        corrected[match] = Corrected(
+            verdict=verdict,
+            difference=rounded(found.difference, 6),
+            interval=[rounded(end) for end in interval],
+            p_value=float(f"{p_value:.6g}"),
+            cases=found.cases,
+        )
+    return [corrected.get(match) for match in matches]
+
+
+def tiers(runs: Sequence[Run]) -> list[int]:
+    """Each run's tier, from 1. A run stands one tier below the lowest run that beats it.
+
+    To beat is to win the paired test after Holm's correction over all pairs of runs. So no run
+    beats another of its own tier, and each below the top is beaten by one of the tier above.
+    """
+    if len({run.info.manifest for run in runs}) > 1:
+        raise ValueError("runs of different manifests share no ranking")
+    passes = [_passes_by_cluster(run) for run in runs]
+    order = sorted(range(len(runs)), key=lambda index: -_merit(runs[index]))
+    matches = list(combinations(order, 2))
+    p_values = [
+        on_texts(runs[upper], runs[lower], pair_cases(runs[upper], runs[lower])).p_value
+        if runs[upper].totals.perplexity
+        else sign_flip(count - passes[lower][group] for group, count in passes[upper].items())
+        for upper, lower in matches
+    ]
+    levels = [1] * len(runs)
+    for (upper, lower), p_value in zip(matches, holm(p_values), strict=True):
+        if p_value <= LEVEL:
+            levels[lower] = max(levels[lower], levels[upper] + 1)
+    return levels
+
+
+def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
+    """For each manifest, its runs and their tiers, best first. A run with no score has no tier."""
+    manifests: dict[str, list[Run]] = {}
+    for run in runs:
+        manifests.setdefault(run.info.manifest, []).append(run)
+    groups = []
+    for group in manifests.values():
+        scored = [run for run in group if run.has_figures]
+        levels = dict(zip(scored, tiers(scored), strict=True))
+        scored.sort(key=lambda run: (levels[run], -_merit(run)))
+        groups.append({run: levels.get(run) for run in (*scored, *group)})
+    return groups
+
+
+def _merit(run: Run) -> float:
+    return run.totals.perplexity.logprob if run.totals.perplexity else run.rate or 0
+
+
+def _passes_by_cluster(run: Run) -> Counter[int]:
+    passes: Counter[int] = Counter()
+    for case, cluster in run.suite.relations.clusters.items():
+        passes[cluster] += run.passed(case)
+    return passes
+
+
+def _side(run: Run, cases: Collection[str]) -> Side:
+    figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
+    figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
+    figures |= {name: figures[name] or {} for name in ("score", "pairs", "controls")}
+    return Side(**{name: figures[name] for name in Side.model_fields if name in figures})
+
+
+def _flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:
+    lost, won, changed = [], [], []
+    for case, other in cases.items():
+        gain = case_gain(first, second, case, other)
+        rows = first.graded[case], second.graded[other]
+        before, after = ({row.answer for row in side if not row.correct} for side in rows)
+        if gain < 0:
+            lost.append(case)
+        elif gain > 0:
+            won.append(case)
+        elif before != after:
+            changed.append(case)
+    return Flips(right_to_wrong=lost, wrong_to_right=won, wrong_to_other_wrong=changed)

@@ -1,0 +1,283 @@
+"""Any server with OpenAI's chat API. It can confirm little, and the run records what."""
+
+import os
+import secrets
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import Field
+
+from harness.backends.servers import server
+from harness.backends.servers.address import parse_address
+from harness.backends.servers.llama_server import LlamaServerBackend, Properties
+from harness.backends.servers.lm_studio import find_model
+from harness.backends.servers.server import ServerBackend, probe_request, too_long
+from harness.backends.servers.transport import Rejected, Reply, Transport
+from harness.base.documents import brief, suggest
+from harness.base.errors import BadInput, InfrastructureError
+from harness.base.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
+from harness.base.thoughts import has_thought, thought_apart
+
+# Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
+_EXTENSIONS = {"top_k": -1, "min_p": 0, "repeat_penalty": 1, "repetition_penalty": 1}
+# The reasons of OpenAI, TGI, Anthropic, Gemini and Mistral, as gateways pass them on.
+_ENDINGS: dict[str, Finish] = dict.fromkeys(
+    ("stop", "eos_token", "end_turn", "stop_sequence"), "stop"
+)
+_ENDINGS |= dict.fromkeys(("length", "max_tokens", "model_length"), "length")
+_FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii")
+
+
+class _Served(Reply):
+    id: str
+    max_model_len: int | None = None  # vLLM
+
+
+class _Listing(Reply):
+    data: list[_Served]
+
+
+class _Version(Reply):
+    version: str
+
+
+class _Part(Reply):
+    type: str = "text"
+    text: str = ""
+    thinking: "str | list[_Part]" = ""
+
+
+class _Message(Reply):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+
+    @property
+    def text(self) -> str:
+        return _text(self.content or "") or self.refusal or ""
+
+    @property
+    def thinking(self) -> str | None:
+        parts = self.content if isinstance(self.content, list) else []
+        thoughts = [p for p in parts if p.type in ("thinking", "reasoning")]
+        inline = "".join(_text(part.thinking) or part.text for part in thoughts)
+        return self.reasoning_content or self.reasoning or inline or None
+
+
+def _text(content: str | list[_Part]) -> str:
+    if isinstance(content, str):
+        return content
+    return "".join(part.text for part in content if part.type in ("text", "output_text"))
+
+
+class _Choice(Reply):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Spent(Reply):
+    reasoning_tokens: int | None = None
+
+
+class _Usage(Reply):
+    completion_tokens_details: _Spent | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(Reply):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+    model: str | None = None
+
+
+def open_server(name: str, options: RuntimeOptions) -> "LlamaServerBackend | OpenAIBackend":
+    """Open `openai:NAME`: on llama-server's own endpoints if that is what answers at the host."""
+    if not name or not options.host:
+        raise BadInput(
+            "A server's model needs a name and an address, as in: "
+            "-m openai:NAME --host http://127.0.0.1:8080"
+        )
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput("OPENAI_API_KEY holds characters that no key has. Set it again.")
+    url = parse_address(options.host)
+    root = url.path.removesuffix("/v1")
+    transport = Transport(url, "The server", options.timeout, key)
+    try:
+        properties = transport.ask(f"{root}/props?model={quote(name, safe='')}", Properties)
+        if properties:
+            return LlamaServerBackend(name, properties, transport, options)
+        return OpenAIBackend(name, transport, options)
+    except BaseException:
+        transport.close()
+        raise
+
+
+class OpenAIBackend(ServerBackend):
+    def __init__(self, name: str, transport: Transport, options: RuntimeOptions) -> None:
+        super().__init__(transport, options)
+        self._name, self._base = name, transport.url.path or "/v1"
+        self._extended, self._cap = True, "max_tokens"
+        self._thinks_unseen = False
+        self._answered_as: str | None = None
+        listing = transport.ask(f"{self._base}/models", _Listing)
+        served = {entry.id: entry for entry in listing.data} if listing else {}
+        entry = served.get(name) or served.get(f"{name}:latest")
+        if served and not entry:  # some servers would answer with whichever model is loaded
+            hint = suggest(name, list(served)[:20])
+            raise BadInput(f"The server has no model '{name}' ({hint}).")
+        self._ollama = transport.ask(f"{self._base.removesuffix('/v1')}/api/version", _Version)
+        self._studio = find_model(transport, self._base, name)
+        self.context_limit = (entry.max_model_len if entry else None) or self._studio.context
+        self.identity = Identity(
+            model=f"openai:{name}",
+            runtime="openai",
+            quantization=self._studio.level,
+        )
+
+    def measure(self, request: Request) -> None:
+        return None
+
+    def confirm(self) -> None:
+        """There is nothing to ask. The model's name is compared in every reply."""
+
+    def _inspect(self, sample: Request) -> Preflight:
+        server.refuse_settings(sample, "A chat API", "thinking_budget")
+        self._require_context(sample)
+        self._studio.require_thinking(sample.thinking)
+        warnings = []
+        reply = self._negotiate(probe_request(sample, answer_schema=None, max_tokens=4))
+        if not sample.thinking:  # a schema could hide a thought
+            self._require_thinking_as_set(sample.but(answer_schema=None), reply)
+        if self._studio.key:  # it loads a model when first asked
+            self.context_limit = find_model(self._transport, self._base, self._name).context
+            self._require_context(sample)
+        if self._ollama or not self._extended:
+            server.refuse_settings(sample, "This server's chat API", "top_k", "min_p")
+        if not self._extended:
+            warnings.append(
+                "The server takes no top-k, min-p, repeat-penalty or thinking setting, "
+                "so its own defaults apply."
+            )
+        if self._ollama:
+            warnings.append(
+                "This server is Ollama, whose OpenAI API cuts long prompts without saying so. "
+                f"Use -m ollama:{self._name}."
+            )
+        unconfirmed = ["weights", "context", "seed", "sampling", "prompt"]
+        if self.context_limit:
+            unconfirmed.remove("context")
+        if sample.reasoning_effort:
+            unconfirmed.append("reasoning_effort")
+        return Preflight(
+            applied=server.applied_settings(sample, context=self.context_limit or sample.context),
+            execution={"api": "chat"} | ({} if self._cap == "max_tokens" else {"cap": self._cap}),
+            unconfirmed=unconfirmed,
+            warnings=warnings,
+        )
+
+    def _require_context(self, sample: Request) -> None:
+        if self.context_limit is not None and self.context_limit < sample.context:
+            raise BadInput(
+                f"The suite asks for a context of {sample.context}, and the server gives "
+                f"{self.context_limit}. Start it with more, or --set context={self.context_limit}."
+            )
+
+    def _negotiate(self, probe: Request) -> Generation:
+        """Find what the server takes: the cap's newer name, and the local servers' extensions."""
+        while True:
+            try:
+                return self._complete(probe, [])
+            except Rejected as error:
+                if error.status not in (400, 422):
+                    raise
+                if self._cap == "max_tokens" and "max_completion_tokens" in error.detail:
+                    self._cap = "max_completion_tokens"
+                elif self._extended:
+                    self._extended = False
+                elif probe.reasoning_effort and "reasoning" in error.detail:
+                    server.refuse_settings(probe, "This server", "reasoning_effort")
+                else:
+                    raise
+
+    def _has_thought(self, sample: Request, reply: Generation) -> bool:
+        return has_thought(reply) or self._thinks_unseen
+
+    def _probe(self, sample: Request) -> bool:
+        if not super()._probe(sample):
+            return False
+        if sample.answer_schema is None:
+            return True
+        # A valid reply may have been luck. No model writes this one unless it is made to.
+        word = secrets.token_hex(2)
+        only = {"type": "object", "properties": {"a": {"enum": [word]}}, "required": ["a"]}
+        return word in self._complete(probe_request(sample, answer_schema=only), []).text
+
+    def _complete(self, request: Request, retries: list[str]) -> Generation:
+        reply = self._post(self._body(request), retries)
+        choice, usage = reply.choices[0], reply.usage or _Usage()
+        self._answered_as = self._answered_as or reply.model
+        if reply.model and reply.model != self._answered_as:
+            raise InfrastructureError(
+                f"The server changed from the model {brief(self._answered_as)} to "
+                f"{brief(reply.model)} during the run. Load the first again to resume."
+            )
+        reason = (choice.finish_reason or "").lower()
+        if choice.error or reason in ("abort", "error"):
+            cause = f" ({brief(choice.error, 200)})" if choice.error else ""
+            raise InfrastructureError(f"The server gave up on a request{cause}. See its log.")
+        if reason in _FILTERED:
+            raise InfrastructureError(
+                f"The server's filter blocked a reply ({reason}), so it is not the model's "
+                "answer. Turn the filter off, or leave the case out."
+            )
+        if (usage.prompt_tokens or 0) + request.max_tokens > request.context:
+            raise too_long(usage.prompt_tokens or 0, request, request.context)
+        finish = _ENDINGS.get(reason, "repetition" if self._ollama else "unknown")
+        if usage.completion_tokens == request.max_tokens:  # some say `stop` all the same
+            finish = "length"
+        self._thinks_unseen = bool((usage.completion_tokens_details or _Spent()).reasoning_tokens)
+        generation = Generation(
+            text=choice.message.text,
+            finish=finish,
+            thinking=choice.message.thinking,
+            prompt_tokens=usage.prompt_tokens or None,
+            output_tokens=usage.completion_tokens or None,
+        )
+        return thought_apart(generation, opened=request.thinking)
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": self._name,
+            "messages": server.chat_messages(request),
+            "temperature": request.temperature,
+            "seed": request.seed,
+            self._cap: request.max_tokens,
+            "top_p": request.filters.get("top_p", 1),
+            "presence_penalty": 0,
+            "frequency_penalty": 0,
+        }
+        if self._extended:
+            body |= _EXTENSIONS | request.filters
+            body["chat_template_kwargs"] = {"enable_thinking": request.thinking}
+        body |= request.model_dump(include={"stop", "reasoning_effort"})
+        if (schema := server.sent_schema(request)) is not None:
+            envelope = {"name": "answer", "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": envelope}
+        return body
+
+    def _post(self, body: dict[str, Any], retries: list[str]) -> _Completion:
+        try:
+            path = f"{self._base}/chat/completions"
+            return self._transport.call(path, _Completion, body, retries)
+        except Rejected as error:
+            if error.status in (401, 403):  # its own words may quote part of the key
+                raise BadInput(
+                    f"The server refuses the request (HTTP {error.status}). "
+                    "Put a key that it accepts in the OPENAI_API_KEY environment variable."
+                ) from None
+            if error.status == 404:
+                raise BadInput(f"{error} Check the model's name and --host.") from None
+            raise

@@ -1,0 +1,267 @@
+"""What the server adapters share: the request loop, and a preflight that trusts no promise."""
+
+import json
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from pydantic_core import from_json
+
+from harness.backends.servers.transport import Rejected, Transport
+from harness.backends.thinking import TURN_ON
+from harness.base.documents import brief, dumps
+from harness.base.errors import BadInput
+from harness.base.generation import FOLD, Generation, Message, Preflight, Request, RuntimeOptions
+from harness.base.thoughts import has_thought
+from harness.schema.loosening import Schema, portable
+
+PROBE_TOKENS = 24
+UNCONSTRAINED = "To grade unconstrained answers, run with --set constrain=false."
+
+
+class ServerBackend(ABC):
+    """A subclass answers one request at a time and says what its server can confirm."""
+
+    def __init__(self, transport: Transport, options: RuntimeOptions) -> None:
+        self._transport, self._options = transport, options
+        self._clock = threading.Lock()
+        self._last_finish = 0.0
+
+    @abstractmethod
+    def _complete(self, request: Request, retries: list[str]) -> Generation: ...
+
+    @abstractmethod
+    def _inspect(self, sample: Request) -> Preflight:
+        """Refuse settings that the server will not apply, and describe the rest."""
+
+    @abstractmethod
+    def confirm(self) -> None:
+        """Also called after each reply, so that nothing written by other weights is yielded."""
+
+    def prepare(self, samples: list[Request]) -> Preflight:
+        if not samples:
+            return Preflight()
+        require_chat(samples[0], self._transport.label)
+        try:
+            found = self._inspect(samples[0])
+        except Rejected as error:
+            self._blame_the_system_message(samples[0], error)
+            raise
+        unconfirmed, warnings = list(found.unconfirmed), list(found.warnings)
+        shown = [self._probe(sample) for sample in samples]
+        if not all(shown):
+            unconfirmed.append("schema")
+            warnings.append(f"{self._transport.label} did not show that it enforces the schema.")
+        if self._options.concurrency > 1:
+            warnings.append(
+                f"With --concurrency {self._options.concurrency}, the server may batch cases "
+                "together, which can change their answers."
+            )
+        schemas = [sample.answer_schema for sample in samples if sample.answer_schema is not None]
+        return Preflight(
+            applied=found.applied,
+            execution={**found.execution, "concurrency": self._options.concurrency},
+            unenforced=sorted({keyword for schema in schemas for keyword in portable(schema)[1]}),
+            unconfirmed=unconfirmed,
+            warnings=warnings,
+        )
+
+    def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
+        queue = enumerate(requests)
+        if self._options.concurrency <= 1:
+            for position, request in queue:
+                yield position, self._answer(request)
+            return
+        pool = ThreadPoolExecutor(self._options.concurrency)
+        running: dict[Future[Generation], int] = {}
+        try:
+            while True:
+                for position, request in islice(queue, self._options.concurrency - len(running)):
+                    running[pool.submit(self._answer, request)] = position
+                if not running:
+                    return
+                done = wait(running, return_when=FIRST_COMPLETED).done
+                # Answers first, so that a neighbour's failure does not lose them.
+                for future in sorted(done, key=lambda future: future.exception() is not None):
+                    yield running.pop(future), future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _answer(self, request: Request) -> Generation:
+        require_chat(request, self._transport.label)
+        retries: list[str] = []
+        start = time.perf_counter()
+        generation = self._complete(request, retries)
+        with self._clock:  # time in which requests overlapped is counted once
+            start = max(start, self._last_finish)
+            end = self._last_finish = time.perf_counter()
+        self.confirm()
+        return generation.but(seconds=end - start, retries=retries or None)
+
+    def _blame_the_system_message(self, sample: Request, error: Rejected) -> None:
+        """Raise BadInput if the server takes without a system message what it refused with one."""
+        if sample.messages[0].role != "system" or error.status not in (400, 422, 500):
+            return
+        alone = probe_request(sample, answer_schema=None, max_tokens=1)
+        with suppress(Rejected):
+            self._complete(alone.but(messages=alone.messages[1:]), [])
+            raise BadInput(
+                f"{self._transport.label} rejects a system message ({error.detail}). {FOLD}"
+            )
+
+    def _probe(self, sample: Request) -> bool:
+        """Ask for prose under the real schema. False if the reply shows nothing either way."""
+        label, schema = self._transport.label, sent_schema(sample)
+        try:
+            reply = self._complete(probe_request(sample), [])
+        except Rejected as error:
+            if schema is None or error.status not in (400, 422, 500):
+                raise
+            self._complete(probe_request(sample, answer_schema=None), [])  # is it the schema?
+            raise BadInput(
+                f"{label} rejects the answer schema: {error.detail}. {UNCONSTRAINED}"
+            ) from None
+        self._require_thinking_as_set(sample, reply)
+        if schema is None:
+            return True
+        if not reply.text.strip():
+            return False
+        if not _obeys(reply, schema):
+            raise BadInput(
+                f"{label} does not enforce the answer schema in full: under it, a test prompt was "
+                f"answered with {brief(reply.text, 60)}. {UNCONSTRAINED}"
+            )
+        return True
+
+    def _require_thinking_as_set(self, sample: Request, reply: Generation) -> None:
+        label, schema = self._transport.label, sent_schema(sample)
+        if schema is not None and reply.finish == "stop" and not reply.text.strip():
+            misplaced = reply.but(text=reply.thinking or "")
+            if misplaced.text.strip() and _obeys(misplaced, schema):
+                raise BadInput(
+                    f"{label} puts a constrained answer in the reasoning, and leaves the answer "
+                    f"empty. {UNCONSTRAINED}"
+                )
+        thought = self._has_thought(sample, reply)
+        if thought and not sample.thinking:
+            raise BadInput(f"{label} returns a thought although thinking is off. {TURN_ON}")
+        if sample.thinking and not thought:
+            unbound = f" The schema may bind too early. {UNCONSTRAINED}" if schema else ""
+            raise BadInput(
+                f"{label} returns no thought although thinking is on. If this model does not "
+                f"think, use --set thinking=false.{unbound}"
+            )
+
+    def _has_thought(self, sample: Request, reply: Generation) -> bool:
+        return has_thought(reply)
+
+
+def sent_schema(request: Request) -> Schema | None:
+    """The request's schema in the form that is safe to send."""
+    return None if request.answer_schema is None else _portable(dumps(request.answer_schema))
+
+
+@lru_cache(maxsize=16)
+def _portable(schema: str) -> Schema:
+    return portable(json.loads(schema))[0]
+
+
+def probe_request(sample: Request, **changes: Any) -> Request:
+    """A short request for prose, with the sample's settings and schema."""
+    messages = [Message(role="user", content="Say hello.")]
+    if sample.messages[0].role == "system":
+        messages.insert(0, Message(role="system", content="Use plain words."))
+    cap = sample.max_tokens if sample.thinking else min(PROBE_TOKENS, sample.context // 4)
+    return sample.but(**{"messages": messages, "max_tokens": cap, "stop": None} | changes)
+
+
+def applied_settings(sample: Request, **changes: Any) -> dict[str, Any]:
+    return sample.decoding() | changes
+
+
+def require_chat(request: Request, label: str) -> None:
+    in_process = "Run the weights in process: -m FILE.gguf, hf:ORG/REPO:QUANT or ollama-store:NAME."
+    if request.method != "generate":
+        raise BadInput(
+            f"method = {request.method} needs the log-probabilities of a given text, which "
+            f"{label} does not return. {in_process}"
+        )
+    if not request.chat:
+        raise BadInput(
+            f"{label} is only sent chats, so chat = false cannot be applied. {in_process} "
+            "Or use --set chat=true."
+        )
+
+
+def refuse_settings(request: Request, label: str, *names: str) -> None:
+    for name in names:
+        if getattr(request, name) is not None:
+            raise BadInput(
+                f"{label} cannot apply {name}. Leave it out with --set {name}=off, or run the "
+                "weights in process."
+            )
+
+
+def chat_messages(request: Request, *, arguments_as_text: bool = True) -> list[dict[str, Any]]:
+    """The conversation in OpenAI's form. Ollama's differs only in taking arguments as objects."""
+    messages = []
+    for message in request.messages:
+        wire: dict[str, Any] = {"role": message.role, "content": message.content}
+        if message.tool_call_id:
+            wire["tool_call_id"] = message.tool_call_id
+        for call in message.tool_calls or ():
+            arguments = dumps(call.arguments) if arguments_as_text else call.arguments
+            function = {"name": call.name, "arguments": arguments}
+            entry = {"id": call.id, "type": "function", "function": function}
+            wire.setdefault("tool_calls", []).append(entry)
+        messages.append(wire)
+    return messages
+
+
+def check_intact(request: Request, prompt: str, label: str) -> None:
+    """Raise BadInput unless every message is in the rendered prompt, as it is or as JSON."""
+    for message in request.messages:
+        text = message.content.strip()
+        if text not in prompt and dumps(text)[1:-1] not in prompt:
+            raise BadInput(
+                f"The chat template of this model on {label} drops or changes the "
+                f"{message.role} message {brief(text, 40)}. "
+                + (FOLD if message.role == "system" else "Use a model whose template keeps it.")
+            )
+        for call in message.tool_calls or ():
+            if prompt.count(call.name) <= sum(m.content.count(call.name) for m in request.messages):
+                raise BadInput(
+                    f"The chat template of this model on {label} drops the tool call "
+                    f"{brief(call.name, 40)}. Use a model whose template keeps it."
+                )
+
+
+def too_long(prompt_tokens: int, request: Request, context: int) -> BadInput:
+    return BadInput(
+        f"A prompt of {prompt_tokens} tokens and max_tokens {request.max_tokens} need a context of "
+        f"{prompt_tokens + request.max_tokens}, and the context is {context}. Raise it with "
+        "--set context=N, or lower max_tokens."
+    )
+
+
+def _obeys(reply: Generation, schema: Schema) -> bool:
+    from jsonschema import Draft202012Validator
+
+    cut = reply.finish != "stop"
+    try:
+        value = from_json(reply.text, allow_partial="trailing-strings" if cut else False)
+    except ValueError:
+        # A bare number or literal that was cut short is no JSON yet.
+        start = reply.text.strip()
+        return cut and any(whole.startswith(start) for whole in ("true", "false", "null", "-"))
+    faults = Draft202012Validator(schema).iter_errors(value)
+    return all(cut and fault.validator not in ("type", "additionalProperties") for fault in faults)

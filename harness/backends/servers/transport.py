@@ -1,0 +1,236 @@
+"""JSON over HTTP to a model server: bounded retries, and no silent wait for a dead one."""
+
+import json
+import socket
+import threading
+import time
+import urllib.request
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
+from math import inf
+from typing import Any, TypeVar
+from urllib.parse import SplitResult, unquote
+
+import urllib3
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from harness.backends.servers.address import is_loopback
+from harness.base import limits
+from harness.base.errors import InfrastructureError
+
+CONNECT_SECONDS = 3.0
+WATCH_SECONDS = 1.0
+_AS_IS: dict[str, Any] = {"redirect": False, "assert_same_host": False, "preload_content": False}
+
+# A machine that loses power closes nothing. Each system has only some of these options.
+_KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
+    (socket.IPPROTO_TCP, getattr(socket, name), 2)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT")
+    if hasattr(socket, name)
+]
+
+
+class Reply(BaseModel):
+    """The part of a server's reply that is read. Servers add keys from release to release."""
+
+    model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
+
+    error: Any = None  # some servers send one with HTTP 200, beside an empty answer
+
+
+Shape = TypeVar("Shape", bound=Reply)
+
+
+class Rejected(InfrastructureError):
+    """The server answered, but with an error or with something that cannot be read."""
+
+    def __init__(self, message: str, status: int, detail: str) -> None:
+        super().__init__(message)
+        self.status, self.detail = status, detail
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.status, self.detail)
+
+
+class _Again(InfrastructureError):
+    """A failure that another try may get past: after so many seconds, or True for a backoff."""
+
+    busy = False
+    wait: float | bool = True
+
+
+def _retried(first: _Again, attempt: Callable[[], tuple[int, bytes]]) -> tuple[int, bytes]:
+    """Only a request that has failed pays for stamina, which costs a fifth of a quick one."""
+    import stamina
+
+    stamina.instrumentation.set_on_retry_hooks([])  # its log could end up inside --json output
+    retry, failures = partial(stamina.retry, wait_jitter=0), [first]
+
+    def pause(busy: bool) -> Callable[[BaseException], float | bool]:
+        return lambda error: isinstance(error, _Again) and error.busy == busy and error.wait
+
+    @retry(on=pause(busy=True), attempts=9, timeout=120, wait_initial=0.5, wait_max=60)
+    @retry(on=pause(busy=False), attempts=4, timeout=None, wait_exp_base=4, wait_max=1.5)
+    def again() -> tuple[int, bytes]:
+        if failures:
+            raise failures.pop()
+        return attempt()
+
+    return again()
+
+
+def _pools(proxy: str | None, timeout: float) -> urllib3.PoolManager:
+    """urllib3 and not httpx, which takes about 40% more processor time for a request."""
+    sockets = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), *_KEEP_ALIVE]
+    options: dict[str, Any] = {"retries": False, "timeout": timeout, "socket_options": sockets}
+    if not proxy:
+        return urllib3.PoolManager(maxsize=256, **options)
+    url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
+    return urllib3.ProxyManager(url.url, proxy_headers=login, maxsize=256, **options)
+
+
+class Transport:
+    """Requests to one server, from any number of threads. `label` names it in messages."""
+
+    def __init__(
+        self, url: SplitResult, label: str, timeout: float, key: str = "", *, retry: bool = True
+    ) -> None:
+        self.url, self.label = url, label
+        self._timeout, self._key, self._retry = timeout, key, retry
+        near = is_loopback(url) or urllib.request.proxy_bypass(url.netloc)
+        proxy = None if near else urllib.request.getproxies().get(url.scheme)
+        origin = f"{url.scheme}://{url.netloc}"
+        self._prefix = origin if proxy and url.scheme == "http" else ""
+        self._headers = {"Content-Type": "application/json"}
+        self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        self._pool = _pools(proxy, timeout).connection_from_url(origin)
+        self._pool.ConnectionCls = self._noting(self._pool.ConnectionCls)
+        self._sockets: dict[socket.socket, tuple[str, int]] = {}  # the open ones, and their peers
+        self._waiting: dict[int, float] = {}  # since when, by thread
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def call(
+        self, path: str, shape: type[Shape], body: Any = None, retries: list[str] | None = None
+    ) -> Shape:
+        """POST `body`, or GET if there is none. Adds the reason for each retry to `retries`."""
+        payload = None if body is None else json.dumps(body).encode()
+        attempt = partial(self._exchange, path, payload, [] if retries is None else retries)
+        try:
+            status, data = attempt()
+        except _Again as error:
+            if not self._retry:
+                raise
+            status, data = _retried(error, attempt)
+        what = f"HTTP {status}"
+        if status == 200:
+            what = "a reply that cannot be read"
+            with suppress(ValidationError):
+                if not (reply := shape.model_validate_json(data)).error:
+                    return reply
+                what = "an error"
+        detail = self._detail(data)
+        raise Rejected(f"{self.label} answered {path} with {what}: {detail}.", status, detail)
+
+    def ask(self, path: str, shape: type[Shape]) -> Shape | None:
+        """GET an endpoint that this server may not have."""
+        with suppress(Rejected):
+            return self.call(path, shape)
+        return None
+
+    def close(self) -> None:
+        """Also ends the requests that other threads are waiting on."""
+        self._closed.set()
+        self._hang_up()
+        self._pool.close()
+
+    def _exchange(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
+        if self._closed.is_set():
+            raise InfrastructureError(f"The connection to {self.label} has been closed.")
+        method, target = "POST" if payload else "GET", self._prefix + path
+        started = self._waiting[threading.get_ident()] = time.monotonic()
+        try:
+            reply = self._pool.urlopen(method, target, payload, self._headers, **_AS_IS)
+            if len(data := reply.read(limits.LINE_BYTES)) >= limits.LINE_BYTES:
+                reply.close()
+                raise InfrastructureError(f"{self.label} sent a reply of more than 64 MiB.")
+            self._require_in_time(started)  # a body with no stated length just ends when cut off
+        except urllib3.exceptions.HTTPError as error:
+            self._require_in_time(started)
+            reason = error.__cause__ or error.args[-1]
+            failures.append(type(reason).__name__)
+            # Silence has already cost seconds, so it gets no second try.
+            kind = InfrastructureError if isinstance(reason, TimeoutError) else _Again
+            raise kind(self._no_answer(self._detail(str(reason).encode()))) from None
+        finally:
+            del self._waiting[threading.get_ident()]
+        status, later = reply.status, reply.headers.get("Retry-After", "").strip()
+        if status not in (429, 502, 503, 504):
+            return status, data
+        failures.append(f"HTTP {status}")
+        cause = f"HTTP {status}: {self._detail(data)}"
+        again = _Again(self._no_answer(cause))
+        if status == 429 or (status == 503 and later):
+            advice = "Try again later, or with a lower --concurrency."
+            again = _Again(f"{self.label} is too busy ({cause}). {advice}")
+            again.busy = True
+            with suppress(ValueError, OverflowError):
+                date = None if later[:1].isdigit() else parsedate_to_datetime(later)
+                again.wait = max(0.0, date.timestamp() - time.time()) if date else float(later)
+        raise again
+
+    def _require_in_time(self, started: float) -> None:
+        if time.monotonic() - started >= self._timeout:
+            late = f"{self.label} gave no reply within {self._timeout:g} s"
+            raise InfrastructureError(f"{late}. If it is only slow, raise --timeout.") from None
+
+    def _no_answer(self, cause: str) -> str:
+        advice = "Start it, or give its address with --host."
+        return f"{self.label} does not answer at {self.url.geturl()} ({cause}). {advice}"
+
+    def _noting(self, base: Any) -> Any:
+        def connect(connection: Any) -> None:
+            connection.timeout = min(CONNECT_SECONDS, self._timeout)  # sending may take longer
+            base.connect(connection)
+            connection.sock.settimeout(self._timeout)
+            self._sockets[connection.sock] = connection.sock.getpeername()
+
+        return type(base.__name__, (base,), {"connect": connect})
+
+    def _watch(self) -> None:
+        """Ends the waits that no socket's timeout ends.
+
+        A reply may trickle in for ever. llama-server b9222 closes its port on SIGTERM, then hangs
+        with its connections open.
+        """
+        while not self._closed.wait(min(WATCH_SECONDS, self._timeout / 4)):
+            for sock in [sock for sock in list(self._sockets) if sock.fileno() < 0]:
+                del self._sockets[sock]
+            waited = time.monotonic() - min(self._waiting.copy().values(), default=inf)
+            if waited >= self._timeout:
+                self._hang_up()
+            for peer in set(self._sockets.copy().values()) if waited > WATCH_SECONDS else ():
+                try:
+                    socket.create_connection(peer[:2], WATCH_SECONDS).close()
+                except ConnectionRefusedError:
+                    self._hang_up()
+                except OSError:
+                    continue  # a full backlog: busy, not dead
+
+    def _hang_up(self) -> None:
+        for sock in list(self._sockets):
+            with suppress(OSError):
+                sock.shutdown(socket.SHUT_RDWR)
+
+    def _detail(self, data: bytes) -> str:
+        """A server's own words for an error: short, on one line, and without the key."""
+        text = data[:65536].decode(errors="replace")
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            error = json.loads(text)["error"]
+            text = str(error["message"] if isinstance(error, dict) else error)
+        text = text.replace(self._key, "[key]") if self._key else text
+        text = "".join(char if char.isprintable() else " " for char in text)
+        return " ".join(text.split())[:200].rstrip(".") or "no reason given"

@@ -1,0 +1,131 @@
+"""Bounded reads of text as people save it, paths inside a folder, and writes that land whole."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from harness.base import limits
+from harness.base.errors import BadInput
+
+WESTERN = "cp1252"
+OTHER_ENCODING = (
+    "If it has another encoding, save it as UTF-8; or, for a cases file, name that in suite.toml: "
+    '[cases] encoding = "cp1251"'
+)
+
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # with a byte order mark
+# Given a second legacy encoding to choose, chardet 7.8 takes some Western files for it.
+_ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_MARKED, WESTERN)
+# It takes text with a terminal's colour codes, say, for no text at all.
+_WITHOUT_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive, such as a workbook or a Word document",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office document",
+    b"\x1f\x8b": "compressed with gzip",
+    b"{\\rtf": "a rich text document",
+}
+
+
+def inside(folder: Path, name: str) -> Path:
+    """`folder/name`, refusing a path or link that leads out of the folder."""
+    path = folder / name
+    try:
+        if path.resolve().is_relative_to(folder.resolve()):
+            return path
+    except (OSError, RuntimeError, ValueError) as error:
+        raise BadInput(f"{path} cannot be read: {error}.") from None
+    raise BadInput(f"{path} leads outside {folder}. Put the file itself in the folder.")
+
+
+def require_file(path: Path, limit: int) -> None:
+    """Refuse what is missing, is not a plain file (a pipe would hang) or is too large."""
+    if not path.is_file():
+        raise BadInput(f"{path} is missing or is not a file.")
+    if path.stat().st_size > limit:
+        raise BadInput(f"{path} is larger than the limit of {limit // limits.MIB} MiB.")
+
+
+def read_text(path: Path, limit: int = limits.TEXT_FILE_BYTES, encoding: str | None = None) -> str:
+    """The file's text, with LF line ends and no byte order mark."""
+    with _opened(path, limit, encoding) as file:
+        return file.read().lstrip("\ufeff")
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Lines that end in LF. Only CR and LF end a line: U+2028 and its like are data."""
+    with _opened(path, limits.TABLE_FILE_BYTES, encoding) as file:
+        for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), ""), 1):
+            if len(line) == limits.LINE_BYTES:
+                most = limits.LINE_BYTES // limits.MIB
+                raise BadInput(f"{path}, line {number} is longer than the limit of {most} MiB.")
+            yield line.lstrip("\ufeff") if number == 1 else line
+
+
+def refuse_fence(path: Path, text: str) -> None:
+    if text.lstrip().startswith("```"):
+        raise BadInput(f"{path} starts with a Markdown code fence. Delete the ``` lines.")
+
+
+def encoding_of(path: Path) -> str:
+    """One of Unicode's encodings, or else WESTERN."""
+    import chardet
+
+    data = path.read_bytes()
+    for magic, kind in _NOT_TEXT.items():
+        if data.startswith(magic):
+            raise BadInput(f"{path} is {kind}, not plain text. Save it as UTF-8 text.")
+    data = data.translate(_WITHOUT_CONTROLS)
+    held: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
+    return chardet.detect(data, max_bytes=len(data) + 1, **held)["encoding"] or "utf-8"
+
+
+def visible_folders(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """As os.walk, in order and without hidden names, such as the `._x` that macOS puts by `x`."""
+    for parent, folders, files in os.walk(root):
+        folders[:], files = (sorted(n for n in names if n[0] != ".") for names in (folders, files))
+        yield Path(parent), folders, files
+
+
+def is_free(folder: Path) -> bool:
+    """Whether `drafted` can put a folder here without losing anything."""
+    empty = folder.is_dir() and not any(folder.iterdir()) and folder.resolve() != Path.cwd()
+    return empty or not folder.exists()
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Where to build a file or folder. It then becomes `path` by one rename, or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+        yield (draft := Path(scratch, path.name))
+        if os.name == "nt" and draft.is_dir() and path.is_dir():
+            path.rmdir()  # empty; Windows cannot rename over it
+        draft.replace(path)
+
+
+def write_atomically(path: Path, text: str | Iterable[str]) -> None:
+    """After a crash, `path` holds either all of the old text or all of the new."""
+    with drafted(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines([text] if isinstance(text, str) else text)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _opened(path: Path, limit: int, declared: str | None) -> Iterator[TextIO]:
+    require_file(path, limit)
+    found = encoding_of(path)
+    encoding = declared if declared and found not in _MARKED else found
+    if encoding == WESTERN and not declared:
+        text = f"{path} is not Unicode, so it is read as Windows-1252. {OTHER_ENCODING}"
+        warnings.warn(text, UnicodeWarning, stacklevel=1)
+    try:
+        with path.open(encoding=encoding) as file:
+            yield file
+    except UnicodeError:
+        line = path.read_text(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+        raise BadInput(f"{path}, line {line} is not {encoding} text. {OTHER_ENCODING}") from None

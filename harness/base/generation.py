@@ -1,0 +1,279 @@
+"""What goes to a runtime, what comes back, and the contract that every adapter keeps.
+
+A Request has no place for an id, an expected answer or a rationale, so none can reach a model.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
+
+from pydantic import Field, model_validator
+
+from harness.base.documents import Model, brief
+from harness.base.errors import BadInput
+from harness.base.stored import Recomputed, Replayed, Since, Stored, Trusted
+
+# Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
+MAX_SEED = 2**31 - 1
+Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
+Effort = Literal["low", "medium", "high"]
+Method = Literal["generate", "likelihood", "perplexity"]
+_Count = Annotated[int, Field(ge=1, le=2**24)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Stop = Annotated[str, Field(min_length=1, max_length=1000)]
+_Stops = Annotated[list[_Stop], Field(min_length=1, max_length=16)]
+IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
+FOLD = "To put the instructions in the user message instead, use --set system_role=false."
+
+
+class Arithmetic(StrEnum):
+    """How the in-process engine computes. A server computes in its own way, and has none."""
+
+    PORTABLE = "portable"
+    LLAMA_CPP = "llama.cpp"
+
+
+class Decoding(Stored):
+    """How one request is decoded. A setting that is None is off, and so is every other sampler."""
+
+    temperature: Recomputed[Annotated[float, Field(ge=0, le=10)]] = 0.0
+    seed: Recomputed[Annotated[int, Field(ge=0, le=MAX_SEED)]] = 42
+    context: Recomputed[Annotated[int, Field(ge=16, le=2**24)]] = 4096
+    max_tokens: Recomputed[Annotated[int, Field(ge=1, le=2**24)]] = 256
+    thinking: Recomputed[bool] = False
+    thinking_budget: Annotated[Recomputed[_Count | None], Since(2)] = None  # of `max_tokens`
+    reasoning_effort: Annotated[Recomputed[Effort | None], Since(2)] = None
+    # After the temperature and the schema, in this order.
+    top_k: Annotated[Recomputed[_Count | None], Since(2)] = None
+    top_p: Annotated[Recomputed[_Share | None], Since(2)] = None
+    min_p: Annotated[Recomputed[_Share | None], Since(2)] = None
+    stop: Annotated[Recomputed[_Stops | None], Since(2)] = None  # texts that end the answer
+    method: Annotated[Recomputed[Method], Since(2)] = "generate"
+    chat: Annotated[Recomputed[bool], Since(2)] = True  # false: one message, with no chat template
+
+    def decoding(self) -> dict[str, Any]:
+        """Without the settings that are off."""
+        return self.model_dump(include=set(Decoding.model_fields))
+
+    @property
+    def filters(self) -> dict[str, float]:
+        """Those that are set, in the order in which they apply."""
+        return self.model_dump(include={"top_k", "top_p", "min_p"})
+
+
+class Settings(Decoding):
+    """The [settings] table of a suite."""
+
+    constrain: Recomputed[bool] = True
+    repeats: Recomputed[Annotated[int, Field(ge=1, le=1000)]] = 1
+    # False: the instructions open the first user message.
+    system_role: Annotated[Recomputed[bool], Since(2)] = True
+    shots: Annotated[Recomputed[Annotated[int, Field(ge=0, le=1000)]], Since(2)] = 0
+    # True: one question with two expected answers, or also among the shots, is only a warning.
+    allow_duplicates: Annotated[Recomputed[bool], Since(2)] = False
+
+    @model_validator(mode="after")
+    def _thinks_enough(self) -> Self:
+        if (self.thinking_budget or self.reasoning_effort) and not self.thinking:
+            raise ValueError("thinking_budget and reasoning_effort need thinking = true")
+        if (self.thinking_budget or 0) >= self.max_tokens:
+            raise ValueError("thinking_budget is a part of max_tokens, so it must be smaller")
+        if self.thinking and not self.chat:
+            raise ValueError("thinking is switched by a chat template, so it needs chat = true")
+        return self
+
+    @model_validator(mode="after")
+    def _ignores_nothing(self) -> Self:
+        asked = [key for key in ("temperature", "thinking", "stop") if getattr(self, key)]
+        asked += [*self.filters, *["repeats"] * (self.repeats > 1)]
+        if asked and self.method != "generate":
+            raise ValueError(f"method = {self.method} writes no text, so it takes no {asked[0]}")
+        if self.method == "perplexity" and (self.chat or self.shots):
+            raise ValueError("perplexity is of the text alone, so it needs chat = false, shots = 0")
+        return self
+
+
+class ToolCall(Model):
+    id: str
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Message(Model):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_calls: list[ToolCall] | None = None  # on an assistant message
+    tool_call_id: str | None = None  # on a tool message
+
+
+class Request(Decoding):
+    """One fresh conversation. `seed` is already the one derived for this repeat."""
+
+    messages: Recomputed[list[Message]]
+    answer_schema: Recomputed[dict[str, Any] | None] = None  # None is unconstrained
+    # For likelihood: each continues the prompt, and is scored. With an `ending`, each continues
+    # the last message instead, and the ending after it is scored.
+    choices: Annotated[Recomputed[list[str] | None], Since(2)] = None
+    ending: Annotated[Recomputed[str | None], Since(2)] = None
+
+
+# `length`: the cap or the context ended it. `repetition`: the runtime gave up on a looping model.
+# `unknown`: the text was produced elsewhere and nobody recorded why it ended.
+Finish = Literal["stop", "length", "repetition", "unknown"]
+
+
+class Scored(Model):
+    """How likely a text is, in nats, and of how many tokens that is the sum."""
+
+    logprob: Annotated[float, Field(ge=-1e15, le=0)]
+    tokens: Annotated[int, Field(ge=1, le=2**53)]
+
+
+class Generation(Stored):
+    """What a runtime returned for one request, untouched. None means that it did not say."""
+
+    text: Replayed[str]
+    finish: Replayed[Finish]
+    thinking: Replayed[str | None] = None
+    prompt_tokens: Replayed[int | None] = None
+    output_tokens: Replayed[int | None] = None
+    seconds: Trusted[float | None] = None  # its share of the wall time, so that shares add up
+    tokens: Replayed[list[int] | None] = None
+    logprobs: Replayed[list[float] | None] = None  # before the grammar, at temperature 1
+    margins: Replayed[list[float] | None] = None  # by how much each token beat the next allowed one
+    # For likelihood one for each choice, and for perplexity one for the text. `text` is then empty.
+    choices: Annotated[Replayed[list[Scored] | None], Since(2)] = None
+    prompt_digest: Replayed[str | None] = None  # of the prompt as the chat template rendered it
+    retries: Trusted[list[str] | None] = None  # the transport errors that came before this reply
+    worker: Trusted[dict[str, str] | None] = None  # the cluster worker that made it
+
+
+class Identity(Stored):
+    """Which weights on which runtime. Holds no path, host or key."""
+
+    model: Replayed[str]  # the name shown in reports
+    runtime: Replayed[str]
+    runtime_version: Replayed[str | None] = None
+    weights: Replayed[str | None] = None  # sha256:<hex> of the weights file
+    weights_bytes: Replayed[int | None] = None
+    # Of the Hub repository. It only says where to find the weights: their digest decides.
+    commit: Annotated[Replayed[Commit | None], Since(2)] = None
+    quantization: Replayed[str | None] = None
+    chat_template: Replayed[str | None] = None  # a digest
+    device: Replayed[str | None] = None  # "cpu" or "gpu"
+    build: Replayed[dict[str, str]] = {}  # whatever else can change a generation
+
+    @property
+    def arithmetic(self) -> Arithmetic | None:
+        """As --arithmetic names it; None for a server. Runs that record none had llama.cpp's."""
+        if self.runtime != IN_PROCESS:
+            return None
+        portable = self.build.get("arithmetic", "").startswith(Arithmetic.PORTABLE)
+        return Arithmetic.PORTABLE if portable else Arithmetic.LLAMA_CPP
+
+    def as_recorded_by(self, earlier: "Identity") -> "Identity":
+        """Without what the release that recorded `earlier` did not look at."""
+        if self.runtime == earlier.runtime == "openai" and not earlier.quantization:
+            return self.but(quantization=None)
+        if self.arithmetic != earlier.arithmetic or "arithmetic" in earlier.build:
+            return self
+        return self.but(build={k: v for k, v in self.build.items() if k != "arithmetic"})
+
+
+class Preflight(Stored):
+    """What a runtime confirmed before the first case."""
+
+    applied: Replayed[dict[str, Any]] = {}  # the settings as the runtime took them
+    execution: Trusted[dict[str, Any]] = {}  # how it ran: engine path, threads, concurrency
+    unenforced: Replayed[list[str]] = []  # schema keywords that are checked only after generation
+    unconfirmed: Replayed[list[str]] = []  # such as "weights", "context" or "seed"
+    warnings: Replayed[list[str]] = []
+
+
+@dataclass(frozen=True)
+class PromptSize:
+    """A prompt's length in tokens. A runtime with no tokenizer endpoint may give only a bound."""
+
+    tokens: int
+    bound: Literal["exact", "at most", "at least"] = "exact"
+
+
+@dataclass(frozen=True)
+class RuntimeOptions:
+    """Where and how fast a model runs; never what is asked of it."""
+
+    threads: int | None = None
+    host: str | None = None
+    concurrency: int = 1
+    timeout: float = 600.0  # seconds that one request to a server may take
+    memory: int | None = None  # bytes that the in-process engine may use, weights included
+    gpu_layers: int | None = None  # None: all of them, where the build has a GPU
+    cluster: str | None = None  # the address of a Dask scheduler, whose workers run the model
+    arithmetic: Arithmetic | None = None  # None: portable where it can run
+
+    def __post_init__(self) -> None:
+        if self.arithmetic not in (None, *Arithmetic):
+            asked = brief(self.arithmetic)
+            raise BadInput(f"The arithmetic is portable or llama.cpp, not {asked}.")
+        if self.arithmetic:  # a caller may name it by a string
+            object.__setattr__(self, "arithmetic", Arithmetic(self.arithmetic))
+
+
+class Backend(Protocol):
+    """An open model. The runner calls `measure` on every request, `prepare`, then `generate`.
+
+    A setting is applied or refused with BadInput, never ignored. A failure of the runtime raises
+    InfrastructureError and never becomes a Generation.
+    """
+
+    @property
+    def identity(self) -> Identity: ...
+
+    @property
+    def context_limit(self) -> int | None:
+        """The largest context that this model can be given here, if known."""
+
+    def measure(self, request: Request) -> PromptSize | None:
+        """Size the rendered prompt, whether or not it fits; None if the runtime cannot.
+
+        A bound must be tight enough to settle whether the prompt and `max_tokens` fit in
+        `context`. Raises BadInput if the request cannot reach the model intact: the template
+        drops a message, or case text would become a control token.
+        """
+
+    def prepare(self, samples: list[Request]) -> Preflight:
+        """Confirm the context, settings and schemas. `samples` has one request for each schema."""
+
+    def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
+        """Yield (position in `requests`, generation) as each finishes, in any order.
+
+        Reads only a bounded number of requests ahead, and may be called many times.
+        """
+
+    def confirm(self) -> None:
+        """After the last case: raise InfrastructureError if the weights have changed since."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Batching(Protocol):
+    """A backend that works on many requests at once, and so finishes none for a long while."""
+
+    on_progress: Callable[[float], None]  # hears how many answers its unfinished work is worth
+    peak_bytes: int  # the most memory that the process was seen to hold since `prepare`
+
+
+@runtime_checkable
+class Retracing(Protocol):
+    """A backend that can score answers which it did not write."""
+
+    def retrace(
+        self, answers: Sequence[tuple[Request, Generation]], writer: Identity
+    ) -> list[Generation]:
+        """Feed each answer back, under the grammar and the sampling noise of its `writer`.
+
+        A margin is below zero where another allowed token is better. An answer that leaves the
+        grammar ends there, with the finish `unknown`.
+        """

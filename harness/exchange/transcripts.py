@@ -1,0 +1,51 @@
+"""What another tool's file says was asked and answered, whichever tool wrote it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.base.documents import Model
+from harness.base.errors import BadInput
+from harness.base.generation import Message
+
+
+class Foreign(Model, extra="ignore"):
+    """The part of another tool's document that is read."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """One conversation. Unless it failed, its last message is the model's."""
+
+    place: str
+    uid: str | None  # the same conversation can be in several files
+    model: str | None
+    name: str  # it may be a case's id
+    repeat: int | None
+    messages: list[Message]
+    failure: str | None = None  # why it holds no answer
+    details: dict[str, Any] = field(default_factory=dict)  # of the last reply, as in a Response
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Log:
+    tool: str
+    version: str | None
+    transcripts: Iterable[Transcript]
+    keeps_tool_calls: bool
+    manifest: str | None = None  # the digest, if the file began as one of our exports
+    warnings: list[str] = field(default_factory=list)
+
+
+def parse_foreign(text: str | bytes, where: str) -> Any:
+    """Not strict JSON: Inspect writes NaN for a metric that it cannot compute."""
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise BadInput(f"{where} is nested too deeply.") from None
+    except ValueError as error:
+        raise BadInput(
+            f"{where} is not valid JSON: {error}. Give the file as the other tool wrote it."
+        ) from None

@@ -1,0 +1,272 @@
+"""What `show` prints: a run's failures, or one case beside the other half of its pair."""
+
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import Any
+
+from harness.base.documents import brief, dumps, suggest
+from harness.base.errors import BadInput, Finding
+from harness.grading import likelihood
+from harness.grading.checks import WHOLE_ANSWER
+from harness.grading.fields import differences
+from harness.grading.grader import Grader
+from harness.grading.parse import Unparsed
+from harness.grading.places import ABSENT, Place
+from harness.grading.values import exact_key
+from harness.present import words
+from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
+from harness.present.choices import choice_table
+from harness.present.single import run_heading, unscored
+from harness.run.folder import Run
+from harness.run.record import Record
+from harness.suite.cases import Case
+from harness.suite.criteria import Grading
+from harness.suite.model import Suite
+
+View = dict[str, Any]
+
+_MOST_DIFFERENCES = 4  # of each failure in a list; the case's own page has them all
+_MOST_WORDS = 2000  # comparing two texts takes quadratic time
+_CELL = 200
+_FIELD_CELL = 28  # two of these and a name fit on a line
+
+
+def failed_cases(run: Run) -> list[str]:
+    """Empty for a run that is not complete: its score could be read off their number."""
+    failed = (case for case in run.graded if run.passed(case) < run.totals.repeats)
+    return [] if run.rate is None else list(failed)
+
+
+def record_views(run: Run, cases: Collection[str]) -> dict[str, list[View]]:
+    """For each of `cases`, its records with how each answer differs from the expected one."""
+    suite = run.suite
+    grader = Grader(suite)
+    views: dict[str, list[View]] = {case: [] for case in cases}
+    for record in run.records() if views else ():
+        if record.case in views:
+            if record.digest != record.content_digest():
+                run.refuse_edited([Finding(record.name, "the output was edited")])
+            views[record.case].append(_record_view(suite, grader, record))
+    return {case: sorted(found, key=lambda view: view["repeat"]) for case, found in views.items()}
+
+
+def case_view(run: Run, case_id: str) -> View:
+    """A case with its prompt and records, and under `others` the rest of its pair."""
+    suite = run.suite
+    if case_id not in suite.cases:
+        hint = suggest(case_id, suite.cases.ids[:2000])[:200]
+        raise BadInput(f"{run.folder} has no case '{case_id}' ({hint}).")
+    halves = run.suite.relations.halves.get(case_id, [])
+    records = record_views(run, [case_id, *halves])
+    own, *others = (
+        {
+            "case": suite.cases[case].plain(),
+            "messages": [message.plain() for message in suite.messages(suite.cases[case])],
+            "records": views,
+        }
+        for case, views in records.items()
+    )
+    return own | {"others": others}
+
+
+def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Iterator[Block]:
+    yield run_heading(run)
+    if not run.has_figures:
+        yield unscored(run)
+        if unanswered := run.unanswered:
+            yield Items("Not answered", [words.some(unanswered, 20)])
+        return
+    failed = len(failed_cases(run))
+    how = " in at least one repeat" if run.totals.repeats > 1 else ""
+    if run.totals.perplexity:
+        yield Note("Texts are measured, so none passes or fails. --all lists their figures.")
+    else:
+        yield Note(f"{failed:,} of {words.count(len(run.graded), 'case')} failed{how}.")
+    for case, records in views.items():
+        view = next((view for view in records if view["outcome"] != "correct"), records[0])
+        title = f"{case}: {_verdict(view)}"
+        if run.totals.repeats > 1:
+            title += f"; correct in {run.passed(case)} of {run.totals.repeats} repeats"
+        yield Items(title, list(_explain(view, run.suite.config.grading, _MOST_DIFFERENCES)))
+    if left_out:
+        yield Note(f"And {left_out:,} more. --all lists every case.")
+
+
+def case_blocks(run: Run, view: View) -> Iterator[Block]:
+    case, grading = view["case"], run.suite.config.grading
+    steps = run.suite.config.prompt.steps
+    facts = {key: case[key] for key in ("pair", "family") if key in case} | case.get("meta", {})
+    about = [f"{key} {v if isinstance(v, str) else brief(v, 40)}" for key, v in facts.items()]
+    yield Heading(f"{case['id']}: {words.model_name(run)}", ", ".join([run.info.suite, *about]))
+    if not run.has_figures:
+        yield unscored(run)
+    generated = run.suite.settings.method == "generate"
+    for message in view["messages"]:
+        calls = [dumps(call) for call in message.get("tool_calls", ())]
+        text = "\n".join(filter(None, [message["content"], *calls]))
+        yield Verbatim(f"Prompt: {message['role']}", text)
+    if not view["records"]:
+        yield Note("This case was not answered.")
+    for record in view["records"]:
+        suffix = f", repeat {record['repeat']}" if run.totals.repeats > 1 else ""
+        for step, turn in enumerate(record["turns"] if generated else ()):
+            if 0 < step < len(steps):
+                yield Verbatim("Prompt: user", steps[step].prompt)
+            if "thinking" in turn:
+                yield Verbatim(f"Thinking{suffix}", turn["thinking"])
+            yield Verbatim(f"Raw output{suffix}", turn["text"])
+        yield Items(f"Outcome{suffix}: {_verdict(record)}", list(_explain(record, grading, 100)))
+        if generated:
+            yield _fields(case, record)
+        elif record.get("choices"):
+            yield choice_table(record["choices"])
+        if record["measures"]:
+            rows = [[name, words.number(value)] for name, value in record["measures"].items()]
+            yield Table("", ["Measure", ""], rows)
+    if any(len(dumps(value)) > _FIELD_CELL for value in _by_field(case["expected"]).values()):
+        yield Verbatim("Expected, in full", dumps(case["expected"]))
+    if case.get("accept"):
+        yield Items("Also accepted", [brief(answer, _CELL) for answer in case["accept"]])
+    if "rationale" in case:
+        yield Note(case["rationale"], "Rationale:")
+    for other in view["others"]:
+        yield from _beside(view, other)
+
+
+def _record_view(suite: Suite, grader: Grader, record: Record) -> View:
+    case = suite.cases[record.case]
+    turns = [
+        generation.model_dump(include={"text", "finish", "thinking"}, exclude_none=True)
+        for generation in record.generations
+    ]
+    view: View = {"case": case.id, "repeat": record.repeat, "outcome": None}
+    view |= {"checks": {}, "labels": [], "measures": {}, "reason": None}
+    view |= record.grade.plain() if record.grade else {}
+    view |= {"turns": turns, "differences": []}
+    view |= {"reused": record.reused.run} if record.reused else {}
+    if suite.settings.method == "likelihood":
+        view |= _choices(suite, case, record)
+    elif suite.settings.method == "generate" and not isinstance(
+        answer := grader.answer(record.generations), Unparsed
+    ):
+        view |= {
+            "answer": answer,
+            "differences": list(map(_plain, grader.differences(case, answer))),
+        }
+    return view
+
+
+def _choices(suite: Suite, case: Case, record: Record) -> View:
+    if not (scored := likelihood.scores(suite, case, record.generation)):
+        return {"choices": []}
+    chosen, right = likelihood.chosen(suite, case, scored), case.right_answers
+    parts = zip(case.choices or (), scored, likelihood.shares(scored), strict=True)
+    choices = [
+        {"text": text, **each.plain(), "share": round(share, 6)}
+        | {"chosen": index == chosen, "expected": index in right}
+        for index, (text, each, share) in enumerate(parts)
+    ]
+    wrong = {"path": WHOLE_ANSWER, "expected": case.expected, "observed": chosen}
+    return {"answer": chosen, "choices": choices, "differences": [wrong] * (chosen not in right)}
+
+
+def _plain(difference: Place) -> View:
+    """A side that lacks the field lacks its key: null is a value like any other."""
+    sides = dict(zip(("expected", "observed"), difference.values, strict=True))
+    present = {side: value for side, value in sides.items() if value is not ABSENT}
+    return {"path": difference.path or WHOLE_ANSWER, **present}
+
+
+def _verdict(view: View) -> str:
+    labels = f" ({', '.join(view['labels'])})" if view["labels"] else ""
+    return f"{view['outcome'] or 'not graded'}{labels}"
+
+
+def _explain(view: View, grading: Grading, most: int) -> Iterator[str]:
+    if view["reason"]:
+        yield f"{view['reason']}: {brief(view['turns'][-1]['text'], 110)}"
+        return
+    if view["outcome"] == "measured":
+        yield ", ".join(f"{name} {words.number(n)}" for name, n in view["measures"].items())
+    if view.get("choices"):
+        for mark in ("expected", "chosen") if view["differences"] else ():
+            for choice in (choice for choice in view["choices"] if choice[mark]):
+                yield f"{mark} {brief(choice['text'], 100)}, with {words.percent(choice['share'])}"
+        return
+    if failed := [name for name in grading.checks if view["checks"].get(name) is False]:
+        yield f"failed checks: {', '.join(failed)}"
+    yield from map(difference_text, view["differences"][:most])
+    if len(view["differences"]) > most:
+        yield f"and {words.count(len(view['differences']) - most, 'more difference')}"
+
+
+def difference_text(difference: View) -> str:
+    expected, observed = (difference.get(side, ABSENT) for side in ("expected", "observed"))
+    if isinstance(expected, list) and isinstance(observed, list) and len(expected + observed) > 4:
+        lacks = {"missing": _without(expected, observed), "extra": _without(observed, expected)}
+        if told := [f"{kind} {words.some(items, 3)}" for kind, items in lacks.items() if items]:
+            return f"{difference['path']}: {'; '.join(told)}"
+    return f"{difference['path']}: expected {_value(expected, 100)}, got {_value(observed, 100)}"
+
+
+def _without(items: list[Any], others: list[Any]) -> list[str]:
+    present = set(map(exact_key, others))
+    return list(dict.fromkeys(brief(i, 40) for i in items if exact_key(i) not in present))
+
+
+def _value(value: Any, width: int = _CELL) -> str:
+    return "nothing" if value is ABSENT else brief(value, width)
+
+
+def _by_field(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {} if value is ABSENT else {WHOLE_ANSWER: value}
+
+
+def _fields(case: View, record: View) -> Table:
+    expected, answer = _by_field(case["expected"]), _by_field(record.get("answer", ABSENT))
+    marks = {True: "right", False: "WRONG", None: ""}
+    rows = [
+        [
+            name,
+            _value(expected.get(name, ABSENT), _FIELD_CELL),
+            _value(answer.get(name, ABSENT), _FIELD_CELL),
+            marks[record["checks"].get(name)],
+        ]
+        for name in expected | answer
+    ]
+    return Table("", ["Field", "Expected", "Answer", ""], rows, "lllr")
+
+
+def _beside(view: View, other: View) -> Iterator[Block]:
+    cases = view["case"], other["case"]
+    yield Heading(f"The other half of the pair: {cases[1]['id']}")
+    rows = list(islice(_input_changes(cases[0]["input"], cases[1]["input"]), 20))
+    firsts: list[View] = [half["records"][0] if half["records"] else {} for half in (view, other)]
+    sides = {
+        "expected": [_by_field(case["expected"]) for case in cases],
+        "answered": [_by_field(first.get("answer", ABSENT)) for first in firsts],
+    }
+    for name in sides["expected"][0] | sides["expected"][1]:
+        cells = {s: [_value(v.get(name, ABSENT)) for v in values] for s, values in sides.items()}
+        if len({*cells["expected"], *cells["answered"]}) > 1:
+            rows += [[f"{side} {name}", *values] for side, values in cells.items()]
+    rows.append(["outcome", *(_verdict(first) if first else "not answered" for first in firsts)])
+    yield Table("", ["What differs", *(case["id"] for case in cases)], rows, "lll")
+    if firsts[1] and "choices" not in firsts[1]:
+        yield Verbatim("Its raw output", firsts[1]["turns"][-1]["text"])
+
+
+def _input_changes(one: Any, other: Any) -> Iterator[list[str]]:
+    for change in differences(one, other, Grading()):
+        name = f"input {change.path}".strip()
+        sides = change.values
+        if all(isinstance(side, str) for side in sides) and max(map(len, sides)) > 40:
+            left, right = (side.split(" ") for side in sides)
+            if max(len(left), len(right)) <= _MOST_WORDS:
+                for group in SequenceMatcher(None, left, right).get_grouped_opcodes(2):
+                    first, last = group[0], group[-1]
+                    parts = left[first[1] : last[2]], right[first[3] : last[4]]
+                    yield [name, *(_value(" ".join(part)) for part in parts)]
+                continue
+        yield [name, *map(_value, sides)]

@@ -1,0 +1,130 @@
+"""What `compare` prints: the verdict in words, the flipped cases, and how the failures differ."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from harness.analysis.compare import Comparison, Side
+from harness.base.documents import flat
+from harness.present import words
+from harness.present.blocks import Block, Heading, Items, Note, Table
+from harness.present.tables import (
+    caveat_blocks,
+    figure_cells,
+    figure_columns,
+    lettered,
+    side_by_side,
+)
+from harness.run.folder import Run
+from harness.run.summary import Tally
+
+_TESTS = {
+    "mcnemar": "McNemar's exact test",
+    "sign-flip": "exact sign-flip test",
+    "fisher": "Fisher's exact test, unpaired",
+    "t": "Student's paired test over the texts",
+}
+_MOST_IDS = 20
+
+
+def comparison_blocks(
+    first: Run, second: Run, found: Comparison, *, narrow: bool = False, unpaired: bool = False
+) -> Iterator[Block]:
+    runs = {"A": first, "B": second}
+    suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
+    same = first.info.manifest == second.info.manifest
+    yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
+    if not same:
+        yield Items("", [f"{name}: {words.manifest_line(run)}" for name, run in runs.items()])
+    sides = [_tally(found.first), _tally(found.second)]
+    titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
+    rows = [[title, *figure_cells(side)] for title, side in zip(titles, sides, strict=True)]
+    yield from legend
+    bars = [words.bar(side.score) for side in sides]
+    yield Table("", ["Run", *figure_columns(sides[0])], rows, "lrrr", bars)
+    yield Note(" ".join(verdict_sentences(found)), f"{found.verdict.capitalize()}.")
+    if not same:
+        basis = (
+            f"paired on the {words.count(found.cases, 'case')} that they share"
+            if found.paired
+            else "unpaired"
+        )
+        yield Items(f"The manifests differ, so the runs are {basis}", found.manifest_differences)
+        if not found.paired and not unpaired and first.graded.keys() & second.graded.keys():
+            yield Note(
+                "Some ids match, but their cases do not. If an id does name the same case in "
+                "other words, add --pair-by-id."
+            )
+    if found.paired and found.test != "t":
+        rows = [
+            [direction.replace("_", " "), str(len(cases)), words.some(cases, _MOST_IDS)]
+            for direction, cases in found.flips.plain().items()
+        ]
+        yield Table("", ["From A to B", "Cases", ""], rows, "lrl")
+    yield from side_by_side(list(runs), sides)
+    yield from caveat_blocks(runs.items())
+
+
+def _tally(side: Side) -> Tally:
+    return Tally(**{k: v for k, v in side.plain({"model", "manifest"}).items() if v != {}})
+
+
+def _p_value(found: Comparison) -> str:
+    return "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
+
+
+def _perplexity_sentences(found: Comparison) -> Iterator[str]:
+    gap, margin = words.points(abs(found.difference)), words.points(found.margin)
+    direction = "lower" if found.difference > 0 else "higher"
+    change = f"B's perplexity is {gap}% {direction} than A's"
+    yield change if found.difference else "The perplexities are equal"
+    sides = [side.perplexity or {} for side in (found.first, found.second)]
+    if sides[0]["tokens"] != sides[1]["tokens"]:
+        yield "when both are counted per token of A, since they split the text differently"
+    if found.clusters < 2:
+        yield "on this one text, which gives no interval. Split it into several to get a verdict."
+        return
+    high, low = (words.points(-end, "+") if end else "0" for end in found.interval)
+    yield f"({_p_value(found)}, {_TESTS[found.test]})."
+    yield f"The true change could be anywhere from {low}% to {high}%."
+    if found.within_margin:
+        yield f"All of that is within the margin of {margin}%."
+    elif found.verdict == "inconclusive":
+        yield f"That shows neither a difference nor equivalence within {margin}%. Add more texts."
+
+
+def verdict_sentences(found: Comparison) -> Iterator[str]:
+    if found.test == "t":
+        yield from _perplexity_sentences(found)
+        return
+    gap, margin = words.points(abs(found.difference)), words.points(found.margin)
+    direction = "higher" if found.difference > 0 else "lower"
+    near_zero = {"better": "just above 0", "worse": "just below 0"}.get(found.verdict, "0")
+    low, high = (words.points(end, "+") if end else near_zero for end in found.interval)
+    over = ""
+    if found.test == "sign-flip":  # three flips in one cluster are one piece of evidence
+        over = f"; they differ in {found.differing:,} of {words.groups(found.clusters)}"
+    scores = f"B scores {gap} points {direction} than A"
+    yield scores if found.difference else "The scores are equal"
+    yield f"({_p_value(found)}, {_TESTS[found.test]}{over})."
+    yield f"The true difference could be anywhere from {low} to {high} points."
+    if found.verdict == "equivalent":
+        yield f"All of that is within the margin of {margin} points."
+    elif found.within_margin:
+        yield f"So the difference is real, but within the margin of {margin} points."
+    elif found.cases_needed:
+        yield (
+            f"That shows neither a difference nor equivalence within {margin} points. If the "
+            f"pattern continues, about {found.cases_needed:,} cases like these would settle it; "
+            f"there are {found.cases:,}."
+        )
+
+
+def comparison_row(found: Comparison) -> dict[str, Any]:
+    row = found.model_dump(exclude={"format", "interval", "first", "second", "flips"})
+    row |= dict(zip(("low", "high"), found.interval, strict=True))
+    row |= {direction: len(cases) for direction, cases in found.flips.plain().items()}
+    for name, side in (("first", found.first), ("second", found.second)):
+        row |= flat(side.plain({"classes"}), name)
+        for field, classes in (side.classes or {}).items():
+            row[f"{name}.{field}.macro_f1"] = classes["macro_f1"]["value"]
+    return row

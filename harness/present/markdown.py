@@ -1,0 +1,32 @@
+"""A report as GitHub-flavoured Markdown."""
+
+import re
+from collections.abc import Iterable
+
+from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
+from harness.present.escape import markdown_text, printable
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(part for block in blocks for part in _parts(block) if part) + "\n"
+
+
+def _parts(block: Block) -> list[str]:
+    match block:
+        case Heading(text, detail):
+            return [f"## {markdown_text(text)}", markdown_text(detail)]
+        case Note(text, lead):
+            return [f"{_bold(lead)} {markdown_text(text)}".strip()]
+        case Items(title, lines):
+            return [_bold(title), "\n".join(f"- {markdown_text(line)}" for line in lines)]
+        case Verbatim(title, text):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            return [_bold(title), f"{fence}\n{printable(text)}\n{fence}"]
+        case Table(title, columns, rows):
+            header, *body = ([markdown_text(cell) for cell in row] for row in (columns, *rows))
+            rule = ["---:" if side == "r" else "---" for side in block.sides]
+            return [_bold(title), "\n".join(f"| {' | '.join(r)} |" for r in (header, rule, *body))]
+
+
+def _bold(text: str) -> str:
+    return f"**{markdown_text(text)}**" if text.strip() else ""

@@ -1,0 +1,48 @@
+"""Where new runs were saved, and the commands that a reader is likely to want next."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness.present.blocks import Verbatim
+from harness.run.folder import Run, find_runs
+
+
+def next_steps(runs: Sequence[Run]) -> Iterator[Verbatim]:
+    yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
+    if scored := [run for run in runs if run.has_figures]:
+        commands = (f"harness {command}" for command in _commands(scored))
+        yield Verbatim("Next", "\n".join(commands), quoted=False)
+
+
+def _commands(runs: Sequence[Run]) -> Iterator[str]:
+    if failing := [run for run in runs if run.rate not in (None, 1)]:
+        yield f"show {_paths(failing[:1])}"
+    rivals = [run for run in runs if run.info.suite == runs[0].info.suite]
+    if len(rivals) > 1:
+        yield f"compare {_paths(rivals[:1])} {_paths(rivals[1:2])}"
+    if len({run.info.identity.model for run in rivals if run.rate is not None}) > 1:
+        yield f"review {_paths(rivals)}"
+    if run := next(filter(_has_families, runs), None):
+        same = [other for other in runs if other.info.manifest == run.info.manifest]
+        yield f"report {_paths(same)} --by family"
+    if len(rivals) < len(runs):
+        yield f"report {_paths(runs)} --card"
+    yield f"verify {_paths(runs)}"
+
+
+def _has_families(run: Run) -> bool:
+    cases = iter(run.suite.cases)
+    first = next(cases).family
+    return first is not None and any(case.family != first for case in cases)
+
+
+def _paths(runs: Sequence[Run]) -> str:
+    """Their folders; or the one above them, if no other run is in it."""
+    folders = [run.folder for run in runs]
+    above = Path(os.path.commonpath(folders))
+    if len(folders) > 2 and above.name and len(find_runs(above)) == len(folders):
+        folders = [above]
+    quoted = shlex.join(folder.as_posix() for folder in folders)
+    return quoted.replace("'", '"') if os.name == "nt" else quoted  # cmd.exe knows no '

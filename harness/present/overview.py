@@ -1,0 +1,167 @@
+"""The report on any number of runs. Runs of different manifests never share a ranking."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from harness.analysis.compare import standings
+from harness.analysis.variants import variant_tables
+from harness.base.documents import suggest
+from harness.base.errors import BadInput
+from harness.present import tables, words
+from harness.present.blocks import Block, Heading, Note, Table
+from harness.present.classes import class_blocks
+from harness.present.single import baseline_sentences, run_blocks
+from harness.present.tables import figure_cells, figure_columns, side_by_side
+from harness.present.variants import variant_blocks
+from harness.run.counting import tally_by
+from harness.run.folder import Run
+from harness.run.summary import Summary, Tally
+
+_MOST_GROUPS = 12  # that still get a column each
+_LONGEST_COLUMN_NAME = 14
+
+
+def report_blocks(
+    runs: Sequence[Run],
+    by: Sequence[str] = (),
+    *,
+    narrow: bool = False,
+    labels: bool = False,
+    brief: bool = False,
+) -> list[Block]:
+    """`by` adds a breakdown for each key, and `labels` every label's figures.
+
+    With `narrow`, long names give way to letters. With `brief`, a table of variants stands in for
+    the reports on its runs.
+    """
+    variants = variant_tables(runs)
+    tabled = {cell.run for table in variants for cell in table.cells}
+    blocks: list[Block] = []
+    for tiers in standings([run for run in runs if not (brief and run.info.id in tabled)]):
+        blocks += _manifest_blocks(tiers, by, narrow, labels)
+    for table in variants:
+        blocks += variant_blocks(table, runs, narrow=narrow, caveats=brief)
+    others = {(run.info.suite, run.info.manifest) for run in runs if run.info.id not in tabled}
+    if len(others) > len(dict(others)):
+        blocks.append(
+            Note(
+                "Runs of different manifests are not ranked together. "
+                "The compare command says how two of them differ."
+            )
+        )
+    return blocks
+
+
+def _manifest_blocks(
+    tiers: dict[Run, int | None], by: Sequence[str], narrow: bool, labels: bool
+) -> Iterator[Block]:
+    group = list(tiers)
+    titles = columns = _names(group)
+    if len(group) == 1:
+        yield from run_blocks(group[0], labels=labels)
+    else:
+        yield Heading(group[0].info.suite, words.manifest_line(group[0]))
+        if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
+            rows, legend = tables.lettered(list(titles.values()), narrow=True)
+            titles = dict(zip(group, rows, strict=True))
+            columns = {run: tables.letter(place) for place, run in enumerate(group)}
+            yield from legend
+        yield from _ranking(tiers, titles, columns)
+        for run in group if labels else ():
+            yield from class_blocks(run, everything=True, who=f"The labels of {titles[run]}")
+    for key in by:
+        yield from _breakdown({run: columns[run] for run in group if run.has_figures}, key)
+
+
+def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
+    """Refuse a key of --by that no case has."""
+    for key in keys:
+        known = {"id"}
+        for case in (case for run in runs for case in run.suite.cases):
+            if case.group(key) is not None:
+                break
+            known.update(name for name in ("pair", "family", *case.meta) if case.group(name))
+        else:
+            raise BadInput(f"No case has a '{key}' to group by ({suggest(key, sorted(known))}).")
+
+
+def _names(runs: list[Run]) -> dict[Run, str]:
+    """Two attempts of one model are told apart by their folders."""
+    uses = Counter(map(words.model_name, runs))
+    return {
+        run: name if uses[name] == 1 else f"{name} in {run.folder.resolve().name}"
+        for run, name in zip(runs, map(words.model_name, runs), strict=True)
+    }
+
+
+def _ranking(
+    tiers: dict[Run, int | None], titles: dict[Run, str], columns: dict[Run, str]
+) -> Iterator[Block]:
+    first = next(iter(tiers))
+    scored = [run for run, tier in tiers.items() if tier]
+    rows = [
+        [str(tier), titles[run], *figure_cells(run.totals)]
+        if tier
+        else ["", titles[run], "", "", run.totals.status]
+        for run, tier in tiers.items()
+    ]
+    bars = [words.bar(run.totals.score) for run in tiers]
+    yield Table("", ["Rank", "Model", *figure_columns(first.totals)], rows, "rlrrr", bars)
+    if len(scored) > 1:
+        yield Note(_tier_sentence(first.totals, max(tiers[run] or 1 for run in scored)))
+    if scored:
+        if sentences := " ".join(baseline_sentences(first.totals.baselines)):
+            yield Note(sentences)
+        yield from _details(scored, [columns[run] for run in scored])
+    yield from tables.caveat_blocks((columns[run], run) for run in tiers)
+
+
+def _tier_sentence(totals: Summary, levels: int) -> str:
+    resolution = "" if totals.perplexity else words.resolution(totals)
+    if levels == 1:
+        return f"These cases support no ranking: no model is shown to beat another. {resolution}"
+    return (
+        "Models that cannot be told apart share a rank, so the order within it may be chance. "
+        "Each model of a lower rank lost to one of the rank above (paired tests, with Holm's "
+        "correction)."
+    )
+
+
+def _details(scored: list[Run], columns: list[str]) -> list[Table]:
+    summaries = [run.totals for run in scored]
+    constants = summaries[0].baselines.fields if summaries[0].baselines else {}
+    passes, *others = side_by_side(columns, summaries)
+    if constants:
+        rows = [
+            [*row, words.fraction(constants[row[0]]) if row[0] in constants else ""]
+            for row in passes.rows
+        ]
+        passes = Table("", [*passes.columns, "Best constant"], rows)
+    return [passes, *others]
+
+
+def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:
+    found = {run: tally_by(run.suite, run.graded, key) for run in columns}
+    groups = list(next(iter(found.values()), [None]))
+    if groups == [None]:
+        return  # the key belongs to another suite in this report
+    values = ["(none)" if value is None else value for value in groups]
+    if len(columns) > 1 and len(groups) > _MOST_GROUPS:
+        cells = [map(_short_figure, tallies.values()) for tallies in found.values()]
+        rows = [list(row) for row in zip(values, *cells, strict=True)]
+        yield Table(f"By {key}", [key, *columns.values()], rows)
+        return
+    for run, name in columns.items():
+        tallies = list(found[run].values())
+        rows = [[v, *figure_cells(t)] for v, t in zip(values, tallies, strict=True)]
+        title = f"By {key}" + (f": {name}" if len(columns) > 1 else "")
+        bars = [words.bar(tally.score) for tally in tallies]
+        yield Table(title, [key, *figure_columns(run.totals)], rows, "lrrr", bars)
+        if len(groups) <= _MOST_GROUPS:
+            yield from side_by_side(values, tallies)
+
+
+def _short_figure(tally: Tally) -> str:
+    if tally.score:
+        return words.fraction_and_percent(tally.score)
+    return f"{figure_cells(tally)[1]} bits per byte"

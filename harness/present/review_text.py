@@ -1,0 +1,113 @@
+"""What `review` prints."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from harness.present import words
+from harness.present.blocks import Block, Heading, Items, Note, Table
+from harness.present.cases import difference_text
+from harness.present.review import Review, SuiteReview, Suspect, Telling
+from harness.present.tables import letter
+from harness.run.folder import Run
+
+_MOST_CASES = 10
+_MOST_IDS = 20
+_MOST_DIFFERENCES = 4
+_FEW_MODELS = 5
+_REASONS = {"no score": "it has no score", "no other model": "no other model answered its cases"}
+
+
+def review_blocks(
+    review: Review, runs: Sequence[Run], *, everything: bool = False
+) -> Iterator[Block]:
+    by_id = {run.info.id: run for run in runs}
+    for suite in review.suites:
+        yield from _suite_blocks(suite, by_id, everything)
+    if review.left_out:
+        lines = [f"{by_id[each.run].folder}: {_REASONS[each.reason]}" for each in review.left_out]
+        yield Items("Left out", lines)
+
+
+def caution(suite: SuiteReview) -> str:
+    """How little the agreement of these models proves."""
+    few = "only " * (len(suite.models) < _FEW_MODELS)
+    return (
+        f"This rests on {few}{len(suite.models)} models, of which the best scores "
+        f"{words.percent(max(suite.models.values()))}. Small models make the same mistakes, and "
+        "so do the sizes and quantizations of one model. With few labels, wrong answers also agree "
+        "by chance. So read each case before you change it. Dropping the cases that these models "
+        "fail flatters them, and a case that they all pass may still stop another model."
+    )
+
+
+def review_rows(review: Review) -> Iterator[dict[str, Any]]:
+    """A row for each case and each list that has it."""
+    for suite in review.suites:
+        head = {"suite": suite.suite}
+        for suspect in suite.suspect:
+            yield head | {"kind": "suspect"} | suspect.model_dump()
+        for kind, cases in (("all_fail", suite.all_fail), ("all_pass", suite.all_pass)):
+            yield from (head | {"kind": kind, "case": case} for case in cases)
+        for telling in suite.telling:
+            rates = {f"rates.{model}": rate for model, rate in telling.rates.items()}
+            yield head | {"kind": "telling", "case": telling.case, "gap": telling.gap} | rates
+
+
+def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) -> Iterator[Block]:
+    letters = {model: letter(place) for place, model in enumerate(suite.models)}
+    most, most_ids = (suite.cases,) * 2 if everything else (_MOST_CASES, _MOST_IDS)
+    sizes = [words.count(suite.cases, "case"), words.count(len(suite.runs), "run")]
+    detail = f"{sizes[0]} in {sizes[1]}; manifest {words.short_digest(suite.manifest)}"
+    yield Heading(f"{suite.suite}: cases to look at", detail)
+    rows = [[f"{letters[m]}: {m}", words.percent(rate)] for m, rate in suite.models.items()]
+    yield Table("", ["Model", "Correct"], rows)
+    title = f"Most models agree on another answer: {words.count(len(suite.suspect), 'case')}"
+    lines = [_suspect_line(each, runs[each.run], letters) for each in suite.suspect[:most]]
+    yield Items(title, lines)
+    for title, cases in (
+        ("Every model fails", suite.all_fail),
+        ("Every model passes", suite.all_pass),
+    ):
+        listed = [words.some(cases, most_ids)] if cases else []
+        yield Items(f"{title}: {words.count(len(cases), 'case')}", listed)
+    yield from _telling_blocks(suite.telling, letters, most)
+    if max(len(suite.suspect), len(suite.telling)) > most:
+        yield Note(f"Only the first {most} of a list are shown. --all shows every case.")
+    if suite.outdated:
+        yield Note(
+            f"{words.count(suite.outdated, 'answer')} of other runs had to be left out: the "
+            "newest run lacks their cases, or expects other answers."
+        )
+    yield Note(caution(suite), "These are hints, not proof.")
+
+
+def _suspect_line(suspect: Suspect, run: Run, letters: dict[str, str]) -> str:
+    choices = run.suite.cases[suspect.run_case].choices or []
+    differences = suspect.differences[:_MOST_DIFFERENCES]
+    if run.suite.settings.method == "likelihood":  # an index says little without its text
+        sides = ("expected", "observed")
+        differences = [d | {side: choices[d[side]] for side in sides} for d in differences]
+    said = "; ".join(map(difference_text, differences)) or "an answer that the rules reject"
+    who = ", ".join(letters[model] for model in letters if model in suspect.models)
+    habit = " They say this to nearly every case." * suspect.habit
+    return f"{suspect.case}: {said} ({len(suspect.models)} of {suspect.of}: {who}).{habit}"
+
+
+def _telling_blocks(telling: list[Telling], letters: dict[str, str], most: int) -> Iterator[Block]:
+    title = f"Tell models apart: {words.count(len(telling), 'case')}"
+    if not telling:
+        yield Items(title, [])
+        return
+
+    def mark(rate: float | None) -> str:
+        return "" if rate is None else {0.0: "fail", 1.0: "pass"}.get(rate, words.percent(rate))
+
+    rows = [
+        [each.case, *(mark(each.rates.get(m)) for m in letters), words.points(each.gap, "+")]
+        for each in telling[:most]
+    ]
+    yield Table(title, ["Case", *letters.values(), "Gap"], rows)
+    text = "The gap is by how many points the models that pass it lead on the other cases."
+    if odd := [each.case for each in reversed(telling) if each.gap < 0]:
+        text += f" The weaker models do better on {words.some(odd, most)}."
+    yield Note(text)

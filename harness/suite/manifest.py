@@ -1,0 +1,276 @@
+"""The manifest: a suite and its settings, frozen as digests before any model runs.
+
+`digest` covers content only. `source` says where the suite lives and is outside it.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from harness.base import limits
+from harness.base.digest import digest_of, digest_text
+from harness.base.documents import Model, brief
+from harness.base.errors import BadInput, Finding
+from harness.base.generation import Identity, Settings
+from harness.base.stored import Document, Recomputed, Since
+from harness.suite import seal
+from harness.suite.bundled import bundled_name, bundled_suites
+from harness.suite.cases import Case
+from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
+from harness.suite.load import AsFrozen, load_suite
+from harness.suite.model import Suite
+from harness.suite.versions import GRADING_VERSIONS
+
+_PART_FILES = {
+    "instructions": "instructions.md",
+    "schema": "schema.json",
+    "template": "prompt.j2",
+    "rules": "rules.py",
+    "grading": "suite.toml [grading]",
+    "steps": "suite.toml [prompt]",
+    "shots": "the shots",
+    "settings": "suite.toml [settings]",
+}
+_CASE_PARTS = {
+    "request": "its prompt has changed",
+    "expected": "its expected answer has changed",
+    "details": "its input, choices, accepted answers, pair, family, rationale or meta has changed",
+}
+
+
+class FrozenCase(Model):
+    id: str
+    request: str
+    expected: str
+    details: str
+
+
+class FrozenModel(Model):
+    """A model chosen in advance."""
+
+    model: str
+    weights: str | None = None
+
+
+class Source(Model):
+    """A bundled name, or a path relative to the manifest, and the options that were given."""
+
+    bundled: str | None = None
+    path: str | None = None
+    selection: Selection | None = None
+
+
+class Manifest(Document):
+    digest: Recomputed[str]
+    source: Recomputed[Source]
+    suite: Recomputed[str]
+    grading_version: Recomputed[int]
+    settings: Settings
+    params: Recomputed[dict[str, Any]]
+    subset: Recomputed[Subset | None] = None
+    variant: Annotated[Recomputed[str | None], Since(2)] = None
+    origin: Annotated[Recomputed[Origin | None], Since(2)] = None
+    stopping: Annotated[Recomputed[Stopping | None], Since(2)] = None
+    sealed: Annotated[Recomputed[bool], Since(2)] = False
+    parts: Recomputed[dict[str, str]]
+    models: Recomputed[list[FrozenModel]]
+    cases: Recomputed[list[FrozenCase]]
+
+    def __repr__(self) -> str:
+        return f"<Manifest {self.suite} {self.digest}>"
+
+    def admits(self, identity: Identity) -> bool:
+        """Any model, unless some were chosen in advance: then one of those, by weights if known."""
+        return not self.models or any(
+            chosen.weights == identity.weights if chosen.weights else chosen.model == identity.model
+            for chosen in self.models
+        )
+
+    @property
+    def as_frozen(self) -> AsFrozen:
+        revision = self.origin.revision if self.origin else None
+        return AsFrozen(self.grading_version, self.sealed, revision, self.stopping)
+
+    def content_digest(self) -> str:
+        return digest_of(self.plain({"format", "digest", "source"}))
+
+
+def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
+    """The manifest of `suite`, as yet without a source: that depends on where it is written."""
+    manifest = Manifest.new(
+        digest="",
+        source=Source(),
+        suite=suite.name,
+        grading_version=suite.grading_version,
+        settings=suite.settings,
+        params=suite.config.params,
+        subset=suite.config.subset,
+        variant=suite.config.variant,
+        origin=suite.config.origin,
+        stopping=suite.config.stopping,
+        sealed=suite.sealed,
+        parts=_parts(suite),
+        models=list(models),
+        cases=[_freeze_case(suite, case) for case in suite.cases],
+    )
+    return manifest.but(digest=manifest.content_digest())
+
+
+def source_of(suite: Suite, manifest_path: Path) -> Source:
+    if suite.folder is None:
+        return Source()
+    selection = suite.selection
+    if selection.cases:
+        cases = _relative(Path(selection.cases), manifest_path)
+        selection = selection.but(cases=cases)
+    name = bundled_name(suite.folder)
+    return Source(
+        bundled=name,
+        path=None if name else _relative(suite.folder, manifest_path),
+        selection=None if selection == Selection() else selection,
+    )
+
+
+def read_manifest(path: Path) -> Manifest:
+    return Manifest.load(path, limits.DOCUMENT_BYTES)
+
+
+def source_folder(manifest: Manifest, path: Path) -> Path:
+    """Where the suite of the manifest at `path` lives today."""
+    source = manifest.source
+    folder = None
+    if source.bundled is not None:
+        folder = bundled_suites().get(source.bundled)
+    elif source.path is not None and "\0" not in source.path:
+        folder = Path(os.path.normpath(path.resolve().parent / source.path))
+    if folder is None or not (folder / "suite.toml").exists():
+        raise BadInput(
+            f"The suite of {path} is not at {brief(source.bundled or source.path)}. "
+            "Put it back, or correct `source` in the manifest, which is outside the digest."
+        )
+    return folder
+
+
+def load_source(
+    manifest: Manifest, path: Path, *, trust_code: bool, notify: Callable[[str], None] | None = None
+) -> Suite:
+    """Today's suite, under the options and grading version with which `manifest` was frozen."""
+    selection = manifest.source.selection or Selection()
+    if selection.cases:
+        selection = selection.but(cases=str(path.parent / selection.cases))
+    folder, frozen = source_folder(manifest, path), manifest.as_frozen
+    return load_suite(folder, selection, trust_code=trust_code, frozen=frozen, notify=notify)
+
+
+def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
+    if (digest := manifest.content_digest()) != manifest.digest:
+        yield Finding(where, "it was edited after it was frozen", manifest.digest, digest)
+    if manifest.grading_version not in GRADING_VERSIONS:
+        versions = f"1 to {max(GRADING_VERSIONS)}", str(manifest.grading_version)
+        yield Finding(where, "this harness lacks its grading version", *versions)
+
+
+def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
+    """Every setting, file and case in which `suite` differs from what was frozen."""
+    frozen, today = headings(manifest, manifest.suite), headings(suite.config, suite.name)
+    for key in frozen | today:
+        if digest_of(frozen.get(key)) != digest_of(today.get(key)):
+            values = brief(frozen.get(key)), brief(today.get(key))
+            yield Finding("suite.toml", f"{key} has changed", *values)
+    if manifest.sealed != suite.sealed:
+        yield Finding("cases", "only one of them and the manifest is sealed")
+    parts = _parts(suite)
+    changed = [key for key in manifest.parts | parts if manifest.parts.get(key) != parts.get(key)]
+    explained = set()
+    if manifest.sealed and "grading" in changed:
+        if {case.id for case in manifest.cases} != set(suite.cases.ids):
+            changed.remove("grading")  # its salt is that of all the cases, which are named below
+        elif _has_another_secret(manifest, suite):
+            yield Finding(
+                seal.FILE, "it is not the manifest's secret, or else every case has changed"
+            )
+            changed.remove("grading")
+            explained = {"expected", "details"}
+    for key in changed:
+        if key != "settings" or manifest.settings == suite.settings:
+            digests = manifest.parts.get(key, "none"), parts.get(key, "none")
+            yield Finding(_PART_FILES.get(key, key), "it has changed", *digests)
+    # New instructions change every prompt; naming each case would bury the cause.
+    reworded = {"instructions", "template", "steps", "shots"} & set(changed)
+    shaping = ("system_role", "chat", "method")
+    moved = any(getattr(manifest.settings, key) != getattr(suite.settings, key) for key in shaping)
+    explained |= {"request"} if reworded or moved else set()
+    yield from _case_drift(manifest, suite, explained)
+
+
+def _has_another_secret(manifest: Manifest, suite: Suite) -> bool:
+    pairs = ((was, _freeze_case(suite, suite.cases[was.id])) for was in manifest.cases)
+    return all(was.expected != now.expected and was.details != now.details for was, now in pairs)
+
+
+def _case_drift(manifest: Manifest, suite: Suite, explained: set[str]) -> Iterator[Finding]:
+    frozen = {case.id: case for case in manifest.cases}
+    order = []
+    for case in suite.cases:
+        order.append(case.id)
+        if case.id not in frozen:
+            yield Finding(f"case {case.id}", "it is not in the manifest")
+            continue
+        today = _freeze_case(suite, case)
+        for part, problem in _CASE_PARTS.items():
+            was, now = getattr(frozen[case.id], part), getattr(today, part)
+            if was != now and part not in explained:
+                yield Finding(f"case {case.id}", problem, was, now)
+    for case_id in frozen:
+        if case_id not in suite.cases:
+            yield Finding(f"case {case_id}", "it is missing from the suite")
+    if set(order) == frozen.keys() and order != [case.id for case in manifest.cases]:
+        yield Finding("cases", "they are in another order, or one is doubled")
+
+
+def headings(of: Manifest | SuiteConfig, name: str) -> dict[str, Any]:
+    return (
+        {"the suite": name, "the subset": of.subset and of.subset.plain()}
+        | {"the variant": of.variant, "the rule for stopping": of.stopping and of.stopping.plain()}
+        | {"the origin of the rows": of.origin and of.origin.plain()}
+        | {f"the setting {key}": value for key, value in of.settings.plain().items()}
+        | {f"the param {key}": value for key, value in of.params.items()}
+    )
+
+
+def _parts(suite: Suite) -> dict[str, str]:
+    texts = {
+        "instructions": suite.instructions or None,
+        "template": suite.template,
+        "rules": suite.rules_source,
+    }
+    parts = {name: digest_text(text) for name, text in texts.items() if text is not None}
+    if suite.schema is not None:
+        parts["schema"] = digest_of(suite.schema, ordered=True)
+    if suite.config.prompt.steps:
+        parts["steps"] = digest_of([step.plain() for step in suite.config.prompt.steps])
+    if suite.shots is not None:
+        parts["shots"] = digest_of([shot.plain() for shot in suite.shots])
+    # Without its defaults, so that an option added later leaves earlier digests as they are.
+    grading: Any = suite.config.grading.model_dump(exclude_defaults=True)
+    if suite.sealed:  # its baseline counts right answers, and its blanks tell of some
+        grading = [sorted(case.salt or "" for case in suite.cases), grading]
+    parts["grading"] = digest_of(grading)
+    parts["settings"] = digest_of(suite.settings.plain())
+    return parts
+
+
+def _freeze_case(suite: Suite, case: Case) -> FrozenCase:
+    details = case.plain()
+    del details["expected"]
+    return FrozenCase(
+        id=case.id,
+        request=suite.request_digest(case),
+        expected=digest_of([case.salt, case.expected] if case.salt else case.expected),
+        details=digest_of(details),
+    )
+
+
+def _relative(target: Path, manifest_path: Path) -> str:
+    return Path(os.path.relpath(target.resolve(), manifest_path.resolve().parent)).as_posix()

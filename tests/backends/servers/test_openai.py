@@ -1,0 +1,148 @@
+"""The generic chat API, on a scripted server: faults, and servers that confirm nothing."""
+
+import json
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from harness.base.errors import BadInput, InfrastructureError
+from tests.support.asking import COLOUR, answers, ask, opened
+from tests.support.commands import read_json, write_suite
+from tests.support.servers import always, chat_reply, scripted_server
+
+
+@contextmanager
+def chatting(reply, listing=(404, {}), **options):
+    """A backend whose server answers a chat request's body with `reply(body)`, and the calls."""
+    calls = []
+
+    def answer(call):
+        calls.append(call)
+        if call.path == "/v1/chat/completions":
+            return reply(call.body)
+        return listing if call.path == "/v1/models" else (404, {})
+
+    with scripted_server(answer) as url, opened("openai:mock", url, **options) as backend:
+        yield backend, calls
+
+
+def test_a_run_on_a_server_that_confirms_nothing_says_so_and_keeps_no_key(harness, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "s3cret")
+    suite = write_suite("suite")
+    with scripted_server(always('{"total": 4, "even": true}')) as url:
+        result = harness("run", suite, "-m", "openai:mock", "--host", url, "--out", "run")
+    unconfirmed = read_json("run/run.json")["preflight"]["unconfirmed"]
+    assert {"weights", "context", "seed", "schema"} <= set(unconfirmed)
+    assert "unconfirmed" in result.stdout.lower()
+    assert read_json("run/summary.json")["score"]["passed"] == 1
+    for file in (suite.parent / "run").rglob("*.*"):
+        assert b"s3cret" not in file.read_bytes() and b"127.0.0.1" not in file.read_bytes()
+    harness("verify", "run")
+
+
+@pytest.mark.parametrize(
+    ("text", "finish"),
+    [("Hello!", "stop"), ("Hello", "length"), ("{}", "stop"), ('{"a": "b', "length")],
+)
+def test_a_server_that_ignores_the_schema_is_refused(text, finish):
+    with chatting(lambda body: chat_reply(text, finish)) as (backend, _):
+        with pytest.raises(BadInput, match=r"does not enforce.*--set constrain=false"):
+            backend.prepare([ask("Hi", answer_schema=COLOUR)])
+        assert "schema" not in backend.prepare([ask("Hi")]).unconfirmed
+
+
+def test_a_server_that_rejects_the_schema_is_refused():
+    def reply(body):
+        return (400, {"error": "no grammar"}) if "response_format" in body else chat_reply("Hi")
+
+    with chatting(reply) as (backend, _), pytest.raises(BadInput, match="schema: no grammar"):
+        backend.prepare([ask("Hi", answer_schema=COLOUR)])
+
+
+def test_a_server_that_rejects_extra_samplers_is_used_without_them_and_with_a_warning():
+    with chatting(lambda body: (400, {}) if "top_k" in body else chat_reply("Hi")) as (backend, _):
+        assert "own defaults" in backend.prepare([ask("Hi")]).warnings[0]
+        assert answers(backend, ask("Hi"))[0].text == "Hi"
+
+
+def test_each_case_is_one_request_with_every_setting():
+    with chatting(lambda body: chat_reply(" as is\n")) as (backend, calls):
+        calls.clear()
+        [answer] = answers(backend, ask("Hi", temperature=0.5, seed=3, answer_schema=COLOUR))
+    [call] = calls
+    sent = {"temperature": 0.5, "seed": 3, "max_tokens": 6, "top_p": 1, "repeat_penalty": 1}
+    assert sent.items() <= call.body.items()
+    assert json.dumps(call.body["response_format"]["json_schema"]["schema"]) == json.dumps(COLOUR)
+    assert answer.text == " as is\n" and "Authorization" not in call.headers
+
+
+def test_a_retry_is_in_the_generation():
+    replies = iter([None, (429, {}, {"Retry-After": 0}), chat_reply("Hi")])
+    with chatting(lambda body: next(replies)) as (backend, _):
+        assert answers(backend, ask("Hi"))[0].retries == ["RemoteDisconnected", "HTTP 429"]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        chat_reply("Hi", model="other"),
+        chat_reply("Hi", "abort"),
+        chat_reply(7),
+        chat_reply("\ud800"),
+        {"choices": []},
+        {"error": {"message": "out of memory"}},
+    ],
+)
+def test_a_servers_failure_never_becomes_an_answer(second):
+    replies = iter([chat_reply("Hi"), second])
+    with chatting(lambda body: next(replies)) as (backend, _), pytest.raises(InfrastructureError):
+        answers(backend, ask("Hi"), ask("Hi"))
+
+
+def test_thinking_that_was_switched_off_is_refused():
+    reply = chat_reply("")
+    reply["choices"][0]["message"]["reasoning_content"] = "Hmm"
+    with (
+        chatting(lambda body: reply) as (backend, _),
+        pytest.raises(BadInput, match="returns a thought"),
+    ):
+        backend.prepare([ask("Hi")])
+
+
+def test_a_refused_key_names_the_variable_and_no_part_of_the_key(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "s3cret-key")
+    with chatting(lambda body: (401, {"error": "s3cr*** is wrong"})) as (backend, _):
+        with pytest.raises(BadInput, match="OPENAI_API_KEY") as refusal:
+            backend.prepare([ask("Hi")])
+        assert "s3cr" not in str(refusal.value)
+
+
+def test_the_servers_list_of_models_is_heeded():
+    with pytest.raises(BadInput, match="did you mean 'mock2'"):
+        chatting(chat_reply, {"data": [{"id": "mock2"}]}).__enter__()
+    with chatting(chat_reply, {"data": [{"id": "mock", "max_model_len": 256}]}) as (backend, _):
+        assert backend.context_limit == 256
+        with pytest.raises(BadInput, match="server gives 256"):
+            backend.prepare([ask("Hi")])
+
+
+def test_a_model_without_a_host_is_refused():
+    with pytest.raises(BadInput, match="--host"):
+        opened("openai:mock", None)
+
+
+def test_concurrent_requests_overlap_keep_their_places_and_are_warned_of():
+    together = threading.Barrier(3, timeout=60)
+
+    def echo(body):
+        if (text := body["messages"][-1]["content"]).isdigit():
+            together.wait()
+        return chat_reply(text)
+
+    with chatting(echo, concurrency=3) as (backend, _):
+        preflight = backend.prepare([ask("Hi")])
+        replies = answers(backend, *(ask(str(n)) for n in range(9)))
+    assert [reply.text for reply in replies] == list("012345678")
+    assert preflight.execution["concurrency"] == 3
+    assert "can change their answers" in preflight.warnings[0]

@@ -1,0 +1,187 @@
+import socket
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+
+import pytest
+
+from harness.backends.servers import transport
+from harness.backends.servers.address import parse_address
+from harness.backends.servers.transport import Rejected, Reply, Transport
+from harness.base.errors import BadInput, InfrastructureError
+from tests.support.servers import free_port, scripted_server
+
+OK = {"value": 1}
+
+
+class Value(Reply):
+    value: int
+
+
+@contextmanager
+def replying(*replies, timeout=60, key=""):
+    """A transport to a server that gives `replies` in turn and then the last, and its calls."""
+    calls = []
+
+    def answer(call):
+        calls.append(call)
+        return replies[min(len(calls), len(replies)) - 1]
+
+    with (
+        scripted_server(answer) as url,
+        closing(Transport(parse_address(url), "It", timeout, key)) as server,
+    ):
+        yield server, calls
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The sleeps between tries, which pass at once."""
+    slept, clock = [], time.monotonic
+    monkeypatch.setattr(time, "sleep", slept.append)
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + sum(slept))
+    return slept
+
+
+@pytest.mark.parametrize(
+    ("address", "url"),
+    [
+        ("lab", "http://lab:11434"),
+        (":8080", "http://127.0.0.1:8080"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ("[::]:1", "http://[::1]:1"),
+        (" https://lab/ollama/ ", "https://lab/ollama"),
+    ],
+)
+def test_addresses_are_read_as_ollama_reads_them(address, url):
+    assert parse_address(address, 11434).geturl() == url
+
+
+@pytest.mark.parametrize(
+    "address", ["ftp://lab", "lab:port", "lab:99999", "http://", "a b", "a..b", "me:secret@lab"]
+)
+def test_a_bad_address_is_refused_without_its_password(address):
+    with pytest.raises(BadInput, match="address") as refusal:
+        parse_address(address)
+    assert "secret" not in str(refusal.value)
+
+
+def test_requests_share_a_connection():
+    with replying(OK) as (server, calls):
+        assert [server.call("/", Value, {}).value for _ in range(3)] == [1, 1, 1]
+    assert len({call.connection for call in calls}) == 1
+
+
+def test_transport_errors_are_retried_and_recorded():
+    cut_short = (200, b'{"val', {"Content-Length": 99, "Connection": "close"})
+    retries = []
+    with replying(None, cut_short, OK) as (server, _):
+        assert server.call("/", Value, {}, retries).value == 1
+    assert retries == ["RemoteDisconnected", "IncompleteRead"]
+
+
+@pytest.mark.parametrize("reply", [(500, {"error": "no"}), (400, {}), (200, b"<html>"), {"v": 1}])
+def test_an_error_that_the_server_reports_is_not_retried(reply):
+    with replying(reply) as (server, calls), pytest.raises(Rejected):
+        server.call("/", Value, {})
+    assert len(calls) == 1
+
+
+def test_a_dead_server_is_given_up_within_seconds(pauses):
+    server = Transport(parse_address(f"127.0.0.1:{free_port()}"), "It", 600)
+    with pytest.raises(InfrastructureError, match=r"It does not answer at http://127\.0\.0\.1"):
+        server.call("/", Value)
+    assert 0 < sum(pauses) < 3
+
+
+def test_a_server_that_stops_listening_and_hangs_is_taken_for_dead(pauses, monkeypatch):
+    monkeypatch.setattr(transport, "WATCH_SECONDS", 0.05)
+    listener, held = socket.create_server(("127.0.0.1", 0)), []
+    server = Transport(parse_address(f"127.0.0.1:{listener.getsockname()[1]}"), "It", 600)
+    threading.Thread(target=lambda: (held.append(listener.accept()[0]), listener.close())).start()
+    with pytest.raises(InfrastructureError, match="does not answer"):
+        server.call("/", Value)
+    held[0].close()
+
+
+def test_a_request_that_times_out_is_not_sent_again():
+    release, calls = threading.Event(), []
+    with scripted_server(lambda call: (calls.append(call), release.wait(), None)[-1]) as url:
+        with pytest.raises(InfrastructureError, match=r"no reply within 0\.5 s.*--timeout"):
+            Transport(parse_address(url), "It", 0.5).call("/", Value, {})
+        release.set()
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "pause"),
+    [
+        ({"Retry-After": "7"}, 7),
+        ({"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
+        ({"Retry-After": "soon"}, 0.5),
+        ({}, 0.5),
+    ],
+)
+def test_a_busy_server_is_waited_for_as_long_as_it_asks(headers, pause, pauses):
+    retries = []
+    with replying((429, {}, headers), OK) as (server, _):
+        server.call("/", Value, {}, retries)
+    assert (sum(pauses), retries) == (pause, ["HTTP 429"])
+
+
+@pytest.mark.parametrize("after", ["0", "50", "86400"])
+def test_waiting_for_a_busy_server_is_bounded(after, pauses):
+    busy = 429, {}, {"Retry-After": after}
+    with replying(busy) as (server, _), pytest.raises(InfrastructureError, match="too busy"):
+        server.call("/", Value, {})
+    assert sum(pauses) <= 120 and len(pauses) <= 8
+
+
+def test_a_servers_error_shows_neither_the_key_nor_control_characters():
+    error = (500, {"error": {"message": "bad key s3cret \x1b[2J" + "x" * 999}})
+    with replying(error, key="s3cret") as (server, calls), pytest.raises(Rejected) as failure:
+        server.call("/", Value, {})
+    assert calls[0].headers["Authorization"] == "Bearer s3cret"
+    message = str(failure.value)
+    assert "bad key [key]" in message and message.isprintable() and len(message) < 300
+
+
+def test_only_traffic_to_other_machines_takes_the_proxy(monkeypatch):
+    with replying(OK) as (proxy, through_proxy):
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", f"http://me:p%40ss@{proxy.url.netloc}")
+        with replying(OK) as (server, _):
+            server.call("/near", Value)
+        monkeypatch.setattr(transport, "is_loopback", lambda url: False)
+        with replying(OK) as (server, direct):
+            server.call("/far", Value)
+    assert [call.path for call in through_proxy] == [f"{server.url.geturl()}/far"]
+    assert through_proxy[0].headers["proxy-authorization"] == "Basic bWU6cEBzcw=="
+    assert not direct
+
+
+@pytest.mark.parametrize(
+    "head", [b"", b"HTTP/1.1 200 OK\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n"]
+)
+def test_a_reply_that_trickles_in_ends_at_the_timeout(head):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        sent = []
+
+        def trickle():
+            with listener.accept()[0] as connection, suppress(OSError):
+                connection.sendall(head)
+                while len(sent) < 300:
+                    sent.append(connection.send(b" "))
+                    time.sleep(0.1)
+
+        thread = threading.Thread(target=trickle)
+        thread.start()
+        address = parse_address(f"127.0.0.1:{listener.getsockname()[1]}")
+        with (
+            closing(Transport(address, "It", 0.5)) as server,
+            pytest.raises(InfrastructureError, match=r"no reply within 0\.5 s"),
+        ):
+            server.call("/", Reply)
+        thread.join()
+    assert len(sent) < 300

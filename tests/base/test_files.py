@@ -1,0 +1,139 @@
+import codecs
+
+import pytest
+
+from harness.api import load_suite
+from harness.base import limits
+from harness.base.documents import read_json_lines
+from harness.base.errors import BadInput
+from harness.base.files import read_lines, read_text
+from harness.suite.manifest import freeze
+from tests.support.commands import CASES, read_json, right_answers, write_lines, write_suite
+
+TEXT = "Ação, café – “naïve” Größe: 5 €… « voilà »\nl’été, 1ª vez\n"
+SAVED = {
+    "utf-8-sig": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "utf-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("saved", SAVED)
+def test_encoding_and_line_ends_do_not_change_the_text(tmp_path, saved, end):
+    (path := tmp_path / "a").write_bytes(SAVED[saved](TEXT.replace("\n", end)))
+    assert read_text(path) == "".join(read_lines(path)) == TEXT
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_whole_suite_and_its_responses_saved_on_windows_give_the_same_run(harness, saved):
+    folder = write_suite("s", instructions=TEXT, toml='description = "café"')
+    digest = freeze(load_suite(folder)).digest
+    rows = [{"case": case, "text": "não"} for case in right_answers()]
+    responses = write_lines("r.jsonl", rows)
+    for path in [*folder.iterdir(), responses]:
+        text = path.read_text("utf-8").replace("\\u00e3", "ã").replace("\n", "\r\n")
+        path.write_bytes(SAVED[saved](text))
+    assert [row for _, row in read_json_lines(responses)] == rows
+    harness("grade", folder, "--responses", responses, "--name", "m", "--out", "run")
+    summary = read_json("run/summary.json")
+    assert (summary["manifest"], summary["cases"]["answered"]) == (digest, len(CASES))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Привет, мир", "cp1251"),
+        ("こんにちは世界", "shift_jis"),
+        ("你好世界", "gbk"),
+        ("안녕하세요", "cp949"),
+        ("un café noir", "mac_roman"),
+        ("un café noir", "cp850"),
+        ("była tam", "cp1250"),
+    ],
+)
+def test_another_legacy_encoding_is_refused_until_it_is_named(harness, sheets, text, encoding):
+    data = f'input,expected\n"{text}",x\n'.encode(encoding)
+    folder = sheets.folder(data)
+    for command in (["freeze", folder], ["init", "new", "--from", folder / "cases.csv"]):
+        refusal = harness(*command, status=2).stderr.partition("Error")[2]
+        assert "line 2" in refusal and "encoding" in refusal
+    assert sheets.cases(data, options=f'encoding = "{encoding}"')[0]["input"] == text
+
+
+def test_a_file_in_two_encodings_is_refused(harness, sheets):
+    folder = sheets.folder("input,expected\ncafé,a\n".encode() + "café,b\n".encode("cp1252"))
+    assert "line 2" in harness("freeze", folder, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "around", ["What is 3 {} 4?", "the caf{} is open", "{}lan vital", "\x1b[1m{}\x1b[0m"]
+)
+def test_one_character_is_enough_to_read_windows_1252_as_that(tmp_path, around):
+    for letter in bytes(range(128, 256)).decode("cp1252", "ignore"):
+        text = f"input,expected\n{around.format(letter)},x\n"
+        (path := tmp_path / "a").write_bytes(text.encode("cp1252"))
+        assert read_text(path) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_come_at_the_end_of_a_long_file(tmp_path, encoding):
+    text = "plain,words\n" * 100_000 + "café,x\n"
+    (path := tmp_path / "a").write_bytes(text.encode(encoding))
+    assert read_text(path) == text
+
+
+def test_a_file_that_is_not_unicode_says_how_it_was_read_unless_that_was_named(harness, sheets):
+    data = "input,expected\ncafé,x\n".encode("cp1252")
+    said = harness("freeze", sheets.folder(data)).stderr
+    assert said.count("cases.csv is not Unicode, so it is read as Windows-1252") == 1
+    assert "[cases] encoding = " in said
+    named = harness("freeze", sheets.folder(data, options='encoding = "cp1252"')).stderr
+    assert named == harness("freeze", sheets.folder(data.decode("cp1252").encode())).stderr
+    assert "Unicode" not in named
+
+
+def test_a_byte_order_mark_outweighs_a_named_encoding(sheets):
+    data = "input,expected\ncafé,x\n".encode("utf-8-sig")
+    assert sheets.cases(data, options='encoding = "cp1252"')[0]["input"] == "café"
+
+
+def test_cut_off_utf_16_is_refused(tmp_path):
+    (path := tmp_path / "a").write_bytes("one\ntwo".encode("utf-16")[:-1])
+    with pytest.raises(BadInput, match="line 2 is not utf-16"):
+        read_text(path)
+
+
+def test_a_workbook_under_another_name_is_recognised(sheets):
+    assert "zip archive" in sheets.refusal(b"PK\x03\x04 and so on")
+
+
+def test_only_cr_and_lf_end_a_line(tmp_path):
+    (path := tmp_path / "a").write_bytes('"a\u2028b\x85c"\n\n\ufeff"d"'.encode())
+    assert list(read_json_lines(path)) == [("a, line 1", "a\u2028b\x85c"), ("a, line 3", "d")]
+
+
+def test_a_long_line_is_refused_with_its_number(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_BYTES", 100)
+    (path := tmp_path / "a").write_bytes(b"1\n" + b"2" * 200)
+    with pytest.raises(BadInput, match="line 2 is longer than the limit"):
+        list(read_json_lines(path))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"type": "object",}', "comma"),
+        ('// mine\n{"type": "object"}', "comments"),
+        ('```json\n{"type": "object"}\n```', "code fence"),
+        ("{“type”: “object”}", "plain double quotes"),
+        ("", "empty"),
+    ],
+)
+def test_broken_json_is_explained_in_the_author_s_terms(tmp_path, text, cause):
+    (write_suite(tmp_path) / "schema.json").write_text(text, "utf-8")
+    with pytest.raises(BadInput, match=cause):
+        load_suite(tmp_path)
