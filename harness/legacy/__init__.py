@@ -1,0 +1,1 @@
+"""How old formats were graded and worded. Nothing else tests a version number."""

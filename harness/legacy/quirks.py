@@ -1,0 +1,72 @@
+"""What was done otherwise under each old version. Standard library only: verify.py holds it too.
+
+Stored files count their versions. Code looks a count up here once, and then asks for a quirk by
+its name. Today's behaviour is `Quirks()`, in which every quirk is off.
+"""
+
+from typing import NamedTuple
+
+GRADING_VERSION = 3  # of a new manifest
+DIAGNOSTICS = 2  # of a new run: the labels and checks that change no outcome
+
+
+class Quirks(NamedTuple):
+    # A manifest's grading version.
+    drops_bracketed_rules: bool = False  # the rule of a field such as `weight [kg]` is lost
+    dots_enclose: bool = False  # the field `No. of items` is taken for a part of `No`
+    first_group_only: bool = False  # `extract` reads its first group, even if that took no part
+    python_patterns: bool = False  # a schema's patterns are Python's, and not ECMA-262
+    ignores_draft: bool = False  # every schema is read as 2020-12, where 1.0 is an integer
+    requires_blank_fields: bool = False  # an optional field must be there, though its cell is blank
+    # A run's diagnostics.
+    no_lenient_label: bool = False  # for an answer that is right but for its decoration
+    no_nested_checks: bool = False
+    # A sweep's format.
+    no_extent: bool = False  # it does not say which cases and suites it covers
+    no_peak_memory: bool = False
+    no_kl_interval: bool = False  # nor the number of cases behind the divergence
+    rough_cases_needed: bool = False  # see power.py
+    # A bundle's edition.
+    fewer_page_keys: bool = False  # see pages.py
+    rank_is_tier: bool = False  # in the README's heading
+    subset_unsaid: bool = False  # the heading of a score does not say that it is a subset's
+    short_sweep_table: bool = False  # without the change, its interval and the cases needed
+    no_data_document: bool = False  # so the page's data and the README's tables are verified
+
+
+# For each counter, the last version that had each quirk.
+_LAST_WITH = {
+    "grading_version": {
+        "drops_bracketed_rules": 1,
+        "dots_enclose": 1,
+        "first_group_only": 2,
+        "python_patterns": 2,
+        "ignores_draft": 2,
+        "requires_blank_fields": 2,
+    },
+    "diagnostics": {"no_lenient_label": 1, "no_nested_checks": 1},
+    "sweep_format": {
+        "no_extent": 1,
+        "no_peak_memory": 1,
+        "no_kl_interval": 1,
+        "rough_cases_needed": 1,
+    },
+    "edition": {
+        "fewer_page_keys": 1,
+        "rank_is_tier": 1,
+        "subset_unsaid": 1,
+        "short_sweep_table": 1,
+        "no_data_document": 2,
+    },
+}
+
+
+def quirks_of(**versions: int) -> Quirks:
+    """As in `quirks_of(grading_version=1, diagnostics=2)`. A counter left out is the newest."""
+    return Quirks(
+        **{
+            quirk: version <= last
+            for counter, version in versions.items()
+            for quirk, last in _LAST_WITH[counter].items()
+        }
+    )
