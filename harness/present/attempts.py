@@ -1,47 +1,15 @@
-"""Other attempts at the same manifest by the same model, so that a best-of cannot hide."""
+"""The attempts that a report leaves out, each with its figure."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterator
 
+from harness.analysis.attempts import other_attempts as other_attempts
 from harness.base.errors import HarnessError, Mismatch
 from harness.present import words
 from harness.present.blocks import Block, Items
-from harness.run.folder import Run, runs_in
+from harness.run.folder import Run
 
 # A score is shown only after a recount. Beyond this many records, waiting for it is not worth it.
 _RECOUNTED_RECORDS = 1500
-_SWEEP = "sweep.json"
-
-
-def other_attempts(runs: Sequence[Run]) -> dict[Run, list[Run]]:
-    """For each run, those left out of `runs`: beside it or in results/<suite>, sweeps too."""
-    shown = {run.info.id for run in runs}
-    neighbours = cache(lambda folder: [run for place in _places(folder) for run in runs_in(place)])
-    found = {}
-    for run in runs:
-        folder, identity = run.folder, run.info.identity
-        beside = folder.resolve().parent if folder.name in ("", "..") else folder.parent
-        around = [beside.resolve().parent] if (beside / _SWEEP).exists() else []
-        others = {
-            other.info.id: other
-            for place in (beside, *around, Path("results", run.suite.name))
-            for other in neighbours(place)
-            if other.info.id not in shown
-            and other.info.manifest == run.info.manifest
-            and (
-                other.info.identity.model == identity.model
-                or (identity.weights and other.info.identity.weights == identity.weights)
-            )
-        }
-        found[run] = sorted(others.values(), key=lambda other: other.info.started)
-    return found
-
-
-def _places(folder: Path) -> list[Path]:
-    """`folder` and the sweeps in it. A sweep of several suites has a folder for each."""
-    sweeps = (path for depth in ("*", "*/*") for path in sorted(folder.glob(f"{depth}/{_SWEEP}")))
-    return [folder, *(path.parent for path in sweeps)]
 
 
 def attempt_blocks(attempts: dict[Run, list[Run]]) -> Iterator[Block]:

@@ -1,122 +1,33 @@
-"""--min-score: the least that a run must reach in its score, or in any other figure by its name."""
+"""Why a run fails a gate, in a sentence."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from math import isfinite
+from collections.abc import Iterator, Sequence
 
-from harness.base.documents import suggest
-from harness.base.errors import BadInput
+from harness.analysis.gates import Gates as Gates
+from harness.analysis.gates import Reached, failed_gates
+from harness.analysis.gates import as_gates as as_gates
 from harness.present import words
 from harness.run.folder import Run
-from harness.run.summary import Classes, Count, Summary
-
-MACRO_F1 = "macro_f1"
-
-# The name None is the score, and so is a bare number.
-Gates = Mapping[str | None, float] | Mapping[str, float] | float | None
-
-_MOST_KNOWN = 300  # characters of an error that lists the names
-
-
-@dataclass(frozen=True)
-class _Figure:
-    value: float
-    text: str
-    is_rate: bool = True
-
-
-def as_gates(given: Gates) -> dict[str | None, float]:
-    gates: dict[str | None, float] = {}
-    if given is not None:
-        gates.update(given.items() if isinstance(given, Mapping) else [(None, given)])
-    for name, least in gates.items():
-        if name is None and not 0 <= least <= 1:
-            raise BadInput(f"min_score is a rate from 0 to 1, not {least}.")
-        if not isfinite(least):
-            raise BadInput(f"The least {name} cannot be {least}. Give a number.")
-    return gates
 
 
 def shortfalls(
     runs: Sequence[Run], gates: dict[str | None, float], option: str = "--min-score "
 ) -> Iterator[str]:
-    """A sentence for each gate that a run fails. A name applies to the suites that have it."""
-    figures = {run: _figures(run.totals) for run in runs if gates and run.has_figures}
-    several = len({run.info.suite for run in figures}) > 1
-    for name, least in gates.items() if figures else ():
-        suites = {run.info.suite for run, found in figures.items() if name in found}
-        # Measures come from parsed answers, so a run that has none cannot show which exist.
-        suites = suites or {run.info.suite for run in figures if name and _all_unparsed(run.totals)}
-        if not suites:
-            raise BadInput(
-                _unknown(name, list({key: 0 for f in figures.values() for key in f if key}))
-            )
-        gate = f"{option}{'' if name is None else f'{name}='}{least:g}"
-        for run, found in figures.items():
-            variant = run.suite.config.variant
-            who = (
-                run.totals.model
-                + f" on {run.info.suite}" * several
-                + f" at {variant}" * bool(variant)
-            )
-            if figure := found.get(name):
-                if figure.is_rate and not 0 <= least <= 1:
-                    raise BadInput(
-                        f"{name} is a rate from 0 to 1, so its least cannot be {least:g}."
-                    )
-                if figure.value < least:
-                    where = "" if name is None else f" in {name}"
-                    yield f"{who} scored {figure.text}{where}, which is below {gate}."
-            elif run.info.suite in suites:
-                yield f"{who} has no {name or 'score'}, so it does not reach {gate}."
+    """`option` is how the reader gave the gates."""
+    several = len({run.info.suite for run in runs if run.has_figures}) > 1
+    for failed in failed_gates(runs, gates):
+        run, name = failed.run, failed.name
+        who = f"{run.totals.model} on {run.info.suite}" if several else run.totals.model
+        if variant := run.suite.config.variant:
+            who += f" at {variant}"
+        gate = f"{option}{'' if name is None else f'{name}='}{failed.least:g}"
+        if failed.reached:
+            where = "" if name is None else f" in {name}"
+            yield f"{who} scored {_text(failed.reached)}{where}, which is below {gate}."
+        else:
+            yield f"{who} has no {name or 'score'}, so it does not reach {gate}."
 
 
-def _all_unparsed(totals: Summary) -> bool:
-    return not totals.outcomes.keys() & {"correct", "wrong", "measured"}
-
-
-def _figures(totals: Summary) -> dict[str | None, _Figure]:
-    """By each of their names. Where two share one, a check has it, and then a measure."""
-    figures: dict[str | None, _Figure] = {}
-    if totals.score:
-        figures[None] = figures["score"] = _counted(totals.score)
-    for name, count in (("pairs", totals.pairs), ("controls", totals.controls)):
-        if count and count.total:
-            figures[name] = _counted(count)
-    classes = totals.classes or {}
-    for field, found in classes.items():
-        for name, rate in _rates(found):
-            figures[f"{field}.{name}"] = _Figure(rate, words.percent(rate))
-            if len(classes) == 1:
-                figures[name] = figures[f"{field}.{name}"]
-    for name, measure in totals.measures.items():
-        mean = _Figure(measure.mean, f"a mean of {measure.mean:g}", is_rate=False)
-        figures[name] = figures[f"measures.{name}"] = mean
-    for name, count in totals.checks.items():
-        figures[name] = figures[f"checks.{name}"] = _counted(count)
-    return figures
-
-
-def _counted(count: Count) -> _Figure:
-    return _Figure(count.rate, words.fraction_and_percent(count))
-
-
-def _rates(found: Classes) -> Iterator[tuple[str, float]]:
-    """A label that was never answered has no precision, which must not pass a gate."""
-    yield MACRO_F1, found.macro_f1.value
-    for name, label in found.labels.items():
-        for kind in ("precision", "recall", "f1"):
-            yield f"{kind}.{name}", getattr(label, kind) or 0.0
-
-
-def _unknown(name: str | None, known: list[str]) -> str:
-    if name is None:
-        return "A perplexity run has no score to gate on. Use `harness compare --fail-if-worse`."
-    if fields := [key for key in known if key.endswith(f".{name}")]:
-        return f"Several fields have a {name}. Name one: {', '.join(fields)}."
-    plain = [key for key in known if not key.startswith(("checks.", "measures."))]
-    hint = suggest(name, sorted(plain, key=lambda key: key.count(".")))
-    return (
-        f"There is no check or measure '{name}' to gate on ({hint[:_MOST_KNOWN]}). The run is "
-        "kept: `harness report RUN --min-score NAME=RATE` gates it again."
-    )
+def _text(reached: Reached) -> str:
+    if reached.count:
+        return words.fraction_and_percent(reached.count)
+    return words.percent(reached.value) if reached.is_rate else f"a mean of {reached.value:g}"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from harness.analysis.review import Review, SuiteReview, Suspect, Telling
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.cases import difference_text
-from harness.present.review import Review, SuiteReview, Suspect, Telling
 from harness.present.tables import letter
 from harness.run.folder import Run
 

@@ -6,8 +6,8 @@ Keys are named one by one, so that a key added to a report changes no edition.
 from collections.abc import Iterable
 from typing import Any
 
+from harness.analysis.review import SuiteReview, review_runs
 from harness.analysis.variants import VariantTable, variant_tables
-from harness.present.review import SuiteReview, review_runs
 from harness.publish.differences import shown_difference
 from harness.run.folder import Run
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from harness.analysis.compare import standings
+from harness.analysis.views import View, record_views
 from harness.base.documents import as_text, dumps
-from harness.present.cases import View, record_views
 from harness.publish.comparisons import review_of, variants_of
 from harness.publish.differences import shown_difference
 from harness.run.folder import Run

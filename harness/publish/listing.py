@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from harness.analysis.attempts import other_attempts
 from harness.base.documents import Model, read_json
 from harness.base.errors import HarnessError
 from harness.base.files import inside
 from harness.base.stored import Document, Recomputed, Since, Trusted
-from harness.present.attempts import other_attempts
 from harness.publish.evidence import EDITION, Evidence, gather
 from harness.run import checksums
 from harness.run.folder import Run

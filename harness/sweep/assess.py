@@ -19,7 +19,7 @@ def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
         if run.complete and not run.has_figures:
             raise BadInput(f"A text in {run.folder} has no log-probability, so nothing compares.")
     levels = [with_figures(*both) for both in zip(sweep.levels, runs, strict=True)]
-    if sweep.format == 1:
+    if sweep.quirks.no_peak_memory:
         levels = [level.but(peak_bytes=None) for level in levels]
     order = sweep.stopping and Order(runs[0], sweep.stopping)
     for place, run in enumerate(runs[1:], 1):

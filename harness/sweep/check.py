@@ -89,7 +89,7 @@ def shown_sweep(folder: Path) -> Sweep:
 
 def with_extent(sweep: Sweep, folder: Path) -> Sweep:
     """Format 1 does not say whether its cases are a subset, but its runs do."""
-    if sweep.format > 1 or sweep.status != "complete":
+    if not sweep.quirks.no_extent or sweep.status != "complete":
         return sweep
     manifest = level_runs(sweep, folder)[0].manifest
     return sweep.but(cases=len(manifest.cases), subset=manifest.subset)

@@ -9,6 +9,7 @@ from harness.base.errors import BadInput
 from harness.base.files import inside
 from harness.base.generation import Method
 from harness.base.stored import Document, Recomputed, Replayed, Since, Stored
+from harness.legacy.quirks import Quirks, quirks_of
 from harness.run.info import Plan
 from harness.run.summary import Estimate, Rate, Score, Whole
 from harness.suite.config import Stopping, Subset
@@ -109,6 +110,10 @@ class Sweep(Document):
             if len({getattr(level, key) for level in self.levels}) < len(self.levels):
                 raise ValueError(f"two levels have the same {key}")
         return self
+
+    @property
+    def quirks(self) -> Quirks:
+        return quirks_of(sweep_format=self.format)
 
     @property
     def reference(self) -> Level:

@@ -1,0 +1,39 @@
+"""Other attempts at the same manifest by the same model, so that a best-of cannot hide."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from harness.run.folder import Run, runs_in
+
+_SWEEP = "sweep.json"
+
+
+def other_attempts(runs: Sequence[Run]) -> dict[Run, list[Run]]:
+    """For each run, those left out of `runs`: beside it or in results/<suite>, sweeps too."""
+    shown = {run.info.id for run in runs}
+    neighbours = cache(lambda folder: [run for place in _places(folder) for run in runs_in(place)])
+    found = {}
+    for run in runs:
+        folder, identity = run.folder, run.info.identity
+        beside = folder.resolve().parent if folder.name in ("", "..") else folder.parent
+        around = [beside.resolve().parent] if (beside / _SWEEP).exists() else []
+        others = {
+            other.info.id: other
+            for place in (beside, *around, Path("results", run.suite.name))
+            for other in neighbours(place)
+            if other.info.id not in shown
+            and other.info.manifest == run.info.manifest
+            and (
+                other.info.identity.model == identity.model
+                or (identity.weights and other.info.identity.weights == identity.weights)
+            )
+        }
+        found[run] = sorted(others.values(), key=lambda other: other.info.started)
+    return found
+
+
+def _places(folder: Path) -> list[Path]:
+    """`folder` and the sweeps in it. A sweep of several suites has a folder for each."""
+    sweeps = (path for depth in ("*", "*/*") for path in sorted(folder.glob(f"{depth}/{_SWEEP}")))
+    return [folder, *(path.parent for path in sweeps)]

@@ -1,0 +1,100 @@
+"""A run's answers, each with how it differs from the expected one, as `show --json` has them."""
+
+from collections.abc import Collection
+from typing import Any
+
+from harness.base.documents import suggest
+from harness.base.errors import BadInput, Finding
+from harness.grading import likelihood
+from harness.grading.checks import WHOLE_ANSWER
+from harness.grading.grader import Grader
+from harness.grading.parse import Unparsed
+from harness.grading.places import ABSENT, Place
+from harness.run.folder import Run
+from harness.run.record import Record
+from harness.suite.cases import Case
+from harness.suite.model import Suite
+
+View = dict[str, Any]
+
+
+def failed_cases(run: Run) -> list[str]:
+    """Empty for a run that is not complete: its score could be read off their number."""
+    failed = (case for case in run.graded if run.passed(case) < run.totals.repeats)
+    return [] if run.rate is None else list(failed)
+
+
+def record_views(run: Run, cases: Collection[str]) -> dict[str, list[View]]:
+    """For each of `cases`, its records with how each answer differs from the expected one."""
+    suite = run.suite
+    grader = Grader(suite)
+    views: dict[str, list[View]] = {case: [] for case in cases}
+    for record in run.records() if views else ():
+        if record.case in views:
+            if record.digest != record.content_digest():
+                run.refuse_edited([Finding(record.name, "the output was edited")])
+            views[record.case].append(_record_view(suite, grader, record))
+    return {case: sorted(found, key=lambda view: view["repeat"]) for case, found in views.items()}
+
+
+def case_view(run: Run, case_id: str) -> View:
+    """A case with its prompt and records, and under `others` the rest of its pair."""
+    suite = run.suite
+    if case_id not in suite.cases:
+        hint = suggest(case_id, suite.cases.ids[:2000])[:200]
+        raise BadInput(f"{run.folder} has no case '{case_id}' ({hint}).")
+    halves = run.suite.relations.halves.get(case_id, [])
+    records = record_views(run, [case_id, *halves])
+    own, *others = (
+        {
+            "case": suite.cases[case].plain(),
+            "messages": [message.plain() for message in suite.messages(suite.cases[case])],
+            "records": views,
+        }
+        for case, views in records.items()
+    )
+    return own | {"others": others}
+
+
+def _record_view(suite: Suite, grader: Grader, record: Record) -> View:
+    case = suite.cases[record.case]
+    turns = [
+        generation.model_dump(include={"text", "finish", "thinking"}, exclude_none=True)
+        for generation in record.generations
+    ]
+    view: View = {"case": case.id, "repeat": record.repeat, "outcome": None}
+    view |= {"checks": {}, "labels": [], "measures": {}, "reason": None}
+    view |= record.grade.plain() if record.grade else {}
+    view |= {"turns": turns, "differences": []}
+    view |= {"reused": record.reused.run} if record.reused else {}
+    if suite.settings.method == "likelihood":
+        view |= _choices(suite, case, record)
+    elif suite.settings.method == "generate" and not isinstance(
+        answer := grader.answer(record.generations), Unparsed
+    ):
+        view |= {
+            "answer": answer,
+            "differences": list(map(_plain, grader.differences(case, answer))),
+        }
+    return view
+
+
+def _choices(suite: Suite, case: Case, record: Record) -> View:
+    if not (scored := likelihood.scores(suite, case, record.generation)):
+        return {"choices": []}
+    chosen, right = likelihood.chosen(suite, case, scored), case.right_answers
+    parts = zip(case.choices or (), scored, likelihood.shares(scored), strict=True)
+    choices = [
+        {"text": text, **each.plain(), "share": round(share, 6)}
+        | {"chosen": index == chosen, "expected": index in right}
+        for index, (text, each, share) in enumerate(parts)
+    ]
+    wrong = {"path": WHOLE_ANSWER, "expected": case.expected, "observed": chosen}
+    return {"answer": chosen, "choices": choices, "differences": [wrong] * (chosen not in right)}
+
+
+def _plain(difference: Place) -> View:
+    """A side that lacks the field lacks its key: null is a value like any other."""
+    sides = dict(zip(("expected", "observed"), difference.values, strict=True))
+    present = {side: value for side, value in sides.items() if value is not ABSENT}
+    return {"path": difference.path or WHOLE_ANSWER, **present}
