@@ -16,8 +16,9 @@ from harness.base.errors import BadInput, HarnessError, InfrastructureError, Mis
 from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.run.folder import Run
 from harness.run.writer import run_folder, slug
-from harness.runner.attempt import Observer, record_unavailable, require_admitted, run_manifest
+from harness.runner.attempt import Observer, require_admitted, run_manifest
 from harness.runner.preflight import preflight
+from harness.runner.recorder import record_unavailable
 from harness.runner.responses import grade_again, grade_responses
 from harness.weights import ModelSpec
 

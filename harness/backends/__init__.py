@@ -1,5 +1,6 @@
 """One adapter for each runtime. An adapter is imported only when its runtime is chosen."""
 
+import logging
 from collections.abc import Callable
 
 from harness.base.errors import BadInput, import_extra
@@ -8,9 +9,11 @@ from harness.native import carried
 from harness.native.llama import load as load_llama_cpp
 from harness.weights import ModelSpec, resolve_weights
 
+log = logging.getLogger(__name__)
+
 
 def open_backend(
-    model: ModelSpec, options: RuntimeOptions, notify: Callable[[str], None]
+    model: ModelSpec, options: RuntimeOptions, notify: Callable[[str], None] = log.info
 ) -> Backend:
     """`notify` hears of downloads and conversions."""
     if options.arithmetic and model.is_served:

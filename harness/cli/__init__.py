@@ -12,7 +12,7 @@ import click
 
 from harness import __version__
 from harness.base.errors import BadInput, HarnessError, InfrastructureError
-from harness.cli.output import say
+from harness.cli.output import say, saying_the_log
 
 # Each command, in the order of --help, and the module that defines it as `<command>_command`.
 _COMMANDS = {"init": "author", "check": "author", "freeze": "run", "run": "run", "grade": "run"}
@@ -36,7 +36,10 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings(action="default", category=UnicodeWarning):
+            with (
+                saying_the_log(),
+                warnings.catch_warnings(action="default", category=UnicodeWarning),
+            ):
                 warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except HarnessError as error:

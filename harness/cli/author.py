@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
+from harness.base.arguments import as_flags
 from harness.cli import options
 from harness.cli.options import PATH, option
-from harness.cli.output import echo, echo_json
+from harness.cli.output import echo, echo_json, in_flags
 from harness.present.escape import one_line
 
 _ENDS = 1000  # characters that are shown at each end of a long message
@@ -45,7 +46,7 @@ def init_command(folder: Path, table: Path | None, **told: Any) -> None:
     if assumptions:
         echo("\nAssumed (change any of it in suite.toml and schema.json):")
         for assumption in assumptions:
-            echo(f"  - {one_line(assumption)}")
+            echo(f"  - {one_line(as_flags(assumption))}")
         _show_first_case(folder)
         asks = "instructions.md" in written
         echo(
@@ -94,10 +95,16 @@ def check_command(as_json: bool, **given: Any) -> None:
     findings = check(**given, observer=ProgressBar())
     counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
-        echo_json({"format": 1, "ok": not counts["error"], "findings": list(map(asdict, findings))})
+        echo_json(
+            {
+                "format": 1,
+                "ok": not counts["error"],
+                "findings": in_flags(list(map(asdict, findings))),
+            }
+        )
     else:
         for finding in findings:
-            echo(f"{finding.severity:8} {one_line(str(finding))}")
+            echo(f"{finding.severity:8} {one_line(as_flags(str(finding)))}")
         kinds = ("error", "warning")
         tally = (f"{counts[kind] or 'no'} {kind}{'s' * (counts[kind] != 1)}" for kind in kinds)
         echo(f"\n{', '.join(tally).capitalize()}.")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from harness.base.arguments import as_flags
 from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, option
@@ -29,9 +30,11 @@ class Output:
     file: Path | None = None
 
     def blocks(self, blocks: Iterable[Block]) -> None:
+        from harness.present.blocks import Note
         from harness.present.markdown import markdown
         from harness.present.terminal import print_blocks, terminal_text
 
+        blocks = [replace(b, text=as_flags(b.text)) if isinstance(b, Note) else b for b in blocks]
         if self.format == "markdown":
             self.text(markdown(blocks))
         elif self.file:

@@ -4,9 +4,11 @@ import time
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn
+from rich.progress import BarColumn, TaskID, TextColumn
+from rich.progress import Progress as Bar
 
 from harness.api import Observer
+from harness.base.progress import Progress
 from harness.cli.output import say
 from harness.present.escape import printable
 
@@ -19,7 +21,7 @@ class ProgressBar(Observer):
 
     def __init__(self) -> None:
         self._console = Console(stderr=True)
-        self._bar = Progress(
+        self._bar = Bar(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TextColumn("{task.fields[status]}"),
@@ -39,16 +41,13 @@ class ProgressBar(Observer):
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
-    def notify(self, message: str) -> None:
-        say(message)
-
-    def advance(self, model: str, done: int, total: int, under_way: float = 0) -> None:
-        now = time.monotonic()
+    def __call__(self, progress: Progress) -> None:
+        model, done, total, now = progress.model, progress.done, progress.total, time.monotonic()
         if model != self._model:
             if done == total:
                 return
             self._start(model, done, total, now)
-        self._work = max(self._work, min(total, done + under_way))
+        self._work = max(self._work, min(total, done + progress.under_way))
         status = f"{done}/{total}"
         # From the whole average: the engine finishes cases in bursts, which a window would chase.
         gained = self._work - self._first

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
+from harness.base.arguments import as_flags
 from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, flag, option
-from harness.cli.output import echo, echo_json
+from harness.cli.output import echo, echo_json, in_flags
 
 _STATUSES = {"verified": 0, "failed": 1, "partial": 1, "incomplete": 3}
 _HEADINGS = {
@@ -45,14 +46,16 @@ def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given
     results = verify(paths, replay=replay, observer=ProgressBar(), **given)
     statuses = {_STATUSES[result.status] for result in results} - {0}
     if as_json:
-        echo_json({"format": 1, "ok": not statuses, "results": [r.plain() for r in results]})
+        echo_json(
+            {"format": 1, "ok": not statuses, "results": [in_flags(r.plain()) for r in results]}
+        )
     else:
         for result in results:
             echo(f"{_HEADINGS[result.status]}  {result.kind} {result.path}")
             for line in (*result.findings, *(f"not checked: {u}" for u in result.unchecked)):
-                echo(f"  - {line}")
+                echo(f"  - {as_flags(str(line))}")
             for note in result.notes:
-                echo(f"  {note}")
+                echo(f"  {as_flags(note)}")
         _echo_trusted([result.trusted for result in results if not result.findings])
         if not (statuses or replay) and any(result.kind == "run" for result in results):
             echo(

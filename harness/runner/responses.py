@@ -14,7 +14,8 @@ from harness.base.thoughts import thought_apart
 from harness.run.folder import Run
 from harness.run.record import Turn, record_name
 from harness.run.writer import RunWriter, create_run, run_folder
-from harness.runner.attempt import Recorder, new_info, require_admitted
+from harness.runner.attempt import require_admitted
+from harness.runner.recorder import Recorder, new_info
 from harness.runner.reuse import find_reuse, other_requests
 from harness.runner.turns import Job, all_jobs
 from harness.suite.manifest import Manifest

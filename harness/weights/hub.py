@@ -6,6 +6,7 @@ Downloads go to the Hub library's own cache, which other tools share.
 """
 
 import errno
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +16,9 @@ from typing import Literal
 
 from harness.base.documents import Model, parse_json, write_json
 from harness.base.errors import BadInput, HarnessError, InfrastructureError
-from harness.weights.cache import Notify, writing
+from harness.weights.cache import writing
+
+log = logging.getLogger(__name__)
 
 _PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
 _LEVEL = re.compile(
@@ -99,7 +102,7 @@ def missing(repository: Repository, files: list[str]) -> list[str]:
 
 
 def download(
-    repository: Repository, files: list[str], notify: Notify | None, *, again: bool = False
+    repository: Repository, files: list[str], notify: object = None, *, again: bool = False
 ) -> Path:
     """Fetch `files`, if they are not here yet or `again`, and return the folder that holds them."""
     import huggingface_hub as hub
@@ -108,11 +111,11 @@ def download(
     name, commit, kind = repository.name, repository.commit, repository.kind
     with _explained(name, kind):
         wanted = files if again else missing(repository, files)
-        if wanted and notify:
+        if wanted:
             urls = [hub.hf_hub_url(name, file, revision=commit, repo_type=kind) for file in wanted]
             size = sum(hub.get_hf_file_metadata(url, timeout=_TIMEOUT).size or 0 for url in urls)
             what = wanted[0] if len(wanted) == 1 else f"{len(wanted)} files"
-            notify(f"Downloading {what} of {name} ({decimal(size)}) from the Hugging Face Hub.")
+            log.info(f"Downloading {what} of {name} ({decimal(size)}) from the Hugging Face Hub.")
         fetch = partial(hub.hf_hub_download, revision=commit, repo_type=kind, force_download=again)
         paths = [Path(str(fetch(name, file))) for file in files]
     return paths[0].absolute().parents[files[0].count("/")]

@@ -1,5 +1,6 @@
 """Turn each way of naming a model into one GGUF file, doing only the steps that are not cached."""
 
+import logging
 import os
 import re
 from collections.abc import Callable
@@ -17,12 +18,14 @@ from harness.weights.ollama_store import stored_weights
 from harness.weights.quantize import join_parts, quantize
 from harness.weights.spec import ModelSpec
 
+log = logging.getLogger(__name__)
+
 _REPOSITORY = re.compile(r"(?!.*(\.\.|--))\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _LEVEL = re.compile(r"[\w.-]+", re.ASCII)
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
 
-def resolve_weights(spec: ModelSpec, notify: Callable[[str], None]) -> Weights:
+def resolve_weights(spec: ModelSpec, notify: Callable[[str], None] = log.info) -> Weights:
     """The weights that `spec` names. `notify` hears of each slow step before it starts."""
     if spec.scheme == "hf":
         return _from_hub(spec, notify)

@@ -1,0 +1,142 @@
+"""Grade answers as they come, append their records, and seal the run however it ends."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from harness import __version__
+from harness.base.arguments import as_flags
+from harness.base.errors import HarnessError, InfrastructureError
+from harness.base.generation import Batching, Identity, Preflight
+from harness.grading.grader import Grader
+from harness.run.counting import summarize
+from harness.run.folder import Run
+from harness.run.info import Earlier, Interruption, Plan, RunInfo, Status, now
+from harness.run.record import Reused, Turn, new_record
+from harness.run.rows import add_row, graded_rows
+from harness.run.writer import RunWriter, create_run
+from harness.runner.turns import Job
+from harness.suite.manifest import Manifest
+from harness.suite.model import Suite
+from harness.suite.rules import RulesError
+
+_ADDRESS = re.compile(r"\b[a-z]+://[^\s'\"]*[^\s'\".,:)]|\b[\w.-]*[.a-z][\w-]*:\d{2,5}\b(?!\w)")
+_FOLDERS = re.compile(r"(?<![\w:])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][^\s/\\'\"]+)+[/\\]")
+
+
+def record_unavailable(suite: Suite, manifest: Manifest, model: str, folder: Path, why: str) -> Run:
+    """A run without records, so that reports show the model as unavailable and not as zero."""
+    info = new_info(suite, manifest, Identity(model=model, runtime="none"), Preflight())
+    create_run(folder, suite, manifest, info)
+    with RunWriter(folder) as writer:
+        return Recorder(suite, writer, info).seal("unavailable", why)
+
+
+def new_info(
+    suite: Suite,
+    manifest: Manifest,
+    identity: Identity,
+    confirmed: Preflight,
+    origin: Literal["harness", "elsewhere"] = "harness",
+    plan: Plan | None = None,
+    reuse: list[Earlier] | None = None,
+) -> RunInfo:
+    info = RunInfo.new(
+        id="",
+        status="running",
+        suite=manifest.suite,
+        manifest=manifest.digest,
+        harness=__version__,
+        origin=origin,
+        identity=identity,
+        preflight=confirmed,
+        started=now(),
+        sweep=plan,
+        reuse=reuse,
+        diagnostics=suite.diagnostics,
+    )
+    return info.but(id=info.content_id())
+
+
+class Recorder:
+    """Grades conversations, appends their records, and seals the run however it ends."""
+
+    def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo) -> None:
+        self._suite, self._writer, self._info, self._grader = suite, writer, info, Grader(suite)
+        self.engine: Batching | None = None  # whose peak memory the run records
+        self._count_again()
+
+    @property
+    def jobs(self) -> set[Job]:
+        """Those that have their record."""
+        return {(case, row.repeat) for case, rows in self.graded.items() for row in rows}
+
+    def _count_again(self) -> None:
+        self.graded = graded_rows(self._suite, Run(self._writer.folder).records())
+        self.answered = sum(map(len, self.graded.values()))
+
+    def record_all(
+        self,
+        conversations: Iterable[tuple[Job, list[Turn]] | tuple[Job, list[Turn], Reused]],
+        after_each: Callable[[], None] = lambda: None,
+        after_all: Callable[[], None] = lambda: None,
+    ) -> None:
+        try:
+            for conversation in conversations:
+                self._record(*conversation)
+                after_each()
+            after_all()
+        except (HarnessError, OSError, KeyboardInterrupt) as error:
+            reason = str(error) or "Interrupted from the keyboard."
+            with suppress(OSError):  # on a full disk the status stays `running`: still no score
+                self.seal("incomplete", reason)
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            raise InfrastructureError(
+                f"{reason}\nThe run in {self._writer.folder} stopped after {self.answered} "
+                f"records and has no score. {self._advice(error)}"
+            ) from error
+
+    def _advice(self, error: Exception) -> str:
+        generated = self._info.origin == "harness"
+        if not isinstance(error, RulesError):
+            return "Continue it with `resume=True`." if generated else ""
+        reuse = f"run again with `reuse={str(self._writer.folder)!r}`"
+        return (
+            "Its last record keeps the generation that could not be graded. "
+            f"Mend rules.py, and {reuse if generated else 'grade again.'}"
+        )
+
+    def seal(self, status: Status, reason: str | None = None) -> Run:
+        if reason is not None:  # Ctrl-C or a full disk may have come between a record and its row
+            self._count_again()
+            stop = Interruption(
+                at=now(), answered=self.answered, reason=_anonymous(as_flags(reason))
+            )
+            info = self._info.but(status=status, interruptions=[*self._info.interruptions, stop])
+        else:
+            info = self._info.but(status=status, finished=now())
+        if self.engine and self.engine.peak_bytes > (info.peak_bytes or 0):
+            info = info.with_peak(self.engine.peak_bytes)
+        totals = summarize(self._suite, info, self.graded)
+        self._writer.seal(info, totals)
+        return Run.just_sealed(self._writer.folder, self._suite, self.graded, totals)
+
+    def _record(self, job: Job, turns: list[Turn], reused: Reused | None = None) -> None:
+        grade = None
+        try:
+            grade = self._grader.grade(self._suite.cases[job[0]], [t.generation for t in turns])
+        finally:
+            # Text from a file can be read again, so only a model's is flushed record by record.
+            durable = self._info.origin == "harness" and not reused
+            record = new_record(self._info.id, *job, turns, grade, reused)
+            self._writer.append(record, durable=durable)
+        self.answered += add_row(self.graded, self._suite, record)
+
+
+def _anonymous(reason: str) -> str:
+    """Runs get published, so a stored message names no host and no folder."""
+    reason = reason.replace(str(Path.home()) + "/", "~/") if Path.home().name else reason
+    return _FOLDERS.sub("", _ADDRESS.sub("the server", reason))[:1000]
