@@ -36,8 +36,7 @@ WORK = {
 @click.command(help=__doc__)
 @click.argument("wheel", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("-m", "--model", required=True)
-@click.option("--rounds", type=click.IntRange(1), default=15, show_default=True)
-@click.option("--threads", type=click.IntRange(1), default=2, show_default=True)
+@click.option("--rounds", type=click.IntRange(1), default=21, show_default=True)
 @click.option(
     "--source",
     "c_folder",
@@ -45,7 +44,7 @@ WORK = {
     default=recipes.ARITHMETIC / "kernels",
     help="The C of the native side, such as that of an earlier commit.",
 )
-def main(wheel, model, rounds, threads, c_folder):
+def main(wheel, model, rounds, c_folder):
     weights = resolve_weights(ModelSpec.parse(model), click.echo)
     instructions = carried.instruction_sets()[0]
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
@@ -55,7 +54,7 @@ def main(wheel, model, rounds, threads, c_folder):
         for file in (prebuilt, _native(instructions, c_folder)):
             kernels = portable.Kernels(carried.Library(file, instructions, digest_file(file)))
             with patch.object(portable, "load", lambda kernels=kernels: kernels):
-                backend = LlamaBackend(weights, RuntimeOptions(threads=threads))
+                backend = LlamaBackend(weights, RuntimeOptions(threads=1))
                 backends.append(stack.enter_context(closing(backend)))
                 assert backend.prepare([]).execution["kernel"] == instructions
         click.echo("| kernel | work | wheel s | native s | ratio |\n|---|---|--:|--:|--:|")
@@ -83,9 +82,9 @@ def _native(instructions, c_folder):
 def _round(backends, requests, first):
     seconds, answers = [0.0, 0.0], [None, None]
     for side in (first, 1 - first):
-        started = time.perf_counter()
+        started = time.process_time()
         found = dict(backends[side].generate(requests))
-        seconds[side] = time.perf_counter() - started
+        seconds[side] = time.process_time() - started
         answers[side] = {position: answer.logprobs for position, answer in found.items()}
     assert answers[0] == answers[1]
     return seconds

@@ -15,7 +15,7 @@ PLACE = "harness/native/built"
 
 
 def work_folder() -> Path:
-    folder = Path(os.environ.get("HARNESS_BUILD_FOLDER") or ROOT / "build").absolute()
+    folder = Path(os.environ.get("HARNESS_BUILD_FOLDER") or ROOT / "build").resolve()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
