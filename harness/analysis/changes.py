@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from harness.analysis.pairing import answers_of
+from harness.base.cases import Case
 from harness.base.digest import digest_of
 from harness.base.documents import brief
 from harness.run.folder import Run
-from harness.suite.cases import Case
 from harness.suite.manifest import Manifest, headings
 
 _PARTS = {

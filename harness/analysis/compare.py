@@ -1,27 +1,25 @@
 """Is one run better than another, worse, as good, or is it too early to say?"""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import combinations
 from math import ceil
 from typing import Any, Literal
 
+from pydantic import Field
+
 from harness.analysis.changes import manifest_changes
-from harness.analysis.differences import Test, case_gain, on_pairs, on_texts, on_totals
 from harness.analysis.pairing import pair_cases
 from harness.base.documents import Model
 from harness.base.errors import BadInput
-from harness.run.counting import tally
+from harness.kinds.headline import RATE, Headline
+from harness.run.counting import tally, worth
 from harness.run.folder import Run
+from harness.run.summary import Tally
+from harness.statistics.differences import Difference, Sample, Test, unpaired_rates
 from harness.statistics.intervals import rounded
 from harness.statistics.power import released_size_to_settle, size_to_settle
-from harness.statistics.significance import (
-    LEVEL,
-    Verdict,
-    decide,
-    holm,
-    sign_flip,
-)
+from harness.statistics.significance import LEVEL, Verdict, decide, holm
+from harness.suite.relations import connect
 
 DEFAULT_MARGIN = 0.05
 SMALLEST_MARGIN = 0.0001
@@ -49,6 +47,11 @@ class Side(Model):
     measures: dict[str, dict[str, Any]]
     classes: dict[str, Any] | None = None
     perplexity: dict[str, Any] | None = None  # then `score`, `pairs` and `controls` are empty
+    tally: Tally = Field(exclude=True)
+
+    @property
+    def headline(self) -> Headline:
+        return _headline(self.tally)
 
 
 class Comparison(Model):
@@ -95,24 +98,22 @@ def compare_runs(
     unpaired: bool = False,
     by_id: bool = False,
     edition: int = 2,
+    settling: Callable[[float, float, float], int] = size_to_settle,
 ) -> Comparison:
     """Of two complete runs: paired on the cases that both have, if they have any.
 
-    `by_id` is that of `pair_cases`. Edition 1 gives the `cases_needed` of format-1 sweeps.
+    `by_id` is that of `pair_cases`. `settling` estimates `cases_needed`.
     """
     check_margin(margin)
     if unpaired and by_id:
         raise BadInput("--unpaired and --pair-by-id contradict each other. Give one.")
     pairs = pair_cases(first, second, by_id=by_id)
     shared = {} if unpaired else pairs
-    if first.totals.perplexity or second.totals.perplexity:
-        found = on_texts(first, second, shared)
-    else:
-        found = on_pairs(first, second, shared) if shared else on_totals(first, second)
+    found = _paired(first, second, shared) if shared else _unpaired(first, second)
     verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
     needed = None
-    if verdict == "inconclusive" and found.test != "t":
-        settling = released_size_to_settle if edition == 1 else size_to_settle
+    if verdict == "inconclusive" and found.variance is not None:
+        settling = released_size_to_settle if edition == 1 else settling
         size = settling(found.difference, found.variance, margin)
         needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
     same = first.info.manifest == second.info.manifest
@@ -131,7 +132,7 @@ def compare_runs(
         differing=found.differing,
         first=_side(first, shared or first.graded),
         second=_side(second, shared.values() or second.graded),
-        flips=Flips() if found.test == "t" else _flips(first, second, shared),
+        flips=flips(first, second, shared),
         manifest_differences=[] if same else list(manifest_changes(first, second, pairs)),
     )
 
@@ -150,10 +151,7 @@ def compare_together(
     """Paired comparisons that allow for their number. None where two runs share no case."""
     check_margin(margin)
     paired = {match: cases for match in matches if (cases := pair_cases(*match))}
-    estimates = [
-        (on_texts if first.totals.perplexity else on_pairs)(first, second, cases, len(paired))
-        for (first, second), cases in paired.items()
-    ]
+    estimates = [_paired(*match, cases, len(paired)) for match, cases in paired.items()]
     p_values = holm([found.p_value for found in estimates])
     corrected = {}
     for match, found, p_value in zip(paired, estimates, p_values, strict=True):
@@ -176,13 +174,13 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     """
     if len({run.info.manifest for run in runs}) > 1:
         raise ValueError("runs of different manifests share no ranking")
-    passes = [_passes_by_cluster(run) for run in runs]
-    order = sorted(range(len(runs)), key=lambda index: -_merit(runs[index]))
+    headlines = [_headline(run.totals) for run in runs]
+    order = sorted(range(len(runs)), key=lambda index: -headlines[index].merit)
     matches = list(combinations(order, 2))
+    groups = list(runs[0].suite.relations.clusters.values()) if matches else []
+    parts = [list(map(h.part, run.graded.values())) for h, run in zip(headlines, runs, strict=True)]
     p_values = [
-        on_texts(runs[upper], runs[lower], pair_cases(runs[upper], runs[lower])).p_value
-        if runs[upper].totals.perplexity
-        else sign_flip(count - passes[lower][group] for group, count in passes[upper].items())
+        headlines[upper].test(list(zip(groups, parts[upper], parts[lower], strict=True)), 1).p_value
         for upper, lower in matches
     ]
     levels = [1] * len(runs)
@@ -201,33 +199,65 @@ def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
     for group in manifests.values():
         scored = [run for run in group if run.has_figures]
         levels = dict(zip(scored, tiers(scored), strict=True))
-        scored.sort(key=lambda run: (levels[run], -_merit(run)))
+        scored.sort(key=lambda run: (levels[run], -_headline(run.totals).merit))
         groups.append({run: levels.get(run) for run in (*scored, *group)})
     return groups
 
 
-def _merit(run: Run) -> float:
-    return run.totals.perplexity.logprob if run.totals.perplexity else run.rate or 0
+def _headline(figures: Tally) -> Headline:
+    if (headline := figures.headline) is None:
+        raise BadInput("A run that has no figures cannot be compared.")
+    return headline
 
 
-def _passes_by_cluster(run: Run) -> Counter[int]:
-    passes: Counter[int] = Counter()
-    for case, cluster in run.suite.relations.clusters.items():
-        passes[cluster] += run.passed(case)
-    return passes
+def _shared_metric(first: Run, second: Run) -> Headline:
+    one, other = _headline(first.totals), _headline(second.totals)
+    if one.name != other.name:
+        names = " and the other a ".join(sorted([one.name, other.name]))
+        raise BadInput(f"One run has a {names}. Compare two of one kind.")
+    return one
+
+
+def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> Difference:
+    """Cases that are related in either run are related in the comparison."""
+    metric = _shared_metric(first, second)
+    one, other = first.suite.relations.clusters, second.suite.relations.clusters
+    groups = connect({case: [(1, one[case]), (2, other[cases[case]])] for case in cases})
+    parts = [
+        (group, metric.part(first.graded[case]), metric.part(second.graded[cases[case]]))
+        for case, group in groups.items()
+    ]
+    return metric.test(parts, among)
+
+
+def _unpaired(first: Run, second: Run) -> Difference:
+    def sample(run: Run) -> Sample:
+        rate, size = _headline(run.totals).value, worth(run.suite, run.graded)
+        return Sample(rate, len(run.graded), run.totals.clusters, size)
+
+    if (metric := _shared_metric(first, second)).unit != RATE:
+        cases = f"{first.suite.kind.words.case}s"
+        raise BadInput(
+            f"A {metric.name} can be compared only on the same {cases}, paired one by one."
+        )
+    return unpaired_rates(sample(first), sample(second))
 
 
 def _side(run: Run, cases: Collection[str]) -> Side:
-    figures = tally(run.suite, {case: run.graded[case] for case in cases}).plain()
+    found = tally(run.suite, {case: run.graded[case] for case in cases})
+    figures: dict[str, Any] = found.plain() | {"tally": found}
     figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
     figures |= {name: figures[name] or {} for name in ("score", "pairs", "controls")}
     return Side(**{name: figures[name] for name in Side.model_fields if name in figures})
 
 
-def _flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:
+def flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:
+    """`cases` has the second run's id for each case of the first that is compared."""
     lost, won, changed = [], [], []
     for case, other in cases.items():
-        gain = case_gain(first, second, case, other)
+        gain = (
+            second.passed(other) * first.totals.repeats - first.passed(case) * second.totals.repeats
+        )
         rows = first.graded[case], second.graded[other]
         before, after = ({row.answer for row in side if not row.correct} for side in rows)
         if gain < 0:

@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict, deque
 
+from harness.base.cases import Case
 from harness.base.digest import digest_of
 from harness.run.folder import Run
-from harness.suite.cases import Case
 from harness.suite.relations import content_key
 
 _MOSTLY = 0.9

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 from typing import Any
 
+from harness.base.cases import Case
 from harness.base.digest import fingerprint
 from harness.base.documents import dumps
 from harness.grading.fields import as_free_text, canonical, differences, rules_of
 from harness.grading.places import walk
 from harness.grading.values import to_number
-from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule, Grading
 from harness.suite.model import Suite
 

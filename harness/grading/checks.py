@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
+from harness.base.cases import Case
 from harness.grading import likelihood
 from harness.grading.places import Place, rule_within
 from harness.grading.values import UNORDERED
 from harness.schema.shape import Shape
-from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule
 from harness.suite.model import Suite
 

@@ -5,6 +5,7 @@ from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from harness.base.cases import Case
 from harness.base.deadline import deadline
 from harness.base.documents import JsonError, as_text, dumps, loads
 from harness.base.generation import Generation
@@ -14,7 +15,6 @@ from harness.grading.fields import Spelled, canonical
 from harness.grading.parse import parse_text_answer
 from harness.grading.places import ABSENT, rule_within
 from harness.schema.shape import Shape
-from harness.suite.cases import Case
 from harness.suite.criteria import FieldRule, Grading
 from harness.suite.model import Suite
 

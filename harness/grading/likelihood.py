@@ -3,9 +3,9 @@
 from math import exp, fsum
 from typing import Any
 
+from harness.base.cases import Case
 from harness.base.generation import Generation, Scored
 from harness.grading.parse import Unparsed
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 CHECKS = ("acc", "acc_norm")

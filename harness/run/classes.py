@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from harness.kinds.figures import Estimate
 from harness.run.rows import Graded
-from harness.run.summary import Classes, Estimate, Label
+from harness.run.summary import Classes, Label
 from harness.statistics.classification import Answer, count_labels, macro_f1
 from harness.statistics.intervals import rounded
 from harness.suite.model import Suite

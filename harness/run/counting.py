@@ -5,25 +5,17 @@ depend on the order of the records, and need nothing from rules.py but what its 
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any, get_args
 
 from harness.grading.baselines import constant_baselines
 from harness.grading.grader import Outcome
+from harness.kinds.figures import Count, Score
+from harness.kinds.headline import RATE
 from harness.run.classes import count_classes
 from harness.run.info import RunInfo
-from harness.run.perplexity import perplexity
 from harness.run.rows import Graded, Row, exact_sum, known_sum, passes
-from harness.run.summary import (
-    Baselines,
-    Count,
-    Measure,
-    Reuse,
-    Score,
-    Stability,
-    Summary,
-    Tally,
-    Usage,
-)
+from harness.run.summary import Baselines, Measure, Reuse, Stability, Summary, Tally, Usage
 from harness.statistics.intervals import effective_size, rounded, wilson
 from harness.suite.model import Suite
 
@@ -58,20 +50,21 @@ def tally(suite: Suite, graded: Graded) -> Tally:
     rows, repeats = [row for rows in graded.values() for row in rows], suite.settings.repeats
     outcomes = Counter(row.outcome for row in rows)
     labels = Counter(label for row in rows for label in row.labels)
-    kinds = Tally(
+    found = Tally(
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES if outcomes[outcome]},
         labels={label: labels[label] for label in (*suite.config.grading.labels, *sorted(labels))},
         measures=_measures(rows),
         usage=_usage(rows),
+        **suite.kind.figures(graded, suite.relations.clusters),
     )
-    if suite.settings.method == "perplexity":
-        return kinds.but(perplexity=perplexity(suite, graded))
+    if suite.kind.metric.unit != RATE:  # all the rest counts cases that pass
+        return found
     controls = [graded[case] for case in graded if case in suite.relations.controls]
     passed, total = passes(rows), len(graded) * repeats
     interval = wilson(passed / total, worth(suite, graded))
-    return kinds.but(
+    return found.but(
         score=Score(passed=passed, total=total, interval=[rounded(end) for end in interval]),
-        checks=_checks(rows),
+        checks=_checks(rows) | _ratios(rows, suite.kind.ratios),
         pairs=_pairs(suite, graded),
         controls=Count(passed=sum(map(passes, controls)), total=len(controls) * repeats),
         stability=_stability(graded, repeats) if repeats > 1 else None,
@@ -98,12 +91,21 @@ def worth(suite: Suite, graded: Graded) -> float:
 
 
 def _checks(rows: list[Row]) -> dict[str, Count]:
+    """Each over the answers that it applies to."""
     passed, totals = Counter[str](), Counter[str]()
     for results, count in Counter(row.checks for row in rows).items():
         for name, right in results:
             passed[name] += count * right
             totals[name] += count
     return {name: Count(passed=passed[name], total=total) for name, total in totals.items()}
+
+
+def _ratios(rows: list[Row], ratios: Mapping[str, tuple[str, str]]) -> dict[str, Count]:
+    def total(measure: str) -> int:
+        return sum(int(row.measures.get(measure, 0)) for row in rows)
+
+    counts = {name: Count(passed=total(a), total=total(b)) for name, (a, b) in ratios.items()}
+    return {name: count for name, count in counts.items() if count.total}
 
 
 def _pairs(suite: Suite, graded: Graded) -> Count:

@@ -10,6 +10,7 @@ from harness.base import limits
 from harness.base.documents import parse_json, read_json, value_findings
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.files import inside, visible_folders
+from harness.kinds.headline import Headline
 from harness.run.checksums import check_checksums
 from harness.run.counting import summarize
 from harness.run.info import WHOLE, RunInfo
@@ -88,9 +89,13 @@ class Run:
         return self.totals.score.rate if self.totals.score else None
 
     @property
+    def headline(self) -> Headline | None:
+        """Its score or its perplexity. A complete run lacks one only if a text went unmeasured."""
+        return self.totals.headline
+
+    @property
     def has_figures(self) -> bool:
-        """A score or a perplexity. A complete run lacks both if a text went unmeasured."""
-        return bool(self.totals.score or self.totals.perplexity)
+        return self.headline is not None
 
     @property
     def dropped(self) -> int:

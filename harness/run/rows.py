@@ -8,6 +8,7 @@ from math import fsum
 from operator import attrgetter
 from typing import Any
 
+from harness.base.cases import Case
 from harness.base.digest import fingerprint
 from harness.base.documents import JsonError, flat, loads
 from harness.grading import likelihood
@@ -15,7 +16,6 @@ from harness.grading.classes import Labelled, has_labels, labelled
 from harness.grading.fields import Spelled, canonical
 from harness.grading.parse import parse_text_answer
 from harness.run.record import Record
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 

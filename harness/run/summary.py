@@ -6,26 +6,18 @@ from pydantic import Field
 
 from harness.base.documents import dumps
 from harness.base.stored import Document, Recomputed, Since, Stored
+from harness.kinds import headline_of
+from harness.kinds.figures import Count as Count
+from harness.kinds.figures import Estimate as Estimate
+from harness.kinds.figures import Perplexity as Perplexity
+from harness.kinds.figures import Rate as Rate
+from harness.kinds.figures import Score as Score
+from harness.kinds.figures import Whole as Whole
+from harness.kinds.headline import Headline
 
 Number = int | float
-Whole = Annotated[int, Field(ge=0, le=2**63)]
-Rate = Annotated[float, Field(ge=0, le=1)]
 
 _UNSTATED = object()
-
-
-class Count(Stored):
-    passed: Recomputed[Whole]
-    total: Recomputed[Whole]
-
-    @property
-    def rate(self) -> float:
-        return self.passed / self.total
-
-
-class Score(Count):
-    total: Recomputed[Annotated[int, Field(ge=1, le=2**63)]]
-    interval: Recomputed[list[Rate]] = Field(min_length=2, max_length=2)
 
 
 class Measure(Stored):
@@ -72,24 +64,6 @@ class Baselines(Stored):
     rules: Interpreted | None
 
 
-class Estimate(Stored):
-    value: Recomputed[float]
-    interval: Recomputed[list[float] | None]  # 95%; None where there is too little to tell
-
-
-class Perplexity(Stored):
-    """Of all the texts together. The intervals count each text as one observation."""
-
-    logprob: Recomputed[float]
-    tokens: Recomputed[int]
-    words: Recomputed[int]
-    bytes: Recomputed[int]
-    bits_per_byte: Estimate
-    byte_perplexity: Estimate
-    word_perplexity: Estimate
-    token_perplexity: Estimate
-
-
 class Label(Stored):
     """None where a rate has no denominator."""
 
@@ -133,6 +107,10 @@ class Tally(Stored):
     classes: Annotated[dict[str, Classes] | None, Since(2)] = None  # by field
     perplexity: Annotated[Perplexity | None, Since(2)] = None  # in place of a score
     usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def headline(self) -> Headline | None:
+        return headline_of(self)
 
     def plain(self, without: Any = None) -> dict[str, Any]:
         """Unlike in other documents, what is unknown is there, as null."""

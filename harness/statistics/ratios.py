@@ -1,11 +1,27 @@
 """Ratios of sums, such as nats per token, where each text is one observation."""
 
-from collections.abc import Sequence
-from math import fsum, sqrt
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from math import exp, fsum, sqrt
 
 from harness.statistics.intervals import Interval, student, within
 
-Parts = Sequence[tuple[float, float]]  # each observation's numerator and denominator
+Part = tuple[float, float]  # an observation's numerator and denominator
+Parts = Sequence[Part]
+
+_MOST_NATS = 690  # e to this power is still a float
+
+
+def summed(parts: Iterable[tuple[Hashable, float, float]]) -> Parts:
+    """One part for each group: copies of one text are one observation."""
+    groups = defaultdict(list)
+    for group, over, under in parts:
+        groups[group].append((over, under))
+    return [(fsum(p[0] for p in group), fsum(p[1] for p in group)) for group in groups.values()]
+
+
+def bounded_exp(nats: float) -> float:
+    return exp(min(nats, _MOST_NATS))
 
 
 def ratio(parts: Parts, among: int = 1) -> tuple[float, Interval | None]:

@@ -7,13 +7,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from harness.base.cases import Case, CaseList
 from harness.base.digest import digest_of
-from harness.base.documents import as_text, dumps
+from harness.base.documents import as_text
 from harness.base.errors import BadInput
 from harness.base.generation import MAX_SEED, Decoding, Message, Request, Settings
+from harness.kinds import kind_of
+from harness.kinds.kind import Kind
 from harness.schema.validation import only_fields
-from harness.suite.cases import Case, CaseList
-from harness.suite.choices import lettered
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
@@ -51,6 +52,14 @@ class Suite:
     @property
     def settings(self) -> Settings:
         return self.config.settings
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.settings.method, self.schema)
+
+    @property
+    def blank(self) -> str | None:
+        return self.config.prompt.blank
 
     @property
     def has_system_message(self) -> bool:
@@ -115,7 +124,7 @@ class Suite:
 
     def own_messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
         """That conversation without the instructions and the shots."""
-        messages, steps = self._opening(case), self.config.prompt.steps
+        messages, steps = self.opening(case), self.config.prompt.steps
         if steps:
             last = messages.pop()
             messages.append(last.but(content=f"{last.content}\n\n{steps[0].prompt}"))
@@ -127,11 +136,8 @@ class Suite:
     def request(self, case: Case, repeat: int = 0, answers: Sequence[str] = ()) -> Request:
         decoding = {name: getattr(self.settings, name) for name in _DECODING}
         decoding["seed"] = derived_seed(self.settings.seed, repeat)
-        messages = self.messages(case, answers)
-        if self.settings.method == "likelihood":
-            return Request(**self._to_score(case, messages), **decoding)
         return Request(
-            messages=messages,
+            **self.kind.request(self, case, self.messages(case, answers)),
             answer_schema=self.step_schemas[len(answers)] if self.settings.constrain else None,
             **decoding,
         )
@@ -139,33 +145,19 @@ class Suite:
     def request_digest(self, case: Case) -> str:
         """Covers every turn's messages, with the model's own answers left empty."""
         messages = self.messages(case, [""] * (len(self.step_schemas) - 1))
-        if self.settings.method != "likelihood":
-            return digest_of([message.plain() for message in messages], ordered=True)
-        parts = self._to_score(case, messages)
-        said = [message.plain() for message in parts["messages"]]
-        return digest_of([said, parts["choices"], parts["ending"]], ordered=True)
-
-    def _to_score(self, case: Case, messages: list[Message]) -> dict[str, Any]:
-        """A chat template ends where the answer starts. Bare text needs a space before it."""
-        gap, choices = "" if self.settings.chat else " ", case.choices or []
-        if not (blank := self.config.prompt.blank):
-            return {"messages": messages, "choices": [gap + c for c in choices], "ending": None}
-        *earlier, last = messages
-        after = self._opening(case)[-1].content.partition(blank)[2]
-        cut = last.but(content=last.content.removesuffix(blank + after))
-        return {"messages": [*earlier, cut], "choices": choices, "ending": gap + after.strip()}
+        asked = self.kind.request(self, case, messages)
+        said = [message.plain() for message in asked.pop("messages")]
+        return digest_of([said, *asked.values()] if asked else said, ordered=True)
 
     def _shot(self, name: str) -> list[Message]:
         if (known := self._rendered_shots.get(name)) is not None:
             return known
         assert self.shots is not None
         shot = self.shots[name]
-        *earlier, asked = self._opening(shot)
-        answer = dumps(shot.expected) if self.schema is not None else as_text(shot.expected)
-        if self.settings.method == "likelihood" and shot.choices:
-            answer = shot.choices[shot.expected]
-        if blank := self.config.prompt.blank:
-            before, _, after = asked.content.partition(blank)
+        *earlier, asked = self.opening(shot)
+        answer = self.kind.answer_text(shot)
+        if self.blank:
+            before, _, after = asked.content.partition(self.blank)
             asked, answer = asked.but(content=before + answer), after.strip()
         turns = [*earlier, asked, Message(role="assistant", content=answer)]
         if len(self._rendered_shots) < _KEPT_SHOTS:
@@ -180,15 +172,16 @@ class Suite:
         filled = self.config.prompt.fill_instructions and self.instructions
         return str(self._filler.render(case.input, case.id)) if filled else self.instructions
 
-    def _opening(self, case: Case) -> list[Message]:
+    def opening(self, case: Case) -> list[Message]:
+        """What the case itself says before the model's first answer."""
         if self.config.prompt.conversation:
             *earlier, last = _conversation(case)
         else:
             text = self._renderer.render(case.input, case.id) if self._renderer else case.input
             earlier, last = [], Message(role="user", content=as_text(text))
-        if case.choices and self.settings.method == "generate":
-            last = last.but(content=last.content + lettered(case.choices))
-        if (blank := self.config.prompt.blank) and not last.content.partition(blank)[2].strip():
+        if case.choices:
+            last = last.but(content=self.kind.question(case, last.content))
+        if (blank := self.blank) and not last.content.partition(blank)[2].strip():
             raise BadInput(f"Case {case.id} needs the blank {blank} with some text after it.")
         return [*earlier, last]
 

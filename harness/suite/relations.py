@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from harness.base.cases import Case
 from harness.base.digest import fingerprint
-from harness.suite.cases import Case
 
 
 @dataclass(frozen=True)

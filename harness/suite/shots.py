@@ -4,8 +4,8 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 
+from harness.base.cases import Case, CaseList
 from harness.base.errors import BadInput, Finding
-from harness.suite.cases import Case, CaseList
 from harness.suite.config import Shots
 
 FILE = "shots.jsonl"

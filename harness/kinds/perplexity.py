@@ -1,0 +1,133 @@
+"""How likely a model finds texts. Each expects nothing but has a size, and none passes or fails."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import fsum, log
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+from harness.base import limits
+from harness.base.cases import Case
+from harness.base.errors import BadInput
+from harness.base.files import read_text
+from harness.base.generation import Settings
+from harness.kinds.figures import Estimate, Perplexity
+from harness.kinds.headline import Figures, Headline, Metric, Result
+from harness.kinds.kind import Schema, Words
+from harness.kinds.scoring import Scoring
+from harness.statistics.differences import paired_nats
+from harness.statistics.intervals import rounded
+from harness.statistics.ratios import Part, bounded_exp, ratio, summed
+
+PASSAGE = 4000  # characters, at most
+_UNITS = ("token", "word", "byte")
+_MEASURES = ("logprob", "tokens", "words", "bytes")
+_OTHERS = {
+    "word_perplexity": ("perplexity", "per word"),
+    "byte_perplexity": ("perplexity", "per byte"),
+    "bits_per_byte": ("bits", "per byte"),
+}
+
+
+def passages(path: Path, encoding: str | None) -> Iterator[tuple[str, Any]]:
+    """The file in pieces that are scored alone, and so give an interval. Nothing is left out."""
+    text, start, number = read_text(path, limits.DOCUMENT_BYTES, encoding).strip(), 0, 1
+    while start < len(text):
+        end = start + PASSAGE
+        if end < len(text):
+            ends = (text.rfind(mark, end - PASSAGE // 2, end) for mark in ("\n\n", "\n", " "))
+            end = next((at for at in ends if at >= 0), end)
+        yield f"{path.name}, passage {number}", {"id": str(number), "input": text[start:end]}
+        start, number = end, number + 1
+
+
+def _nats(results: Sequence[Result]) -> Part:
+    measures = results[0].measures
+    return -measures["logprob"], measures["tokens"]
+
+
+class Texts(Scoring):
+    method = "perplexity"
+    metric = Metric("perplexity", "per token", -1, "percent", _nats, paired_nats)
+    words = Words(case="text", prompt="text", passages="texts")
+    takes = frozenset[str]()
+    readers = MappingProxyType({".txt": passages, ".md": passages})
+    no_cases = "has no text to score"
+    kl_coverage = (4096, 256, 4096)
+
+    def refuse(self, settings: Settings) -> None:
+        super().refuse(settings)
+        if settings.chat or settings.shots:
+            raise BadInput("Perplexity is of the text alone, so it needs chat = false, shots = 0.")
+
+    def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
+        return Case.parse(_with_size(row) if isinstance(row, dict) else row, place)
+
+    def figures(
+        self, results: Mapping[str, Sequence[Result]], groups: Mapping[str, int]
+    ) -> dict[str, Any]:
+        """None unless every text was measured: a part of the texts would pass for the whole."""
+        texts = [(groups[case], each[0].measures if each else {}) for case, each in results.items()]
+        if not all(measures.keys() >= set(_MEASURES) for _, measures in texts):
+            return {}
+        totals = {name: fsum(measures[name] for _, measures in texts) for name in _MEASURES}
+
+        def per(unit: str, scale: Callable[[float], float]) -> Estimate:
+            parts = summed((group, -found["logprob"], found[unit]) for group, found in texts)
+            # Texts of nothing but blanks have no words, and count as one.
+            value, ends = ratio(parts) if totals[unit] > 0 else (-totals["logprob"], None)
+            interval = [_kept(scale(max(0.0, end))) for end in ends] if ends else None
+            return Estimate(value=_kept(scale(value)), interval=interval)
+
+        found = Perplexity(
+            logprob=rounded(totals["logprob"], 6),
+            tokens=int(totals["tokens"]),
+            words=int(totals["words"]),
+            bytes=int(totals["bytes"]),
+            bits_per_byte=per("bytes", lambda nats: nats / log(2)),
+            byte_perplexity=per("bytes", bounded_exp),
+            word_perplexity=per("words", bounded_exp),
+            token_perplexity=per("tokens", bounded_exp),
+        )
+        return {"perplexity": found}
+
+    def headline(self, figures: Figures) -> Headline | None:
+        if figures.perplexity is None:
+            return None
+        kept = dict(figures.perplexity)
+        merit = kept.get("logprob", -kept["bits_per_byte"].value)
+        first = Headline(**vars(self.metric), **dict(kept["token_perplexity"]), merit=merit)
+        return replace(
+            first,
+            sizes={unit: kept[f"{unit}s"] for unit in _UNITS if f"{unit}s" in kept},
+            caveat="Perplexity per token compares only models that share a tokenizer.",
+            others=tuple(
+                replace(first, name=name, unit=unit, **dict(kept[key]))
+                for key, (name, unit) in _OTHERS.items()
+                if key in kept
+            ),
+        )
+
+    def work(
+        self, figures: Figures, output_tokens: float | None, answered: int | None
+    ) -> float | None:
+        return figures.perplexity.tokens if figures.perplexity else None
+
+
+def _with_size(row: dict[str, Any]) -> dict[str, Any]:
+    """A row may bring the size of its text as it was published."""
+    if not (isinstance(text := row.get("input"), str) and text):
+        raise BadInput("perplexity needs an input that is text, and not empty")
+    if row.get("choices") is not None:
+        raise BadInput("perplexity takes no choices. Leave that column out")
+    size = row.get("expected", {"words": max(1, len(text.split())), "bytes": len(text.encode())})
+    sound = isinstance(size, dict) and size.keys() == {"words", "bytes"}
+    if not (sound and all(type(count) is int and count > 0 for count in size.values())):
+        raise BadInput("perplexity takes no expected answer. Leave that column out")
+    return row | {"expected": size}
+
+
+def _kept(value: float) -> float:
+    """Six digits, on which every machine's exp() agrees."""
+    return float(f"{value:.6g}") + 0.0

@@ -1,0 +1,36 @@
+"""What choices and perplexity share: the model writes nothing, and says how likely texts are."""
+
+from types import MappingProxyType
+
+from harness.base.cases import Case
+from harness.base.errors import BadInput
+from harness.base.generation import Scored, Settings
+from harness.kinds.kind import Kind
+
+
+class Scoring(Kind):
+    writes = False
+    response_defaults = MappingProxyType({"text": ""})
+
+    def texts(self, case: Case) -> int:
+        """How many are scored."""
+        return 1
+
+    def refuse(self, settings: Settings) -> None:
+        asked = [key for key in ("temperature", "thinking", "stop") if getattr(settings, key)]
+        asked += settings.filters
+        if settings.repeats > 1:
+            asked.append("repeats")
+        if asked:
+            raise BadInput(f"method = {self.method} writes no text, so it takes no {asked[0]}.")
+
+    def output_tokens(self, settings: Settings) -> int:
+        return 0
+
+    def response_problem(
+        self, case: Case, text: str, thinking: str | None, choices: list[Scored] | None
+    ) -> str | None:
+        if len(choices or ()) != (due := self.texts(case)):
+            each = '{"logprob": -3.2, "tokens": 2}'
+            return f"method = {self.method} needs `choices`: a list of {due}, each like {each}"
+        return f"method = {self.method} writes no text" if text or thinking else None
