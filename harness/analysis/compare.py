@@ -1,6 +1,6 @@
 """Is one run better than another, worse, as good, or is it too early to say?"""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations
 from math import ceil
 from typing import Any, Literal
@@ -12,12 +12,14 @@ from harness.analysis.pairing import pair_cases
 from harness.base.documents import Model
 from harness.base.errors import BadInput
 from harness.kinds.headline import RATE, Headline
+from harness.legacy.power import rough_size_to_settle
+from harness.legacy.quirks import Quirks
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
 from harness.statistics.differences import Difference, Sample, Test, unpaired_rates
 from harness.statistics.intervals import rounded
-from harness.statistics.power import released_size_to_settle, size_to_settle
+from harness.statistics.power import size_to_settle
 from harness.statistics.significance import LEVEL, Verdict, decide, holm
 from harness.suite.relations import connect
 
@@ -98,22 +100,24 @@ def compare_runs(
     unpaired: bool = False,
     by_id: bool = False,
     edition: int = 2,
-    settling: Callable[[float, float, float], int] = size_to_settle,
+    quirks: Quirks = Quirks(),  # noqa: B008
 ) -> Comparison:
     """Of two complete runs: paired on the cases that both have, if they have any.
 
-    `by_id` is that of `pair_cases`. `settling` estimates `cases_needed`.
+    `by_id` is that of `pair_cases`. `quirks` are those of a stored sweep.
     """
     check_margin(margin)
     if unpaired and by_id:
-        raise BadInput("--unpaired and --pair-by-id contradict each other. Give one.")
+        raise BadInput("`unpaired=True` and `pair_by_id=True` contradict each other. Give one.")
     pairs = pair_cases(first, second, by_id=by_id)
     shared = {} if unpaired else pairs
     found = _paired(first, second, shared) if shared else _unpaired(first, second)
     verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
     needed = None
     if verdict == "inconclusive" and found.variance is not None:
-        settling = released_size_to_settle if edition == 1 else settling
+        settling = (
+            rough_size_to_settle if quirks.rough_cases_needed or edition == 1 else size_to_settle
+        )
         size = settling(found.difference, found.variance, margin)
         needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
     same = first.info.manifest == second.info.manifest

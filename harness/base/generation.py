@@ -24,7 +24,7 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 _Stop = Annotated[str, Field(min_length=1, max_length=1000)]
 _Stops = Annotated[list[_Stop], Field(min_length=1, max_length=16)]
 IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
-FOLD = "To put the instructions in the user message instead, use --set system_role=false."
+FOLD = "To put the instructions in the user message instead, use `settings={'system_role': False}`."
 
 
 class Arithmetic(StrEnum):
@@ -166,7 +166,7 @@ class Identity(Stored):
 
     @property
     def arithmetic(self) -> Arithmetic | None:
-        """As --arithmetic names it; None for a server. Runs that record none had llama.cpp's."""
+        """None for a server. Runs that record none had llama.cpp's."""
         if self.runtime != IN_PROCESS:
             return None
         portable = self.build.get("arithmetic", "").startswith(Arithmetic.PORTABLE)

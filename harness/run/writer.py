@@ -80,10 +80,10 @@ def require_unused(folder: Path) -> None:
     if (folder / "run.json").exists():
         raise BadInput(
             f"{folder} already has a run, and runs are never overwritten. "
-            "Choose another --out, or continue an unfinished one with --resume."
+            "Choose another `out=`, or continue an unfinished one with `resume=True`."
         )
     if not is_free(folder):
-        raise BadInput(f"{folder} is in use. Give --out a new or empty folder.")
+        raise BadInput(f"{folder} is in use. Give `out=` a new or empty folder.")
 
 
 class RunWriter:

@@ -8,7 +8,6 @@ from harness.statistics.intervals import Z, reach
 from harness.statistics.significance import FEWEST_FLIPS
 
 _POWER = 0.82  # four in five, and a little for what the model leaves out
-_Z_POWER = 0.8416212335729143  # the normal distribution's 80% point
 _EXACT_TOSSES = 100
 _STEPS = 100
 
@@ -33,20 +32,6 @@ def size_to_settle(difference: float, variance: float, margin: float) -> int:
     while not settles(most):
         most *= 2
     return most // 2 + bisect_left(range(most // 2, most), True, key=settles)
-
-
-def released_size_to_settle(difference: float, variance: float, margin: float) -> int:
-    """The figure that sweeps of format 1 stored. It falls short where two runs nearly tie."""
-    gap, deviation = abs(difference), sqrt(variance)
-
-    def settles(size: int) -> bool:
-        bad_luck = _Z_POWER * deviation / sqrt(size)
-        # 1 / size is the continuity correction, without which an exact test would fall short.
-        differs = gap - bad_luck - 1 / size >= Z * sqrt((variance + gap**2) / size)
-        return differs or gap + bad_luck + reach(variance, 1 - gap, size) <= margin
-
-    sizes = range(FEWEST_FLIPS, ceil(100 / margin**2))
-    return FEWEST_FLIPS + bisect_left(sizes, True, key=settles)
 
 
 def _inconclusive(size: int, flips: int, wins: float, step: float, margin: float) -> float:

@@ -1,7 +1,7 @@
 """A loaded suite, and the requests that it makes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ from harness.base.errors import BadInput
 from harness.base.generation import MAX_SEED, Decoding, Message, Request, Settings
 from harness.kinds import kind_of
 from harness.kinds.kind import Kind
+from harness.legacy.quirks import Quirks, quirks_of
 from harness.schema.validation import only_fields
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.relations import Relations, relate
@@ -41,6 +42,7 @@ class Suite:
     frozen_diagnostics: int | None = None  # where it was loaded for a run
     shots: CaseList | None = None  # those that some case is shown
     unused_columns: frozenset[str] = frozenset()  # of its table, which no part of a case came from
+    encodings: Mapping[str, str] = field(default_factory=dict)  # the guessed ones, by file name
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self.cases)} cases>"
@@ -78,6 +80,10 @@ class Suite:
     @cached_property
     def diagnostics(self) -> int:
         return self.frozen_diagnostics or diagnostics_of(self.config.grading, self.schema)
+
+    @cached_property
+    def quirks(self) -> Quirks:
+        return quirks_of(grading_version=self.grading_version, diagnostics=self.diagnostics)
 
     def grading_digest(self, case: Case) -> str:
         """Of all that decides how an answer to `case` is graded."""

@@ -28,7 +28,7 @@ def with_shots(cases: CaseList, pool: CaseList, count: int, how: Shots) -> CaseL
             among = f" with the {how.same} {group}" if how.same else ""
             raise BadInput(
                 f"Case {case.id} needs {count} shots, and there are {len(ids)}{among}. "
-                f"Add some, or use --set shots={len(ids)}."
+                f"Add some, or use `settings={{'shots': {len(ids)}}}`."
             )
         if how.pick == "first":
             return ids[:count]

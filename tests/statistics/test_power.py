@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness.statistics.intervals import paired_interval
-from harness.statistics.power import released_size_to_settle, size_to_settle
+from harness.statistics.power import size_to_settle
 from harness.statistics.significance import decide, sign_flip
 
 
@@ -31,11 +31,6 @@ def test_the_cases_needed_do_settle_it_four_times_in_five(gains, losses, margin)
     power = sum(n for draw, n in counts.items() if verdict(*draw, margin) != "inconclusive") / 4000
     print(f"{size} cases settle it in {power:.3f}")
     assert 0.8 <= power <= 0.96
-
-
-def test_the_first_edition_of_cases_needed_stays_as_old_sweeps_stored_it():
-    sizes = [released_size_to_settle(0, 2 * rate, 0.05) for rate in (1 / 24, 0.02, 0.1)]
-    assert sizes == [331, 200, 688]
 
 
 @pytest.mark.parametrize("difference", [0, 0.00005, 0.5, 1])

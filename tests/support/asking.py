@@ -21,9 +21,7 @@ def ask(text, **settings):
 
 def opened(model, host, **options):
     return closing(
-        open_backend(
-            ModelSpec.parse(str(model)), RuntimeOptions(host=host, threads=1, **options), print
-        )
+        open_backend(ModelSpec.parse(str(model)), RuntimeOptions(host=host, threads=1, **options))
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import api
 from harness.api.suites import frozen
 from harness.base.generation import Generation, Scored
-from harness.runner.attempt import run_manifest
+from harness.runner.attempt import Attempt, run_attempt
 from tests.support.commands import grade_answers, invoke, write_lines, write_suite
 from tests.support.faults import FaultyBackend
 
@@ -84,4 +84,4 @@ class Scorer(FaultyBackend):
 def run_scorer(suite, out, score, **shape):
     loaded, manifest = frozen(api.load_suite(suite, **shape))
     Path(out).mkdir(parents=True)
-    return run_manifest(loaded, manifest, Scorer(Path(out).name, score), Path(out))
+    return run_attempt(Attempt(loaded, manifest, Path(out)), Scorer(Path(out).name, score))
