@@ -6,10 +6,11 @@ from typing import Any
 
 from harness import __version__
 from harness.base.errors import BadInput
+from harness.base.joining import joined
+from harness.core.assertions import unknown_keywords
 from harness.exchange import kaggle_task
 from harness.exchange.facts import require_conversations
-from harness.grading.assertions import unknown_keywords
-from harness.grading.source import features, one_file
+from harness.legacy.quirks import quirks_of
 from harness.schema.loosening import portable
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite, derived_seed
@@ -58,8 +59,7 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
         digest=manifest.digest,
         reasoning=(settings.reasoning_effort or "medium") if settings.thinking else None,
     )
-    imports, task, graders = one_file(kaggle_task, features(suite))
-    yield f"{imports}\n\n{graders}\n\n\n{task}\n\n\n"
+    yield f"{joined(kaggle_task.__name__)}\n\n"
     parts = {
         "schema": suite.schema,
         "grading": suite.config.grading.model_dump(exclude_defaults=True),
@@ -108,7 +108,7 @@ def _require_portable(suite: Suite) -> None:
             f"A Kaggle task cannot apply {' or '.join(others)}. Export the suite without that: "
             f"--set {next(iter(others))}=off"
         )
-    if unknown := unknown_keywords(suite.schema, suite.grading_version):
+    if unknown := unknown_keywords(suite.schema, quirks_of(grading_version=suite.grading_version)):
         raise BadInput(
             f"schema.json uses {', '.join(sorted(unknown))}, which a Kaggle task cannot check, so "
             "it would not grade as harness does. Make that a check in rules.py."

@@ -1,18 +1,21 @@
 """Put a frozen suite to a model through kaggle-benchmarks 0.6.2, and grade it.
 
-This source is copied whole into an exported task, so it uses only the standard library and the
-SDK that it is handed.
+An exported task holds this module and those that it imports, so it uses only the standard
+library and the SDK that it is handed.
 """
 
 import copy
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from types import ModuleType
 from typing import Any
 
-from harness.grading.standalone import StandaloneGrader
-from harness.grading.values import Table
+from harness.core.replies import as_reply
+from harness.core.standalone import as_question, standalone_grader
+from harness.core.strict_json import Table
+from harness.legacy.quirks import quirks_of
 
 NOT_APPLIED = "Settings that this model's endpoint does not take: "
 
@@ -21,9 +24,10 @@ def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> flo
     """The share of correct answers. Any failure of the API ends the run without a score."""
     if not isinstance(llm, kbench.actors.llms.OpenAI):
         raise TypeError("This task needs a model on the SDK's OpenAI API, which is its default.")
-    grader = StandaloneGrader(suite["schema"], suite["grading"], suite["steps"], suite["version"])
+    config = {"grading": suite["grading"], "prompt": {"steps": suite["steps"]}}
+    grader = standalone_grader(config, suite["schema"], quirks_of(grading_version=suite["version"]))
+    grader = replace(grader, nested=lambda _: suite["grading"].get("score", ()))
     assess = _load_assess(suite["rules"])
-    scored = suite["grading"].get("score", ())  # it may name a nested field
     dropped = {
         "temperature": not llm.support_temperature,
         "constrain": any(suite["formats"]) and not llm.support_structured_outputs,
@@ -38,7 +42,9 @@ def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> flo
             with kbench.chats.new(name, system_instructions=suite["instructions"] or None):
                 _send(kbench, entry["messages"])
                 turns = _converse(kbench, llm, suite, {"seed": seed, "reasoning": reasoning})
-                correct, checks = grader.grade(case, turns, partial(assess, case), scored)
+                own = replace(grader, assess=partial(assess, case))
+                grade = own.grade(as_question(case), list(map(as_reply, turns)))
+                correct, checks = grade["outcome"] == "correct", grade["checks"]
                 failed = ", ".join(check for check in checks if not checks[check])
                 expectation = f"{name} is correct" + (f" (failed: {failed})" if failed else "")
                 kbench.assertions.assert_true(correct, expectation=expectation)
@@ -91,15 +97,15 @@ def _send(kbench: Any, messages: list[Table]) -> None:
         sender.send(kbench.messages.Message(content, sender, _meta={"tool_calls": invocations}))
 
 
-def _load_assess(source: str) -> Callable[[Table, Any], Table]:
+def _load_assess(source: str) -> Callable[..., Table]:
     rules = sys.modules["suite_rules"] = ModuleType("suite_rules")
     exec(compile(source, "rules.py", "exec"), vars(rules))
 
-    def assess(case: Table, answer: Any) -> Table:
+    def assess(case: Table, question: Any, answer: Any, built_in: Table) -> Table:
         try:
             added = rules.assess(copy.deepcopy(case), answer) if hasattr(rules, "assess") else {}
         except AssertionError as error:  # the SDK would take it for the model's mistake
             raise RuntimeError(f"rules.py failed on case {case['id']}.") from error
-        return dict(added.get("checks", {}))
+        return {"checks": dict(added.get("checks", {}))}
 
     return assess

@@ -3,26 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from math import fsum
-from typing import Any, Self
+from typing import Any
 
 from harness.base.deadline import deadline
-from harness.base.documents import as_text, brief, finite_float
+from harness.base.documents import as_text, brief
+from harness.core.strict_json import Spelled as Spelled
+from harness.core.values import fold
 from harness.grading.places import Place, inside, walk, walk_members
 from harness.grading.values import UNORDERED, exact_key, same_value, to_dates, to_number
 from harness.suite.criteria import FieldRule, Grading
 from harness.suite.model import Suite
-from harness.suite.readers.columns import folded
-
-
-class Spelled(float):
-    """A number from an answer that remembers its digits, which a float may round."""
-
-    digits: str
-
-    def __new__(cls, digits: str) -> Self:
-        number = super().__new__(cls, finite_float(str(digits)))
-        number.digits = str(digits)
-        return number
 
 
 def rules_of(suite: Suite) -> Grading:
@@ -135,7 +125,7 @@ def _spelled(places: Iterable[Place], grading: Grading) -> str:
             if (number := to_number(value, rule.decimal_mark)) is not None:
                 value = number.numerator if number.denominator == 1 else number
         elif isinstance(value, str) and rule.compare in ("text", "contains"):
-            value = folded(value)
+            value = fold(value)
         elif rule.compare == "date" and len(days := to_dates(value, rule.day_first)) == 1:
             value = days.pop()
         spellings.append(f"{place.steps!a}{value!a}")

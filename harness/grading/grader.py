@@ -7,6 +7,7 @@ from harness.base.deadline import deadline
 from harness.base.documents import Model, dumps, suggest
 from harness.base.errors import BadInput
 from harness.base.generation import Generation
+from harness.base.grade import Grade as Grade
 from harness.grading import lenient, likelihood, parse
 from harness.grading.checks import FieldChecks
 from harness.grading.fields import as_free_text, credit, differences, rules_of
@@ -21,14 +22,6 @@ Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "meas
 PARTIAL_CREDIT = "partial_credit"
 _LENIENT = "right_if_lenient"
 _DECIMALS = 6
-
-
-class Grade(Model):
-    outcome: Outcome
-    checks: dict[str, bool]
-    labels: list[str]
-    measures: dict[str, int | float] = {}
-    reason: str | None = None  # why there is no answer to compare
 
 
 class Assessment(Model):

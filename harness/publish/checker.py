@@ -5,7 +5,6 @@ that each score follows from the grades. It writes nothing, runs no other file a
 Exit status: 0 if it found nothing wrong, otherwise 1.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -13,18 +12,22 @@ import sys
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
-from decimal import Decimal
+from dataclasses import replace
 from math import exp, fsum, isclose, log
 from pathlib import Path
 from typing import Any
 
-from harness.grading.assertions import unknown_keywords
-from harness.grading.standalone import StandaloneGrader, grade_scores
-from harness.grading.values import Table
+from harness.core.assertions import unknown_keywords
+from harness.core.digest import digest_file, digest_of, digest_text
+from harness.core.grader import Grader
+from harness.core.replies import Unparsed, as_reply
+from harness.core.standalone import as_question, method_of, standalone_grader
+from harness.core.strict_json import Table
+from harness.legacy.quirks import quirks_of
 
 LEFT = [
-    "intervals, ranks, sweeps, the kind of each failure and the rest of each summary",
-    "partial credit, confusion matrices, and which nested fields have a check",
+    "intervals, ranks, sweeps, the reason given for each failure and the rest of each summary",
+    "confusion matrices, and which nested fields have a check",
     "that each prompt renders its case and shots; each request's schema; each repeat's seed",
     "everything in README.md and index.html but the scores",
     "the signature, if there is one",
@@ -63,7 +66,7 @@ def check_hashes(folder: Path, unlisted: str = "") -> Iterator[str]:
             if path.is_symlink():
                 yield f"{name} is a link"
             elif path.is_file() and path.name not in ("Thumbs.db", "desktop.ini"):
-                present[name] = sha256(path.read_bytes())
+                present[name] = digest_file(path)
     for name in sorted((listed | present).keys() - {"SHA256SUMS", unlisted}):
         yield from differs(f"the hash of {name}", listed.get(name), present.get(name))
 
@@ -83,9 +86,9 @@ def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
         score, cell = summary.get("score"), "stopped" if status == "stopped" else "unavailable"
         yield from differs(f"the score of {run} in index.html", score, shown[run]["score"])
         cell = "{passed}/{total}".format(**score) if score else cell
-        if figures := summary.get("perplexity"):  # for perplexity
-            cell, page = figures["token_perplexity"]["value"], shown[run].get("perplexity")
-            yield from differs(f"the perplexity of {run} in index.html", figures, page)
+        figures, page = summary.get("perplexity"), shown[run].get("perplexity")
+        yield from differs(f"the perplexity of {run} in index.html", figures, page)
+        cell = figures["token_perplexity"]["value"] if figures else cell
         if f"]({run}) | {cell} " not in read(bundle / "README.md"):
             yield f"README.md does not show {run} as {cell}"
 
@@ -95,43 +98,25 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
     if info["status"] != "running":  # a killed run was never sealed
         yield from check_hashes(folder)
     fixed = pick(info, "manifest", "origin", "identity", "started", "sweep", "reuse")
-    yield from differs("the run's id", digest(fixed)[-16:], info["id"])
-    content = digest(pick(manifest, *manifest.keys() - {"format", "digest", "source"}))
+    yield from differs("the run's id", digest_of(fixed)[-16:], info["id"])
+    content = digest_of(pick(manifest, *manifest.keys() - {"format", "digest", "source"}))
     yield from differs("the manifest's digest", content, manifest["digest"])
     yield from differs("the run's manifest", content, info["manifest"])
 
     suite = folder / "suite"
     config = tomllib.loads(read(suite / "suite.toml"))
     schema = load(suite / "schema.json") if (suite / "schema.json").exists() else None
-    grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
     cases = rows(suite / "cases.jsonl")
-    salts = sorted(case["salt"] for case in cases if "salt" in case)
-    told = config.get("prompt", {}).get("instructions", True)
-    parts = {
-        "instructions": told
-        and sha256(read(suite / "instructions.md").removesuffix("\n").encode()),
-        "schema": schema is not None and digest(schema, ordered=True),
-        "steps": steps and digest(steps),
-        "shots": (suite / "shots.jsonl").exists() and digest(rows(suite / "shots.jsonl")),
-        "grading": digest([salts, grading] if salts else grading),
-        "settings": digest(config["settings"]),
-    }
-    for part, name in (("template", "prompt.j2"), ("rules", "rules.py")):
-        parts[part] = (suite / name).exists() and sha256(read(suite / name).encode())
-    for part, value in parts.items():
-        yield from differs(f"the suite's {part}", manifest["parts"].get(part), value or None)
-    for frozen, case in zip(manifest["cases"], cases, strict=True):
-        details = digest(pick(case, *case.keys() - {"expected"}))
-        yield from differs(f"case {frozen['id']}", frozen["details"], details)
-        answer = [case["salt"], case["expected"]] if "salt" in case else case["expected"]
-        yield from differs(f"{case['id']}'s answer", frozen["expected"], digest(answer))
+    yield from check_suite(suite, config, schema, cases, manifest)
 
-    unknown = ", ".join(sorted(unknown_keywords(schema, manifest["grading_version"])))
+    diagnostics = info.get("diagnostics", 1)
+    quirks = quirks_of(grading_version=manifest["grading_version"], diagnostics=diagnostics)
+    unknown = ", ".join(sorted(unknown_keywords(schema, quirks)))
     if unknown:
         left.append(f"whether an answer to {info['suite']} breaks the schema's {unknown}")
-    if parts["rules"]:
+    if "rules" in manifest["parts"]:
         left.append(f"the checks, labels and measures from the rules.py of {info['suite']}")
-    grader = StandaloneGrader(schema, grading, steps, manifest["grading_version"])
+    grader = standalone_grader(config, schema, quirks)
     prompts = {case["id"]: case["request"] for case in manifest["cases"]}
     by_id = {case["id"]: case for case in cases}
     records = []
@@ -141,11 +126,38 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
                 record = json.loads(line)
                 problems = [*check_record(record, info["id"], prompts[record["case"]], manifest)]
                 if "grade" in record:
-                    problems += check_grade(record, by_id[record["case"]], grader, bool(unknown))
+                    own = _as_told(grader, record["grade"], "rules" in manifest["parts"])
+                    problems += check_grade(record, by_id[record["case"]], own, bool(unknown))
                 yield from (f"case {record['case']}: {problem}" for problem in problems)
                 records.append(pick(record, "case", "repeat", "grade"))
     if info["status"] == "complete":
         yield from check_counts(records, cases, manifest, load(folder / "summary.json"))
+
+
+def check_suite(
+    suite: Path, config: Table, schema: Table | None, cases: list[Table], manifest: Table
+) -> Iterator[str]:
+    """The snapshot is what the manifest froze."""
+    grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
+    salts = sorted(case["salt"] for case in cases if "salt" in case)
+    told = config.get("prompt", {}).get("instructions", True)
+    parts = {
+        "instructions": told and digest_text(read(suite / "instructions.md").removesuffix("\n")),
+        "schema": schema is not None and digest_of(schema, ordered=True),
+        "steps": steps and digest_of(steps),
+        "shots": (suite / "shots.jsonl").exists() and digest_of(rows(suite / "shots.jsonl")),
+        "grading": digest_of([salts, grading] if salts else grading),
+        "settings": digest_of(config["settings"]),
+    }
+    for part, name in (("template", "prompt.j2"), ("rules", "rules.py")):
+        parts[part] = (suite / name).exists() and digest_file(suite / name)
+    for part, value in parts.items():
+        yield from differs(f"the suite's {part}", manifest["parts"].get(part), value or None)
+    for frozen, case in zip(manifest["cases"], cases, strict=True):
+        details = digest_of(pick(case, *case.keys() - {"expected"}))
+        yield from differs(f"case {frozen['id']}", frozen["details"], details)
+        answer = [case["salt"], case["expected"]] if "salt" in case else case["expected"]
+        yield from differs(f"{case['id']}'s answer", frozen["expected"], digest_of(answer))
 
 
 def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Iterator[str]:
@@ -153,39 +165,51 @@ def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Itera
     said = [turn["generation"] for turn in turns]
     content = [run, record["case"], record["repeat"], said, *pick(record, "reused").values()]
     if first := record.get("reused"):
-        original = digest([first["run"], first["case"], first["repeat"], said])
+        original = digest_of([first["run"], first["case"], first["repeat"], said])
         yield from differs("the digest of the output that it reuses", original, first["digest"])
     yield from differs("its run", run, record["run"])
-    yield from differs("the digest of its output", digest(content), record["digest"])
+    yield from differs("the digest of its output", digest_of(content), record["digest"])
     messages = list(record["request"]["messages"])
     for turn in range(1, len(turns)):  # the manifest leaves the model's earlier answers empty
         messages[-2 * turn] = {"role": "assistant", "content": ""}
     settings, request = manifest["settings"], record["request"]
     scored = [request.get("choices"), request.get("ending")]
     asked = [messages, *scored] if any(scored) else messages
-    yield from differs("its prompt", prompt, digest(asked, ordered=True))
+    yield from differs("its prompt", prompt, digest_of(asked, ordered=True))
     others = {"constrain", "repeats", "system_role", "shots", "allow_duplicates"}
     others |= {"messages", "answer_schema", "choices", "ending"}
     for key in sorted({*settings, *request} - others - ({"seed"} if record["repeat"] else set())):
         yield from differs(f"its {key}", settings.get(key), request.get(key))
 
 
-def check_grade(record: Table, case: Table, grader: StandaloneGrader, loose: bool) -> Iterator[str]:
-    grade = record["grade"]
-    if "method" in record["request"]:  # for likelihood, perplexity
-        due = grade_scores(case, record, grader.grading)
-        yield from differs("its grade", due, {key: grade.get(key, {}) for key in due})
-        return
-    turns = [turn["generation"] for turn in (*record.get("earlier", ()), record)]
-    from_code = pick(grade["checks"], *grader.grading.get("checks", ()))
-    nested = [name for name in grade["checks"] if "." in name]
-    correct, checks = grader.grade(case, turns, lambda _: from_code, nested)
-    # A keyword unknown to this file may have failed an answer. Prose that refuses fails each check.
-    refusal = grader.schema is None and grade["outcome"] == "refused" and not correct
-    if refusal or (loose and grade["outcome"] == "malformed"):
-        correct, checks = False, dict.fromkeys(checks, False)
-    yield from differs("whether it is correct", correct, grade["outcome"] == "correct")
-    yield from differs("its checks", checks, grade["checks"])
+def check_grade(record: Table, case: Table, grader: Grader[Table], loose: bool) -> Iterator[str]:
+    """`loose`: a keyword of the schema that this file does not know may have failed the answer."""
+    grade, question = {"measures": {}} | record["grade"], as_question(case)
+    replies = [as_reply(turn["generation"]) for turn in (*record.get("earlier", ()), record)]
+    if loose and grade["outcome"] == "malformed":
+        due = grader.grade_unparsed(question, Unparsed("malformed", "schema_violation", ""))
+    else:
+        due = grader.grade(question, replies)
+    correct = (each["outcome"] == "correct" for each in (due, grade))
+    yield from differs("whether it is correct", *correct)
+    for key in ("outcome", "checks", "measures", "labels"):
+        if not (loose and key == "labels"):
+            yield from differs(f"its grade: its {key}", due[key], grade[key])
+
+
+def _as_told(grader: Grader[Table], grade: Table, has_rules: bool) -> Grader[Table]:
+    """The grader, taking from a stored grade its nested checks' names and what rules.py added."""
+    criteria, stated = grader.criteria, grade["checks"]
+
+    def assess(case: Any, answer: Any, built_in: dict[str, bool]) -> Table:
+        # A check of the score that a record leaves out must not count as passed.
+        missing = {*criteria.score} - {*built_in, *grader.CHECKS}
+        checks = dict.fromkeys(missing, False)
+        checks |= {name: stated.get(name, False) for name in criteria.checks}
+        added = pick(grade, "labels", "measures") if has_rules else {}
+        return added | {"checks": checks}
+
+    return replace(grader, nested=lambda _: [name for name in stated if "." in name], assess=assess)
 
 
 def check_counts(
@@ -197,18 +221,17 @@ def check_counts(
         yield f"case {case}, repeat {repeat} has {found[case, repeat]} records"
     outcomes = Counter(record["grade"]["outcome"] for record in records)
     yield from differs("the outcomes", dict(outcomes), dict(+Counter(summary["outcomes"])))
-    if manifest["settings"].get("method") == "perplexity":  # for perplexity
-        yield from differs("the score", None, summary["score"])
-        yield from _check_perplexity([record["grade"] for record in records], summary)
-        return
+    yield from _FIGURES.get(method_of(manifest), _check_score)(records, cases, summary)
+
+
+def _check_score(records: list[Table], cases: list[Table], summary: Table) -> Iterator[str]:
     yield from differs("the perplexity", None, summary.get("perplexity"))
-    score = {"passed": outcomes["correct"], "total": len(records)}
+    correct = [record for record in records if record["grade"]["outcome"] == "correct"]
+    score = {"passed": len(correct), "total": len(records)}
     yield from differs("the score", score, pick(summary["score"], *score))
     halves = Counter(case["pair"] for case in cases if "pair" in case)
     pair = {case["id"]: case.get("pair") for case in cases}
-    right = Counter(
-        (pair[r["case"]], r["repeat"]) for r in records if r["grade"]["outcome"] == "correct"
-    )
+    right = Counter((pair[record["case"]], record["repeat"]) for record in correct)
     whole = sum(count == halves[name] > 1 for (name, _), count in right.items())
     yield from differs("the pairs passed", whole, summary["pairs"]["passed"])
     passed = Counter(name for r in records for name, ok in r["grade"]["checks"].items() if ok)
@@ -216,7 +239,9 @@ def check_counts(
     yield from differs("the checks passed", dict(passed), dict(+stated))
 
 
-def _check_perplexity(grades: list[Table], summary: Table) -> Iterator[str]:
+def _check_perplexity(records: list[Table], cases: list[Table], summary: Table) -> Iterator[str]:
+    yield from differs("the score", None, summary["score"])
+    grades = [record["grade"] for record in records]
     if any(grade["outcome"] != "measured" for grade in grades):
         yield from differs("the perplexity", None, summary.get("perplexity"))
         return
@@ -232,34 +257,12 @@ def _check_perplexity(grades: list[Table], summary: Table) -> Iterator[str]:
             yield from differs(name, value, stated[name]["value"])
 
 
+_FIGURES = {"perplexity": _check_perplexity}  # by method, where the figure is not a score
+
+
 def differs(what: str, expected: Any, observed: Any) -> Iterator[str]:
     if expected != observed:
         yield f"{what}: expected {expected}, observed {observed}"
-
-
-def digest(value: Any, ordered: bool = False) -> str:
-    """SHA-256 of RFC 8785 text. `lossless` leaves no fraction, so `json` writes those bytes."""
-
-    def lossless(value: Any) -> Any:
-        if value is None or isinstance(value, str | bool):
-            return value
-        if isinstance(value, list):
-            return ["array", *map(lossless, value)]
-        if isinstance(value, dict) and ordered:
-            return ["object", *([key, lossless(item)] for key, item in value.items())]
-        if isinstance(value, dict):
-            keys = sorted(value, key=lambda key: key.encode("utf-16be"))
-            return {key: lossless(value[key]) for key in keys}
-        number = Decimal(repr(value))
-        if number != number.to_integral_value():
-            return ["number", format(number, "f")]
-        return int(number) if abs(number) < 2**53 else ["number", str(int(number))]
-
-    return sha256(json.dumps(lossless(value), ensure_ascii=False, separators=(",", ":")).encode())
-
-
-def sha256(data: bytes) -> str:
-    return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
 def pick(table: Table, *keys: str) -> Table:

@@ -16,8 +16,11 @@ from referencing.jsonschema import DRAFT202012
 from harness.base.deadline import deadline
 from harness.base.documents import brief
 from harness.base.errors import BadInput
-from harness.schema.drafts import as_2020, subschemas, translated_from
-from harness.schema.patterns import Test, compiles, general_category, python_pattern
+from harness.core.assertions import has_strict_integers
+from harness.core.assertions import only_fields as only_fields
+from harness.core.patterns import Test, compiles, general_category, python_pattern
+from harness.legacy.quirks import Quirks, quirks_of
+from harness.schema.drafts import as_2020, subschemas
 
 # jsonschema checks more formats when other packages happen to be installed. A grade must not
 # depend on that, so these are the only ones asserted.
@@ -121,23 +124,24 @@ class _Pattern(str):
 
 
 class AnswerSchema:
-    """A schema from `usable_schema`, ready to validate many values under a grading version."""
+    """A schema from `usable_schema`, ready to validate many values."""
 
-    def __init__(self, schema: dict[str, Any], version: int) -> None:
-        self._schema, self._version = schema, version
+    def __init__(self, schema: dict[str, Any], quirks: Quirks | int) -> None:
+        self._schema = schema
+        self._quirks = quirks_of(grading_version=quirks) if isinstance(quirks, int) else quirks
 
     @cached_property
     def _validator(self) -> Any:
         schema, kind = copy.deepcopy(self._schema), _Validator
         # With `$schema`, a reference to the root would switch to that draft's stock validator.
         schema.pop("$schema", None)
-        for part in subschemas(schema) if self._version > 2 else ():
+        for part in () if self._quirks.python_patterns else subschemas(schema):
             part.pop("$schema", None)
             if type(part.get("pattern")) is str:
                 part["pattern"] = _Pattern(part["pattern"])
             if isinstance(named := part.get("patternProperties"), dict):
                 part["patternProperties"] = {_Pattern(key): rule for key, rule in named.items()}
-        if self._version > 2 and translated_from(schema) == 4:
+        if has_strict_integers(schema, self._quirks):
             kind = _Draft4Integers
         return kind(schema, registry=Registry(), format_checker=FormatChecker(ASSERTED_FORMATS))
 
@@ -152,17 +156,15 @@ class AnswerSchema:
             raise BadInput(f"schema.json has a pattern that cannot be read: {error}.") from None
         return sorted(errors, key=lambda error: (location(error), str(error.validator)))
 
+    def fault(self, value: Any) -> str | None:
+        """The first violation, as a grade words it."""
+        if not (violations := self.violations(value)):
+            return None
+        return f"{location(violations[0])} breaks the schema's '{violations[0].validator}'"
+
 
 def location(error: ValidationError) -> str:
     return ".".join(map(str, error.absolute_path)) or "the answer"
-
-
-def only_fields(schema: dict[str, Any], fields: list[str]) -> dict[str, Any]:
-    """The schema of an object that has just these top-level fields."""
-    return schema | {
-        "properties": {key: schema["properties"][key] for key in fields},
-        "required": [key for key in schema.get("required", []) if key in fields],
-    }
 
 
 def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[ValidationError]:

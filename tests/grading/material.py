@@ -1,12 +1,15 @@
 """Small suites and runs for the tests of grading, and a runtime that scores texts on cue."""
 
 import json
+from dataclasses import replace
 
 from harness import api
 from harness.base.generation import Generation, Identity, Preflight, Scored
-from harness.grading.grader import Grader
-from harness.grading.standalone import StandaloneGrader
-from harness.runner.attempt import run_manifest
+from harness.core.replies import as_reply
+from harness.core.standalone import as_question, standalone_grader
+from harness.legacy.quirks import quirks_of
+from harness.runner.attempt import Attempt, run_attempt
+from harness.suite.grader import grader_of
 from harness.suite.manifest import freeze
 from tests.support.commands import write_suite
 
@@ -23,19 +26,28 @@ TEXTS = [{"id": "a", "input": "Rain fell all day."}, {"id": "b", "input": "Até 
 
 
 def grade(answer, expected, schema=None, *, finish="stop", case=None, **grading):
-    """The grade of one answer, on which the copied grader must agree. No schema is free text."""
+    """The grade of one answer, on which verify.py must agree. No schema is free text."""
     row = {"id": "x", "input": "?", "expected": expected} | (case or {})
     suite = api.build_suite("s", "Answer.", [row], answer=schema, grading=grading)
     return graded_alike(suite, "x", answer if schema is None else json.dumps(answer), finish)
 
 
 def graded_alike(suite, case_id, text, finish="stop"):
-    case, rules = suite.cases[case_id], suite.config.grading.model_dump(exclude_defaults=True)
-    ours = Grader(suite).grade(case, [Generation(text=text, finish=finish)])
-    copy = StandaloneGrader(suite.schema, rules, [], suite.grading_version)
-    nested = [name for name in ours.checks if "." in name]
-    theirs = copy.grade(case.plain(), [{"text": text, "finish": finish}], lambda _: {}, nested)
-    assert theirs == (ours.outcome == "correct", ours.checks)
+    return assert_alike(suite, suite.cases[case_id], [{"text": text, "finish": finish}])
+
+
+def assert_alike(suite, case, turns):
+    """The harness's grade, which the grader must also give with no library, as in verify.py."""
+    ours = grader_of(suite).grade(case, [Generation(**turn) for turn in turns])
+    from harness.grading.grader import Grader
+
+    assert ours == Grader(suite).grade(case, [Generation(**turn) for turn in turns])
+    config = suite.config.model_dump(exclude_defaults=True)
+    quirks = quirks_of(grading_version=suite.grading_version, diagnostics=suite.diagnostics)
+    alone = standalone_grader(config, suite.schema, quirks)
+    alone = replace(alone, nested=lambda _: [name for name in ours.checks if "." in name])
+    theirs = alone.grade(as_question(case.plain()), list(map(as_reply, turns)))
+    assert theirs | {"reason": None} == ours.model_dump() | {"reason": None}
     return ours
 
 
@@ -66,4 +78,4 @@ class ScoringBackend:
 
 def scored_run(folder, cases=QUESTIONS, toml=LIKELIHOOD, **shape):
     suite = api.load_suite(write_suite(folder / "suite", cases, None, toml), **shape)
-    return run_manifest(suite, freeze(suite), ScoringBackend(), folder / "run")
+    return run_attempt(Attempt(suite, freeze(suite), folder / "run"), ScoringBackend())

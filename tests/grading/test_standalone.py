@@ -1,4 +1,4 @@
-"""The standard-library grader agrees with the real one wherever it knows the schema."""
+"""With no library, the grader gives the same grades wherever it knows the schema."""
 
 import json
 from typing import get_args
@@ -8,14 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from harness.base.generation import Generation
-from harness.grading.assertions import unknown_keywords
-from harness.grading.grader import Grader
-from harness.grading.standalone import StandaloneGrader
+from harness.core.assertions import unknown_keywords
+from harness.legacy.quirks import Quirks
 from harness.suite.cases import Case
 from harness.suite.config import SuiteConfig
 from harness.suite.criteria import Comparison
 from harness.suite.model import Suite
+from tests.grading.material import assert_alike
 
 KEYS = st.sampled_from("abc")
 WORDS = [
@@ -84,14 +83,7 @@ def assert_agree(schema, grading, expected, *turns, steps=(), accept=None):
     config = SuiteConfig.parse(data, "the test")
     suite = Suite(config=config, instructions="", schema=schema, cases=[])
     case = Case(id="a", input="", expected=expected, accept=accept)
-    grade = Grader(suite).grade(case, [Generation(**turn) for turn in turns])
-    copy = StandaloneGrader(
-        schema, config.grading.model_dump(exclude_defaults=True), list(steps), suite.grading_version
-    )
-    nested = [name for name in grade.checks if "." in name]
-    copied = copy.grade(case.plain(), list(turns), lambda _: {}, nested)
-    assert copied == (grade.outcome == "correct", grade.checks)
-    return grade
+    return assert_alike(suite, case, turns)
 
 
 def turn(text, finish="stop"):
@@ -124,7 +116,7 @@ def test_fields_are_compared_alike(data, expected, rule, fields):
 @settings(max_examples=200)
 @given(SCHEMAS, VALUES)
 def test_nested_schemas_accept_the_same_values(schema, value):
-    assert not unknown_keywords(schema)
+    assert not unknown_keywords(schema, Quirks())
     assert_agree(schema | DEFINITIONS, {}, value, turn(json.dumps(value)))
 
 
@@ -169,6 +161,11 @@ def test_steps_and_named_scores_are_graded_alike(data, score):
 def test_every_keyword_that_the_harness_asserts_is_applied_or_reported():
     applied = {key for schema in ASSERTIONS for key in schema} | {"allOf", "anyOf", "oneOf", "not"}
     for keyword in Draft202012Validator.VALIDATORS.keys() - applied:
-        assert unknown_keywords({"properties": {"a": {"anyOf": [{keyword: {}}]}}}) == {keyword}
-    assert unknown_keywords({"format": "uuid", "$ref": "#/properties/a"}) == {"format", "$ref"}
-    assert not unknown_keywords({"properties": {"if": {"const": {"contains": 1}}}})
+        assert unknown_keywords({"properties": {"a": {"anyOf": [{keyword: {}}]}}}, Quirks()) == {
+            keyword
+        }
+    assert unknown_keywords({"format": "uuid", "$ref": "#/properties/a"}, Quirks()) == {
+        "format",
+        "$ref",
+    }
+    assert not unknown_keywords({"properties": {"if": {"const": {"contains": 1}}}}, Quirks())

@@ -1,16 +1,19 @@
 """A bundle's verify.py on each kind of run: it passes an honest one, and finds a forged one."""
 
+import ast
+import pkgutil
+import re
 import shutil
-import subprocess
 import sys
-from itertools import combinations
+from collections import defaultdict
 
 import pytest
 
-from harness import api
-from harness.grading.source import features, one_file
+from harness import api, core
+from harness.base.joining import joined
+from harness.exchange import kaggle_task
 from harness.publish import checker
-from harness.publish.script import script_for
+from harness.publish.script import verify_script
 from harness.run.record import Record
 from tests.exchange.material import (
     MIXED,
@@ -190,24 +193,28 @@ def test_a_run_that_a_sweep_stopped_is_regraded_and_has_no_score(tmp_path):
     assert "whether it is correct" in findings(bundle)
 
 
-def test_it_has_only_the_graders_that_its_suites_use(bundles):
-    rules, scores = ((bundles[kind] / "verify.py").read_text() for kind in ("rules", "likelihood"))
-    assert "def to_dates" in rules and "def grade_scores" not in rules
-    assert "def grade_scores" in scores and "def to_dates" not in scores
+def test_every_bundle_has_the_same_script(bundles):
+    assert len({(bundle / "verify.py").read_bytes() for bundle in bundles.values()}) == 1
 
 
-def test_any_choice_of_graders_is_a_whole_file_and_all_are_typed(bundles, tmp_path):
-    suites = [api.Run(run_in(bundle)).suite for bundle in bundles.values()]
-    (tmp_path / "all.py").write_text(script_for(suites), encoding="utf-8")
-    used = sorted(set().union(*map(features, suites)) | {"set", "number", "text"})
-    for number, left_out in enumerate([*combinations(used, 1), *combinations(used, len(used) - 1)]):
-        imports, code, graders = one_file(checker, set(used) - set(left_out))
-        (tmp_path / f"some{number}.py").write_text(f"{imports}\n{graders}\n{code}\n", "utf-8")
-    for tool in (
-        ["ruff", "check", "--isolated", "--select", "F", "."],
-        ["mypy", "--strict", "all.py"],
-    ):
-        done = subprocess.run(
-            [sys.executable, "-m", *tool], cwd=tmp_path, capture_output=True, text=True, check=False
-        )
-        assert done.returncode == 0, done.stdout
+def test_the_script_holds_all_of_core_and_imports_only_the_standard_library():
+    script = verify_script()
+    for module in pkgutil.iter_modules(core.__path__):
+        assert f"# ---- harness/core/{module.name}.py ----" in script
+    imported = re.findall(r"^ *(?:from (\w+)\S* )?import (\w+)", script, re.MULTILINE)
+    assert {package or name for package, name in imported} <= sys.stdlib_module_names
+
+
+@pytest.mark.parametrize("module", [checker, kaggle_task])
+def test_joined_modules_do_not_take_each_others_names(module):
+    meanings = defaultdict(set)
+    for node in ast.parse(joined(module.__name__)).body:
+        match node:
+            case ast.Import(names) | ast.ImportFrom(_, names):
+                for alias in names:
+                    meanings[alias.name].add(getattr(node, "module", None))
+            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+                meanings[name].add(node.lineno)
+            case ast.FunctionDef(name) | ast.ClassDef(name):
+                meanings[name].add(node.lineno)
+    assert [name for name in meanings if len(meanings[name]) > 1] == []

@@ -9,7 +9,8 @@ from jsonschema.validators import validator_for
 
 from harness import api
 from harness.base.errors import BadInput
-from harness.grading.assertions import unknown_keywords, valid
+from harness.core.assertions import unknown_keywords, valid
+from harness.legacy.quirks import Quirks
 from harness.schema.validation import AnswerSchema, usable_schema
 from tests.support.commands import grade_answers, read_lines, write_suite
 
@@ -73,11 +74,11 @@ def assert_same_meaning(part, draft):
     schema = json.loads(json.dumps({"$schema": DRAFTS[draft], **SHARED, "allOf": [part]}))
     reference, usable = validator_for(schema)(schema), usable_schema(schema, "schema.json")
     assert usable_schema(usable, "schema.json") == usable
-    ours = AnswerSchema(usable, 3)
+    ours = AnswerSchema(usable, Quirks())
     for value in VALUES:
         assert (not ours.violations(value)) == reference.is_valid(value), value
-        if not unknown_keywords(usable, 3):
-            assert valid(value, usable, usable, 3) == reference.is_valid(value), value
+        if not unknown_keywords(usable, Quirks()):
+            assert valid(value, usable, usable, Quirks()) == reference.is_valid(value), value
 
 
 @pytest.mark.parametrize("draft", DRAFTS)

@@ -9,9 +9,9 @@ import pytest
 
 from harness import api
 from harness.base.errors import BadInput
-from harness.grading.assertions import unknown_keywords, valid
+from harness.core.assertions import unknown_keywords, valid
+from harness.legacy.quirks import Quirks, quirks_of
 from harness.schema.validation import AnswerSchema, usable_schema
-from harness.suite.versions import GRADING_VERSIONS
 from tests.grading.material import grade
 from tests.support.commands import write_suite
 from tests.support.runtimes import missing
@@ -71,12 +71,12 @@ def javascript():
 def test_a_pattern_matches_what_it_matches_in_javascript(javascript, pattern):
     case = {"id": "a", "input": "", "expected": ""}
     suite = api.build_suite("s", "?", [case], answer={"pattern": pattern})
-    schema, version = suite.schema, suite.grading_version
-    ours = AnswerSchema(schema, version)
+    schema, quirks = suite.schema, quirks_of(grading_version=suite.grading_version)
+    ours = AnswerSchema(schema, quirks)
     assert [not ours.violations(text) for text in TEXTS] == javascript[pattern]
-    assert unknown_keywords(schema, version) == ({"pattern"} if "Script" in pattern else set())
+    assert unknown_keywords(schema, quirks) == ({"pattern"} if "Script" in pattern else set())
     if "Script" not in pattern:
-        assert [valid(text, schema, schema, version) for text in TEXTS] == javascript[pattern]
+        assert [valid(text, schema, schema, quirks) for text in TEXTS] == javascript[pattern]
 
 
 @pytest.mark.parametrize(("town", "outcome"), [("Łódź", "correct"), ("R2", "malformed")])
@@ -90,7 +90,7 @@ def test_so_are_the_names_of_fields():
         "patternProperties": {r"^\p{L}+$": {"type": "integer"}},
         "additionalProperties": False,
     }
-    ours = AnswerSchema(usable_schema(schema, "schema.json"), max(GRADING_VERSIONS))
+    ours = AnswerSchema(usable_schema(schema, "schema.json"), Quirks())
     assert [not ours.violations(v) for v in ({"é": 1}, {"é": ""}, {"2": 1})] == [True, False, False]
 
 

@@ -1,4 +1,4 @@
-"""JSON Schema on the standard library alone, for the files that `source.py` writes."""
+"""JSON Schema where no library is at hand. The harness itself validates with jsonschema."""
 
 import math
 import operator
@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from harness.grading.values import Table, exact_key
-from harness.schema.patterns import compiles, python_pattern
+from harness.core.grader import GradingQuirks
+from harness.core.patterns import compiles, python_pattern
+from harness.core.strict_json import Table
+from harness.core.values import exact_key
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
-_SIZES: dict[str, Any] = {"Length": str, "Items": list, "Properties": dict}
+_SIZED: dict[str, Any] = {"Length": str, "Items": list, "Properties": dict}
 _BOUNDS = {
     "minimum": operator.ge,
     "maximum": operator.le,
@@ -23,14 +25,16 @@ _UNKNOWN = re.compile(
 )
 
 
-def unknown_keywords(schema: Any, version: int = 1, depth: int = 0) -> set[str]:
+def unknown_keywords(schema: Any, quirks: GradingQuirks, depth: int = 0) -> set[str]:
     """The keywords in `schema` that the harness asserts and this grader does not."""
     if not isinstance(schema, dict):
         return set()
     unknown = set(filter(_UNKNOWN.fullmatch, schema)) | ({"$id"} & set(schema if depth else ()))
     if schema.get("format") in ("ipv4", "ipv6", "uuid"):
         unknown.add("format")
-    unknown |= {"pattern"} if version > 2 and _beyond(schema) else set()  # for patterns
+    # The standard library knows Unicode's general categories, but not its scripts.
+    if not (quirks.python_patterns or compiles(schema.get("pattern", ""))):
+        unknown.add("pattern")
     if not re.fullmatch(r"#(/(\$defs|definitions)/[\w.-]+)?", schema.get("$ref", "#")):
         unknown.add("$ref")
     parts = [schema.get(key) for key in ("items", "additionalProperties", "not")]
@@ -38,23 +42,26 @@ def unknown_keywords(schema: Any, version: int = 1, depth: int = 0) -> set[str]:
         parts += schema.get(key, {}).values()
     for key in ("prefixItems", "allOf", "anyOf", "oneOf"):
         parts += schema.get(key, [])
-    return unknown.union(*(unknown_keywords(part, version, depth + 1) for part in parts))
+    return unknown.union(*(unknown_keywords(part, quirks, depth + 1) for part in parts))
 
 
-def _beyond(schema: Table) -> bool:
-    """The standard library knows Unicode's general categories, but not its scripts."""
-    return not compiles(schema.get("pattern", ""))
+def only_fields(schema: Table, fields: list[str]) -> Table:
+    """The schema of an object that has just these top-level fields."""
+    return schema | {
+        "properties": {key: schema["properties"][key] for key in fields},
+        "required": [key for key in schema.get("required", []) if key in fields],
+    }
 
 
-def valid(value: Any, schema: Any, root: Table, version: int) -> bool:
-    return schema if isinstance(schema, bool) else all(_assertions(value, schema, root, version))
+def valid(value: Any, schema: Any, root: Table, quirks: GradingQuirks) -> bool:
+    return schema if isinstance(schema, bool) else all(_assertions(value, schema, root, quirks))
 
 
-def _assertions(value: Any, schema: Table, root: Table, version: int) -> Iterator[Any]:
+def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -> Iterator[Any]:
     """Draft 2020-12, but for `unknown_keywords`: one truth value for each assertion."""
     number = isinstance(value, int | float) and not isinstance(value, bool)
     whole = number and value == math.floor(value)
-    whole &= type(value) is int or not _is_draft_4(root, version)  # for draft 4
+    whole &= type(value) is int or not has_strict_integers(root, quirks)
     for key, rule in schema.items():
         if key == "type":
             kinds = {name: isinstance(value, kind) for name, kind in _TYPES.items()}
@@ -63,29 +70,28 @@ def _assertions(value: Any, schema: Table, root: Table, version: int) -> Iterato
         elif key in ("enum", "const"):
             yield exact_key(value) in map(exact_key, rule if key == "enum" else [rule])
         elif key in ("allOf", "anyOf", "oneOf"):
-            met = sum(valid(value, part, root, version) for part in rule)
+            met = sum(valid(value, part, root, quirks) for part in rule)
             yield {"allOf": met == len(rule), "anyOf": met > 0, "oneOf": met == 1}[key]
         elif key == "not":
-            yield not valid(value, rule, root, version)
+            yield not valid(value, rule, root, quirks)
         elif key == "$ref":
             path = rule.split("/")
-            yield valid(value, root[path[1]][path[2]] if path[1:] else root, root, version)
+            yield valid(value, root[path[1]][path[2]] if len(path) > 1 else root, root, quirks)
         elif key in _BOUNDS and number:
             yield _BOUNDS[key](value, rule)
-        elif key[:3] in ("min", "max") and isinstance(value, _SIZES.get(key[3:], ())):
+        elif key[:3] in ("min", "max") and isinstance(value, _SIZED.get(key[3:], ())):
             yield len(value) >= rule if key[:3] == "min" else len(value) <= rule
     if isinstance(value, dict):
         yield all(key in value for key in schema.get("required", ()))
         named, other = schema.get("properties", {}), schema.get("additionalProperties", True)
-        yield all(valid(item, named.get(key, other), root, version) for key, item in value.items())
+        yield all(valid(item, named.get(key, other), root, quirks) for key, item in value.items())
     elif isinstance(value, list):
         parts = schema.get("prefixItems", []) + [schema.get("items", True)] * len(value)
-        yield all(valid(*pair, root, version) for pair in zip(value, parts, strict=False))
+        yield all(valid(*pair, root, quirks) for pair in zip(value, parts, strict=False))
         yield not schema.get("uniqueItems") or len(set(map(exact_key, value))) == len(value)
     elif isinstance(value, str):
         pattern = schema.get("pattern", "")
-        pattern = _translated(pattern) if version > 2 else pattern  # for patterns
-        yield re.search(pattern, value)
+        yield re.search(pattern if quirks.python_patterns else _translated(pattern), value)
         yield schema.get("format") != "email" or "@" in value
         yield schema.get("format") != "date" or _is_date(value)
 
@@ -94,9 +100,10 @@ def _translated(pattern: str) -> str:
     return python_pattern(pattern) if compiles(pattern) else ""
 
 
-def _is_draft_4(root: Table, version: int) -> bool:
-    """There, 1.0 is not an integer."""
-    return version > 2 and root.get("$comment", "").startswith("Translated from draft 4")
+def has_strict_integers(root: Table, quirks: GradingQuirks) -> bool:
+    """In draft 4, 1.0 is not an integer."""
+    translated = re.match(r"Translated from draft 4(?!\d)", str(root.get("$comment")))
+    return bool(translated) and not quirks.ignores_draft
 
 
 def _is_date(text: str) -> bool:

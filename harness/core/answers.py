@@ -1,0 +1,117 @@
+"""The graders of what a model writes: JSON under a schema, and free text."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+from harness.core.fields import as_free_text, differences
+from harness.core.grader import WHOLE_ANSWER, G, Grader, Question
+from harness.core.lenient import forgiven, undecorated
+from harness.core.places import Place
+from harness.core.replies import (
+    Reply,
+    Unparsed,
+    as_reply,
+    embedded_json,
+    parse_json_answer,
+    parse_text_answer,
+    refusal,
+)
+
+
+class _WrittenGrader(Grader[G]):
+    def field_names(self, case: Question) -> list[str]:
+        return [] if self._left_to_code else [WHOLE_ANSWER]
+
+    @cached_property
+    def _left_to_code(self) -> bool:
+        return self.criteria.score_unfinished and self.criteria.compare == "ignore"
+
+    @cached_property
+    def _forgives(self) -> bool:
+        """Where code decides the score, the built-in rules cannot tell what would be right."""
+        by_code = set(self.criteria.score) & set(self.criteria.checks)
+        return not (by_code or self.quirks.no_lenient_label)
+
+    def _forgiven(self, case: Question, readings: Iterable[Any], free_text: bool) -> bool:
+        for reading in (each for each in readings if not isinstance(each, Unparsed)):
+            for right in self.right_answers(case):
+                wrong = differences(right, reading, self._applied)
+                with self.criteria.deadline("An expected pattern"):
+                    if all(forgiven(at, free_text, case.choices) for at in wrong):
+                        return True
+        return False
+
+
+class JsonGrader(_WrittenGrader[G]):
+    def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
+        parts = list(map(parse_json_answer, replies, self.validators))
+        for part in parts:
+            if isinstance(part, Unparsed):
+                return part
+        if len(parts) == 1:
+            return parts[0]
+        if not all(isinstance(part, dict) for part in parts):
+            return Unparsed("malformed", "schema_violation", "a turn's answer is not an object")
+        # Last turn first: a later turn cannot replace what an earlier one committed to.
+        return {key: value for part in reversed(parts) for key, value in part.items()}
+
+    def field_names(self, case: Question) -> list[str]:
+        """Each top-level field, and the nested ones."""
+        if self._left_to_code or not isinstance(case.expected, dict):
+            return super().field_names(case)
+        rules = self.criteria.fields
+        nested = [name for name in self.nested(case.expected) if name not in self.criteria.checks]
+        names = dict.fromkeys([*self._properties, *case.expected, *rules, *nested])
+        return [name for name in names if name not in rules or rules[name].compare != "ignore"]
+
+    @cached_property
+    def _properties(self) -> list[str]:
+        return list((self.schema or {}).get("properties", ()))
+
+    def _checks(self, case: Question, wrong: list[Place]) -> dict[str, bool]:
+        if not (wrong and isinstance(case.expected, dict)):
+            return super()._checks(case, wrong)
+        names = self.field_names(case)
+        return {name: not any(self._fails(name, at) for at in wrong) for name in names}
+
+    def _fails(self, check: str, wrong: Place) -> bool:
+        """The check is of the field that is wrong, of one around it, or of one within it."""
+        field = wrong.field
+        around, within = f"{field}.".startswith(f"{check}."), check.startswith(f"{field}.")
+        if not self.quirks.dots_enclose:
+            keys = [step for step in wrong.steps if isinstance(step, str)]
+            around = check in accumulate(keys, "{}.{}".format)
+            within = within and check not in self._properties
+        return not field or around or within
+
+    def _right_if_lenient(self, case: Question, answer: Any, replies: Sequence[Reply]) -> bool:
+        if not isinstance(answer, Unparsed):
+            return self._forgives and self._forgiven(case, [answer], free_text=False)
+        if answer.label not in ("code_fence", "extra_text"):
+            return False
+        inner = self.answer(
+            case, [as_reply({"text": embedded_json(r.text) or ""}) for r in replies]
+        )
+        return not isinstance(inner, Unparsed) and not self.differences(case, inner)
+
+
+class TextGrader(_WrittenGrader[G]):
+    def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
+        return parse_text_answer(replies[-1], self.criteria, self.quirks.first_group_only)
+
+    def right_answers(self, case: Question) -> list[Any]:
+        return [as_free_text(right, self.criteria) for right in case.right_answers]
+
+    def _declined(self, answer: Any) -> Unparsed | None:
+        """Without `extract`, any prose is an answer, so a refusal shows only by being wrong."""
+        return None if self.criteria.extract or self.criteria.score_unfinished else refusal(answer)
+
+    def _right_if_lenient(self, case: Question, answer: Any, replies: Sequence[Reply]) -> bool:
+        if not self._forgives or (isinstance(answer, Unparsed) and answer.label != "no_answer"):
+            return False
+        readings = [answer]
+        if replies:  # decoration may also have led `extract` astray
+            readings.append(self.answer(case, [as_reply({"text": undecorated(replies[-1].text)})]))
+        return self._forgiven(case, readings, free_text=True)

@@ -1,0 +1,52 @@
+"""The grader where the harness is not installed: from a suite's stored tables, with no library."""
+
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from harness.core.answers import JsonGrader, TextGrader
+from harness.core.assertions import only_fields, valid
+from harness.core.grader import Grader, GradingQuirks
+from harness.core.places import Criteria
+from harness.core.scores import ChoiceGrader, PerplexityGrader
+from harness.core.strict_json import Table
+
+# By a suite's method, and whether it has a schema.
+GRADERS: dict[tuple[str, bool], type[Grader[Any]]] = {
+    ("generate", True): JsonGrader,
+    ("generate", False): TextGrader,
+    ("likelihood", False): ChoiceGrader,
+    ("perplexity", False): PerplexityGrader,
+}
+
+
+def method_of(config: Table) -> str:
+    return str(config.get("settings", {}).get("method", "generate"))
+
+
+def standalone_grader(config: Table, schema: Table | None, quirks: GradingQuirks) -> Grader[Table]:
+    """`config` is a snapshot's suite.toml. It has no nested checks, and runs no rules.py."""
+    prompt = config.get("prompt", {})
+    schemas = [] if schema is None else [schema]
+    if schema and prompt.get("steps"):
+        schemas = [only_fields(schema, step["fields"]) for step in prompt["steps"]]
+    return GRADERS[method_of(config), bool(schemas)](
+        criteria=Criteria.of(config.get("grading", {})),
+        quirks=quirks,
+        schema=schema,
+        validators=[partial(_fault, each, quirks) for each in schemas],
+        fills_blank=bool(prompt.get("blank")),
+        nested=lambda expected: (),
+        assess=lambda case, answer, checks: {},
+        new_grade=dict,
+    )
+
+
+def as_question(case: Table) -> Any:
+    """From a case as it is stored."""
+    right = [case["expected"], *case.get("accept", ())]
+    return SimpleNamespace(expected=right[0], right_answers=right, choices=case.get("choices"))
+
+
+def _fault(schema: Table, quirks: GradingQuirks, value: Any) -> str | None:
+    return None if valid(value, schema, schema, quirks) else "the answer breaks the schema"

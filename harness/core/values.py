@@ -1,0 +1,184 @@
+"""Each rule of [grading], for one value or one list."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from harness.core.strict_json import NUMBER_DIGITS
+
+# For each expected member of a list, the positions in the answer of those that equal it.
+Fits = list[list[int]]
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?:the )?"
+    r"(\d{1,4}|[a-z]+)(?:st|nd|rd|th)?(?: of)?[-/., ]+(\d\d?|[a-z]+)(?:st|nd|rd|th)?[-/., ]+"
+    r"(\d{1,4})(?:[ t]0?0:00(?::00(?:\.0+)?)?z?)?\.?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How one field is compared, in the words of [grading]."""
+
+    compare: str = "exact"
+    tolerance: float = 0.0
+    relative_tolerance: float = 0.0
+    decimal_mark: str = "."
+    day_first: bool | None = None
+    absent: str | None = None
+
+
+def same_value(want: Any, got: Any, rule: Rule) -> bool:
+    """Where a rule does not apply to these two values, they are compared exactly."""
+    compare = COMPARISONS.get(rule.compare)
+    verdict = compare(want, got, rule) if compare else None
+    return exact_key(want) == exact_key(got) if verdict is None else verdict
+
+
+def _same_number(want: Any, got: Any, rule: Rule) -> bool | None:
+    one, other = (to_number(value, rule.decimal_mark) for value in (want, got))
+    if one is None or other is None:
+        return None
+    relative = Fraction(str(rule.relative_tolerance)) * abs(one)
+    return abs(one - other) <= max(Fraction(str(rule.tolerance)), relative)
+
+
+def _same_text(want: Any, got: Any, rule: Rule) -> bool | None:
+    return fold(want) == fold(got) if isinstance(want, str) and isinstance(got, str) else None
+
+
+def _contains(want: Any, got: Any, rule: Rule) -> bool | None:
+    parts = want if isinstance(want, list) else [want]
+    if not (parts and all(isinstance(text, str) and text.strip() for text in [got, *parts])):
+        return None
+    return all(fold(part) in fold(got) for part in parts)
+
+
+def _matches(want: Any, got: Any, rule: Rule) -> bool | None:
+    if not (want and isinstance(want, str) and isinstance(got, str)):
+        return None
+    with suppress(re.error, OverflowError, RecursionError):  # `check` names such a pattern
+        return bool(re.search(want, got))
+    return False
+
+
+def _same_date(want: Any, got: Any, rule: Rule) -> bool | None:
+    one, other = (to_dates(value, rule.day_first) for value in (want, got))
+    return one == other if len(one) == 1 else None
+
+
+COMPARISONS: dict[str, Callable[[Any, Any, Rule], bool | None]] = {
+    "number": _same_number,
+    "text": _same_text,
+    "contains": _contains,
+    "regex": _matches,
+    "date": _same_date,
+}
+
+
+def _set_overlap(fits: Fits, answered: int) -> tuple[int, int]:
+    return sum(map(bool, fits)), len(fits) + answered - len(set().union(*fits))
+
+
+def _contained(fits: Fits, answered: int) -> tuple[int, int]:
+    return sum(map(bool, fits)), len(fits) or answered
+
+
+def _multiset_overlap(fits: Fits, answered: int) -> tuple[int, int]:
+    """The most pairs, by augmenting paths: under a tolerance, the first fit may be a poor one."""
+    row_of: dict[int, int] = {}
+    column_of: dict[int, int] = {}
+    for start in range(len(fits)):
+        reached: dict[int, int] = {}
+        rows, free = [start], None
+        for row in rows:
+            new = [column for column in fits[row] if column not in reached]
+            reached |= dict.fromkeys(new, row)
+            if (free := next((column for column in new if column not in row_of), None)) is not None:
+                break
+            rows += [row_of[column] for column in new]
+        while free is not None:
+            row = row_of[free] = reached[free]
+            column_of[row], free = free, column_of.get(row)
+    return len(row_of), len(fits) + answered - len(row_of)
+
+
+# The rules that take lists in any order. Each gives the members that are right, and of how many.
+UNORDERED: dict[str, Callable[[Fits, int], tuple[int, int]]] = {
+    "set": _set_overlap,
+    "multiset": _multiset_overlap,
+    "contains": _contained,
+}
+
+
+def is_void(value: Any, field: str, nulls: bool, blank: Sequence[str]) -> bool:
+    """Whether it counts as a field left out, which is `...`. See `absent` and `blank`."""
+    if isinstance(value, dict) and any(name.startswith(f"{field}.") for name in blank):
+        return all(is_void(item, f"{field}.{key}", nulls, blank) for key, item in value.items())
+    return value in ((..., None, "", [], {}) if field in blank else (..., None if nulls else ...))
+
+
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def to_number(value: Any, mark: str = ".") -> Fraction | None:
+    """The exact value of a JSON number, or of text such as `1,250.50`."""
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        return _as_spelled(value)
+    digits = plain_digits(value, mark) if isinstance(value, str) else None
+    return None if digits is None else Fraction(digits)
+
+
+def plain_digits(text: str, mark: str = ".") -> str | None:
+    """`1,250.50` as `1250.50`. None if the text is no number under that decimal mark."""
+    if len(text) > NUMBER_DIGITS:
+        return None
+    text = re.sub("[\u00a0\u202f]", " ", text).strip().replace("\u2212", "-").removesuffix(".")
+    group = "[, ]" if mark == "." else "[. ]"
+    whole, decimals = rf"[1-9]\d{{0,2}}({group}\d{{3}})+|\d+", rf"[{mark}]\d+"
+    if not re.fullmatch(rf"[-+]?(({whole})({decimals})?|{decimals})", text, re.ASCII):
+        return None
+    return re.sub(group, "", text).replace(",", ".")
+
+
+def to_dates(value: Any, day_first: bool | None = None) -> set[date]:
+    """Each day that a text can mean. Without `day_first`, 3/4/2024 is two."""
+    if not (isinstance(value, str) and len(value) < 100 and (m := _DATE.fullmatch(fold(value)))):
+        return set()
+    first, second, last = m.groups()
+    orders = [(last, second, first), (last, first, second)]
+    if day_first is not None and (first + second).isdigit():
+        del orders[day_first]
+    found = set()
+    for year, month, day in [(first, second, last), *orders]:
+        named = [n for n, name in enumerate(_MONTHS, 1) if name.startswith(month)]
+        with suppress(ValueError):
+            number = named[0] if named and len(month) > 2 else int(month)
+            if len(year) == 4:
+                found.add(date(int(year), number, int(day)))
+    return found
+
+
+def exact_key(value: Any) -> Hashable:
+    """Equal for equal JSON values only: Python alone takes True for 1."""
+    if isinstance(value, dict):
+        return frozenset((key, exact_key(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return ("array", *map(exact_key, value))
+    return isinstance(value, bool), _as_spelled(value) if isinstance(value, float) else value
+
+
+def _as_spelled(number: float | Decimal) -> Fraction:
+    return Fraction(Decimal(str(getattr(number, "digits", number))))
