@@ -16,11 +16,11 @@ from harness.grading.baselines import constant_baselines
 from harness.grading.fields import differences, graded_values
 from harness.grading.likelihood import is_size
 from harness.grading.places import ABSENT
+from harness.ingest.columns import folded
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.cases import Case
 from harness.suite.criteria import Grading
 from harness.suite.model import Suite
-from harness.suite.readers.columns import folded
 
 Severity = Literal["warning", "note"]
 

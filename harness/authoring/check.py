@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from harness.authoring.advice import case_advice, note
-from harness.authoring.encodings import guessed_files
 from harness.authoring.fitness import schema_advice
 from harness.authoring.leaks import leaks
 from harness.authoring.lint import suite_errors
@@ -16,8 +15,6 @@ from harness.suite.rules import RulesError
 def suite_findings(suite: Suite) -> Iterator[Finding]:
     yield from suite_errors(suite)
     yield from leaks(suite)
-    for path in guessed_files(suite):
-        yield note(path.name, "it is not UTF-8, and was read as Windows-1252")
     if suite.unused_columns:
         yield note(
             "cases", f"these columns are not used: {brief(sorted(suite.unused_columns), 300)}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from harness.base.documents import as_text
-from harness.suite.readers.columns import folded
+from harness.ingest.columns import folded
 
 T = TypeVar("T")
 

@@ -4,9 +4,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.authoring.starter import example_files
 from harness.base.errors import BadInput
-from harness.suite.source import Spelling
+from harness.ingest.source import Spelling
 
 _FOUND_BY_NAME = ("suite.toml", "instructions.md", "schema.json", "prompt.j2", "rules.py")
 
@@ -24,7 +23,7 @@ def init_suite(
 ) -> tuple[list[str], list[str]]:
     """Write a new suite. Returns the names of its files, and what was assumed about `table`.
 
-    The other arguments settle what the table leaves in doubt, as the flags of `init` do.
+    The other arguments settle what the table leaves in doubt.
     """
     folder, table = Path(folder), None if table is None else Path(table)
     name = folder.resolve().name
@@ -32,7 +31,9 @@ def init_suite(
     named = [[names] if isinstance(names, str) else names for names in (inputs, expected, choices)]
     if table is None:
         if any(named) or expected_as or sheet or header is not None:
-            raise BadInput("Columns are those of a table, and none is given. Add --from FILE.")
+            raise BadInput("Columns are those of a table, and none is given. Add `table=FILE`.")
+        from harness.authoring.starter import example_files
+
         files = example_files(name)
     else:
         from harness.authoring.tables.propose import propose

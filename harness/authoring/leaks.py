@@ -23,10 +23,10 @@ from harness.authoring.exposure import (
 from harness.base.documents import as_text, brief, suggest
 from harness.base.errors import BadInput, Finding
 from harness.grading.fields import graded_values
+from harness.ingest.columns import folded
 from harness.schema.shape import Shape
 from harness.suite.cases import Case
 from harness.suite.model import Suite
-from harness.suite.readers.columns import folded
 
 _SHORTEST_VALUE = 4  # characters; shorter text turns up anywhere by chance
 _SHORTEST_PASSAGE = 12

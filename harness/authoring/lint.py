@@ -10,7 +10,6 @@ from typing import Any
 
 from jsonschema import ValidationError
 
-from harness.authoring.encodings import guessed_files, misread
 from harness.base.digest import fingerprint
 from harness.base.documents import as_text, brief, dumps, suggest
 from harness.base.errors import BadInput, Finding
@@ -33,8 +32,6 @@ _REMEMBERED = 10_000  # distinct answers known to be sound; validating is the sl
 
 def suite_errors(suite: Suite) -> Iterator[Finding]:
     """The errors that stop `freeze`, `run` and `grade`, and a warning for each that is allowed."""
-    for path in guessed_files(suite):
-        yield from misread(path)
     answers = _Answers(suite)
     places: dict[str, str] = {}
     askers: dict[bytes, str] = {}

@@ -1,9 +1,10 @@
 """The files of a new suite."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from harness.base.documents import dumps
 from harness.base.generation import Settings
@@ -16,11 +17,20 @@ _SETTINGS = {
     "constrain": "decode under schema.json",
     "repeats": "answers to each case",
 }
-_GRADING_HELP = """\
-# Every field must match exactly, unless it has a rule here: set, number, text or ignore.
-# fields.tags = "set"
-# fields.price = { compare = "number", tolerance = 0.01 }
-"""
+_COMMENTS = {
+    "": (
+        "instructions.md is the system message, and schema.json the form of the answer.",
+        "After a change, run `harness check` on this folder.",
+    ),
+    "cases": (
+        "Only the input reaches the model. Two cases with the same `pair` are a contrast pair.",
+    ),
+    "grading": (
+        "Every field must match exactly, unless it has a rule here: set, number, text or ignore.",
+        'fields.tags = "set"',
+        'fields.price = { compare = "number", tolerance = 0.01 }',
+    ),
+}
 _INSTRUCTIONS = """\
 You read one message from a shop's customer.
 
@@ -66,41 +76,37 @@ def object_schema(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def suite_toml(
-    name: str,
-    cases: dict[str, Any],
-    grading: dict[str, Any] | None = None,
-    settings: dict[str, Any] | None = None,
-    prompt: dict[str, Any] | None = None,
-) -> str:
-    values = Settings().plain() | (settings or {})
-    lines = [
-        f"{_lines({key: values[key]}).strip():20}  # {comment}".rstrip("# ")
-        for key, comment in _SETTINGS.items()
-    ]
-    name = re.sub(r"[^\w .+-]+", "-", name).lstrip(" .+-")[:100] or "suite"
-    return (
-        "# instructions.md is the system message, and schema.json the form of the answer.\n"
-        "# After a change, run `harness check` on this folder.\n"
-        f"{_lines({'name': name})}\n"
-        "[cases]\n"
-        "# Only the input reaches the model. Two cases with the same `pair` are a contrast pair.\n"
-        f"{_lines(cases)}\n"
-        + (f"[prompt]\n{_lines(prompt)}\n" if prompt else "")
-        + "[settings]\n"
-        + "\n".join(lines)
-        + "\n\n"
-        f"[grading]\n{_GRADING_HELP}{_lines(grading or {})}"
-    )
+def suite_name(folder: str) -> str:
+    return re.sub(r"[^\w .+-]+", "-", folder).lstrip(" .+-")[:100] or "suite"
 
 
-def _lines(table: dict[str, Any], prefix: str = "") -> str:
-    """With dotted keys, so that a line can be added or removed by itself."""
-    text = ""
+def suite_toml(name: str, cases: dict[str, Any], **tables: dict[str, Any]) -> str:
+    """`tables` are [prompt], [settings] and [grading]."""
+    values = Settings().plain() | tables.get("settings", {})
+    settings = {key: tomlkit.item(values[key]) for key in _SETTINGS}
+    for key, comment in _SETTINGS.items():
+        if comment:
+            settings[key].comment(comment)
+    document = _filled(tomlkit.document(), "", {"name": suite_name(name)})
+    parts = {"cases": cases, "prompt": tables.get("prompt"), "settings": settings}
+    for title, part in (parts | {"grading": tables.get("grading")}).items():
+        if part or title in _COMMENTS:
+            document.add(title, _filled(tomlkit.table(), title, part or {}))
+    return tomlkit.dumps(document)
+
+
+def _filled(table: Any, title: str, values: dict[str, Any]) -> Any:
+    for line in _COMMENTS.get(title, ()):
+        table.add(tomlkit.comment(line))
+    for keys, value in _leaves(values):
+        table.append(tomlkit.key(keys), value)
+    return table
+
+
+def _leaves(table: dict[str, Any], *above: str) -> Iterator[tuple[list[str], Any]]:
+    """For dotted keys, so that a line can be added or removed by itself."""
     for key, value in table.items():
-        quoted = prefix + tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
         if isinstance(value, dict):
-            text += _lines(value, f"{quoted}.")
+            yield from _leaves(value, *above, key)
         else:
-            text += quoted + tomli_w.dumps({"k": value}).removeprefix("k")
-    return text
+            yield [*above, key], value

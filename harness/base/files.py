@@ -1,27 +1,26 @@
-"""Bounded reads of text as people save it, paths inside a folder, and writes that land whole."""
+"""Bounded reads of text, the encodings of users' files, safe paths, and writes that land whole."""
 
+import logging
 import os
 import tempfile
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from harness.base import limits
 from harness.base.errors import BadInput
 
-WESTERN = "cp1252"
-OTHER_ENCODING = (
+log = logging.getLogger(__name__)
+
+_OTHER_ENCODING = (
     "If it has another encoding, save it as UTF-8; or, for a cases file, name that in suite.toml: "
     '[cases] encoding = "cp1251"'
 )
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # with a byte order mark
-# Given a second legacy encoding to choose, chardet 7.8 takes some Western files for it.
-_ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", *_MARKED, WESTERN)
-# It takes text with a terminal's colour codes, say, for no text at all.
-_WITHOUT_CONTROLS = bytes.maketrans(bytes(range(1, 32)), b" " * 31)
+_LIKE_ASCII = ("utf-7", "hz")  # chardet 7.8 takes ASCII with `+AGE-` or `~{` in it for these
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, such as a workbook or a Word document",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office document",
@@ -70,17 +69,42 @@ def refuse_fence(path: Path, text: str) -> None:
         raise BadInput(f"{path} starts with a Markdown code fence. Delete the ``` lines.")
 
 
-def encoding_of(path: Path) -> str:
-    """One of Unicode's encodings, or else WESTERN."""
+def encoding_of(path: Path, named: str | None = None) -> str:
+    """Of a file that a user saved. Only a byte order mark outweighs the one that they `named`."""
     import chardet
 
+    require_file(path, limits.TABLE_FILE_BYTES)
     data = path.read_bytes()
     for magic, kind in _NOT_TEXT.items():
         if data.startswith(magic):
             raise BadInput(f"{path} is {kind}, not plain text. Save it as UTF-8 text.")
-    data = data.translate(_WITHOUT_CONTROLS)
-    held: dict[str, Any] = {"include_encodings": _ENCODINGS, "compat_names": False}
-    return chardet.detect(data, max_bytes=len(data) + 1, **held)["encoding"] or "utf-8"
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, compat_names=False, exclude_encodings=_LIKE_ASCII
+    )["encoding"]
+    if named and found not in _MARKED:
+        return named
+    return "utf-8" if found is None or found in ("ascii", "utf-8-sig") else found
+
+
+@dataclass
+class Encodings:
+    """Those of one suite's files. One that is not Unicode is a guess, which a manifest records."""
+
+    guessed: dict[str, str] = field(default_factory=dict)  # by file name
+    otherwise: str | None = None  # in place of a guess that `guessed` does not have yet
+
+    def of(self, path: Path, named: str | None = None) -> str:
+        found = encoding_of(path, named)
+        if named or found.startswith("utf"):
+            return found
+        if path.name not in self.guessed:
+            self.guessed[path.name] = read_as = self.otherwise or found
+            log.warning(f"{path} is not Unicode, so it is read as {read_as}. {_OTHER_ENCODING}")
+        return self.guessed[path.name]
+
+    def read(self, path: Path) -> str:
+        require_file(path, limits.TEXT_FILE_BYTES)
+        return read_text(path, encoding=self.of(path))
 
 
 def visible_folders(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
@@ -118,14 +142,10 @@ def write_atomically(path: Path, text: str | Iterable[str]) -> None:
 @contextmanager
 def _opened(path: Path, limit: int, declared: str | None) -> Iterator[TextIO]:
     require_file(path, limit)
-    found = encoding_of(path)
-    encoding = declared if declared and found not in _MARKED else found
-    if encoding == WESTERN and not declared:
-        text = f"{path} is not Unicode, so it is read as Windows-1252. {OTHER_ENCODING}"
-        warnings.warn(text, UnicodeWarning, stacklevel=1)
+    encoding = declared or encoding_of(path)
     try:
         with path.open(encoding=encoding) as file:
             yield file
     except UnicodeError:
         line = path.read_text(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
-        raise BadInput(f"{path}, line {line} is not {encoding} text. {OTHER_ENCODING}") from None
+        raise BadInput(f"{path}, line {line} is not {encoding} text. {_OTHER_ENCODING}") from None

@@ -1,7 +1,8 @@
 """Where a suite's cases and shots come from, and how a row becomes a case."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,19 @@ from typing import Any
 from harness.base import limits
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput, Finding
-from harness.base.files import inside
-from harness.suite import readers, shots, texts
+from harness.base.files import Encodings, inside
+from harness.ingest.assemble import Seen, Wanted, assemble
+from harness.ingest.columns import is_known
+from harness.ingest.formats import SUFFIXES, read_records
+from harness.ingest.source import Located, TableFile
+from harness.suite import shots, texts
 from harness.suite.cases import Case, CaseList
 from harness.suite.choices import with_mark
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.datasets import PublishedRows
-from harness.suite.readers.assemble import Seen
 from harness.suite.rules import Rules
 
-Located = Iterable[tuple[str, Any]]
+__all__ = ["Located", "Rows", "cases_file"]
 
 
 @dataclass
@@ -29,14 +33,15 @@ class Rows:
     schema: dict[str, Any] | None
     rules: Rules | None = None
     published: PublishedRows | None = None
+    encodings: Encodings = field(default_factory=Encodings)
     seen: Seen = field(default_factory=Seen)
 
     def cases(self, folder: Path, selection: Selection) -> Located:
         config, rules = self.config, self.rules
         if path := cases_file(folder, config, selection, rules):
-            return self._varied(self._read([path]))
+            return self.read([path], own=not selection.cases)
         if config.dataset and self.published:
-            return self._varied(self._read(self.published.files(config.dataset.cases)))
+            return self.read(self.published.files(config.dataset.cases))
         if rules and not config.resolved:
             return self._varied(rules.generate(config.params))
         return read_json_lines(inside(folder, "cases.jsonl"))
@@ -46,12 +51,12 @@ class Rows:
         if config.resolved:
             return read_json_lines(inside(folder, shots.FILE))
         if config.shots.file:
-            return self._varied(self._read([inside(folder, config.shots.file)]))
+            return self.read([inside(folder, config.shots.file)])
         for place in [*([Path(selection.cases).parent] if selection.cases else []), folder]:
-            if path := _table_named("shots", place, readers.SUFFIXES):
-                return self._varied(self._read([path]))
+            if path := _table_named("shots", place, SUFFIXES):
+                return self.read([path])
         if config.dataset and config.dataset.shots and self.published:
-            return self._varied(self._read(self.published.files(config.dataset.shots)))
+            return self.read(self.published.files(config.dataset.shots))
         raise BadInput(
             f"shots = {config.settings.shots} needs worked examples. Put them beside the cases, in "
             f"{shots.FILE} or another table called shots, with the same columns."
@@ -88,15 +93,30 @@ class Rows:
         case = Case.parse(row, place)
         return case if stored and method == "generate" else with_mark(case, method, self.schema)
 
-    def _read(self, paths: list[Path]) -> Located:
-        config, path = self.config, paths[0]
-        if config.settings.method == "perplexity" and path.suffix.lower() in texts.SUFFIXES:
-            return texts.passages(path, config.cases.encoding)
-        if self.rules and self.rules.get("read_row"):
-            tables = (readers.read_records(path, config.cases, lambda _: False) for path in paths)
-            return _through(self.rules, chain.from_iterable(tables))
-        return chain.from_iterable(
-            readers.read_cases(p, config, self.schema, self.seen) for p in paths
+    def read(self, paths: list[Path], *, own: bool = False) -> Located:
+        """`header_row` and `spaced` describe only the suite's `own` file of cases."""
+        config, source, rules = self.config, self.config.cases, self.rules
+        if not own:
+            source = source.but(header_row=None, spaced=None)
+        files = [TableFile(path, source, encodings=self.encodings) for path in paths]
+        if config.settings.method == "perplexity" and paths[0].suffix.lower() in texts.SUFFIXES:
+            return self._varied(texts.passages(paths[0], files[0].encoding))
+        if rules and rules.get("read_row"):
+            return self._varied(_through(rules, chain.from_iterable(map(read_records, files))))
+        tables = (read_records(replace(f, known=partial(is_known, source))) for f in files)
+        cases = (assemble(table, source, self._wanted(), self.seen) for table in tables)
+        return self._varied(chain.from_iterable(cases))
+
+    def _wanted(self) -> Wanted:
+        grading, method = self.config.grading, self.config.settings.method
+        return Wanted(
+            self.schema,
+            needs_choices=method == "likelihood",
+            lettered=method == "generate",
+            conversation=self.config.prompt.conversation,
+            compare=grading.compare,
+            decimal_mark=grading.decimal_mark,
+            ignored=frozenset(n for n, rule in grading.fields.items() if rule.compare == "ignore"),
         )
 
     def _varied(self, rows: Located) -> Located:
@@ -122,12 +142,12 @@ def cases_file(
     if config.dataset or (rules and rules.get("generate")):
         return None
     if config.settings.method == "perplexity":
-        if path := _table_named("cases", folder, (*readers.SUFFIXES, *texts.SUFFIXES)):
+        if path := _table_named("cases", folder, (*SUFFIXES, *texts.SUFFIXES)):
             return path
-        raise BadInput(f"{config.name} has no text to score. Name yours: --cases FILE.txt")
-    if path := _table_named("cases", folder, readers.SUFFIXES):
+        raise BadInput(f"{config.name} has no text to score. Name yours: `cases='FILE.txt'`")
+    if path := _table_named("cases", folder, SUFFIXES):
         return path
-    names = ", ".join(f"cases{suffix}" for suffix in readers.SUFFIXES)
+    names = ", ".join(f"cases{suffix}" for suffix in SUFFIXES)
     raise BadInput(f"{folder} has no cases. Add one of: {names}.")
 
 

@@ -6,7 +6,7 @@ from harness.api import load_suite
 from harness.base import limits
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput
-from harness.base.files import read_lines, read_text
+from harness.base.files import Encodings, encoding_of, read_lines, read_text
 from harness.suite.manifest import freeze
 from tests.support.commands import CASES, read_json, right_answers, write_lines, write_suite
 
@@ -25,7 +25,7 @@ SAVED = {
 @pytest.mark.parametrize("saved", SAVED)
 def test_encoding_and_line_ends_do_not_change_the_text(tmp_path, saved, end):
     (path := tmp_path / "a").write_bytes(SAVED[saved](TEXT.replace("\n", end)))
-    assert read_text(path) == "".join(read_lines(path)) == TEXT
+    assert Encodings().read(path) == "".join(read_lines(path, encoding_of(path))) == TEXT
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -37,7 +37,7 @@ def test_a_whole_suite_and_its_responses_saved_on_windows_give_the_same_run(harn
     for path in [*folder.iterdir(), responses]:
         text = path.read_text("utf-8").replace("\\u00e3", "ã").replace("\n", "\r\n")
         path.write_bytes(SAVED[saved](text))
-    assert [row for _, row in read_json_lines(responses)] == rows
+    assert [row for _, row in read_json_lines(responses, encoding_of(responses))] == rows
     harness("grade", folder, "--responses", responses, "--name", "m", "--out", "run")
     summary = read_json("run/summary.json")
     assert (summary["manifest"], summary["cases"]["answered"]) == (digest, len(CASES))
@@ -55,41 +55,46 @@ def test_a_whole_suite_and_its_responses_saved_on_windows_give_the_same_run(harn
         ("była tam", "cp1250"),
     ],
 )
-def test_another_legacy_encoding_is_refused_until_it_is_named(harness, sheets, text, encoding):
+def test_another_legacy_encoding_is_told_from_the_file_or_named(sheets, text, encoding):
     data = f'input,expected\n"{text}",x\n'.encode(encoding)
-    folder = sheets.folder(data)
-    for command in (["freeze", folder], ["init", "new", "--from", folder / "cases.csv"]):
-        refusal = harness(*command, status=2).stderr.partition("Error")[2]
-        assert "line 2" in refusal and "encoding" in refusal
+    assert sheets.cases(data)[0]["input"] == text
     assert sheets.cases(data, options=f'encoding = "{encoding}"')[0]["input"] == text
 
 
-def test_a_file_in_two_encodings_is_refused(harness, sheets):
-    folder = sheets.folder("input,expected\ncafé,a\n".encode() + "café,b\n".encode("cp1252"))
-    assert "line 2" in harness("freeze", folder, status=2).stderr
+def test_a_named_encoding_outweighs_the_guess(sheets):
+    data = "input,expected\nПривет,x\n".encode("cp1251")
+    assert sheets.cases(data, options='encoding = "cp1252"')[0]["input"] == "Ïðèâåò"
+    assert "line 2 is not utf-8" in sheets.refusal(data, options='encoding = "utf-8"')
 
 
 @pytest.mark.parametrize(
-    "around", ["What is 3 {} 4?", "the caf{} is open", "{}lan vital", "\x1b[1m{}\x1b[0m"]
+    "text",
+    ["1+AGEAYgBj-", "~{<:Ky2;S{#,NpJ)l6HK!#~}", "\x1b[1mé\x1b[0m", "<meta charset=latin-1>é", ""],
 )
-def test_one_character_is_enough_to_read_windows_1252_as_that(tmp_path, around):
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, text):
+    (path := tmp_path / "a").write_bytes(text.encode())
+    assert encoding_of(path) == "utf-8"
+
+
+@pytest.mark.parametrize("around", ["What is 3 {} 4?", "the caf{} is open", "{}lan vital"])
+def test_an_encoding_that_stands_in_for_the_guess_holds_for_every_character(tmp_path, around):
     for letter in bytes(range(128, 256)).decode("cp1252", "ignore"):
         text = f"input,expected\n{around.format(letter)},x\n"
         (path := tmp_path / "a").write_bytes(text.encode("cp1252"))
-        assert read_text(path) == text
+        assert Encodings(otherwise="cp1252").read(path) == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_only_accent_may_come_at_the_end_of_a_long_file(tmp_path, encoding):
     text = "plain,words\n" * 100_000 + "café,x\n"
     (path := tmp_path / "a").write_bytes(text.encode(encoding))
-    assert read_text(path) == text
+    assert Encodings().read(path) == text
 
 
 def test_a_file_that_is_not_unicode_says_how_it_was_read_unless_that_was_named(harness, sheets):
-    data = "input,expected\ncafé,x\n".encode("cp1252")
+    data = "input,expected\nAção,não\n".encode("cp1252")
     said = harness("freeze", sheets.folder(data)).stderr
-    assert said.count("cases.csv is not Unicode, so it is read as Windows-1252") == 1
+    assert said.count("cases.csv is not Unicode, so it is read as cp1252") == 1
     assert "[cases] encoding = " in said
     named = harness("freeze", sheets.folder(data, options='encoding = "cp1252"')).stderr
     assert named == harness("freeze", sheets.folder(data.decode("cp1252").encode())).stderr
@@ -104,7 +109,7 @@ def test_a_byte_order_mark_outweighs_a_named_encoding(sheets):
 def test_cut_off_utf_16_is_refused(tmp_path):
     (path := tmp_path / "a").write_bytes("one\ntwo".encode("utf-16")[:-1])
     with pytest.raises(BadInput, match="line 2 is not utf-16"):
-        read_text(path)
+        read_text(path, encoding=encoding_of(path))
 
 
 def test_a_workbook_under_another_name_is_recognised(sheets):

@@ -11,9 +11,9 @@ from harness.authoring.tables.options import Options
 from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed
 from harness.base.errors import BadInput
-from harness.suite.readers.columns import folded
+from harness.ingest.columns import folded
 
-_FLAG = "--expected COLUMN"
+_ARGUMENT = "`expected=COLUMN`"
 
 
 def find_expected(roles: Roles) -> list[str]:
@@ -26,12 +26,12 @@ def find_expected(roles: Roles) -> list[str]:
     # Where the answers are withheld, as in a test split, no other column stands in for them.
     withheld = [n for n in table.columns if answer_rank(n) in SURE and not table.present(n)]
     if withheld and not (found and answer_rank(table.key(found[0])) in SURE):
-        raise table.unsure(f"{listed(withheld[:1])} is empty, so no answer is known", _FLAG)
+        raise table.unsure(f"{listed(withheld[:1])} is empty, so no answer is known", _ARGUMENT)
     found = found or _unnamed(roles, offered)
     if len({tuple(table.texts(name)) for name in found}) == 1:
         return found[:1]
     among = f": it could be in {listed(found)}" if found else ""
-    raise table.unsure(f"it is not clear where the expected answer is{among}", _FLAG)
+    raise table.unsure(f"it is not clear where the expected answer is{among}", _ARGUMENT)
 
 
 def _named(table: Survey, free: list[str], offered: list[Options]) -> list[str]:
@@ -60,7 +60,7 @@ def _unnamed(roles: Roles, offered: list[Options]) -> list[str]:
         if letters <= set(marks) and marks[-1] in letters:
             roles.options = Options(free[1:-1], named=True)
             return free[-1:]
-    held = [name for o in offered if o.named or o.columns[2:] for name in o.columns]
+    held = [name for o in offered if o.named or len(o.columns) > 2 for name in o.columns]
     rest = [name for name in free if not any(table.overlaps(name, at) for at in held)]
     rest = [name for name in rest if not (is_called("rationale", name) or is_called("wrong", name))]
     if inputs := roles.inputs or list(filter(table.is_input, rest)):
@@ -89,16 +89,22 @@ def find_choices(roles: Roles, told: Told) -> None:
         roles.options, roles.expected = sure[0], [expected]
     elif doubted := sure or ([] if told.inputs else found):
         places = " or ".join(listed(options.columns) for options in doubted)
-        flags = "--choices COLUMN; or, if there are none, name the input with --input COLUMN"
-        raise table.unsure(f"there may be choices in {places}", flags)
+        arguments = (
+            "`choices=[COLUMN]`; or, if there are none, name the input with `inputs=[COLUMN]`"
+        )
+        raise table.unsure(f"there may be choices in {places}", arguments)
     elif named:
+        verb = "seems" if len(named[0].columns) == 1 else "seem"
         raise table.unsure(
-            f"{listed(named[0].columns)} seem{'s' * (not named[0].columns[1:])} to hold choices, "
+            f"{listed(named[0].columns)} {verb} to hold choices, "
             f"and too few answers in {listed(roles.expected)} name just one of them",
-            f"{_FLAG} where the right choice is, or show them as they are with --input COLUMN",
+            f"{_ARGUMENT} where the right choice is, or show them as they are with "
+            "`inputs=[COLUMN]`",
         )
     elif told.expected_as:
-        raise table.unsure("--expected-as is for choices, and none are found", "--choices COLUMN")
+        raise table.unsure(
+            "`expected_as=` is for choices, and none are found", "`choices=[COLUMN]`"
+        )
 
 
 def _candidates(roles: Roles) -> list[Options]:
@@ -112,7 +118,7 @@ def _candidates(roles: Roles) -> list[Options]:
         if any(table.overlaps(name, answer) for answer in roles.expected):
             raise BadInput(
                 f"{table.path}: {listed([name])} holds the expected answer, so as one of "
-                "--choices it would be the right one in every case. Leave it out."
+                "`choices=` it would be the right one in every case. Leave it out."
             )
     if given:
         return [given]

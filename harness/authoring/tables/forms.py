@@ -17,11 +17,11 @@ from harness.authoring.tables.survey import Survey, has_value, listed
 from harness.authoring.tables.worked import final_answers
 from harness.base.documents import brief
 from harness.base.errors import BadInput
-from harness.suite import readers
-from harness.suite.readers import assertions, messages
-from harness.suite.readers.cells import Unreadable
-from harness.suite.readers.choices import SPELLINGS
-from harness.suite.readers.columns import folded
+from harness.ingest import assertions, messages
+from harness.ingest.cells import Unreadable
+from harness.ingest.choices import SPELLINGS
+from harness.ingest.columns import folded
+from harness.ingest.formats import PARQUET
 
 _ESSAY_WORDS = 12
 _LOOSELY = "compared without regard to case and spacing"
@@ -44,7 +44,7 @@ def form_of(table: Survey, roles: Roles, said: list[str]) -> Form:
         form = _lettered(table, roles, said)
     elif roles.has_assertions:
         form = _asserted(table, roles.expected[0], said)
-    elif roles.is_conversation and not roles.expected[1:]:
+    elif roles.is_conversation and len(roles.expected) == 1:
         form = Form(None, {"expected": roles.expected[0]}, grading={"compare": "text"})
         said.append(f"The reply is free text, {_LOOSELY}.")
     else:
@@ -157,8 +157,8 @@ def _meanings(table: Survey, name: str | None, schema: dict[str, Any], said: lis
     if not (name and numbers and all(type(number) is int for number in numbers)):
         return ""
     names: list[str] = []
-    if table.path.suffix.lower() in readers.PARQUET:
-        from harness.suite.readers.parquet import label_names
+    if table.path.suffix.lower() in PARQUET:
+        from harness.ingest.parquet import label_names
 
         names = label_names(table.path, name)
     if not all(0 <= number < len(names) for number in numbers):

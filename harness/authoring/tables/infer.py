@@ -8,8 +8,7 @@ from typing import Any
 
 from harness.authoring.starter import object_schema
 from harness.base.documents import JsonError, dumps, loads
-from harness.schema.shape import Shape, type_name
-from harness.suite.readers.cells import (
+from harness.ingest.cells import (
     TEXT,
     UNTYPED,
     Cell,
@@ -18,8 +17,9 @@ from harness.suite.readers.cells import (
     Unreadable,
     is_empty,
 )
-from harness.suite.readers.columns import folded
-from harness.suite.source import CaseSource
+from harness.ingest.columns import folded
+from harness.ingest.source import CaseSource
+from harness.schema.shape import Shape, type_name
 
 _FEW_LABELS = 12
 _MOST_LABELS = 500

@@ -16,9 +16,9 @@ from harness.authoring.tables.survey import listed
 from harness.authoring.tables.worked import final_answers
 from harness.base.documents import brief
 from harness.base.errors import BadInput
-from harness.suite.readers.columns import PARTS, folded
+from harness.ingest.columns import PARTS, folded
 
-_FLAG = "--input COLUMN, once for each"
+_ARGUMENT = "`inputs=[COLUMN]`, once for each"
 _NO_INPUTS = ("wrong", "accept", "rationale", "meta", "choices")
 _MOST = 0.8
 _PROSE_WORDS = 8  # on average, in a column that may be a part of the question
@@ -30,8 +30,8 @@ def find_inputs(roles: Roles) -> list[str]:
     if table.holds_messages(roles.expected[0]):
         return roles.expected[:1]
     if talks := [n for n in free if table.holds_messages(n) and not table.ends_in_a_reply(n)]:
-        if talks[1:] or _gives_away(roles, talks[0], talks):
-            raise table.unsure("it is not clear which messages are the input", "--input COLUMN")
+        if len(talks) > 1 or _gives_away(roles, talks[0], talks):
+            raise table.unsure("it is not clear which messages are the input", "`inputs=[COLUMN]`")
         return talks
     if roles.has_assertions:
         found = ["vars"] if "vars" in free else [name for name in free if name[:2] != "__"]
@@ -41,35 +41,37 @@ def find_inputs(roles: Roles) -> list[str]:
         rest = [name for name in free if not is_called("wrong", name)]
         rest = [name for name in rest if not is_called("family", name)] or rest
         rest = [name for name in rest if not _gives_away(roles, name, rest)]
-        found = [] if rest[1:] else rest
+        found = [] if len(rest) > 1 else rest
     if kept := [part for name in found for part in _safe_parts(roles, name, found)]:
         # One field of several may rightly be a copy of an input, and only the user knows.
         standard = all(folded(n.partition(".")[0]) in PARTS for n in (*kept, *roles.expected))
-        for doubt in () if standard else _copies(roles, kept):
-            raise table.unsure(doubt, _FLAG)
+        if not standard and (doubt := next(_copies(roles, kept), None)):
+            raise table.unsure(doubt, _ARGUMENT)
         return kept
     why = "".join(f": {listed([name])} {how}" for name, how in list(roles.reasons.items())[:1])
-    raise table.unsure(f"it is not clear what the input is{why}", _FLAG)
+    raise table.unsure(f"it is not clear what the input is{why}", _ARGUMENT)
 
 
 def refuse_clashes(roles: Roles) -> None:
-    """No flag can put the expected answer's column into a request."""
+    """No argument can put the expected answer's column into a request."""
     table = roles.table
     for name in roles.inputs:
         is_reply = roles.answers == [name] and table.ends_in_a_reply(name)
         if not is_reply and any(table.overlaps(name, answer) for answer in roles.answers):
             raise BadInput(
                 f"{table.path}: with {listed([name])} as input, the model would see the expected "
-                f"answer, which is in {listed(roles.answers)}. Name others with --input and "
-                "--expected."
+                f"answer, which is in {listed(roles.answers)}. Name others with `inputs=` and "
+                "`expected=`."
             )
         if table.ends_in_a_reply(name) and not is_reply:
             raise BadInput(
                 f"{table.path}: {listed([name])} ends in the assistant's reply, which the model "
-                f"must not see. To expect that reply, give it to --expected too."
+                f"must not see. To expect that reply, give it to `expected=` too."
             )
-        if table.holds_messages(name) and roles.inputs[1:]:
-            raise table.unsure(f"{listed([name])} holds messages, so it is the whole input", _FLAG)
+        if table.holds_messages(name) and len(roles.inputs) > 1:
+            raise table.unsure(
+                f"{listed([name])} holds messages, so it is the whole input", _ARGUMENT
+            )
 
 
 def leaking(roles: Roles) -> Iterator[str]:
@@ -90,10 +92,10 @@ def refuse_gaps(roles: Roles) -> None:
     rest = [name for name in roles.free_columns() if name not in roles.reasons]
     rest = [name for name in rest if not any(is_called(part, name) for part in _NO_INPUTS)]
     rest = [n for n in rest if n[:2] != "__" and not _gives_away(roles, n, roles.inputs)]
-    if not (roles.options or roles.has_assertions) and rest[1:] and _names_one_of(roles, rest):
+    if not (roles.options or roles.has_assertions) and len(rest) > 1 and _names_one_of(roles, rest):
         doubt = f"the answers seem to name choices, which may be among {listed(rest[:9])}"
         raise table.unsure(
-            doubt, f"--choices COLUMN, once for each; or name the input with {_FLAG}"
+            doubt, f"`choices=[COLUMN]`, once for each; or name the input with {_ARGUMENT}"
         )
     shown = [*roles.inputs, *(roles.options.columns if roles.options else ())]
     conflicts = _conflicts(roles, shown)
@@ -106,7 +108,7 @@ def refuse_gaps(roles: Roles) -> None:
         else:
             continue
         doubt = f"beside {listed(roles.inputs)}, the model may need {listed([name])}, which {why}"
-        raise table.unsure(doubt, _FLAG)
+        raise table.unsure(doubt, _ARGUMENT)
 
 
 def _copies(roles: Roles, inputs: list[str]) -> Iterator[str]:
@@ -114,7 +116,7 @@ def _copies(roles: Roles, inputs: list[str]) -> Iterator[str]:
     table = roles.table
     fields = [name for name in table.names if set(table.lineage(name)) & set(roles.expected)]
     shown = [name for name in table.names if set(table.lineage(name)) & set(inputs)]
-    for name, field in product(shown, fields if fields[1:] else ()):
+    for name, field in product(shown, fields if len(fields) > 1 else ()):
         pairs = zip(table.texts(name), table.texts(field), strict=True)
         if how := giveaway([Exposed(text, [answer]) for text, answer in pairs if answer]):
             yield f"{listed([name])} {how.replace('the answer', brief(field, 60))}"
@@ -143,7 +145,8 @@ def _named(roles: Roles) -> list[str]:
         return apart or name in found or table.is_list(name)
 
     for name in filter(table.is_input, roles.free()):
-        found += [] if any(map(closes, table.lineage(name)[1:])) else [name]
+        if not any(map(closes, table.lineage(name)[1:])):
+            found.append(name)
     found = [name for name in found if name not in table.parents] or found
     # Beside `ctx` are `ctx_a` and `ctx_b`, which are its two halves.
     for name in list(found):
@@ -174,7 +177,7 @@ def _gives_away(roles: Roles, name: str, inputs: list[str]) -> bool:
     if table.ends_in_a_reply(name):
         roles.reasons[name] = "ends in the assistant's reply"
         return True
-    if roles.expected[1:]:
+    if len(roles.expected) > 1:
         return False  # of several fields, one may well be a copy
     beside = [table.texts(other) for other in inputs if not table.overlaps(name, other)]
     rows = []

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from harness.suite.readers.columns import folded
+from harness.ingest.columns import folded
 
 # In ranks: a column of an earlier rank is preferred, and two of one rank leave a doubt.
 _EXPECTED = (

@@ -9,13 +9,13 @@ from itertools import product
 from typing import Any, get_args
 
 from harness.authoring.exposure import spread
+from harness.authoring.tables.infer import text_of
 from harness.authoring.tables.names import is_called, plain, runs
 from harness.authoring.tables.survey import Survey, listed
 from harness.base.errors import BadInput
-from harness.suite.config import SuiteConfig
-from harness.suite.readers.assemble import Seen, assemble
-from harness.suite.readers.choices import SPELLINGS
-from harness.suite.source import Spelling
+from harness.ingest.assemble import Seen, Wanted, assemble
+from harness.ingest.choices import SPELLINGS
+from harness.ingest.source import CaseSource, Spelling
 
 _MOST = 0.8  # of the rows must name a choice; `check` lists the others
 _TEXTS = ("text", "choices", "options", "content", "value", "option", "answer")
@@ -44,7 +44,7 @@ class Options:
     def keys(self) -> dict[str, Any]:
         """Those of [cases]."""
         keys = {
-            "choices": self.columns if self.columns[1:] else self.columns[0],
+            "choices": self.columns if len(self.columns) > 1 else self.columns[0],
             "choice_marks": self.marks if self.spelling == "mark" else None,
             "separator": self.separator,
             "expected_as": self.spelling,
@@ -83,8 +83,10 @@ def options_in(table: Survey, name: str, *, named: bool = True) -> Options:
 
 def answered_by(table: Survey, options: Options, expected: str, told: str | None) -> Options | None:
     """`options` as `expected` names them, if it does. `told` is a spelling that the user gave."""
-    in_a_cell = not options.columns[1:] and table.is_scalar(options.columns[0])
-    separators = [None, "\n", "|", ";"] if in_a_cell else [None]
+    separators: list[str | None] = [None]  # each cell's own, which only a mixed file needs
+    if len(options.columns) == 1 and table.is_scalar(options.columns[0]):
+        cells = "".join(map(text_of, table.present(options.columns[0])))
+        separators[:0] = [mark for mark in "\n|;" if mark in cells] or [","]
     readings = [
         _tried(table, replace(options, separator=separator, spelling=spelling), expected)
         for separator, spelling in product(separators, [told] if told else get_args(Spelling))
@@ -99,8 +101,12 @@ def answered_by(table: Survey, options: Options, expected: str, told: str | None
     rivals = [r for r in others if r.separator == first.separator and r.cases != first.cases]
     if rivals and options.named:  # of others, the user is first asked whether they are choices
         ways = " or ".join(SPELLINGS[str(reading.spelling)] for reading in (first, *rivals))
-        flags = " or ".join(f"--expected-as {reading.spelling}" for reading in (first, *rivals))
-        raise BadInput(f"{table.path}: {listed([expected])} could be {ways}. Say which: {flags}")
+        arguments = " or ".join(
+            f"`expected_as={reading.spelling!r}`" for reading in (first, *rivals)
+        )
+        raise BadInput(
+            f"{table.path}: {listed([expected])} could be {ways}. Say which: {arguments}"
+        )
     return first
 
 
@@ -111,13 +117,12 @@ def cases_under(
     names = [*options.names, expected]
     cases = options.keys() | {"input": expected, "expected": expected}
     cases |= {"json_columns": table.json_columns(names), "date_format": "%Y-%m-%d"}
-    config = SuiteConfig.parse({"name": "trial", "cases": cases}, str(table.path))
+    source = CaseSource.parse(cases, str(table.path))
     columns = sorted({table.lineage(name)[-1] for name in names})
     records = (("", {column: row.get(column) for column in columns}) for row in rows)
-    read = [case for _, case in assemble(records, config, None, Seen())]
-    return [case if _is_answered(case) else None for case in read] + [None] * (
-        len(rows) - len(read)
-    )
+    read = [case for _, case in assemble(records, source, Wanted(), Seen())]
+    read += [None] * (len(rows) - len(read))
+    return [case if _is_answered(case) else None for case in read]
 
 
 def _tried(table: Survey, options: Options, expected: str) -> Options:

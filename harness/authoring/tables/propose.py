@@ -3,28 +3,26 @@
 All that a proposal assumes is written into its files and said aloud.
 """
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from harness.authoring.preview import first_case
-from harness.authoring.starter import object_schema, schema_json, suite_toml
+from harness.authoring.starter import object_schema, schema_json, suite_name, suite_toml
 from harness.authoring.tables.expected import find_accepted, find_choices, find_expected
-from harness.authoring.tables.forms import Form, form_of
+from harness.authoring.tables.forms import form_of
 from harness.authoring.tables.inputs import find_inputs, leaking, refuse_clashes, refuse_gaps
 from harness.authoring.tables.names import field_for, is_called, prefix_of
 from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed, survey
+from harness.base.documents import brief
 from harness.base.errors import BadInput
+from harness.ingest.cells import Retyped
+from harness.ingest.columns import PARTS, folded
 from harness.suite.config import SuiteConfig
 from harness.suite.model import Suite
-from harness.suite.readers import read_cases
-from harness.suite.readers.cells import Retyped
-from harness.suite.readers.columns import PARTS, folded
 from harness.suite.rows import Rows
 
 
@@ -49,15 +47,24 @@ def propose(path: Path, name: str, file: str, told: Told) -> Proposal:
         said.append("Cells that the spreadsheet stores as dates are spelled YYYY-MM-DD.")
     if ignored := _left_out(table, roles, said):
         cases["ignore"] = ignored
-    said += [
-        f"Beware: the model sees the answer, since {how}." for how in islice(leaking(roles), 1)
-    ]
-    files = {"suite.toml": suite_toml(name, cases, form.grading, form.settings, form.prompt)}
+    if how := next(leaking(roles), None):
+        said.append(f"Beware: the model sees the answer, since {how}.")
+    tables = {"prompt": form.prompt, "settings": form.settings, "grading": form.grading}
+    config = {"name": suite_name(name), "cases": cases, **tables}
+    rows = Rows(
+        SuiteConfig.parse(config, f"The suite for {path}"),
+        object_schema(form.fields) if form.fields else None,
+    )
+    said[:0] = _tried(path, rows, form.instructions or "")
+    if mark := rows.seen.decimal_mark:
+        cases["decimal_mark"] = mark
+        said.append(f"The decimal mark is {brief(mark)}.")
+    files = {"suite.toml": suite_toml(name, cases, **tables)}
     if form.instructions:
         files["instructions.md"] = form.instructions
     if form.fields:
         files["schema.json"] = schema_json(form.fields)
-    return Proposal(files, [*_tried(path, files["suite.toml"], form), *said])
+    return Proposal(files, said)
 
 
 def _roles(table: Survey, told: Told) -> Roles:
@@ -128,16 +135,14 @@ def _left_out(table: Survey, roles: Roles, said: list[str]) -> list[str]:
     return [*standard, *table.foreign]
 
 
-def _tried(path: Path, toml: str, form: Form) -> list[str]:
+def _tried(path: Path, rows: Rows, instructions: str) -> list[str]:
     """Reads the table as the suite will, and says what came of it. Some case must be sendable."""
-    config = SuiteConfig.parse(tomllib.loads(toml), f"The suite for {path}")
-    schema = object_schema(form.fields) if form.fields else None
-    cases, faults = Rows(config, schema).sorted_out(read_cases(path, config, schema))
+    cases, faults = rows.sorted_out(rows.read([path], own=True))
     if not cases:
         raise BadInput.over(
             faults, f"No row of {path} is a case", "Mend it, or name other columns."
         )
-    first_case(Suite(config, form.instructions or "", schema, cases))
+    first_case(Suite(rows.config, instructions, rows.schema, cases))
     said = [f"There are {len(cases):,} cases, and the first is at {cases.places[0]}."]
     if len(cases) == 1:
         said = [f"There is one case, at {cases.places[0]}."]

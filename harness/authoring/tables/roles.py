@@ -7,12 +7,12 @@ from harness.authoring.tables.names import is_called, prefix_of
 from harness.authoring.tables.options import Options, options_in
 from harness.authoring.tables.survey import Survey, listed
 from harness.base.errors import BadInput
-from harness.suite.readers.columns import folded
+from harness.ingest.columns import folded
 
 
 @dataclass(frozen=True)
 class Told:
-    """What the user's flags settle."""
+    """What the user's arguments settle."""
 
     inputs: Sequence[str] = ()
     expected: Sequence[str] = ()
@@ -34,16 +34,20 @@ class Roles:
 
     @classmethod
     def as_told(cls, table: Survey, told: Told) -> "Roles":
-        def named(names: Sequence[str], flag: str) -> list[str]:
-            found = list(dict.fromkeys(table.named(name, flag) for name in names))
+        def named(names: Sequence[str], argument: str) -> list[str]:
+            found = list(dict.fromkeys(table.named(name, argument) for name in names))
             for name in found:
                 if not table.present(name):
-                    raise BadInput(f"{table.path}: {listed([name])} is empty. Give {flag} another.")
+                    raise BadInput(
+                        f"{table.path}: {listed([name])} is empty. Give {argument} another."
+                    )
             return found
 
-        roles = cls(table, named(told.inputs, "--input"), named(told.expected, "--expected"))
-        if choices := named(told.choices, "--choices"):
-            roles.options = Options(choices, True) if choices[1:] else options_in(table, *choices)
+        roles = cls(table, named(told.inputs, "`inputs=`"), named(told.expected, "`expected=`"))
+        if choices := named(told.choices, "`choices=`"):
+            roles.options = (
+                Options(choices, True) if len(choices) > 1 else options_in(table, *choices)
+            )
         return roles
 
     @property

@@ -8,21 +8,20 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness.authoring.encodings import misread
 from harness.authoring.exposure import searchable, spread
 from harness.authoring.tables.infer import is_number, plain_data, text_of
 from harness.authoring.tables.names import is_called, is_known, prefix_of, runs
 from harness.base import limits
 from harness.base.documents import JsonError, brief, loads, suggest
 from harness.base.errors import BadInput, Finding
-from harness.base.files import WESTERN, encoding_of
-from harness.suite import readers
-from harness.suite.readers import messages
-from harness.suite.readers.cells import Cell
-from harness.suite.readers.choices import printed_list
-from harness.suite.readers.columns import find_column, folded
-from harness.suite.readers.table import SAMPLE_ROWS
-from harness.suite.source import CaseSource
+from harness.base.files import Encodings
+from harness.ingest import messages
+from harness.ingest.cells import Cell
+from harness.ingest.choices import printed_list
+from harness.ingest.columns import find_column, folded
+from harness.ingest.formats import PARQUET, TABLES, WORKBOOKS, read_records
+from harness.ingest.guess import SAMPLE_ROWS
+from harness.ingest.source import CaseSource, TableFile
 
 _MOST_KEYS = 30  # an object with more is a mapping, and its keys are data
 _DEEPEST = 3
@@ -120,7 +119,7 @@ class Survey:
     def overlaps(self, one: str, other: str) -> bool:
         return one in self.lineage(other) or other in self.lineage(one)
 
-    def named(self, name: str, flag: str) -> str:
+    def named(self, name: str, argument: str) -> str:
         """What the user means by `name`."""
         column, steps = find_column(name, tuple(self.columns)) or (None, ())
         for step in steps:
@@ -129,7 +128,7 @@ class Survey:
             column = path if (path := f"{column}.{step}") in self._values else None
         if column is None:
             hint = suggest(name, self.names[:_MOST_SHOWN])
-            raise BadInput(f"{self.path} has no column {brief(name, 60)} for {flag} ({hint}).")
+            raise BadInput(f"{self.path} has no column {brief(name, 60)} for {argument} ({hint}).")
         return column
 
     def add_item(self, name: str, index: int) -> str:
@@ -143,15 +142,18 @@ class Survey:
         """Those whose cells must be read as JSON to reach `names`."""
         return sorted({self.lineage(n)[-1] for n in names if n in self.parents} & self.parsed)
 
-    def unsure(self, doubt: str, flag: str) -> BadInput:
+    def unsure(self, doubt: str, argument: str) -> BadInput:
         """A question to the user, with what they need to answer it."""
         shown = [name for name in self.names if not self.children(name) and self.present(name)]
         lines = [f"  {brief(n, 40):24} {_glimpse(self.present(n)[0])}" for n in shown[:_MOST_SHOWN]]
-        lines += [f"  and {len(shown) - _MOST_SHOWN} more"] * (len(shown) > _MOST_SHOWN)
-        guessed = "header" not in self.options and not any(map(is_known, self.columns))
-        if guessed and self.path.suffix.lower() in readers.TABLES:
-            lines.append("If those names are a case and the file has no header, add --no-header.")
-        heading = f"{self.path}: {doubt}. Say which with {flag}. Its columns, each with a value:"
+        if len(shown) > _MOST_SHOWN:
+            lines.append(f"  and {len(shown) - _MOST_SHOWN} more")
+        guessed = self.options.get("header") is not False and not any(map(is_known, self.columns))
+        if guessed and self.path.suffix.lower() in TABLES:
+            lines.append("If those names are a case, and not a header, add `header=False`.")
+        heading = (
+            f"{self.path}: {doubt}. Say which with {argument}. Its columns, each with a value:"
+        )
         return BadInput("\n".join([heading, *lines]))
 
     def _add(self, name: str, values: list[Any], depth: int) -> None:
@@ -170,68 +172,63 @@ class Survey:
 
 def survey(path: Path, header: bool | None, sheet: str | None, said: list[str]) -> Survey:
     """With `header` None, the first row decides whether a table has one."""
-    options, foreign = _reading_options(path, sheet, said)
-    if path.suffix.lower() not in readers.TABLES:
-        if header is False:
-            raise BadInput(f"--no-header is for CSV, TSV and XLSX, and {path} names its values.")
-    elif header is False or (header is None and _starts_with_a_case(path, options)):
-        options["header"] = False
-        said.append("The file has no header, so its columns are called 1, 2 and so on.")
+    suffix, encodings = path.suffix.lower(), Encodings()
+    options: dict[str, Any] = {}
+    foreign: dict[str, str] = {}
+    if suffix in WORKBOOKS:
+        if sheet := sheet or _sheet_of(path):
+            options["sheet"] = sheet
+            said.append(f"The cases are on the sheet {brief(sheet)}.")
+    elif sheet:
+        raise BadInput(f"`sheet=` is for a workbook, and {path} is none.")
+    elif suffix in PARQUET:
+        from harness.ingest.parquet import foreign_columns
+
+        foreign = foreign_columns(path)
+    if suffix in TABLES:
+        if header is None:
+            header = not _starts_with_a_case(_first_rows(path, sheet, encodings))
+        options["header"] = header
+        if not header:
+            said.append("The file has no header, so its columns are called 1, 2 and so on.")
+    elif header is False:
+        raise BadInput(f"`header=False` is for CSV, TSV and XLSX, and {path} names its values.")
     source = CaseSource.parse(options | {"ignore": list(foreign)}, str(path))
-    records = list(islice(readers.read_records(path, source, is_known), limits.CASES + 1))
-    return Survey(path, options, records, foreign)
+    file = TableFile(path, source, is_known, encodings)
+    records = list(islice(read_records(file), limits.CASES + 1))
+    if encodings.guessed:
+        said.append(f"The file is not Unicode, and is read as {file.encoding}.")
+    return Survey(path, options | file.guessed, records, foreign)
 
 
 def has_value(value: Any) -> bool:
     return isinstance(value, dict | list) or bool(text_of(value).strip())
 
 
-def _reading_options(
-    path: Path, sheet: str | None, said: list[str]
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Those of [cases], and the columns that cannot be read."""
-    if sheet and path.suffix.lower() not in readers.WORKBOOKS:
-        raise BadInput(f"--sheet is for a workbook, and {path} is none.")
-    if path.suffix.lower() in readers.PARQUET:
-        from harness.suite.readers.parquet import foreign_columns
+def _sheet_of(path: Path) -> str | None:
+    from harness.ingest.workbook import likely_sheets
 
-        return {}, foreign_columns(path)
-    if path.suffix.lower() in readers.WORKBOOKS:
-        from harness.suite.readers.workbook import likely_sheets
-
-        sheets = [sheet] if sheet else likely_sheets(path, is_known)
-        if sheets[1:]:
-            sheets = [name for name in sheets if _is_a_table(path, name)] or sheets
-        if sheets[1:]:
-            raise BadInput(
-                f"{path} could have its cases on the sheets {brief(sheets, 300)}. Say which with "
-                "--sheet NAME."
-            )
-        for name in sheets:
-            said.append(f"The cases are on the sheet {brief(name)}.")
-            return {"sheet": name}, {}
-    elif path.is_file() and encoding_of(path) == WESTERN:
-        for finding in misread(path):
-            raise BadInput(str(finding))
-        said.append("The file is not UTF-8, and is read as Windows-1252.")
-        return {"encoding": "windows-1252"}, {}
-    return {}, {}
+    sheets = likely_sheets(path, is_known)
+    if len(sheets) > 1:
+        # A sheet of notes has one column.
+        tables = (s for s in sheets if any(any(r[1:]) for r in _first_rows(path, s, Encodings())))
+        sheets = list(tables) or sheets
+    if len(sheets) > 1:
+        raise BadInput(
+            f"{path} could have its cases on the sheets {brief(sheets, 300)}. Say which with "
+            "`sheet=NAME`."
+        )
+    return next(iter(sheets), None)
 
 
-def _first_rows(path: Path, options: dict[str, Any]) -> list[list[str]]:
-    source = CaseSource.parse(options | {"header": False}, str(path))
-    records = islice(readers.read_records(path, source, is_known), SAMPLE_ROWS)
+def _first_rows(path: Path, sheet: str | None, encodings: Encodings) -> list[list[str]]:
+    file = TableFile(path, CaseSource(sheet=sheet, header=False), encodings=encodings)
+    records = islice(read_records(file), SAMPLE_ROWS)
     return [[text_of(c).strip() for c in r.values()] for _, r in records if isinstance(r, dict)]
 
 
-def _is_a_table(path: Path, sheet: str) -> bool:
-    """A sheet of notes has one column."""
-    return any(any(row[1:]) for row in _first_rows(path, {"sheet": sheet}))
-
-
-def _starts_with_a_case(path: Path, options: dict[str, Any]) -> bool:
+def _starts_with_a_case(rows: list[list[str]]) -> bool:
     """Whether the first full row is like the others. A header names the cells below it."""
-    rows = _first_rows(path, options)
     filled = [sum(map(bool, row)) for row in rows]
     rows = [row for row, count in zip(rows, filled, strict=True) if count > max(filled) / 2]
     if len(rows) < 2 or (first := rows.pop(0)) == list(map(str, range(len(first)))):
@@ -245,7 +242,7 @@ def _starts_with_a_case(path: Path, options: dict[str, Any]) -> bool:
         if is_known(cell) and not recurs:
             likeness -= 1
         elif _is_sentence(cell):
-            likeness += 2 * (sum(map(_is_sentence, below)) > len(below) / 2)
+            likeness += 2 if sum(map(_is_sentence, below)) > len(below) / 2 else 0
         elif cell and (cell not in lettered or first.count(cell) > 1):
             likeness += recurs or all(map(is_number, (cell, *filter(None, below))))
     return likeness > 0

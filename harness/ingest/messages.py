@@ -3,8 +3,8 @@
 from typing import Any
 
 from harness.base.documents import brief
-from harness.suite.readers.cells import Unreadable
-from harness.suite.readers.columns import folded
+from harness.ingest.cells import Unreadable
+from harness.ingest.columns import folded
 
 Messages = list[dict[str, Any]]
 

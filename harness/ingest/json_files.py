@@ -1,6 +1,5 @@
 """JSON and JSON Lines. People give either suffix to either, so the first lines decide."""
 
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,17 @@ from harness.base import limits
 from harness.base.documents import JsonError, loads, parse_json, placed_lines
 from harness.base.errors import BadInput, Finding
 from harness.base.files import read_text
-from harness.suite.source import CaseSource
+from harness.ingest.source import Located, TableFile
 
 
-def json_records(path: Path, source: CaseSource) -> Iterator[tuple[str, Any]]:
-    if _is_one_document(path, source):
-        text = read_text(path, limits.DOCUMENT_BYTES, source.encoding)
+def json_records(file: TableFile) -> Located:
+    path, encoding = file.path, file.encoding
+    if _is_one_document(path, encoding):
+        text = read_text(path, limits.DOCUMENT_BYTES, encoding)
         for number, record in enumerate(records_in(parse_json(text, path.name), path), 1):
             yield f"{path.name}, case {number}", record
         return
-    for place, line in placed_lines(path, source.encoding):
+    for place, line in placed_lines(path, encoding):
         try:
             yield place, loads(line)
         except JsonError as error:
@@ -43,8 +43,8 @@ def records_in(document: Any, path: Path) -> list[Any]:
     return list(document["cases" if "cases" in lists else lists[0]])
 
 
-def _is_one_document(path: Path, source: CaseSource) -> bool:
-    lines = [line.strip() for _, line in islice(placed_lines(path, source.encoding), 2)]
+def _is_one_document(path: Path, encoding: str) -> bool:
+    lines = [line.strip() for _, line in islice(placed_lines(path, encoding), 2)]
     if not lines:
         return False
     if path.suffix.lower() == ".json":

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.base.documents import as_text, brief
-from harness.suite.readers.cells import Cell, Unreadable, json_in_cell
-from harness.suite.readers.columns import folded
+from harness.ingest.cells import Cell, Unreadable, json_in_cell
+from harness.ingest.columns import folded
 
 SPELLINGS = {
     "text": "a choice's text",

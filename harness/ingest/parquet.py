@@ -12,8 +12,8 @@ from harness.base import limits
 from harness.base.documents import JsonError, brief, check_value, loads
 from harness.base.errors import BadInput, Finding, import_extra
 from harness.base.files import require_file
-from harness.suite.readers.columns import folded
-from harness.suite.source import CaseSource
+from harness.ingest.columns import folded
+from harness.ingest.source import Located
 
 _BATCH_ROWS = 256
 _ROW_NUMBERS = re.compile(r"__index_level_\d+__")  # pandas adds them unasked
@@ -22,9 +22,9 @@ _AS_IN_JSON = re.compile(r"null|bool|u?int\d+|double|(?:large_)?string(?:_view)?
 _RESPELLED = ("float", "date32[day]")
 
 
-def parquet_records(path: Path, source: CaseSource) -> Iterator[tuple[str, Any]]:
+def parquet_records(path: Path, ignore: list[str]) -> Located:
     with _opened(path) as file:
-        ignored = set(map(folded, source.ignore))
+        ignored = set(map(folded, ignore))
         types = {name: kind for name, kind in _types(file).items() if folded(name) not in ignored}
         if foreign := _foreign(types):
             name, kind = next(iter(foreign.items()))

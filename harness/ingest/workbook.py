@@ -18,10 +18,11 @@ from harness.base import limits
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import require_file
-from harness.suite.readers.cells import Broken, Cell, Retyped
-from harness.suite.readers.columns import folded
-from harness.suite.readers.table import SAMPLE_ROWS, Known, Row, find_header, table_records
-from harness.suite.source import CaseSource
+from harness.ingest.cells import Broken, Cell, Retyped
+from harness.ingest.columns import folded
+from harness.ingest.guess import SAMPLE_ROWS, find_header
+from harness.ingest.source import Known, Located, TableFile
+from harness.ingest.table import Row, table_records
 
 _EMPTY = Cell()
 _NOT_COMPUTED = Broken("its formula was never computed. Open the workbook and save it")
@@ -30,22 +31,24 @@ _CELL_COST = 8  # in characters of the budget
 _LAST_ROW = 2**20
 
 
-def workbook_records(path: Path, source: CaseSource, known: Known) -> Iterator[tuple[str, Any]]:
+def workbook_records(file: TableFile) -> Located:
+    path, named = file.path, file.source.sheet
     with _opened(path) as book:
-        names = book.sheetnames if source.sheet else _likely_sheets(book, path, known)
-        if source.sheet:
-            hint = suggest(source.sheet, names)
-            names = [s.title for s in book.worksheets if folded(s.title) == folded(source.sheet)]
+        if named:
+            names = [s.title for s in book.worksheets if folded(s.title) == folded(named)][:1]
             if not names:
-                raise BadInput(f"{path} has no sheet '{source.sheet}' ({hint}).")
-        elif len(names) > 1:
+                raise BadInput(
+                    f"{path} has no sheet '{named}' ({suggest(named, book.sheetnames)})."
+                )
+        else:
+            names = _likely_sheets(book, path, file.is_known)
+        if len(names) > 1:
             raise BadInput(
                 f"{path} could have its cases on the sheets {', '.join(names)}. Name one in "
                 f'suite.toml: [cases] sheet = "{names[0]}"'
             )
-        for name in names[:1]:
-            rows = _rows(book[name], path)
-            yield from table_records(rows, f"{path.name}, row", known, source.header, ragged=True)
+        if names:
+            yield from table_records(file, _rows(book[names[0]], path), "row", ragged=True)
 
 
 def likely_sheets(path: Path, known: Known) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from harness.base.documents import as_text, brief
-from harness.suite.readers.cells import Unreadable
+from harness.ingest.cells import Unreadable
 
 Assertion = tuple[str, Any]  # its type and its value
 

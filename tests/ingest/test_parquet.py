@@ -9,8 +9,8 @@ import pytest
 from harness.api import load_suite
 from harness.base import limits
 from harness.base.errors import BadInput
-from harness.suite.readers import read_records
-from harness.suite.source import CaseSource
+from harness.ingest.formats import read_records
+from harness.ingest.source import TableFile
 from tests.support.tables import encode
 
 ROWS = [
@@ -67,7 +67,7 @@ def test_a_damaged_file_is_refused_and_never_crashes(tmp_path):
         data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
         path.write_bytes(data)
         try:
-            list(read_records(path, CaseSource(), bool))
+            list(read_records(TableFile(path)))
         except BadInput as error:
             refusals.append(str(error))
     assert refusals
@@ -75,7 +75,7 @@ def test_a_damaged_file_is_refused_and_never_crashes(tmp_path):
     for data in (b"", whole[:-9], b"version 1\noid sha256:0\n"):
         path.write_bytes(data)
         with pytest.raises(BadInput, match="damaged, incomplete or not a Parquet file"):
-            list(read_records(path, CaseSource(), bool))
+            list(read_records(TableFile(path)))
 
 
 def test_a_small_file_cannot_unpack_without_bound(sheets, monkeypatch):

@@ -5,6 +5,7 @@ Where a spelling has two readings and nothing settles it, the cell is refused.
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,9 +13,9 @@ from typing import Any
 
 from harness.base import limits
 from harness.base.documents import JsonError, brief, dumps, exact_float, loads
+from harness.ingest.dates import iso_date
+from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape, type_name
-from harness.suite.readers.dates import iso_date
-from harness.suite.source import CaseSource
 
 
 class Cell(str):
@@ -71,12 +72,17 @@ def is_empty(value: Any) -> bool:
     return isinstance(value, Cell) and not value.strip()
 
 
+def extent(row: Sequence[Any]) -> int:
+    """Its length without the empty cells at its end."""
+    return next((n for n in range(len(row), 0, -1) if not is_empty(row[n - 1])), 0)
+
+
 class CellReader:
     """For one file: it remembers which decimal mark the file has used so far."""
 
     def __init__(self, source: CaseSource) -> None:
         self._source = source
-        self._marks: dict[str, str] = {}
+        self.marks: dict[str, str] = {}  # with the first number that has it
 
     def read(self, value: Any, shape: Shape) -> Any:
         if isinstance(value, Cell):
@@ -161,10 +167,10 @@ class CellReader:
         if len(set(readings.values())) > 1 and ("," in word or isinstance(cell, SemicolonCell)):
             raise Unreadable(f"{word} could be {readings['.']} or {readings[',']}. {fix}")
         if "." in word or "," in word:
-            other = self._marks.get("." if mark == "," else ",")
+            other = self.marks.get("." if mark == "," else ",")
             if other:
                 raise Unreadable(f"{word} and the earlier {other} differ in decimal mark. {fix}")
-            self._marks.setdefault(mark, word)
+            self.marks.setdefault(mark, word)
         if "number" not in types and re.search(r"[.,]\d+E\+\d\d", word) and abs(number) >= 10**11:
             raise Unreadable(f"{word} is how a spreadsheet rounds a long number. {_AS_TEXT}")
         if number == number.to_integral_value() and number.adjusted() < limits.NUMBER_DIGITS - 1:

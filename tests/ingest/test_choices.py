@@ -3,8 +3,9 @@
 import pytest
 
 from harness.base.errors import Finding
+from harness.ingest.assemble import Seen
 from harness.suite.config import SuiteConfig
-from harness.suite.readers import Seen, read_cases
+from harness.suite.rows import Rows
 from tests.support.tables import FORMATS, encode, object_of, workbook
 
 TOOLS = ["saw", "hammer", "file"]
@@ -18,7 +19,9 @@ def read(tmp_path):
         path = tmp_path / f"cases.{kind}"
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         table = {"name": "s", "cases": cases, "settings": {"method": method}}
-        rows = read_cases(path, SuiteConfig.parse(table, "suite.toml"), schema, seen)
+        rows = Rows(SuiteConfig.parse(table, "suite.toml"), schema, seen=seen or Seen()).read(
+            [path]
+        )
         return [row.problem if isinstance(row, Finding) else row for _, row in rows]
 
     return read

@@ -9,16 +9,29 @@ from typing import Any
 from harness.base.deadline import deadline
 from harness.base.documents import JsonError, as_text, brief, check_value, dumps
 from harness.base.errors import Finding
+from harness.ingest import assertions, cells, messages
+from harness.ingest.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
+from harness.ingest.choices import Choices, items_in, without_letters
+from harness.ingest.columns import Slot, find_column, folded, mappings, slots_for
+from harness.ingest.source import CaseSource, Located
 from harness.schema.shape import Shape
-from harness.suite.config import SuiteConfig
-from harness.suite.readers import assertions, cells, messages
-from harness.suite.readers.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
-from harness.suite.readers.choices import Choices, items_in, without_letters
-from harness.suite.readers.columns import Slot, find_column, folded, mappings, slots_for
 
 _LEFT_OUT: Any = ...
 _TOTALS = ("total", "totals", "sum")
 _NUMBER = Shape({"type": "number"})
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The form that the cases are to have, where a row could be read in more than one."""
+
+    schema: dict[str, Any] | None = None  # of the answer. Without one, the answer is text
+    needs_choices: bool = False
+    lettered: bool = True  # the choices will be shown with letters, so they lose their own
+    conversation: bool = False  # an input is a list of messages
+    compare: str = "exact"  # this and the next are of an answer that is text
+    decimal_mark: str = "."
+    ignored: frozenset[str] = frozenset()  # the fields that are not compared
 
 
 @dataclass
@@ -27,19 +40,15 @@ class Seen:
 
     blank: set[str] = field(default_factory=set)  # optional fields that a blank cell gave a value
     unused: set[str] = field(default_factory=set)  # columns that are neither read nor ignored
+    decimal_mark: str | None = None
 
 
-def assemble(
-    records: Iterable[tuple[str, Any]],
-    config: SuiteConfig,
-    schema: dict[str, Any] | None,
-    seen: Seen,
-) -> Iterator[tuple[str, Any]]:
+def assemble(records: Located, source: CaseSource, wanted: Wanted, seen: Seen) -> Located:
     """(place, case) for each record; for a faulty one, a Finding instead of the case."""
-    builder, source = _Builder(config, schema, seen), config.cases
+    builder = _Builder(source, wanted, seen)
     layouts: dict[tuple[str, ...], list[Slot]] = {}
     unseen = {*(column for _, _, column in mappings(source)), *source.json_columns}
-    numbered, scored = None, config.settings.method == "likelihood"
+    numbered = None
     for number, (place, record) in enumerate(records, 1):
         if isinstance(record, Finding):
             yield place, record
@@ -51,7 +60,7 @@ def assemble(
             if columns not in layouts:
                 unseen = {name for name in unseen if not find_column(name, columns)}
                 layouts[columns] = []  # if the columns are faulty, saying so once is enough
-                layouts[columns] = slots_for(columns, source, builder.answer, needs_choices=scored)
+                layouts[columns] = slots_for(columns, source, builder.answer, wanted.needs_choices)
                 used = {*map(folded, source.ignore), *(folded(s.column) for s in layouts[columns])}
                 seen.unused.update(name for name in columns if folded(name) not in used)
             if layouts[columns]:
@@ -60,23 +69,19 @@ def assemble(
                 yield place, {"id": str(number)} | case if numbered else case
         except (Unreadable, JsonError) as error:
             yield place, Finding(place, str(error))
+    seen.decimal_mark = next(iter(builder.cells.marks), None)
     if numbered is not None:
         for name in sorted(unseen):
             yield "suite.toml", Finding("suite.toml [cases]", f"no case has the column '{name}'")
 
 
 class _Builder:
-    def __init__(self, config: SuiteConfig, schema: dict[str, Any] | None, seen: Seen) -> None:
-        self._seen = seen
-        self.answer = Shape(schema)
-        self._free_text = schema is None
-        self._source = config.cases
-        self._grading = config.grading
-        self._cells = cells.CellReader(config.cases)
-        self._json_columns = set(map(folded, config.cases.json_columns))
-        self._lettered = config.settings.method == "generate"
-        self._conversation = config.prompt.conversation
-        self._system = messages.SystemMessages(config.cases.system)
+    def __init__(self, source: CaseSource, wanted: Wanted, seen: Seen) -> None:
+        self._source, self._wanted, self._seen = source, wanted, seen
+        self.answer = Shape(wanted.schema)
+        self.cells = cells.CellReader(source)
+        self._json_columns = set(map(folded, source.json_columns))
+        self._system = messages.SystemMessages(source.system)
 
     def case(self, record: dict[str, Any], slots: list[Slot]) -> dict[str, Any]:
         case: dict[str, Any] = {}
@@ -95,7 +100,7 @@ class _Builder:
             with _in_column(slot):
                 if slot in answers:
                     value = self._expected(self._answer(record, slot, others), slot.path[1:])
-                elif self._conversation and slot.path == ("input",):
+                elif self._wanted.conversation and slot.path == ("input",):
                     value = self._messages(record, slot, answers)
                 else:
                     value = self._value(self._found(record, slot), slot)
@@ -105,7 +110,8 @@ class _Builder:
                     parent = parent.setdefault(key, {})
                 parent[slot.path[-1]] = value
         if choices:
-            case["choices"] = without_letters(choices.texts) if self._lettered else choices.texts
+            lettered = self._wanted.lettered
+            case["choices"] = without_letters(choices.texts) if lettered else choices.texts
             right = self._chosen(record, answers, others, choices)
             if right:
                 case["expected"] = right.pop(0)
@@ -124,7 +130,7 @@ class _Builder:
     def _found(self, record: dict[str, Any], slot: Slot) -> Any:
         value = record[slot.column]
         if self._json_columns and folded(slot.column) in self._json_columns:
-            value = self._cells.read(value, TEXT)
+            value = self.cells.read(value, TEXT)
             if isinstance(value, str):
                 value = cells.json_in_cell(value) if value.strip() else Cell()
         for step in slot.within:
@@ -134,13 +140,13 @@ class _Builder:
     def _value(self, value: Any, slot: Slot) -> Any:
         part, *keys = slot.path
         if part == "input":
-            return self._cells.read(value, UNTYPED if keys else _text_if_scalar(value))
+            return self.cells.read(value, UNTYPED if keys else _text_if_scalar(value))
         if part == "meta":
             absent = is_empty(value) or (value is None and not keys)
-            return _LEFT_OUT if absent else self._cells.read(value, UNTYPED)
+            return _LEFT_OUT if absent else self.cells.read(value, UNTYPED)
         if value is None or (isinstance(value, Plain) and value in ("null", "~")):
             value = ""
-        text = self._cells.read(value, TEXT)
+        text = self.cells.read(value, TEXT)
         if isinstance(value, Cell) and part != "rationale":
             text = text.strip()  # a name, where a stray space would split a pair or a family
         if text == "" and part == "id":
@@ -166,7 +172,7 @@ class _Builder:
         return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
     def _texts(self, values: Iterable[Any]) -> list[str]:
-        texts = [self._cells.read(value, TEXT) for value in values]
+        texts = [self.cells.read(value, TEXT) for value in values]
         for text in texts:
             if isinstance(text, dict | list):
                 raise Unreadable(
@@ -219,15 +225,15 @@ class _Builder:
 
     def _matched(self, value: Any) -> Any:
         pattern = self._source.expected_pattern
-        from_reply = self._conversation and self._source.input in _columns_of(self._source.expected)
-        if from_reply and (said := _as_messages(self._cells.read(value, TEXT))):
+        from_reply = self._wanted.conversation and self._source.input in _columns_of(
+            self._source.expected
+        )
+        if from_reply and (said := _as_messages(self.cells.read(value, TEXT))):
             value = Cell(messages.final_reply(said))
         if self._source.expected_as == "assertion":
-            as_pattern = self._grading.compare == "regex"
-            return Cell(
-                assertions.expected_of(self._cells.read(value, TEXT), as_pattern=as_pattern)
-            )
-        return _last_match(pattern, self._cells.read(value, TEXT)) if pattern else value
+            as_pattern = self._wanted.compare == "regex"
+            return Cell(assertions.expected_of(self.cells.read(value, TEXT), as_pattern=as_pattern))
+        return _last_match(pattern, self.cells.read(value, TEXT)) if pattern else value
 
     def _chosen(
         self,
@@ -263,7 +269,7 @@ class _Builder:
             and value in choices.texts
         ):
             spelling = "text"  # as a case is defined; only a cell or a foreign column is in doubt
-        return choices.named_by(self._cells.read(value, TEXT), spelling)
+        return choices.named_by(self.cells.read(value, TEXT), spelling)
 
     def _other(self, slot: Slot, item: Any) -> Any:
         """`expected_pattern` is for the column of the expected answer."""
@@ -288,24 +294,23 @@ class _Builder:
         return value
 
     def _expected(self, value: Any, keys: tuple[str, ...]) -> Any:
-        if self._free_text and not keys:
-            if isinstance(value, Retyped) and self._grading.compare == "number":
-                number = self._cells.read(value, _NUMBER)
-                return format(number, ".15g").replace(".", self._grading.decimal_mark)
-            return self._cells.read(value, _text_if_scalar(value))
+        if self._wanted.schema is None and not keys:
+            if isinstance(value, Retyped) and self._wanted.compare == "number":
+                number = self.cells.read(value, _NUMBER)
+                return format(number, ".15g").replace(".", self._wanted.decimal_mark)
+            return self.cells.read(value, _text_if_scalar(value))
         shape, required, optional = self.answer, True, False
         for key in keys:
             optional |= not shape.requires(key)  # itself, or an object around it
             shape, required = shape.field(key), shape.requires(key)
         if is_empty(value) and keys:
-            rule = self._grading.fields.get(".".join(keys))
             can_be_empty = not shape.types or not shape.types.isdisjoint({"null", "array"})
             can_be_empty |= "string" in shape.types and not (shape.choices or shape.is_date)
-            if (rule and rule.compare == "ignore") or not (required or can_be_empty):
+            if ".".join(keys) in self._wanted.ignored or not (required or can_be_empty):
                 return _LEFT_OUT
             if optional:
                 self._seen.blank.add(".".join(keys))
-        return self._cells.read(value, shape)
+        return self.cells.read(value, shape)
 
 
 @contextmanager
