@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from harness.analysis.pairing import answers_of
 from harness.base.cases import Case
-from harness.base.digest import digest_of
-from harness.base.documents import brief
+from harness.core.digest import digest_of
+from harness.core.strict_json import brief
 from harness.run.folder import Run
 from harness.suite.manifest import Manifest, headings
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 
 from harness.base.cases import Case
-from harness.base.digest import digest_of
+from harness.core.digest import digest_of
 from harness.run.folder import Run
 from harness.suite.relations import content_key
 

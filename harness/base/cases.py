@@ -9,9 +9,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from harness.base import limits
-from harness.base.digest import fingerprint
-from harness.base.documents import Model, dumps
+from harness.base.documents import Model
 from harness.base.errors import BadInput
+from harness.core.digest import fingerprint
+from harness.core.strict_json import dumps
 
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
 

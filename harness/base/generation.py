@@ -10,9 +10,10 @@ from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import Field, model_validator
 
-from harness.base.documents import Model, brief
+from harness.base.documents import Model
 from harness.base.errors import BadInput
 from harness.base.stored import Recomputed, Replayed, Since, Stored, Trusted
+from harness.core.strict_json import brief
 
 # Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
 MAX_SEED = 2**31 - 1

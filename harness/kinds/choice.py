@@ -1,19 +1,36 @@
 """Each choice is scored as what follows the prompt, and the likeliest is the answer."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import exp, fsum
+from typing import Any, cast
 
 from harness.base.cases import Case
-from harness.base.documents import as_text
-from harness.base.errors import BadInput
-from harness.base.generation import Message
+from harness.base.errors import BadInput, Finding
+from harness.base.generation import Generation, Message, Scored, Settings
+from harness.core.grader import WHOLE_ANSWER
+from harness.core.scores import CHOICE_CHECKS, ChoiceGrader
+from harness.core.strict_json import as_text
+from harness.kinds import labels
 from harness.kinds.headline import Figures
-from harness.kinds.kind import Schema, Task, Words
+from harness.kinds.kind import Words
+from harness.kinds.lint import GRADING
 from harness.kinds.options import marked
-from harness.kinds.scoring import Scoring
+from harness.kinds.scoring import Scoring, ScoringLint
+from harness.kinds.task import Schema, Task
+
+
+class _Lint(ScoringLint):
+    def suite(self) -> Iterator[Finding]:
+        yield from super().suite()
+        if list(self._criteria.score) not in ([], *([check] for check in CHOICE_CHECKS)):
+            yield Finding(GRADING, 'with likelihood, score is ["acc"] or ["acc_norm"]')
 
 
 class Choice(Scoring):
     method = "likelihood"
+    grader = ChoiceGrader
+    lint = _Lint
     words = Words(
         prompt="prompt with its longest choice",
         passages="choices",
@@ -51,10 +68,81 @@ class Choice(Scoring):
         cut = last.but(content=last.content.removesuffix(blank + after))
         return {"messages": [*earlier, cut], "choices": choices, "ending": gap + after.strip()}
 
+    def answer_key(self, suite: Task, case: str, generations: Sequence[Generation]) -> str | None:
+        chosen = suite.grader.answer(suite.cases[case], generations)
+        return str(chosen) if isinstance(chosen, int) else None
+
+    def view(self, suite: Task, case: Case, generations: Sequence[Generation]) -> dict[str, Any]:
+        if not (scored := _grader(suite).scores(case, generations[-1])):
+            return {"choices": []}
+        chosen, right = _grader(suite).chosen(case, scored), case.right_answers
+        parts = zip(case.choices or (), scored, shares(scored), strict=True)
+        choices = [
+            {"text": text, **each.plain(), "share": round(share, 6)}
+            | {"chosen": index == chosen, "expected": index in right}
+            for index, (text, each, share) in enumerate(parts)
+        ]
+        wrong = {"path": WHOLE_ANSWER, "expected": case.expected, "observed": chosen}
+        return {
+            "answer": chosen,
+            "choices": choices,
+            "differences": [] if chosen in right else [wrong],
+        }
+
+    def columns(self, suite: Task, case: Case, generation: Generation) -> dict[str, Any]:
+        scored = _grader(suite).scores(case, generation)
+        return {
+            "choices": case.choices,
+            "chosen": scored and _grader(suite).chosen(case, scored),
+            "logprobs": scored and [each.logprob for each in scored],
+        }
+
+    def margins(self, suite: Task, case: str, generations: Sequence[Generation]) -> list[float]:
+        """By how many nats each other choice would have to move for the score to pick it."""
+        grader, asked = _grader(suite), suite.cases[case]
+        if not (scored := grader.scores(asked, generations[-1])):
+            return []
+        check, best = grader.deciding_check, grader.chosen(asked, scored)
+        ranked = grader.merits(asked, scored, check)
+        nat = grader.merits(asked, [each.but(logprob=-1.0) for each in scored], check)
+        others = (n for n in range(len(ranked)) if n != best)
+        return [(ranked[n] - ranked[best]) / min(nat[n], nat[best]) for n in others]
+
     def spelled(self, case: Case, answer: Any) -> Any:
         return case.choices[answer] if case.choices else answer
+
+    def closed_fields(self, suite: Task) -> dict[str, labels.Closed]:
+        return labels.of_indexes(suite)
+
+    def baselines(self, suite: Task) -> dict[str, Any]:
+        right = (case.right_answers for case in suite.cases)
+        counts = Counter(n for indexes in right for n in {i for i in indexes if isinstance(i, int)})
+        best = max(sorted(counts), key=counts.__getitem__, default=0)
+        answer = {"passed": counts[best], "total": len(suite.cases), "value": best}
+        return {"answer": answer, "fields": {}}
 
     def work(
         self, figures: Figures, output_tokens: float | None, answered: int | None
     ) -> float | None:
         return figures.score.total if figures.score else answered
+
+    def method_sentences(
+        self, settings: Settings, score: list[str], schema: Schema
+    ) -> Iterator[str]:
+        length = " for its length" if "acc_norm" in score else ""
+        yield (
+            f"No text is generated. In a context of {settings.context} tokens, the model gives "
+            f"each choice a log-probability, and the likeliest{length} is its answer."
+        )
+
+
+def shares(scored: Sequence[Scored]) -> list[float]:
+    """Each choice's part of the probability that the model gave to all of them."""
+    top = max(each.logprob for each in scored)
+    weights = [exp(each.logprob - top) for each in scored]
+    total = fsum(weights)
+    return [weight / total for weight in weights]
+
+
+def _grader(suite: Task) -> ChoiceGrader[Any]:
+    return cast("ChoiceGrader[Any]", suite.grader)

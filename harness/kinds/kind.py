@@ -4,25 +4,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Protocol
+from typing import Any
 
 from harness.base.cases import Case
-from harness.base.documents import as_text
-from harness.base.generation import Message, Method, Scored, Settings
+from harness.base.errors import Finding
+from harness.base.generation import Generation, Message, Method, Scored, Settings
+from harness.core.grader import WHOLE_ANSWER, Grader
+from harness.core.places import ABSENT
+from harness.core.replies import Unparsed
+from harness.core.strict_json import as_text
 from harness.kinds.headline import SCORE, Figures, Headline, Result
+from harness.kinds.labels import Closed
+from harness.kinds.lint import Lint
+from harness.kinds.task import Schema, Task
 
-Schema = dict[str, Any] | None
 Reader = Callable[[Path, str | None], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
-
-
-class Task(Protocol):
-    """What a kind may see of a suite."""
-
-    @property
-    def settings(self) -> Settings: ...
-    @property
-    def blank(self) -> str | None: ...
-    def opening(self, case: Case) -> list[Message]: ...
 
 
 @dataclass(frozen=True)
@@ -42,6 +38,8 @@ class Kind:
     """It holds no state, and none of its methods reads a file or calls a model."""
 
     method: Method = "generate"
+    grader: type[Grader[Any]]  # in core/, since a bundle's verify.py reads and grades with it too
+    lint: type[Lint] = Lint
     metric = SCORE
     words = Words()
     takes = frozenset({"instructions", "schema", "steps", "expected"})  # of a suite's parts
@@ -71,6 +69,14 @@ class Kind:
         """A row as a case that expects what this kind answers. A `stored` one is a snapshot's."""
         return Case.parse(row, place)
 
+    def oddities(self, suite: Task, case: Case) -> Iterator[str]:
+        """What deserves a look in one case, but leaves the score sound."""
+        return iter(())
+
+    def advice(self, suite: Task) -> Iterator[Finding]:
+        """The same of the whole suite."""
+        return iter(())
+
     # Asking
 
     def question(self, case: Case, text: str) -> str:
@@ -99,11 +105,51 @@ class Kind:
 
     # Reading
 
+    def answer_key(self, suite: Task, case: str, generations: Sequence[Generation]) -> str | None:
+        """Equal for answers that the grader cannot tell apart. None: only their texts can say.
+
+        It is asked of every record, so it gets the case's id, and need not read the case.
+        """
+        return None
+
+    def graded_answer(self, suite: Task, case: Case, generations: Sequence[Generation]) -> Any:
+        """Of a record whose grade says that it has one."""
+        return suite.grader.answer(case, generations)
+
+    def view(self, suite: Task, case: Case, generations: Sequence[Generation]) -> dict[str, Any]:
+        """What `show` says of a record, beside its text and its grade."""
+        answer = suite.grader.answer(case, generations)
+        if isinstance(answer, Unparsed):
+            return {}
+        differences = []
+        for place in suite.grader.differences(case, answer):
+            # A side that lacks the field lacks its key: null is a value like any other.
+            sides = zip(("expected", "observed"), place.values, strict=True)
+            present = {side: value for side, value in sides if value is not ABSENT}
+            differences.append({"path": place.path or WHOLE_ANSWER, **present})
+        return {"answer": answer, "differences": differences}
+
+    def columns(self, suite: Task, case: Case, generation: Generation) -> dict[str, Any]:
+        """What a record's flat row has beside those of every kind."""
+        return {}
+
+    def margins(self, suite: Task, case: str, generations: Sequence[Generation]) -> list[float]:
+        """By how much each step of an answer led the next best. A server records none of tokens."""
+        return [margin for turn in generations for margin in turn.margins or ()]
+
     def spelled(self, case: Case, answer: Any) -> Any:
         """An answer as a person would want to see it."""
         return answer
 
     # Counting
+
+    def closed_fields(self, suite: Task) -> dict[str, Closed]:
+        """The parts of an answer that have a closed set of labels, by name."""
+        return {}
+
+    def baselines(self, suite: Task) -> dict[str, Any]:
+        """What one constant answer passes at best: as the whole `answer`, and in its `fields`."""
+        return {"answer": None, "fields": {}}
 
     def figures(
         self, results: Mapping[str, Sequence[Result]], groups: Mapping[str, int]
@@ -122,3 +168,9 @@ class Kind:
     ) -> float | None:
         """How much a run did, in what `words.speed` counts. None if that is unknown."""
         return output_tokens
+
+    def method_sentences(
+        self, settings: Settings, score: list[str], schema: Schema
+    ) -> Iterator[str]:
+        """How its figure comes about, for a reader of published results."""
+        raise NotImplementedError

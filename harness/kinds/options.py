@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.base.cases import Case
-from harness.base.documents import brief
 from harness.base.errors import BadInput
+from harness.core.strict_json import brief
 
 
 def marked(case: Case, choices: list[str], mark: Callable[[int], Any]) -> Case:

@@ -9,16 +9,20 @@ from typing import Any
 
 from harness.base import limits
 from harness.base.cases import Case
-from harness.base.errors import BadInput
+from harness.base.errors import BadInput, Finding
 from harness.base.files import read_text
-from harness.base.generation import Settings
+from harness.base.generation import Generation, Settings
+from harness.core.scores import PerplexityGrader, is_size
 from harness.kinds.figures import Estimate, Perplexity
 from harness.kinds.headline import Figures, Headline, Metric, Result
-from harness.kinds.kind import Schema, Words
-from harness.kinds.scoring import Scoring
+from harness.kinds.kind import Words
+from harness.kinds.lint import GRADING, is_blank
+from harness.kinds.scoring import Scoring, ScoringLint
+from harness.kinds.task import Schema, Task
 from harness.statistics.differences import paired_nats
 from harness.statistics.intervals import rounded
 from harness.statistics.ratios import Part, bounded_exp, ratio, summed
+from harness.statistics.significance import FEWEST_FLIPS
 
 PASSAGE = 4000  # characters, at most
 _UNITS = ("token", "word", "byte")
@@ -47,8 +51,23 @@ def _nats(results: Sequence[Result]) -> Part:
     return -measures["logprob"], measures["tokens"]
 
 
+class _Lint(ScoringLint):
+    def case(self, case: Case, where: str) -> Iterator[Finding]:
+        if is_blank(case.input):
+            yield Finding(where, "its text is empty, so there is nothing to measure")
+        elif not is_size(case.expected):
+            yield Finding(where, 'a text expects only its size, such as {"words": 2, "bytes": 11}')
+
+    def suite(self) -> Iterator[Finding]:
+        yield from super().suite()
+        if self._criteria.score:
+            yield Finding(GRADING, "perplexity has no checks, so `score` can name none")
+
+
 class Texts(Scoring):
     method = "perplexity"
+    grader = PerplexityGrader
+    lint = _Lint
     metric = Metric("perplexity", "per token", -1, "percent", _nats, paired_nats)
     words = Words(case="text", prompt="text", passages="texts")
     takes = frozenset[str]()
@@ -63,6 +82,22 @@ class Texts(Scoring):
 
     def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
         return Case.parse(_with_size(row) if isinstance(row, dict) else row, place)
+
+    def advice(self, suite: Task) -> Iterator[Finding]:
+        words = sum(case.expected["words"] for case in suite.cases if is_size(case.expected))
+        texts = "1 text" if len(suite.cases) == 1 else f"{len(suite.cases):,} texts"
+        if len({case.question for case in suite.cases}) < FEWEST_FLIPS:
+            problem = (
+                f"an interval comes from how the texts differ, and fewer than {FEWEST_FLIPS} "
+                "distinct ones say little of that. Give it more text"
+            )
+            yield Finding(f"{words:,} words in {texts}", problem, severity="warning")
+        else:
+            remark = "each is scored by itself, and the interval comes from how they differ"
+            yield Finding(f"{words:,} words in {texts}", remark, severity="note")
+
+    def view(self, suite: Task, case: Case, generations: Sequence[Generation]) -> dict[str, Any]:
+        return {}  # its measures say all
 
     def figures(
         self, results: Mapping[str, Sequence[Result]], groups: Mapping[str, int]
@@ -113,6 +148,14 @@ class Texts(Scoring):
         self, figures: Figures, output_tokens: float | None, answered: int | None
     ) -> float | None:
         return figures.perplexity.tokens if figures.perplexity else None
+
+    def method_sentences(
+        self, settings: Settings, score: list[str], schema: Schema
+    ) -> Iterator[str]:
+        yield (
+            f"No text is generated. In a context of {settings.context} tokens, the model gives "
+            "each text a log-probability."
+        )
 
 
 def _with_size(row: dict[str, Any]) -> dict[str, Any]:

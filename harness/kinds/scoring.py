@@ -1,11 +1,24 @@
 """What choices and perplexity share: the model writes nothing, and says how likely texts are."""
 
+from collections.abc import Iterator
 from types import MappingProxyType
 
 from harness.base.cases import Case
-from harness.base.errors import BadInput
+from harness.base.errors import BadInput, Finding
 from harness.base.generation import Scored, Settings
 from harness.kinds.kind import Kind
+from harness.kinds.lint import GRADING, Lint
+
+
+class ScoringLint(Lint):
+    def suite(self) -> Iterator[Finding]:
+        """Log-probabilities are not compared by any rule, and none may be set and then ignored."""
+        suite = self._suite
+        unused = f"is for written answers, and method = {suite.settings.method} has none"
+        for key in suite.grading.model_dump(exclude_defaults=True, exclude={"score", "baseline"}):
+            yield Finding(GRADING, f"{key} {unused}")
+        if suite.rules and suite.rules.get("assess"):
+            yield Finding("rules.py", f"assess() {unused}")
 
 
 class Scoring(Kind):

@@ -1,12 +1,17 @@
 """What JSON and free text share: the model writes an answer, which rules compare."""
 
+from collections.abc import Iterator
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from harness.base.cases import Case
 from harness.base.errors import BadInput
-from harness.kinds.kind import Kind, Schema
+from harness.base.generation import Settings
+from harness.kinds import labels
+from harness.kinds.baselines import constant_baselines
+from harness.kinds.kind import Kind
 from harness.kinds.options import marked
+from harness.kinds.task import Schema, Task
 
 
 class Written(Kind):
@@ -31,3 +36,25 @@ class Written(Kind):
             return text
         lines = (f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False))
         return "\n".join([text, "", *lines])
+
+    def closed_fields(self, suite: Task) -> dict[str, labels.Closed]:
+        return labels.of_letters(suite) or labels.of_schema(suite)
+
+    def baselines(self, suite: Task) -> dict[str, Any]:
+        return constant_baselines(suite)
+
+    def method_sentences(
+        self, settings: Settings, score: list[str], schema: Schema
+    ) -> Iterator[str]:
+        thinking = "on" if settings.thinking else "off"
+        yield (
+            f"Each case is a fresh conversation at temperature {settings.temperature:g}, with seed "
+            f"{settings.seed}, a context of {settings.context} tokens, at most "
+            f"{settings.max_tokens} output tokens and thinking {thinking}."
+        )
+        if settings.repeats > 1:
+            yield f"It is repeated {settings.repeats} times, under seeds derived from that one."
+        if schema is not None:
+            yield f"Decoding is {'' if settings.constrain else 'not '}constrained to the schema."
+        rule = f"passes {' and '.join(score)}" if score else "matches the expected one"
+        yield f"Raw output is graded unrepaired, and an answer is correct if it {rule}."

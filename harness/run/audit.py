@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from harness.base.digest import digest_of
-from harness.base.documents import brief, value_findings
+from harness.base.documents import value_findings
 from harness.base.errors import Finding
 from harness.base.generation import Generation, Request
-from harness.grading.grader import Grade, Grader
+from harness.base.grade import Grade
+from harness.core.digest import digest_of
+from harness.core.strict_json import brief
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record, record_name
 from harness.suite.model import Suite
@@ -14,7 +15,7 @@ from harness.suite.model import Suite
 
 class RecordAudit:
     def __init__(self, suite: Suite, info: RunInfo) -> None:
-        self._suite, self._info, self._grader = suite, info, Grader(suite)
+        self._suite, self._info, self._grader = suite, info, suite.grader
         self.seen: set[tuple[str, int]] = set()
 
     def check(self, record: Record, place: str) -> Iterator[Finding]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.base import limits
-from harness.base.digest import digest_file, digest_text
-from harness.base.documents import dumps
 from harness.base.errors import BadInput, Finding
 from harness.base.files import inside, read_text, visible_folders, write_atomically
+from harness.core.digest import digest_file, digest_text
+from harness.core.strict_json import dumps
 
 FILE = "SHA256SUMS"
 

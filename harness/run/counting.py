@@ -8,8 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from harness.grading.baselines import constant_baselines
-from harness.grading.grader import Outcome
+from harness.core.grader import Outcome
 from harness.kinds.figures import Count, Score
 from harness.kinds.headline import RATE
 from harness.run.classes import count_classes
@@ -157,4 +156,4 @@ def _usage(rows: list[Row]) -> Usage:
 def _baselines(suite: Suite) -> Baselines:
     stated = suite.config.grading.baseline
     rules = stated and stated.plain() | {"total": len(suite.cases)}
-    return Baselines.parse(constant_baselines(suite) | {"rules": rules}, "The baselines")
+    return Baselines.parse(suite.kind.baselines(suite) | {"rules": rules}, "The baselines")

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from harness.base.digest import digest_of
 from harness.base.documents import Model
 from harness.base.generation import Identity, Preflight
 from harness.base.stored import Document, Recomputed, Since, Trusted
+from harness.core.digest import digest_of
 
 # `running` is also what a killed process leaves behind. `unavailable`: the model never started.
 # `stopped`: a sweep ended it by the rule in its manifest, so it is whole but has no score.

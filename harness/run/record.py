@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.base.digest import digest_of
 from harness.base.documents import Model
 from harness.base.generation import Generation, Request
+from harness.base.grade import Grade
 from harness.base.stored import Recomputed, Since, Stored, Trusted
-from harness.grading.grader import Grade
+from harness.core.digest import digest_of
 
 
 class Turn(Stored):

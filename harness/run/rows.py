@@ -9,12 +9,9 @@ from operator import attrgetter
 from typing import Any
 
 from harness.base.cases import Case
-from harness.base.digest import fingerprint
-from harness.base.documents import JsonError, flat, loads
-from harness.grading import likelihood
-from harness.grading.classes import Labelled, has_labels, labelled
-from harness.grading.fields import Spelled, canonical
-from harness.grading.parse import parse_text_answer
+from harness.base.documents import flat
+from harness.core.digest import fingerprint
+from harness.kinds.labels import UNREAD, Labelled, labelled
 from harness.run.record import Record
 from harness.suite.model import Suite
 
@@ -111,28 +108,19 @@ def _bounded(value: float) -> float:
 
 
 def _classes(suite: Suite, record: Record, outcome: str) -> tuple[Labelled, ...]:
-    if not has_labels(suite):  # reading the case again is the cost
+    if not suite.closed_fields:  # reading the case again is the cost
         return ()
-    return labelled(suite, suite.cases[record.case], record.generations, outcome)
+    case, answer = suite.cases[record.case], UNREAD
+    if outcome in ("correct", "wrong"):
+        answer = suite.kind.graded_answer(suite, case, record.generations)
+    return labelled(suite.closed_fields, case, answer)
 
 
 def _answer(suite: Suite, record: Record) -> str:
-    grading = suite.config.grading
-    if suite.settings.method == "likelihood":
-        case = suite.cases[record.case]
-        if scored := likelihood.scores(suite, case, record.generation):
-            return str(likelihood.chosen(suite, case, scored))
-    elif suite.schema is None:
-        answer = parse_text_answer(record.generation, suite)
-        if isinstance(answer, str):
-            left_to_code = grading.score_unfinished and grading.compare == "ignore"
-            return answer if left_to_code else canonical(answer, grading)
-    else:
-        try:
-            return "".join(canonical(loads(g.text, Spelled), grading) for g in record.generations)
-        except JsonError:
-            pass
-    return "\0".join(["", *(generation.text.strip() for generation in record.generations)])
+    generations = record.generations
+    if (key := suite.kind.answer_key(suite, record.case, generations)) is not None:
+        return key
+    return "\0".join(["", *(generation.text.strip() for generation in generations)])
 
 
 def flat_row(suite: Suite, case: Case, record: Record, *, with_grade: bool) -> dict[str, Any]:
@@ -143,13 +131,7 @@ def flat_row(suite: Suite, case: Case, record: Record, *, with_grade: bool) -> d
     row |= {"text": last.text, "expected": case.expected, "finish": last.finish}
     for key in ("prompt_tokens", "output_tokens", "seconds"):
         row[key] = known_sum([getattr(generation, key) for generation in record.generations])
-    if suite.settings.method == "likelihood":
-        scored = likelihood.scores(suite, case, last)
-        row |= {
-            "choices": case.choices,
-            "chosen": scored and likelihood.chosen(suite, case, scored),
-        }
-        row["logprobs"] = scored and [each.logprob for each in scored]
+    row |= suite.kind.columns(suite, case, last)
     if record.reused:
         row["reused"] = record.reused.run
     if (grade := record.grade) and with_grade:

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.base.documents import dumps
 from harness.base.stored import Document, Recomputed, Since, Stored
+from harness.core.strict_json import dumps
 from harness.kinds import headline_of
 from harness.kinds.figures import Count as Count
 from harness.kinds.figures import Estimate as Estimate

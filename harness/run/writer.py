@@ -21,9 +21,10 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from harness.base import limits
-from harness.base.documents import dumps, write_json
+from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.files import drafted, inside, is_free
+from harness.core.strict_json import dumps
 from harness.run import checksums
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record

@@ -4,9 +4,9 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from harness.base.cases import Case
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.generation import Method
+from harness.core.strict_json import brief
 
 
 def with_mark(case: Case, method: Method, schema: dict[str, Any] | None) -> Case:

@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from harness.base.cases import Case
 from harness.base.deadline import deadline
 from harness.base.documents import Model, suggest
 from harness.base.errors import BadInput
 from harness.base.grade import Grade
 from harness.core.grader import PARTIAL_CREDIT, Grader
 from harness.core.places import Criteria, rule_within
-from harness.core.standalone import GRADERS
 from harness.core.strict_json import Table, dumps
 from harness.core.values import UNORDERED, Rule
 from harness.legacy.quirks import quirks_of
 from harness.schema.shape import Shape
 from harness.schema.validation import AnswerSchema
-from harness.suite.cases import Case
 from harness.suite.rules import RulesError
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def grader_of(suite: "Suite") -> Grader[Grade]:
     criteria = Criteria.of(suite.config.grading.model_dump(), deadline)
     quirks = quirks_of(grading_version=suite.grading_version, diagnostics=suite.diagnostics)
     schemas = [schema for schema in suite.step_schemas if schema is not None]
-    shape, kind = Shape(suite.schema), GRADERS[suite.settings.method, bool(schemas)]
+    shape, kind = Shape(suite.schema), suite.kind.grader
     scored = [name for name in criteria.score if shape.at(name)]
 
     def nested(expected: Any) -> list[str]:

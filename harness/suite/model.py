@@ -8,15 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from harness.base.cases import Case, CaseList
-from harness.base.digest import digest_of
-from harness.base.documents import as_text
 from harness.base.errors import BadInput
 from harness.base.generation import MAX_SEED, Decoding, Message, Request, Settings
+from harness.base.grade import Grade
+from harness.core.assertions import only_fields
+from harness.core.digest import digest_of
+from harness.core.grader import Grader
+from harness.core.strict_json import as_text
 from harness.kinds import kind_of
 from harness.kinds.kind import Kind
+from harness.kinds.labels import Closed
 from harness.legacy.quirks import Quirks, quirks_of
-from harness.schema.validation import only_fields
 from harness.suite.config import Selection, SuiteConfig
+from harness.suite.criteria import Grading
+from harness.suite.grader import grader_of
 from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
 from harness.suite.versions import GRADING_VERSIONS, diagnostics_of
@@ -58,6 +63,30 @@ class Suite:
     @cached_property
     def kind(self) -> Kind:
         return kind_of(self.settings.method, self.schema)
+
+    @cached_property
+    def grader(self) -> Grader[Grade]:
+        return grader_of(self)
+
+    @cached_property
+    def closed_fields(self) -> dict[str, Closed]:
+        return self.kind.closed_fields(self)
+
+    @property
+    def label_sets(self) -> dict[str, list[str]]:
+        """Each closed field's labels, in the schema's order. One that is not text is as JSON."""
+        return {name: list(closed.labels.values()) for name, closed in self.closed_fields.items()}
+
+    @property
+    def grading(self) -> Grading:
+        return self.config.grading
+
+    @property
+    def shows_expected(self) -> bool:
+        """Whether its shots answer with what their cases expect, as their author wrote that."""
+        return (
+            bool(self.shots) and self.config.shots.show == "expected" and not self.config.resolved
+        )
 
     @property
     def blank(self) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from harness.base.cases import Case
-from harness.base.digest import fingerprint
+from harness.core.digest import fingerprint
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.api import load_suite
-from harness.grading.baselines import constant_baselines
-from harness.grading.fields import canonical, differences
+from harness.base.cases import Case
+from harness.core.fields import canonical, differences
 from harness.run import counting
 from harness.run.folder import Run
 from harness.run.rows import graded_rows
-from harness.suite.cases import Case
 from harness.suite.criteria import Grading
 from harness.suite.relations import relate
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
@@ -134,7 +133,8 @@ def test_pairs_that_share_an_input_are_one_cluster():
 
 def baselines(expected, toml="", schema=None, **files):
     cases = [{"id": str(n), "input": str(n), "expected": e} for n, e in enumerate(expected)]
-    return constant_baselines(load_suite(write_suite(Path("s"), cases, schema, toml, **files)))
+    suite = load_suite(write_suite(Path("s"), cases, schema, toml, **files))
+    return suite.kind.baselines(suite)
 
 
 def test_the_best_constant_follows_each_fields_rule(harness):

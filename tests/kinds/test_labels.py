@@ -3,7 +3,6 @@
 import pytest
 
 from harness import api
-from harness.grading.classes import label_sets
 from tests.grading.material import LIKELIHOOD, scored_run
 from tests.support.commands import grade_answers, right_answers, write_suite
 
@@ -32,7 +31,7 @@ def classes(run):
 def test_a_field_is_closed_if_the_schema_lists_all_its_values(field, labels):
     schema = {"$defs": {"mood": MOOD}, "properties": {"x": field}}
     suite = api.build_suite("s", "?", [{"id": "a", "input": "", "expected": {}}], answer=schema)
-    assert label_sets(suite) == ({"x": labels} if labels else {})
+    assert suite.label_sets == ({"x": labels} if labels else {})
 
 
 def test_an_answer_that_cannot_be_read_gives_no_label(harness):
@@ -68,7 +67,7 @@ def test_lettered_choices_are_named_by_their_text_if_all_cases_share_it(harness,
     cases = [{"id": n, "input": n, "choices": c, "expected": 1} for n, c in lists.items()]
     suite = write_suite("s", cases, None, '[grading]\ncompare = "text"')
     run = grade_answers(suite, {"a": "b", "b": "A", "c": "Perhaps"}, "run")
-    assert label_sets(api.Run(run).suite) == {"answer": names}
+    assert api.Run(run).suite.label_sets == {"answer": names}
     given = [found[0][1:] for found in classes(run).values()]
     assert given == [(names[1], names[1]), (names[1], names[0]), (names[1], None)]
 

@@ -6,10 +6,15 @@ import pytest
 
 from harness import api
 from harness.base.generation import Generation, Scored
-from harness.grading import likelihood
-from harness.grading.grader import Grader
-from harness.grading.standalone import grade_scores
-from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
+from harness.kinds.choice import shares
+from tests.grading.material import (
+    LIKELIHOOD,
+    PERPLEXITY,
+    QUESTIONS,
+    TEXTS,
+    assert_alike,
+    scored_run,
+)
 from tests.support.commands import write_suite
 
 NORMALIZED = LIKELIHOOD + '[grading]\nscore = ["acc_norm"]\n'
@@ -30,11 +35,7 @@ def grade(folder, case, logprobs, toml=LIKELIHOOD):
     """The copied grader must agree."""
     suite, case = load(folder, case, toml)
     generation = Generation(text="", finish="stop", choices=scores(*logprobs) or None)
-    ours = Grader(suite).grade(case, [generation])
-    record = {"request": suite.request(case).plain(), "generation": generation.plain()}
-    theirs = grade_scores(case.plain(), record, suite.config.grading.plain())
-    assert theirs == ours.plain({"labels", "reason"})
-    return ours
+    return assert_alike(suite, case, [generation.plain()])
 
 
 @pytest.mark.parametrize(
@@ -86,14 +87,14 @@ def test_a_text_is_measured_and_neither_passes_nor_fails(tmp_path):
 
 
 def test_shares_hold_for_choices_too_unlikely_for_a_float():
-    shares = likelihood.shares(scores(-5000, -5000 - log(3)))
-    assert shares == pytest.approx([0.75, 0.25])
+    assert shares(scores(-5000, -5000 - log(3))) == pytest.approx([0.75, 0.25])
 
 
 @pytest.mark.parametrize(("toml", "lead"), [(LIKELIHOOD, 1), (NORMALIZED, 1.5)])
 def test_the_lead_is_the_least_that_one_choice_must_move(tmp_path, toml, lead):
     suite, case = load(tmp_path, {"choices": ["ab", "abcd"], "expected": 0}, toml)
-    assert likelihood.lead(suite, case, scores(-4, -5)) == pytest.approx(lead)
+    generation = Generation(text="", finish="stop", choices=scores(-4, -5))
+    assert suite.kind.margins(suite, case.id, [generation]) == pytest.approx([lead])
 
 
 @pytest.mark.parametrize(("toml", "passed"), [(LIKELIHOOD, 1), (NORMALIZED, 2)])

@@ -1,0 +1,41 @@
+"""What a kind may see of a suite. `Suite` is the one class that has it all."""
+
+from typing import Any, Protocol
+
+from harness.base.cases import Case, CaseList
+from harness.base.documents import Model
+from harness.base.generation import Message, Settings
+from harness.base.grade import Grade
+from harness.core.grader import Grader
+from harness.legacy.quirks import Quirks
+
+Schema = dict[str, Any] | None
+
+
+class Hooks(Protocol):
+    """Of rules.py."""
+
+    def get(self, name: str) -> Any: ...
+    def call(self, hook: str, subject: str, *arguments: Any) -> Any: ...
+
+
+class Task(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def grading(self) -> Model: ...
+    @property
+    def schema(self) -> Schema: ...
+    @property
+    def cases(self) -> CaseList: ...
+    @property
+    def blank(self) -> str | None: ...
+    @property
+    def shows_expected(self) -> bool: ...
+    @property
+    def rules(self) -> Hooks | None: ...
+    @property
+    def quirks(self) -> Quirks: ...
+    @property
+    def grader(self) -> Grader[Grade]: ...
+    def opening(self, case: Case) -> list[Message]: ...
