@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from harness.base.documents import Model, parse_json, suggest
-from harness.base.errors import BadInput
+from harness.base.documents import Model
 from harness.base.generation import Settings
 from harness.base.stored import Recomputed, Since, Stored, Trusted
 from harness.suite.criteria import Grading
@@ -13,9 +12,6 @@ from harness.suite.source import CaseSource
 
 BASE = "base"  # the variant that changes nothing
 VariantName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=60)]
-# An example of each setting that can be off.
-_WHEN_ON: dict[str, Any] = {"top_k": 20, "top_p": 0.95, "min_p": 0.05, "stop": ["END"]}
-_WHEN_ON |= {"thinking_budget": 128, "reasoning_effort": "low"}
 
 
 class Step(Model):
@@ -129,40 +125,3 @@ class Selection(Model):
     sample: Annotated[int, Field(ge=1)] | None = None
     stratify: str | None = None
     variant: str | None = None
-
-
-def override(defaults: dict[str, Any], changes: dict[str, Any], kind: str) -> dict[str, Any]:
-    """`changes` with typed text converted to the type of each default. Unknown keys are refused."""
-    typed = {}
-    for key, value in changes.items():
-        if key not in defaults:
-            raise BadInput(f"There is no {kind} '{key}' ({suggest(key, list(defaults))}).")
-        try:
-            typed[key] = _typed_like(defaults[key], value) if isinstance(value, str) else value
-        except (ValueError, KeyError):
-            raise BadInput(
-                f"The {kind} {key} cannot be '{value}': give a value like {defaults[key]!r}."
-            ) from None
-    return typed
-
-
-def override_settings(settings: Settings, changes: dict[str, Any]) -> dict[str, Any]:
-    """Every setting, those that are off too. As typed, `off` turns one off."""
-    typed: dict[str, Any] = {}
-    for key, value in changes.items():
-        if key in _WHEN_ON and value == "off":
-            typed[key] = None
-        elif key == "stop" and isinstance(value, str):  # a comma may be the very text
-            typed[key] = parse_json(value, "--set stop") if value.startswith('["') else [value]
-    others = {key: value for key, value in changes.items() if key not in typed}
-    return dict(settings) | override(dict(settings) | _WHEN_ON, others, "setting") | typed
-
-
-def _typed_like(default: Any, text: str) -> Any:
-    if isinstance(default, bool):
-        return {"true": True, "false": False}[text.strip().lower()]
-    if isinstance(default, int | float):
-        return type(default)(text)
-    if isinstance(default, list):
-        return [_typed_like(next(iter(default), ""), item.strip()) for item in text.split(",")]
-    return text

@@ -9,7 +9,8 @@ from harness.base import limits
 from harness.base.documents import JsonError, check_value, suggest
 from harness.base.errors import BadInput
 from harness.base.files import inside, read_text, refuse_fence
-from harness.suite.config import BASE, Selection, SuiteConfig, Variant, override, override_settings
+from harness.suite.config import BASE, Selection, SuiteConfig, Variant
+from harness.suite.overrides import with_params, with_settings
 from harness.suite.rules import FILE, Rules, RulesError
 
 EVERY_VARIANT = "all"
@@ -32,13 +33,11 @@ def read_config(folder: Path, selection: Selection, rules: Rules | None) -> Suit
     if config.resolved and (selection.params or selection.variant):
         raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
     variant = _variant(config, selection.variant)
-    table["params"] = config.params | override(
-        config.params, variant.params | selection.params, "param"
-    )
+    table["params"] = with_params(config.params, variant.params | selection.params)
     if rules and not config.resolved:
         table = _configured(table, rules)
         config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
-    table["settings"] = override_settings(config.settings, variant.settings | selection.settings)
+    table["settings"] = with_settings(config.settings, variant.settings | selection.settings)
     if selection.variant:
         files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
         table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
@@ -60,8 +59,8 @@ def settled(config: SuiteConfig) -> SuiteConfig:
 
 
 def _variant(config: SuiteConfig, name: str | None) -> Variant:
-    for reserved in config.variants.keys() & {BASE, EVERY_VARIANT}:
-        raise BadInput(f"--variant {reserved} has its own meaning. Rename [variants.{reserved}].")
+    if reserved := min(config.variants.keys() & {BASE, EVERY_VARIANT}, default=None):
+        raise BadInput(f"The variant {reserved} has its own meaning. Rename [variants.{reserved}].")
     if name is not None and name not in config.variants:
         hint = suggest(name, [BASE, *config.variants])
         raise BadInput(f"{config.name} has no variant '{name}' ({hint}).")
@@ -76,7 +75,7 @@ def _require_coherent(config: SuiteConfig) -> None:
         "conversation = true takes chat = true": prompt.conversation and not settings.chat,
         "blank takes method = likelihood": prompt.blank and settings.method != "likelihood",
     }
-    for clash in filter(clashes.get, clashes):
+    if clash := next(filter(clashes.get, clashes), None):
         raise BadInput(f"The settings do not fit [prompt] in suite.toml: {clash}.")
 
 

@@ -1,26 +1,25 @@
-"""Read a suite folder and apply its rules, params and options."""
+"""Compile a suite's folder: run its rules, read its tables, and apply params and options."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from harness.base.digest import digest_of
-from harness.base.documents import parse_json
 from harness.base.errors import BadInput, Finding
-from harness.base.files import inside, read_text
-from harness.schema.validation import usable_schema
+from harness.legacy.quirks import Quirks, quirks_of
 from harness.suite import seal
-from harness.suite.bundled import is_bundled_code
 from harness.suite.cases import CaseList
 from harness.suite.config import Selection, Stopping, SuiteConfig
 from harness.suite.configure import read_config, written_config
 from harness.suite.criteria import Baseline
 from harness.suite.datasets import PublishedRows
 from harness.suite.model import Suite
+from harness.suite.parts import Parts, clean_instructions
 from harness.suite.rows import Located, Rows, cases_file
-from harness.suite.rules import FILE, Rules
+from harness.suite.rules import Rules
 from harness.suite.shots import shown_shots, with_shots
+from harness.suite.snapshot import read_snapshot
 from harness.suite.subsets import select, subset_of
 
 __all__ = [
@@ -33,10 +32,6 @@ __all__ = [
 ]
 
 _NO_CASES = "The suite has no cases. Add at least one to its cases file."
-_NO_INSTRUCTIONS = (
-    "Write the task there: it is the system message. For a suite that has none, put "
-    "instructions = false under [prompt] in suite.toml."
-)
 
 
 class FaultyRows(BadInput):
@@ -70,76 +65,87 @@ def load_suite(
     Published rows are downloaded only if there is a `notify` to hear of it.
     """
     selection = selection or Selection()
-    rules_source = _optional_text(folder, FILE)
-    rules = None
-    if rules_source is not None and (trust_code or is_bundled_code(rules_source)):
-        rules = Rules(rules_source)
+    if selection.cases or not written_config(folder).resolved:
+        suite = _compile(folder, selection, trust_code, frozen, notify)
+    else:  # a run's snapshot can stand in for its suite
+        suite = read_snapshot(folder, selection, trust_code=trust_code)
+        if selection != Selection():
+            suite = _narrowed(suite, folder)
+    return replace(suite, frozen_version=frozen.grading_version) if frozen else suite
+
+
+def _compile(
+    folder: Path,
+    selection: Selection,
+    trust_code: bool,
+    frozen: AsFrozen | None,
+    notify: Callable[[str], None] | None,
+) -> Suite:
+    quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
+    parts = Parts(folder)
+    rules_source, rules = parts.rules(trust_code=trust_code)
     config = read_config(folder, selection, rules)
-    # Grading version 3 changed how blank cells and the schemas of older drafts are read.
-    as_stored = config.resolved or (frozen is not None and frozen.grading_version < 3)
-    rows = Rows(config, _read_schema(folder, config, as_stored), rules)
-    if config.dataset and not config.resolved:
+    schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
+    rows = Rows(config, schema, rules)
+    if config.dataset:
         rows.published = PublishedRows(config.dataset, frozen.revision if frozen else None, notify)
-    stored = config.resolved and not selection.cases
-    cases, faults = rows.sorted_out(rows.cases(folder, selection), stored=stored)
+    cases, faults = rows.sorted_out(rows.cases(folder, selection))
     if not cases and not faults:
         raise BadInput(_NO_CASES)
-    pool, count = None, config.settings.shots
-    if count and not faults:
+    pool = None
+    if config.settings.shots and not faults:
         pool, faults = rows.sorted_out(rows.shots(folder, selection), stored=config.resolved)
         if faults:
             raise FaultyRows(faults)
-        cases = cases if stored else with_shots(cases, pool, count, config.shots)
-    if not faults and (subset := subset_of(cases, selection, _seed(folder, config, selection))):
-        config, cases = config.but(subset=subset), select(cases, subset)
-    if not config.resolved and (frozen.sealed if frozen else (folder / seal.FILE).exists()):
-        cases = seal.salted(cases, folder)
-    if rules and rules.get("BASELINE") and (not config.resolved or selection != Selection()):
-        config = config.but(grading=config.grading.but(baseline=_baseline(cases, rules)))
-    if rows.seen.blank and not as_stored:
+        cases = with_shots(cases, pool, config.settings.shots, config.shots)
+    if rows.seen.blank and not (config.resolved or quirks.requires_blank_fields):
         config = config.but(grading=config.grading.but(blank=sorted(rows.seen.blank)))
     if rows.published:
         config = config.but(origin=rows.published.origin)
-    if frozen and frozen.stopping and not config.resolved:
+    if frozen and frozen.stopping:
         config = config.but(stopping=frozen.stopping)
     suite = Suite(
         config=config,
-        instructions=_read_instructions(folder, config),
-        schema=rows.schema,
+        instructions=parts.instructions(config),
+        schema=schema,
         cases=cases,
-        template=_read_template(folder, config),
+        template=parts.template(config),
         rules_source=rules_source,
         rules=rules,
         folder=folder,
         selection=selection,
-        frozen_version=frozen.grading_version if frozen else None,
-        shots=None if pool is None else shown_shots(cases, pool, count, config.shots),
+        shots=pool,
         unused_columns=frozenset(rows.seen.unused),
     )
     if faults:
         raise FaultyRows(faults, suite)
+    suite = _narrowed(suite, folder)
+    if frozen.sealed if frozen else (folder / seal.FILE).exists():
+        suite = replace(suite, cases=seal.salted(suite.cases, folder))
     return suite
 
 
-def _seed(folder: Path, config: SuiteConfig, selection: Selection) -> int:
-    """Of a sample. Variants are compared case by case, so a variant's own seed does not count."""
-    own = selection.variant and "seed" not in selection.settings
-    return (written_config(folder) if own else config).settings.seed
+def _narrowed(suite: Suite, folder: Path) -> Suite:
+    """With only the cases that its selection asks for, and the shots and baseline of those."""
+    config, selection, cases, shots = suite.config, suite.selection, suite.cases, suite.shots
+    # Variants are compared case by case, so a variant's own seed does not draw the sample.
+    own_seed = selection.variant and "seed" not in selection.settings
+    seed = (written_config(folder) if own_seed else config).settings.seed
+    if subset := subset_of(cases, selection, seed):
+        config, cases = config.but(subset=subset), select(cases, subset)
+    if shots is not None:
+        shots = shown_shots(cases, shots, config.settings.shots, config.shots)
+    if suite.rules and suite.rules.get("BASELINE"):
+        config = config.but(grading=config.grading.but(baseline=_baseline(cases, suite.rules)))
+    return replace(suite, config=config, cases=cases, shots=shots)
 
 
-def clean_instructions(text: str, where: str) -> str:
-    """Editors differ in the blank space that they leave around a text, so it is not content."""
-    if not text.strip():
-        raise BadInput(f"{where} is empty. {_NO_INSTRUCTIONS}")
-    return text.rstrip().lstrip("\n\ufeff")
-
-
-def _read_instructions(folder: Path, config: SuiteConfig) -> str:
-    if (name := config.prompt.instructions) is False or config.settings.method == "perplexity":
-        return ""
-    if not (path := inside(folder, name)).exists():
-        raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
-    return clean_instructions(read_text(path), name)
+def _baseline(cases: CaseList, rules: Rules) -> Baseline:
+    passed = 0
+    for case in cases:
+        answer = rules.call("expected", f"case {case.id}", case.plain())
+        passed += answer is not NotImplemented and digest_of(answer) == digest_of(case.expected)
+    return Baseline(name=str(rules.get("BASELINE")), passed=passed)
 
 
 def collect_cases(rows: Located, config: SuiteConfig, schema: dict[str, Any] | None) -> CaseList:
@@ -150,35 +156,3 @@ def collect_cases(rows: Located, config: SuiteConfig, schema: dict[str, Any] | N
     if not cases:
         raise BadInput(_NO_CASES)
     return cases
-
-
-def _read_schema(folder: Path, config: SuiteConfig, as_stored: bool) -> dict[str, Any] | None:
-    text = _optional_text(folder, "schema.json") if config.settings.method == "generate" else None
-    where = str(folder / "schema.json")
-    schema: dict[str, Any] | None = None
-    if text is not None:
-        schema = usable_schema(parse_json(text, where), where, as_stored=as_stored)
-    asked = sorted(field for step in config.prompt.steps for field in step.fields)
-    fields = sorted((schema or {}).get("properties", ()))
-    if config.prompt.steps and not (asked and asked == fields):
-        raise BadInput(f"The steps in suite.toml must ask for each field of {where} exactly once.")
-    return schema
-
-
-def _read_template(folder: Path, config: SuiteConfig) -> str | None:
-    if config.prompt.template:
-        return read_text(inside(folder, config.prompt.template))
-    return None if config.prompt.conversation else _optional_text(folder, "prompt.j2")
-
-
-def _optional_text(folder: Path, name: str) -> str | None:
-    path = inside(folder, name)
-    return read_text(path) if path.exists() or path.is_symlink() else None
-
-
-def _baseline(cases: CaseList, rules: Rules) -> Baseline:
-    passed = 0
-    for case in cases:
-        answer = rules.call("expected", f"case {case.id}", case.plain())
-        passed += answer is not NotImplemented and digest_of(answer) == digest_of(case.expected)
-    return Baseline(name=str(rules.get("BASELINE")), passed=passed)

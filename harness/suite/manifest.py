@@ -4,7 +4,9 @@
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,16 +14,18 @@ from harness.base import limits
 from harness.base.digest import digest_of, digest_text
 from harness.base.documents import Model, brief
 from harness.base.errors import BadInput, Finding
+from harness.base.files import require_file
 from harness.base.generation import Identity, Settings
 from harness.base.stored import Document, Recomputed, Since
+from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS
 from harness.suite import seal
 from harness.suite.bundled import bundled_name, bundled_suites
 from harness.suite.cases import Case
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
 from harness.suite.load import AsFrozen, load_suite
 from harness.suite.model import Suite
-from harness.suite.versions import GRADING_VERSIONS
 
+_VERSION_LINE = re.compile(rb'\n  "grading_version": ([1-9]),\n')
 _PART_FILES = {
     "instructions": "instructions.md",
     "schema": "schema.json",
@@ -95,6 +99,15 @@ class Manifest(Document):
     def content_digest(self) -> str:
         return digest_of(self.plain({"format", "digest", "source"}))
 
+    def same_content(self, digest: str) -> bool:
+        """Whether `digest` is this manifest's, or would be under another grading version."""
+        return digest == self.digest or digest in self._under_other_versions
+
+    @cached_property
+    def _under_other_versions(self) -> list[str]:
+        others = set(GRADING_VERSIONS) - {self.grading_version}
+        return [self.but(grading_version=other).content_digest() for other in others]
+
 
 def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
     """The manifest of `suite`, as yet without a source: that depends on where it is written."""
@@ -136,6 +149,14 @@ def read_manifest(path: Path) -> Manifest:
     return Manifest.load(path, limits.DOCUMENT_BYTES)
 
 
+def grading_version_in(path: Path) -> int:
+    """A manifest grows with its cases, so only its head is read where that has our layout."""
+    require_file(path, limits.DOCUMENT_BYTES)
+    with path.open("rb") as file:
+        found = _VERSION_LINE.search(file.read(2**12))
+    return int(found[1]) if found else read_manifest(path).grading_version
+
+
 def source_folder(manifest: Manifest, path: Path) -> Path:
     """Where the suite of the manifest at `path` lives today."""
     source = manifest.source
@@ -167,7 +188,7 @@ def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
     if (digest := manifest.content_digest()) != manifest.digest:
         yield Finding(where, "it was edited after it was frozen", manifest.digest, digest)
     if manifest.grading_version not in GRADING_VERSIONS:
-        versions = f"1 to {max(GRADING_VERSIONS)}", str(manifest.grading_version)
+        versions = f"1 to {GRADING_VERSION}", str(manifest.grading_version)
         yield Finding(where, "this harness lacks its grading version", *versions)
 
 
@@ -178,6 +199,9 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
         if digest_of(frozen.get(key)) != digest_of(today.get(key)):
             values = brief(frozen.get(key)), brief(today.get(key))
             yield Finding("suite.toml", f"{key} has changed", *values)
+    if manifest.grading_version != suite.grading_version:
+        versions = str(manifest.grading_version), str(suite.grading_version)
+        yield Finding("the manifest", "its suite was read under another grading version", *versions)
     if manifest.sealed != suite.sealed:
         yield Finding("cases", "only one of them and the manifest is sealed")
     parts = _parts(suite)

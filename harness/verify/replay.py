@@ -25,6 +25,7 @@ from harness.base.generation import (
 )
 from harness.base.stored import Kind, Stored
 from harness.grading.grader import Grader
+from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
@@ -62,7 +63,7 @@ def replay_run(
         return (record for number, record in enumerate(run.records()) if number in chosen)
 
     with opener(was, was.arithmetic) as backend:
-        now, auditable = backend.identity.as_recorded_by(was), isinstance(backend, Retracing)
+        now, auditable = as_recorded(backend.identity, was), isinstance(backend, Retracing)
         if was.weights and now.weights and was.weights != now.weights:
             problem = f"{now.model} does not have the run's weights, so it cannot replay it"
             result.findings.append(Finding("replay", problem, was.weights, now.weights))
@@ -100,7 +101,7 @@ def _replay(
     run: Run, backend: Backend, result: Verification, records: Iterator[Record], *, whole: bool
 ) -> tuple[list[Finding], set[Suspect]]:
     """The first difference in each record that did not repeat, and what had a say in them."""
-    was, now = run.info.identity, backend.identity.as_recorded_by(run.info.identity)
+    was, now = run.info.identity, as_recorded(backend.identity, run.info.identity)
     exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
     result.findings += _label_findings(was, now, exact=exact, same=not changes)
     result.confirm("run.json", _repeated("identity", Identity, _unequal(was, now)))
@@ -137,7 +138,7 @@ def same_arithmetic(was: Identity, now: Identity) -> bool:
 
 def environment_changes(was: Identity, now: Identity) -> list[Finding]:
     """What could make the same weights answer otherwise."""
-    now, fixed = now.as_recorded_by(was), _OF_THE_FILE | {"model", "commit"}
+    now, fixed = as_recorded(now, was), _OF_THE_FILE | {"model", "commit"}
     if was.runtime == now.runtime == IN_PROCESS:
         fixed |= {"chat_template"}  # it is read from the weights
     return list(value_findings("environment", "it differs", was.plain(fixed), now.plain(fixed)))

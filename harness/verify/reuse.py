@@ -9,7 +9,8 @@ from functools import cache
 from harness.base.errors import Finding
 from harness.run.folder import Run
 from harness.run.record import Reused
-from harness.runner.reuse import original_of, other_model
+from harness.run.upgrades import Regrading
+from harness.runner.reuse import other_model
 from harness.verify.result import Verification
 
 
@@ -18,9 +19,17 @@ def check_originals(results: Sequence[Verification]) -> None:
     by_id = {run.info.id: run for _, run in sound}
 
     @cache
-    def originals(run_id: str) -> dict[tuple[str, int], Reused]:
-        run = by_id[run_id]
-        return {(record.case, record.repeat): original_of(run, record) for record in run.records()}
+    def originals(run_id: str, version: int) -> dict[tuple[str, int], Reused]:
+        source = by_id[run_id]
+        regrading = Regrading(source, version)
+        return {(r.case, r.repeat): regrading.original_of(r) for r in source.records()}
+
+    def is_original(named: Reused, run: Run) -> bool:
+        """Earlier releases said what graded it under the source's version, whatever theirs."""
+        versions = run.suite.grading_version, by_id[named.run].suite.grading_version
+        return any(
+            originals(named.run, v).get((named.case, named.repeat)) == named for v in versions
+        )
 
     for result, run in sound:
         present = {each.run for each in run.info.reuse or ()} & by_id.keys()
@@ -37,7 +46,7 @@ def check_originals(results: Sequence[Verification]) -> None:
             reused += record.reused is not None
             if (named := record.reused) and named.run in present:
                 compared += 1
-                if originals(named.run).get((named.case, named.repeat)) != named:
+                if not is_original(named, run):
                     problem = f"it is not the record that it names in {by_id[named.run].folder}"
                     result.findings.append(Finding(f"records.jsonl, {record.name}", problem))
         result.notes.append(

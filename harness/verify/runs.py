@@ -6,13 +6,12 @@ summary from the grades.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from harness.base.documents import value_findings
 from harness.base.errors import Finding
 from harness.base.generation import Decoding
-from harness.grading.grader import Grader
+from harness.legacy.quirks import DIAGNOSTIC_VERSIONS, DIAGNOSTICS, GRADING_VERSION
 from harness.run import checksums
 from harness.run.audit import RecordAudit
 from harness.run.counting import summarize
@@ -20,6 +19,7 @@ from harness.run.folder import Run, parse_record
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.rows import graded_rows
+from harness.run.upgrades import Regrading
 from harness.run.writer import SNAPSHOT
 from harness.suite.config import Shots, SuiteConfig
 from harness.suite.manifest import drift, self_check
@@ -82,9 +82,9 @@ def _info_findings(run: Run) -> Iterator[Finding]:
         yield Finding("run.json", "its status and its time of finishing disagree")
     if info.status == "stopped" and not (manifest.stopping and info.sweep):
         yield Finding("run.json", "it says that a sweep stopped it, but it has no rule for that")
-    if info.diagnostics > (newest := replace(run.suite, frozen_diagnostics=None).diagnostics):
-        problem = "this harness has no such version of the labels and checks for its suite"
-        yield Finding("run.json", problem, f"at most {newest}", str(info.diagnostics))
+    if info.diagnostics not in DIAGNOSTIC_VERSIONS:
+        problem = "this harness has no such version of the labels and checks"
+        yield Finding("run.json", problem, f"at most {DIAGNOSTICS}", str(info.diagnostics))
     caveated = info.status == "unavailable" or "weights" in info.preflight.unconfirmed
     if not (info.identity.weights or caveated):
         yield Finding("run.json", "it names no weights, and does not list them as unconfirmed")
@@ -123,18 +123,12 @@ def _on_trust(suite: Suite) -> dict[str, list[str]]:
     record = [name for name in Record.on_trust() if not name.startswith("earlier.")]
     return {
         "run.json": RunInfo.on_trust(),
-        "records.jsonl": record + ["grade"] * suite.lacks_rules,
+        "records.jsonl": [*record, "grade"] if suite.lacks_rules else record,
         "suite/suite.toml": SuiteConfig.on_trust(),
     }
 
 
 def _newer_opinion(run: Run) -> Iterator[str]:
-    suite, today = run.suite, replace(run.suite, frozen_version=None)
-    if today.grading_version > suite.grading_version:
-        changed, graders = [], (Grader(suite), Grader(today))
-        for record in run.records():
-            was, now = (g.grade(suite.cases[record.case], record.generations) for g in graders)
-            changed += [record.name] if was != now else []
-        if changed:
-            some = f"{len(changed)} of its records otherwise, such as {changed[0]}"
-            yield f"It keeps its own grading. Version {today.grading_version} grades {some}."
+    if changed := Regrading(run, GRADING_VERSION).changed():
+        some = f"{len(changed)} of its records otherwise, such as {changed[0]}"
+        yield f"It keeps its own grading. Version {GRADING_VERSION} grades {some}."

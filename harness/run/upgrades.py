@@ -1,0 +1,124 @@
+"""Runs of one suite from before and after an upgrade of the harness.
+
+A new grading version gives every suite a new digest, though it grades most answers as before.
+Whether it does so for a run is never guessed from the suite: the run's answers are graded again.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from harness.grading.grader import Grader
+from harness.legacy.quirks import quirks_of
+from harness.run.folder import Run
+from harness.run.record import Record, Reused
+from harness.schema.drafts import as_2020
+from harness.suite.bundled import bundled_name
+from harness.suite.manifest import Manifest, freeze
+from harness.suite.model import Suite
+
+
+class Regrading:
+    """What another grading version makes of a run's answers."""
+
+    def __init__(self, run: Run, version: int) -> None:
+        self._run, self._suite = run, run.suite
+        self._other = replace(run.suite, frozen_version=version)
+        self._same = version == run.suite.grading_version
+
+    def changed(self) -> list[str]:
+        """The names of the records that it grades otherwise."""
+        return [] if self._same else [r.name for r in self._run.records() if self._changes(r)]
+
+    def original_of(self, record: Record) -> Reused:
+        """What a run of that version says of a record that it reuses.
+
+        A version that gives the record the same grade is no change of rules after the fact.
+        """
+        case = self._suite.cases[record.case]
+        graded_by = self._suite.grading_digest(case)
+        original = record.reused or Reused(
+            run=record.run,
+            case=record.case,
+            repeat=record.repeat,
+            digest=record.digest,
+            graded_by=graded_by,
+        )
+        if self._same or original.graded_by != graded_by or self._changes(record):
+            return original
+        return original.but(graded_by=self._other.grading_digest(case))
+
+    @cached_property
+    def _graders(self) -> tuple[Grader, Grader]:
+        return Grader(self._suite), Grader(self._other)
+
+    def _changes(self, record: Record) -> bool:
+        if record.grade is None or record.case not in self._suite.cases:
+            return False
+        case, said = self._suite.cases[record.case], record.generations
+        if not self._suite.lacks_rules:
+            return self._graders[1].grade(case, said) != record.grade
+        # The code that cannot be run here would see nothing but the case and the answer.
+        was, now = ((grader.grade(case, said), grader.answer(said)) for grader in self._graders)
+        return was != now
+
+
+def ranked_under(runs: Iterable[Run]) -> dict[Run, str]:
+    """For each run, the digest of the manifest among whose runs it may be ranked.
+
+    That is its own, unless one of the others differs from it only by a later grading version,
+    and that version grades all the runs of its manifest as they were graded.
+    """
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(run.info.manifest, []).append(run)
+    firsts = [group[0] for group in groups.values()]
+    digests = {}
+    for group in groups.values():
+        namesakes = [other for other in firsts if other.info.suite == group[0].info.suite]
+        digests |= dict.fromkeys(group, _latest_alike(group, namesakes).info.manifest)
+    return digests
+
+
+def _latest_alike(group: list[Run], others: list[Run]) -> Run:
+    first = group[0]
+    if len(others) == 1:
+        return first
+    for other in sorted(others, key=lambda run: run.suite.grading_version, reverse=True):
+        version = other.suite.grading_version
+        if version == first.suite.grading_version:
+            break
+        if first.manifest.same_content(other.info.manifest) and not any(
+            Regrading(run, version).changed() for run in group
+        ):
+            return other
+    return first
+
+
+def same_task(run: Run, other: Run) -> bool:
+    """Whether their manifests are the same, or differ only in the grading version."""
+    return run.info.manifest == other.info.manifest or (
+        run.info.suite == other.info.suite and run.manifest.same_content(other.info.manifest)
+    )
+
+
+def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifest]:
+    """The suite as `run` began it, where only an upgrade of the harness lies between the two.
+
+    An upgrade can bring a new grading version, or other code for a bundled suite.
+    """
+    if run.info.manifest == manifest.digest or suite.frozen_version:
+        return suite, manifest
+    begun = run.suite
+    earlier = replace(suite, frozen_version=begun.grading_version)
+    quirks = quirks_of(grading_version=begun.grading_version)
+    if quirks.requires_blank_fields:
+        config = suite.config.but(grading=suite.config.grading.but(blank=[]))
+        earlier = replace(earlier, config=config)
+    stored = begun.schema
+    if quirks.ignores_draft and stored and as_2020(stored, "schema.json") == suite.schema:
+        earlier = replace(earlier, schema=stored)
+    if suite.folder and bundled_name(suite.folder) and not begun.lacks_rules:
+        earlier = replace(earlier, rules=begun.rules, rules_source=begun.rules_source)
+    frozen = freeze(earlier)
+    return (earlier, frozen) if frozen.digest == run.info.manifest else (suite, manifest)

@@ -1,0 +1,69 @@
+"""The files that a suite's folder and a run's snapshot both have, beside their cases."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.base.documents import parse_json
+from harness.base.errors import BadInput
+from harness.base.files import inside, read_text
+from harness.schema.validation import usable_schema
+from harness.suite.bundled import is_bundled_code
+from harness.suite.config import SuiteConfig
+from harness.suite.rules import FILE, Rules
+
+_NO_INSTRUCTIONS = (
+    "Write the task there: it is the system message. For a suite that has none, put "
+    "instructions = false under [prompt] in suite.toml."
+)
+
+
+@dataclass(frozen=True)
+class Parts:
+    folder: Path
+    read: Callable[[Path], str] = read_text
+
+    def rules(self, *, trust_code: bool) -> tuple[str | None, Rules | None]:
+        """The text of rules.py; and its code, if that is trusted or bundled."""
+        source = self._optional(FILE)
+        if source is not None and (trust_code or is_bundled_code(source)):
+            return source, Rules(source)
+        return source, None
+
+    def instructions(self, config: SuiteConfig) -> str:
+        if (name := config.prompt.instructions) is False or config.settings.method == "perplexity":
+            return ""
+        if not (path := inside(self.folder, name)).exists():
+            raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
+        return clean_instructions(self.read(path), name)
+
+    def schema(self, config: SuiteConfig, *, as_stored: bool) -> dict[str, Any] | None:
+        text = self._optional("schema.json") if config.settings.method == "generate" else None
+        where = str(self.folder / "schema.json")
+        schema: dict[str, Any] | None = None
+        if text is not None:
+            schema = usable_schema(parse_json(text, where), where, as_stored=as_stored)
+        asked = sorted(field for step in config.prompt.steps for field in step.fields)
+        fields = sorted((schema or {}).get("properties", ()))
+        if config.prompt.steps and not (asked and asked == fields):
+            raise BadInput(
+                f"The steps in suite.toml must ask for each field of {where} exactly once."
+            )
+        return schema
+
+    def template(self, config: SuiteConfig) -> str | None:
+        if config.prompt.template:
+            return self.read(inside(self.folder, config.prompt.template))
+        return None if config.prompt.conversation else self._optional("prompt.j2")
+
+    def _optional(self, name: str) -> str | None:
+        path = inside(self.folder, name)
+        return self.read(path) if path.exists() or path.is_symlink() else None
+
+
+def clean_instructions(text: str, where: str) -> str:
+    """Editors differ in the blank space that they leave around a text, so it is not content."""
+    if not text.strip():
+        raise BadInput(f"{where} is empty. {_NO_INSTRUCTIONS}")
+    return text.rstrip().lstrip("\n\ufeff")
