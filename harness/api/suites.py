@@ -73,8 +73,7 @@ def load_suite(
         "variant": None if variant == BASE else variant,
     }
     chosen = Selection.parse(selection, "The options")
-    notify = (observer or Observer()).notify
-    return load.load_suite(find_suite(suite), chosen, trust_code=trust_code, notify=notify)
+    return load.load_suite(find_suite(suite), chosen, trust_code=trust_code, download=True)
 
 
 def load_suites(
@@ -210,7 +209,7 @@ def frozen(
         return suite, manifests.freeze(suite)
     path = Path(target)
     manifest = manifests.read_manifest(path)
-    suite = manifests.load_source(manifest, path, trust_code=trust_code, notify=observer.notify)
+    suite = manifests.load_source(manifest, path, trust_code=trust_code, download=True)
     if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
         advice = "Undo the change, or freeze a new manifest."
         raise Mismatch.over(findings, f"The suite has drifted from {path}", advice)

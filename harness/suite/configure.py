@@ -1,4 +1,4 @@
-"""Read suite.toml, and apply to it a variant, the params, rules.py and --set, in that order."""
+"""Read suite.toml, and apply to it a variant, the params, rules.py and the settings, in that order."""
 
 import re
 import tomllib
@@ -42,7 +42,7 @@ def read_config(folder: Path, selection: Selection, rules: Rules | None) -> Suit
         files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
         table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
     config = SuiteConfig.parse(
-        table, f"The variant {selection.variant}" if variant.settings else "--set"
+        table, f"The variant {selection.variant}" if variant.settings else "`settings=`"
     )
     return settled(config)
 

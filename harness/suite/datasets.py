@@ -1,6 +1,5 @@
 """The rows of a public benchmark: from the Hugging Face Hub at first use, and then offline."""
 
-from collections.abc import Callable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -15,12 +14,10 @@ class NotFetched(BadInput):
 
 
 class PublishedRows:
-    """With no `notify` nothing is downloaded. `revision` is that of a manifest."""
+    """`revision` is that of a manifest."""
 
-    def __init__(
-        self, dataset: Dataset, revision: str | None, notify: Callable[[str], None] | None
-    ) -> None:
-        self._dataset, self._revision, self._notify = dataset, revision, notify
+    def __init__(self, dataset: Dataset, revision: str | None, *, download: bool) -> None:
+        self._dataset, self._revision, self._download = dataset, revision, download
         self._digests: dict[str, str] = {}
 
     @property
@@ -35,7 +32,7 @@ class PublishedRows:
         try:
             return self._fetched(pattern)
         except HarnessError as error:
-            advice = "Or give --cases a file of its rows; any shots go beside it, as shots.jsonl."
+            advice = "Or give `cases=` a file of its rows; any shots go beside it, as shots.jsonl."
             raise type(error)(f"{error} {advice}") from None
 
     def _fetched(self, pattern: str) -> list[Path]:
@@ -47,14 +44,14 @@ class PublishedRows:
         )
         first = hub.pinned(newest)
         folder = newest if first and first.commit == self._revision else pinned
-        if not (self._notify or hub.pinned(folder)):
+        if not (self._download or hub.pinned(folder)):
             raise absent
         repository = hub.open_repository(name, folder, self._revision, "dataset")
         if not (names := sorted(file for file in repository.files if fnmatchcase(file, pattern))):
             raise BadInput(f"The data set {name} has no file {pattern} at {repository.commit}.")
-        if not self._notify and hub.missing(repository, names):
+        if not self._download and hub.missing(repository, names):
             raise absent
-        root = hub.download(repository, names, self._notify)
+        root = hub.download(repository, names)
         if not hub.pinned(folder):
             hub.pin(repository, folder)
         self._revision = repository.commit

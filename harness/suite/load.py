@@ -1,6 +1,5 @@
 """Compile a suite's folder: run its rules, read its tables, and apply params and options."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -58,15 +57,15 @@ def load_suite(
     *,
     trust_code: bool = True,
     frozen: AsFrozen | None = None,
-    notify: Callable[[str], None] | None = None,
+    download: bool = False,
 ) -> Suite:
     """Without `trust_code`, rules.py runs only if it is a bundled one.
 
-    Published rows are downloaded only if there is a `notify` to hear of it.
+    Without `download`, published rows must be on this machine already.
     """
     selection = selection or Selection()
     if selection.cases or not written_config(folder).resolved:
-        suite = _compile(folder, selection, trust_code, frozen, notify)
+        suite = _compile(folder, selection, trust_code, frozen, download)
     else:  # a run's snapshot can stand in for its suite
         suite = read_snapshot(folder, selection, trust_code=trust_code)
         if selection != Selection():
@@ -75,11 +74,7 @@ def load_suite(
 
 
 def _compile(
-    folder: Path,
-    selection: Selection,
-    trust_code: bool,
-    frozen: AsFrozen | None,
-    notify: Callable[[str], None] | None,
+    folder: Path, selection: Selection, trust_code: bool, frozen: AsFrozen | None, download: bool
 ) -> Suite:
     quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
     parts = Parts(folder)
@@ -88,7 +83,8 @@ def _compile(
     schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
     rows = Rows(config, schema, rules)
     if config.dataset:
-        rows.published = PublishedRows(config.dataset, frozen.revision if frozen else None, notify)
+        revision = frozen.revision if frozen else None
+        rows.published = PublishedRows(config.dataset, revision, download=download)
     cases, faults = rows.sorted_out(rows.cases(folder, selection))
     if not cases and not faults:
         raise BadInput(_NO_CASES)

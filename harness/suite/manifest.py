@@ -5,7 +5,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -174,14 +174,14 @@ def source_folder(manifest: Manifest, path: Path) -> Path:
 
 
 def load_source(
-    manifest: Manifest, path: Path, *, trust_code: bool, notify: Callable[[str], None] | None = None
+    manifest: Manifest, path: Path, *, trust_code: bool, download: bool = False
 ) -> Suite:
     """Today's suite, under the options and grading version with which `manifest` was frozen."""
     selection = manifest.source.selection or Selection()
     if selection.cases:
         selection = selection.but(cases=str(path.parent / selection.cases))
     folder, frozen = source_folder(manifest, path), manifest.as_frozen
-    return load_suite(folder, selection, trust_code=trust_code, frozen=frozen, notify=notify)
+    return load_suite(folder, selection, trust_code=trust_code, frozen=frozen, download=download)
 
 
 def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:

@@ -47,7 +47,8 @@ def _typed(text: str, annotation: Any, what: str) -> Any:
     try:
         return TypeAdapter(annotation).validate_strings(text.strip())
     except ValidationError as error:
-        raise BadInput(f"{what} cannot be '{text}'. {error.errors()[0]['msg']}.") from None
+        why = error.errors()[0]["msg"].partition(", unable to")[0]
+        raise BadInput(f"{what} cannot be '{text}'. {why}.") from None
 
 
 def _require_known(what: str, key: str, known: Collection[str]) -> None:

@@ -1,4 +1,4 @@
-"""--where, --limit and --sample."""
+"""Some of a suite's cases: those that match, the first ones, or a sample."""
 
 from collections import defaultdict
 from itertools import islice
@@ -12,9 +12,9 @@ from harness.suite.config import Selection, Subset
 
 def subset_of(cases: CaseList, selection: Selection, seed: int) -> Subset | None:
     if selection.stratify and not selection.sample:
-        raise BadInput("--stratify says how to draw a sample. Add --sample N.")
+        raise BadInput("`stratify=` says how to draw a sample. Add `sample=N`.")
     if selection.sample and selection.limit:
-        raise BadInput("--limit takes the first cases and --sample draws some. Give one of them.")
+        raise BadInput("`limit=` takes the first cases and `sample=` draws some. Give one of them.")
     if not (selection.where or selection.limit or selection.sample):
         return None
     chosen = selection.model_dump(include={"where", "limit", "sample", "stratify"})
@@ -45,7 +45,7 @@ def _matching(cases: CaseList, subset: Subset) -> CaseList:
     if not chosen:
         known = {key: dict.fromkeys(filter(None, (c.group(key) for c in cases))) for key in wanted}
         choices = [f"{k}: {', '.join(islice(v, 12)) or 'no case has it'}" for k, v in known.items()]
-        raise BadInput(f"No case matches --where ({'; '.join(choices)}).")
+        raise BadInput(f"No case matches `where=` ({'; '.join(choices)}).")
     return chosen
 
 

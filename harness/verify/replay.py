@@ -35,7 +35,7 @@ from harness.verify.rounding import audit
 
 Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]]
 
-ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See --allow-rounding."
+ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See `allow_rounding=True`."
 
 _ANSWER = {"thinking", "text", "finish", "tokens", "choices"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
@@ -53,7 +53,9 @@ def replay_run(
     except BadInput:
         return  # what cannot be read is already a finding
     if run.info.origin == "elsewhere" and not named:
-        result.unchecked.append("The replay: the text came from elsewhere. Name a model with -m.")
+        result.unchecked.append(
+            "The replay: the text came from elsewhere. Name a model with `model=`."
+        )
         return
     was, total = run.info.identity, sum(1 for _ in run.lines())
     # Drawn afresh each time: a fixed sample would tell a forger which records are safe to edit.
@@ -83,7 +85,7 @@ def replay_run(
         result.notes += list(explanations(at_work, run.info, now)) or [unexplained]
     elif differences and not (auditable and was.weights):
         result.findings += differences
-        advice = "name its GGUF file with -m" if was.weights else "it must record its weights"
+        advice = "name its GGUF file with `model=`" if was.weights else "it must record its weights"
         result.notes.append(f"a server need not repeat itself; for an audit of the run, {advice}")
     elif differences:
         heard = audit(was, partial(opener, was), records)
@@ -154,7 +156,7 @@ def _label_findings(was: Identity, now: Identity, *, exact: bool, same: bool) ->
 
 
 def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bool) -> None:
-    """A run may have more caveats than its replay, as that of --concurrency, but none fewer."""
+    """A run may have more caveats than its replay, as that of concurrency, but none fewer."""
     stored = run.info.preflight
     result.confirm("run.json", _repeated("preflight", Preflight, _unequal(stored, fresh)))
     for name in ("unenforced", "unconfirmed", "warnings"):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from harness.base.errors import BadInput, Finding, Mismatch, NewerFormat
 
-UNTRUSTED = "rules.py is not a bundled one and was not run. Read it, then pass --trust-code."
+UNTRUSTED = "rules.py is not a bundled one and was not run. Read it, then pass `trust_code=True`."
 
 
 @dataclass

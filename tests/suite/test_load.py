@@ -32,7 +32,7 @@ PARAMS = "[params]\nsizes = [1, 2]\nshift = 100"
         ("temprature=0", "did you mean 'temperature'"),
         ("seed=-1", "greater than or equal to 0"),
         ("seed=4294967295", "less than or equal to 2147483647"),
-        ("seed=1.5", "give a value like 42"),
+        ("seed=1.5", "should be a valid integer"),
         ("max_tokens=0", "greater than or equal to 1"),
         ("temperature=nan", "temperature"),
         ("constrain=maybe", "constrain"),

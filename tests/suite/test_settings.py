@@ -46,7 +46,7 @@ def test_a_setting_is_in_the_manifest_only_while_it_is_set(harness):
         ({"thinking": "true", "thinking_budget": "256"}, "must be smaller"),
         ({"thinking": "true", "reasoning_effort": "most"}, "'low', 'medium' or 'high'"),
         ({"top_p": "95"}, "less than or equal to 1"),
-        ({"top_k": "many"}, "a value like 20"),
+        ({"top_k": "many"}, "should be a valid integer"),
         ({"stop": ""}, "at least 1 character"),
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 
 from harness import api
 from harness.publish import checker
-from harness.runner.resume import as_begun
+from harness.run.upgrades import as_begun
 from harness.suite.manifest import freeze
 from tests.grading.material import grade
 from tests.support.commands import read_json, read_lines
