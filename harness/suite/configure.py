@@ -1,4 +1,4 @@
-"""Read suite.toml, and apply to it a variant, the params, rules.py and the settings, in that order."""
+"""Read suite.toml, and apply a variant, the params, rules.py and the settings, in that order."""
 
 import re
 import tomllib

@@ -53,9 +53,7 @@ def replay_run(
     except BadInput:
         return  # what cannot be read is already a finding
     if run.info.origin == "elsewhere" and not named:
-        result.unchecked.append(
-            "The replay: the text came from elsewhere. Name a model with `model=`."
-        )
+        result.unchecked.append("The replay: the text came from elsewhere. Give `model=`.")
         return
     was, total = run.info.identity, sum(1 for _ in run.lines())
     # Drawn afresh each time: a fixed sample would tell a forger which records are safe to edit.

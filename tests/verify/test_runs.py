@@ -163,7 +163,7 @@ def test_a_summary_must_hold_every_figure_of_its_format(harness, run, key):
 @pytest.mark.parametrize(
     ("change", "found"),
     [
-        ({"format": 2, "diagnostics": 2}, "no such version of the labels"),
+        ({"format": 2, "diagnostics": 3}, "no such version of the labels"),
         ({"status": "stopped"}, "has no rule for that"),
     ],
 )
