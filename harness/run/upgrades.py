@@ -73,7 +73,7 @@ def ranked_under(runs: Iterable[Run]) -> dict[Run, str]:
     for run in runs:
         groups.setdefault(run.info.manifest, []).append(run)
     firsts = [group[0] for group in groups.values()]
-    digests = {}
+    digests: dict[Run, str] = {}
     for group in groups.values():
         namesakes = [other for other in firsts if other.info.suite == group[0].info.suite]
         digests |= dict.fromkeys(group, _latest_alike(group, namesakes).info.manifest)
