@@ -17,6 +17,7 @@ from harness.legacy.quirks import Quirks
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
+from harness.run.upgrades import ranked_under
 from harness.statistics.differences import Difference, Sample, Test, unpaired_rates
 from harness.statistics.intervals import rounded
 from harness.statistics.power import size_to_settle
@@ -197,8 +198,8 @@ def tiers(runs: Sequence[Run]) -> list[int]:
 def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
     """For each manifest, its runs and their tiers, best first. A run with no score has no tier."""
     manifests: dict[str, list[Run]] = {}
-    for run in runs:
-        manifests.setdefault(run.info.manifest, []).append(run)
+    for run, digest in ranked_under(runs).items():
+        manifests.setdefault(digest, []).append(run)
     groups = []
     for group in manifests.values():
         scored = [run for run in group if run.has_figures]

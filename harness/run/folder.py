@@ -17,9 +17,9 @@ from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.rows import Graded, add_row, flat_row, graded_rows, passes
 from harness.run.summary import Summary
-from harness.suite.load import load_suite
-from harness.suite.manifest import Manifest, read_manifest
+from harness.suite.manifest import Manifest, grading_version_in, read_manifest
 from harness.suite.model import Suite
+from harness.suite.snapshot import read_snapshot
 
 
 class Run:
@@ -64,11 +64,9 @@ class Run:
     @cached_property
     def suite(self) -> Suite:
         """The snapshot. Its rules.py runs only if it is trusted or bundled."""
-        suite = load_suite(inside(self.folder, "suite"), trust_code=self._trust_code)
-        suite = replace(suite, frozen_diagnostics=self.info.diagnostics)
-        if suite.grading_version == 1:  # it can have had no other, so the manifest stays unread
-            return suite
-        return replace(suite, frozen_version=self.manifest.grading_version)
+        suite = read_snapshot(inside(self.folder, "suite"), trust_code=self._trust_code)
+        version = grading_version_in(inside(self.folder, "manifest.json"))
+        return replace(suite, frozen_version=version, frozen_diagnostics=self.info.diagnostics)
 
     @property
     def graded(self) -> Graded:

@@ -53,7 +53,7 @@ class RunInfo(Document):
     interruptions: Trusted[list[Interruption]] = []
     sweep: Annotated[Trusted[Plan | None], Since(2)] = None
     reuse: Annotated[Trusted[list[Earlier] | None], Since(2)] = None
-    # Which labels and checks its grades have beyond the outcome. See `suite/versions.py`.
+    # Which labels and checks its grades have beyond the outcome. See `legacy/quirks.py`.
     # The grades must follow from it, but nothing shows that the run began with no later one.
     diagnostics: Annotated[Trusted[Annotated[int, Field(ge=1)]], Since(2)] = 1
     peak_bytes: Annotated[Trusted[Annotated[int, Field(ge=0, le=2**63)] | None], Since(2)] = None

@@ -4,16 +4,18 @@ A new grading version gives every suite a new digest, though it grades most answ
 Whether it does so for a run is never guessed from the suite: the run's answers are graded again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from harness.grading.grader import Grader
+from harness.base.grade import Grade
+from harness.core.grader import Grader
 from harness.legacy.quirks import quirks_of
 from harness.run.folder import Run
 from harness.run.record import Record, Reused
 from harness.schema.drafts import as_2020
 from harness.suite.bundled import bundled_name
+from harness.suite.grader import grader_of
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
 
@@ -49,8 +51,8 @@ class Regrading:
         return original.but(graded_by=self._other.grading_digest(case))
 
     @cached_property
-    def _graders(self) -> tuple[Grader, Grader]:
-        return Grader(self._suite), Grader(self._other)
+    def _graders(self) -> tuple[Grader[Grade], Grader[Grade]]:
+        return grader_of(self._suite), grader_of(self._other)
 
     def _changes(self, record: Record) -> bool:
         if record.grade is None or record.case not in self._suite.cases:
@@ -59,11 +61,11 @@ class Regrading:
         if not self._suite.lacks_rules:
             return self._graders[1].grade(case, said) != record.grade
         # The code that cannot be run here would see nothing but the case and the answer.
-        was, now = ((grader.grade(case, said), grader.answer(said)) for grader in self._graders)
+        was, now = ((each.grade(case, said), each.answer(case, said)) for each in self._graders)
         return was != now
 
 
-def ranked_under(runs: Iterable[Run]) -> dict[Run, str]:
+def ranked_under(runs: Sequence[Run]) -> dict[Run, str]:
     """For each run, the digest of the manifest among whose runs it may be ranked.
 
     That is its own, unless one of the others differs from it only by a later grading version,
@@ -73,11 +75,11 @@ def ranked_under(runs: Iterable[Run]) -> dict[Run, str]:
     for run in runs:
         groups.setdefault(run.info.manifest, []).append(run)
     firsts = [group[0] for group in groups.values()]
-    digests: dict[Run, str] = {}
-    for group in groups.values():
+    digests = {}
+    for digest, group in groups.items():
         namesakes = [other for other in firsts if other.info.suite == group[0].info.suite]
-        digests |= dict.fromkeys(group, _latest_alike(group, namesakes).info.manifest)
-    return digests
+        digests[digest] = _latest_alike(group, namesakes).info.manifest
+    return {run: digests[run.info.manifest] for run in runs}
 
 
 def _latest_alike(group: list[Run], others: list[Run]) -> Run:

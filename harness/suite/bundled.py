@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from harness.base.digest import digest_text
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import read_text
+from harness.core.digest import digest_text
 from harness.suite import rules
 
 _PACKAGE = Path(__file__).resolve().parent.parent

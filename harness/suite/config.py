@@ -7,6 +7,7 @@ from pydantic import Field
 from harness.base.documents import Model
 from harness.base.generation import Settings
 from harness.base.stored import Recomputed, Since, Stored, Trusted
+from harness.kinds import kind_of
 from harness.suite.criteria import Grading
 from harness.suite.source import CaseSource
 
@@ -112,6 +113,10 @@ class SuiteConfig(Stored):
     @property
     def title(self) -> str:
         return self.name + (f" (variant {self.variant})" if self.variant else "")
+
+    def takes(self, part: str) -> bool:
+        """Whether its kind of answer has a use for that part of a suite."""
+        return part in kind_of(self.settings.method).takes
 
 
 class Selection(Model):

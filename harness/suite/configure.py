@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.base import limits
-from harness.base.documents import JsonError, check_value, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import inside, read_text, refuse_fence
+from harness.core.strict_json import JsonError, check_value
+from harness.kinds import kind_of
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant
 from harness.suite.overrides import with_params, with_settings
 from harness.suite.rules import FILE, Rules, RulesError
@@ -49,13 +51,11 @@ def read_config(folder: Path, selection: Selection, rules: Rules | None) -> Suit
 
 def settled(config: SuiteConfig) -> SuiteConfig:
     """With the score that its method implies, once its settings are seen to fit together."""
+    kind = kind_of(config.settings.method)
+    kind.refuse(config.settings)
     _require_coherent(config)
-    if config.settings.method == "likelihood" and not config.grading.score:
-        config = config.but(grading=config.grading.but(score=["acc"]))
-    elif config.settings.method != "likelihood" and config.dataset:
-        score = [name for name in config.grading.score if name not in ("acc", "acc_norm")]
-        config = config.but(grading=config.grading.but(score=score))
-    return config
+    score = kind.score(config.grading.score, published=config.dataset is not None)
+    return config.but(grading=config.grading.but(score=score))
 
 
 def _variant(config: SuiteConfig, name: str | None) -> Variant:
@@ -71,9 +71,9 @@ def _require_coherent(config: SuiteConfig) -> None:
     settings, prompt = config.settings, config.prompt
     clashes = {
         "steps take method = generate, chat = true and no shots": prompt.steps
-        and (settings.method != "generate" or not settings.chat or settings.shots),
+        and (not config.takes("steps") or not settings.chat or settings.shots),
         "conversation = true takes chat = true": prompt.conversation and not settings.chat,
-        "blank takes method = likelihood": prompt.blank and settings.method != "likelihood",
+        "blank takes method = likelihood": prompt.blank and not config.takes("blank"),
     }
     if clash := next(filter(clashes.get, clashes), None):
         raise BadInput(f"The settings do not fit [prompt] in suite.toml: {clash}.")

@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput, HarnessError
+from harness.core.digest import digest_file
 from harness.suite.config import Dataset, Origin
 from harness.weights import cache_folder, hub
 

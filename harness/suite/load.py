@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.base.digest import digest_of
+from harness.base.cases import CaseList
 from harness.base.errors import BadInput, Finding
+from harness.core.digest import digest_of
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.suite import seal
-from harness.suite.cases import CaseList
 from harness.suite.config import Selection, Stopping, SuiteConfig
 from harness.suite.configure import read_config, written_config
 from harness.suite.criteria import Baseline

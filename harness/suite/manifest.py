@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from harness.base import limits
-from harness.base.digest import digest_of, digest_text
-from harness.base.documents import Model, brief
+from harness.base.cases import Case
+from harness.base.documents import Model
 from harness.base.errors import BadInput, Finding
 from harness.base.files import require_file
 from harness.base.generation import Identity, Settings
 from harness.base.stored import Document, Recomputed, Since
+from harness.core.digest import digest_of, digest_text
+from harness.core.strict_json import brief
 from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS
 from harness.suite import seal
 from harness.suite.bundled import bundled_name, bundled_suites
-from harness.suite.cases import Case
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
 from harness.suite.load import AsFrozen, load_suite
 from harness.suite.model import Suite

@@ -18,13 +18,12 @@ from harness.core.strict_json import as_text
 from harness.kinds import kind_of
 from harness.kinds.kind import Kind
 from harness.kinds.labels import Closed
-from harness.legacy.quirks import Quirks, quirks_of
+from harness.legacy.quirks import DIAGNOSTICS, GRADING_VERSION, Quirks, quirks_of
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.criteria import Grading
 from harness.suite.grader import grader_of
 from harness.suite.relations import Relations, relate
 from harness.suite.rules import Rules
-from harness.suite.versions import GRADING_VERSIONS, diagnostics_of
 
 _DECODING = tuple(Decoding.model_fields)
 _KEPT_SHOTS = 1000
@@ -101,14 +100,13 @@ class Suite:
         """Its code was not trusted, so only the built-in graders can judge an answer."""
         return self.rules_source is not None and self.rules is None
 
-    @cached_property
+    @property
     def grading_version(self) -> int:
-        parts = self.config.grading, self.schema or {}
-        return self.frozen_version or max(n for n, test in GRADING_VERSIONS.items() if test(*parts))
+        return self.frozen_version or GRADING_VERSION
 
-    @cached_property
+    @property
     def diagnostics(self) -> int:
-        return self.frozen_diagnostics or diagnostics_of(self.config.grading, self.schema)
+        return self.frozen_diagnostics or DIAGNOSTICS
 
     @cached_property
     def quirks(self) -> Quirks:

@@ -32,14 +32,14 @@ class Parts:
         return source, None
 
     def instructions(self, config: SuiteConfig) -> str:
-        if (name := config.prompt.instructions) is False or config.settings.method == "perplexity":
+        if (name := config.prompt.instructions) is False or not config.takes("instructions"):
             return ""
         if not (path := inside(self.folder, name)).exists():
             raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
         return clean_instructions(self.read(path), name)
 
     def schema(self, config: SuiteConfig, *, as_stored: bool) -> dict[str, Any] | None:
-        text = self._optional("schema.json") if config.settings.method == "generate" else None
+        text = self._optional("schema.json") if config.takes("schema") else None
         where = str(self.folder / "schema.json")
         schema: dict[str, Any] | None = None
         if text is not None:

@@ -9,9 +9,9 @@ from contextlib import contextmanager, redirect_stdout
 from types import ModuleType
 from typing import Any
 
-from harness.base.digest import digest_text
-from harness.base.documents import JsonError, check_value
 from harness.base.errors import BadInput
+from harness.core.digest import digest_text
+from harness.core.strict_json import JsonError, check_value
 
 FILE = "rules.py"
 

@@ -9,10 +9,10 @@ import secrets
 from functools import partial
 from pathlib import Path
 
-from harness.base.digest import digest_of
+from harness.base.cases import CaseList
 from harness.base.errors import BadInput
 from harness.base.files import inside, read_text
-from harness.suite.cases import CaseList
+from harness.core.digest import digest_of
 
 FILE = "seal.key"
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import tomli_w
 
-from harness.base.documents import dumps, read_json_lines
+from harness.base.cases import CaseList
+from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput
 from harness.base.files import inside, write_atomically
+from harness.core.strict_json import dumps
 from harness.suite import rules, shots
-from harness.suite.cases import CaseList
 from harness.suite.config import Selection
 from harness.suite.configure import read_config
 from harness.suite.model import Suite

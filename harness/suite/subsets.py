@@ -3,10 +3,11 @@
 from collections import defaultdict
 from itertools import islice
 
-from harness.base.digest import digest_of
-from harness.base.documents import dumps, suggest
+from harness.base.cases import Case, CaseList
+from harness.base.documents import suggest
 from harness.base.errors import BadInput
-from harness.suite.cases import Case, CaseList
+from harness.core.digest import digest_of
+from harness.core.strict_json import dumps
 from harness.suite.config import Selection, Subset
 
 

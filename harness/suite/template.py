@@ -14,8 +14,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.base import limits
 from harness.base.deadline import deadline
-from harness.base.documents import dumps
 from harness.base.errors import BadInput
+from harness.core.strict_json import dumps
 
 _NODES = (
     *(nodes.Output, nodes.TemplateData, nodes.For, nodes.If, nodes.CondExpr, nodes.Name),

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from enum import Enum
 
 from harness import __version__
-from harness.base.documents import brief
 from harness.base.generation import Generation, Identity, Request
+from harness.core.strict_json import brief
 from harness.run.info import RunInfo
 
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from harness.base.digest import digest_text
 from harness.base.errors import BadInput, Finding
 from harness.base.files import inside, read_text
+from harness.core.digest import digest_text
 from harness.suite import rules
 from harness.suite.bundled import is_bundled_code
 from harness.suite.datasets import NotFetched

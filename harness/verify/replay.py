@@ -11,7 +11,7 @@ from functools import partial
 from itertools import count, zip_longest
 
 from harness import __version__
-from harness.base.documents import brief, value_findings
+from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import (
     IN_PROCESS,
@@ -23,12 +23,15 @@ from harness.base.generation import (
     Request,
     Retracing,
 )
+from harness.base.grade import Grade
 from harness.base.stored import Kind, Stored
-from harness.grading.grader import Grader
+from harness.core.grader import Grader
+from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
+from harness.suite.grader import grader_of
 from harness.verify.causes import OF_THE_WEIGHTS, Suspect, explanations, suspects
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
@@ -109,7 +112,7 @@ def _replay(
 
     excused = set() if same_arithmetic(was, now) else _ROUNDED
     differences: dict[str, Finding] = {}
-    unequal, at_work, grader = set[str](), set[Suspect](), Grader(run.suite)
+    unequal, at_work, grader = set[str](), set[Suspect](), grader_of(run.suite)
     for record, request, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
@@ -197,7 +200,7 @@ def _repeated(part: str, model: type[Stored], unequal: set[str]) -> list[str]:
 
 
 def _finish_is_moot(
-    run: Run, grader: Grader, record: Record, stored: Generation, fresh: Generation
+    run: Run, grader: Grader[Grade], record: Record, stored: Generation, fresh: Generation
 ) -> bool:
     """Nobody recorded why the text ended, and knowing it would not change the score."""
     if stored.finish != "unknown" or record.case not in run.suite.cases:

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from itertools import islice
 from math import sqrt
 
-from harness.base.documents import brief
 from harness.base.errors import Finding
 from harness.base.generation import Arithmetic, Generation, Identity, Request, Retracing
+from harness.core.strict_json import brief
+from harness.kinds import kind_of
 from harness.run.record import Record
 
 TOKEN_GAP = 0.5  # in logits: the least tolerance for one token
@@ -163,7 +164,7 @@ class Audit:
 
     def _edit(self, request: Request, stored: Generation, found: Generation) -> str | None:
         names = ["thinking", "text", "finish"]
-        if request.method != "generate":
+        if not kind_of(request.method).writes:
             return _recount(stored, found, whole=bool(self._writer.arithmetic))
         if request.temperature and request.filters:
             return "the audit cannot judge it, since rounding also decides what a sampler cuts off"

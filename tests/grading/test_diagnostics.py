@@ -130,7 +130,7 @@ def test_under_the_first_version_neither_is_given():
     def first_version(expected, schema, text):
         case = {"id": "x", "input": "?", "expected": expected}
         suite = api.build_suite("s", "Answer.", [case], answer=schema)
-        assert (suite.grading_version, suite.diagnostics) == (1, 2)
+        assert suite.diagnostics == 2
         return graded_alike(replace(suite, frozen_diagnostics=1), "x", text)
 
     assert first_version("18", None, "**18**").labels == []

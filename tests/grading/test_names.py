@@ -47,9 +47,9 @@ def test_a_dot_in_a_name_makes_no_field_part_of_another(tmp_path, wrong):
     assert grade["checks"] == {name: name != wrong for name in expected}
 
 
-def test_only_a_suite_with_such_names_gets_another_version_and_so_another_digest(tmp_path):
+def test_a_new_run_has_a_version_that_knows_such_names(tmp_path):
     run, _ = graded(tmp_path, {"weight (kg)": 2}, {"weight (kg)": 2}, {"weight (kg)": NEAR})
-    assert run.manifest.grading_version == 1
+    assert run.manifest.grading_version > 1
     assert api.load_suite(RELEASE / "suites/brackets").grading_version > 1
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from harness.base.digest import digest_text
 from harness.base.files import read_text
+from harness.core.digest import digest_text
 from harness.suite.bundled import RELEASED_RULES, bundled_suites
 
 WITH_RULES = [folder for folder in bundled_suites().values() if (folder / "rules.py").exists()]

@@ -113,7 +113,7 @@ def test_an_edited_manifest_is_a_finding_and_a_newer_one_is_refused(harness, tmp
 
 def test_a_suite_that_no_new_version_or_setting_concerns_keeps_its_released_digest():
     released = read_json(RELEASE / "manifests/western.json")["digest"]
-    assert freeze(api.load_suite(RELEASE / "suites/western")).digest == released
+    assert freeze(api.load_suite(RELEASE / "suites/western")).same_content(released)
 
 
 def test_hidden_files_beside_manifests_are_passed_over(harness):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.base.digest import digest_of
+from harness.core.digest import digest_of
 from harness.suite.manifest import freeze
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 
