@@ -99,7 +99,8 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
         yield from check_hashes(folder)
     fixed = pick(info, "manifest", "origin", "identity", "started", "sweep", "reuse")
     yield from differs("the run's id", digest_of(fixed)[-16:], info["id"])
-    content = digest_of(pick(manifest, *manifest.keys() - {"format", "digest", "source"}))
+    outside = {"format", "digest", "source", "encodings"}
+    content = digest_of(pick(manifest, *manifest.keys() - outside))
     yield from differs("the manifest's digest", content, manifest["digest"])
     yield from differs("the run's manifest", content, info["manifest"])
 

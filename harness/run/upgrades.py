@@ -10,12 +10,12 @@ from functools import cached_property
 
 from harness.base.grade import Grade
 from harness.core.grader import Grader
-from harness.legacy.quirks import quirks_of
 from harness.run.folder import Run
 from harness.run.record import Record, Reused
 from harness.schema.drafts import as_2020
 from harness.suite.bundled import bundled_name
 from harness.suite.grader import grader_of
+from harness.suite.load import load_suite
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
 
@@ -107,18 +107,21 @@ def same_task(run: Run, other: Run) -> bool:
 def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifest]:
     """The suite as `run` began it, where only an upgrade of the harness lies between the two.
 
-    An upgrade can bring a new grading version, or other code for a bundled suite.
+    That can bring a new grading version, another guess at an encoding, or other bundled code.
     """
     if run.info.manifest == manifest.digest or suite.frozen_version:
         return suite, manifest
     begun = run.suite
     earlier = replace(suite, frozen_version=begun.grading_version)
-    quirks = quirks_of(grading_version=begun.grading_version)
-    if quirks.requires_blank_fields:
-        config = suite.config.but(grading=suite.config.grading.but(blank=[]))
-        earlier = replace(earlier, config=config)
+    if suite.folder and (suite.encodings or suite.config.grading.blank):
+        # Only what decides how its tables are read is the run's: any other change must show.
+        reading = {"grading_version": begun.grading_version, "encodings": run.manifest.encodings}
+        how = manifest.but(**reading).as_frozen
+        earlier = load_suite(
+            suite.folder, suite.selection, trust_code=bool(suite.rules), frozen=how
+        )
     stored = begun.schema
-    if quirks.ignores_draft and stored and as_2020(stored, "schema.json") == suite.schema:
+    if begun.quirks.ignores_draft and stored and as_2020(stored, "schema.json") == suite.schema:
         earlier = replace(earlier, schema=stored)
     if suite.folder and bundled_name(suite.folder) and not begun.lacks_rules:
         earlier = replace(earlier, rules=begun.rules, rules_source=begun.rules_source)

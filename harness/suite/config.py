@@ -7,9 +7,9 @@ from pydantic import Field
 from harness.base.documents import Model
 from harness.base.generation import Settings
 from harness.base.stored import Recomputed, Since, Stored, Trusted
+from harness.ingest.source import CaseSource
 from harness.kinds import kind_of
 from harness.suite.criteria import Grading
-from harness.suite.source import CaseSource
 
 BASE = "base"  # the variant that changes nothing
 VariantName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=60)]

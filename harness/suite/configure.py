@@ -8,11 +8,12 @@ from typing import Any
 from harness.base import limits
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
-from harness.base.files import inside, read_text, refuse_fence
+from harness.base.files import encoding_of, inside, read_text, refuse_fence, require_file
 from harness.core.strict_json import JsonError, check_value
 from harness.kinds import kind_of
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant
 from harness.suite.overrides import with_params, with_settings
+from harness.suite.parts import Parts
 from harness.suite.rules import FILE, Rules, RulesError
 
 EVERY_VARIANT = "all"
@@ -26,11 +27,16 @@ _DEEP_KEY = re.compile(
 
 def written_config(folder: Path) -> SuiteConfig:
     """As its author wrote it."""
-    return SuiteConfig.parse(_table(folder), str(folder / "suite.toml"))
+    return SuiteConfig.parse(_table(Parts(folder, _read_as_saved)), str(folder / "suite.toml"))
 
 
-def read_config(folder: Path, selection: Selection, rules: Rules | None) -> SuiteConfig:
-    table = _table(folder)
+def _read_as_saved(path: Path) -> str:
+    require_file(path, limits.TEXT_FILE_BYTES)
+    return read_text(path, encoding=encoding_of(path))
+
+
+def read_config(parts: Parts, selection: Selection, rules: Rules | None) -> SuiteConfig:
+    folder, table = parts.folder, _table(parts)
     config = SuiteConfig.parse(table, str(folder / "suite.toml"))
     if config.resolved and (selection.params or selection.variant):
         raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
@@ -79,9 +85,9 @@ def _require_coherent(config: SuiteConfig) -> None:
         raise BadInput(f"The settings do not fit [prompt] in suite.toml: {clash}.")
 
 
-def _table(folder: Path) -> dict[str, Any]:
-    path = inside(folder, "suite.toml")
-    text = read_text(path)
+def _table(parts: Parts) -> dict[str, Any]:
+    path = inside(parts.folder, "suite.toml")
+    text = parts.read(path)
     refuse_fence(path, text)
     if _DEEP_KEY.search(text):
         raise BadInput(f"{path} has a key that is nested more than {limits.NESTING} levels deep.")

@@ -1,10 +1,10 @@
 """The [grading] table of suite.toml."""
 
-import re
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
+from harness.base.capture import Capture
 from harness.base.documents import Model
 
 Comparison = Literal[
@@ -34,7 +34,7 @@ class Grading(FieldRule):
     """The rule for the whole answer, and rules for its fields by dotted path."""
 
     fields: dict[str, FieldRule] = {}
-    extract: str | None = None
+    extract: Capture | None = None
     score_unfinished: bool = False  # free text is graded even if it is cut off or seems to refuse
     partial_credit: bool = False  # a measure: the share of each answer that is right
     # Filled in from a table: optional fields with a blank cell, which an answer may leave out.
@@ -49,20 +49,6 @@ class Grading(FieldRule):
     @classmethod
     def _spell_out(cls, fields: Any) -> Any:
         return _flatten_rules(fields, "") if isinstance(fields, dict) else fields
-
-    @field_validator("extract")
-    @classmethod
-    def _has_a_group(cls, pattern: str | None) -> str | None:
-        return with_a_group(pattern)
-
-
-def with_a_group(pattern: str | None) -> str | None:
-    try:
-        if pattern is not None and not re.compile(pattern).groups:
-            raise ValueError("it needs a group in parentheses around the answer")
-    except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"it is not a regular expression ({error})") from None
-    return pattern
 
 
 def _flatten_rules(table: dict[str, Any], prefix: str) -> dict[str, Any]:

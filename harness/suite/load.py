@@ -1,21 +1,25 @@
 """Compile a suite's folder: run its rules, read its tables, and apply params and options."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from harness.base.cases import CaseList
 from harness.base.errors import BadInput, Finding
+from harness.base.files import Encodings
 from harness.core.digest import digest_of
+from harness.ingest.source import Located
+from harness.legacy.encodings import WESTERN
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.suite import seal
-from harness.suite.config import Selection, Stopping, SuiteConfig
+from harness.suite.config import Origin, Selection, Stopping, SuiteConfig
 from harness.suite.configure import read_config, written_config
 from harness.suite.criteria import Baseline
 from harness.suite.datasets import PublishedRows
 from harness.suite.model import Suite
 from harness.suite.parts import Parts, clean_instructions
-from harness.suite.rows import Located, Rows, cases_file
+from harness.suite.rows import Rows, cases_file
 from harness.suite.rules import Rules
 from harness.suite.shots import shown_shots, with_shots
 from harness.suite.snapshot import read_snapshot
@@ -46,9 +50,14 @@ class AsFrozen:
     """What a manifest settled that its suite's folder does not say."""
 
     grading_version: int
+    encodings: Mapping[str, str]
     sealed: bool
-    revision: str | None
+    origin: Origin | None
     stopping: Stopping | None
+
+    def reader(self) -> Encodings:
+        """It guesses nothing anew."""
+        return Encodings(dict(self.encodings), otherwise=WESTERN)
 
 
 def load_suite(
@@ -77,13 +86,14 @@ def _compile(
     folder: Path, selection: Selection, trust_code: bool, frozen: AsFrozen | None, download: bool
 ) -> Suite:
     quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
-    parts = Parts(folder)
+    encodings = frozen.reader() if frozen else Encodings()
+    parts = Parts(folder, encodings.read)
     rules_source, rules = parts.rules(trust_code=trust_code)
-    config = read_config(folder, selection, rules)
+    config = read_config(parts, selection, rules)
     schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
-    rows = Rows(config, schema, rules)
+    rows = Rows(config, schema, rules, encodings=encodings)
     if config.dataset:
-        revision = frozen.revision if frozen else None
+        revision = frozen.origin.revision if frozen and frozen.origin else None
         rows.published = PublishedRows(config.dataset, revision, download=download)
     cases, faults = rows.sorted_out(rows.cases(folder, selection))
     if not cases and not faults:
@@ -112,6 +122,7 @@ def _compile(
         selection=selection,
         shots=pool,
         unused_columns=frozenset(rows.seen.unused),
+        encodings=encodings.guessed,
     )
     if faults:
         raise FaultyRows(faults, suite)

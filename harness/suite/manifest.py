@@ -1,6 +1,6 @@
 """The manifest: a suite and its settings, frozen as digests before any model runs.
 
-`digest` covers content only. `source` says where the suite lives and is outside it.
+`digest` covers content only. `source` and `encodings` say how to get at it, and are outside it.
 """
 
 import os
@@ -16,7 +16,7 @@ from harness.base.documents import Model
 from harness.base.errors import BadInput, Finding
 from harness.base.files import require_file
 from harness.base.generation import Identity, Settings
-from harness.base.stored import Document, Recomputed, Since
+from harness.base.stored import Document, Recomputed, Since, Trusted
 from harness.core.digest import digest_of, digest_text
 from harness.core.strict_json import brief
 from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS
@@ -78,6 +78,7 @@ class Manifest(Document):
     origin: Annotated[Recomputed[Origin | None], Since(2)] = None
     stopping: Annotated[Recomputed[Stopping | None], Since(2)] = None
     sealed: Annotated[Recomputed[bool], Since(2)] = False
+    encodings: Annotated[Trusted[dict[str, str]], Since(3)] = {}  # as guessed, by file name
     parts: Recomputed[dict[str, str]]
     models: Recomputed[list[FrozenModel]]
     cases: Recomputed[list[FrozenCase]]
@@ -94,11 +95,12 @@ class Manifest(Document):
 
     @property
     def as_frozen(self) -> AsFrozen:
-        revision = self.origin.revision if self.origin else None
-        return AsFrozen(self.grading_version, self.sealed, revision, self.stopping)
+        return AsFrozen(
+            self.grading_version, self.encodings, self.sealed, self.origin, self.stopping
+        )
 
     def content_digest(self) -> str:
-        return digest_of(self.plain({"format", "digest", "source"}))
+        return digest_of(self.plain({"format", "digest", "source", "encodings"}))
 
     def same_content(self, digest: str) -> bool:
         """Whether `digest` is this manifest's, or would be under another grading version."""
@@ -124,6 +126,7 @@ def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
         origin=suite.config.origin,
         stopping=suite.config.stopping,
         sealed=suite.sealed,
+        encodings=dict(suite.encodings),
         parts=_parts(suite),
         models=list(models),
         cases=[_freeze_case(suite, case) for case in suite.cases],

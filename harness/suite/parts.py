@@ -22,7 +22,7 @@ _NO_INSTRUCTIONS = (
 @dataclass(frozen=True)
 class Parts:
     folder: Path
-    read: Callable[[Path], str] = read_text
+    read: Callable[[Path], str] = read_text  # a snapshot is UTF-8, and a user's file may not be
 
     def rules(self, *, trust_code: bool) -> tuple[str | None, Rules | None]:
         """The text of rules.py; and its code, if that is trusted or bundled."""

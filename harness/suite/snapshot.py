@@ -51,7 +51,7 @@ def read_snapshot(folder: Path, selection: Selection | None = None, *, trust_cod
     """Of a `selection`, only the settings are applied."""
     parts, selection = Parts(folder), selection or Selection()
     rules_source, code = parts.rules(trust_code=trust_code)
-    config = read_config(folder, selection, None)
+    config = read_config(parts, selection, None)
     rows = Rows(config, parts.schema(config, as_stored=True))
     cases, shown = _stored(rows, inside(folder, _CASES)), None
     if count := config.settings.shots:

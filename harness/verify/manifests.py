@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from harness.base.errors import BadInput, Finding
-from harness.base.files import inside, read_text
+from harness.base.files import inside
 from harness.core.digest import digest_text
 from harness.suite import rules
 from harness.suite.bundled import is_bundled_code
@@ -45,7 +45,7 @@ def _verify_against_suite(result: Verification, manifest: Manifest, trust_code: 
                 f"The manifest is sealed, and they may not be out yet. {error}"
             ) from None
         raise
-    source = read_text(code) if code.exists() else None
+    source = manifest.as_frozen.reader().read(code) if code.exists() else None
     if source is None or trust_code or is_bundled_code(source):
         result.findings += drift(
             manifest, load_source(manifest, result.path, trust_code=trust_code)

@@ -11,6 +11,7 @@ from pathlib import Path
 from harness.base.documents import value_findings
 from harness.base.errors import Finding
 from harness.base.generation import Decoding
+from harness.ingest.source import CaseSource
 from harness.legacy.quirks import DIAGNOSTIC_VERSIONS, DIAGNOSTICS, GRADING_VERSION
 from harness.run import checksums
 from harness.run.audit import RecordAudit
@@ -24,7 +25,6 @@ from harness.run.writer import SNAPSHOT
 from harness.suite.config import Shots, SuiteConfig
 from harness.suite.manifest import drift, self_check
 from harness.suite.model import Suite
-from harness.suite.source import CaseSource
 from harness.verify.result import UNTRUSTED, Verification
 
 
@@ -42,6 +42,7 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
             result.findings += self_check(run.manifest, "manifest.json")
             result.findings += _info_findings(run)
             result.findings += drift(run.manifest, suite)
+            result.trust({"manifest.json": ["encodings"] if run.manifest.encodings else []})
         result.findings += _snapshot_findings(suite.config)
         audit = RecordAudit(suite, run.info)
         totals = summarize(suite, run.info, graded_rows(suite, _audited(run, audit, result)))

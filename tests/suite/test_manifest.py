@@ -111,7 +111,7 @@ def test_an_edited_manifest_is_a_finding_and_a_newer_one_is_refused(harness, tmp
     assert "format 99" in harness("verify", "m.json", status=2).stderr
 
 
-def test_a_suite_that_no_new_version_or_setting_concerns_keeps_its_released_digest():
+def test_a_released_suite_freezes_as_it_did_but_for_the_grading_version():
     released = read_json(RELEASE / "manifests/western.json")["digest"]
     assert freeze(api.load_suite(RELEASE / "suites/western")).same_content(released)
 

@@ -1,0 +1,3 @@
+"""How files that are not Unicode were read before manifests recorded their encodings."""
+
+WESTERN = "cp1252"
