@@ -116,10 +116,8 @@ def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifes
     if suite.folder and (suite.encodings or suite.config.grading.blank):
         # Only what decides how its tables are read is the run's: any other change must show.
         reading = {"grading_version": begun.grading_version, "encodings": run.manifest.encodings}
-        how = manifest.but(**reading).as_frozen
-        earlier = load_suite(
-            suite.folder, suite.selection, trust_code=bool(suite.rules), frozen=how
-        )
+        how, trusted = manifest.but(**reading).as_frozen, not suite.lacks_rules
+        earlier = load_suite(suite.folder, suite.selection, trust_code=trusted, frozen=how)
     stored = begun.schema
     if begun.quirks.ignores_draft and stored and as_2020(stored, "schema.json") == suite.schema:
         earlier = replace(earlier, schema=stored)

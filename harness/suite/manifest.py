@@ -95,9 +95,8 @@ class Manifest(Document):
 
     @property
     def as_frozen(self) -> AsFrozen:
-        return AsFrozen(
-            self.grading_version, self.encodings, self.sealed, self.origin, self.stopping
-        )
+        reading = self.grading_version, self.encodings
+        return AsFrozen(*reading, self.sealed, self.origin, self.stopping)
 
     def content_digest(self) -> str:
         return digest_of(self.plain({"format", "digest", "source", "encodings"}))

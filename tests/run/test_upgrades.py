@@ -1,6 +1,8 @@
 """A new manifest has the newest grading version, and stored runs keep their own."""
 
+import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,11 @@ from harness import api
 from harness.legacy.quirks import GRADING_VERSION
 from harness.publish import checker
 from harness.run.upgrades import as_begun, ranked_under, same_task
+from harness.suite.load import load_suite
 from harness.suite.manifest import freeze
 from tests.grading.material import grade
-from tests.support.commands import read_json, read_lines
+from tests.support.commands import read_json, read_lines, write_lines, write_suite
+from tests.support.servers import always, scripted_server
 
 # Suites, their answers, their manifests and their runs, as release 1 wrote them.
 SAMPLES = Path(__file__).parents[1] / "samples" / "grading"
@@ -61,4 +65,68 @@ def test_a_stored_run_and_its_manifest_grade_as_they_did(tmp_path, name):
 @pytest.mark.parametrize("name", UNAFFECTED + AFFECTED)
 def test_a_run_begun_before_the_upgrade_is_resumed_under_its_own_version(name):
     suite, run = api.load_suite(SAMPLES / name), api.Run(SAMPLES / "runs" / name)
+    assert as_begun(suite, freeze(suite), run)[1].digest == run.info.manifest
+
+
+@pytest.fixture
+def url():
+    with scripted_server(always('{"total": 4, "even": true}')) as url:
+        yield url
+
+
+@pytest.fixture
+def old(harness, url):
+    """A finished run of ./suite under grading version 1, in results/."""
+    suite = api.load_suite(write_suite("suite", toml="[settings]\nconstrain = false"))
+    return api.run(replace(suite, frozen_version=1), "openai:m", host=url)
+
+
+def test_a_report_ranks_runs_from_both_sides_of_an_upgrade(harness, url, old):
+    new = api.run("suite", "openai:other", host=url)
+    report = harness("report", old.folder, new.folder).stdout
+    assert "not ranked together" not in report and "Rank" in report
+
+
+def test_an_attempt_from_before_an_upgrade_cannot_hide(harness, url, old):
+    new = api.run("suite", "openai:m", host=url)
+    shown = json.loads(harness("report", new.folder, "--json").stdout)
+    assert [Path(other).name for other in shown["other_attempts"]] == [old.folder.name]
+
+
+def test_a_bundle_shows_each_digest_with_its_own_runs(harness, url, old):
+    new = api.run("suite", "openai:other", host=url)
+    harness("publish", old.folder, new.folder, "-o", "site")
+    harness("verify", "site")
+    readme = Path("site/README.md").read_text("utf-8")
+    assert old.info.manifest in readme and new.info.manifest in readme
+
+
+def test_a_finished_run_is_not_made_again_by_resuming_after_an_upgrade(url, old):
+    assert api.run("suite", "openai:m", host=url, resume=True).info.id == old.info.id
+
+
+def test_a_run_from_before_an_upgrade_is_still_a_baseline(evaluate, url, old):
+    run = evaluate("suite", "openai:m", baseline=old, host=url)
+    assert run.info.manifest == old.info.manifest
+
+
+@pytest.mark.parametrize(("name", "regraded"), [("nested", False), ("groups", True)])
+def test_reused_answers_count_as_regraded_only_if_the_version_changed_a_grade(
+    tmp_path, name, regraded
+):
+    stored = SAMPLES / "runs" / name
+    run = api.grade(SAMPLES / name, stored, out=tmp_path / "run")
+    assert bool(run.summary["reused"]["regraded"]) == regraded
+    assert [result.findings for result in api.verify([stored, run.folder])] == [[], []]
+
+
+def test_a_run_begun_on_a_misread_encoding_goes_on_with_it(tmp_path):
+    folder = write_suite(tmp_path / "suite", None, None)
+    table = "input,expected\nКакой город является столицей России?,Москва\n"
+    (folder / "cases.csv").write_text(table, "cp1251")
+    how = freeze(suite := api.load_suite(folder)).but(grading_version=1, encodings={}).as_frozen
+    responses = write_lines(tmp_path / "responses.jsonl", [{"case": "1", "text": "?"}])
+    run = api.grade(load_suite(folder, frozen=how), responses, "m", out=tmp_path / "run")
+    assert suite.cases["1"].expected == "Москва" != run.suite.cases["1"].expected
+    run.manifest = run.manifest.but(encodings={})  # as an earlier release wrote it
     assert as_begun(suite, freeze(suite), run)[1].digest == run.info.manifest

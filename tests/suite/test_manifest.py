@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from harness import api
+from harness.publish import checker
 from harness.suite.manifest import freeze
 from tests.releases.test_samples import RELEASE
-from tests.support.commands import CASES, SCHEMA, read_json, write_lines, write_suite
+from tests.support.commands import CASES, SCHEMA, grade_answers, read_json, write_lines, write_suite
 
 
 def digest(folder, **options):
@@ -120,3 +121,25 @@ def test_hidden_files_beside_manifests_are_passed_over(harness):
     harness("freeze", write_suite("s"))
     Path("manifests/._sums.json").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X        ")
     assert "._" not in harness("verify", "manifests").stdout
+
+
+def test_a_guessed_encoding_is_recorded_outside_the_digest_and_used_again(harness):
+    folder = write_suite("suite", None, None)
+    table = "input,expected\nКакой город является столицей России?,Москва\n"
+    (folder / "cases.csv").write_text(table, "utf-8")
+    unicode = freeze(api.load_suite(folder))
+    assert "encodings" not in unicode.plain()
+    (folder / "cases.csv").write_text(table, "cp1251")
+    harness("freeze", folder, "-o", "m.json")
+    stored = read_json("m.json")
+    assert (stored["format"], stored["digest"]) == (3, unicode.digest)
+    assert table.encode(stored["encodings"]["cases.csv"]) == table.encode("cp1251")
+    run = grade_answers("m.json", {"1": "Москва"}, "run")
+    assert read_json(run / "manifest.json")["encodings"] == stored["encodings"]
+    assert api.verify(run)[0].trusted["manifest.json"] == ["encodings"]
+    assert checker.main(api.publish([run], "site")) == 0
+
+    Path("m.json").write_text(json.dumps(stored | {"encodings": {"cases.csv": "cp1252"}}))
+    assert "its prompt has changed" in harness("verify", "m.json", status=1).stdout
+    Path("m.json").write_text(json.dumps(stored | {"encodings": {"cases.csv": "no such"}}))
+    harness("verify", "m.json", status=1)
