@@ -17,7 +17,7 @@ from harness.legacy.quirks import Quirks
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
-from harness.run.upgrades import ranked_under
+from harness.run.upgrades import ranked_under, same_task
 from harness.statistics.differences import Difference, Sample, Test, unpaired_rates
 from harness.statistics.intervals import rounded
 from harness.statistics.power import size_to_settle
@@ -177,7 +177,7 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     To beat is to win the paired test after Holm's correction over all pairs of runs. So no run
     beats another of its own tier, and each below the top is beaten by one of the tier above.
     """
-    if len({run.info.manifest for run in runs}) > 1:
+    if not all(same_task(runs[0], run) for run in runs):
         raise ValueError("runs of different manifests share no ranking")
     headlines = [_headline(run.totals) for run in runs]
     order = sorted(range(len(runs)), key=lambda index: -headlines[index].merit)
