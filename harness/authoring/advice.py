@@ -10,13 +10,13 @@ from string import ascii_uppercase
 from typing import Any, Literal
 
 from harness.authoring.lint import is_blank, prompt_key
-from harness.base.documents import brief, dumps
 from harness.base.errors import BadInput, Finding
+from harness.core.fields import differences, graded_values
+from harness.core.places import ABSENT
+from harness.core.scores import is_size
+from harness.core.strict_json import brief, dumps
+from harness.core.values import fold
 from harness.grading.baselines import constant_baselines
-from harness.grading.fields import differences, graded_values
-from harness.grading.likelihood import is_size
-from harness.grading.places import ABSENT
-from harness.ingest.columns import folded
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.cases import Case
 from harness.suite.criteria import Grading
@@ -183,7 +183,7 @@ def _classes(case: Case, grading: Grading) -> Iterator[tuple[str, str]]:
     for field, rule, value in graded_values(case.expected, grading):
         if not isinstance(value, dict | list) and len(dumps(value)) <= 60:
             loose = rule.compare == "text" and isinstance(value, str)
-            yield field, dumps(folded(value) if loose else value)
+            yield field, dumps(fold(value) if loose else value)
 
 
 def _baselines(suite: Suite) -> Iterator[Finding]:

@@ -6,8 +6,8 @@ from harness.authoring.advice import case_advice, note
 from harness.authoring.fitness import schema_advice
 from harness.authoring.leaks import leaks
 from harness.authoring.lint import suite_errors
-from harness.base.documents import brief
 from harness.base.errors import Finding
+from harness.core.strict_json import brief
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from harness.base.documents import as_text
-from harness.ingest.columns import folded
+from harness.core.strict_json import as_text
+from harness.core.values import fold
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ def searchable(value: Any) -> str:
     """The texts within a value, folded, with their line breaks."""
     if isinstance(value, dict | list):
         return "\n".join(map(searchable, value.values() if isinstance(value, dict) else value))
-    lines = map(folded, ("" if value is None else as_text(value)).split("\n"))
+    lines = map(fold, ("" if value is None else as_text(value)).split("\n"))
     return "\n".join(filter(None, lines))
 
 

@@ -7,9 +7,10 @@ from statistics import median
 
 from harness.authoring.advice import note, warning
 from harness.backends.llama.text.grammar import unenforced_keywords
-from harness.base.documents import dumps, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Backend
+from harness.core.strict_json import dumps
 from harness.runner.preflight import context_needs, fit_problem
 from harness.schema.loosening import ASSERTIONS, portable, subschemas
 from harness.schema.shape import Shape

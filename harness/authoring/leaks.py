@@ -20,10 +20,11 @@ from harness.authoring.exposure import (
     searchable,
     spread,
 )
-from harness.base.documents import as_text, brief, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
-from harness.grading.fields import graded_values
-from harness.ingest.columns import folded
+from harness.core.fields import graded_values
+from harness.core.strict_json import as_text, brief
+from harness.core.values import fold
 from harness.schema.shape import Shape
 from harness.suite.cases import Case
 from harness.suite.model import Suite
@@ -102,7 +103,7 @@ def _in_cases(suite: Suite) -> Iterator[Finding]:
 
 def _outright(case: Case, values: list[tuple[str, str]], prompt: str, told: str) -> str | None:
     rationale, line, told = (
-        t.replace("\n", " ") for t in (folded(case.rationale or ""), prompt, told)
+        t.replace("\n", " ") for t in (fold(case.rationale or ""), prompt, told)
     )
     if len(rationale) >= _SHORTEST_PASSAGE and (rationale in line or rationale in told):
         return "its rationale leaks: it is in the prompt"
@@ -163,7 +164,7 @@ def _values(suite: Suite, case: Case) -> list[tuple[str, str]]:
 
 
 def _spelled(value: Any) -> str:
-    return folded(as_text(value))
+    return fold(as_text(value))
 
 
 def _squeezed(text: str) -> str:

@@ -10,14 +10,15 @@ from typing import Any
 
 from jsonschema import ValidationError
 
-from harness.base.digest import fingerprint
-from harness.base.documents import as_text, brief, dumps, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
+from harness.core.digest import fingerprint
+from harness.core.fields import as_free_text, graded_values
+from harness.core.places import ABSENT, Place, walk
+from harness.core.strict_json import as_text, brief, dumps
+from harness.core.values import to_dates, to_number
 from harness.grading import likelihood
-from harness.grading.fields import as_free_text, graded_values
 from harness.grading.grader import Grader
-from harness.grading.places import ABSENT, Place, walk
-from harness.grading.values import to_dates, to_number
 from harness.schema.drafts import ignored_keywords
 from harness.schema.shape import Shape
 from harness.schema.validation import AnswerSchema, location

@@ -6,8 +6,8 @@ from typing import Any
 
 import tomlkit
 
-from harness.base.documents import dumps
 from harness.base.generation import Settings
+from harness.core.strict_json import dumps
 
 _SETTINGS = {
     "temperature": "",

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.base.deadline import deadline
-from harness.base.documents import JsonError, as_text, brief, check_value, dumps
 from harness.base.errors import Finding
+from harness.core.strict_json import JsonError, as_text, brief, check_value, dumps
+from harness.core.values import fold
 from harness.ingest import assertions, cells, messages
 from harness.ingest.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
 from harness.ingest.choices import Choices, items_in, without_letters
-from harness.ingest.columns import Slot, find_column, folded, mappings, slots_for
+from harness.ingest.columns import Slot, find_column, mappings, slots_for
 from harness.ingest.source import CaseSource, Located
 from harness.schema.shape import Shape
 
@@ -61,8 +62,8 @@ def assemble(records: Located, source: CaseSource, wanted: Wanted, seen: Seen) -
                 unseen = {name for name in unseen if not find_column(name, columns)}
                 layouts[columns] = []  # if the columns are faulty, saying so once is enough
                 layouts[columns] = slots_for(columns, source, builder.answer, wanted.needs_choices)
-                used = {*map(folded, source.ignore), *(folded(s.column) for s in layouts[columns])}
-                seen.unused.update(name for name in columns if folded(name) not in used)
+                used = {*map(fold, source.ignore), *(fold(s.column) for s in layouts[columns])}
+                seen.unused.update(name for name in columns if fold(name) not in used)
             if layouts[columns]:
                 case = builder.case(record, layouts[columns])
                 numbered = "id" not in case if numbered is None else numbered
@@ -80,7 +81,7 @@ class _Builder:
         self._source, self._wanted, self._seen = source, wanted, seen
         self.answer = Shape(wanted.schema)
         self.cells = cells.CellReader(source)
-        self._json_columns = set(map(folded, source.json_columns))
+        self._json_columns = set(map(fold, source.json_columns))
         self._system = messages.SystemMessages(source.system)
 
     def case(self, record: dict[str, Any], slots: list[Slot]) -> dict[str, Any]:
@@ -122,14 +123,14 @@ class _Builder:
         if distinct:
             case["accept"] = list(distinct.values())
         inputs = given.values() if isinstance(given := case.get("input"), dict) else [given]
-        if all(i == "" for i in inputs) and folded(str(case.get("id"))) in _TOTALS:
+        if all(i == "" for i in inputs) and fold(str(case.get("id"))) in _TOTALS:
             raise Unreadable("this is a row of totals, not a case. Delete it")
         check_value(case)
         return case
 
     def _found(self, record: dict[str, Any], slot: Slot) -> Any:
         value = record[slot.column]
-        if self._json_columns and folded(slot.column) in self._json_columns:
+        if self._json_columns and fold(slot.column) in self._json_columns:
             value = self.cells.read(value, TEXT)
             if isinstance(value, str):
                 value = cells.json_in_cell(value) if value.strip() else Cell()

@@ -6,7 +6,7 @@ A suite has one grading rule and its cases may assert different things, so each 
 import re
 from typing import Any
 
-from harness.base.documents import as_text, brief
+from harness.core.strict_json import as_text, brief
 from harness.ingest.cells import Unreadable
 
 Assertion = tuple[str, Any]  # its type and its value

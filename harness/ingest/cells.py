@@ -6,14 +6,14 @@ Where a spelling has two readings and nothing settles it, the cell is refused.
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from harness.base import limits
-from harness.base.documents import JsonError, brief, dumps, exact_float, loads
-from harness.ingest.dates import iso_date
+from harness.core.strict_json import NUMBER_DIGITS, JsonError, brief, dumps, exact_float, loads
+from harness.core.values import fold, plain_digits, to_dates
 from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape, type_name
 
@@ -55,14 +55,8 @@ TEXT = Shape({"type": "string"})
 _NUMERIC = frozenset({"integer", "number"})
 _NULLS = ("null", "Null", "NULL", "~")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+|(?=[{mark}]\d))"
-        rf"(?:[{mark}]\d+)?(?:[eE][-+]?\d{{1,3}})?",
-        re.ASCII,
-    )
-    for mark, group in ((".", ","), (",", "."))
-}
+_EXPONENT = re.compile(r"(?<=\d)[eE][-+]?\d{1,3}$", re.ASCII)
+_SWISS_GROUP = re.compile(r"(?<=\d)['’](?=\d)")
 _PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
 _SPREADSHEET_DIGITS = 15
 _AS_TEXT = "Format the column as Text and type the value again"
@@ -110,10 +104,7 @@ class CellReader:
         if not word and "null" in types and (not cell or "string" not in types):
             return None
         if shape.is_date and word:
-            try:
-                return iso_date(word, self._source.date_format)
-            except ValueError as error:
-                raise Unreadable(str(error)) from None
+            return _iso_date(word, self._source.date_format)
         other_choice = shape.choices and cell not in shape.choices and types != {"string"}
         if not types or ("string" in types and not other_choice):
             return str(cell)
@@ -151,15 +142,10 @@ class CellReader:
         return [self._cell(type(cell)(item), shape.item(n)) for n, item in enumerate(items)]
 
     def _number(self, cell: Cell, types: frozenset[str]) -> int | float | None:
-        word = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
-        if len(word) > limits.NUMBER_DIGITS or re.search("[²³¹⁰-₉]", cell):
+        if re.search("[²³¹⁰-₉]", cell):
             return None
-        declared = self._source.decimal_mark
-        readings = {
-            mark: Decimal(re.sub(rf"[^-+\deE{mark}]", "", word).replace(",", "."))
-            for mark in declared or ".,"
-            if _NUMBER[mark].fullmatch(word)
-        }
+        word = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
+        readings = number_readings(word, self._source.decimal_mark or ".,")
         if not readings:
             return None
         mark, number = next(iter(readings.items()))
@@ -173,7 +159,7 @@ class CellReader:
             self.marks.setdefault(mark, word)
         if "number" not in types and re.search(r"[.,]\d+E\+\d\d", word) and abs(number) >= 10**11:
             raise Unreadable(f"{word} is how a spreadsheet rounds a long number. {_AS_TEXT}")
-        if number == number.to_integral_value() and number.adjusted() < limits.NUMBER_DIGITS - 1:
+        if number == number.to_integral_value() and number.adjusted() < NUMBER_DIGITS - 1:
             return int(number)
         try:
             return exact_float(str(number))
@@ -210,6 +196,37 @@ class CellReader:
             f"{_AS_TEXT}; or, if it is a date, say how to spell it in suite.toml: "
             '[cases] date_format = "%Y-%m-%d"'
         )
+
+
+def number_readings(word: str, marks: str = ".,") -> dict[str, Decimal]:
+    """By decimal mark: the grader's reading, with what only spreadsheets write taken off first."""
+    if word.endswith("."):
+        return {}
+    exponent = found[0] if (found := _EXPONENT.search(word)) else ""
+    digits = _SWISS_GROUP.sub(" ", word.removesuffix(exponent))
+    if "." not in digits and "," not in digits:
+        marks = marks[0]
+    return {m: Decimal(plain + exponent) for m in marks if (plain := plain_digits(digits, m))}
+
+
+def _iso_date(text: str, date_format: str | None) -> str:
+    """The one date that `text` can mean, however a spreadsheet has rewritten it."""
+    if date_format:
+        with suppress(ValueError, re.error):
+            return datetime.strptime(text, date_format).date().isoformat()
+    # It uses its own locale's digits and months, of which many begin as in English.
+    word = re.sub(r"\d", lambda digit: str(int(digit[0])), fold(text))
+    word = re.sub("(?<=[a-z]{3})[a-z]+", "", word)
+    days = sorted(map(str, to_dates(word))) if not date_format or word[:4].isdigit() else []
+    if len(days) == 1:
+        return days[0]
+    problem = f"could be {' or '.join(days)}" if days else "is not a date"
+    if date_format:
+        raise Unreadable(f'{brief(text, 60)} {problem} with date_format = "{date_format}"')
+    raise Unreadable(
+        f"{brief(text, 60)} {problem}. Write it as YYYY-MM-DD, or give its form in suite.toml: "
+        '[cases] date_format = "%d/%m/%Y"'
+    )
 
 
 def json_in_cell(text: str) -> Any:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.base.documents import as_text, brief
+from harness.core.strict_json import as_text, brief
+from harness.core.values import fold
 from harness.ingest.cells import Cell, Unreadable, json_in_cell
-from harness.ingest.columns import folded
 
 SPELLINGS = {
     "text": "a choice's text",
@@ -126,5 +126,5 @@ class Choices:
 def _positions(text: str, among: Sequence[str]) -> list[int]:
     """Case and spacing count only where they tell two choices apart."""
     exact = [n for n, other in enumerate(among) if other == text]
-    loose = folded(text)
-    return exact or [n for n, other in enumerate(among) if loose and folded(other) == loose]
+    loose = fold(text)
+    return exact or [n for n, other in enumerate(among) if loose and fold(other) == loose]

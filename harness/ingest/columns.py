@@ -1,12 +1,13 @@
 """Which column, or which key of a JSON or YAML record, is which part of a case."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from harness.base import limits
-from harness.base.documents import brief, suggest
+from harness.base.documents import suggest
+from harness.core.strict_json import NESTING, brief
+from harness.core.values import fold
 from harness.ingest.cells import Unreadable
 from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape
@@ -27,11 +28,6 @@ class Slot:
     within: tuple[str, ...] = ()
 
 
-def folded(name: str) -> str:
-    """Case and spacing do not tell column names apart, nor answers that are compared as text."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
 def mappings(source: CaseSource) -> Iterator[tuple[str, str | None, str]]:
     """(part, key or None, column) for each column that [cases] maps."""
     for part in (*PARTS, *LISTS, "choice_marks"):
@@ -45,8 +41,8 @@ def mappings(source: CaseSource) -> Iterator[tuple[str, str | None, str]]:
 
 
 def is_known(source: CaseSource, name: str) -> bool:
-    named = (folded(column) for _, _, column in mappings(source))
-    return folded(name.partition(".")[0]) in PARTS or folded(name) in named
+    named = (fold(column) for _, _, column in mappings(source))
+    return fold(name.partition(".")[0]) in PARTS or fold(name) in named
 
 
 def find_column(name: str, columns: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
@@ -54,7 +50,7 @@ def find_column(name: str, columns: tuple[str, ...]) -> tuple[str, tuple[str, ..
     first, *rest = name.split(".")
     for wanted, within in ((name, ()), (first, tuple(rest))):
         for column in (*(c for c in columns if c == wanted), *columns):
-            if folded(column) == folded(wanted):
+            if fold(column) == fold(wanted):
                 return column, within
     return None
 
@@ -76,13 +72,13 @@ def slots_for(
             if source.delimiter or source.header_row:
                 problem += ". If the layout differs now, correct or remove delimiter and header_row"
             raise Unreadable(problem)
-    taken = {folded(name) for name in (*source.ignore, *(slot.column for slot in slots))}
+    taken = {fold(name) for name in (*source.ignore, *(slot.column for slot in slots))}
     by_name = (*PARTS, *(LISTS if not mapped else ["choices"] if needs_choices else ()))
     unknown = []
     for column in columns:
         prefix, dot, key = column.partition(".")
-        part = folded(prefix)
-        if folded(column) in taken:
+        part = fold(prefix)
+        if fold(column) in taken:
             continue
         if part not in (_NESTED if dot else by_name):
             unknown.append(column)
@@ -98,7 +94,7 @@ def slots_for(
     if unknown and not mapped:
         raise Unreadable(
             f"the column {brief(unknown[0], 60)} is no part of a case "
-            f"({suggest(folded(unknown[0]), list(by_name))}). Call it meta.NAME to keep it, or "
+            f"({suggest(fold(unknown[0]), list(by_name))}). Call it meta.NAME to keep it, or "
             f"leave it out in suite.toml: [cases] ignore = {brief(unknown, 200)}"
         )
     for one, other in pairwise(sorted(slots, key=lambda slot: slot.path)):
@@ -112,11 +108,11 @@ def _path(part: str, key: str | None, answer: Shape) -> tuple[str, ...]:
     if key is None:
         return (part,)
     steps = [key] if key in answer.fields else [step.strip() for step in key.split(".")]
-    if not all(steps) or len(steps) >= limits.NESTING:
+    if not all(steps) or len(steps) >= NESTING:
         raise Unreadable(f"{brief(f'{part}.{key}', 60)} has an empty or too deeply nested key")
     if part == "expected":
         for index, step in enumerate(steps):
-            alike = [field for field in answer.fields if folded(field) == folded(step)]
+            alike = [field for field in answer.fields if fold(field) == fold(step)]
             steps[index] = alike[0] if len(alike) == 1 else step
             answer = answer.field(steps[index])
     return (part, *steps)

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from harness.base import limits
-from harness.base.documents import JsonError, loads, parse_json, placed_lines
+from harness.base.documents import parse_json, placed_lines
 from harness.base.errors import BadInput, Finding
 from harness.base.files import read_text
+from harness.core.strict_json import JsonError, loads
 from harness.ingest.source import Located, TableFile
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from harness.base.documents import brief
+from harness.core.strict_json import brief
+from harness.core.values import fold
 from harness.ingest.cells import Unreadable
-from harness.ingest.columns import folded
 
 Messages = list[dict[str, Any]]
 
@@ -31,7 +31,7 @@ def role_of(message: dict[str, Any]) -> str:
     role = str(message.get("name"))
     if role not in ("example_user", "example_assistant"):
         role = message[(_keys(message) or _KEYS[0])[0]]
-    role = folded(role)
+    role = fold(role)
     return _ROLES.get(role, role)
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from harness.base import limits
-from harness.base.documents import JsonError, brief, check_value, loads
 from harness.base.errors import BadInput, Finding, import_extra
 from harness.base.files import require_file
-from harness.ingest.columns import folded
+from harness.core.strict_json import JsonError, brief, check_value, loads
+from harness.core.values import fold
 from harness.ingest.source import Located
 
 _BATCH_ROWS = 256
@@ -24,8 +24,8 @@ _RESPELLED = ("float", "date32[day]")
 
 def parquet_records(path: Path, ignore: list[str]) -> Located:
     with _opened(path) as file:
-        ignored = set(map(folded, ignore))
-        types = {name: kind for name, kind in _types(file).items() if folded(name) not in ignored}
+        ignored = set(map(fold, ignore))
+        types = {name: kind for name, kind in _types(file).items() if fold(name) not in ignored}
         if foreign := _foreign(types):
             name, kind = next(iter(foreign.items()))
             raise BadInput(

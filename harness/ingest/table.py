@@ -6,10 +6,10 @@ from itertools import chain, dropwhile, islice
 from typing import Any
 
 from harness.base import limits
-from harness.base.documents import brief
 from harness.base.errors import BadInput, Finding
+from harness.core.strict_json import brief
+from harness.core.values import fold
 from harness.ingest.cells import Cell, Retyped, extent, is_empty
-from harness.ingest.columns import folded
 from harness.ingest.guess import SAMPLE_ROWS, find_header
 from harness.ingest.source import Located, TableFile
 
@@ -69,7 +69,7 @@ def _names(header: Sequence[Any], place: str) -> list[str]:
         str(cell.value if isinstance(cell, Retyped) else cell).strip()
         for cell in header[: extent(header)]
     ]
-    for name, count in Counter(map(folded, filter(None, names))).items():
+    for name, count in Counter(map(fold, filter(None, names))).items():
         if count > 1:
             raise BadInput(f"{place}: {count} columns are called {brief(name, 60)}. Rename one.")
     return names

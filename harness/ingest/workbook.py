@@ -18,8 +18,8 @@ from harness.base import limits
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import require_file
+from harness.core.values import fold
 from harness.ingest.cells import Broken, Cell, Retyped
-from harness.ingest.columns import folded
 from harness.ingest.guess import SAMPLE_ROWS, find_header
 from harness.ingest.source import Known, Located, TableFile
 from harness.ingest.table import Row, table_records
@@ -35,7 +35,7 @@ def workbook_records(file: TableFile) -> Located:
     path, named = file.path, file.source.sheet
     with _opened(path) as book:
         if named:
-            names = [s.title for s in book.worksheets if folded(s.title) == folded(named)][:1]
+            names = [s.title for s in book.worksheets if fold(s.title) == fold(named)][:1]
             if not names:
                 raise BadInput(
                     f"{path} has no sheet '{named}' ({suggest(named, book.sheetnames)})."

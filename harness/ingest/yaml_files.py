@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from harness.base import limits
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.files import read_text, refuse_fence, require_file
+from harness.core.strict_json import NESTING, brief
 from harness.ingest.cells import Plain
 from harness.ingest.json_files import records_in
 from harness.ingest.source import Located, TableFile
@@ -72,7 +72,7 @@ def _explain(error: yaml.YAMLError, text: str, name: str) -> str:
     nearby = "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1])
     hint = "Put quotes around text that holds ': ' or starts with a symbol."
     if "depth" in str(error):
-        hint = f"It may be nested {limits.NESTING} levels deep."
+        hint = f"It may be nested {NESTING} levels deep."
     elif "duplicate anchor" in str(error):
         hint = "Another anchor has this name. Rename one."
     elif "\t" in nearby:
@@ -144,8 +144,8 @@ def _mapping(node: yaml.Node, keys: list[Any], values: list[Any]) -> _Mapping:
 
 
 def _hold_to_limits(node: yaml.Node | None, depth: int, size: int) -> None:
-    if depth > limits.NESTING:
-        raise _Refused(node, f"it is nested more than {limits.NESTING} levels deep")
+    if depth > NESTING:
+        raise _Refused(node, f"it is nested more than {NESTING} levels deep")
     if size > limits.DOCUMENT_BYTES:
         most = limits.DOCUMENT_BYTES // limits.MIB
         raise _Refused(node, f"with its aliases written out it exceeds the limit of {most} MiB")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from harness.ingest.assemble import Seen, Wanted, assemble
 from harness.ingest.columns import is_known
 from harness.ingest.formats import SUFFIXES, read_records
 from harness.ingest.source import Located, TableFile
-from harness.suite import shots, texts
+from harness.kinds import kind_of
+from harness.kinds.kind import Kind
+from harness.suite import shots
 from harness.suite.cases import Case, CaseList
-from harness.suite.choices import with_mark
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.datasets import PublishedRows
 from harness.suite.rules import Rules
@@ -35,6 +36,10 @@ class Rows:
     published: PublishedRows | None = None
     encodings: Encodings = field(default_factory=Encodings)
     seen: Seen = field(default_factory=Seen)
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.config.settings.method, self.schema)
 
     def cases(self, folder: Path, selection: Selection) -> Located:
         config, rules = self.config, self.rules
@@ -84,23 +89,21 @@ class Rows:
         return CaseList(valid()), faults
 
     def _case(self, row: Any, place: str, stored: bool) -> Case:
-        rules, method = self.rules, self.config.settings.method
-        if isinstance(row, dict) and method == "perplexity":
-            row = texts.with_size(row)
-        elif isinstance(row, dict) and "expected" not in row and rules and rules.get("expected"):
+        rules = self.rules
+        underived = isinstance(row, dict) and "expected" not in row
+        if underived and "expected" in self.kind.takes and rules and rules.get("expected"):
             derived = rules.call("expected", place, row)
             row = row if derived is NotImplemented else row | {"expected": derived}
-        case = Case.parse(row, place)
-        return case if stored and method == "generate" else with_mark(case, method, self.schema)
+        return self.kind.case(row, place, self.schema, stored)
 
     def read(self, paths: list[Path], *, own: bool = False) -> Located:
         """`header_row` and `spaced` describe only the suite's `own` file of cases."""
-        config, source, rules = self.config, self.config.cases, self.rules
+        source, rules = self.config.cases, self.rules
         if not own:
             source = source.but(header_row=None, spaced=None)
         files = [TableFile(path, source, encodings=self.encodings) for path in paths]
-        if config.settings.method == "perplexity" and paths[0].suffix.lower() in texts.SUFFIXES:
-            return self._varied(texts.passages(paths[0], files[0].encoding))
+        if reader := self.kind.readers.get(paths[0].suffix.lower()):
+            return self._varied(reader(paths[0], files[0].encoding))
         if rules and rules.get("read_row"):
             return self._varied(_through(rules, chain.from_iterable(map(read_records, files))))
         tables = (read_records(replace(f, known=partial(is_known, source))) for f in files)
@@ -108,11 +111,11 @@ class Rows:
         return self._varied(chain.from_iterable(cases))
 
     def _wanted(self) -> Wanted:
-        grading, method = self.config.grading, self.config.settings.method
+        grading = self.config.grading
         return Wanted(
             self.schema,
-            needs_choices=method == "likelihood",
-            lettered=method == "generate",
+            needs_choices=self.kind.needs_choices,
+            lettered=self.kind.writes,
             conversation=self.config.prompt.conversation,
             compare=grading.compare,
             decimal_mark=grading.decimal_mark,
@@ -141,12 +144,11 @@ def cases_file(
         return inside(folder, config.cases.file)
     if config.dataset or (rules and rules.get("generate")):
         return None
-    if config.settings.method == "perplexity":
-        if path := _table_named("cases", folder, (*SUFFIXES, *texts.SUFFIXES)):
-            return path
-        raise BadInput(f"{config.name} has no text to score. Name yours: `cases='FILE.txt'`")
-    if path := _table_named("cases", folder, SUFFIXES):
+    kind = kind_of(config.settings.method)
+    if path := _table_named("cases", folder, (*SUFFIXES, *kind.readers)):
         return path
+    if kind.no_cases:
+        raise BadInput(f"{config.name} {kind.no_cases}. Name yours: `cases='FILE.txt'`")
     names = ", ".join(f"cases{suffix}" for suffix in SUFFIXES)
     raise BadInput(f"{folder} has no cases. Add one of: {names}.")
 

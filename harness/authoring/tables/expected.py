@@ -11,7 +11,7 @@ from harness.authoring.tables.options import Options
 from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed
 from harness.base.errors import BadInput
-from harness.ingest.columns import folded
+from harness.core.values import fold
 
 _ARGUMENT = "`expected=COLUMN`"
 
@@ -141,7 +141,7 @@ def find_accepted(roles: Roles) -> None:
     lists = [within[key] for key in ("text", "aliases", "spans") if key in within]
     if table.is_scalar(name):
         roles.accept = next((n for n in roles.free_columns() if is_called("accept", n)), None)
-    elif folded(name) == "expected":
+    elif fold(name) == "expected":
         pass  # under its standard name, a list or an object is the answer
     elif lists and _lists_texts(table, lists[0]):
         roles.expected, roles.accept = [within.get("value", lists[0])], lists[0]

@@ -15,12 +15,12 @@ from harness.authoring.tables.options import cases_under
 from harness.authoring.tables.roles import Roles
 from harness.authoring.tables.survey import Survey, has_value, listed
 from harness.authoring.tables.worked import final_answers
-from harness.base.documents import brief
 from harness.base.errors import BadInput
+from harness.core.strict_json import brief
+from harness.core.values import fold
 from harness.ingest import assertions, messages
 from harness.ingest.cells import Unreadable
 from harness.ingest.choices import SPELLINGS
-from harness.ingest.columns import folded
 from harness.ingest.formats import PARQUET
 
 _ESSAY_WORDS = 12
@@ -174,7 +174,7 @@ def _mention_spellings(table: Survey, name: str, said: list[str]) -> None:
     if is_called("label", table.key(name)):
         spellings: dict[str, str] = {}
         for text in map(text_of, table.values(name)):
-            if (first := spellings.setdefault(folded(text), text)) != text:
+            if (first := spellings.setdefault(fold(text), text)) != text:
                 said.append(
                     f"The model is not told the labels, since one is spelled {brief(first, 40)} "
                     f"and {brief(text, 40)}. Mend that, or list them in instructions.md."

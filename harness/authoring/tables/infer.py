@@ -7,7 +7,8 @@ from datetime import date
 from typing import Any
 
 from harness.authoring.starter import object_schema
-from harness.base.documents import JsonError, dumps, loads
+from harness.core.strict_json import JsonError, dumps, loads
+from harness.core.values import fold
 from harness.ingest.cells import (
     TEXT,
     UNTYPED,
@@ -16,8 +17,8 @@ from harness.ingest.cells import (
     Retyped,
     Unreadable,
     is_empty,
+    number_readings,
 )
-from harness.ingest.columns import folded
 from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape, type_name
 
@@ -25,9 +26,6 @@ _FEW_LABELS = 12
 _MOST_LABELS = 500
 _LONGEST_LABEL = 60
 _UNSEEN = 0.02  # the share of answers that occur once estimates the chance of yet another label
-# No leading zero and at most 15 digits, or it is an identifier. `4.700` and `1,250` could each
-# be two numbers.
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.(?![0-9]{2}0$)[0-9]{1,9}|,[0-9]{1,2})?")
 _WORDS = {
     "string": "text",
     "integer": "a whole number",
@@ -40,7 +38,12 @@ _WORDS = {
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text.strip()))
+    """Not an identifier, such as `00072` or 16 digits; nor `4.700` or `1,250`, which are two."""
+    word = text.strip()
+    readings = set(number_readings(word).values())
+    if len(readings) > 1 and ("," in word or word.endswith("0")):
+        return False
+    return any(f"{n:f}" == word.replace(",", ".") and n.adjusted() < 15 for n in readings)
 
 
 def text_of(value: Any) -> str:
@@ -157,7 +160,7 @@ def _is_data(value: Any) -> bool:
 def _of_text(texts: list[str], labels: bool) -> dict[str, Any]:
     """A small model does far better choosing a label than spelling one."""
     choices = sorted(set(texts))
-    alike = len(set(map(folded, choices))) < len(choices)
+    alike = len(set(map(fold, choices))) < len(choices)
     if not alike and is_label_set(texts, named=labels):
         return {"type": "string", "enum": choices}
     return {"type": "string"}

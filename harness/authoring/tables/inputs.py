@@ -14,9 +14,10 @@ from harness.authoring.tables.names import answer_rank, is_called, plain, prefix
 from harness.authoring.tables.roles import Roles
 from harness.authoring.tables.survey import listed
 from harness.authoring.tables.worked import final_answers
-from harness.base.documents import brief
 from harness.base.errors import BadInput
-from harness.ingest.columns import PARTS, folded
+from harness.core.strict_json import brief
+from harness.core.values import fold
+from harness.ingest.columns import PARTS
 
 _ARGUMENT = "`inputs=[COLUMN]`, once for each"
 _NO_INPUTS = ("wrong", "accept", "rationale", "meta", "choices")
@@ -44,7 +45,7 @@ def find_inputs(roles: Roles) -> list[str]:
         found = [] if len(rest) > 1 else rest
     if kept := [part for name in found for part in _safe_parts(roles, name, found)]:
         # One field of several may rightly be a copy of an input, and only the user knows.
-        standard = all(folded(n.partition(".")[0]) in PARTS for n in (*kept, *roles.expected))
+        standard = all(fold(n.partition(".")[0]) in PARTS for n in (*kept, *roles.expected))
         if not standard and (doubt := next(_copies(roles, kept), None)):
             raise table.unsure(doubt, _ARGUMENT)
         return kept

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from harness.ingest.columns import folded
+from harness.core.values import fold
 
 # In ranks: a column of an earlier rank is preferred, and two of one rank leave a doubt.
 _EXPECTED = (
@@ -49,12 +49,12 @@ _NUMBERED = re.compile(r"(?:(.+) |(op|opt|option|choice|ans))?([a-z]|[0-9]{1,2})
 def plain(column: str) -> str:
     """`answerKey`, `answer_key` and `Answer Key` are one name."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[0-9])(?=[a-z])|[_()-]", " ", column)
-    return folded(apart)
+    return fold(apart)
 
 
 def is_called(part: str, name: str) -> bool:
     if part == "assertion":
-        return bool(re.fullmatch(r"__expected[0-9]*|assert", folded(name)))
+        return bool(re.fullmatch(r"__expected[0-9]*|assert", fold(name)))
     return bool(re.fullmatch(_PARTS[part], plain(name)))
 
 
@@ -68,7 +68,7 @@ def answer_rank(name: str) -> int | None:
 def prefix_of(column: str) -> str | None:
     """The part of a case that a standard column such as `input.order` belongs to."""
     prefix, dot, _ = column.partition(".")
-    return folded(prefix) if dot and folded(prefix) in ("input", "expected", "meta") else None
+    return fold(prefix) if dot and fold(prefix) in ("input", "expected", "meta") else None
 
 
 def is_known(column: str) -> bool:
@@ -85,9 +85,9 @@ def field_for(column: str, part: str) -> str:
     if prefix_of(column):
         prefix, _, key = column.partition(".")
         return key.strip() if prefix.strip().islower() else key.strip().lower()
-    if part == "expected" and (folded(column).startswith("expected") or column.isdigit()):
+    if part == "expected" and (fold(column).startswith("expected") or column.isdigit()):
         return "answer"
-    return re.sub(r"\W+", "_", folded(column)).strip("_") or part
+    return re.sub(r"\W+", "_", fold(column)).strip("_") or part
 
 
 def runs(columns: Iterable[str]) -> Iterator[tuple[bool, list[str]]]:

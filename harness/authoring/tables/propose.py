@@ -17,10 +17,11 @@ from harness.authoring.tables.inputs import find_inputs, leaking, refuse_clashes
 from harness.authoring.tables.names import field_for, is_called, prefix_of
 from harness.authoring.tables.roles import Roles, Told
 from harness.authoring.tables.survey import Survey, listed, survey
-from harness.base.documents import brief
 from harness.base.errors import BadInput
+from harness.core.strict_json import brief
+from harness.core.values import fold
 from harness.ingest.cells import Retyped
-from harness.ingest.columns import PARTS, folded
+from harness.ingest.columns import PARTS
 from harness.suite.config import SuiteConfig
 from harness.suite.model import Suite
 from harness.suite.rows import Rows
@@ -131,7 +132,7 @@ def _left_out(table: Survey, roles: Roles, said: list[str]) -> list[str]:
         said.append(f"Left out, and never shown to the model: {listed(others)}.")
     said += [f"Left out: {listed([name])}, since it {why}." for name, why in reasons.items()]
     columns = [name for name in table.columns if name in names]
-    standard = [name for name in columns if folded(name.partition(".")[0]) in PARTS]
+    standard = [name for name in columns if fold(name.partition(".")[0]) in PARTS]
     return [*standard, *table.foreign]
 
 

@@ -7,7 +7,7 @@ from harness.authoring.tables.names import is_called, prefix_of
 from harness.authoring.tables.options import Options, options_in
 from harness.authoring.tables.survey import Survey, listed
 from harness.base.errors import BadInput
-from harness.ingest.columns import folded
+from harness.core.values import fold
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Roles:
     def give(self, part: str, fits: Callable[[str], bool] = bool) -> None:
         """An optional part goes to the column that is named for it, if there is one."""
         found = [n for n in self.free_columns() if is_called(part, n) and self.table.is_scalar(n)]
-        found.sort(key=lambda name: folded(name) != part)
+        found.sort(key=lambda name: fold(name) != part)
         self.others[part] = list(filter(fits, found))[:1]
 
     def give_meta(self) -> None:

@@ -12,13 +12,15 @@ from harness.authoring.exposure import searchable, spread
 from harness.authoring.tables.infer import is_number, plain_data, text_of
 from harness.authoring.tables.names import is_called, is_known, prefix_of, runs
 from harness.base import limits
-from harness.base.documents import JsonError, brief, loads, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.files import Encodings
+from harness.core.strict_json import JsonError, brief, loads
+from harness.core.values import fold
 from harness.ingest import messages
 from harness.ingest.cells import Cell
 from harness.ingest.choices import printed_list
-from harness.ingest.columns import find_column, folded
+from harness.ingest.columns import find_column
 from harness.ingest.formats import PARQUET, TABLES, WORKBOOKS, read_records
 from harness.ingest.guess import SAMPLE_ROWS
 from harness.ingest.source import CaseSource, TableFile
@@ -238,7 +240,7 @@ def _starts_with_a_case(rows: list[list[str]]) -> bool:
     for cell, below in zip(
         first, zip(*(r for r in rows if r != first), strict=False), strict=False
     ):
-        recurs = folded(cell) in map(folded, below)
+        recurs = fold(cell) in map(fold, below)
         if is_known(cell) and not recurs:
             likeness -= 1
         elif _is_sentence(cell):

@@ -1,3 +1,0 @@
-from harness.ingest.columns import folded
-
-__all__ = ["folded"]

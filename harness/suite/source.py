@@ -1,3 +1,0 @@
-from harness.ingest.source import CaseSource
-
-__all__ = ["CaseSource"]
