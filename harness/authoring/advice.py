@@ -9,17 +9,15 @@ from itertools import chain, islice
 from string import ascii_uppercase
 from typing import Any, Literal
 
-from harness.authoring.lint import is_blank, prompt_key
+from harness.authoring.lint import prompt_key
+from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
 from harness.core.fields import differences, graded_values
-from harness.core.places import ABSENT
-from harness.core.scores import is_size
+from harness.core.places import ABSENT, Criteria
 from harness.core.strict_json import brief, dumps
 from harness.core.values import fold
-from harness.grading.baselines import constant_baselines
+from harness.kinds.lint import is_blank
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
-from harness.suite.cases import Case
-from harness.suite.criteria import Grading
 from harness.suite.model import Suite
 
 Severity = Literal["warning", "note"]
@@ -64,10 +62,13 @@ def right_choice(case: Case) -> int:
 def case_advice(suite: Suite) -> Iterator[Finding]:
     yield from capped(_odd_cases(suite), "warnings about their text", "warning")
     yield from capped(_identical_inputs(suite), "groups of identical inputs")
+    yield from suite.kind.advice(suite)
+    if "expected" in suite.kind.takes:
+        yield from _answer_advice(suite)
+
+
+def _answer_advice(suite: Suite) -> Iterator[Finding]:
     relations = suite.relations
-    if suite.settings.method == "perplexity":
-        yield _amount(suite, relations.cluster_count)
-        return
     pairs = [_pair(suite, name, *ids) for name, ids in relations.pairs.items() if len(ids) == 2]
     yield from (finding for finding in pairs if finding.severity == "warning")
     yield from capped((finding for finding in pairs if finding.severity == "note"), "pairs")
@@ -79,7 +80,7 @@ def case_advice(suite: Suite) -> Iterator[Finding]:
 
 
 def _odd_cases(suite: Suite) -> Iterator[Finding]:
-    grading = suite.config.grading
+    criteria = suite.grader.criteria
     shots = (("shot", shot) for shot in suite.shots or ())
     for what, case in chain((("case", case) for case in suite.cases), shots):
         where = f"{what} {case.id}"
@@ -94,20 +95,16 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
             for kind, pattern in _ODD_TEXT.items():
                 if found := pattern.search(value):
                     yield warning(where, f"{field or 'it'} has {kind}: {brief(found[0])}")
-        for field, rule, value in () if case.choices else graded_values(case.expected, grading):
+        for problem in suite.kind.oddities(suite, case):
+            yield warning(where, problem)
+        for field, rule, value in graded_values(case.expected, criteria):
             exact = rule.compare != "text" and isinstance(value, str)
-            if exact and suite.schema is not None and value != value.strip():
-                text = f"{field or 'the expected answer'} is {brief(value, 60)}"
-                yield warning(where, f"{text}, and the blanks around it must be matched too")
             if exact and not unicodedata.is_normalized("NFC", value):
                 yield warning(
                     where,
                     f"{field or 'the expected answer'} has accents as separate characters, which "
                     'models seldom write; retype it, or use compare = "text"',
                 )
-    free_text = suite.schema is None and suite.settings.method == "generate"
-    if free_text and any(isinstance(case.expected, dict | list) for case in suite.cases):
-        yield warning("schema.json", "there is none, so expected JSON is compared as plain text")
 
 
 def _texts(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
@@ -137,16 +134,16 @@ def _identical_inputs(suite: Suite) -> Iterator[Finding]:
 def _pair(suite: Suite, name: str, first_id: str, second_id: str) -> Finding:
     first, second = suite.cases[first_id], suite.cases[second_id]
     where = f"pair {name}"
-    inputs = _changes(first.input, second.input, Grading())
-    inputs = inputs or _changes({"choices": first.choices}, {"choices": second.choices}, Grading())
+    inputs = _changes(first.input, second.input, Criteria())
+    inputs = inputs or _changes({"choices": first.choices}, {"choices": second.choices}, Criteria())
     if not inputs:
         return warning(where, "its two cases have the same input, so it contrasts nothing")
-    answers = _changes(first.expected, second.expected, suite.config.grading)
+    answers = _changes(first.expected, second.expected, suite.grader.criteria)
     return note(where, f"the input changes {inputs}; the answer changes {answers or 'nothing'}")
 
 
-def _changes(before: Any, after: Any, grading: Grading) -> str:
-    found = differences(before, after, grading)
+def _changes(before: Any, after: Any, criteria: Criteria) -> str:
+    found = differences(before, after, criteria)
     shown = [f"{change.path} {_change(*change.values)}".strip() for change in found[:3]]
     return ", ".join(shown) + (f" and {len(found) - 3} more" if len(found) > 3 else "")
 
@@ -168,31 +165,30 @@ def _change(before: Any, after: Any) -> str:
 def _balance(suite: Suite) -> Iterator[Finding]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for case in suite.cases:
-        for field, value in _classes(case, suite.config.grading):
+        for field, value in _classes(case, suite.grader.criteria):
             if len(counts[field]) <= _MOST_CLASSES:
                 counts[field][value] += 1
     for field, counted in counts.items():
         if len(counted) <= min(_MOST_CLASSES, counted.total() / 2):
             spread = ", ".join(f"{count} x {value}" for value, count in counted.most_common())
-            scored = suite.settings.method == "likelihood"
-            what = "the right choice, counted from 0" if scored else field or "the answer"
+            what = suite.kind.words.expected or field or "the answer"
             yield note(what, f"the balance is {spread}")
 
 
-def _classes(case: Case, grading: Grading) -> Iterator[tuple[str, str]]:
-    for field, rule, value in graded_values(case.expected, grading):
+def _classes(case: Case, criteria: Criteria) -> Iterator[tuple[str, str]]:
+    for field, rule, value in graded_values(case.expected, criteria):
         if not isinstance(value, dict | list) and len(dumps(value)) <= 60:
             loose = rule.compare == "text" and isinstance(value, str)
             yield field, dumps(fold(value) if loose else value)
 
 
 def _baselines(suite: Suite) -> Iterator[Finding]:
-    baselines = constant_baselines(suite)
+    baselines = suite.kind.baselines(suite)
     fields = baselines["fields"] if len(baselines["fields"]) > 1 else {}
     for name, best in [(None, baselines["answer"]), *fields.items()]:
         if best:
             value = brief(best["value"]) if "value" in best else "one fixed value"
-            how = "taking choice" if suite.settings.method == "likelihood" else "answering"
+            how = suite.kind.words.constant
             text = f"always {how} {value} passes {best['passed']:,} of {best['total']:,}"
             lopsided = name is None and best["passed"] >= max(2, _LOPSIDED * best["total"])
             yield (warning if lopsided else note)(f"baseline of {name or 'the score'}", text)
@@ -227,19 +223,6 @@ def _shots(suite: Suite) -> Iterator[Finding]:
     if alike and any(dumps(case.expected) not in answers for case in suite.cases):
         only = brief(next(iter(shots)).expected, 60)
         yield warning("shots", f"all have the answer {only}, which a model will tend to repeat")
-
-
-def _amount(suite: Suite, groups: int) -> Finding:
-    sizes = (case.expected for case in suite.cases if is_size(case.expected))
-    words = sum(size["words"] for size in sizes)
-    where = f"{words:,} words in {len(suite.cases):,} text{'s' * (len(suite.cases) > 1)}"
-    if groups < FEWEST_FLIPS:
-        return warning(
-            where,
-            f"an interval comes from how the texts differ, and fewer than {FEWEST_FLIPS} distinct "
-            "ones say little of that. Give it more text",
-        )
-    return note(where, "each is scored by itself, and the interval comes from how they differ")
 
 
 def _size(cases: int, clusters: int) -> Finding:

@@ -14,12 +14,14 @@ from harness.suite.rules import RulesError
 
 def suite_findings(suite: Suite) -> Iterator[Finding]:
     yield from suite_errors(suite)
-    yield from leaks(suite)
+    for name, encoding in suite.encodings.items():
+        yield note(name, f"it is not Unicode, and was read as {encoding}")
     if suite.unused_columns:
         yield note(
             "cases", f"these columns are not used: {brief(sorted(suite.unused_columns), 300)}"
         )
-    if suite.settings.method != "perplexity":
+    if "expected" in suite.kind.takes:
+        yield from leaks(suite)
         yield _interpreter_coverage(suite)
     yield from schema_advice(suite)
     yield from case_advice(suite)

@@ -7,15 +7,14 @@ from statistics import median
 
 from harness.authoring.advice import note, warning
 from harness.backends.llama.text.grammar import unenforced_keywords
+from harness.base.cases import Case
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Backend
-from harness.core.strict_json import dumps
 from harness.runner.preflight import context_needs, fit_problem
 from harness.schema.loosening import ASSERTIONS, portable, subschemas
 from harness.schema.shape import Shape
 from harness.schema.validation import ASSERTED_FORMATS
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 _SCHEMA = "schema.json"
@@ -68,7 +67,7 @@ def _slips(schema: dict[str, object]) -> Iterator[Finding]:
 
 def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
     """Prompts against the context, and expected answers against the output cap."""
-    model, settings = backend.identity.model, suite.settings
+    model, context = backend.identity.model, suite.settings.context
     try:
         needs = context_needs(suite, backend)
     except BadInput as error:
@@ -81,47 +80,41 @@ def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
         return
     worst = max(needs, key=lambda need: need.tokens)
     bound = "" if worst.prompt.bound == "exact" else f"{worst.prompt.bound} "
-    if settings.method != "generate":
-        what = "text" if settings.method == "perplexity" else "prompt with its longest choice"
-        middle = round(median(need.prompt.tokens for need in needs))
-        yield note(
-            model,
-            f"the longest {what} (case {worst.case}) has {bound}{worst.prompt.tokens:,} tokens and "
-            f"the median one {middle:,}; the context has {settings.context:,}",
-        )
-        return
-    yield note(
-        model,
-        f"the longest prompt (case {worst.case}) has {bound}{worst.prompt.tokens:,} tokens and the "
-        f"median one {round(median(need.prompt.tokens for need in needs)):,}; with "
-        f"{worst.output:,} for the answer it needs {worst.tokens:,} of the context's "
-        f"{settings.context:,}",
+    middle = round(median(need.prompt.tokens for need in needs))
+    text = (
+        f"the longest {suite.kind.words.prompt} (case {worst.case}) has {bound}"
+        f"{worst.prompt.tokens:,} tokens and the median one {middle:,}"
     )
+    if worst.output:
+        room = f"with {worst.output:,} for the answer it needs {worst.tokens:,} of the context's"
+        yield note(model, f"{text}; {room} {context:,}")
+        yield from _answer_lengths(suite, backend, worst.output)
+    else:
+        yield note(model, f"{text}; the context has {context:,}")
+
+
+def _answer_lengths(suite: Suite, backend: Backend, cap: int) -> Iterator[Finding]:
+    model, answer = backend.identity.model, suite.kind.answer_text
     if suite.config.grading.compare == "regex":
         return  # a pattern says nothing of how long a reply is
-    longest = nlargest(_ANSWERS_MEASURED, suite.cases, key=lambda case: len(_answer(suite, case)))
+    longest = nlargest(_ANSWERS_MEASURED, suite.cases, key=lambda case: len(answer(case)))
     sizes = [(size, case.id) for case in longest if (size := _answer_tokens(suite, case, backend))]
     if not sizes:
         yield note(model, "answer lengths were not checked: this runtime cannot count them exactly")
         return
     size, case_id = max(sizes)
     text = f"the longest expected answer (case {case_id}) has about {size:,} tokens"
-    if size > worst.output:
-        yield warning(model, f"{text}, above the cap of {worst.output:,}. Raise max_tokens")
+    if size > cap:
+        yield warning(model, f"{text}, above the cap of {cap:,}. Raise max_tokens")
     else:
-        yield note(model, f"{text}, within the cap of {worst.output:,}")
-
-
-def _answer(suite: Suite, case: Case) -> str:
-    bare = suite.schema is None and isinstance(case.expected, str)
-    return case.expected if bare else dumps(case.expected)
+        yield note(model, f"{text}, within the cap of {cap:,}")
 
 
 def _answer_tokens(suite: Suite, case: Case, backend: Backend) -> int | None:
     """A runtime sizes only prompts, so this is how much the answer adds to one."""
     request = suite.request(case)
     *earlier, last = request.messages
-    longer = last.but(content=f"{last.content} {_answer(suite, case)}")
+    longer = last.but(content=f"{last.content} {suite.kind.answer_text(case)}")
     with suppress(BadInput):
         before = backend.measure(request)
         after = backend.measure(request.but(messages=[*earlier, longer]))

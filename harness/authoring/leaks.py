@@ -20,13 +20,13 @@ from harness.authoring.exposure import (
     searchable,
     spread,
 )
+from harness.base.cases import Case
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.core.fields import graded_values
 from harness.core.strict_json import as_text, brief
 from harness.core.values import fold
 from harness.schema.shape import Shape
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 _SHORTEST_VALUE = 4  # characters; shorter text turns up anywhere by chance
@@ -58,8 +58,6 @@ class _Sightings:
 
 
 def leaks(suite: Suite) -> Iterator[Finding]:
-    if suite.settings.method == "perplexity":
-        return
     copied, shape = suite.config.cases.copied, Shape(suite.schema)
     for name in copied if isinstance(copied, list) else ():
         if shape.at(name) is None:
@@ -157,7 +155,7 @@ def _values(suite: Suite, case: Case) -> list[tuple[str, str]]:
         return [("", _spelled(t)) for t in (*LETTERS[index : index + 1], case.choices[index])]
     return [
         (name, text)
-        for name, rule, value in graded_values(case.expected, suite.config.grading)
+        for name, rule, value in graded_values(case.expected, suite.grader.criteria)
         if not isinstance(value, dict | list) and rule.compare != "regex"
         if (text := _spelled(value)) and name not in (copied or ())
     ]
