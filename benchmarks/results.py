@@ -10,14 +10,16 @@ from urllib.parse import quote
 
 import click
 
-from harness.base.documents import dumps
-from harness.present import words
+from harness.analysis.grid import model_name
+from harness.core.strict_json import dumps
+from harness.present import cells, words
 from harness.present.escape import markdown_text
+from harness.present.sweeps import conclusion, or_unknown
 from harness.run.folder import Run
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
-from harness.sweep.document import CHART, Level, Sweep, read_sweep
-from harness.sweep.tables import change, conclusion, size, stop, verdict
+from harness.sweep.document import CHART, Sweep, read_sweep
+from harness.sweep.grids import sweep_grid
 from harness.verify.contents import find_contents
 
 PAGE = "README.md"
@@ -141,15 +143,15 @@ def _worst_last(run: Run) -> tuple[bool, float]:
 
 
 def _figures(run: Run) -> list[str]:
-    totals = run.totals
-    if totals.perplexity:
-        return [*words.estimate(totals.perplexity.bits_per_byte), words.NONE]
-    if not totals.score:
+    totals, found = run.totals, run.headline
+    if found is None:
         return [words.NONE] * 3
+    if not found.count:
+        return [words.value(found.comparable), words.interval(found.comparable), words.NONE]
     constant = totals.baselines.answer if totals.baselines else None
     return [
-        f"{words.fraction(totals.score)} ({words.percent(totals.score.rate)})",
-        words.interval(totals.score),
+        words.fraction_and_percent(found.count),
+        words.interval(found),
         words.percent(constant.rate) if constant else words.NONE,
     ]
 
@@ -169,33 +171,25 @@ def _sweep(sweep: Sweep, folder: Path, results: Path) -> Iterator[str]:
     if sweep.status != "complete":
         yield f"[This sweep]({_link(folder, results)}) is unfinished, so it has no verdict."
         return
-    yield markdown_text(conclusion(sweep))
-    rows = []
-    for level in sweep.levels:
-        found, divergence = level.comparison, level.divergence
-        ends = change(sweep, found)[1] if found else []
-        rows.append(
-            [
-                f"[{markdown_text(level.name)}]({_link(folder / level.folder, results)})",
-                size(level),
-                _level_figure(level),
-                f"{divergence.kl_mean:.4f}" if divergence else words.NONE,
-                " to ".join(words.points(end, "+") for end in ends),
-                verdict(found) if found else "reference",
-            ]
-        )
+    grid = sweep_grid(sweep)
+    yield markdown_text(conclusion(grid))
+    rows = [
+        [
+            f"[{markdown_text(level.name)}]({_link(folder / level.folder, results)})",
+            or_unknown(cells.size)(cell),
+            cells.figure(cell),
+            cells.kl(cell),
+            cells.change_interval(cell) if cell.against else "",
+            cells.verdict(cell) if cell.against else "reference",
+        ]
+        for level, cell in zip(sweep.levels, grid.cells, strict=True)
+    ]
     figure, unit = ("perplexity", "%") if sweep.method == "perplexity" else ("score", "points")
     columns = ["level", "size", figure, "mean KL", f"change in {unit} (95% interval)", "verdict"]
     yield _table(columns, rows, "lrrrrl")
     if (folder / CHART).exists():
         yield f"![Each level's {figure} against its size]({_link(folder / CHART, results)})"
     yield _replay(folder, results)
-
-
-def _level_figure(level: Level) -> str:
-    if level.perplexity:
-        return words.precise(level.perplexity.token_perplexity.value)
-    return words.fraction(level.score) if level.score else stop(level)
 
 
 def _replay(folder: Path, results: Path) -> str:
@@ -208,7 +202,7 @@ def _short(model: str) -> str:
 
 
 def _model(run: Run) -> str:
-    return markdown_text(_short(words.model_name(run)))
+    return markdown_text(_short(model_name(run)))
 
 
 def _link(path: Path, results: Path) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from harness.run.folder import Run, runs_in
+from harness.run.upgrades import same_task
 
 _SWEEP = "sweep.json"
 
@@ -23,11 +24,11 @@ def other_attempts(runs: Sequence[Run]) -> dict[Run, list[Run]]:
             for place in (beside, *around, Path("results", run.suite.name))
             for other in neighbours(place)
             if other.info.id not in shown
-            and other.info.manifest == run.info.manifest
             and (
                 other.info.identity.model == identity.model
                 or (identity.weights and other.info.identity.weights == identity.weights)
             )
+            and same_task(run, other)
         }
         found[run] = sorted(others.values(), key=lambda other: other.info.started)
     return found

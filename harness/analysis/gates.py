@@ -6,8 +6,9 @@ from math import isfinite
 
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
+from harness.kinds.figures import Count
 from harness.run.folder import Run
-from harness.run.summary import Classes, Count, Summary
+from harness.run.summary import Classes, Summary
 
 MACRO_F1 = "macro_f1"
 

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from harness.analysis.pairing import answers_of, pair_cases
 from harness.analysis.views import View, record_views
 from harness.base.documents import Model
-from harness.grading.values import exact_key
+from harness.core.values import exact_key
 from harness.run.folder import Run
 from harness.run.rows import Row
 from harness.statistics.intervals import rounded

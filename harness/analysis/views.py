@@ -5,14 +5,8 @@ from typing import Any
 
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
-from harness.grading import likelihood
-from harness.grading.checks import WHOLE_ANSWER
-from harness.grading.grader import Grader
-from harness.grading.parse import Unparsed
-from harness.grading.places import ABSENT, Place
 from harness.run.folder import Run
 from harness.run.record import Record
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 View = dict[str, Any]
@@ -27,13 +21,12 @@ def failed_cases(run: Run) -> list[str]:
 def record_views(run: Run, cases: Collection[str]) -> dict[str, list[View]]:
     """For each of `cases`, its records with how each answer differs from the expected one."""
     suite = run.suite
-    grader = Grader(suite)
     views: dict[str, list[View]] = {case: [] for case in cases}
     for record in run.records() if views else ():
         if record.case in views:
             if record.digest != record.content_digest():
                 run.refuse_edited([Finding(record.name, "the output was edited")])
-            views[record.case].append(_record_view(suite, grader, record))
+            views[record.case].append(_record_view(suite, record))
     return {case: sorted(found, key=lambda view: view["repeat"]) for case, found in views.items()}
 
 
@@ -56,7 +49,7 @@ def case_view(run: Run, case_id: str) -> View:
     return own | {"others": others}
 
 
-def _record_view(suite: Suite, grader: Grader, record: Record) -> View:
+def _record_view(suite: Suite, record: Record) -> View:
     case = suite.cases[record.case]
     turns = [
         generation.model_dump(include={"text", "finish", "thinking"}, exclude_none=True)
@@ -67,34 +60,4 @@ def _record_view(suite: Suite, grader: Grader, record: Record) -> View:
     view |= record.grade.plain() if record.grade else {}
     view |= {"turns": turns, "differences": []}
     view |= {"reused": record.reused.run} if record.reused else {}
-    if suite.settings.method == "likelihood":
-        view |= _choices(suite, case, record)
-    elif suite.settings.method == "generate" and not isinstance(
-        answer := grader.answer(record.generations), Unparsed
-    ):
-        view |= {
-            "answer": answer,
-            "differences": list(map(_plain, grader.differences(case, answer))),
-        }
-    return view
-
-
-def _choices(suite: Suite, case: Case, record: Record) -> View:
-    if not (scored := likelihood.scores(suite, case, record.generation)):
-        return {"choices": []}
-    chosen, right = likelihood.chosen(suite, case, scored), case.right_answers
-    parts = zip(case.choices or (), scored, likelihood.shares(scored), strict=True)
-    choices = [
-        {"text": text, **each.plain(), "share": round(share, 6)}
-        | {"chosen": index == chosen, "expected": index in right}
-        for index, (text, each, share) in enumerate(parts)
-    ]
-    wrong = {"path": WHOLE_ANSWER, "expected": case.expected, "observed": chosen}
-    return {"answer": chosen, "choices": choices, "differences": [wrong] * (chosen not in right)}
-
-
-def _plain(difference: Place) -> View:
-    """A side that lacks the field lacks its key: null is a value like any other."""
-    sides = dict(zip(("expected", "observed"), difference.values, strict=True))
-    present = {side: value for side, value in sides.items() if value is not ABSENT}
-    return {"path": difference.path or WHOLE_ANSWER, **present}
+    return view | suite.kind.view(suite, case, record.generations)

@@ -46,6 +46,7 @@ def sweep(
 
     A list of suites gives a list of folders, one for each, and loads each level once.
     """
+    from harness.present.chart import sweep_chart
     from harness.sweep.plan import level_specs
     from harness.sweep.running import run_sweeps
 
@@ -61,7 +62,7 @@ def sweep(
         raise BadInput(f"{NO_PERPLEXITY}. Leave it out.")
     targets = [_ruled(*target, margin, stop_early, observer) for target in targets]
     place = None if out is None else Path(out)
-    folders = run_sweeps(targets, specs, margin, opener, place, resume, observer)
+    folders = run_sweeps(targets, specs, margin, opener, place, resume, observer, sweep_chart)
     for folder in folders:
         sealed_sweep(folder)
     return folders[0] if isinstance(suite, Suite | str | Path) else folders

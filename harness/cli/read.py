@@ -208,10 +208,10 @@ def _report(
 
 def _card(runs: list[Run], output: Output) -> None:
     from harness.present.attempts import attempt_blocks, other_attempts
+    from harness.present.card import card_blocks, card_document, card_table
     from harness.present.data import csv_text
     from harness.present.tables import origin_blocks
-    from harness.sweep.card import runs_card
-    from harness.sweep.card_table import card_blocks, card_table
+    from harness.sweep.grids import runs_card
 
     card, attempts = runs_card(runs), other_attempts(runs)
     if output.format in ("table", "markdown"):
@@ -221,7 +221,7 @@ def _card(runs: list[Run], output: Output) -> None:
         table = card_table(card)
         output.text(csv_text(dict(zip(table.columns, row, strict=True)) for row in table.rows))
     else:
-        output.document(card.plain())
+        output.document(card_document(card))
     _mention(attempts)
 
 

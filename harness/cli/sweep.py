@@ -33,14 +33,14 @@ def sweep_command(quant: str | None, markdown: bool, as_json: bool, **given: Any
     """
     from harness.api import open_run, sweep
     from harness.cli.progress import ProgressBar
+    from harness.present.card import card_blocks, card_document
     from harness.present.markdown import markdown as as_markdown
+    from harness.present.sweeps import sweep_blocks
     from harness.present.tables import caveat_blocks
     from harness.present.terminal import print_blocks
-    from harness.sweep.card import sweeps_card
-    from harness.sweep.card_table import card_blocks
     from harness.sweep.check import with_extent
     from harness.sweep.document import CHART, read_sweep
-    from harness.sweep.tables import sweep_blocks
+    from harness.sweep.grids import sweep_grid, sweeps_card
 
     if markdown and as_json:
         raise BadInput("--json and --markdown contradict each other. Give one.")
@@ -55,11 +55,13 @@ def sweep_command(quant: str | None, markdown: bool, as_json: bool, **given: Any
         runs += [(level.name + where, open_run(folder / level.folder)) for level in result.levels]
     card = sweeps_card(shown)
     if as_json and several:
-        echo_json({"format": 1, "sweeps": [each.plain() for each in stored], "card": card.plain()})
+        echo_json(
+            {"format": 1, "sweeps": [each.plain() for each in stored], "card": card_document(card)}
+        )
     elif as_json:
         echo_json(stored[0].plain())
     elif markdown:
         click.echo(as_markdown([*card_blocks(card), *caveat_blocks(runs)]), nl=False)
     else:
-        *tables, ending = card_blocks(card) if several else sweep_blocks(shown[0])
+        *tables, ending = card_blocks(card) if several else sweep_blocks(sweep_grid(shown[0]))
         print_blocks([*tables, *caveat_blocks(runs), ending])

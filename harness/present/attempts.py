@@ -30,10 +30,11 @@ def _state(run: Run, *, recount: bool) -> str:
     if run.info.status != "complete" or not recount:
         return "incomplete" if run.info.status == "running" else run.info.status
     try:
-        if found := run.totals.perplexity:
-            return f"{words.precise(found.bits_per_byte.value)} bits per byte"
-        return words.fraction(run.totals.score)
+        found = run.headline
     except Mismatch:
         return "changed after it was sealed"
     except (HarnessError, OSError):
         return "unreadable"
+    if found is None:
+        return words.NONE
+    return words.fraction(found.count) if found.count else words.brief_figure(found)

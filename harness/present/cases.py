@@ -5,18 +5,18 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
 
+from harness.analysis.grid import model_name
 from harness.analysis.views import View
 from harness.analysis.views import case_view as case_view
 from harness.analysis.views import failed_cases as failed_cases
 from harness.analysis.views import record_views as record_views
-from harness.base.documents import brief, dumps
-from harness.grading.checks import WHOLE_ANSWER
-from harness.grading.fields import differences
-from harness.grading.places import ABSENT
-from harness.grading.values import exact_key
+from harness.core.fields import differences
+from harness.core.grader import WHOLE_ANSWER
+from harness.core.places import ABSENT, Criteria
+from harness.core.strict_json import brief, dumps
+from harness.core.values import exact_key
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
-from harness.present.choices import choice_table
 from harness.present.single import run_heading, unscored
 from harness.run.folder import Run
 from harness.suite.criteria import Grading
@@ -36,8 +36,9 @@ def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Ite
         return
     failed = len(failed_cases(run))
     how = " in at least one repeat" if run.totals.repeats > 1 else ""
-    if run.totals.perplexity:
-        yield Note("Texts are measured, so none passes or fails. --all lists their figures.")
+    if run.rate is None:
+        measured = f"{run.suite.kind.words.case.capitalize()}s are measured"
+        yield Note(f"{measured}, so none passes or fails. `everything=True` lists their figures.")
     else:
         yield Note(f"{failed:,} of {words.count(len(run.graded), 'case')} failed{how}.")
     for case, records in views.items():
@@ -47,7 +48,7 @@ def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Ite
             title += f"; correct in {run.passed(case)} of {run.totals.repeats} repeats"
         yield Items(title, list(_explain(view, run.suite.config.grading, _MOST_DIFFERENCES)))
     if left_out:
-        yield Note(f"And {left_out:,} more. --all lists every case.")
+        yield Note(f"And {left_out:,} more. `everything=True` lists every case.")
 
 
 def case_blocks(run: Run, view: View) -> Iterator[Block]:
@@ -55,10 +56,10 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
     steps = run.suite.config.prompt.steps
     facts = {key: case[key] for key in ("pair", "family") if key in case} | case.get("meta", {})
     about = [f"{key} {v if isinstance(v, str) else brief(v, 40)}" for key, v in facts.items()]
-    yield Heading(f"{case['id']}: {words.model_name(run)}", ", ".join([run.info.suite, *about]))
+    yield Heading(f"{case['id']}: {model_name(run)}", ", ".join([run.info.suite, *about]))
     if not run.has_figures:
         yield unscored(run)
-    generated = run.suite.settings.method == "generate"
+    generated = run.suite.kind.writes
     for message in view["messages"]:
         calls = [dumps(call) for call in message.get("tool_calls", ())]
         text = "\n".join(filter(None, [message["content"], *calls]))
@@ -77,7 +78,7 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
         if generated:
             yield _fields(case, record)
         elif record.get("choices"):
-            yield choice_table(record["choices"])
+            yield _choices(record["choices"])
         if record["measures"]:
             rows = [[name, words.number(value)] for name, value in record["measures"].items()]
             yield Table("", ["Measure", ""], rows)
@@ -136,6 +137,21 @@ def _by_field(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {} if value is ABSENT else {WHOLE_ANSWER: value}
 
 
+def _choices(choices: list[View]) -> Table:
+    rows = [
+        [
+            str(index),
+            choice["text"][:_CELL],
+            f"{choice['logprob']:.3f}",
+            str(choice["tokens"]),
+            words.percent(choice["share"]),
+            ", ".join(mark for mark in ("chosen", "expected") if choice[mark]),
+        ]
+        for index, choice in enumerate(choices)
+    ]
+    return Table("", ["", "Choice", "Log-probability", "Tokens", "Share", ""], rows, "rlrrrl")
+
+
 def _fields(case: View, record: View) -> Table:
     expected, answer = _by_field(case["expected"]), _by_field(record.get("answer", ABSENT))
     marks = {True: "right", False: "WRONG", None: ""}
@@ -171,7 +187,7 @@ def _beside(view: View, other: View) -> Iterator[Block]:
 
 
 def _input_changes(one: Any, other: Any) -> Iterator[list[str]]:
-    for change in differences(one, other, Grading()):
+    for change in differences(one, other, Criteria()):
         name = f"input {change.path}".strip()
         sides = change.values
         if all(isinstance(side, str) for side in sides) and max(map(len, sides)) > 40:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from harness.grading.classes import label_sets
 from harness.present import words
 from harness.present.blocks import Block, Note, Table
 from harness.run.folder import Run
@@ -24,7 +23,7 @@ def class_blocks(run: Run, *, everything: bool = False, who: str = "") -> Iterat
     rows = [[f, str(len(c.labels)), *words.rate_estimate(c.macro_f1)] for f, c in classes.items()]
     yield Table(who, ["Field", "Labels", "Macro-F1", "95% interval"], rows)
     worst = sorted(classes, key=lambda field: classes[field].macro_f1.value)
-    orders = label_sets(run.suite)
+    orders = run.suite.label_sets
     for field in worst if everything else worst[:_MOST_FIELDS]:
         found = classes[field]
         labels = [
@@ -55,13 +54,15 @@ def _rates(label: Label) -> list[str]:
 
 
 def _matrix(field: str, found: Classes, labels: list[str]) -> Iterator[Table]:
+    columns = ["Expected", *labels]
     rows = [
         [expected, *(str(found.confusion.get(expected, {}).get(label, 0)) for label in labels)]
-        + [str(found.unanswered.get(expected, 0))] * bool(found.unanswered)
         for expected in labels
         if found.labels[expected].expected
     ]
-    columns = ["Expected", *labels, *[_NO_LABEL] * bool(found.unanswered)]
+    if found.unanswered:
+        columns.append(_NO_LABEL)
+        rows = [[*row, str(found.unanswered.get(row[0], 0))] for row in rows]
     yield Table(f"{field}: what was answered for each expected label", columns, rows)
     yield _label_table("", field, found, labels)
 

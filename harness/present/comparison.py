@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from harness.analysis.compare import Comparison, Side
+from harness.analysis.compare import Comparison
+from harness.analysis.grid import model_name
 from harness.base.documents import flat
+from harness.kinds.headline import RATE
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.tables import (
@@ -15,7 +17,7 @@ from harness.present.tables import (
     side_by_side,
 )
 from harness.run.folder import Run
-from harness.run.summary import Tally
+from harness.run.summary import Usage
 
 _TESTS = {
     "mcnemar": "McNemar's exact test",
@@ -35,13 +37,17 @@ def comparison_blocks(
     yield Heading(f"{suites}: B against A", words.manifest_line(first) if same else "")
     if not same:
         yield Items("", [f"{name}: {words.manifest_line(run)}" for name, run in runs.items()])
-    sides = [_tally(found.first), _tally(found.second)]
-    titles, legend = lettered(list(map(words.model_name, runs.values())), narrow=narrow)
-    rows = [[title, *figure_cells(side)] for title, side in zip(titles, sides, strict=True)]
+    sides = found.first, found.second
+    titles, legend = lettered(list(map(model_name, runs.values())), narrow=narrow)
+    rows = [
+        [title, *figure_cells(side.headline)] for title, side in zip(titles, sides, strict=True)
+    ]
     yield from legend
-    bars = [words.bar(side.score) for side in sides]
-    yield Table("", ["Run", *figure_columns(sides[0])], rows, "lrrr", bars)
-    yield Note(" ".join(verdict_sentences(found)), f"{found.verdict.capitalize()}.")
+    bars = [words.bar(side.headline) for side in sides]
+    yield Table("", ["Run", *figure_columns(found.first.headline)], rows, "lrrr", bars)
+    counted = found.first.headline.unit == RATE
+    sentences = _of_rates(found) if counted else _of_amounts(found, first.suite.kind.words.case)
+    yield Note(" ".join(sentences), f"{found.verdict.capitalize()}.")
     if not same:
         basis = (
             f"paired on the {words.count(found.cases, 'case')} that they share"
@@ -52,50 +58,45 @@ def comparison_blocks(
         if not found.paired and not unpaired and first.graded.keys() & second.graded.keys():
             yield Note(
                 "Some ids match, but their cases do not. If an id does name the same case in "
-                "other words, add --pair-by-id."
+                "other words, add `pair_by_id=True`."
             )
-    if found.paired and found.test != "t":
+    if found.paired and counted:
         rows = [
             [direction.replace("_", " "), str(len(cases)), words.some(cases, _MOST_IDS)]
             for direction, cases in found.flips.plain().items()
         ]
         yield Table("", ["From A to B", "Cases", ""], rows, "lrl")
-    yield from side_by_side(list(runs), sides)
+    answers = [side.tally.but(usage=Usage(), stability=None) for side in sides]
+    yield from side_by_side(list(runs), answers)
     yield from caveat_blocks(runs.items())
-
-
-def _tally(side: Side) -> Tally:
-    return Tally(**{k: v for k, v in side.plain({"model", "manifest"}).items() if v != {}})
 
 
 def _p_value(found: Comparison) -> str:
     return "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
 
 
-def _perplexity_sentences(found: Comparison) -> Iterator[str]:
-    gap, margin = words.points(abs(found.difference)), words.points(found.margin)
-    direction = "lower" if found.difference > 0 else "higher"
-    change = f"B's perplexity is {gap}% {direction} than A's"
-    yield change if found.difference else "The perplexities are equal"
-    sides = [side.perplexity or {} for side in (found.first, found.second)]
-    if sides[0]["tokens"] != sides[1]["tokens"]:
-        yield "when both are counted per token of A, since they split the text differently"
+def _of_amounts(found: Comparison, case: str) -> Iterator[str]:
+    first, second = found.first.headline, found.second.headline
+    moved, ends = first.change(found.difference, found.interval)
+    gap, margin = (words.change(amount, first) for amount in (abs(moved), found.margin))
+    change = f"B's {first.name} is {gap} {'higher' if moved > 0 else 'lower'} than A's"
+    yield change if moved else f"A and B have the same {first.name}"
+    if first.sizes.get(unit := first.unit.removeprefix("per ")) != second.sizes.get(unit):
+        yield f"when both are counted {first.unit} of A, since they split the {case} differently"
     if found.clusters < 2:
-        yield "on this one text, which gives no interval. Split it into several to get a verdict."
+        yield f"on this one {case}, which gives no interval."
+        yield "Split it into several to get a verdict."
         return
-    high, low = (words.points(-end, "+") if end else "0" for end in found.interval)
+    low, high = (words.points(end, "+") + words.change_sign(first) for end in ends)
     yield f"({_p_value(found)}, {_TESTS[found.test]})."
-    yield f"The true change could be anywhere from {low}% to {high}%."
+    yield f"The true change could be anywhere from {low} to {high}."
     if found.within_margin:
-        yield f"All of that is within the margin of {margin}%."
+        yield f"All of that is within the margin of {margin}."
     elif found.verdict == "inconclusive":
-        yield f"That shows neither a difference nor equivalence within {margin}%. Add more texts."
+        yield f"That shows neither a difference nor equivalence within {margin}. Add more {case}s."
 
 
-def verdict_sentences(found: Comparison) -> Iterator[str]:
-    if found.test == "t":
-        yield from _perplexity_sentences(found)
-        return
+def _of_rates(found: Comparison) -> Iterator[str]:
     gap, margin = words.points(abs(found.difference)), words.points(found.margin)
     direction = "higher" if found.difference > 0 else "lower"
     near_zero = {"better": "just above 0", "worse": "just below 0"}.get(found.verdict, "0")
@@ -125,6 +126,6 @@ def comparison_row(found: Comparison) -> dict[str, Any]:
     row |= {direction: len(cases) for direction, cases in found.flips.plain().items()}
     for name, side in (("first", found.first), ("second", found.second)):
         row |= flat(side.plain({"classes"}), name)
-        for field, classes in (side.classes or {}).items():
-            row[f"{name}.{field}.macro_f1"] = classes["macro_f1"]["value"]
+        for field, classes in (side.tally.classes or {}).items():
+            row[f"{name}.{field}.macro_f1"] = classes.macro_f1.value
     return row

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from harness.analysis.compare import standings
-from harness.analysis.variants import variant_tables
-from harness.base.documents import dumps, flat
+from harness.analysis.grid import rankings
+from harness.analysis.variants import variant_grids
+from harness.base.documents import flat
+from harness.core.strict_json import dumps
 from harness.present.escape import spreadsheet_text
+from harness.present.variants import variants_document
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 
@@ -31,20 +33,20 @@ def run_document(run: Run, by: Sequence[str] = ()) -> dict[str, Any]:
 def runs_document(attempts: dict[Run, list[Run]], by: Sequence[str]) -> dict[str, Any]:
     runs = [
         run_document(run, by)
-        | _context(run, tier)
+        | _context(run, cell.rank)
         | {"id": run.info.id, "other_attempts": [str(other.folder) for other in attempts[run]]}
-        for tiers in standings(list(attempts))
-        for run, tier in tiers.items()
+        for grid in rankings(list(attempts))
+        for run, cell in grid.runs.items()
     ]
-    variants = [table.model_dump() for table in variant_tables(attempts)]
+    variants = list(map(variants_document, variant_grids(attempts)))
     return {"format": 1, "runs": runs, "variants": variants}
 
 
 def summary_rows(runs: Sequence[Run], by: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
     """A row for each run, and after it one for each of its groups."""
-    for tiers in standings(runs):
-        for run, tier in tiers.items():
-            summary, context = run.totals.plain(), _context(run, tier)
+    for grid in rankings(runs):
+        for run, cell in grid.runs.items():
+            summary, context = run.totals.plain(), _context(run, cell.rank)
             head = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
             group = dict.fromkeys(["by", "group"] if by else [])
             sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}

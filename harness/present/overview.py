@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.compare import standings
-from harness.analysis.variants import variant_tables
+from harness.analysis.grid import Grid, rankings
+from harness.analysis.variants import variant_grids
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.present import tables, words
@@ -15,7 +15,7 @@ from harness.present.tables import figure_cells, figure_columns, side_by_side
 from harness.present.variants import variant_blocks
 from harness.run.counting import tally_by
 from harness.run.folder import Run
-from harness.run.summary import Summary, Tally
+from harness.run.summary import Tally
 
 _MOST_GROUPS = 12  # that still get a column each
 _LONGEST_COLUMN_NAME = 14
@@ -34,15 +34,16 @@ def report_blocks(
     With `narrow`, long names give way to letters. With `brief`, a table of variants stands in for
     the reports on its runs.
     """
-    variants = variant_tables(runs)
-    tabled = {cell.run for table in variants for cell in table.cells}
+    variants = variant_grids(runs)
+    tabled = {cell.run for grid in variants for cell in grid.cells}
     blocks: list[Block] = []
-    for tiers in standings([run for run in runs if not (brief and run.info.id in tabled)]):
-        blocks += _manifest_blocks(tiers, by, narrow, labels)
-    for table in variants:
-        blocks += variant_blocks(table, runs, narrow=narrow, caveats=brief)
-    others = {(run.info.suite, run.info.manifest) for run in runs if run.info.id not in tabled}
-    if len(others) > len(dict(others)):
+    ranked = rankings([run for run in runs if not (brief and run.info.id in tabled)])
+    for grid in ranked:
+        blocks += _manifest_blocks(grid, by, narrow, labels)
+    for grid in variants:
+        blocks += variant_blocks(grid, narrow=narrow, caveats=brief)
+    suites = [g.columns[0].name for g in ranked if any(cell.run not in tabled for cell in g.cells)]
+    if len(suites) > len(set(suites)):
         blocks.append(
             Note(
                 "Runs of different manifests are not ranked together. "
@@ -52,21 +53,19 @@ def report_blocks(
     return blocks
 
 
-def _manifest_blocks(
-    tiers: dict[Run, int | None], by: Sequence[str], narrow: bool, labels: bool
-) -> Iterator[Block]:
-    group = list(tiers)
-    titles = columns = _names(group)
+def _manifest_blocks(grid: Grid, by: Sequence[str], narrow: bool, labels: bool) -> Iterator[Block]:
+    group = list(grid.runs)
+    titles = columns = _names(grid)
     if len(group) == 1:
         yield from run_blocks(group[0], labels=labels)
     else:
-        yield Heading(group[0].info.suite, words.manifest_line(group[0]))
+        yield Heading(group[0].info.suite, words.manifest_line(*group))
         if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
             rows, legend = tables.lettered(list(titles.values()), narrow=True)
             titles = dict(zip(group, rows, strict=True))
             columns = {run: tables.letter(place) for place, run in enumerate(group)}
             yield from legend
-        yield from _ranking(tiers, titles, columns)
+        yield from _ranking(grid, titles, columns)
         for run in group if labels else ():
             yield from class_blocks(run, everything=True, who=f"The labels of {titles[run]}")
     for key in by:
@@ -74,7 +73,7 @@ def _manifest_blocks(
 
 
 def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
-    """Refuse a key of --by that no case has."""
+    """Refuse a key of `by` that no case has."""
     for key in keys:
         known = {"id"}
         for case in (case for run in runs for case in run.suite.cases):
@@ -85,39 +84,37 @@ def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
             raise BadInput(f"No case has a '{key}' to group by ({suggest(key, sorted(known))}).")
 
 
-def _names(runs: list[Run]) -> dict[Run, str]:
+def _names(grid: Grid) -> dict[Run, str]:
     """Two attempts of one model are told apart by their folders."""
-    uses = Counter(map(words.model_name, runs))
+    uses = Counter(row.name for row in grid.rows)
     return {
-        run: name if uses[name] == 1 else f"{name} in {run.folder.resolve().name}"
-        for run, name in zip(runs, map(words.model_name, runs), strict=True)
+        run: name if uses[name := cell.row.name] == 1 else f"{name} in {run.folder.resolve().name}"
+        for run, cell in grid.runs.items()
     }
 
 
-def _ranking(
-    tiers: dict[Run, int | None], titles: dict[Run, str], columns: dict[Run, str]
-) -> Iterator[Block]:
-    first = next(iter(tiers))
-    scored = [run for run, tier in tiers.items() if tier]
+def _ranking(grid: Grid, titles: dict[Run, str], columns: dict[Run, str]) -> Iterator[Block]:
+    ranks = {run: cell.rank for run, cell in grid.runs.items() if cell.rank}
     rows = [
-        [str(tier), titles[run], *figure_cells(run.totals)]
-        if tier
+        [str(cell.rank), titles[run], *figure_cells(cell.headline)]
+        if cell.rank
         else ["", titles[run], "", "", run.totals.status]
-        for run, tier in tiers.items()
+        for run, cell in grid.runs.items()
     ]
-    bars = [words.bar(run.totals.score) for run in tiers]
-    yield Table("", ["Rank", "Model", *figure_columns(first.totals)], rows, "rlrrr", bars)
+    bars = [words.bar(cell.headline) for cell in grid.cells]
+    yield Table("", ["Rank", "Model", *figure_columns(grid.cells[0].headline)], rows, "rlrrr", bars)
+    scored = list(ranks)
     if len(scored) > 1:
-        yield Note(_tier_sentence(first.totals, max(tiers[run] or 1 for run in scored)))
+        yield Note(_tier_sentence(scored[0], max(ranks.values())))
     if scored:
-        if sentences := " ".join(baseline_sentences(first.totals.baselines)):
+        if sentences := " ".join(baseline_sentences(scored[0].totals.baselines)):
             yield Note(sentences)
         yield from _details(scored, [columns[run] for run in scored])
-    yield from tables.caveat_blocks((columns[run], run) for run in tiers)
+    yield from tables.caveat_blocks((columns[run], run) for run in grid.runs)
 
 
-def _tier_sentence(totals: Summary, levels: int) -> str:
-    resolution = "" if totals.perplexity else words.resolution(totals)
+def _tier_sentence(best: Run, levels: int) -> str:
+    resolution = "" if best.rate is None else words.resolution(best.totals)
     if levels == 1:
         return f"These cases support no ranking: no model is shown to beat another. {resolution}"
     return (
@@ -153,15 +150,13 @@ def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:
         return
     for run, name in columns.items():
         tallies = list(found[run].values())
-        rows = [[v, *figure_cells(t)] for v, t in zip(values, tallies, strict=True)]
+        rows = [[v, *figure_cells(t.headline)] for v, t in zip(values, tallies, strict=True)]
         title = f"By {key}" + (f": {name}" if len(columns) > 1 else "")
-        bars = [words.bar(tally.score) for tally in tallies]
-        yield Table(title, [key, *figure_columns(run.totals)], rows, "lrrr", bars)
+        bars = [words.bar(tally.headline) for tally in tallies]
+        yield Table(title, [key, *figure_columns(run.headline)], rows, "lrrr", bars)
         if len(groups) <= _MOST_GROUPS:
             yield from side_by_side(values, tallies)
 
 
 def _short_figure(tally: Tally) -> str:
-    if tally.score:
-        return words.fraction_and_percent(tally.score)
-    return f"{figure_cells(tally)[1]} bits per byte"
+    return words.brief_figure(tally.headline) if tally.headline else words.NONE

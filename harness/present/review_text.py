@@ -1,6 +1,7 @@
 """What `review` prints."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from harness.analysis.review import Review, SuiteReview, Suspect, Telling
@@ -30,7 +31,7 @@ def review_blocks(
 
 def caution(suite: SuiteReview) -> str:
     """How little the agreement of these models proves."""
-    few = "only " * (len(suite.models) < _FEW_MODELS)
+    few = "only " if len(suite.models) < _FEW_MODELS else ""
     return (
         f"This rests on {few}{len(suite.models)} models, of which the best scores "
         f"{words.percent(max(suite.models.values()))}. Small models make the same mistakes, and "
@@ -72,7 +73,9 @@ def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) ->
         yield Items(f"{title}: {words.count(len(cases), 'case')}", listed)
     yield from _telling_blocks(suite.telling, letters, most)
     if max(len(suite.suspect), len(suite.telling)) > most:
-        yield Note(f"Only the first {most} of a list are shown. --all shows every case.")
+        yield Note(
+            f"Only the first {most} of a list are shown. `everything=True` shows every case."
+        )
     if suite.outdated:
         yield Note(
             f"{words.count(suite.outdated, 'answer')} of other runs had to be left out: the "
@@ -82,14 +85,14 @@ def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) ->
 
 
 def _suspect_line(suspect: Suspect, run: Run, letters: dict[str, str]) -> str:
-    choices = run.suite.cases[suspect.run_case].choices or []
-    differences = suspect.differences[:_MOST_DIFFERENCES]
-    if run.suite.settings.method == "likelihood":  # an index says little without its text
-        sides = ("expected", "observed")
-        differences = [d | {side: choices[d[side]] for side in sides} for d in differences]
+    spelled = partial(run.suite.kind.spelled, run.suite.cases[suspect.run_case])
+    differences = [
+        {key: value if key == "path" else spelled(value) for key, value in difference.items()}
+        for difference in suspect.differences[:_MOST_DIFFERENCES]
+    ]
     said = "; ".join(map(difference_text, differences)) or "an answer that the rules reject"
     who = ", ".join(letters[model] for model in letters if model in suspect.models)
-    habit = " They say this to nearly every case." * suspect.habit
+    habit = " They say this to nearly every case." if suspect.habit else ""
     return f"{suspect.case}: {said} ({len(suspect.models)} of {suspect.of}: {who}).{habit}"
 
 

@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from harness.analysis.grid import model_name
 from harness.base.generation import Arithmetic
-from harness.grading import likelihood
+from harness.kinds.figures import Score
+from harness.kinds.headline import Headline
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
-from harness.present.choices import perplexity_table
 from harness.present.classes import class_blocks
-from harness.present.tables import RELATED, SCORE_COLUMNS, STABILITY, score_cells
+from harness.present.tables import RELATED, STABILITY, figure_cells, figure_columns
 from harness.run.folder import Run
-from harness.run.summary import Baselines, Perplexity, Score, Summary
+from harness.run.summary import Baselines, Summary
 
 NEAR_TIE = 0.2  # in logits: about the most that rounding has been seen to move a choice
 
@@ -26,7 +27,7 @@ _ADVICE = {
 
 
 def run_heading(run: Run) -> Heading:
-    return Heading(f"{run.info.suite}: {words.model_name(run)}", words.manifest_line(run))
+    return Heading(f"{run.info.suite}: {model_name(run)}", words.manifest_line(run))
 
 
 def unscored(run: Run) -> Note:
@@ -34,29 +35,14 @@ def unscored(run: Run) -> Note:
 
 
 def run_blocks(run: Run, *, labels: bool = False) -> Iterator[Block]:
-    totals, score = run.totals, run.totals.score
     yield run_heading(run)
-    if totals.perplexity:
-        yield perplexity_table(totals.perplexity)
-        yield Note(_texts(totals, totals.perplexity))
-    elif score is None:
+    if (found := run.headline) is None:
         yield unscored(run)
+    elif found.count:
+        yield from _counted(run, found, labels)
     else:
-        yield Table("", SCORE_COLUMNS, [score_cells(score)], "rrr", [words.bar(score)])
-        yield Note(" ".join(_certainty(totals, score)))
-        if against := " ".join(_against_baselines(run, score)):
-            yield Note(against)
-        # A server records no margins.
-        if run.info.identity.arithmetic or run.suite.settings.method == "likelihood":
-            yield from _fragility(run)
-        yield _checks(run)
-        yield from class_blocks(run, everything=labels)
-        yield from _failures(run)
-        if totals.measures:
-            yield _measures(totals)
-        if totals.stability:
-            yield _stability(run)
-    if notes := [*(_effort(run) if run.has_figures else ()), *words.caveats(run)]:
+        yield from _measured(run, found)
+    if notes := [*(_effort(run) if found else ()), *words.caveats(run)]:
         yield Items("About this run", notes)
 
 
@@ -67,17 +53,39 @@ def baseline_sentences(baselines: Baselines | None) -> Iterator[str]:
         yield f"The best constant answer gets {words.fraction(constant)}."
 
 
-def _texts(totals: Summary, found: Perplexity) -> str:
-    sizes = [words.count(getattr(found, f"{unit}s"), unit) for unit in ("token", "word", "byte")]
-    spread = "Each text is one observation" if totals.clusters > 1 else "One text gives no interval"
-    return (
-        f"Over {words.count(totals.cases.planned, 'text')}: {', '.join(sizes)}. {spread}. "
-        "Perplexity per token compares only models that share a tokenizer."
+def _counted(run: Run, found: Headline, labels: bool) -> Iterator[Block]:
+    totals = run.totals
+    yield Table("", figure_columns(found), [figure_cells(found)], "rrr", [words.bar(found)])
+    yield Note(" ".join(_certainty(totals, found)))
+    if totals.score and (against := " ".join(_against_baselines(run, totals.score))):
+        yield Note(against)
+    # A server records no margins.
+    if run.info.identity.arithmetic or not run.suite.kind.writes:
+        yield from _fragility(run)
+    yield _checks(run)
+    yield from class_blocks(run, everything=labels)
+    yield from _failures(run)
+    if totals.measures:
+        yield _measures(totals)
+    if totals.stability:
+        yield _stability(run)
+
+
+def _measured(run: Run, found: Headline) -> Iterator[Block]:
+    rows = [[each.title, words.value(each), words.interval(each)] for each in found.figures]
+    yield Table("", [words.better(found), "Value", "95% interval"], rows)
+    totals, case = run.totals, run.suite.kind.words.case
+    sizes = ", ".join(words.count(amount, unit) for unit, amount in found.sizes.items())
+    spread = (
+        f"Each {case} is one observation"
+        if totals.clusters > 1
+        else f"One {case} gives no interval"
     )
+    yield Note(f"Over {words.count(totals.cases.planned, case)}: {sizes}. {spread}. {found.caveat}")
 
 
-def _certainty(totals: Summary, score: Score) -> Iterator[str]:
-    yield f"On more cases like these, the rate could be anywhere from {words.interval(score)}."
+def _certainty(totals: Summary, found: Headline) -> Iterator[str]:
+    yield f"On more cases like these, the rate could be anywhere from {words.interval(found)}."
     if totals.clusters < totals.cases.planned:
         yield "Cases that share a pair or an input count together, as one group."
     yield words.resolution(totals)
@@ -100,13 +108,9 @@ def _against_baselines(run: Run, score: Score) -> Iterator[str]:
 
 def _fragility(run: Run) -> Iterator[Block]:
     tied: dict[bool, list[str]] = {True: [], False: []}
-    suite, unit = run.suite, "choice" if run.suite.settings.method == "likelihood" else "token"
+    suite, unit = run.suite, run.suite.kind.words.step
     for record in run.records():
-        margins = [margin for turn in record.generations for margin in turn.margins or ()]
-        if unit == "choice":
-            case = suite.cases[record.case]
-            scored = likelihood.scores(suite, case, record.generation)
-            margins = [likelihood.lead(suite, case, scored)] if scored else []
+        margins = suite.kind.margins(suite, record.case, record.generations)
         if record.grade and min(margins, default=NEAR_TIE) < NEAR_TIE:
             tied[record.grade.outcome == "correct"].append(record.case)
     if not (tied[True] or tied[False]):
@@ -180,8 +184,9 @@ def _stability(run: Run) -> Table:
         for case in run.graded
         if 0 < run.passed(case) < repeats
     ]
+    examples = {"sometimes": _examples(unstable)}
     rows = [
-        [name, str(getattr(run.totals.stability, key)), _examples(unstable) * (key == "sometimes")]
+        [name, str(getattr(run.totals.stability, key)), examples.get(key, "")]
         for key, name in STABILITY.items()
     ]
     return Table("", ["Stability", "Cases", ""], rows, "lrl")

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from harness.kinds.headline import Headline
 from harness.present import words
 from harness.present.blocks import Items, Table
-from harness.present.choices import PERPLEXITIES
 from harness.present.words import NONE
 from harness.run.counting import OUTCOMES
 from harness.run.folder import Run
-from harness.run.summary import Score, Tally
+from harness.run.summary import Tally
 
 RELATED = {"pairs": "pairs, both halves right", "controls": "controls"}
 STABILITY = {
@@ -21,34 +21,30 @@ STABILITY = {
 _USAGE = {"prompt_tokens": "prompt tokens", "output_tokens": "output tokens", "seconds": "seconds"}
 _LONGEST_TITLE = 31
 
-SCORE_COLUMNS = ["Score", "Rate", "95% interval"]
+
+def figure_columns(found: Headline | None) -> list[str]:
+    if found is None or found.count:
+        return ["Score", "Rate", "95% interval"]
+    return [found.name.capitalize(), found.comparable.title.capitalize(), "95% interval"]
 
 
-def score_cells(score: Score | None) -> list[str]:
-    if score is None:
-        return [NONE] * len(SCORE_COLUMNS)
-    return [words.fraction(score), words.percent(score.rate), words.interval(score)]
-
-
-def figure_columns(tally: Tally) -> list[str]:
-    return ["Perplexity", "Bits per byte", "95% interval"] if tally.perplexity else SCORE_COLUMNS
-
-
-def figure_cells(tally: Tally) -> list[str]:
-    """Its score, or in place of that its perplexity per token and its bits per byte."""
-    if found := tally.perplexity:
-        return [words.precise(found.token_perplexity.value), *words.estimate(found.bits_per_byte)]
-    return score_cells(tally.score)
+def figure_cells(found: Headline | None) -> list[str]:
+    """The headline, and then with its interval the figure that holds across models."""
+    if found is None:
+        return [NONE] * 3
+    return [words.figure(found), words.value(found.comparable), words.interval(found.comparable)]
 
 
 def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     """Checks, kinds of failure, measures, stability and usage, with a column for each tally."""
-    # Every text has the one outcome, and its measures are what the perplexities are made of.
-    graded = [] if any(tally.perplexity for tally in tallies) else tallies
+    # Where nothing passes or fails, the measures are only what the headline is made of.
+    measured = [tally.headline for tally in tallies if tally.headline and not tally.headline.count]
+    graded = [] if measured else tallies
+    units = {words.better(first): _units(first, tallies) for first in measured[:1]}
     sections = {
         "Passed": _passes(tallies),
         "Macro-F1": _macro_f1(tallies),
-        "Lower is better": _perplexities(tallies),
+        **units,
         "Outcomes and labels": _kinds(graded),
         "Mean (answers measured)": _measures(graded),
         "Cases": _figures(tallies, "stability", STABILITY),
@@ -105,10 +101,10 @@ def _passes(tallies: Sequence[Tally]) -> Iterator[list[str]]:
             yield [name, *cells]
 
 
-def _perplexities(tallies: Sequence[Tally]) -> Iterator[list[str]]:
-    for key, name in PERPLEXITIES.items() if any(t.perplexity for t in tallies) else ():
-        found = (getattr(tally.perplexity, key, None) for tally in tallies)
-        yield [name, *(words.precise(each.value) if each else NONE for each in found)]
+def _units(first: Headline, tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    found = [tally.headline for tally in tallies]
+    for place, figure in enumerate(first.figures):
+        yield [figure.title, *(words.value(h.figures[place]) if h else NONE for h in found)]
 
 
 def _macro_f1(tallies: Sequence[Tally]) -> Iterator[list[str]]:
@@ -117,7 +113,7 @@ def _macro_f1(tallies: Sequence[Tally]) -> Iterator[list[str]]:
         found = ((tally.classes or {}).get(field) for tally in tallies)
         rates = [[c.macro_f1.value, *(c.macro_f1.interval or ())] if c else [] for c in found]
         for place, name in enumerate((field, "  95% interval, from", "  to")):
-            yield [name, *(words.percent(r[place]) if r[place:] else NONE for r in rates)]
+            yield [name, *(words.percent(r[place]) if place < len(r) else NONE for r in rates)]
 
 
 def _kinds(tallies: Sequence[Tally]) -> Iterator[list[str]]:

@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from harness.base.arguments import as_flags
 from harness.present.blocks import Bar, Block, Heading, Items, Note, Table, Verbatim
 from harness.present.escape import one_line, printable
 
@@ -114,7 +115,8 @@ def _table(table: Table, console: Console) -> Iterator[str]:
             yield ""
         yield from (line.rstrip() for line in captured.get().splitlines())
     if len(table.rows) > _MOST_ROWS:
-        yield f"and {len(table.rows) - _MOST_ROWS:,} more rows; --format csv gives them all"
+        more = len(table.rows) - _MOST_ROWS
+        yield as_flags(f"and {more:,} more rows; `format='csv'` gives them all")
 
 
 def _split(widths: list[int], room: int) -> list[list[int]]:

@@ -1,84 +1,90 @@
-"""The table of a suite's variants by models."""
+"""The grid of a suite's variants by models, as a table and as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
-from harness.analysis.variants import Cell, VariantTable
-from harness.present import tables, words
+from harness.analysis.grid import FIGURES, Cell, Grid, model_name
+from harness.present import cells, tables, words
 from harness.present.blocks import Block, Heading, Items, Note, Table
-from harness.run.folder import Run
 
 _LONGEST_COLUMN_NAME = 24
 
 
-def variant_blocks(
-    table: VariantTable, runs: Sequence[Run], *, narrow: bool = False, caveats: bool = True
-) -> Iterator[Block]:
-    """`runs` has at least those of the table. With `narrow`, long names give way to letters."""
-    by_id = {run.info.id: run for run in runs}
-    shown = {(cell.variant, cell.model): cell for cell in table.cells}
-    first = by_id[table.cells[0].run]
-    size = f"{len(table.variants)} variants by {words.count(len(table.models), 'model')}"
-    yield Heading(f"{table.suite}: {size}", words.cases_line(first))
+def variant_blocks(grid: Grid, *, narrow: bool = False, caveats: bool = True) -> Iterator[Block]:
+    """With `narrow`, long names give way to letters."""
+    first, reference = next(iter(grid.runs)), grid.columns[0]
+    size = f"{len(grid.columns)} variants by {words.count(len(grid.rows), 'model')}"
+    yield Heading(f"{first.info.suite}: {size}", words.cases_line(first))
     titles = [  # a mark on any of a model's runs makes its name longer
-        max((words.model_name(by_id[c.run]) for c in table.cells if c.model == model), key=len)
-        for model in table.models
+        max((model_name(run) for run, cell in grid.runs.items() if cell.row == row), key=len)
+        for row in grid.rows
     ]
     if narrow and len(titles) > 1 and max(map(len, titles)) > _LONGEST_COLUMN_NAME:
         yield Items("", tables.lettered(titles, narrow=False)[0])
         titles = list(map(tables.letter, range(len(titles))))
     rows = []
-    for column in table.variants:
-        cells = [shown.get((column.name, model)) for model in table.models]
-        rows.append([column.name, *map(_figure, cells)])
-        if column.name != table.reference:
-            rows.append([f"  against {table.reference}", *map(_verdict, cells)])
+    for column in grid.columns:
+        found = grid.down(column)
+        rows.append([column.name, *map(_figure, found)])
+        if column != reference:
+            changes = (cells.change_and_verdict(cell) if cell else words.NONE for cell in found)
+            rows.append([f"  against {reference.name}", *changes])
     yield Table("", ["Variant", *titles], rows)
-    yield from _conclusion(table, first)
+    yield Note(" ".join(variant_sentences(grid)))
     lines = [
         f"{column.name} (manifest {words.short_digest(column.manifest)}): "
-        + ("; ".join(column.changes) or ("the reference" if n == 0 else "nothing"))
-        for n, column in enumerate(table.variants)
+        + ("; ".join(column.changes) or ("the reference" if column == reference else "nothing"))
+        for column in grid.columns
     ]
     yield Items("What each variant changes", lines)
-    if table.left_out:
-        folders = [str(by_id[run].folder) for run in table.left_out]
+    if folders := [str(cell.opened.folder) for cell in grid.left_out if cell.opened]:
         yield Items("Further attempts and older manifests, left out", folders)
     if caveats:
-        names = dict(zip(table.models, titles, strict=True))
-        named = [(f"{names[c.model]} at {c.variant}", by_id[c.run]) for c in table.cells]
+        names = dict(zip(grid.rows, titles, strict=True))
+        named = [(f"{names[c.row]} at {c.column.name}", run) for run, c in grid.runs.items()]
         yield from tables.caveat_blocks(named, everyone="these runs")
 
 
-def _figure(cell: Cell | None) -> str:
-    if cell is None:
-        return "not run"
-    if cell.score:
-        return words.fraction_and_percent(cell.score)
-    if cell.perplexity:
-        return f"{words.precise(cell.perplexity.bits_per_byte.value)} bits per byte"
-    return f"no score: {cell.status}"
-
-
-def _verdict(cell: Cell | None) -> str:
-    if not (cell and (found := cell.comparison)):
-        return words.NONE
-    if cell.perplexity:
-        return f"{words.points(-found.difference, '+')}%, {found.verdict}"
-    return f"{words.points(found.difference, '+')}, {found.verdict}"
-
-
-def _conclusion(table: VariantTable, first: Run) -> Iterator[Block]:
-    if not table.comparisons:
-        yield Note(f"No model has figures on the same cases at {table.reference} and at another.")
+def variant_sentences(grid: Grid) -> Iterator[str]:
+    reference = grid.columns[0]
+    verdicts = [cell.corrected.verdict for cell in grid.cells if cell.corrected]
+    if not verdicts:
+        yield f"No model has figures on the same cases at {reference.name} and at another."
         return
-    texts = first.suite.settings.method == "perplexity"
-    unit, margin = "percent of perplexity" if texts else "points", words.points(table.margin)
-    sentences = [f"Changes are in {unit}, paired case by case; equivalent means within {margin}."]
-    if table.comparisons > 1:
-        sentences.append(f"The verdicts allow for making {table.comparisons} comparisons at once.")
-    verdicts = {cell.comparison.verdict for cell in table.cells if cell.comparison}
-    if not verdicts & {"better", "worse"}:
-        sentences.append(f"No variant is shown to differ from {table.reference}.")
+    unit, margin = words.change_unit(reference.kind.metric), words.points(grid.margin)
+    yield f"Changes are in {unit}, paired case by case; equivalent means within {margin}."
+    if len(verdicts) > 1:
+        yield f"The verdicts allow for making {len(verdicts)} comparisons at once."
     if "better" in verdicts:
-        sentences.append("A variant that is chosen for its score here may score less on new cases.")
-    yield Note(" ".join(sentences))
+        yield "A variant that is chosen for its score here may score less on new cases."
+    elif "worse" not in verdicts:
+        yield f"No variant is shown to differ from {reference.name}."
+
+
+def variants_document(grid: Grid) -> dict[str, Any]:
+    return {
+        "suite": next(iter(grid.runs)).info.suite,
+        "reference": grid.columns[0].name,
+        "variants": [
+            {"name": c.name, "manifest": c.manifest, "changes": c.changes} for c in grid.columns
+        ],
+        "models": [row.model for row in grid.rows],
+        "cells": [
+            {"variant": cell.column.name, "model": cell.row.model, "run": cell.run}
+            | {"status": run.totals.status}
+            | {key: cell.figures.get(key) for key in FIGURES}
+            | {"comparison": cell.corrected and cell.corrected.model_dump()}
+            for run, cell in grid.runs.items()
+        ],
+        "margin": grid.margin,
+        "comparisons": sum(cell.corrected is not None for cell in grid.cells),
+        "left_out": [cell.run for cell in grid.left_out],
+    }
+
+
+def _figure(cell: Cell | None) -> str:
+    if not (cell and cell.opened):
+        return "not run"
+    if cell.headline:
+        return words.brief_figure(cell.headline)
+    return f"no score: {cell.opened.totals.status}"

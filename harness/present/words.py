@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from harness.kinds.figures import Count, Estimate
+from harness.kinds.headline import RATE, Headline, Metric
 from harness.present.blocks import Bar
 from harness.run.folder import Run
-from harness.run.summary import Count, Estimate, Score, Summary
+from harness.run.summary import Summary
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.config import Origin, Subset
 
@@ -34,18 +36,55 @@ def fraction_and_percent(counts: Count) -> str:
     return f"{fraction(counts)} ({percent(counts.rate)})"
 
 
-def interval(score: Score) -> str:
-    return " to ".join(map(percent, score.interval))
+def value(found: Headline) -> str:
+    return percent(found.value) if found.unit == RATE else precise(found.value)
 
 
-def bar(score: Score | None) -> Bar | None:
-    return (score.interval[0], score.rate, score.interval[1]) if score else None
+def interval(found: Headline) -> str:
+    return (
+        " to ".join(map(percent if found.unit == RATE else precise, found.interval or ())) or NONE
+    )
+
+
+def figure(found: Headline) -> str:
+    """As a count of cases, where it is one."""
+    return fraction(found.count) if found.count else value(found)
+
+
+def brief_figure(found: Headline) -> str:
+    """For a cell that stands alone, beside those of other models."""
+    if found.count:
+        return fraction_and_percent(found.count)
+    return f"{value(found.comparable)} {found.comparable.title}"
+
+
+def bar(found: Headline | None) -> Bar | None:
+    if not (found and found.unit == RATE and found.interval):
+        return None
+    return found.interval[0], found.value, found.interval[1]
+
+
+def better(metric: Metric) -> str:
+    return "Higher is better" if metric.direction > 0 else "Lower is better"
+
+
+def change(amount: float, metric: Metric) -> str:
+    """The size of a change, with its unit."""
+    return points(amount) + (change_sign(metric) or f" {metric.change_unit}")
+
+
+def change_sign(metric: Metric) -> str:
+    return "%" if metric.change_unit == "percent" else ""
+
+
+def change_unit(metric: Metric, whose: str = "") -> str:
+    return f"percent of {whose}{metric.name}" if change_sign(metric) else metric.change_unit
 
 
 def points(rate: float, sign: str = "") -> str:
     """A difference of rates in percentage points, with a second decimal where it is small."""
     digits = 2 if 0 < abs(rate) < 0.001 else 1
-    return f"{rate * 100:{sign if rate else ''}.{digits}f}".removesuffix(".0")
+    return f"{rate * 100:{sign}.{digits}f}".removesuffix(".0") if rate else "0"
 
 
 def number(value: float) -> str:
@@ -57,11 +96,6 @@ def number(value: float) -> str:
 def precise(value: float) -> str:
     """Five digits, since two quantizations' perplexities may differ only in the last."""
     return f"{value:,.0f}" if 1e4 <= value < 1e9 else f"{value:#.5g}"
-
-
-def estimate(found: Estimate) -> list[str]:
-    """Two cells: the value, and its interval."""
-    return [precise(found.value), " to ".join(map(precise, found.interval or ())) or NONE]
 
 
 def rate_estimate(found: Estimate) -> list[str]:
@@ -81,13 +115,6 @@ def short_digest(digest: str) -> str:
     return digest.removeprefix("sha256:")[:12]
 
 
-def model_name(run: Run) -> str:
-    """Marked wherever it is shown if its text or its grades need a reader's care."""
-    marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
-    shown = ", ".join(filter(marks.get, marks))
-    return run.info.identity.model + f" ({shown})" * bool(shown)
-
-
 def groups(amount: int) -> str:
     return count(amount, "independent group")
 
@@ -105,12 +132,13 @@ def subset_text(subset: Subset, cases: int) -> str:
 def cases_line(run: Run) -> str:
     """The size of a run's manifest, and whether it is only a part of its suite."""
     totals, config = run.totals, run.suite.config
-    cases, unit = totals.cases.planned, "text" if config.settings.method == "perplexity" else "case"
+    cases, unit = totals.cases.planned, run.suite.kind.words.case
     text = subset_text(config.subset, cases) if config.subset else count(cases, unit)
-    return text + f" in {groups(totals.clusters)}" * (totals.clusters < cases)
+    return f"{text} in {groups(totals.clusters)}" if totals.clusters < cases else text
 
 
-def manifest_line(run: Run) -> str:
+def manifest_line(run: Run, *others: Run) -> str:
+    """`others` are ranked with it, so their manifests differ at most in the grading version."""
     totals, config, text = run.totals, run.suite.config, cases_line(run)
     if totals.repeats > 1:
         text += f", {totals.repeats} repeats each"
@@ -118,7 +146,8 @@ def manifest_line(run: Run) -> str:
         text += f", {count(config.settings.shots, 'shot')}"
     if config.variant:
         text += f"; variant {config.variant}"
-    return f"{text}; manifest {short_digest(totals.manifest)}"
+    digests = dict.fromkeys(short_digest(each.info.manifest) for each in (run, *others))
+    return f"{text}; manifest {' and '.join(digests)}"
 
 
 def resolution(totals: Summary) -> str:

@@ -6,8 +6,9 @@ Keys are named one by one, so that a key added to a report changes no edition.
 from collections.abc import Iterable
 from typing import Any
 
+from harness.analysis.grid import Grid
 from harness.analysis.review import SuiteReview, review_runs
-from harness.analysis.variants import VariantTable, variant_tables
+from harness.analysis.variants import variant_grids
 from harness.publish.differences import shown_difference
 from harness.run.folder import Run
 
@@ -20,7 +21,7 @@ def review_of(runs: Iterable[Run]) -> dict[str, Any] | None:
 
 
 def variants_of(runs: Iterable[Run]) -> list[dict[str, Any]]:
-    return list(map(_variants, variant_tables(runs)))
+    return list(map(_variants, variant_grids(runs)))
 
 
 def _review(review: SuiteReview) -> dict[str, Any]:
@@ -40,14 +41,14 @@ def _review(review: SuiteReview) -> dict[str, Any]:
     }
 
 
-def _variants(table: VariantTable) -> dict[str, Any]:
+def _variants(grid: Grid) -> dict[str, Any]:
     return {
-        "reference": table.reference,
-        "variants": [each.model_dump(include={"name", "manifest"}) for each in table.variants],
-        "comparisons": table.comparisons,
+        "reference": grid.columns[0].name,
+        "variants": [{"name": each.name, "manifest": each.manifest} for each in grid.columns],
+        "comparisons": sum(cell.corrected is not None for cell in grid.cells),
         "cells": [
-            each.model_dump(include={"variant", "model", "run"})
-            | {"comparison": each.comparison and each.comparison.model_dump(include=_CHANGE)}
-            for each in table.cells
+            {"variant": cell.column.name, "model": cell.row.model, "run": cell.run}
+            | {"comparison": cell.corrected and cell.corrected.model_dump(include=_CHANGE)}
+            for cell in grid.cells
         ],
     }

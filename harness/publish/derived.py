@@ -5,13 +5,14 @@ All of it follows from the evidence alone. Like the page's code, it may change b
 
 from typing import Any
 
+from harness.present import cells
+from harness.present.card import card_blocks, card_notes, card_table
 from harness.present.markdown import markdown
+from harness.present.sweeps import conclusion
 from harness.publish.evidence import Evidence
 from harness.publish.marks import pair_marks
-from harness.sweep.card import sweeps_card
-from harness.sweep.card_table import card_blocks, card_notes, card_table
 from harness.sweep.document import FILE, Sweep
-from harness.sweep.tables import conclusion, size, verdict
+from harness.sweep.grids import sweep_grid, sweeps_card
 
 
 def derive(evidence: Evidence) -> dict[str, Any]:
@@ -39,10 +40,9 @@ def _card(sweeps: list[Sweep]) -> dict[str, Any]:
 
 
 def _words(sweep: Sweep) -> dict[str, Any]:
+    grid = sweep_grid(sweep)
     return {
-        "conclusion": conclusion(sweep),
-        "sizes": [size(level) if level.bytes else "" for level in sweep.levels],
-        "verdicts": [
-            verdict(level.comparison) if level.comparison else "" for level in sweep.levels
-        ],
+        "conclusion": conclusion(grid),
+        "sizes": [cells.size(cell) if cell.row.bytes else "" for cell in grid.cells],
+        "verdicts": list(map(cells.verdict, grid.cells)),
     }

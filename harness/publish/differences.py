@@ -1,9 +1,8 @@
 """A field that differs from the expected one, as the page shows it."""
 
 from harness.analysis.views import View
-from harness.base.documents import dumps
-from harness.grading.fields import Spelled
-from harness.grading.values import exact_key
+from harness.core.strict_json import Spelled, dumps
+from harness.core.values import exact_key
 
 _LONG_LISTS = 12  # items in both together; beyond this, only what one side lacks is spelled out
 

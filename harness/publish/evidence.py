@@ -6,16 +6,17 @@ of the bundle's edition. Values of cases and answers are JSON text: JavaScript w
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from harness.analysis.compare import standings
 from harness.analysis.views import View, record_views
-from harness.base.documents import as_text, dumps
+from harness.base.cases import Case
+from harness.core.strict_json import as_text, dumps
 from harness.publish.comparisons import review_of, variants_of
 from harness.publish.differences import shown_difference
 from harness.run.folder import Run
 from harness.run.rows import Row
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 
 Evidence = dict[str, Any]
@@ -42,7 +43,8 @@ def gather(
 
     groups = []
     numbers: dict[str, _Numbers] = defaultdict(lambda: defaultdict(dict))
-    for tiers in standings(sorted(runs, key=order)):
+    for _, same in groupby(sorted(runs, key=order), lambda run: run.info.manifest):
+        [tiers] = standings(list(same))
         first = next(iter(tiers))
         groups.append(
             _manifest(first)

@@ -9,8 +9,9 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from harness.base.documents import dumps, parse_json
+from harness.base.documents import parse_json
 from harness.base.errors import BadInput
+from harness.core.strict_json import dumps
 from harness.publish.derived import derive
 from harness.publish.evidence import Evidence
 

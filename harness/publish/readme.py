@@ -7,7 +7,7 @@ bundle's edition. All other wording may change from release to release.
 import re
 from collections.abc import Iterator
 
-from harness.base.documents import dumps
+from harness.core.strict_json import dumps
 from harness.present.escape import markdown_text
 from harness.publish.evidence import Evidence
 from harness.publish.tables import tables

@@ -16,11 +16,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from harness.base.digest import digest_file, digest_text
-from harness.base.documents import Model, dumps, parse_json, read_json, write_json
+from harness.base.documents import Model, parse_json, read_json, write_json
 from harness.base.errors import BadInput, Finding, import_extra
 from harness.base.files import read_text
 from harness.base.limits import DOCUMENT_BYTES
+from harness.core.digest import digest_file, digest_text
+from harness.core.strict_json import dumps
 from harness.suite.manifest import read_manifest
 from harness.verify.result import Verification
 

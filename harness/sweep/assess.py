@@ -1,16 +1,16 @@
 """What the runs of a sweep add up to."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from harness.analysis.compare import compare_runs
+from harness.analysis.against import Change
+from harness.analysis.compare import Flips, compare_runs, flips
 from harness.base.errors import BadInput
+from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
 from harness.statistics.intervals import rounded
-from harness.sweep.document import Comparison, Level, Perplexity, Sweep
+from harness.statistics.significance import Verdict
+from harness.sweep.document import Level, ShortPerplexity, Sweep
 from harness.sweep.stopping import Order
-
-_FLIPS = ("right_to_wrong", "wrong_to_right", "wrong_to_other_wrong")
 
 
 def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
@@ -26,7 +26,7 @@ def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
         if order:
             found = _by_rule(order, runs[0], run, sweep.margin)
         else:
-            found = compare(runs[0], run, sweep.margin, sweep.format)
+            found = compare(runs[0], run, sweep.margin, sweep.quirks)
         levels[place] = levels[place].but(comparison=found)
     good = [level.name for level in levels if level.comparison and level.comparison.good_enough]
     return sweep.but(status="complete", levels=levels, smallest=good[-1] if good else None)
@@ -34,54 +34,48 @@ def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
 
 def with_figures(level: Level, run: Run) -> Level:
     """`level` with what its own run says."""
-    totals, perplexity = run.totals, None
-    if totals.perplexity:
-        kept = totals.perplexity.model_dump(include=set(Perplexity.model_fields))
-        perplexity = Perplexity.model_validate(kept)
-    return level.but(
-        run=run.info.id,
-        peak_bytes=run.info.peak_bytes,
-        score=totals.score,
-        perplexity=perplexity,
-        stopped_after=totals.cases.answered if run.info.status == "stopped" else None,
-        comparison=None,
-        **totals.usage.model_dump(include={"seconds", "output_tokens"}),
+    totals = run.totals
+    figures = totals.model_dump(
+        include={"score": True, "perplexity": set(ShortPerplexity.model_fields)}
+    )
+    return Level.model_validate(
+        dict(level)
+        | figures
+        | totals.usage.model_dump(include={"seconds", "output_tokens"})
+        | {"run": run.info.id, "peak_bytes": run.info.peak_bytes, "comparison": None}
+        | {"stopped_after": totals.cases.answered if run.info.status == "stopped" else None}
     )
 
 
-def compare(reference: Run, level: Run, margin: float, edition: int = 2) -> Comparison:
-    found = compare_runs(reference, level, margin, edition=edition)
-    flips = {direction: len(cases) for direction, cases in found.flips}
-    return Comparison.model_validate(found.model_dump(include=set(Comparison.model_fields)) | flips)
+def compare(reference: Run, level: Run, margin: float, quirks: Quirks) -> Change:
+    found = compare_runs(reference, level, margin, quirks=quirks)
+    kept = found.model_dump(include=set(Change.model_fields))
+    return Change.model_validate(kept | _counts(found.flips))
 
 
-def _by_rule(order: Order, reference: Run, level: Run, margin: float) -> Comparison:
+def _by_rule(order: Order, reference: Run, level: Run, margin: float) -> Change:
     found, needed = order.estimate(level), None
+    verdict: Verdict
     if found.differs:
         verdict = "better" if found.difference > 0 else "worse"
     elif found.within_margin:
         verdict = "equivalent"
     else:
         verdict = "inconclusive"
-        needed = compare(reference, level, margin).cases_needed if level.complete else None
-    flips = Counter(_flip(reference, level, case) for case, rows in level.graded.items() if rows)
-    return Comparison.model_validate(
-        {
-            "verdict": verdict,
-            "difference": rounded(found.difference, 6),
-            "interval": [rounded(end) for end in found.interval],
-            "p_value": float(f"{found.p_value:.6g}"),
-            "within_margin": found.within_margin,
-            "cases_needed": needed,
-        }
-        | {direction: flips[direction] for direction in _FLIPS}
+        needed = (
+            compare(reference, level, margin, Quirks()).cases_needed if level.complete else None
+        )
+    answered = {case: case for case, rows in level.graded.items() if rows}
+    return Change(
+        verdict=verdict,
+        difference=rounded(found.difference, 6),
+        interval=[rounded(end) for end in found.interval],
+        p_value=float(f"{found.p_value:.6g}"),
+        within_margin=found.within_margin,
+        cases_needed=needed,
+        **_counts(flips(reference, level, answered)),
     )
 
 
-def _flip(reference: Run, level: Run, case: str) -> str | None:
-    if gain := level.passed(case) - reference.passed(case):
-        return _FLIPS[gain > 0]
-    before, after = (
-        {r.answer for r in run.graded[case] if not r.correct} for run in (reference, level)
-    )
-    return _FLIPS[2] if before != after else None
+def _counts(found: Flips) -> dict[str, int]:
+    return {direction: len(cases) for direction, cases in found}

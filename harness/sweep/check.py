@@ -1,17 +1,17 @@
 """Hold sweep.json against the runs beside it, which are verified as ordinary runs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.base.documents import value_findings
 from harness.base.errors import Finding, Mismatch
 from harness.base.files import inside, read_text
 from harness.base.generation import IN_PROCESS
+from harness.kinds import headline_of
 from harness.run.checksums import check_checksums
 from harness.run.folder import Run, find_runs, runs_in
 from harness.suite.config import Stopping
 from harness.sweep.assess import assess
-from harness.sweep.chart import sweep_chart
 from harness.sweep.document import CHART, FILE, Sweep, read_sweep
 from harness.sweep.plan import plan_sweep
 from harness.sweep.stopping import Order
@@ -20,7 +20,7 @@ from harness.sweep.stopping import Order
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     yield from plan_findings(sweep, folder)
     if sweep.status != "complete":
-        if sweep.smallest or any(v.score or v.perplexity or v.comparison for v in sweep.levels):
+        if sweep.smallest or any(headline_of(v) or v.comparison for v in sweep.levels):
             yield Finding(FILE, "it is incomplete, yet it holds results")
         return
     runs, listed = level_runs(sweep, folder), {level.folder for level in sweep.levels}
@@ -41,7 +41,8 @@ def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
         yield from findings
         return
     identities = [run.info.identity for run in runs]
-    plan = plan_sweep(runs[0].manifest, identities, sweep.margin, sweep.suites)
+    suites = sweep.suites or [sweep.title]
+    plan = plan_sweep(runs[0].manifest, identities, sweep.margin, suites, sweep.quirks)
     levels = zip(plan.levels, sweep.levels, strict=True)
     measured = [planned.but(divergence=stored.divergence) for planned, stored in levels]
     due = assess(plan.but(levels=measured), runs).plain()
@@ -64,13 +65,13 @@ def plan_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
             yield from value_findings(run.folder.name, problem, *plans)
 
 
-def on_trust(sweep: Sweep, folder: Path) -> dict[str, list[str]]:
+def on_trust(sweep: Sweep, folder: Path, draw: Callable[[Sweep], str]) -> dict[str, list[str]]:
     infos = [run.info for run in runs_in(folder)]
     fields = [] if any(info.sweep for info in infos) else ["margin"]
     if sweep.status != "complete" or any(info.identity.runtime == IN_PROCESS for info in infos):
         fields += Sweep.on_trust()
     # A later release may draw the same figures otherwise.
-    drawn = sweep.status != "complete" or read_text(inside(folder, CHART)) == sweep_chart(sweep)
+    drawn = sweep.status != "complete" or read_text(inside(folder, CHART)) == draw(sweep)
     return {FILE: fields, CHART: [] if drawn else ["the drawing"]}
 
 

@@ -1,7 +1,8 @@
 """How far a level's next-token distributions are from the reference's, at the latter's tokens.
 
 The reference's distributions wait in a temporary file, so that one model is in memory at a time.
-`COVERAGE` bounds the file's size. A replay measures again, so the choice of tokens never changes.
+The kind's `kl_coverage` bounds the file's size. A replay measures again, so the choice of tokens
+never changes.
 """
 
 import tempfile
@@ -15,22 +16,14 @@ from typing import IO, Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.base.digest import digest_of
+from harness.analysis.against import Divergence
 from harness.base.generation import Backend, Generation, Request
+from harness.core.digest import digest_of
+from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
-from harness.run.perplexity import summed
 from harness.run.record import Turn
 from harness.statistics.intervals import rounded
-from harness.statistics.ratios import ratio
-from harness.sweep.document import Divergence
-
-# By method: the most tokens in all, of one answer, and the most answers. Choices are short, and
-# what they cost is their prompts.
-COVERAGE = {
-    "generate": (4096, 4096, 4096),
-    "likelihood": (1024, 16, 64),
-    "perplexity": (4096, 256, 4096),
-}
+from harness.statistics.ratios import ratio, summed
 
 Rows = Iterator[NDArray[Any]]
 
@@ -52,8 +45,8 @@ class Passage:
     length: int
 
     def distributions(self, backend: Inspectable) -> Rows:
-        request, written = self.turn.request, self.turn.generation.tokens or []
-        if request.method == "generate":
+        request, written = self.turn.request, self.turn.generation.tokens
+        if written:
             return backend.distributions(request, written[: self.length])
         return backend.scored_distributions(request, self.length)
 
@@ -65,7 +58,7 @@ class Reference:
     passages: list[Passage]
     template: str | None  # None: the suite uses no chat template
     file: IO[bytes]
-    edition: int  # the sweep's format
+    quirks: Quirks  # of the sweep
     vocabulary: int = 0
     sizes: list[int | None] = field(default_factory=list)  # of the requests, in tokens
 
@@ -99,7 +92,7 @@ class Reference:
             kl_max=round(max(distances), 6),
             top_token_agreement=round(agreed / len(distances), 6),
         )
-        if self.edition == 1:
+        if self.quirks.no_kl_interval:
             return found
         # The tokens of one case rise and fall together, so a group of cases is one observation.
         _, ends = ratio(summed((g, nats, 1) for g, nats in zip(groups, distances, strict=True)))
@@ -116,17 +109,17 @@ class Reference:
 
 
 @contextmanager
-def reference_of(run: Run, scratch: Path, edition: int = 2) -> Iterator[Reference]:
+def reference_of(run: Run, scratch: Path, quirks: Quirks) -> Iterator[Reference]:
     """`scratch` should be on a disk: the system's temporary folder is often in memory."""
     scratch.mkdir(parents=True, exist_ok=True)
     template = run.info.identity.chat_template if run.suite.settings.chat else None
     with tempfile.TemporaryFile(dir=scratch) as file:
-        yield Reference(sample_passages(run), template, file, edition)
+        yield Reference(sample_passages(run), template, file, quirks)
 
 
 def sample_passages(run: Run) -> list[Passage]:
     """All the run's turns, or as many as fit, chosen by a hash of the case and not by place."""
-    room, of_one, most_turns = COVERAGE[run.suite.settings.method]
+    room, of_one, most_turns = run.suite.kind.kl_coverage
     lengths = (
         (digest_of([record.case, record.repeat, step]), length)
         for record in run.records()

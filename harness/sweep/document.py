@@ -5,69 +5,30 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from harness.analysis.against import Amount, Change, Divergence
 from harness.base.errors import BadInput
 from harness.base.files import inside
 from harness.base.generation import Method
-from harness.base.stored import Document, Recomputed, Replayed, Since, Stored
+from harness.base.stored import Document, Recomputed, Since, Stored
+from harness.kinds.figures import Estimate, Score, Whole
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.run.info import Plan
-from harness.run.summary import Estimate, Rate, Score, Whole
 from harness.suite.config import Stopping, Subset
 
 FILE = "sweep.json"
 CHART = "sweep.svg"
 
-_Change = Annotated[float, Field(ge=-1e300, le=1)]  # below -1 where a perplexity more than doubles
-_Amount = Annotated[float, Field(ge=0, le=1e15)]
-_Ends = Annotated[list[_Amount], Field(min_length=2, max_length=2)]
 
-
-class Comparison(Stored):
-    """A level against the reference, on the cases that it answered.
-
-    For a perplexity, the difference is the part of the reference's that is saved. Nothing flips.
-    """
-
-    verdict: Recomputed[Literal["better", "worse", "equivalent", "inconclusive"]]
-    difference: Recomputed[_Change]
-    interval: Recomputed[Annotated[list[_Change], Field(min_length=2, max_length=2)]]
-    p_value: Recomputed[Rate]
-    within_margin: Recomputed[bool]  # can be true beside `better` or `worse`: real, but small
-    right_to_wrong: Recomputed[Whole]
-    wrong_to_right: Recomputed[Whole]
-    wrong_to_other_wrong: Recomputed[Whole]
-    cases_needed: Recomputed[Whole | None] = None
-
-    @property
-    def good_enough(self) -> bool:
-        """Whether the level is shown to lose no more than the margin."""
-        return self.within_margin or self.verdict == "better"
-
-
-class Divergence(Stored):
-    """KL(reference || level) in nats, at tokens that the reference wrote or scored."""
-
-    tokens: Replayed[Whole]
-    kl_mean: Replayed[_Amount]
-    kl_p99: Replayed[_Amount]
-    kl_max: Replayed[_Amount]
-    top_token_agreement: Replayed[Rate]
-    cases: Annotated[Replayed[Whole | None], Since(2)] = None  # that the tokens came from
-    kl_interval: Annotated[Replayed[_Ends | None], Since(2)] = (
-        None  # of the mean; one case has none
-    )
-
-
-class Figure(Estimate):
+class _Estimate(Estimate):
     interval: Recomputed[Annotated[list[float], Field(min_length=2, max_length=2)] | None] = None
 
 
-class Perplexity(Stored):
-    """As in the run's summary."""
+class ShortPerplexity(Stored):
+    """As much of the run's as a sweep shows."""
 
     tokens: Recomputed[Whole]
-    token_perplexity: Figure
-    bits_per_byte: Figure
+    token_perplexity: _Estimate
+    bits_per_byte: _Estimate
 
 
 class Level(Stored):
@@ -79,14 +40,14 @@ class Level(Stored):
     divergence: Divergence | None = None
     # The rest follows from the runs, and is there once every level has finished.
     run: Recomputed[str | None] = None
-    seconds: Recomputed[_Amount | None] = None
+    seconds: Recomputed[Amount | None] = None
     output_tokens: Recomputed[Whole | None] = None
     peak_bytes: Annotated[Recomputed[Whole | None], Since(2)] = None
     # A level has one of these three. The last counts the cases that it answered.
     score: Score | None = None
-    perplexity: Annotated[Perplexity | None, Since(2)] = None
+    perplexity: Annotated[ShortPerplexity | None, Since(2)] = None
     stopped_after: Annotated[Recomputed[Whole | None], Since(2)] = None
-    comparison: Comparison | None = None
+    comparison: Change | None = None
 
 
 class Sweep(Document):

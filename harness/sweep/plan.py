@@ -9,10 +9,12 @@ from typing import Any
 from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Identity
+from harness.kinds import kind_of
+from harness.legacy.quirks import Quirks
 from harness.runner.attempt import require_admitted
 from harness.suite.manifest import Manifest
 from harness.sweep.document import FILE, Level, Sweep, read_sweep
-from harness.sweep.stopping import NO_PERPLEXITY
+from harness.sweep.stopping import NO_PERPLEXITY, can_stop
 from harness.weights import ModelSpec
 
 DEFAULT_LEVELS = ("F16", "Q8_0", "Q4_K_M")
@@ -23,28 +25,34 @@ def level_specs(models: Sequence[ModelSpec], levels: Sequence[str] | None) -> li
     specs = list(models)
     if len(models) != 1:
         if levels is not None:
-            raise BadInput("--quant makes levels of one model. Give one -m, or leave --quant out.")
+            raise BadInput(
+                "`levels=` makes levels of one model. Give one model, or leave `levels=` out."
+            )
     elif models[0].is_source:
         levels = DEFAULT_LEVELS if levels is None else levels
         specs = [replace(models[0], level=level) for level in levels]
     else:
         raise BadInput(
-            f"{models[0]} is one ready level and cannot be quantized here. Name each level with "
-            "its own -m, as in -m ollama:qwen3:4b-fp16 -m ollama:qwen3:4b-q4_K_M."
+            f"{models[0]} is one ready level and cannot be quantized here. Name each level as "
+            "a model, as in `models=['ollama:qwen3:4b-fp16', 'ollama:qwen3:4b-q4_K_M']`."
         )
     if len(specs) < 2:
-        raise BadInput("A sweep needs at least two levels, as in --quant F16,Q4_K_M.")
+        raise BadInput("A sweep needs at least two levels, as in `levels=['F16', 'Q4_K_M']`.")
     return specs
 
 
 def plan_sweep(
-    manifest: Manifest, identities: Sequence[Identity], margin: float, suites: list[str] | None
+    manifest: Manifest,
+    identities: Sequence[Identity],
+    margin: float,
+    suites: list[str],
+    quirks: Quirks,
 ) -> Sweep:
     """Levels from largest to smallest; in the order given if a server does not tell a size.
 
-    `suites` has the title of each suite that is swept. Without, the sweep is of format 1.
+    `suites` has the title of each suite that is swept.
     """
-    if manifest.stopping and manifest.settings.method == "perplexity":
+    if manifest.stopping and not can_stop(kind_of(manifest.settings.method)):
         raise BadInput(f"{NO_PERPLEXITY}. Take [stopping] out of {manifest.suite}.")
     if all(identity.weights_bytes for identity in identities):
         identities = sorted(identities, key=lambda identity: -(identity.weights_bytes or 0))
@@ -69,7 +77,7 @@ def plan_sweep(
         for name, folder, i in zip(names, folders, identities, strict=True)
     ]
     head = {"format": 1, "suite": manifest.suite, "manifest": manifest.digest, "margin": margin}
-    if suites is not None:
+    if not quirks.no_extent:
         head |= {"format": 2, "cases": len(manifest.cases), "method": manifest.settings.method}
         head |= {key: getattr(manifest, key) for key in ("variant", "subset", "stopping")}
         head |= {"suites": suites}
@@ -79,13 +87,14 @@ def plan_sweep(
 def plan_changes(earlier: Sweep, plan: Sweep) -> list[Finding]:
     level = {"__all__": {"model", "folder", "weights"}}
     planned: Any = {"manifest": True, "margin": True, "levels": level}
-    planned |= {"suites": True} if earlier.suites else {}
+    if not earlier.quirks.no_extent:
+        planned["suites"] = True
     before, after = (sweep.model_dump(include=planned) for sweep in (earlier, plan))
     return list(value_findings(FILE, "it has changed", before, after))
 
 
-def earlier_sweep(plan: Sweep) -> Path | None:
-    """What --resume means without --out: the latest sweep of this reference.
+def earlier_sweep(plan: Sweep, manifest: Manifest) -> Path | None:
+    """What resuming means where no folder is named: the latest sweep of this reference.
 
     An unfinished one comes first even if its plan differs, so that resuming after a change is
     refused and does not quietly start again.
@@ -96,7 +105,11 @@ def earlier_sweep(plan: Sweep) -> Path | None:
             earlier = read_sweep(path.parent)
         except BadInput:
             continue
-        same, unfinished = not plan_changes(earlier, plan), earlier.status != "complete"
+        # An upgrade gives the same suite another digest.
+        due = (
+            plan.but(manifest=earlier.manifest) if manifest.same_content(earlier.manifest) else plan
+        )
+        same, unfinished = not plan_changes(earlier, due), earlier.status != "complete"
         if same or (unfinished and earlier.reference.model == plan.reference.model):
             found.append((unfinished, same, path.parent))
     return max(found)[2] if found else None

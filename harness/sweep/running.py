@@ -3,6 +3,7 @@
 Each suite gets a sweep of its own. A level is loaded once, and answers them all.
 """
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,22 +15,25 @@ from harness.base.documents import write_json
 from harness.base.errors import BadInput, Mismatch
 from harness.base.files import write_atomically
 from harness.base.generation import Backend, Identity
+from harness.base.progress import OnProgress
+from harness.legacy.quirks import Quirks
 from harness.run import checksums
 from harness.run.folder import Run, find_runs
+from harness.run.upgrades import as_begun
 from harness.run.writer import require_unused, run_folder
-from harness.runner.attempt import Observer, run_manifest
+from harness.runner.attempt import Attempt, run_attempt
 from harness.runner.preflight import context_needs, fit_problem
-from harness.runner.resume import as_begun
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.sweep.assess import assess
-from harness.sweep.chart import sweep_chart
 from harness.sweep.check import plan_findings
 from harness.sweep.divergence import Inspectable, Reference, reference_of
 from harness.sweep.document import CHART, FILE, Sweep, read_sweep, suite_title
 from harness.sweep.plan import earlier_sweep, plan_changes, plan_sweep
 from harness.sweep.stopping import Order
 from harness.weights import ModelSpec, cache_folder
+
+log = logging.getLogger(__name__)
 
 Opener = Callable[[ModelSpec, Identity | None], AbstractContextManager[Backend]]
 
@@ -61,45 +65,44 @@ class _Part:
             (self.folder / FILE).unlink(missing_ok=True)
             _remove_if_empty(self.folder)
 
-    def run_level(self, backend: Backend, stack: ExitStack, observer: Observer) -> None:
+    def run_level(self, backend: Backend, stack: ExitStack, progress: OnProgress | None) -> None:
         place, rule = len(self.runs), self.sweep.stopping
         level, others = self.sweep.levels[place], self.sweep.levels[1:]
         if backend.identity.weights != level.weights:
             raise Mismatch(f"The weights of {level.model} changed during the sweep.")
         batches = Order(self.runs[0], rule).batches if rule and place else None
-        task = self.suite, self.manifest, backend, self.folder / level.folder
-        self.runs.append(run_manifest(*task, True, observer, self.sweep.plan, batches=batches))
+        task = self.suite, self.manifest, self.folder / level.folder
+        attempt = Attempt(*task, resume=True, plan=self.sweep.plan, batches=batches)
+        self.runs.append(run_attempt(attempt, backend, progress))
         if self.runs[-1].info.status == "stopped":
-            observer.notify(f"{level.name} has stopped early: its verdict is certain.")
+            log.info(f"{level.name} has stopped early: its verdict is certain.")
         if not place and not all(other.divergence for other in others):
-            self._record_reference(backend, stack, observer)
+            self._record_reference(backend, stack)
         elif self.reference and not level.divergence:
-            self._measure(self.reference, place, backend, observer)
+            self._measure(self.reference, place, backend)
 
-    def seal(self) -> None:
+    def seal(self, draw: Callable[[Sweep], str]) -> None:
         sweep = assess(self.sweep, self.runs)
-        write_atomically(self.folder / CHART, sweep_chart(sweep))
+        write_atomically(self.folder / CHART, draw(sweep))
         checksums.keep_line_ends(self.folder)
         checksums.seal(self.folder, FILE, sweep.plain())
 
-    def _record_reference(self, backend: Backend, stack: ExitStack, observer: Observer) -> None:
+    def _record_reference(self, backend: Backend, stack: ExitStack) -> None:
         if not isinstance(backend, Inspectable):
-            observer.notify("There is no KL divergence: that needs the engine in this process.")
+            log.info("There is no KL divergence: that needs the engine in this process.")
             return
-        recording = reference_of(self.runs[0], cache_folder(), self.sweep.format)
+        recording = reference_of(self.runs[0], cache_folder(), self.sweep.quirks)
         reference = stack.enter_context(recording)
-        observer.notify(f"Recording the distributions of {self.sweep.reference.model}.")
+        log.info(f"Recording the distributions of {self.sweep.reference.model}.")
         reference.record(backend)
         self.reference = reference if reference.passages else None
 
-    def _measure(
-        self, reference: Reference, place: int, backend: Backend, observer: Observer
-    ) -> None:
+    def _measure(self, reference: Reference, place: int, backend: Backend) -> None:
         levels = list(self.sweep.levels)
         name, first = levels[place].name, levels[0].name
-        observer.notify(f"Measuring how far {name} is from {first}.")
+        log.info(f"Measuring how far {name} is from {first}.")
         if not (divergence := reference.divergence(backend)):
-            observer.notify(
+            log.info(
                 f"{name} has no KL divergence: that needs the in-process engine, "
                 f"and the vocabulary and chat template of {first}."
             )
@@ -116,9 +119,13 @@ def run_sweeps(
     opener: Opener,
     out: Path | None,
     resume: bool,
-    observer: Observer,
+    progress: OnProgress | None,
+    draw: Callable[[Sweep], str],
 ) -> list[Path]:
-    """The folder of each suite's complete sweep. Raises with all that was finished on disk."""
+    """The folder of each suite's complete sweep, with the chart that `draw` makes of it.
+
+    Raises with all that was finished on disk.
+    """
     titles = [suite_title(manifest.suite, manifest.variant) for _, manifest in targets]
     places = _places(titles, out, resume)
     # Every level is opened first, so that a mistyped one fails before hours of running. That
@@ -138,13 +145,13 @@ def run_sweeps(
         parts, begun = [], None  # the levels of one sweep share an arithmetic
         for (suite, manifest), place in zip(targets, places, strict=True):
             own = manifest.stopping.margin if manifest.stopping else margin
-            plan = plan_sweep(manifest, identities, own, sorted(titles))
-            place = place or (earlier_sweep(plan) if resume else None)
+            plan = plan_sweep(manifest, identities, own, sorted(titles), Quirks())
+            place = place or (earlier_sweep(plan, manifest) if resume else None)
             if place and (runs := find_runs(place)):
                 suite, manifest = as_begun(suite, manifest, Run(runs[0]))
                 plan, begun = plan.but(manifest=manifest.digest), Run(runs[0]).info.identity
             elif resume:
-                observer.notify(f"There is no sweep of {plan.title} to resume, so this starts one.")
+                log.info(f"There is no sweep of {plan.title} to resume, so this starts one.")
             folder = stack.enter_context(run_folder(place, suite.name, name))
             parts.append(_Part(suite, manifest, plan, folder))
             stack.callback(parts[-1].drop_if_unused)
@@ -155,15 +162,15 @@ def run_sweeps(
             with opener(spec_of[level.model], begun) as backend:
                 for part in unfinished:
                     if len(parts) > 1:
-                        observer.notify(f"{level.name} on {part.sweep.title}")
-                    part.run_level(backend, stack, observer)
+                        log.info(f"{level.name} on {part.sweep.title}")
+                    part.run_level(backend, stack, progress)
         for part in unfinished:
-            part.seal()
+            part.seal(draw)
         return [part.folder for part in parts]
 
 
 def _places(titles: list[str], out: Path | None, resume: bool) -> list[Path | None]:
-    """Each suite's folder, where --out names one."""
+    """Each suite's folder, where `out` names one."""
     if twice := [title for title, n in Counter(map(str.casefold, titles)).items() if n > 1]:
         raise BadInput(f"Two of the suites are called {twice[0]}. Give each once, or rename one.")
     if out is None:
@@ -175,12 +182,12 @@ def _places(titles: list[str], out: Path | None, resume: bool) -> list[Path | No
     if earlier and not resume:
         raise BadInput(
             f"{earlier[0]} already holds a sweep, and sweeps are never overwritten. "
-            "Choose another --out, or continue an unfinished one with --resume."
+            "Choose another `out=`, or continue an unfinished one with `resume=True`."
         )
     if others := [folder for folder in earlier if folder not in places]:
         raise BadInput(
             f"The sweep in {others[0]} began with other suites. Name the same ones to continue "
-            "it, or choose another --out."
+            "it, or choose another `out=`."
         )
     for folder in (out, *places) if not earlier else places:
         if folder not in earlier:

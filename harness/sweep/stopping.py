@@ -1,4 +1,4 @@
-"""--stop-early: the order in which a level meets the cases, and where its manifest's rule stops it.
+"""Stopping early: the order in which a level meets the cases, and where its rule stops it.
 
 Running and verifying both follow `Order.batches`, so they cannot disagree.
 """
@@ -8,22 +8,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 
-from harness.base.digest import digest_of
 from harness.base.errors import BadInput, Finding
+from harness.core.digest import digest_of
+from harness.kinds.headline import RATE
+from harness.kinds.kind import Kind
 from harness.run.folder import Run
 from harness.run.rows import Graded, passes
 from harness.statistics.sequential import Estimate, Evidence, Group, final_estimate, looks
 from harness.suite.config import Stopping
 from harness.suite.model import Suite
 
-NO_PERPLEXITY = "--stop-early needs cases that pass or fail, and a perplexity has none"
+NO_PERPLEXITY = "`stop_early=True` needs cases that pass or fail, and a perplexity has none"
+
+
+def can_stop(kind: Kind) -> bool:
+    return kind.metric.unit == RATE
 
 
 def with_stopping(suite: Suite, margin: float) -> Suite:
     """`suite` with the rule, which its manifest then has too."""
-    if suite.settings.method == "perplexity":
+    if not can_stop(suite.kind):
         raise BadInput(f"{NO_PERPLEXITY}. Leave it out for {suite.name}.")
-    rule = Stopping.parse({"margin": margin, "seed": suite.settings.seed}, "--stop-early")
+    rule = Stopping.parse({"margin": margin, "seed": suite.settings.seed}, "`stop_early=True`")
     return replace(suite, config=suite.config.but(stopping=rule))
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness.base.documents import value_findings
 from harness.base.errors import Mismatch
+from harness.present.chart import sweep_chart
 from harness.run import checksums
 from harness.sweep.check import level_runs, on_trust, sweep_findings
 from harness.sweep.document import FILE, Sweep, read_sweep
@@ -23,7 +24,7 @@ def verify_sweep(folder: Path) -> Verification:
                 result.findings += checksums.check_checksums(folder)
         result.findings += sweep_findings(sweep, folder)
         if not result.findings:
-            result.trust(on_trust(sweep, folder))
+            result.trust(on_trust(sweep, folder, sweep_chart))
     return result
 
 
@@ -41,7 +42,7 @@ def replay_sweep(result: Verification, opener: Opener) -> None:
     if not (sweep and any(level.divergence for level in sweep.levels)):
         return
     first, *others = level_runs(sweep, result.path)
-    recording = reference_of(first, cache_folder(), sweep.format)
+    recording = reference_of(first, cache_folder(), sweep.quirks)
     with recording as reference, result.reading("replay"):
         with opener(first.info.identity, first.info.identity.arithmetic) as backend:
             reference.record(backend)

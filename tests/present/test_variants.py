@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.analysis.variants import variant_tables
+from harness.analysis.variants import variant_grids
 from harness.cli.read import print_runs
+from harness.present.variants import variants_document
 from tests.support.commands import write_lines, write_suite
 from tests.support.scores import printed, printed_json
 
@@ -36,8 +37,8 @@ def graded(harness):
 
 
 def comparisons(runs):
-    [table] = variant_tables(runs)
-    return {(c.model, c.variant): c.comparison for c in table.cells if c.comparison}
+    [table] = variant_grids(runs)
+    return {(c.row.model, c.column.name): c.corrected for c in table.cells if c.corrected}
 
 
 def test_one_comparison_is_that_of_compare(graded):
@@ -67,7 +68,7 @@ def test_verdicts_allow_for_the_number_of_comparisons(graded):
     assert "The verdicts allow for making 4 comparisons at once." in text
     assert "): the setting temperature: 0.0, then 0.5" in text
     assert "not ranked together" not in text
-    assert printed_json("report", "runs")["variants"] == [variant_tables(runs)[0].model_dump()]
+    assert printed_json("report", "runs")["variants"] == [variants_document(variant_grids(runs)[0])]
 
 
 def test_runs_that_were_just_made_print_only_the_table(graded, capsys):
@@ -89,8 +90,9 @@ def test_a_second_attempt_cannot_buy_a_verdict(graded):
 def test_a_variant_that_was_edited_is_shown_as_it_is_now(graded):
     runs = [graded("m", None, 9), graded("m", "terse", 0, "old")]
     Path("suite/terse.md").write_text("Answer now.")
-    [table] = variant_tables([*runs, new := graded("m", "terse", 5)])
-    assert (table.cells[1].run, table.left_out) == (new.info.id, [runs[1].info.id])
+    [table] = variant_grids([*runs, new := graded("m", "terse", 5)])
+    assert table.cells[1].run == new.info.id
+    assert [cell.run for cell in table.left_out] == [runs[1].info.id]
 
 
 def test_a_missing_or_incomplete_run_gets_no_verdict(graded):
@@ -103,6 +105,6 @@ def test_a_missing_or_incomplete_run_gets_no_verdict(graded):
 def test_a_sample_has_a_table_of_its_own_and_says_so(graded):
     whole = graded("m", None, 0, "whole")
     runs = [graded("m", variant, 1, sample=10) for variant in (None, "terse")]
-    [table] = variant_tables([whole, *runs])
+    [table] = variant_grids([whole, *runs])
     assert [cell.run for cell in table.cells] == [run.info.id for run in runs]
     assert "by 1 model A subset (a random sample, seed" in printed("report", "runs")

@@ -157,9 +157,9 @@ def test_each_choice_has_its_probability(visit, site):
 def test_a_perplexity_run_shows_its_figures_and_no_score(visit, site):
     page = visit(site, tab="texts")
     (folder,) = stored(site, "sweeps/texts/*/*Q8_0*")
-    found = api.open_run(folder).totals.perplexity
+    found = api.open_run(folder).headline
     (row,) = (row for row in cells(page.locator("#scores table")) if "Q8_0" in row[0])
-    assert row[2] == " ".join(words.estimate(found.token_perplexity))
+    assert row[2] == f"{words.value(found)} {words.interval(found)}"
     expect(page.locator("#failures, .plot, .mark")).to_have_count(0)
     open_case(page, "x0")
     expect(page.locator(".response").first).to_contain_text("logprob")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from harness.base.errors import HarnessError
 from harness.grading.grader import Grader
+from harness.present.chart import sweep_chart
 from harness.run.checksums import file_digests, format_checksums
 from harness.run.counting import summarize
 from harness.run.folder import Run
 from harness.run.rows import graded_rows
 from harness.sweep.assess import assess
-from harness.sweep.chart import sweep_chart
 from harness.sweep.check import level_runs
 from harness.sweep.document import read_sweep
 from tests.support.commands import read_json, read_lines, write_lines

@@ -11,6 +11,8 @@ from scipy.special import log_softmax, rel_entr, softmax
 
 from harness.backends.llama import LlamaBackend
 from harness.base.generation import RuntimeOptions
+from harness.kinds.kind import Kind
+from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
 from harness.sweep import divergence
 from harness.sweep.document import read_sweep
@@ -86,11 +88,11 @@ def test_kl_goes_from_the_reference_to_the_level():
 def test_a_model_is_no_distance_from_itself_and_the_sample_is_bounded(
     finished, tmp_path, monkeypatch
 ):
-    monkeypatch.setitem(divergence.COVERAGE, "generate", (11, 11, 11))
-    weights = resolve_weights(ModelSpec.parse(f"{SMALL_MODEL}:Q8_0"), print)
+    monkeypatch.setattr(Kind, "kl_coverage", (11, 11, 11))
+    weights = resolve_weights(ModelSpec.parse(f"{SMALL_MODEL}:Q8_0"))
     with (
         closing(LlamaBackend(weights, RuntimeOptions(threads=1))) as backend,
-        divergence.reference_of(Run(finished / "Q8_0"), tmp_path) as reference,
+        divergence.reference_of(Run(finished / "Q8_0"), tmp_path, Quirks()) as reference,
     ):
         reference.record(backend)
         assert reference.file.tell() == 11 * 49152 * 4

@@ -12,6 +12,7 @@ from scipy.special import rel_entr, softmax
 
 from harness import api
 from harness.api import models
+from harness.kinds.perplexity import Texts
 from harness.sweep import divergence
 from harness.sweep.document import read_sweep
 from tests.support.commands import invoke, write_lines
@@ -113,7 +114,7 @@ def test_kl_on_text_and_its_interval_match_an_independent_computation(finished, 
 def test_kl_takes_a_bounded_part_of_each_case(finished, monkeypatch):
     found = read_sweep(finished[0] / "likelihood").levels[1].divergence
     assert (found.tokens, found.cases) == (32, 2) and found.kl_mean > 0
-    monkeypatch.setitem(divergence.COVERAGE, "perplexity", (12, 5, 9))
+    monkeypatch.setattr(Texts, "kl_coverage", (12, 5, 9))
     passages = divergence.sample_passages(api.open_run(finished[0] / "perplexity/Q8_0"))
     assert sorted(passage.length for passage in passages) == [2, 5, 5]
 

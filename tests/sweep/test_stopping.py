@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.base.digest import digest_of
+from harness.core.digest import digest_of
 from harness.run.folder import Run
 from harness.sweep.document import read_sweep
 from tests.support.commands import invoke, read_json, read_lines, write_lines, write_suite

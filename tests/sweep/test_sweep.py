@@ -204,7 +204,7 @@ def test_an_edited_chart_fails_verify_and_is_not_sealed_again(finished, sweep, h
 @pytest.mark.parametrize(
     ("names", "options", "message"),
     [
-        ("full", [], "its own -m"),
+        ("full", [], "as in -m ollama:"),
         ("full,same", ["--quant", "Q8_0,Q4_0"], "one model"),
         ("full,full", [], "same name or weights"),
         ("full,same", ["--margin", 5], "margin"),

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from html import escape
 from math import ceil
 
-from harness.present import words
+from harness.analysis.grid import Grid
+from harness.kinds.headline import RATE
+from harness.present import cells, words
 from harness.present.escape import one_line
-from harness.sweep.document import Level, Sweep
-from harness.sweep.tables import change, conclusion, extent, size, stop, verdict
+from harness.present.sweeps import conclusion, extent, or_unknown
+from harness.sweep.document import Sweep
+from harness.sweep.grids import sweep_grid
 
 _EDGE, _GAP, _PANEL, _ROW, _TOP = 24, 44, 176, 44, 104
 _CHARACTER = 7.6  # about the width of one, since a file cannot measure its reader's fonts
@@ -32,30 +35,30 @@ class _Axis:
 
 
 def sweep_chart(sweep: Sweep) -> str:
-    levels = sweep.levels
-    panels = [_perplexities if sweep.method == "perplexity" else _scores, _changes]
-    if any(level.bytes for level in levels):
+    grid = sweep_grid(sweep)
+    panels = [_figures, _changes]
+    if any(row.bytes for row in grid.rows):
         panels.insert(0, _sizes)
-    if any(level.divergence for level in levels):
+    if any(cell.divergence for cell in grid.cells):
         panels.append(_divergences)
-    names = [_shortened(level.name) for level in levels]
+    names = [_shortened(row.name) for row in grid.rows]
     left = _EDGE + max(map(len, names)) * _CHARACTER + _GAP / 2
     width = round(left + len(panels) * (_PANEL + _GAP))
     title = f"{sweep.reference.model} on {sweep.title}"
     parts = [_text(_EDGE, 36, title, "title")]
-    parts += [_text(_EDGE, 52, text, "quiet") for text in extent(sweep)]
+    parts += [_text(_EDGE, 52, text, "quiet") for text in extent(grid.columns[0])]
     parts += [_text(_EDGE, _y(row) + 4, name, "bold") for row, name in enumerate(names)]
     for index, panel in enumerate(panels):
-        parts += panel(sweep, left + index * (_PANEL + _GAP))
-    y = _y(len(levels)) + 28
-    for line in textwrap.wrap(conclusion(sweep), int((width - 2 * _EDGE) / 6.8)):
+        parts += panel(grid, left + index * (_PANEL + _GAP))
+    y = _y(len(names)) + 28
+    for line in textwrap.wrap(conclusion(grid), int((width - 2 * _EDGE) / 6.8)):
         parts.append(_text(_EDGE, y, line))
         y += 19
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{y + 4}" '
             f'viewBox="0 0 {width} {y + 4}">',
-            f"<title>{_escaped(title)}</title><desc>{_escaped(conclusion(sweep))}</desc>",
+            f"<title>{_escaped(title)}</title><desc>{_escaped(conclusion(grid))}</desc>",
             f'<style>{_STYLE}</style><rect width="100%" height="100%" fill="#fff"/>',
             *parts,
             "</svg>\n",
@@ -63,56 +66,58 @@ def sweep_chart(sweep: Sweep) -> str:
     )
 
 
-def _sizes(sweep: Sweep, left: float) -> Iterator[str]:
-    axis = _Axis(left, 0, max(level.bytes or 0 for level in sweep.levels))
+def _sizes(grid: Grid, left: float) -> Iterator[str]:
+    axis = _Axis(left, 0, max(row.bytes or 0 for row in grid.rows))
     yield from _heading(left, "Size", "of the weights")
-    for row, level in enumerate(sweep.levels):
-        yield from _bar(axis, row, level.bytes or 0, size(level))
+    for row, cell in enumerate(grid.cells):
+        yield from _bar(axis, row, cell.row.bytes or 0, or_unknown(cells.size)(cell))
 
 
-def _scores(sweep: Sweep, left: float) -> Iterator[str]:
-    axis = _Axis(left, 0, 1)
-    yield from _heading(left, "Score", "with its 95% interval")
-    yield from _ticks(axis, sweep.levels, {rate: f"{rate:.0%}" for rate in (0, 0.5, 1)})
-    for row, level in enumerate(sweep.levels):
-        if score := level.score:
-            yield from _range(axis, row, score.rate, score.interval, words.fraction(score))
+def _figures(grid: Grid, left: float) -> Iterator[str]:
+    """A rate is drawn on its whole scale, and any other figure on the range of its intervals."""
+    metric = grid.columns[0].kind.metric
+    found = {row: cell.headline for row, cell in enumerate(grid.cells) if cell.headline}
+    ranges = {row: each.interval or [each.value] * 2 for row, each in found.items()}
+    if metric.unit == RATE:
+        ticks, detail = {rate: f"{rate:.0%}" for rate in (0, 0.5, 1)}, ""
+    else:
+        ends = [end for both in ranges.values() for end in both]
+        ticks, detail = (
+            {end: words.number(end) for end in (min(ends), max(ends))},
+            f"{metric.unit}, ",
+        )
+    axis = _Axis(left, min(ticks), max(ticks))
+    yield from _heading(left, metric.name.capitalize(), f"{detail}with its 95% interval")
+    yield from _ticks(axis, grid, ticks)
+    for row, cell in enumerate(grid.cells):
+        if each := cell.headline:
+            label = words.fraction(each.count) if each.count else words.number(each.value)
+            yield from _range(axis, row, each.value, ranges[row], label)
         else:
-            yield _text(axis.x(0.5), _y(row) + 4, stop(level), "quiet", "middle")
+            yield _text(axis.x(0.5), _y(row) + 4, cells.figure(cell), "quiet", "middle")
 
 
-def _perplexities(sweep: Sweep, left: float) -> Iterator[str]:
-    found = [level.perplexity.token_perplexity for level in sweep.levels if level.perplexity]
-    ranges = [each.interval or [each.value] * 2 for each in found]
-    axis = _Axis(left, min(low for low, _ in ranges), max(high for _, high in ranges))
-    yield from _heading(left, "Perplexity", "per token, with its 95% interval")
-    yield from _ticks(axis, sweep.levels, {end: words.number(end) for end in (axis.low, axis.high)})
-    for row, (each, ends) in enumerate(zip(found, ranges, strict=True)):
-        yield from _range(axis, row, each.value, ends, words.number(each.value))
-
-
-def _changes(sweep: Sweep, left: float) -> Iterator[str]:
-    levels, margin = sweep.levels, sweep.margin
-    ends = [abs(end) for level in levels if level.comparison for end in level.comparison.interval]
+def _changes(grid: Grid, left: float) -> Iterator[str]:
+    margin, unit = grid.margin, grid.columns[0].kind.metric.change_unit
+    ends = [abs(end) for cell in grid.cells if cell.change for end in cell.change[1]]
     reach = ceil(10 * max([2 * margin, *ends])) / 10
     axis = _Axis(left, -reach, reach)
-    unit = "percent" if sweep.method == "perplexity" else "points"
     yield from _heading(left, f"Change in {unit}", "95% interval; the margin is shaded")
-    yield _rectangle(axis.x(-margin), axis.x(margin), _y(-0.5), _ROW * len(levels), "band")
-    yield from _ticks(axis, levels, {end: words.points(end, "+") for end in (-reach, 0, reach)})
-    for row, level in enumerate(levels):
-        if found := level.comparison:
-            yield from _range(axis, row, *change(sweep, found), verdict(found))
+    yield _rectangle(axis.x(-margin), axis.x(margin), _y(-0.5), _ROW * len(grid.rows), "band")
+    yield from _ticks(axis, grid, {end: words.points(end, "+") for end in (-reach, 0, reach)})
+    for row, cell in enumerate(grid.cells):
+        if cell.change:
+            yield from _range(axis, row, *cell.change, cells.verdict(cell))
         else:
             yield _text(axis.x(0), _y(row) + 4, "reference", "quiet", "middle")
 
 
-def _divergences(sweep: Sweep, left: float) -> Iterator[str]:
-    found = {row: level.divergence for row, level in enumerate(sweep.levels) if level.divergence}
+def _divergences(grid: Grid, left: float) -> Iterator[str]:
+    found = {row: cell.divergence for row, cell in enumerate(grid.cells) if cell.divergence}
     axis = _Axis(left, 0, max(max(each.kl_interval or [each.kl_mean]) for each in found.values()))
     yield from _heading(left, "Mean KL divergence", "in nats; same top token")
     for row, divergence in found.items():
-        label = f"{divergence.kl_mean:.4f}; {words.percent(divergence.top_token_agreement)}"
+        label = f"{cells.kl(grid.cells[row])}; {cells.same_top_token(grid.cells[row])}"
         yield from _bar(axis, row, divergence.kl_mean, label)
         if divergence.kl_interval:
             yield _line(axis, row, divergence.kl_interval)
@@ -123,8 +128,8 @@ def _heading(left: float, title: str, detail: str) -> Iterator[str]:
     yield _text(left, _TOP - 16, detail, "quiet")
 
 
-def _ticks(axis: _Axis, levels: list[Level], labels: dict[float, str]) -> Iterator[str]:
-    top, bottom = _y(-0.5), _y(len(levels) - 0.5)
+def _ticks(axis: _Axis, grid: Grid, labels: dict[float, str]) -> Iterator[str]:
+    top, bottom = _y(-0.5), _y(len(grid.rows) - 0.5)
     for value, label in labels.items():
         yield f'<path class="grid" d="M{axis.x(value)} {top}V{bottom}"/>'
         yield _text(axis.x(value), bottom + 15, label, "quiet", "middle")

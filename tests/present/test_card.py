@@ -8,9 +8,9 @@ import pytest
 
 from harness import api
 from harness.base.errors import Mismatch
-from harness.sweep.card import runs_card, sweeps_card
-from harness.sweep.card_table import card_notes, card_table
+from harness.present.card import card_notes, card_table
 from harness.sweep.document import read_sweep
+from harness.sweep.grids import runs_card, sweeps_card
 from tests.releases.test_samples import RELEASE
 from tests.support.commands import invoke, read_json, write_suite
 from tests.support.forgery import checksum, write_json
@@ -121,8 +121,8 @@ def test_plain_runs_make_a_card_with_the_first_attempt_of_each(command, served):
     command("run", "early", "-m", "openai:same", "--out", "broken", status=3)
     card = runs_card(api.open_runs(["again", "broken", "runs"]))
     first, second = api.open_run("runs/late/openai-full"), api.open_run("runs/late/openai-mixed")
-    cell = card.levels[1].cells[1]
-    assert (cell.run, cell.against) == (second.info.id, "openai:full")
+    cell = card.at(card.rows[1], card.columns[1])
+    assert (cell.run, cell.against.row.name) == (second.info.id, "openai:full")
     assert cell.comparison.interval == api.compare(first, second).interval
     assert "no score" in cells(card)["openai:same"].values()
     assert "late (subset)" in card_table(card).columns
@@ -132,5 +132,5 @@ def test_plain_runs_make_a_card_with_the_first_attempt_of_each(command, served):
 
 def test_a_released_sweep_makes_a_card():
     sweep, card = read_sweep(RELEASE / "sweep"), runs_card(api.open_runs([RELEASE / "sweep"]))
-    assert [row.cells[0].score for row in card.levels] == [level.score for level in sweep.levels]
-    assert card.suites[0].cases == sweep.reference.score.total
+    assert [cell.headline.count for cell in card.cells] == [level.score for level in sweep.levels]
+    assert card.columns[0].cases == sweep.reference.score.total

@@ -1,0 +1,47 @@
+"""What is kept of one run against its reference: in sweep.json, and in the cell of a grid."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from harness.base.stored import Recomputed, Replayed, Since, Stored
+from harness.kinds.figures import Rate, Whole
+from harness.statistics.significance import Verdict
+
+_Gain = Annotated[float, Field(ge=-1e300, le=1)]  # below -1 where a perplexity more than doubles
+Amount = Annotated[float, Field(ge=0, le=1e15)]
+_Ends = Annotated[list[Amount], Field(min_length=2, max_length=2)]
+
+
+class Change(Stored):
+    """A run against its reference, on the cases that it answered.
+
+    For a perplexity, the difference is the part of the reference's that is saved. Nothing flips.
+    """
+
+    verdict: Recomputed[Verdict]
+    difference: Recomputed[_Gain]
+    interval: Recomputed[Annotated[list[_Gain], Field(min_length=2, max_length=2)]]
+    p_value: Recomputed[Rate]
+    within_margin: Recomputed[bool]  # can be true beside `better` or `worse`: real, but small
+    right_to_wrong: Recomputed[Whole]
+    wrong_to_right: Recomputed[Whole]
+    wrong_to_other_wrong: Recomputed[Whole]
+    cases_needed: Recomputed[Whole | None] = None
+
+    @property
+    def good_enough(self) -> bool:
+        """Whether the run is shown to lose no more than the margin."""
+        return self.within_margin or self.verdict == "better"
+
+
+class Divergence(Stored):
+    """KL(reference || level) in nats, at tokens that the reference wrote or scored."""
+
+    tokens: Replayed[Whole]
+    kl_mean: Replayed[Amount]
+    kl_p99: Replayed[Amount]
+    kl_max: Replayed[Amount]
+    top_token_agreement: Replayed[Rate]
+    cases: Annotated[Replayed[Whole | None], Since(2)] = None  # that the tokens came from
+    kl_interval: Annotated[Replayed[_Ends | None], Since(2)] = None  # of the mean; not for one case

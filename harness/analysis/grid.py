@@ -1,0 +1,145 @@
+"""Runs in a grid: a row for whoever answered, a column for what was asked, a run in each cell.
+
+A ranking is one column of ranks, and a sweep one column whose cells are each set against the first.
+Variants are set against the first column of their row. A model card is several grids, joined.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from harness.analysis.against import Change, Divergence
+from harness.analysis.compare import DEFAULT_MARGIN, Corrected, standings
+from harness.base.generation import Method
+from harness.kinds import kind_of
+from harness.kinds.headline import Headline
+from harness.kinds.kind import Kind
+from harness.run.folder import Run
+from harness.suite.config import Subset
+
+FIGURES = ("score", "perplexity")  # the stored fields that a headline is read from
+
+
+@dataclass(frozen=True)
+class Row:
+    """Who answered. Joined grids share a row where the fields that are compared agree."""
+
+    name: str = field(compare=False)
+    model: str
+    weights: str | None = None
+    bytes: int | None = field(default=None, compare=False)
+    attempt: str = ""  # in a ranking, where each run has a row of its own
+
+
+@dataclass(frozen=True)
+class Column:
+    """What was asked: one manifest."""
+
+    name: str = field(compare=False)
+    manifest: str
+    method: Method = field(compare=False)
+    cases: int | None = field(compare=False)
+    subset: Subset | None = field(compare=False)
+    changes: Sequence[str] = field(default=(), compare=False)  # from the first column's manifest
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.method)
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: Row
+    column: Column
+    run: str | None  # its id
+    headline: Headline | None
+    figures: dict[str, Any]  # those of FIGURES, as they are stored
+    opened: Run | None = field(default=None, compare=False)  # a sweep's grid needs no runs
+    rank: int | None = None
+    stopped_after: int | None = None
+    speed: float | None = None  # in the unit of its column's kind
+    peak_bytes: int | None = None
+    against: "Cell | None" = None  # the reference of the next three
+    comparison: Change | None = None  # made on its own
+    corrected: Corrected | None = None  # made as one of the grid's many
+    divergence: Divergence | None = None
+
+    @property
+    def change(self) -> tuple[float, list[float]] | None:
+        """With its interval, as the figure itself moves: a perplexity that is worse has gone up."""
+        found = self.comparison or self.corrected
+        return self.column.kind.metric.change(found.difference, found.interval) if found else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: Sequence[Row]
+    columns: Sequence[Column]
+    cells: Sequence[Cell]  # none where a row never met a column
+    margin: float = DEFAULT_MARGIN
+    left_out: Sequence[Cell] = ()  # further attempts, so that none can hide
+    smallest: str | None = None  # of a sweep: the name of its smallest row that is good enough
+    planned: Sequence[str] = ()  # of a sweep: the names of all the columns that were swept with it
+    sweeps: Sequence["Grid"] = ()  # of a model card: those that it shows
+
+    def at(self, row: Row, column: Column) -> Cell | None:
+        return self._places.get((row, column))
+
+    def down(self, column: Column) -> list[Cell | None]:
+        return [self.at(row, column) for row in self.rows]
+
+    def across(self, row: Row) -> list[Cell | None]:
+        return [self.at(row, column) for column in self.columns]
+
+    @cached_property
+    def runs(self) -> dict[Run, Cell]:
+        return {cell.opened: cell for cell in self.cells if cell.opened}
+
+    @cached_property
+    def _places(self) -> dict[tuple[Row, Column], Cell]:
+        return {(cell.row, cell.column): cell for cell in self.cells}
+
+
+def model_name(run: Run) -> str:
+    """Marked wherever it is shown if its text or its grades need a reader's care."""
+    marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
+    shown = ", ".join(filter(marks.get, marks))
+    return f"{run.info.identity.model} ({shown})" if shown else run.info.identity.model
+
+
+def column_of(run: Run, name: str, manifest: str) -> Column:
+    """`manifest` may be of a later grading version than the run's own: see `ranked_under`."""
+    config = run.suite.config
+    cases = run.totals.cases.planned
+    return Column(name, manifest, config.settings.method, cases, config.subset)
+
+
+def cell_of(run: Run, row: Row, column: Column) -> Cell:
+    figures = run.totals.model_dump(include=set(FIGURES))
+    return Cell(row, column, run.info.id, run.headline, figures, opened=run)
+
+
+def rankings(runs: Sequence[Run]) -> list[Grid]:
+    """One for each manifest, best first. A run with no figure has no rank."""
+    grids = []
+    for ranks in standings(runs):
+        first = next(iter(ranks))
+        column, cells = column_of(first, first.info.suite, first.info.manifest), []
+        for run, rank in ranks.items():
+            row = Row(model_name(run), run.info.identity.model, attempt=str(run.folder))
+            cells.append(replace(cell_of(run, row, column), rank=rank))
+        grids.append(Grid([cell.row for cell in cells], [column], cells))
+    return grids
+
+
+def joined(grids: Iterable[Grid]) -> Grid:
+    """The largest row comes first. Of two runs in one place the first is shown, not the better."""
+    shown: dict[tuple[Row, Column], Cell] = {}
+    left_out = []
+    for cell in (cell for grid in grids for cell in grid.cells):
+        if shown.setdefault((cell.row, cell.column), cell).run != cell.run:
+            left_out.append(cell)
+    rows = sorted(dict.fromkeys(row for row, _ in shown), key=lambda row: -(row.bytes or 0))
+    columns = list(dict.fromkeys(column for _, column in shown))
+    return Grid(rows, columns, list(shown.values()), left_out=left_out)
