@@ -20,6 +20,7 @@ _BOUNDS = {
     "exclusiveMinimum": operator.gt,
     "exclusiveMaximum": operator.lt,
 }
+_KNOWN_REFERENCE = re.compile(r"#(/(\$defs|definitions)/[\w.-]+)?")
 _UNKNOWN = re.compile(
     r"contains|dependent.+|if|multipleOf|patternProperties|propertyNames|unevaluated.+|\$dynamicRef"
 )
@@ -35,7 +36,7 @@ def unknown_keywords(schema: Any, quirks: GradingQuirks, depth: int = 0) -> set[
     # The standard library knows Unicode's general categories, but not its scripts.
     if not (quirks.python_patterns or compiles(schema.get("pattern", ""))):
         unknown.add("pattern")
-    if not re.fullmatch(r"#(/(\$defs|definitions)/[\w.-]+)?", schema.get("$ref", "#")):
+    if not _KNOWN_REFERENCE.fullmatch(schema.get("$ref", "#")):
         unknown.add("$ref")
     parts = [schema.get(key) for key in ("items", "additionalProperties", "not")]
     for key in ("properties", "$defs", "definitions"):
@@ -54,6 +55,7 @@ def only_fields(schema: Table, fields: list[str]) -> Table:
 
 
 def valid(value: Any, schema: Any, root: Table, quirks: GradingQuirks) -> bool:
+    """Where the answer rests on `unknown_keywords`, it is True."""
     return schema if isinstance(schema, bool) else all(_assertions(value, schema, root, quirks))
 
 
@@ -69,21 +71,23 @@ def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -
             yield any(kinds[name] for name in ([rule] if isinstance(rule, str) else rule))
         elif key in ("enum", "const"):
             yield exact_key(value) in map(exact_key, rule if key == "enum" else [rule])
+        elif key == "oneOf" and any(_uncertain(part, root, quirks) for part in rule):
+            yield any(valid(value, part, root, quirks) for part in rule)
         elif key in ("allOf", "anyOf", "oneOf"):
             met = sum(valid(value, part, root, quirks) for part in rule)
             yield {"allOf": met == len(rule), "anyOf": met > 0, "oneOf": met == 1}[key]
         elif key == "not":
-            yield not valid(value, rule, root, quirks)
+            yield not valid(value, rule, root, quirks) or _uncertain(rule, root, quirks)
         elif key == "$ref":
-            path = rule.split("/")
-            yield valid(value, root[path[1]][path[2]] if len(path) > 1 else root, root, quirks)
+            yield valid(value, _target(root, rule), root, quirks)
         elif key in _BOUNDS and number:
             yield _BOUNDS[key](value, rule)
         elif key[:3] in ("min", "max") and isinstance(value, _SIZED.get(key[3:], ())):
             yield len(value) >= rule if key[:3] == "min" else len(value) <= rule
     if isinstance(value, dict):
         yield all(key in value for key in schema.get("required", ()))
-        named, other = schema.get("properties", {}), schema.get("additionalProperties", True)
+        named = schema.get("properties", {})
+        other = "patternProperties" in schema or schema.get("additionalProperties", True)
         yield all(valid(item, named.get(key, other), root, quirks) for key, item in value.items())
     elif isinstance(value, list):
         parts = schema.get("prefixItems", []) + [schema.get("items", True)] * len(value)
@@ -94,6 +98,20 @@ def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -
         yield re.search(pattern if quirks.python_patterns else _translated(pattern), value)
         yield schema.get("format") != "email" or "@" in value
         yield schema.get("format") != "date" or _is_date(value)
+
+
+def _target(root: Table, reference: str) -> Any:
+    """Where a pointer leads through objects. Any other reference accepts everything."""
+    start, *steps = reference.split("/")
+    node: Any = root if start == "#" else True
+    for step in steps:
+        node = node.get(step, True) if isinstance(node, dict) else True
+    return node
+
+
+def _uncertain(schema: Any, root: Table, quirks: GradingQuirks) -> bool:
+    """Whether `valid` may pass a value that `schema` refuses. A `$ref` may lead anywhere."""
+    return bool(unknown_keywords(root if "$ref" in str(schema) else schema, quirks))
 
 
 def _translated(pattern: str) -> str:

@@ -1,28 +1,20 @@
 """Spell a schema of an older draft as draft 2020-12, the one that all else in the harness reads.
 
 A schema that means the same in both stays as it is. Any other says in its `$comment` that it was
-translated, which gives its suite grading version 3.
+translated.
 """
 
 import copy
 import re
-from collections.abc import Iterator
-from typing import Any
 from urllib.parse import unquote
 
 from harness.base.errors import BadInput
 from harness.schema.shape import follow
-
-Schema = dict[str, Any]
+from harness.schema.walk import ASSERTIONS, OLDER_ASSERTIONS, Schema, subschemas
 
 _MARK = "Translated from draft "
 _IGNORES = ", which ignores "
 _DECLARED = re.compile(r"https?://json-schema\.org/draft(?:-0([3467])|/(2019)-09)/schema#?")
-_ONE = {"additionalItems", "additionalProperties", "contains", "else", "if", "items", "not", "then"}
-_ONE |= {"propertyNames", "unevaluatedItems", "unevaluatedProperties"}
-_LISTED = {"allOf", "anyOf", "oneOf", "prefixItems", "items"}
-_NAMED = {"$defs", "definitions", "dependencies", "dependentSchemas"}
-_NAMED |= {"patternProperties", "properties"}
 # The keywords that each draft brought. Earlier ones ignore them.
 _SINCE = {
     6: {"const", "contains", "propertyNames"},
@@ -41,7 +33,7 @@ def as_2020(schema: Schema, where: str) -> Schema:
     if not (declared := _DECLARED.fullmatch(str(schema.get("$schema")))):
         return schema
     draft, result = int(declared[1] or declared[2]), copy.deepcopy(schema)
-    parts = list(subschemas(result))
+    parts = list(subschemas(result, applied=True))
     if draft == 3 and any(_DRAFT_3 & part.keys() or part.get("required") is True for part in parts):
         raise BadInput(f"{where} is of draft 3, which is not read. Write it in draft 4 or later.")
     known = set(map(id, parts))
@@ -52,8 +44,10 @@ def as_2020(schema: Schema, where: str) -> Schema:
     strict = draft <= 4 and any("integer" in str(part.get("type")) for part in parts)
     if result == schema and not strict:
         return schema
-    note = f"{_MARK}{max(draft, 4)}{_IGNORES * bool(ignored)}{', '.join(sorted(ignored))}."
-    comment = f"{note} {schema.get('$comment', '')}".strip()
+    note = f"{_MARK}{max(draft, 4)}"
+    if ignored:
+        note += _IGNORES + ", ".join(sorted(ignored))
+    comment = f"{note}. {schema.get('$comment', '')}".strip()
     return result | {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": comment}
 
 
@@ -66,26 +60,6 @@ def ignored_keywords(schema: Schema) -> str:
     """Those that its author wrote and its draft gives no meaning, as a list in words."""
     match = re.match(rf"{_MARK}\d+{_IGNORES}([^.]*)", str(schema.get("$comment")))
     return match[1] if match else ""
-
-
-def subschemas(root: Any) -> Iterator[Schema]:
-    """Every schema object within `root` once, in any draft, and wherever a `$ref` leads."""
-    pending, seen = [root], set()
-    while pending:
-        node = pending.pop()
-        if not isinstance(node, dict) or id(node) in seen:
-            continue
-        seen.add(id(node))
-        for keyword, value in node.items():
-            if keyword in _LISTED and isinstance(value, list):
-                pending += value
-            elif keyword in _NAMED and isinstance(value, dict):
-                pending += value.values()
-            elif keyword in _ONE:
-                pending.append(value)
-            elif keyword == "$ref" and isinstance(value, str):
-                pending.append(follow(root, value))
-        yield node
 
 
 def _translate(part: Schema, draft: int) -> set[str]:
@@ -118,9 +92,8 @@ def _translate(part: Schema, draft: int) -> set[str]:
 
 
 def _asserts(keyword: str) -> bool:
-    others = "type|enum|const|format|pattern|required|multipleOf|uniqueItems"
-    known = re.fullmatch(rf"{others}|(min|max)(imum|[A-Z]\w+)|exclusive\w+", keyword)
-    return bool(known) or keyword in _ONE | _LISTED | _NAMED
+    is_bound = re.fullmatch(r"(min|max)[A-Z]\w+|exclusive\w+", keyword)
+    return bool(is_bound) or keyword in ASSERTIONS or keyword in OLDER_ASSERTIONS
 
 
 def _moved(reference: str, root: Schema, schemas: set[int], draft: int) -> str:

@@ -6,26 +6,14 @@ changes what a model generates. Whatever was taken out is named, and is checked 
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any
 
-Schema = dict[str, Any]
-
-_ONE = {"additionalProperties", "contains", "else", "if", "items", "not", "propertyNames", "then"}
-_ONE |= {"unevaluatedItems", "unevaluatedProperties"}
-_LIST = {"allOf", "anyOf", "oneOf", "prefixItems"}
-_DEFINITIONS = ("$defs", "definitions")
-_NAMED = {*_DEFINITIONS, "dependentSchemas", "patternProperties", "properties"}
-_BOUNDS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum")
-
-# The keywords that can make an answer invalid. All others are notes or definitions.
-ASSERTIONS = frozenset(
-    (_ONE | _LIST | _NAMED).difference(_DEFINITIONS)
-    | {"$ref", "$dynamicRef", "type", "enum", "const", "multipleOf", *_BOUNDS}
-    | {"minLength", "maxLength", "pattern", "format", "required", "dependentRequired"}
-    | {"minItems", "maxItems", "uniqueItems", "minContains", "maxContains"}
-    | {"minProperties", "maxProperties"}
-)
+from harness.schema.walk import ASSERTIONS as ASSERTIONS
+from harness.schema.walk import BOUNDS
+from harness.schema.walk import Schema as Schema
+from harness.schema.walk import rewrite as rewrite
+from harness.schema.walk import subschemas as subschemas
 
 # Without the keyword on the left, these would cover more of the answer than they did.
 _DEPENDENTS = {
@@ -44,35 +32,6 @@ _PLAIN_REFERENCE = re.compile(r"#/(\$defs|definitions)/([A-Za-z0-9_-]+)")
 _ATOM = r"(?:[\w :,/@#%=-]|\[(?:[A-Z]-[A-Z]|[a-z]-[a-z]|\d-\d|[\w :,./+])+-?\])"
 _RUN = rf"(?:{_ATOM}(?:[?*+]|\{{\d\d?(?:,\d?\d?)?\}})?)++"
 _PLAIN_PATTERN = re.compile(rf"\^(?:{_RUN}|\({_RUN}(?:\|{_RUN})*\)\??)++\$", re.ASCII)
-
-
-def subschemas(schema: Any) -> Iterator[Schema]:
-    """`schema` and every schema object inside it, outermost first."""
-    if not isinstance(schema, dict):
-        return
-    yield schema
-    for keyword, value in schema.items():
-        if keyword in _ONE:
-            yield from subschemas(value)
-        elif keyword in _LIST or keyword in _NAMED:
-            for child in value.values() if isinstance(value, dict) else value:
-                yield from subschemas(child)
-
-
-def rewrite(schema: Any, change: Callable[[Schema], Schema]) -> Any:
-    """A copy with `change` applied to every schema object, outermost first."""
-    if not isinstance(schema, dict):
-        return schema
-    result = {}
-    for keyword, value in change(schema).items():
-        if keyword in _ONE:
-            value = rewrite(value, change)
-        elif keyword in _LIST:
-            value = [rewrite(child, change) for child in value]
-        elif keyword in _NAMED:
-            value = {name: rewrite(child, change) for name, child in value.items()}
-        result[keyword] = value
-    return result
 
 
 def without(schema: Schema, keywords: Collection[str]) -> tuple[Schema, list[str]]:
@@ -110,7 +69,8 @@ def portable(schema: Schema) -> tuple[Schema, list[str]]:
 
     def convert(node: Any) -> Schema:
         if not isinstance(node, dict):
-            unenforced.update([] if node else ["false"])
+            if not node:
+                unenforced.add("false")
             return {"type": _TYPES}
         if reference := _definition(node.get("$ref"), schema):
             wanted.append(reference)
@@ -171,14 +131,17 @@ def _by_type(node: Schema, convert: Callable[[Any], Schema]) -> tuple[Schema, se
         others = True if "patternProperties" in node else node.get("additionalProperties", True)
         sent["additionalProperties"] = others if isinstance(others, bool) else convert(others)
         enforced.add("properties")
-        enforced.update([] if "patternProperties" in node else ["additionalProperties"])
-        enforced.update(["required"] if sent["required"] == node.get("required") else [])
+        if "patternProperties" not in node:
+            enforced.add("additionalProperties")
+        if sent["required"] == node.get("required"):
+            enforced.add("required")
         if not properties and others is True:
             del sent["properties"], sent["required"], sent["additionalProperties"]
     if "array" in types:
         # The converter reads prefixItems as the whole array, and ignores counts without items.
         sent["items"] = convert(True if "prefixItems" in node else node.get("items", True))
-        enforced.update([] if "prefixItems" in node else ["items"])
+        if "prefixItems" not in node:
+            enforced.add("items")
         keep_counts("minItems", "maxItems")
     if "string" in types:
         if pattern := _plain_pattern(node.get("pattern", "")):
@@ -188,7 +151,7 @@ def _by_type(node: Schema, convert: Callable[[Any], Schema]) -> tuple[Schema, se
             keep_counts("minLength", "maxLength")
     if "integer" in types and "number" not in types and (bounds := _integer_bounds(node)):
         sent.update(bounds)
-        enforced.update(_BOUNDS)
+        enforced.update(BOUNDS)
     return sent, enforced
 
 

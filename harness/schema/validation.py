@@ -14,13 +14,14 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from harness.base.deadline import deadline
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.core.assertions import has_strict_integers
 from harness.core.assertions import only_fields as only_fields
 from harness.core.patterns import Test, compiles, general_category, python_pattern
+from harness.core.strict_json import brief
 from harness.legacy.quirks import Quirks, quirks_of
-from harness.schema.drafts import as_2020, subschemas
+from harness.schema.drafts import as_2020
+from harness.schema.walk import subschemas
 
 # jsonschema checks more formats when other packages happen to be installed. A grade must not
 # depend on that, so these are the only ones asserted.
@@ -35,7 +36,7 @@ _OLDER = (
 def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[str, Any]:
     """`schema` as draft 2020-12. Refuses one that is invalid, or refers to anything outside itself.
 
-    `as_stored`: it is a snapshot's, or was frozen before grading version 3, so it stays as it is.
+    `as_stored`: it is a snapshot's, or its manifest ignores drafts, so it stays as it is.
     """
     if not isinstance(schema, dict):
         raise BadInput(f'{where} must hold a JSON object, such as {{"type": "object"}}.')
@@ -52,7 +53,7 @@ def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[s
 
 
 def patterns_in(schema: dict[str, Any]) -> Iterator[str]:
-    for part in subschemas(schema):
+    for part in subschemas(schema, applied=True):
         named = part.get("patternProperties")
         found = [part.get("pattern"), *(named if isinstance(named, dict) else ())]
         yield from (pattern for pattern in found if isinstance(pattern, str))
@@ -73,7 +74,8 @@ def _check_keywords(schema: dict[str, Any], where: str) -> None:
 
 def _check_references(schema: dict[str, Any], where: str) -> None:
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
-    for reference in _references(schema):
+    keywords = ("$ref", "$dynamicRef")
+    for reference in (part[key] for part in subschemas(schema) for key in keywords if key in part):
         try:
             if not reference.startswith("#"):
                 raise Unresolvable(ref=reference)
@@ -135,7 +137,7 @@ class AnswerSchema:
         schema, kind = copy.deepcopy(self._schema), _Validator
         # With `$schema`, a reference to the root would switch to that draft's stock validator.
         schema.pop("$schema", None)
-        for part in () if self._quirks.python_patterns else subschemas(schema):
+        for part in () if self._quirks.python_patterns else subschemas(schema, applied=True):
             part.pop("$schema", None)
             if type(part.get("pattern")) is str:
                 part["pattern"] = _Pattern(part["pattern"])
@@ -178,10 +180,3 @@ _Draft4Integers = extend(  # type: ignore[no-untyped-call]
     _Validator,
     type_checker=_Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
 )
-
-
-def _references(schema: Any) -> Iterator[str]:
-    if isinstance(schema, dict):
-        yield from (schema[key] for key in ("$ref", "$dynamicRef") if key in schema)
-        for part in DRAFT202012.subresources_of(schema):
-            yield from _references(part)

@@ -6,8 +6,8 @@ import rfc8785
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.base.digest import digest_bytes, digest_of
-from harness.grading.values import exact_key
+from harness.core.digest import digest_bytes, digest_of
+from harness.core.values import exact_key
 
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)

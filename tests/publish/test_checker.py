@@ -101,6 +101,7 @@ def test_it_passes_on_a_fresh_bundle_and_says_what_it_left(bundle):
         (f"{WEAK}/records.jsonl", '"wrong"', '"correct"', "case b2: whether it is correct"),
         (f"{WEAK}/records.jsonl", '{"case": "c"', '{"case": "\\u001b[2J"', "KeyError"),
         (f"{WEAK}/run.json", "{", "[", "cannot be checked"),
+        (f"{WEAK}/records.jsonl", '["refusal"]', '["empty"]', "case c: its grade: its labels"),
         ("README.md", "| 3/5 |", "| 4/5 |", "README.md does not show"),
         ("index.html", '"score": {"passed": 3', '"score": {"passed": 4', "in index.html"),
     ],
@@ -170,6 +171,21 @@ def test_a_keyword_that_it_does_not_know_is_left_to_the_harness(harness, capsys)
     run = grade_answers(write_suite("suite", schema=schema), answers, "run")
     assert checker.main(api.publish(run, "site")) == 0
     assert "breaks the schema's if" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"properties": {}, "patternProperties": {"^[te]": {}}, "additionalProperties": False},
+        {"not": {"properties": {"total": {"multipleOf": 99, "minimum": 1}}}},
+        {"oneOf": [{}, {"properties": {"total": {"multipleOf": 99, "minimum": 1}}}]},
+        {"allOf": [{"$ref": "#any"}], "$defs": {"any": {"$anchor": "any"}}},
+    ],
+)
+def test_such_a_keyword_does_not_fail_an_honest_run(harness, more):
+    run = grade_answers(write_suite("suite", schema=SCHEMA | more), right_answers(), "run")
+    assert api.Run(run).summary["score"]["passed"]
+    assert checker.main(api.publish(run, "site")) == 0
 
 
 @pytest.mark.slow

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from harness.schema.loosening import ASSERTIONS, portable, subschemas, without
+from harness.schema.loosening import portable, without
+from harness.schema.walk import ASSERTIONS, subschemas
 
 NAMES = st.sampled_from(["a", "b", "pattern"])
 VALUES = st.recursive(
