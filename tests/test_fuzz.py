@@ -14,7 +14,6 @@ import pytest
 from harness.api import check, freeze, load_suite
 from harness.base.errors import HarnessError
 from harness.base.generation import Generation
-from harness.grading.grader import Grader
 from harness.run.checksums import file_digests, format_checksums
 from tests.support.commands import CASES, grade_answers, right_answers, write_suite
 from tests.support.damage import RICH_CASES, SCALE, mutated, mutations, rich_suite
@@ -55,7 +54,7 @@ def test_any_reply_gets_an_outcome(tmp_path, free_text):
         toml = "[grading]\nextract = 'total.: (.*?),'\ncompare = 'number'"
         write_suite(tmp_path, [CASES[0] | {"expected": "4"}], None, toml)
     suite = load_suite(tmp_path if free_text else rich_suite(tmp_path))
-    grader, outcomes = Grader(suite), set()
+    grader, outcomes = suite.grader, set()
     for seed in range(1000 * SCALE):
         rng = random.Random(seed)
         reply = mutated(json.dumps(RICH_CASES[0]["expected"]).encode(), ".json", rng)
@@ -70,7 +69,7 @@ def test_any_reply_gets_an_outcome(tmp_path, free_text):
 )
 def test_a_huge_reply_is_malformed(tmp_path, reply):
     suite = load_suite(write_suite(tmp_path))
-    grade = Grader(suite).grade(suite.cases["a1"], [Generation(text=reply, finish="stop")])
+    grade = suite.grader.grade(suite.cases["a1"], [Generation(text=reply, finish="stop")])
     assert grade.outcome == "malformed"
 
 

@@ -70,6 +70,12 @@ class JsonGrader(_WrittenGrader[G]):
     def _properties(self) -> list[str]:
         return list((self.schema or {}).get("properties", ()))
 
+    @cached_property
+    def _decorable(self) -> bool:
+        """In JSON, only a number or a date can be forgiven its decoration."""
+        rules = [self.criteria, *self.criteria.fields.values()]
+        return self._forgives and any(rule.compare in ("number", "date") for rule in rules)
+
     def _checks(self, case: Question, wrong: list[Place]) -> dict[str, bool]:
         if not (wrong and isinstance(case.expected, dict)):
             return super()._checks(case, wrong)
@@ -88,7 +94,7 @@ class JsonGrader(_WrittenGrader[G]):
 
     def _right_if_lenient(self, case: Question, answer: Any, replies: Sequence[Reply]) -> bool:
         if not isinstance(answer, Unparsed):
-            return self._forgives and self._forgiven(case, [answer], free_text=False)
+            return self._decorable and self._forgiven(case, [answer], free_text=False)
         if answer.label not in ("code_fence", "extra_text"):
             return False
         inner = self.answer(

@@ -11,7 +11,7 @@ from itertools import groupby
 
 Test = Callable[[str], object]
 
-TOKEN = re.compile(
+_TOKEN = re.compile(
     r"\\[pP]\{[^}]*\}|\\u\{\w+\}|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\k<\w+>|\\c[A-Za-z]"
     r"|\\.|\(\?<(?![=!])|\[\^?\]?|.",
     re.DOTALL | re.ASCII,
@@ -44,7 +44,7 @@ def general_category(name: str) -> Test:
 def python_pattern(pattern: str, properties: Callable[[str], Test] = general_category) -> str:
     """Raises re.error for a Unicode property that `properties` does not know."""
     parts, in_class = [], False
-    tokens = TOKEN.findall(pattern)
+    tokens = _TOKEN.findall(pattern)
     for token in tokens:
         if token[:3] in (r"\p{", r"\P{"):
             members = _members(properties, token[3:-1], token[1] == "p")

@@ -10,7 +10,6 @@ from harness.base.joining import joined
 from harness.core.assertions import unknown_keywords
 from harness.exchange import kaggle_task
 from harness.exchange.facts import require_conversations
-from harness.legacy.quirks import quirks_of
 from harness.schema.loosening import portable
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite, derived_seed
@@ -108,7 +107,7 @@ def _require_portable(suite: Suite) -> None:
             f"A Kaggle task cannot apply {' or '.join(others)}. Export the suite without that: "
             f"--set {next(iter(others))}=off"
         )
-    if unknown := unknown_keywords(suite.schema, quirks_of(grading_version=suite.grading_version)):
+    if unknown := unknown_keywords(suite.schema, suite.quirks):
         raise BadInput(
             f"schema.json uses {', '.join(sorted(unknown))}, which a Kaggle task cannot check, so "
             "it would not grade as harness does. Make that a check in rules.py."

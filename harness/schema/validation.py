@@ -43,7 +43,7 @@ def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[s
     usable = dict(schema) if as_stored else as_2020(dict(schema), where)
     _check_keywords(usable, where)
     _check_references(usable, where)
-    for pattern in patterns_in(usable):
+    for pattern in _patterns_in(usable):
         if not (as_stored or compiles(pattern, _unicode_property)):
             raise BadInput(
                 f"{where} is not a valid JSON Schema: its pattern {brief(pattern, 80)} cannot be "
@@ -52,7 +52,7 @@ def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[s
     return usable
 
 
-def patterns_in(schema: dict[str, Any]) -> Iterator[str]:
+def _patterns_in(schema: dict[str, Any]) -> Iterator[str]:
     for part in subschemas(schema, applied=True):
         named = part.get("patternProperties")
         found = [part.get("pattern"), *(named if isinstance(named, dict) else ())]

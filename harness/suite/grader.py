@@ -13,7 +13,6 @@ from harness.core.grader import PARTIAL_CREDIT, Grader
 from harness.core.places import Criteria, rule_within
 from harness.core.strict_json import Table, dumps
 from harness.core.values import UNORDERED, Rule
-from harness.legacy.quirks import quirks_of
 from harness.schema.shape import Shape
 from harness.schema.validation import AnswerSchema
 from harness.suite.rules import RulesError
@@ -32,21 +31,20 @@ class Assessment(Model):
 
 def grader_of(suite: "Suite") -> Grader[Grade]:
     criteria = Criteria.of(suite.config.grading.model_dump(), deadline)
-    quirks = quirks_of(grading_version=suite.grading_version, diagnostics=suite.diagnostics)
     schemas = [schema for schema in suite.step_schemas if schema is not None]
     shape, kind = Shape(suite.schema), suite.kind.grader
     scored = [name for name in criteria.score if shape.at(name)]
 
     def nested(expected: Any) -> list[str]:
-        if quirks.no_nested_checks:
+        if suite.quirks.no_nested_checks:
             return []
         return [*_nested(criteria, shape, expected, "", criteria), *scored]
 
     return kind(
         criteria=criteria,
-        quirks=quirks,
+        quirks=suite.quirks,
         schema=suite.schema,
-        validators=[AnswerSchema(schema, quirks).fault for schema in schemas],
+        validators=[AnswerSchema(schema, suite.quirks).fault for schema in schemas],
         fills_blank=bool(suite.config.prompt.blank),
         nested=nested,
         assess=partial(_assess, suite, kind.CHECKS),
@@ -66,12 +64,12 @@ def _nested(
             yield from _nested(criteria, shape.item(index), item, field, rule)
     elif isinstance(expected, dict) and rule.compare != "ignore":
         for key in shape.fields:
-            name = f"{field}.{key}" if field else key
-            if (own := rule_within(criteria, rule, name)).compare == "ignore":
-                continue
-            if field:
-                yield name
-            if isinstance(inner := expected.get(key), dict | list):
+            name, inner = f"{field}.{key}" if field else key, expected.get(key)
+            if not (field or isinstance(inner, dict | list)):
+                continue  # most answers are flat
+            if (own := rule_within(criteria, rule, name)).compare != "ignore":
+                if field:
+                    yield name
                 yield from _nested(criteria, shape.field(key), inner, name, own)
 
 

@@ -8,8 +8,8 @@ from harness.api import check, load_suite
 from harness.authoring.lint import suite_errors
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
-from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS
 from tests.support.commands import CASES, SCHEMA, grade_answers, read_json, write_lines, write_suite
+from tests.support.grading import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS
 from tests.support.tables import object_of
 
 EXTRA = {"id": "d", "input": "1 + 1", "expected": {"total": 2, "even": True}}

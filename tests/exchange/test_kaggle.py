@@ -24,8 +24,8 @@ from tests.exchange.material import (
     warnings,
 )
 from tests.exchange.peers import run_peer
-from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS
 from tests.support.commands import CASES, SCHEMA, invoke, read_json, write_suite
+from tests.support.grading import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS
 from tests.support.servers import chat_reply, scripted_server
 
 OWN_TASKS = Path(__file__).parent / "peers" / "own_tasks.py"

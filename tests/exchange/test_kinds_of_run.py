@@ -6,8 +6,8 @@ import pytest
 
 from harness import api
 from tests.exchange.material import MIXED, graded, mixed_run
-from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
 from tests.support.commands import CASES, read_json, write_lines, write_suite
+from tests.support.grading import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
 
 
 def provenance(run, to, folder):

@@ -3,8 +3,8 @@
 import pytest
 
 from harness import api
-from tests.grading.material import LIKELIHOOD, scored_run
 from tests.support.commands import grade_answers, right_answers, write_suite
+from tests.support.grading import LIKELIHOOD, scored_run
 
 MOOD = {"enum": ["glad", "sad"]}
 

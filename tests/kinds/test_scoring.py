@@ -7,7 +7,8 @@ import pytest
 from harness import api
 from harness.base.generation import Generation, Scored
 from harness.kinds.choice import shares
-from tests.grading.material import (
+from tests.support.commands import write_suite
+from tests.support.grading import (
     LIKELIHOOD,
     PERPLEXITY,
     QUESTIONS,
@@ -15,7 +16,6 @@ from tests.grading.material import (
     assert_alike,
     scored_run,
 )
-from tests.support.commands import write_suite
 
 NORMALIZED = LIKELIHOOD + '[grading]\nscore = ["acc_norm"]\n'
 

@@ -24,9 +24,9 @@ from tests.exchange.material import (
     ruled_run,
     shaped_suites,
 )
-from tests.grading.material import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
 from tests.publish.material import edit, rewrite_checksums, run_script
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
+from tests.support.grading import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS, scored_run
 from tests.support.servers import chat_reply, scripted_server
 from tests.support.weights import SMALL_MODEL
 

@@ -13,8 +13,8 @@ from harness.publish import checker
 from harness.run.upgrades import as_begun, ranked_under, same_task
 from harness.suite.load import load_suite
 from harness.suite.manifest import freeze
-from tests.grading.material import grade
 from tests.support.commands import read_json, read_lines, write_lines, write_suite
+from tests.support.grading import grade
 from tests.support.servers import always, scripted_server
 
 # Suites, their answers, their manifests and their runs, as release 1 wrote them.

@@ -10,10 +10,10 @@ import pytest
 from harness import api
 from harness.base.errors import BadInput
 from harness.core.assertions import unknown_keywords, valid
-from harness.legacy.quirks import Quirks, quirks_of
+from harness.legacy.quirks import Quirks
 from harness.schema.validation import AnswerSchema, usable_schema
-from tests.grading.material import grade
 from tests.support.commands import write_suite
+from tests.support.grading import grade
 from tests.support.runtimes import missing
 
 PATTERNS = [
@@ -71,7 +71,7 @@ def javascript():
 def test_a_pattern_matches_what_it_matches_in_javascript(javascript, pattern):
     case = {"id": "a", "input": "", "expected": ""}
     suite = api.build_suite("s", "?", [case], answer={"pattern": pattern})
-    schema, quirks = suite.schema, quirks_of(grading_version=suite.grading_version)
+    schema, quirks = suite.schema, suite.quirks
     ours = AnswerSchema(schema, quirks)
     assert [not ours.violations(text) for text in TEXTS] == javascript[pattern]
     assert unknown_keywords(schema, quirks) == ({"pattern"} if "Script" in pattern else set())

@@ -4,7 +4,6 @@ import pytest
 
 from harness import api
 from harness.base.generation import Generation
-from harness.grading.grader import Grader
 from harness.suite.rules import RulesError
 from tests.support.commands import SCHEMA, write_suite
 
@@ -15,7 +14,7 @@ def grade(text, expected, schema=SCHEMA, grading=None, finish="stop", **generati
     case = {"id": "x", "input": "?", "expected": expected}
     suite = api.build_suite("s", "Answer.", [case], answer=schema, grading=grading)
     generations = [Generation(text=text, finish=finish, **generation)]
-    return Grader(suite).grade(suite.cases["x"], generations)
+    return suite.grader.grade(suite.cases["x"], generations)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +144,7 @@ def assess(case, answer):
 
 def with_rules(folder, rules, text):
     suite = api.load_suite(write_suite(folder, rules=rules))
-    return Grader(suite).grade(suite.cases["a1"], [Generation(text=text, finish="stop")])
+    return suite.grader.grade(suite.cases["a1"], [Generation(text=text, finish="stop")])
 
 
 def test_rules_add_checks_labels_and_measures_and_choose_the_score(tmp_path):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from harness import api
 from harness.base import limits
 from harness.base.deadline import TooSlow
-from harness.grading.baselines import constant_baselines
-from harness.grading.fields import canonical
-from harness.grading.values import UNORDERED
+from harness.core.fields import canonical
+from harness.core.places import Criteria
+from harness.core.values import UNORDERED
 from harness.suite.criteria import Grading
-from tests.grading.material import grade, graded_alike
 from tests.support.commands import grade_answers, read_json, write_suite
+from tests.support.grading import grade, graded_alike
 
 DAY_FIRST, MONTH_FIRST = ({"compare": "date", "day_first": first} for first in (True, False))
 NEAR = {"compare": "number", "tolerance": 1.0}
@@ -138,7 +138,9 @@ def test_an_expected_pattern_that_would_never_end_is_stopped(monkeypatch):
     ],
 )
 def test_answers_are_the_same_answer_where_the_rule_cannot_tell(grading, one, equal, other):
-    spelled = [canonical(value, Grading(**grading)) for value in (one, equal, other)]
+    spelled = [
+        canonical(value, Criteria.of(Grading(**grading).plain())) for value in (one, equal, other)
+    ]
     assert spelled[0] == spelled[1] != spelled[2]
 
 
@@ -162,12 +164,12 @@ def test_a_constant_answer_gets_every_case_that_accepts_or_lies_within_it():
         {"input": n, "id": str(n), "expected": e, "accept": a} for n, (e, a) in enumerate(rights)
     ]
     suite = api.build_suite("s", "?", cases, grading={"compare": "text"})
-    assert constant_baselines(suite)["answer"] == {"passed": 3, "total": 4, "value": "z"}
+    assert suite.kind.baselines(suite)["answer"] == {"passed": 3, "total": 4, "value": "z"}
     cases = [{"input": e, "id": e, "expected": e} for e in ("not now", "no", "yes")]
     suite = api.build_suite("s", "?", cases, grading={"compare": "contains"})
-    assert constant_baselines(suite)["answer"]["passed"] == 2
+    assert suite.kind.baselines(suite)["answer"]["passed"] == 2
     suite = api.build_suite("s", "?", cases, grading={"compare": "regex"})
-    assert "value" not in constant_baselines(suite)["answer"]  # a pattern is no answer
+    assert "value" not in suite.kind.baselines(suite)["answer"]  # a pattern is no answer
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from harness import api
-from harness.grading.fields import canonical
-from tests.grading.test_standalone import assert_agree, turn
+from harness.core.fields import canonical
+from tests.core.test_standalone import assert_agree, turn
 from tests.releases.test_samples import RELEASE
 from tests.support.commands import read_lines, write_lines
 
@@ -36,7 +36,7 @@ def test_such_a_field_can_be_ignored(tmp_path):
     fields = {"note [1]": {"compare": "ignore"}}
     run, grade = graded(tmp_path, {"n": 1, "note [1]": "a"}, {"n": 1, "note [1]": "b"}, fields)
     assert (grade["outcome"], grade["labels"]) == ("correct", [])
-    grading = run.suite.config.grading
+    grading = run.suite.grader.criteria
     assert canonical({"n": 1, "note [1]": "b"}, grading) == canonical({"n": 1}, grading)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from harness import api
-from tests.grading.material import grade, graded_alike
 from tests.support.commands import grade_answers, read_json, write_suite
+from tests.support.grading import grade, graded_alike
 from tests.support.tables import object_of
 
 ADDRESS = {"type": "object", "properties": {"address": object_of(city="string", zip="string")}}

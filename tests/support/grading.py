@@ -7,9 +7,7 @@ from harness import api
 from harness.base.generation import Generation, Identity, Preflight, Scored
 from harness.core.replies import as_reply
 from harness.core.standalone import as_question, standalone_grader
-from harness.legacy.quirks import quirks_of
 from harness.runner.attempt import Attempt, run_attempt
-from harness.suite.grader import grader_of
 from harness.suite.manifest import freeze
 from tests.support.commands import write_suite
 
@@ -38,13 +36,9 @@ def graded_alike(suite, case_id, text, finish="stop"):
 
 def assert_alike(suite, case, turns):
     """The harness's grade, which the grader must also give with no library, as in verify.py."""
-    ours = grader_of(suite).grade(case, [Generation(**turn) for turn in turns])
-    from harness.grading.grader import Grader
-
-    assert ours == Grader(suite).grade(case, [Generation(**turn) for turn in turns])
+    ours = suite.grader.grade(case, [Generation(**turn) for turn in turns])
     config = suite.config.model_dump(exclude_defaults=True)
-    quirks = quirks_of(grading_version=suite.grading_version, diagnostics=suite.diagnostics)
-    alone = standalone_grader(config, suite.schema, quirks)
+    alone = standalone_grader(config, suite.schema, suite.quirks)
     alone = replace(alone, nested=lambda _: [name for name in ours.checks if "." in name])
     theirs = alone.grade(as_question(case.plain()), list(map(as_reply, turns)))
     assert theirs | {"reason": None} == ours.model_dump() | {"reason": None}

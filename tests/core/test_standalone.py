@@ -14,7 +14,7 @@ from harness.suite.cases import Case
 from harness.suite.config import SuiteConfig
 from harness.suite.criteria import Comparison
 from harness.suite.model import Suite
-from tests.grading.material import assert_alike
+from tests.support.grading import assert_alike
 
 KEYS = st.sampled_from("abc")
 WORDS = [

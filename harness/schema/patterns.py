@@ -1,1 +1,0 @@
-from harness.core.patterns import TOKEN as TOKEN
