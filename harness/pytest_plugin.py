@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import pytest
 
 if TYPE_CHECKING:
+    from harness.analysis.gates import Gates
     from harness.api import Run
-    from harness.api.suites import Target
-    from harness.present.gates import Gates
+    from harness.api.options import Target
 
 
 @pytest.fixture
@@ -23,8 +23,9 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
     InfrastructureError, so it is never taken for a low score.
     """
     from harness import api
+    from harness.analysis.gates import as_gates
     from harness.api.suites import frozen
-    from harness.present.gates import as_gates, shortfalls
+    from harness.present.gates import shortfalls
 
     def run_and_gate(
         suite: Target,
@@ -32,8 +33,7 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
         *,
         min_score: Gates = None,
         baseline: Run | str | Path | None = None,
-        threads: int | None = None,
-        host: str | None = None,
+        **runtime: Unpack[api.Runtime],
     ) -> Run:
         __tracebackhide__ = True
         gates = as_gates(min_score)
@@ -44,7 +44,7 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
             raise api.Mismatch(f"The baseline {stored.folder} is a run of another manifest.")
 
         out = tmp_path_factory.mktemp("run")
-        run = api.run(suite, model, out=out, threads=threads, host=host)
+        run = api.run(suite, model, out=out, **runtime)
         if failures := list(shortfalls([run], gates, option="")):
             pytest.fail(f"{' '.join(failures)} See: harness show {out}", pytrace=False)
         if stored and (loss := _loss(stored, run)):
@@ -55,12 +55,11 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
 
 
 def _loss(stored: Run, run: Run) -> str | None:
-    before, now = stored.totals, run.totals
-    if before.score and now.score and now.score.passed < before.score.passed:
-        result = f"{now.score.passed}/{now.score.total}"
-        return f"{now.model} scored {result}, below the stored run's {before.score.passed}"
-    if before.perplexity and now.perplexity:
-        was, bits = before.perplexity.bits_per_byte.value, now.perplexity.bits_per_byte.value
-        if bits > was:
-            return f"{now.model} takes {bits} bits per byte, above the stored run's {was}"
-    return None
+    before, now, model = stored.headline, run.headline, run.totals.model
+    if not (before and now and now.comparable.merit < before.comparable.merit):
+        return None
+    if now.count and before.count:
+        result = f"{now.count.passed}/{now.count.total}"
+        return f"{model} scored {result}, below the stored run's {before.count.passed}"
+    before, now = before.comparable, now.comparable
+    return f"{model} takes {now.value} {now.title}, worse than the stored run's {before.value}"

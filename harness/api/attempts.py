@@ -1,5 +1,6 @@
 """Lay out the runs that one command makes: each model on each suite, with a folder for each."""
 
+import logging
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,18 +9,20 @@ from pathlib import Path
 from harness.api.models import DEFAULT_MODEL, locate
 from harness.run.folder import Run, runs_in
 from harness.run.writer import slug
-from harness.runner.attempt import Observer, existing_run
+from harness.runner.attempt import existing_run
 from harness.runner.resume import as_begun
 from harness.suite.config import BASE
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.weights import ModelSpec
 
+log = logging.getLogger(__name__)
+
 Frozen = tuple[Suite, Manifest]
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Planned:
     suite: Suite
     manifest: Manifest
     place: Path | None  # None: a new folder under results/
@@ -31,8 +34,7 @@ def plan_attempts(
     models: Sequence[ModelSpec],
     out: str | Path | None,
     resume: bool,
-    observer: Observer,
-) -> list[tuple[ModelSpec, list[Attempt]]]:
+) -> list[tuple[ModelSpec, list[Planned]]]:
     """Each model with its attempts. A folder that cannot be used is refused here, before any work.
 
     With no `models`, each manifest gets those that it chose.
@@ -40,9 +42,9 @@ def plan_attempts(
     chosen = [list(models) or _chosen_by(manifest) for _, manifest in suites]
     if not all(chosen):
         chosen = [specs or [DEFAULT_MODEL] for specs in chosen]
-        observer.notify(
+        log.warning(
             f"No model was named, so this uses {DEFAULT_MODEL}: a small demonstration model. "
-            "Expect a low score, and name your own with -m."
+            "Expect a low score, and name your own with `model=`."
         )
     specs = list(models) or list(dict.fromkeys(spec for each in chosen for spec in each))
     shelves = list(_shelves([manifest for _, manifest in suites]))
@@ -67,22 +69,23 @@ def _chosen_by(manifest: Manifest) -> list[ModelSpec]:
     return [locate(chosen.model, chosen.weights) for chosen in manifest.models]
 
 
-def _attempt(suite: Suite, manifest: Manifest, place: Path | None, resume: bool) -> Attempt:
+def _attempt(suite: Suite, manifest: Manifest, place: Path | None, resume: bool) -> Planned:
     begun = Run(place) if resume and place and (place / "run.json").exists() else None
     if begun:
         suite, manifest = as_begun(suite, manifest, begun)
     if place:
         existing_run(place, manifest, resume=resume)
-    return Attempt(suite, manifest, place, begun)
+    return Planned(suite, manifest, place, begun)
 
 
 def _shelves(manifests: list[Manifest]) -> Iterator[str]:
-    """Where each goes under --out: by suite if there are several, and then by variant."""
+    """Where each goes under `out`: by suite if there are several, and then by variant."""
     variants = {m.suite: {o.variant for o in manifests if o.suite == m.suite} for m in manifests}
     names = []
     for manifest in manifests:
-        parts = [slug(manifest.suite)] * (len(variants) > 1)
-        parts += [manifest.variant or BASE] * (len(variants[manifest.suite]) > 1)
+        parts = [slug(manifest.suite)] if len(variants) > 1 else []
+        if len(variants[manifest.suite]) > 1:
+            parts.append(manifest.variant or BASE)
         names.append("/".join(parts) or (slug(manifest.suite) if len(manifests) > 1 else ""))
     return _numbered(names)
 
@@ -98,7 +101,7 @@ def _numbered(names: list[str]) -> Iterator[str]:
 def _earlier_attempt(
     manifest: Manifest, name: str, digests: Container[str], taken: Container[Path]
 ) -> Path | None:
-    """What --resume means without --out: the model's latest attempt, unfinished ones first.
+    """What `resume` means without `out`: the model's latest attempt, unfinished ones first.
 
     An unfinished attempt at another manifest is returned too, so that resuming after a change
     is refused and does not quietly start again.

@@ -1,17 +1,18 @@
 """Write a suite's manifest, sealed or not."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from harness.analysis.compare import DEFAULT_MARGIN
 from harness.api.models import open_model
-from harness.api.suites import Target, checked
+from harness.api.options import Names, Target, listed, model_specs
+from harness.api.suites import checked
 from harness.base.documents import write_json
 from harness.base.errors import BadInput
 from harness.base.generation import RuntimeOptions
-from harness.runner.attempt import Observer
 from harness.suite import manifest as manifests
 from harness.suite import seal as secret
 from harness.suite.bundled import bundled_name
@@ -19,17 +20,18 @@ from harness.suite.config import Selection
 from harness.suite.manifest import FrozenModel, Manifest
 from harness.suite.model import Suite
 from harness.sweep.stopping import with_stopping
-from harness.weights import ModelSpec
+
+log = logging.getLogger(__name__)
 
 _REVEALING = (
     "A manifest reveals short answers, such as labels and numbers: anyone can hash their guesses. "
-    "To post it before its cases, freeze with --seal."
+    "To post it before its cases, freeze with `seal=True`."
 )
 
 
 def freeze(
     suite: Target,
-    models: Sequence[str] = (),
+    models: Names = (),
     *,
     out: str | Path | None = None,
     host: str | None = None,
@@ -37,7 +39,6 @@ def freeze(
     seal: bool = False,
     stop_early: bool = False,
     margin: float | None = None,
-    observer: Observer | None = None,
 ) -> Path:
     """Write the suite's manifest and return its path. `models` are chosen in advance.
 
@@ -45,15 +46,13 @@ def freeze(
     sealed, and reveals no expected answer. With `stop_early`, a sweep of the manifest stops each
     level once its verdict at `margin` is certain.
     """
-    rule: dict[str, Any] = {"stop_early": stop_early, "margin": margin}
-    return freeze_each(
-        [suite], models, out=out, host=host, sign=sign, seal=seal, observer=observer, **rule
-    )[0]
+    each = partial(freeze_each, out=out, host=host, sign=sign, seal=seal)
+    return each([suite], models, stop_early=stop_early, margin=margin)[0]
 
 
 def freeze_each(
-    suite: Sequence[Target],
-    models: Sequence[str] = (),
+    suite: Target | Sequence[Target],
+    models: Names = (),
     *,
     out: str | Path | None = None,
     host: str | None = None,
@@ -61,14 +60,12 @@ def freeze_each(
     seal: bool = False,
     stop_early: bool = False,
     margin: float | None = None,
-    observer: Observer | None = None,
 ) -> list[Path]:
     """The same for the variants of one suite. For several, `out` is a folder."""
     from harness.publish import signing
 
-    observer = observer or Observer()
     signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write
-    suites = [checked(each, observer) for each in suite]
+    suites = list(map(checked, listed(suite)))
     if len({each.folder for each in suites}) != 1:
         raise BadInput("Freeze one suite at a time, with as many of its variants as you like.")
     if (folder := suites[0].folder) is None:
@@ -76,20 +73,20 @@ def freeze_each(
     if stop_early:
         suites = [with_stopping(s, DEFAULT_MARGIN if margin is None else margin) for s in suites]
     elif margin is not None:
-        raise BadInput("A manifest has a margin only for stopping early. Add --stop-early.")
+        raise BadInput("A manifest has a margin only for stopping early. Add `stop_early=True`.")
     several = len(suites) > 1
     if out and several and (Path(out).suffix == ".json" or Path(out).is_file()):
-        raise BadInput("Each variant has a manifest of its own. Give -o a folder for them.")
+        raise BadInput("Each variant has a manifest of its own. Give `out=` a folder for them.")
     if out and not several:
         _digest_at(Path(out))
     chosen = []
-    for model in map(ModelSpec.parse, models):
-        with open_model(model, RuntimeOptions(host=host), observer) as backend:
+    for model in model_specs(models):
+        with open_model(model, RuntimeOptions(host=host)) as backend:
             chosen.append(FrozenModel(**backend.identity.model_dump(include={"model", "weights"})))
     if seal or suites[0].sealed:
-        suites = _sealed(suites, folder, observer)
+        suites = _sealed(suites, folder)
     elif not bundled_name(folder) or suites[0].selection.cases:  # bundled answers are public
-        observer.notify(_REVEALING)
+        log.warning(_REVEALING)
 
     paths = []
     for each in suites:
@@ -98,15 +95,15 @@ def freeze_each(
             Path(out) if out and not several else _named(each, manifest, Path(out or "manifests"))
         )
         if (replaced := _digest_at(path)) not in (None, manifest.digest):
-            observer.notify(f"{path} had {replaced}, which this replaces.")
+            log.warning(f"{path} had {replaced}, which this replaces.")
         write_json(path, manifest.but(source=manifests.source_of(each, path)).plain())
         if signer:
-            observer.notify(f"Signed in {signing.sign(path, 'manifest', signer)}")
+            log.info(f"Signed in {signing.sign(path, 'manifest', signer)}")
         paths.append(path)
     return paths
 
 
-def _sealed(suites: list[Suite], folder: Path, observer: Observer) -> list[Suite]:
+def _sealed(suites: list[Suite], folder: Path) -> list[Suite]:
     first = suites[0]
     if bundled_name(folder):
         raise BadInput(
@@ -119,12 +116,12 @@ def _sealed(suites: list[Suite], folder: Path, observer: Observer) -> list[Suite
         raise BadInput(f"{folder} is a run's snapshot, which never changes. Seal the suite itself.")
     if (key := first.selection.stratify) and not any(case.group(key) for case in first.cases):
         raise BadInput(
-            f"Which cases --stratify {key} draws would tell of their answers, so such a sample "
+            f"Which cases `stratify={key!r}` draws would tell of their answers, so such a sample "
             "cannot be sealed. Stratify by family or a key of meta, or not at all."
         )
     if not (folder / secret.FILE).exists():
         secret.create_secret(folder)
-    observer.notify(
+    log.warning(
         f"Sealed with {folder / secret.FILE}. Keep that file with the suite, and publish it with "
         "the cases. A run contains the cases and their answers."
     )

@@ -1,47 +1,73 @@
 """What this machine has: suites, models, runtimes and extras."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 from platform import machine, python_version
-from typing import Any
+from typing import Any, TypedDict
 
 from harness import __version__
 from harness.api.models import open_model
+from harness.api.options import Names, model_specs
 from harness.base.errors import HarnessError, InfrastructureError, import_extra
 from harness.base.generation import RuntimeOptions
+from harness.kinds import kind_of
 from harness.native import llama
 from harness.native.pin import VERSION
-from harness.runner.attempt import Observer
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
 from harness.suite.load import load_suite
 from harness.weights import ModelSpec, cache_folder, cached_models
 
 
-def list_suites() -> list[dict[str, Any]]:
-    """Nothing is downloaded. `cases` is None for a suite that takes the user's own text."""
+class ListedSuite(TypedDict):
+    name: str
+    description: str | None
+    params: dict[str, Any]
+    cases: int | None  # None: it takes the user's own text
+    method: str
+    hub: str | None  # where a standard benchmark's rows are published
+    licence: str | None
+
+
+class ListedModel(TypedDict):
+    model: str
+    quantization: str | None
+    bytes: int
+
+
+class Diagnosis(TypedDict):
+    name: str
+    ok: bool
+    detail: str
+
+
+def list_suites() -> list[ListedSuite]:
+    """Nothing is downloaded."""
     return list(map(_about, bundled_suites().values()))
 
 
-def _about(folder: Path) -> dict[str, Any]:
+def _about(folder: Path) -> ListedSuite:
     config = written_config(folder)
     published, size = config.dataset, None
     if published:
         size = published.rows
-    elif config.settings.method != "perplexity":
+    elif not kind_of(config.settings.method).no_cases:
         size = len(load_suite(folder).cases)
-    return config.model_dump(include={"name", "description", "params"}) | {
+    return {
+        "name": config.name,
+        "description": config.description,
+        "params": config.params,
         "cases": size,
         "method": config.settings.method,
-        "hub": published and published.hub,
-        "licence": published and published.licence,
+        "hub": published.hub if published else None,
+        "licence": published.licence if published else None,
     }
 
 
-def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
+def list_models(*, host: str | None = None) -> list[ListedModel]:
     from harness.backends.servers import ollama
 
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
@@ -54,9 +80,7 @@ def list_models(*, host: str | None = None) -> list[dict[str, Any]]:
     return [{"model": name, "quantization": level, "bytes": size} for name, level, size in models]
 
 
-def doctor(
-    models: Sequence[str] = (), *, host: str | None = None, observer: Observer | None = None
-) -> list[dict[str, Any]]:
+def doctor(models: Names = (), *, host: str | None = None) -> list[Diagnosis]:
     """Each of `models` is opened, and so fetched if need be, to say how it would run."""
     from harness.backends.servers import ollama
 
@@ -68,9 +92,9 @@ def doctor(
         "cluster": partial(_installed, "distributed", "cluster"),
         "model cache": _cache,
     }
-    for spec in map(ModelSpec.parse, models):
-        probes[spec.shown] = partial(_how_it_runs, spec, host, observer or Observer())
-    parts = []
+    for spec in model_specs(models):
+        probes[spec.shown] = partial(_how_it_runs, spec, host)
+    parts: list[Diagnosis] = []
     for name, probe in probes.items():
         try:
             parts.append({"name": name, "ok": True, "detail": probe()})
@@ -79,8 +103,8 @@ def doctor(
     return parts
 
 
-def _how_it_runs(model: ModelSpec, host: str | None, observer: Observer) -> str:
-    with open_model(model, RuntimeOptions(host=host), observer) as backend:
+def _how_it_runs(model: ModelSpec, host: str | None) -> str:
+    with open_model(model, RuntimeOptions(host=host)) as backend:
         identity, limit, found = backend.identity, backend.context_limit, backend.prepare([])
     path = found.execution.get("path")
     facts = [

@@ -2,28 +2,20 @@
 
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from harness.backends import open_backend
-from harness.base.errors import BadInput, import_extra
+from harness.base.errors import BadInput
 from harness.base.files import write_atomically
 from harness.base.generation import Backend, Identity, RuntimeOptions
-from harness.runner.attempt import Observer
 from harness.weights import ModelSpec, cache_folder
 
 DEFAULT_MODEL = ModelSpec("hf", "HuggingFaceTB/SmolLM2-360M-Instruct", "Q8_0")
 
 
-def open_model(model: ModelSpec, options: RuntimeOptions, observer: Observer) -> closing[Backend]:
-    if options.cluster:
-        import_extra("distributed", "cluster")
-        from harness.backends.cluster import ClusterBackend
-
-        opener = partial(open_backend, model, options, print)
-        return closing(ClusterBackend(options.cluster, opener))
-    backend = open_backend(model, options, observer.notify)
-    if backend.identity.weights and not model.scheme:
+def open_model(model: ModelSpec, options: RuntimeOptions) -> closing[Backend]:
+    backend = open_backend(model, options)
+    if backend.identity.weights and not (model.scheme or options.cluster):
         with suppress(OSError):
             write_atomically(_note(backend.identity.weights), str(Path(str(model)).absolute()))
     return closing(backend)
@@ -50,7 +42,9 @@ def locate(name: str, weights: str | None) -> ModelSpec:
     with suppress(OSError, ValueError):
         if weights:
             return ModelSpec.parse(_note(weights).read_text(encoding="utf-8"))
-    raise BadInput(f"This machine has not seen the weights of {name}. Name their file with -m.")
+    raise BadInput(
+        f"This machine has not seen the weights of {name}. Name their file with `model=`."
+    )
 
 
 def _note(weights: str) -> Path:

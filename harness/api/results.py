@@ -1,12 +1,13 @@
 """Read stored runs, compare them, and review their cases."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from harness.analysis.compare import DEFAULT_MARGIN, Comparison, compare_runs
+from harness.analysis.review import Review, review_runs
+from harness.api.options import Names, Runs, listed, paths_of
 from harness.base.errors import BadInput, InfrastructureError
-from harness.present.review import Review, review_runs
 from harness.present.words import no_score
+from harness.publish import bundle
 from harness.run.folder import Run
 from harness.verify.contents import find_contents
 
@@ -15,9 +16,17 @@ def open_run(folder: Run | str | Path) -> Run:
     return folder if isinstance(folder, Run) else Run(folder)
 
 
-def open_runs(paths: Sequence[str | Path]) -> list[Run]:
+def open_runs(paths: Runs) -> list[Run]:
     """The runs at or under `paths`, each once."""
-    return list(map(Run, find_contents(paths)[1]))
+    if not (given := listed(paths)):
+        raise BadInput("Name at least one run.")
+    opened = {run.folder: run for run in given if isinstance(run, Run)}
+    return [opened.get(found) or Run(found) for found in find_contents(paths_of(given))[1]]
+
+
+def explorer(runs: Runs, paths: Names = ()) -> str:
+    """The explorer's page for `runs`, with the finished sweeps under `paths`."""
+    return bundle.explorer(open_runs(runs), paths_of(paths))
 
 
 def compare(
@@ -41,12 +50,9 @@ def compare(
     return compare_runs(*runs, margin, unpaired=unpaired, by_id=pair_by_id)
 
 
-def review(runs: Sequence[Run | str | Path] | str | Path) -> Review:
-    """Which cases to look at, going by the runs of at least two models. A path may be a folder."""
-    runs = [runs] if isinstance(runs, str | Path) else runs
-    opened = [run for run in runs if isinstance(run, Run)]
-    opened += open_runs([path for path in runs if not isinstance(path, Run)])
-    found = review_runs({run.info.id: run for run in opened}.values())
+def review(runs: Runs) -> Review:
+    """Which cases to look at, going by the runs of at least two models."""
+    found = review_runs({run.info.id: run for run in open_runs(runs)}.values())
     if not found.suites:
         raise BadInput(
             "A review needs scored runs of at least two models on the same cases. Run another "

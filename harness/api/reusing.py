@@ -1,10 +1,9 @@
 """Open the runs that are to be reused, and point out one that could be."""
 
-import shlex
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from harness.api.options import Runs, paths_of
 from harness.base.errors import BadInput, Mismatch
 from harness.base.generation import Identity
 from harness.run.folder import Run, find_runs, runs_in
@@ -13,15 +12,12 @@ from harness.suite.manifest import Manifest
 from harness.verify.contents import find_contents
 from harness.verify.runs import verify_run
 
-Sources = Run | str | Path | Sequence[Run | str | Path]
-
 _LATEST = 8  # earlier runs of the model whose manifests are read for a hint
 
 
-def checked_sources(sources: Sources) -> list[Run]:
+def checked_sources(sources: Runs) -> list[Run]:
     """The runs at or under each path, in that order. Raises unless all of them verify."""
-    several = [sources] if isinstance(sources, Run | str | Path) else sources
-    folders = find_contents([s.folder if isinstance(s, Run) else s for s in several])[1]
+    folders = find_contents(paths_of(sources))[1]
     for folder in folders:
         # Its rules.py need not run: only the generations are taken, and they are graded anew.
         if findings := verify_run(folder).findings:
@@ -45,9 +41,8 @@ def reuse_hint(manifest: Manifest, identity: Identity, folder: Path) -> str | No
     }
     with suppress(BadInput, OSError):  # a damaged neighbour is no reason not to run
         if best := best_to_reuse(manifest, identity, list(fitting.values())[:_LATEST]):
-            option = f"--reuse {shlex.quote(str(best[0].folder))}"
             return (
                 f"This model has already answered {best[1]:,} of these {len(manifest.cases):,} "
-                f"cases. To generate only the others, add: {option}"
+                f"cases. To generate only the others, add: `reuse={str(best[0].folder)!r}`"
             )
     return None

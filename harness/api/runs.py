@@ -1,28 +1,38 @@
 """Make runs: from a model, or from text that was produced elsewhere."""
 
+import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, Unpack
 
-from harness.api.attempts import Attempt, plan_attempts
+from harness.api.attempts import Planned, plan_attempts
 from harness.api.models import computing_as, fetched_as, locate, open_model
-from harness.api.reusing import Sources, checked_sources, reuse_hint
-from harness.api.suites import Target, frozen, frozen_each
+from harness.api.options import Names, Runs, Runtime, Target, listed, model_specs, runtime_options
+from harness.api.reusing import checked_sources, reuse_hint
+from harness.api.suites import frozen, frozen_each
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput, HarnessError, InfrastructureError, Mismatch
 from harness.base.generation import Backend, Identity, RuntimeOptions
+from harness.base.progress import OnProgress
 from harness.run.folder import Run
 from harness.run.writer import run_folder, slug
-from harness.runner.attempt import Observer, require_admitted, run_manifest
+from harness.runner.attempt import Attempt, require_admitted, run_attempt
 from harness.runner.preflight import preflight
 from harness.runner.recorder import record_unavailable
 from harness.runner.responses import grade_again, grade_responses
 from harness.weights import ModelSpec
 
-Outcome = tuple[Run | None, HarnessError | None]
+log = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    """A run that failed midway has both."""
+
+    run: Run | None
+    error: HarnessError | None
 
 
 def run(
@@ -31,22 +41,22 @@ def run(
     *,
     out: str | Path | None = None,
     resume: bool = False,
-    reuse: Sources = (),
-    threads: int | None = None,
-    host: str | None = None,
-    observer: Observer | None = None,
-    **runtime: Any,
+    reuse: Runs = (),
+    progress: OnProgress | None = None,
+    **runtime: Unpack[Runtime],
 ) -> Run:
     """Run one model on a suite or manifest. Returns a complete run, or raises.
 
     `reuse` is an earlier run, or several, whose answers are taken where the request is the same.
-    `runtime` takes the command's other options: concurrency, timeout, memory, gpu_layers, cluster,
-    arithmetic.
     """
-    each = partial(run_each, out=out, resume=resume, threads=threads, host=host, observer=observer)
-    models = [] if model is None else [model]
-    with closing(each([suite], models, reuse=reuse, **runtime)) as outcomes:
-        finished, error = next(outcomes)
+    suites, models = listed(suite), [] if model is None else listed(model)
+    if len(suites) > 1 or len(models) > 1:
+        raise BadInput("`run` takes one suite and one model. For several, call `run_each`.")
+    each = run_each(
+        suites, models, out=out, resume=resume, reuse=reuse, progress=progress, **runtime
+    )
+    with closing(each):
+        finished, error = next(each)
     if error:
         raise error
     assert finished is not None
@@ -55,26 +65,25 @@ def run(
 
 def run_each(
     suite: Target | Sequence[Target],
-    models: Sequence[str | Path] = (),
+    models: Names = (),
     *,
     out: str | Path | None = None,
     resume: bool = False,
-    reuse: Sources = (),
-    observer: Observer | None = None,
-    **runtime: Any,
+    reuse: Runs = (),
+    progress: OnProgress | None = None,
+    **runtime: Unpack[Runtime],
 ) -> Generator[Outcome, None, None]:
     """For each model and suite, its run if it has one and its error if it failed.
 
     The others still run. Each model is loaded once, and every suite is checked before that.
     """
-    options, observer = RuntimeOptions(**runtime), observer or Observer()
-    suites, sources = frozen_each(suite, observer), checked_sources(reuse)
-    specs = [ModelSpec.parse(str(model)) for model in models]
+    options, specs = runtime_options(runtime), model_specs(models)
+    suites, sources = frozen_each(suite), checked_sources(reuse)
     if not (specs or any(manifest.models for _, manifest in suites)):
         made = [source.info.identity for source in sources if source.info.origin == "harness"]
         specs = list(dict.fromkeys(locate(m.model, m.weights) for m in made if m.runtime != "none"))
-    plan = plan_attempts(suites, specs, out, resume, observer)
-    command = _Command(options, resume, sources, observer, several_models=len(plan) > 1)
+    plan = plan_attempts(suites, specs, out, resume)
+    command = _Command(options, resume, sources, progress, several_models=len(plan) > 1)
     for spec, attempts in plan:
         yield from command.run_model(spec, attempts)
 
@@ -86,17 +95,17 @@ class _Command:
     options: RuntimeOptions
     resume: bool
     sources: list[Run]
-    observer: Observer
+    progress: OnProgress | None
     several_models: bool
 
-    def run_model(self, spec: ModelSpec, attempts: list[Attempt]) -> Iterator[Outcome]:
+    def run_model(self, spec: ModelSpec, attempts: list[Planned]) -> Iterator[Outcome]:
         source, options = spec, self.options
         if begun := next((attempt.begun for attempt in attempts if attempt.begun), None):
             earlier = begun.info.identity
             source, options = fetched_as(earlier, spec), computing_as(earlier, spec, options)
         with ExitStack() as stack:
             try:
-                backend = stack.enter_context(open_model(source, options, self.observer))
+                backend = stack.enter_context(open_model(source, options))
                 if not self.several_models:  # with others to run, a misfit is only unavailable
                     _try_ahead(attempts[1:], backend)
             except HarnessError as error:
@@ -106,26 +115,25 @@ class _Command:
                 return
             for attempt in attempts:
                 if len(attempts) > 1:
-                    self.observer.notify(f"Running {attempt.suite.config.title}.")
+                    log.info(f"Running {attempt.suite.config.title}.")
                 yield self._run(spec, attempt, backend)
 
-    def _run(self, spec: ModelSpec, attempt: Attempt, backend: Backend) -> Outcome:
-        suite, manifest, observer = attempt.suite, attempt.manifest, self.observer
+    def _run(self, spec: ModelSpec, attempt: Planned, backend: Backend) -> Outcome:
+        suite, manifest = attempt.suite, attempt.manifest
         if self.resume and not attempt.begun:
-            observer.notify(f"There is no run of {spec.shown} to resume, so this starts one.")
+            log.info(f"There is no run of {spec.shown} to resume, so this starts one.")
         with self._folder(spec, attempt) as folder:
             fresh = not (self.sources or attempt.begun)
             if fresh and (hint := reuse_hint(manifest, backend.identity, folder)):
-                observer.notify(hint)
+                log.info(hint)
+            placed = Attempt(suite, manifest, folder, self.resume, self.sources)
             try:
-                made = run_manifest(
-                    suite, manifest, backend, folder, self.resume, observer, sources=self.sources
-                )
+                made = run_attempt(placed, backend, self.progress)
             except HarnessError as error:
                 return self._failed(spec, attempt, folder, error)
-        return made, None
+        return Outcome(made, None)
 
-    def _folder(self, spec: ModelSpec, attempt: Attempt) -> AbstractContextManager[Path]:
+    def _folder(self, spec: ModelSpec, attempt: Planned) -> AbstractContextManager[Path]:
         variant = attempt.manifest.variant
         name = f"{variant}-{slug(spec.shown)}" if variant else spec.shown
         return run_folder(attempt.place, attempt.suite.name, name)
@@ -135,16 +143,16 @@ class _Command:
         return self.several_models or isinstance(error, InfrastructureError)
 
     def _failed(
-        self, spec: ModelSpec, attempt: Attempt, folder: Path, error: HarnessError
+        self, spec: ModelSpec, attempt: Planned, folder: Path, error: HarnessError
     ) -> Outcome:
         if not self._counts(error):
-            return None, error
+            return Outcome(None, error)
         if not (folder / "run.json").exists():
             record_unavailable(attempt.suite, attempt.manifest, spec.shown, folder, str(error))
-        return Run(folder), error
+        return Outcome(Run(folder), error)
 
 
-def _try_ahead(attempts: list[Attempt], backend: Backend) -> None:
+def _try_ahead(attempts: list[Planned], backend: Backend) -> None:
     """So that a suite which this model cannot take does not wait for hours of the others."""
     for attempt in attempts:
         try:
@@ -160,7 +168,6 @@ def grade(
     name: str | None = None,
     *,
     out: str | Path | None = None,
-    observer: Observer | None = None,
 ) -> Run:
     """Make a run with no model, from an earlier run or from JSON Lines of {"case", "text"}.
 
@@ -170,10 +177,10 @@ def grade(
     if path.name == "records.jsonl" and path.with_name("run.json").exists():
         path = path.parent
     if not path.exists():
-        raise BadInput(f"{path} does not exist. Give --responses a JSON Lines file or a run.")
+        raise BadInput(f"{path} does not exist. Give `responses=` a JSON Lines file or a run.")
     if (name is None and not path.is_dir()) or (name is not None and not name.strip()):
-        raise BadInput("Give --name a label for whatever wrote the responses.")
-    loaded, manifest = frozen(suite, observer=observer)
+        raise BadInput("Give `name=` a label for whatever wrote the responses.")
+    loaded, manifest = frozen(suite)
     if name is None or path.is_dir():
         [source] = checked_sources(Run(path))
         return grade_again(loaded, manifest, source, name, out)

@@ -1,20 +1,23 @@
 """Load suites, and freeze them."""
 
+import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from harness.api.models import open_model
+from harness.api.options import Names, Setting, Shape, Target, listed, model_specs, shaping
 from harness.authoring.lint import suite_errors
 from harness.base.documents import check_value
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import RuntimeOptions
-from harness.runner.attempt import Observer
+from harness.kinds import kind_of
 from harness.schema.validation import usable_schema
 from harness.suite import load
 from harness.suite import manifest as manifests
@@ -25,71 +28,45 @@ from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.shots import scored_shots
 from harness.verify.result import UNTRUSTED
-from harness.weights import ModelSpec
 
-Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
+log = logging.getLogger(__name__)
 
 _SHOWN_WARNINGS = 2
 
 
-def load_suite(
-    suite: str | Path,
-    *,
-    settings: Mapping[str, Any] | None = None,
-    params: Mapping[str, Any] | None = None,
-    cases: str | Path | None = None,
-    where: Mapping[str, str | Sequence[str]] | None = None,
-    limit: int | None = None,
-    sample: int | None = None,
-    stratify: str | None = None,
-    variant: str | None = None,
-    trust_code: bool = True,
-    observer: Observer | None = None,
-) -> Suite:
-    """A folder or a bundled name, under the options of the same names; `settings` is --set.
-
-    A standard benchmark's rows are downloaded at first use, which `observer` hears of.
-    """
-    shaping = {"set": settings, "param": params, "cases": cases, "where": where, "limit": limit}
-    shaping |= {"sample": sample, "stratify": stratify, "variant": variant}
-    if _is_manifest(Path(suite)) and (given := [name for name in shaping if shaping[name]]):
+def load_suite(suite: str | Path, *, trust_code: bool = True, **shape: Unpack[Shape]) -> Suite:
+    """A folder or a bundled name. A standard benchmark's rows are downloaded at first use."""
+    if (given := shaping(shape)) and _is_manifest(Path(suite)):
         raise BadInput(
-            f"A manifest is frozen, so it takes no --{given[0]}. Name its suite instead."
+            f"A manifest is frozen, so it takes no `{given[0]}=`. Name its suite instead."
         )
-    if variant == EVERY_VARIANT:
+    if (variant := shape.get("variant")) == EVERY_VARIANT:
         names = ", ".join(map(str, _variants(suite, variant)))
         raise BadInput(f"This takes one variant at a time. Name one of: {names}.")
+    cases, where = shape.get("cases"), shape.get("where") or {}
     selection = {
-        "settings": dict(settings or {}),
-        "params": dict(params or {}),
+        **shape,
+        "settings": dict(shape.get("settings") or {}),
+        "params": dict(shape.get("params") or {}),
         "cases": None if cases is None else str(cases),
-        "where": {
-            key: list(map(str, value if isinstance(value, list | tuple) else [value]))
-            for key, value in (where or {}).items()
-        },
-        "limit": limit,
-        "sample": sample,
-        "stratify": stratify,
+        "where": {key: list(map(str, listed(values))) for key, values in where.items()},
         "variant": None if variant == BASE else variant,
     }
     chosen = Selection.parse(selection, "The options")
     return load.load_suite(find_suite(suite), chosen, trust_code=trust_code, download=True)
 
 
-def load_suites(
-    suites: Iterable[str | Path], *, observer: Observer | None = None, **shape: Any
-) -> list[Target]:
-    """Each suite under `shape`, as for `load_suite`. The variant "all" gives one for each.
+def load_suites(suites: Names, *, trust_code: bool = True, **shape: Unpack[Shape]) -> list[Target]:
+    """Each suite under `shape`. The variant "all" gives one for each.
 
     A name that nothing shapes stays as it is, so it may be a manifest's.
     """
-    if not any(shape.values()):
-        return list(suites)
-    asked = shape.pop("variant", None)
+    if not shaping(shape):
+        return listed(suites)
     return [
-        load_suite(suite, variant=variant, observer=observer, **shape)
-        for suite in suites
-        for variant in _variants(suite, asked)
+        load_suite(suite, trust_code=trust_code, **shape | {"variant": variant})
+        for suite in listed(suites)
+        for variant in _variants(suite, shape.get("variant"))
     ]
 
 
@@ -105,7 +82,7 @@ def build_suite(
     cases: Iterable[Mapping[str, Any]],
     *,
     answer: type[BaseModel] | Mapping[str, Any] | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     grading: Mapping[str, Any] | None = None,
 ) -> Suite:
     """A suite in memory. `answer` is a pydantic model or a JSON Schema; None is free text.
@@ -125,10 +102,11 @@ def build_suite(
     config = settled(SuiteConfig.parse(table, "build_suite"))
     if config.settings.shots:
         raise BadInput("Shots come from a file beside the cases, so they need a suite folder.")
-    if config.settings.method != "generate" and schema is not None:
-        raise BadInput(f"method = {config.settings.method} writes no answer. Leave `answer` out.")
-    if config.settings.method == "perplexity" and instructions:
-        raise BadInput("Perplexity is of the text alone. Give None as the instructions.")
+    method = config.settings.method
+    if schema is not None and "schema" not in kind_of(method, schema).takes:
+        raise BadInput(f"method = {method} writes no answer. Leave `answer` out.")
+    if instructions and "instructions" not in kind_of(method, schema).takes:
+        raise BadInput(f"method = {method} is of the text alone. Give None as the instructions.")
     return Suite(
         config=config,
         instructions=instructions or "",
@@ -138,23 +116,23 @@ def build_suite(
 
 
 def check(
-    suite: Suite | str | Path,
-    models: Sequence[str] = (),
+    suite: Target,
+    models: Names = (),
     *,
     host: str | None = None,
-    observer: Observer | None = None,
-    **shape: Any,
+    trust_code: bool = True,
+    **shape: Unpack[Shape],
 ) -> list[Finding]:
     """Errors, then warnings, then notes. With `models`, also how the suite fits their contexts.
 
-    `shape` is as for `load_suite`. Faulty rows are findings too, and the others are still checked.
+    Faulty rows are findings too, and the others are still checked.
     """
-    observer = observer or Observer()
     findings: list[Finding] = []
     variants = [None] if isinstance(suite, Suite) else _variants(suite, shape.get("variant"))
     for number, variant in enumerate(variants):
         known = set(findings)
-        for found in _findings(suite, models, host, observer, shape | {"variant": variant}):
+        each: Shape = shape | {"variant": variant} if variant else shape
+        for found in _findings(partial(_loaded, suite, trust_code, each), models, host):
             if not number:
                 findings.append(found)
             elif found not in known:
@@ -162,30 +140,30 @@ def check(
     return sorted(findings, key=lambda found: ("error", "warning", "note").index(found.severity))
 
 
-def _findings(
-    suite: Target,
-    models: Sequence[str],
-    host: str | None,
-    observer: Observer,
-    shape: dict[str, Any],
-) -> Iterator[Finding]:
+def _findings(loading: Callable[[], Suite], models: Names, host: str | None) -> Iterator[Finding]:
     from harness.authoring.check import suite_findings
     from harness.authoring.fitness import token_findings
 
-    loaded: Suite | None
+    suite: Suite | None
     try:
-        loaded = (
-            suite if isinstance(suite, Suite) else load_suite(suite, observer=observer, **shape)
-        )
+        suite = loading()
     except load.FaultyRows as faulty:
-        loaded = faulty.rest
+        suite = faulty.rest
         yield from faulty.faults
-    if loaded is not None and loaded.cases:
-        yield from suite_findings(loaded)
-        yield from _shot_findings(loaded)
-        for model in map(ModelSpec.parse, models):
-            with open_model(model, RuntimeOptions(host=host), observer) as backend:
-                yield from token_findings(loaded, backend)
+    if suite is not None and suite.cases:
+        yield from suite_findings(suite)
+        yield from _shot_findings(suite)
+        for model in model_specs(models):
+            with open_model(model, RuntimeOptions(host=host)) as backend:
+                yield from token_findings(suite, backend)
+
+
+def _loaded(target: Target, trust_code: bool, shape: Shape) -> Suite:
+    if not isinstance(target, Suite):
+        return load_suite(target, trust_code=trust_code, **shape)
+    if given := shaping(shape):
+        raise BadInput(f"This suite is loaded already. Give `{given[0]}=` to `load_suite`.")
+    return target
 
 
 def _shot_findings(suite: Suite) -> Iterator[Finding]:
@@ -198,13 +176,13 @@ def _is_manifest(path: Path) -> bool:
 
 
 def frozen(
-    target: Target, *, trust_code: bool = True, observer: Observer | None = None, **shape: Any
+    target: Target, *, trust_code: bool = True, **shape: Unpack[Shape]
 ) -> tuple[Suite, Manifest]:
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
-    observer = observer or Observer()
-    if isinstance(target, Suite) or not _is_manifest(Path(target)) or any(shape.values()):
-        suite = checked(target, observer, trust_code=trust_code, **shape)
-        if suite.lacks_rules and (any(shape.values()) or not suite.config.resolved):
+    shaped = shaping(shape)
+    if isinstance(target, Suite) or not _is_manifest(Path(target)) or shaped:
+        suite = checked(_loaded(target, trust_code, shape))
+        if suite.lacks_rules and (shaped or not suite.config.resolved):
             raise BadInput(f"Only its code can shape {target}, and {UNTRUSTED}")
         return suite, manifests.freeze(suite)
     path = Path(target)
@@ -216,14 +194,11 @@ def frozen(
     return suite, manifest
 
 
-def frozen_each(
-    targets: Target | Sequence[Target], observer: Observer | None = None
-) -> list[tuple[Suite, Manifest]]:
+def frozen_each(targets: Target | Sequence[Target]) -> list[tuple[Suite, Manifest]]:
     """One suite or several, all loaded and checked."""
-    several = [targets] if isinstance(targets, Suite | str | Path) else targets
-    if not several:
+    if not (several := listed(targets)):
         raise BadInput("Name at least one suite.")
-    return [frozen(target, observer=observer) for target in several]
+    return list(map(frozen, several))
 
 
 def _json_data(value: Any, where: str) -> Any:
@@ -236,17 +211,15 @@ def _json_data(value: Any, where: str) -> Any:
     return data
 
 
-def checked(target: Target, observer: Observer, **options: Any) -> Suite:
-    suite = (
-        target if isinstance(target, Suite) else load_suite(target, observer=observer, **options)
-    )
+def checked(target: Target) -> Suite:
+    suite = _loaded(target, True, {})
     findings = [*suite_errors(suite), *_shot_findings(suite)]
     if errors := [found for found in findings if found.severity == "error"]:
         advice = "Correct them; `harness check` lists every one."
         raise BadInput.over(errors, f"The suite {suite.config.title} has errors", advice)
     warnings = [found for found in findings if found.severity == "warning"]
     for warning in warnings[:_SHOWN_WARNINGS]:
-        observer.notify(f"Warning: {suite.config.title}, {warning}")
+        log.warning(f"Warning: {suite.config.title}, {warning}")
     if (more := len(warnings) - _SHOWN_WARNINGS) > 0:
-        observer.notify(f"`harness check` lists {more:,} more such warnings.")
+        log.warning(f"`harness check` lists {more:,} more such warnings.")
     return suite

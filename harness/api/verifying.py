@@ -1,18 +1,18 @@
 """Find what there is to verify under a path, and verify it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from harness.api.models import fetched_as, locate, open_model
+from harness.api.options import Runs, paths_of, runtime_options
 from harness.base.errors import BadInput
 from harness.base.files import visible_folders
-from harness.base.generation import Arithmetic, Backend, Identity, RuntimeOptions
+from harness.base.generation import Arithmetic, Backend, Identity
 from harness.base.limits import DOCUMENT_BYTES
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
-from harness.runner.attempt import Observer
 from harness.sweep import document as sweep
 from harness.verify.manifests import verify_manifest
 from harness.verify.replay import replay_run
@@ -24,25 +24,29 @@ from harness.weights import ModelSpec
 
 
 def verify(
-    path: str | Path | Sequence[str | Path],
+    path: Runs,
     *,
     trust_code: bool = False,
     key: str | Path | None = None,
     replay: bool = False,
     allow_rounding: bool = False,
     sample: int | None = None,
-    model: str | None = None,
+    model: str | Path | None = None,
     threads: int | None = None,
     host: str | None = None,
-    observer: Observer | None = None,
 ) -> list[Verification]:
     """Verify a manifest, a run, a bundle, or everything in a folder of them; or several such.
 
     With `key`, an Ed25519 public key, whatever it did not sign fails.
     """
+    if (sample or model or allow_rounding) and not replay:
+        raise BadInput(
+            "`sample=`, `allow_rounding=` and `model=` apply to a replay. Add `replay=True`."
+        )
+    runtime = runtime_options({"threads": threads, "host": host})
     public = None if key is None else signing.read_public_key(Path(key))
     results = []
-    for each in map(Path, [path] if isinstance(path, str | Path) else path):
+    for each in paths_of(path):
         if not each.exists():
             raise BadInput(f"{each} does not exist.")
         if not (found := list(_verify_all(each, trust_code))):
@@ -52,13 +56,13 @@ def verify(
     check_originals(results)
 
     def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
-        spec = ModelSpec.parse(model) if model else locate(identity.model, identity.weights)
-        options = RuntimeOptions(threads=threads, host=host)
+        spec = ModelSpec.parse(str(model)) if model else locate(identity.model, identity.weights)
+        options = runtime
         if arithmetic is Arithmetic.LLAMA_CPP and not spec.is_served:
             options = replace(options, arithmetic=arithmetic)
         elif not spec.is_served:  # portable where it can run; elsewhere the replay is still tried
             options = replace(options, gpu_layers=0)
-        return open_model(fetched_as(identity, spec), options, observer or Observer())
+        return open_model(fetched_as(identity, spec), options)
 
     for result in results if replay else ():
         if result.kind == "run":

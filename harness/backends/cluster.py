@@ -47,7 +47,7 @@ class ClusterBackend:
         self._assignment = _Assignment(uuid.uuid4().hex, opener)
         self._numbers: dict[str, str] = {}
         if not address.strip():  # Dask would start a cluster of its own
-            raise BadInput("--cluster needs a scheduler's address, such as tcp://127.0.0.1:8786.")
+            raise BadInput("`cluster=` needs a scheduler's address, such as tcp://127.0.0.1:8786.")
         try:
             self._client = self._dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (ValueError, TypeError):

@@ -14,7 +14,7 @@ from harness.base.thoughts import HARMONY, SEED, THINK, has_thought, marks_of
 
 Render = Callable[[dict[str, Any]], str]  # one conversation, under these variables
 
-TURN_ON = "Use --set thinking=true, with a max_tokens that leaves room for it."
+TURN_ON = "Use `settings={'thinking': True}`, with a max_tokens that leaves room for it."
 _PROBE_TOKENS = 8
 _OWN_SWITCH = re.compile(r"(?<![\w.])thinking is (not )?defined")  # as DeepSeek V3.1 publishes it
 
@@ -44,7 +44,7 @@ class Thinking:
                 has = "closes the thought at once" if closed else "has no section for a thought"
                 raise BadInput(
                     f"thinking = true cannot be applied: the chat template of {self._name} {has}. "
-                    "Use --set thinking=false, or a thinking model."
+                    "Use `settings={'thinking': False}`, or a thinking model."
                 )
             return rendered if opened else rendered + marks.opens
         if opened and "/no_think" in self._template:  # Nemotron Nano v2's own way to close it
@@ -88,7 +88,7 @@ class Thinking:
         if sample.thinking and not thinks:
             raise BadInput(
                 f"thinking = true cannot be applied: {self._name} has no switch for it, and opens "
-                "no thought by itself. Use --set thinking=false, or a thinking model."
+                "no thought by itself. Use `settings={'thinking': False}`, or a thinking model."
             )
 
 

@@ -72,7 +72,7 @@ def _show_first_case(folder: Path) -> None:
             echo(f"  {'' if number else message.role:9} | {line}".rstrip())
     echo("\nThe grader expects:")
     for number, answer in enumerate([first.expected, *first.accept][:_MOST_ANSWERS]):
-        echo(f"  {'or ' * bool(number)}{brief(answer, 2 * _ENDS)}")
+        echo(f"  {'or ' if number else ''}{brief(answer, 2 * _ENDS)}")
     if (more := 1 + len(first.accept) - _MOST_ANSWERS) > 0:
         echo(f"  or one of {more:,} more")
 
@@ -90,9 +90,8 @@ def check_command(as_json: bool, **given: Any) -> None:
     grade. Warnings and notes stop nothing.
     """
     from harness.api import check
-    from harness.cli.progress import ProgressBar
 
-    findings = check(**given, observer=ProgressBar())
+    findings = check(**given)
     counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
         echo_json(
@@ -106,6 +105,8 @@ def check_command(as_json: bool, **given: Any) -> None:
         for finding in findings:
             echo(f"{finding.severity:8} {one_line(as_flags(str(finding)))}")
         kinds = ("error", "warning")
-        tally = (f"{counts[kind] or 'no'} {kind}{'s' * (counts[kind] != 1)}" for kind in kinds)
+        tally = (
+            f"{counts[kind] or 'no'} {kind}{'' if counts[kind] == 1 else 's'}" for kind in kinds
+        )
         echo(f"\n{', '.join(tally).capitalize()}.")
     raise SystemExit(1 if counts["error"] else 0)

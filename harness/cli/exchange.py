@@ -5,22 +5,21 @@ from typing import Any
 
 import click
 
-from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, option
 from harness.cli.output import echo
 from harness.cli.read import print_runs
 
-_TO = "A Kaggle Benchmarks task, an Inspect log or an Every Eval Ever record."
+_TO = "A Kaggle Benchmarks task, an Inspect log, an Every Eval Ever record, or a plugin's."
 
 
 @click.command("export")
-@click.option("--to", required=True, type=click.Choice(["kaggle", "inspect", "eee"]), help=_TO)
+@option("--to", "kaggle|inspect|eee", _TO, required=True)
 @option("-o --out", "PATH", "The task's file, or a log's or record's folder.", PATH, required=True)
 @options.trust_code
 @click.argument("suite", metavar="SUITE|MANIFEST|RUN")
 @options.shape
-def export_command(suite: str, to: Any, out: Path, trust_code: bool, **shape: Any) -> None:
+def export_command(suite: str, to: str, out: Path, **given: Any) -> None:
     """Write a suite or a run in another tool's format.
 
     \b
@@ -30,16 +29,9 @@ def export_command(suite: str, to: Any, out: Path, trust_code: bool, **shape: An
 
     A run is exported only if it is complete and verifies.
     """
-    from harness.api import export_run, export_suite
+    from harness.api import export
 
-    if to == "kaggle":
-        if Path(suite, "run.json").exists():
-            raise BadInput(f"A Kaggle task is made from a suite. Name {suite}/manifest.json.")
-        echo(str(export_suite(suite, out, trust_code=trust_code, **shape)))
-    elif any(shape.values()):
-        raise BadInput("A run is frozen: it takes no --set, --param, --cases, --where or --limit.")
-    else:
-        echo(str(export_run(suite, to, out, trust_code=trust_code)))
+    echo(str(export(suite, to, out, **given)))
 
 
 @click.command("import")
@@ -56,8 +48,6 @@ def import_command(min_score: float | None, as_json: bool, **given: Any) -> None
     produced elsewhere, with its settings unconfirmed.
     """
     from harness.api import import_run
-    from harness.cli.progress import ProgressBar
 
-    observer = ProgressBar() if as_json else None  # the table shows the warnings itself
-    run = import_run(**given, observer=observer)
+    run = import_run(**given)
     raise SystemExit(print_runs([run], as_json=as_json, min_score=min_score))

@@ -16,9 +16,10 @@ from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, option
 from harness.cli.output import say
+from harness.present.blocks import Block, Note
 
 if TYPE_CHECKING:
-    from harness.present.blocks import Block
+    from harness.api import Report
 
 _SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
 _FORM = "A table, unless the name given to -o says otherwise."
@@ -29,8 +30,20 @@ class Output:
     format: str
     file: Path | None = None
 
-    def blocks(self, blocks: Iterable[Block]) -> None:
-        from harness.present.blocks import Note
+    def report(self, report: Report) -> None:
+        if self.format in ("table", "markdown"):
+            self._blocks(report.blocks(self.format == "table"))
+            return
+        # JSON is ASCII only, so it is safe in any console.
+        self.text(
+            report.csv() if self.format == "csv" else json.dumps(report.data(), indent=2) + "\n"
+        )
+        for folder in dict.fromkeys(
+            run.folder for runs in report.attempts.values() for run in runs
+        ):
+            say(f"There is another attempt of the same model at this manifest: {folder}")
+
+    def _blocks(self, blocks: Iterable[Block]) -> None:
         from harness.present.markdown import markdown
         from harness.present.terminal import print_blocks, terminal_text
 
@@ -41,9 +54,6 @@ class Output:
             self.text(terminal_text(blocks))
         else:
             print_blocks(blocks)
-
-    def document(self, value: Any) -> None:
-        self.text(json.dumps(value, indent=2) + "\n")  # ASCII only, so it is safe in any console
 
     def text(self, text: str) -> None:
         from harness.base.files import write_atomically

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from harness.cli import options
-from harness.cli.output import echo, echo_json
+from harness.cli.output import echo, echo_json, in_flags
 
 
 @click.command("list")
@@ -20,10 +20,14 @@ def list_command(host: str | None, as_json: bool) -> None:
         echo_json({"format": 1, "suites": bundled, "models": models})
         return
     echo("Suites")
-    _columns([[s["name"], _size(s), s["description"] or ""] for s in bundled if not s["hub"]])
+    _columns(
+        [[s["name"], _size(s["cases"]), s["description"] or ""] for s in bundled if not s["hub"]]
+    )
     echo("\nStandard benchmarks, downloaded at first use")
     standard = [s for s in bundled if s["hub"]]
-    _columns([[s["name"], _size(s), s["licence"], s["description"] or ""] for s in standard])
+    _columns(
+        [[s["name"], _size(s["cases"]), s["licence"], s["description"] or ""] for s in standard]
+    )
     echo("\nModels")
     rows = [[m["model"], m["quantization"] or "", f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
     _columns(rows or [["None yet. `harness run SUITE` fetches a small one."]])
@@ -36,17 +40,16 @@ def list_command(host: str | None, as_json: bool) -> None:
 def doctor_command(models: tuple[str, ...], host: str | None, as_json: bool) -> None:
     """Say what is installed and reachable, and how to get the rest."""
     from harness.api import doctor
-    from harness.cli.progress import ProgressBar
 
-    parts = doctor(models, host=host, observer=ProgressBar())
+    parts = in_flags(doctor(models, host=host))
     if as_json:
         echo_json({"format": 1, "parts": parts})
     else:
         _columns([["ok" if part["ok"] else "--", part["name"], part["detail"]] for part in parts])
 
 
-def _size(suite: dict[str, Any]) -> str:
-    return "your text" if suite["cases"] is None else f"{suite['cases']:,} cases"
+def _size(cases: int | None) -> str:
+    return "your text" if cases is None else f"{cases:,} cases"
 
 
 def _columns(rows: list[list[Any]]) -> None:

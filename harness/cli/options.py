@@ -12,7 +12,6 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
-_SHAPE = ("settings", "params", "cases", "where", "limit", "sample", "stratify", "variant")
 _POSITIVE = click.FloatRange(0, 10**6, min_open=True)
 
 
@@ -119,39 +118,29 @@ runtime = together(
 )
 
 
-def suite(metavar: str = "SUITE|MANIFEST") -> Decorator:
-    """SUITE and its `shape`, passed on as one `suite`: loaded, or as typed if nothing shapes it."""
-
-    def load(suite: str, given: dict[str, Any]) -> Any:
-        from harness.api import load_suite
-        from harness.cli.progress import ProgressBar
-
-        return load_suite(suite, **given, observer=ProgressBar()) if any(given.values()) else suite
-
-    return _shaped(click.argument("suite", metavar=metavar), load)
-
-
 def suites(metavar: str = "SUITE|MANIFEST...", nargs: int = -1) -> Decorator:
-    """The same as a list, which has each SUITE once for each of its variants that was asked for."""
-
-    def load(suite: str | tuple[str, ...], given: dict[str, Any]) -> Any:
-        from harness.api import load_suites
-        from harness.cli.progress import ProgressBar
-
-        names = [suite] if isinstance(suite, str) else suite
-        return load_suites(names, **given, observer=ProgressBar())
-
-    return _shaped(click.argument("suite", metavar=metavar, nargs=nargs, required=True), load)
+    """SUITE and its `shape` as one `suite`: a list, with an entry for each variant asked for."""
+    return _shaped(click.argument("suite", metavar=metavar, nargs=nargs, required=True), many=True)
 
 
-def _shaped(argument: Decorator, load: Callable[[Any, dict[str, Any]], Any]) -> Decorator:
+def suite() -> Decorator:
+    return _shaped(click.argument("suite", metavar="SUITE|MANIFEST"), many=False)
+
+
+def _shaped(argument: Decorator, *, many: bool) -> Decorator:
     def decorate(command: Command) -> Command:
         @argument
         @shape
         @wraps(command)
         def with_suite(suite: Any, **others: Any) -> None:
-            given = {key: others.pop(key) for key in _SHAPE}
-            command(suite=load(suite, given), **others)
+            from harness.api import Shape, load_suite, load_suites
+
+            given = {key: others.pop(key) for key in Shape.__annotations__}
+            if many:
+                suite = load_suites(suite, **given)
+            elif any(given.values()):
+                suite = load_suite(suite, **given)
+            command(suite=suite, **others)
 
         return with_suite
 

@@ -7,7 +7,6 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TextColumn
 from rich.progress import Progress as Bar
 
-from harness.api import Observer
 from harness.base.progress import Progress
 from harness.cli.output import say
 from harness.present.escape import printable
@@ -16,7 +15,7 @@ _LOG_SECONDS = 30
 _ENOUGH_TO_ESTIMATE = 3  # cases; the first pays for the prefix that the others share
 
 
-class ProgressBar(Observer):
+class ProgressBar:
     """In a terminal a live bar; in a log a line now and then."""
 
     def __init__(self) -> None:

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.formats import Output, output_options
 from harness.cli.options import PATH, flag, option
 from harness.cli.output import say
 
 if TYPE_CHECKING:
+    from harness.analysis.gates import Gates
     from harness.api import Run
     from harness.present.blocks import Block
-    from harness.present.gates import Gates
-
-_MOST_FAILURES = 50
 
 
 def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
-    """Print the report, and return the exit status: 3 if a run is incomplete, 1 below the gate."""
+    """Print a brief report of runs that were just made, and return the exit status."""
+    from harness.api import report
+    from harness.present.attempts import attempt_blocks
     from harness.present.next_steps import next_steps
+    from harness.present.overview import report_blocks
 
-    output = Output("json" if as_json else "table")
-    _report(runs, output, many=len(runs) > 1, end=list(next_steps(runs)))
+    found = report(runs)
+
+    def brief(narrow: bool) -> Iterator[Block]:
+        yield from report_blocks(runs, narrow=narrow, brief=True)
+        yield from attempt_blocks(found.attempts)
+        yield from next_steps(runs)
+
+    Output("json" if as_json else "table").report(replace(found, blocks=brief))
     return _gate(runs, min_score)
 
 
@@ -40,33 +47,19 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
 @options.min_score
 @output_options
 def report_command(
-    paths: list[Path],
-    by: list[str],
-    labels: bool,
-    card: bool,
-    html: Path | None,
-    min_score: Gates,
-    output: Output,
+    paths: list[Path], html: Path | None, min_score: Gates, output: Output, **given: Any
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
     RUN is a run's folder, or a folder of them. Runs of one manifest are ranked side by side, and
     the variants of a suite get one table.
     """
-    from harness.api import explorer, open_runs
+    from harness.api import explorer, report
 
-    if card and (by or labels):
-        raise BadInput("--card prints one table of whole suites. Leave out --by and --labels.")
-    runs = open_runs(paths)
-    if card:
-        _card(runs, output)
-    else:
-        # A folder of runs gives the same JSON shape however many it holds.
-        many = len(paths) > 1 or runs[0].folder != paths[0]
-        _report(runs, output, by=by, labels=labels, many=many)
+    output.report(found := report(paths, **given))
     if html:
-        Output("html", html).text(explorer(runs, paths))
-    raise SystemExit(_gate(runs, min_score))
+        Output("html", html).text(explorer(found.runs, paths))
+    raise SystemExit(_gate(found.runs, min_score))
 
 
 @click.command("show")
@@ -80,31 +73,10 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
     A case comes with its prompt, raw output and field differences, beside the other half of its
     pair.
     """
-    from harness.api import open_run
-    from harness.present import cases, data
+    from harness.api import show
 
-    run = open_run(folder)
-    chosen = list(run.graded) if everything else cases.failed_cases(run)
-    if case is not None:
-        view, chosen = cases.case_view(run, case), [case]
-    head = {key: run.summary[key] for key in ("format", "suite", "manifest", "model", "status")}
-    if output.format == "csv":
-        wanted = set(chosen)
-        rows = (row for row in run.rows() if row["case"] in wanted)
-        output.text(data.csv_text(rows, ["model", "case"]))
-    elif case is not None and output.format == "json":
-        output.document(head | view)
-    elif case is not None:
-        output.blocks(cases.case_blocks(run, view))
-    elif output.format == "json":
-        views = cases.record_views(run, chosen if run.has_figures else [])
-        records = [record for repeats in views.values() for record in repeats]
-        output.document(head | {"records": records, "unanswered": run.unanswered})
-    else:
-        listed = [] if not run.has_figures else chosen if everything else chosen[:_MOST_FAILURES]
-        views = cases.record_views(run, listed)
-        output.blocks(cases.failure_blocks(run, views, len(chosen) - len(listed)))
-    raise SystemExit(_gate([run], None))
+    output.report(found := show(folder, case, everything=everything))
+    raise SystemExit(_gate(found.runs, None))
 
 
 @click.command("compare")
@@ -116,35 +88,27 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @output_options
 def compare_command(
-    first: Path,
-    second: Path,
-    margin: float,
-    unpaired: bool,
-    pair_by_id: bool,
-    fail_if_worse: bool,
-    output: Output,
+    first: Path, second: Path, fail_if_worse: bool, output: Output, **given: Any
 ) -> None:
     """Say whether run B is better than run A, worse, or equivalent.
 
     Where the cases are too few to tell, the verdict is inconclusive, with the number that would
     settle it.
     """
-    from harness.api import compare, open_run
-    from harness.present.attempts import attempt_blocks, other_attempts
+    from harness.analysis.attempts import other_attempts
+    from harness.api import Report, compare, open_run
+    from harness.present.attempts import attempt_blocks
     from harness.present.comparison import comparison_blocks, comparison_row
     from harness.present.data import csv_text
 
-    one, other = open_run(first), open_run(second)
-    found = compare(one, other, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
-    if output.format == "json":
-        output.document(found.model_dump())
-    elif output.format == "csv":
-        output.text(csv_text([comparison_row(found)]))
-    else:
-        blocks = comparison_blocks(
-            one, other, found, narrow=output.format == "table", unpaired=unpaired
-        )
-        output.blocks([*blocks, *attempt_blocks(other_attempts([one, other]))])
+    runs = open_run(first), open_run(second)
+    found = compare(*runs, **given)
+
+    def blocks(narrow: bool) -> Iterator[Block]:
+        yield from comparison_blocks(*runs, found, narrow=narrow, unpaired=given["unpaired"])
+        yield from attempt_blocks(other_attempts(runs))
+
+    output.report(Report(runs, blocks, lambda: csv_text([comparison_row(found)]), found.model_dump))
     if fail_if_worse and found.verdict == "worse":
         say(f"Failed: {second} is worse than {first}.")
         raise SystemExit(1)
@@ -160,78 +124,27 @@ def review_command(paths: list[Path], everything: bool, output: Output) -> None:
     It lists the cases where most models agree on an answer other than the expected one, those
     that all pass or all fail, and those that tell the models apart.
     """
-    from harness.api import open_runs, review
+    from harness.api import Report, open_runs, review
     from harness.present.data import csv_text
     from harness.present.review_text import caution, review_blocks, review_rows
 
     found = review(runs := open_runs(paths))
-    if output.format == "json":
-        suites = [suite.model_dump() | {"caution": caution(suite)} for suite in found.suites]
-        folders = {run.info.id: str(run.folder) for run in runs}
-        output.document(found.model_dump() | {"suites": suites, "folders": folders})
-    elif output.format == "csv":
-        output.text(csv_text(review_rows(found), ["suite", "kind", "case"]))
-    else:
-        output.blocks(review_blocks(found, runs, everything=everything))
-
-
-def _report(
-    runs: list[Run],
-    output: Output,
-    *,
-    many: bool,
-    by: Sequence[str] = (),
-    labels: bool = False,
-    end: Sequence[Block] = (),
-) -> None:
-    """`end` follows the report of runs that were just made, which is kept brief."""
-    from harness.present import data
-    from harness.present.attempts import attempt_blocks, other_attempts
-    from harness.present.overview import check_keys, report_blocks
-
-    check_keys(runs, by)
-    attempts = other_attempts(runs)
-    if output.format in ("table", "markdown"):
-        blocks = report_blocks(
-            runs, by, narrow=output.format == "table", labels=labels, brief=bool(end)
+    suites = [suite.model_dump() | {"caution": caution(suite)} for suite in found.suites]
+    folders = {run.info.id: str(run.folder) for run in runs}
+    output.report(
+        Report(
+            runs,
+            lambda _: review_blocks(found, runs, everything=everything),
+            lambda: csv_text(review_rows(found), ["suite", "kind", "case"]),
+            lambda: found.model_dump() | {"suites": suites, "folders": folders},
         )
-        output.blocks([*blocks, *attempt_blocks(attempts), *end])
-        return
-    if output.format == "csv":
-        output.text(data.csv_text(data.label_rows(runs) if labels else data.summary_rows(runs, by)))
-    elif many:
-        output.document(data.runs_document(attempts, by))
-    else:
-        output.document(data.run_document(runs[0], by))
-    _mention(attempts)
+    )
 
 
-def _card(runs: list[Run], output: Output) -> None:
-    from harness.present.attempts import attempt_blocks, other_attempts
-    from harness.present.card import card_blocks, card_document, card_table
-    from harness.present.data import csv_text
-    from harness.present.tables import origin_blocks
-    from harness.sweep.grids import runs_card
-
-    card, attempts = runs_card(runs), other_attempts(runs)
-    if output.format in ("table", "markdown"):
-        output.blocks([*card_blocks(card), *origin_blocks(runs), *attempt_blocks(attempts)])
-        return
-    if output.format == "csv":
-        table = card_table(card)
-        output.text(csv_text(dict(zip(table.columns, row, strict=True)) for row in table.rows))
-    else:
-        output.document(card_document(card))
-    _mention(attempts)
-
-
-def _mention(attempts: dict[Run, list[Run]]) -> None:
-    for folder in dict.fromkeys(run.folder for others in attempts.values() for run in others):
-        say(f"There is another attempt of the same model at this manifest: {folder}")
-
-
-def _gate(runs: list[Run], min_score: Gates) -> int:
-    from harness.present.gates import as_gates, shortfalls
+def _gate(runs: Sequence[Run], min_score: Gates) -> int:
+    """The exit status: 3 if a run is incomplete, 1 if one is below the gate."""
+    from harness.analysis.gates import as_gates
+    from harness.present.gates import shortfalls
 
     gates = as_gates(min_score)
     failures = list(shortfalls(runs, gates))

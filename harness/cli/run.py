@@ -29,11 +29,10 @@ def freeze_command(as_json: bool, **given: Any) -> None:
     before you run a model, and nobody need take your word that they did not change afterwards.
     """
     from harness.api import freeze_each
-    from harness.cli.progress import ProgressBar
     from harness.suite.manifest import read_manifest
 
     written = []
-    for path in freeze_each(**given, observer=ProgressBar()):
+    for path in freeze_each(**given):
         made = read_manifest(path)
         entry = {"path": str(path), "digest": made.digest, "cases": len(made.cases)}
         written.append(entry | {"variant": made.variant, "sealed": made.sealed})
@@ -65,7 +64,7 @@ def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any)
     runs, statuses, said = [], [0], None
     several = len(given["models"]) > 1 or len(given["suite"]) > 1
     with ProgressBar() as bar:
-        for run, error in run_each(**given, observer=bar):
+        for run, error in run_each(**given, progress=bar):
             bar.stop()
             if error and error is not said:  # a model that does not load fails every suite alike
                 said = error
@@ -92,7 +91,6 @@ def grade_command(min_score: dict[str | None, float], as_json: bool, **given: An
     every one of today's requests.
     """
     from harness.api import grade
-    from harness.cli.progress import ProgressBar
 
-    run = grade(**given, observer=ProgressBar())
+    run = grade(**given)
     raise SystemExit(print_runs([run], as_json=as_json, min_score=min_score))

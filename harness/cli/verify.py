@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from harness.base.arguments import as_flags
-from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, flag, option
 from harness.cli.output import echo, echo_json, in_flags
@@ -39,11 +38,8 @@ def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given
     It needs no model or network, unless you ask for a replay.
     """
     from harness.api import verify
-    from harness.cli.progress import ProgressBar
 
-    if (given["sample"] or given["model"] or given["allow_rounding"]) and not replay:
-        raise BadInput("--sample, --allow-rounding and -m apply to a replay. Add --replay.")
-    results = verify(paths, replay=replay, observer=ProgressBar(), **given)
+    results = verify(paths, replay=replay, **given)
     statuses = {_STATUSES[result.status] for result in results} - {0}
     if as_json:
         echo_json(

@@ -6,12 +6,22 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from harness.base.documents import as_text
+from harness.base.digest import digest_file
+from harness.base.documents import as_text, write_json
+from harness.base.errors import BadInput
 from harness.base.generation import Message
-from harness.exchange.facts import partial_credit, provenance, rates, token_usage
+from harness.exchange.facts import (
+    partial_credit,
+    provenance,
+    rates,
+    require_conversations,
+    require_new,
+    token_usage,
+    write_new,
+)
 from harness.grading.grader import PARTIAL_CREDIT
 from harness.run.folder import Run
 from harness.run.record import Record
@@ -21,6 +31,17 @@ VERSION = "0.3.0"
 
 _UNKNOWN = "unknown"
 _SCORE = "score"
+
+
+def export(run: Run, out: Path) -> Path:
+    require_conversations(run.suite, "This export")
+    if out.suffix in (".eval", ".json", ".jsonl"):
+        raise BadInput(f"This export cannot be a {out.suffix} file. Give `out=` a folder.")
+    entry = Entry(run)
+    require_new(path := out / entry.path)
+    samples = write_new(out / entry.samples_path, entry.sample_lines())
+    write_json(path, entry.aggregate(digest_file(samples)))
+    return path
 
 
 class Entry:

@@ -1,10 +1,12 @@
-"""What every export of a run says about it. The run is complete and has been verified."""
+"""What every export needs, and says about a run. The run is complete and has been verified."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from harness.base.documents import as_text
 from harness.base.errors import BadInput
+from harness.base.files import write_atomically
 from harness.base.generation import Generation
 from harness.grading.grader import PARTIAL_CREDIT
 from harness.run.folder import Run
@@ -16,7 +18,7 @@ _FROM_CODE = {"checks", "labels", "baseline"}
 def require_conversations(suite: Suite, what: str) -> None:
     """The other tools' formats hold a chat and its written answer, and nothing else."""
     settings = suite.settings
-    if settings.method != "generate":
+    if not suite.kind.writes:
         raise BadInput(
             f"{what} holds written answers, and method = {settings.method} gives "
             "log-probabilities. `harness show RUN --all --json` and `harness publish` keep those."
@@ -24,8 +26,22 @@ def require_conversations(suite: Suite, what: str) -> None:
     if not settings.chat:
         raise BadInput(
             f"{what} holds a chat, and with chat = false the prompt is plain text, which would "
-            "pass for a user's message. Use the suite with --set chat=true."
+            "pass for a user's message. Use the suite with `settings={'chat': True}`."
         )
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise BadInput(
+            f"{path} exists, and an export replaces nothing. Remove it, or change `out=`."
+        )
+
+
+def write_new(path: Path, pieces: Iterable[str]) -> Path:
+    """The file appears whole or not at all, without ever being in memory whole."""
+    require_new(path)
+    write_atomically(path, pieces)
+    return path
 
 
 def provenance(run: Run) -> dict[str, str]:

@@ -3,11 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from harness.base.documents import as_text, dumps
+from harness.base.errors import BadInput
 from harness.base.generation import Message
-from harness.exchange.facts import partial_credit, provenance, rates, token_usage
+from harness.exchange.facts import (
+    partial_credit,
+    provenance,
+    rates,
+    require_conversations,
+    token_usage,
+    write_new,
+)
 from harness.exchange.inspect_log import VERSION
 from harness.grading.grader import PARTIAL_CREDIT
 from harness.run.folder import Run
@@ -18,13 +27,21 @@ _SCORER = "harness"
 _STOP_REASONS = {"stop": "stop", "length": "max_tokens", "repetition": "max_tokens"}
 
 
-def log_name(run: Run) -> str:
+def export(run: Run, out: Path) -> Path:
+    """`out` is a folder, or a .json file."""
+    require_conversations(run.suite, "An Inspect log")
+    if out.suffix == ".eval":
+        raise BadInput("This export cannot be a .eval file. Give `out=` a folder or a .json file.")
+    return write_new(out if out.suffix == ".json" else out / _log_name(run), _log_text(run))
+
+
+def _log_name(run: Run) -> str:
     """Inspect lists a JSON log only if its name starts with a time."""
     task = re.sub(r"[^\w.-]|_", "-", run.info.suite)
     return f"{run.info.started[:19].replace(':', '-')}+00-00_{task}_{run.info.id}.json"
 
 
-def log_text(run: Run) -> Iterator[str]:
+def _log_text(run: Run) -> Iterator[str]:
     """In pieces, with the header before the samples, where Inspect's quick readers expect it."""
     yield dumps(_header(run)).removesuffix("}") + ', "samples": ['
     for number, record in enumerate(run.records()):

@@ -13,7 +13,8 @@ from harness.base import limits
 from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.generation import Finish, Message, Settings, ToolCall
-from harness.exchange.transcripts import Foreign, Log, Transcript, parse_foreign
+from harness.exchange.transcripts import Foreign, ForeignFile, Log, Transcript, parse_foreign
+from harness.suite.model import Suite
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -114,13 +115,18 @@ class _Whole(_Header):
     samples: list[Any] | None = None
 
 
-def read_json_log(data: Any, where: str, settings: Settings) -> Log:
-    log = _Whole.parse(data, where)
+def read(file: ForeignFile, suite: Suite) -> Log | None:
+    with file.path.open("rb") as opened:
+        if opened.read(2) == b"PK":
+            return _read_archive(file.path, suite.settings)
+    if "eval" not in file.data:
+        return None
+    log = _Whole.parse(file.data, where := str(file.path))
     samples = ((f"{where}, sample {n}", sample) for n, sample in enumerate(log.samples or (), 1))
-    return _log(log, samples, where, settings)
+    return _log(log, samples, where, suite.settings)
 
 
-def read_archive(path: Path, settings: Settings) -> Log:
+def _read_archive(path: Path, settings: Settings) -> Log:
     with _opened(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.TABLE_FILE_BYTES:
             raise _too_large(str(path), limits.TABLE_FILE_BYTES)

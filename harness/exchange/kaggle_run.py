@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from harness.base.generation import Message
 from harness.exchange.kaggle_export import DESCRIPTION
 from harness.exchange.kaggle_task import NOT_APPLIED, finish_of
-from harness.exchange.transcripts import Foreign, Log, Transcript
+from harness.exchange.transcripts import Foreign, ForeignFile, Log, Transcript
 from harness.suite.model import Suite
 
 STATE = "BENCHMARK_TASK_RUN_STATE_"
@@ -83,8 +83,10 @@ class _Run(_Proto):
     subruns: list["_Run"] = []
 
 
-def read_run(data: Any, where: str, suite: Suite) -> Log:
-    runs = list(_with_subruns(_Run.parse(data, where)))
+def read(file: ForeignFile, suite: Suite) -> Log | None:
+    if not str(file.data.get("state")).startswith(STATE):
+        return None
+    runs = list(_with_subruns(_Run.parse(file.data, where := str(file.path))))
     digests = (_OUR_TASK.fullmatch(run.task_version.description) for run in runs)
     manifest = next((match[1] for match in digests if match), None)
     notes = [
@@ -167,7 +169,8 @@ def _decoded(message: Message, suite: Suite) -> Message:
     if message.role != "assistant" or not (result := _encoded_object(message.content)):
         return message
     text, value = result
-    if list(value) == ["value"] and "value" not in (suite.schema or {}).get("properties", ()):
+    schema = suite.schema or {}
+    if list(value) == ["value"] and "value" not in schema.get("properties", ()):
         text = json.dumps(value["value"])  # the SDK's own wrapper around a number or truth value
     return Message(role="assistant", content=text)
 

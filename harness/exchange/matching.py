@@ -134,7 +134,8 @@ class Matcher:
             else:
                 raise BadInput(
                     f"{answer.place} is one answer too many to the prompt of case {cases[0]}, and "
-                    "no answer is picked over another. Import one attempt, or --set repeats=N."
+                    "no answer is picked over another. Import one attempt, or "
+                    "`settings={'repeats': N}`."
                 )
 
     def _warn(self, warnings: list[str]) -> None:

@@ -3,10 +3,14 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from harness.base import limits
 from harness.base.documents import Model
 from harness.base.errors import BadInput
+from harness.base.files import read_text
 from harness.base.generation import Message
 
 
@@ -37,6 +41,19 @@ class Log:
     keeps_tool_calls: bool
     manifest: str | None = None  # the digest, if the file began as one of our exports
     warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ForeignFile:
+    """A file to import, which is parsed once however many importers look at it."""
+
+    path: Path
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """Its JSON object. Raises BadInput if it is not JSON."""
+        value = parse_foreign(read_text(self.path, limits.DOCUMENT_BYTES), str(self.path))
+        return value if isinstance(value, dict) else {}
 
 
 def parse_foreign(text: str | bytes, where: str) -> Any:

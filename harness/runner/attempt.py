@@ -66,11 +66,7 @@ def _as_diagnosed(suite: Suite, begun: Run) -> Suite:
 def _prepare(attempt: Attempt, backend: Backend, begun: Run | None) -> tuple[RunInfo, Reuse]:
     """All that is settled before anything is written."""
     suite, identity = attempt.suite, backend.identity
-    confirmed = preflight(suite, backend)
-    for warning in confirmed.warnings:
-        log.warning(warning)
-    if confirmed.unenforced:
-        log.warning(f"Checked only after generation: {', '.join(confirmed.unenforced)}.")
+    confirmed = preflight(suite, backend, aloud=True)
     reuse = _reuse(attempt, identity, begun)
     confirmed, lineage = reuse.with_caveats(confirmed), reuse.lineage(suite)
     info = new_info(suite, attempt.manifest, identity, confirmed, plan=attempt.plan, reuse=lineage)
@@ -144,12 +140,16 @@ def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> Run | Non
     return None
 
 
+@dataclass
 class Observer:
+    to: OnProgress | None = None
+
     def notify(self, message: str) -> None:
         log.info(message)
 
     def __call__(self, progress: Progress) -> None:
-        pass
+        if self.to:
+            self.to(progress)
 
 
 def run_manifest(

@@ -1,11 +1,15 @@
 """Before the first case: every prompt fits, and the runtime confirms what it was asked for."""
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass
 
+from harness.base.arguments import as_flags
 from harness.base.errors import BadInput
 from harness.base.generation import Backend, Preflight, PromptSize
 from harness.suite.model import Suite
+
+log = logging.getLogger(__name__)
 
 _MOST_GROUPS = 8
 
@@ -23,19 +27,26 @@ class Need:
         return self.prompt.tokens + self.output
 
 
-def preflight(suite: Suite, backend: Backend) -> Preflight:
+def preflight(suite: Suite, backend: Backend, *, aloud: bool = False) -> Preflight:
+    """As a run stores it. With `aloud`, the caller also hears its caveats."""
     needs = context_needs(suite, backend)
     if problem := fit_problem(suite, needs, backend):
         raise BadInput(problem)
     first = next(iter(suite.cases))
     steps = range(len(suite.step_schemas))
-    return backend.prepare([suite.request(first, 0, ["{}"] * step) for step in steps])
+    confirmed = backend.prepare([suite.request(first, 0, ["{}"] * step) for step in steps])
+    if aloud:
+        for warning in confirmed.warnings:
+            log.warning(warning)
+        if confirmed.unenforced:
+            log.warning(f"Checked only after generation: {', '.join(confirmed.unenforced)}.")
+    return confirmed.but(warnings=list(map(as_flags, confirmed.warnings)))
 
 
 def context_needs(suite: Suite, backend: Backend) -> list[Need]:
     """One for each case whose prompt the runtime can size."""
     turns = len(suite.step_schemas)
-    output = turns * suite.settings.max_tokens if suite.settings.method == "generate" else 0
+    output = turns * suite.kind.output_tokens(suite.settings)
     needs = []
     for case in suite.cases:
         # The last turn is the longest. Earlier answers are counted at the cap.
@@ -70,13 +81,15 @@ def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None
             f"{parts if worst.output else 'its prompt and its longest choice'}."
         )
         if limit is None or worst.tokens <= limit:
-            lines.append(f"Raise the context: --set context={worst.tokens}")
+            lines.append(f"Raise the context: `settings={{'context': {worst.tokens}}}`")
         else:
             lines += _what_fits(suite, needs, limit) if worst.output else []
-            lines += ["Fewer shots may fit: --set shots=N"] if suite.settings.shots else []
+            lines += (
+                ["Fewer shots may fit: `settings={'shots': N}`"] if suite.settings.shots else []
+            )
             lines.append("For the whole suite, use a model with a longer context.")
     elif lines:
-        lines.append(f"Lower it: --set context={room}")
+        lines.append(f"Lower it: `settings={{'context': {room}}}`")
     return "\n".join(lines) or None
 
 
@@ -94,8 +107,8 @@ def _what_fits(suite: Suite, needs: list[Need], limit: int) -> list[str]:
         if fitting and 1 < len(longest) <= _MOST_GROUPS:
             return [
                 f"The cases with {key}={value} fit, leaving {cap} tokens for an answer: "
-                f"--where {key}={value} --set context={limit} "
-                f"--set max_tokens={min(cap, suite.settings.max_tokens)}"
+                f"`where={ {key: value} }, settings={{'context': {limit}, "
+                f"'max_tokens': {min(cap, suite.settings.max_tokens)}}}`"
                 for value, cap in fitting.items()
             ]
     return []

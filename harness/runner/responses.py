@@ -79,7 +79,7 @@ def grade_again(
     if missing := [record_name(*job) for job in all_jobs(suite) if job not in reuse.jobs]:
         why = other_requests(source.manifest, manifest)
         why = why or f"it did not get or answer the request of {_some(missing)}"
-        advice = f"To generate what it lacks, use `harness run` with --reuse {source.folder}."
+        advice = f"To generate what it lacks, run the model with `reuse={str(source.folder)!r}`."
         if source.info.origin == "elsewhere":
             advice = "Grade a file that has a response to every case."
         raise BadInput(
@@ -101,8 +101,8 @@ def _some(names: list[str]) -> str:
 
 
 def _response(suite: Suite, row: Any, place: str) -> Response:
-    scored = suite.settings.method != "generate" and isinstance(row, dict)
-    return Response.parse(_from_a_table({"text": ""} | row if scored else row), place)
+    filled = {**suite.kind.response_defaults, **row} if isinstance(row, dict) else row
+    return Response.parse(_from_a_table(filled), place)
 
 
 def _from_a_table(value: Any) -> Any:
@@ -135,27 +135,16 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
         return f"the suite has no case '{case}'{nearest}"
     if response.job in places:
         return f"{record_name(case, repeat)} was already answered in {places[response.job]}"
-    if repeat >= suite.settings.repeats:
-        return f"repeat must be below {suite.settings.repeats}; --set repeats=N allows more"
-    if problem := _method_problem(suite, response):
+    if repeat >= (repeats := suite.settings.repeats):
+        return f"repeat must be below {repeats}; `settings={{'repeats': N}}` allows more"
+    said = response.text, response.thinking, response.choices
+    if problem := suite.kind.response_problem(suite.cases[case], *said):
         return problem
     if len(response.earlier) != len(suite.step_schemas) - 1:
         return f"`earlier` must have the text of {len(suite.step_schemas) - 1} earlier turns"
     if max(map(len, [response.text, *response.earlier])) > limits.RESPONSE_CHARS:
         return f"the text is longer than the limit of {limits.RESPONSE_CHARS:,} characters"
     return None
-
-
-def _method_problem(suite: Suite, response: Response) -> str | None:
-    if (method := suite.settings.method) == "generate":
-        if response.choices is not None:
-            return "`choices` are for a suite with method = likelihood, and this one grades `text`"
-        return None
-    due = len(suite.cases[response.job[0]].choices or ()) if method == "likelihood" else 1
-    if len(response.choices or ()) != due:
-        each = '{"logprob": -3.2, "tokens": 2}'
-        return f"method = {method} needs `choices`: a list of {due}, each like {each}"
-    return f"method = {method} writes no text" if response.text or response.thinking else None
 
 
 def _conversations(suite: Suite, rows: Rows) -> Iterator[tuple[Job, list[Turn]]]:

@@ -6,6 +6,7 @@ from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import Identity
 from harness.grading.grader import Grader
+from harness.legacy.identity import as_recorded
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
 from harness.run.info import WHOLE, Interruption, RunInfo, now
@@ -41,15 +42,14 @@ def require_same_manifest(run: Run, manifest: Manifest) -> None:
         del document["digest"], document["source"]
         document["cases"] = {case.pop("id"): case for case in document["cases"]}
     changes = list(value_findings("the manifest", "it has changed", before, after))
-    kept = f" To keep its answers there, give --reuse {run.folder} in place of --resume."
-    kept *= run.info.status != "unavailable"
+    kept = "" if run.info.status == "unavailable" else f" To keep its answers there, {_reuse(run)}."
     _refuse(run, "the suite or its settings have changed since it began", changes, kept)
 
 
 def require_same_model(run: Run, identity: Identity) -> None:
     if run.info.status != "unavailable":
         was = run.info.identity
-        before, after = (side.plain({"commit"}) for side in (was, identity.as_recorded_by(was)))
+        before, after = (side.plain({"commit"}) for side in (was, as_recorded(identity, was)))
         if changes := list(value_findings("the model", "it has changed", before, after)):
             _refuse(run, "the weights or the runtime have changed since it began", changes)
 
@@ -78,8 +78,7 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
         try:
             grade = Grader(suite).grade(suite.cases[ungraded.case], ungraded.generations)
         except RulesError as error:
-            advice = f"Mend rules.py, and give --reuse {run.folder} in place of --resume."
-            raise RulesError(f"{error}\n{advice}") from error
+            raise RulesError(f"{error}\nMend rules.py, and {_reuse(run)}.") from error
         ungraded = ungraded.but(grade=grade)
 
     stops = run.info.interruptions
@@ -87,7 +86,7 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
         reason = "The process ended abruptly; this is when the run was resumed."
         stops = [*stops, Interruption(at=now(), answered=len(audit.seen), reason=reason)]
     info = fresh if run.info.status == "unavailable" else run.info
-    # A warning from either sitting, such as that of --concurrency, holds for the run.
+    # A warning from either sitting, such as that of concurrency, holds for the run.
     warnings = list(dict.fromkeys([*info.preflight.warnings, *fresh.preflight.warnings]))
     confirmed = info.preflight.but(warnings=warnings)
     info = info.but(status="running", interruptions=stops, preflight=confirmed)
@@ -95,6 +94,10 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
     if ungraded:
         writer.append(ungraded)
     return info
+
+
+def _reuse(run: Run) -> str:
+    return f"give `reuse={str(run.folder)!r}` in place of `resume=True`"
 
 
 def _refuse(run: Run, why: str, findings: list[Finding], more: str = "") -> None:

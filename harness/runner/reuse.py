@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from harness.base.digest import fingerprint
 from harness.base.documents import brief, value_findings
 from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
+from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.info import Earlier
 from harness.run.record import Record, Reused, Turn
@@ -60,7 +61,7 @@ class Reuse:
         return list(runs.values())
 
     def with_caveats(self, confirmed: Preflight) -> Preflight:
-        """A doubt about how an answer was made, such as that of --concurrency, comes with it."""
+        """A doubt about how an answer was made, such as that of concurrency, comes with it."""
         every = [confirmed, *(source.info.preflight for source, _ in self.given)]
         return confirmed.but(
             **{
@@ -102,14 +103,14 @@ def find_reuse(
 
 def other_model(was: Identity, now: Identity) -> str | None:
     """Why `now` may answer otherwise than `was` did; None if they are the same."""
-    now = now.as_recorded_by(was)
+    now = as_recorded(now, was)
     if was.runtime != now.runtime:
         return f"its runtime is {was.runtime}, and this one's is {now.runtime}"
     if was.weights != now.weights:
         names = (f"{side.model}, {(side.weights or 'unknown')[:19]}" for side in (was, now))
         return "it has other weights ({}; this run has {})".format(*names)
     if was.arithmetic != now.arithmetic:
-        return f"it has other arithmetic. To compute as it did, add --arithmetic {was.arithmetic}"
+        return f"it has other arithmetic. To compute as it did, add `arithmetic='{was.arithmetic}'`"
     # In process the file's digest says all. A server's name for it may bring other defaults.
     moot = {"commit", "model"} if was.runtime == IN_PROCESS and was.weights else {"commit"}
     for change in value_findings(
@@ -134,9 +135,8 @@ def other_requests(was: Manifest, now: Manifest) -> str | None:
         return "it has another schema, which is a part of every request"
     if {case.request for case in was.cases}.isdisjoint(case.request for case in now.cases):
         changed = [part for part in _WORDING if was.parts.get(part) != now.parts.get(part)]
-        return "none of its prompts is the same" + f" (other {' and '.join(changed)})" * bool(
-            changed
-        )
+        cause = f" (other {' and '.join(changed)})" if changed else ""
+        return f"none of its prompts is the same{cause}"
     return None
 
 

@@ -5,6 +5,7 @@ entry's digest is made again.
 """
 
 import json
+import logging
 import os
 import re
 import shutil
@@ -21,7 +22,7 @@ from harness.base.errors import BadInput, InfrastructureError
 from harness.base.files import write_atomically
 from harness.weights.header import read_header
 
-Notify = Callable[[str], None]
+log = logging.getLogger(__name__)
 
 # Raise it when a conversion's output changes, so that no cache serves the old bytes.
 _RECIPE = 1
@@ -83,9 +84,7 @@ def weights_digest(path: Path) -> str:
     return digest
 
 
-def cached(
-    folder: Path, level: str, name: str, make: Callable[[Path], Path], notify: Notify
-) -> Weights:
+def cached(folder: Path, level: str, name: str, make: Callable[[Path], Path]) -> Weights:
     """The cached file, or else the one that `make(draft)` returns.
 
     `make` writes `draft` and returns it, or returns a file that lives elsewhere.
@@ -93,11 +92,11 @@ def cached(
     level, entry = _slug(level), _entry(folder, level)
     if weights := _intact(entry):
         return replace(weights, name=name)
-    with writing(folder), _locked(folder / f"{level}.lock", name, notify):
+    with writing(folder), _locked(folder / f"{level}.lock", name):
         if weights := _intact(entry):
             return replace(weights, name=name)
         if entry.exists():
-            notify(f"The cached copy of {name} is missing or has changed, so it is made again.")
+            log.info(f"The cached copy of {name} is missing or has changed, so it is made again.")
         for abandoned in folder.glob(f".{level}.partial-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=f".{level}.partial-") as scratch:
@@ -109,9 +108,7 @@ def cached(
                 weights = replace(weights, path=draft.replace(folder / draft.name))
         # A relative path lets the cache be moved or copied to a machine with no network.
         path = weights.path.name if weights.path.parent == folder else str(weights.path)
-        fields = asdict(weights) | {"path": path}
-        del fields["commit"]  # the folder's pin has it, and release 0.1.0 may share this cache
-        write_json(entry, fields)
+        write_json(entry, asdict(weights) | {"path": path})
     return weights
 
 
@@ -133,14 +130,14 @@ def writing(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _locked(path: Path, name: str, notify: Notify) -> Iterator[None]:
+def _locked(path: Path, name: str) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     lock = FileLock(path)
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        notify(f"Waiting for another process that is preparing {name}.")
+        log.info(f"Waiting for another process that is preparing {name}.")
         lock.acquire()
     try:
         yield

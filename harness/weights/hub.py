@@ -102,7 +102,12 @@ def missing(repository: Repository, files: list[str]) -> list[str]:
 
 
 def download(
-    repository: Repository, files: list[str], notify: object = None, *, again: bool = False
+    repository: Repository,
+    files: list[str],
+    _: object = None,
+    *,
+    again: bool = False,
+    quietly: bool = False,
 ) -> Path:
     """Fetch `files`, if they are not here yet or `again`, and return the folder that holds them."""
     import huggingface_hub as hub
@@ -111,7 +116,7 @@ def download(
     name, commit, kind = repository.name, repository.commit, repository.kind
     with _explained(name, kind):
         wanted = files if again else missing(repository, files)
-        if wanted:
+        if wanted and not quietly:
             urls = [hub.hf_hub_url(name, file, revision=commit, repo_type=kind) for file in wanted]
             size = sum(hub.get_hf_file_metadata(url, timeout=_TIMEOUT).size or 0 for url in urls)
             what = wanted[0] if len(wanted) == 1 else f"{len(wanted)} files"

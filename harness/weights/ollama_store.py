@@ -1,14 +1,17 @@
 """Find a model's weights in Ollama's store on disk. No server is needed."""
 
+import logging
 import os
 import re
 from pathlib import Path
 
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
-from harness.weights.cache import Notify, Weights, describe
+from harness.weights.cache import Weights, describe
 from harness.weights.checkpoint import read_object
 from harness.weights.header import read_header
+
+log = logging.getLogger(__name__)
 
 # A user's own, then those of the Linux install script, distribution packages and the snap.
 USUAL_STORES = (
@@ -23,7 +26,7 @@ _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LAYER = "application/vnd.ollama.image."
 
 
-def stored_weights(name: str, notify: Notify) -> Weights:
+def stored_weights(name: str) -> Weights:
     spec = f"ollama-store:{name}"
     store, manifest = _find_manifest(name)
     layers = _layers(manifest)
@@ -40,11 +43,13 @@ def stored_weights(name: str, notify: Notify) -> Weights:
             f"Run 'ollama rm {name}' and pull the model again."
         )
     if layers.keys() & {"template", "system", "params", "messages"}:
-        notify(f"{spec} uses the chat template inside its weights; its Modelfile does not apply.")
+        log.warning(
+            f"{spec} uses the chat template inside its weights; its Modelfile does not apply."
+        )
     metadata = read_header(weights.path).metadata
     byte_level = metadata.get("tokenizer.ggml.model") == "gpt2"
     if byte_level and metadata.get("tokenizer.ggml.pre", "default") == "default":
-        notify(
+        log.warning(
             f"{spec} does not name its tokenizer's splitting rule, so it may tokenize JSON "
             "differently from the original model."
         )

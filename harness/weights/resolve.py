@@ -3,13 +3,12 @@
 import logging
 import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from harness.base.errors import BadInput, HarnessError
 from harness.weights import cache, hub
-from harness.weights.cache import Notify, Weights, cached, describe, source_folder
+from harness.weights.cache import Weights, cached, describe, source_folder
 from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names
 from harness.weights.convert import convert, read_config
 from harness.weights.header import read_header
@@ -25,25 +24,25 @@ _LEVEL = re.compile(r"[\w.-]+", re.ASCII)
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
 
-def resolve_weights(spec: ModelSpec, notify: Callable[[str], None] = log.info) -> Weights:
-    """The weights that `spec` names. `notify` hears of each slow step before it starts."""
+def resolve_weights(spec: ModelSpec, _: object = None) -> Weights:
+    """The weights that `spec` names. Each slow step is logged before it starts."""
     if spec.scheme == "hf":
-        return _from_hub(spec, notify)
+        return _from_hub(spec)
     if spec.scheme == "ollama-store":
-        return stored_weights(spec.name, notify)
+        return stored_weights(spec.name)
     text, level = os.path.expanduser(spec.name), spec.level.upper()
     if os.path.isdir(text):
-        return _from_folder(Path(os.path.abspath(text)), level, notify)
+        return _from_folder(Path(os.path.abspath(text)), level)
     if os.path.isfile(text):
-        return _from_file(Path(text).absolute(), level, notify)
+        return _from_file(Path(text).absolute(), level)
     raise BadInput(
         f"There is no model file or folder '{text}'. A model is FILE.gguf, FOLDER:QUANT, "
         "hf:ORG/REPO:QUANT, ollama:NAME, ollama-store:NAME or openai:NAME."
     )
 
 
-def _from_file(path: Path, level: str, notify: Notify) -> Weights:
-    source = _joined(path, notify) if read_header(path).parts > 1 else describe(path, path.name)
+def _from_file(path: Path, level: str) -> Weights:
+    source = _joined(path) if read_header(path).parts > 1 else describe(path, path.name)
     if level in ("", source.quantization):
         return source
     name = f"{source.name}:{level}"
@@ -54,19 +53,19 @@ def _from_file(path: Path, level: str, notify: Notify) -> Weights:
             f"more than {level} does. Start from an F16, BF16 or F32 file."
         )
     folder = source_folder("file", source.digest)
-    return cached(folder, level, name, lambda to: _quantize(source, to, level, notify), notify)
+    return cached(folder, level, name, lambda to: _quantize(source, to, level))
 
 
-def _joined(first: Path, notify: Notify) -> Weights:
+def _joined(first: Path) -> Weights:
     if not (split := _FIRST_PART.fullmatch(first.name)):
         raise BadInput(f"{first} is one part of a model. Name the part numbered 00001.")
     stem, count = split.groups()
     names = [f"{stem}-{part:05}-of-{count}.gguf" for part in range(1, int(count) + 1)]
     folder = source_folder("parts", [describe(first.with_name(n), n).digest for n in names])
-    return cached(folder, "whole", f"{stem}.gguf", lambda to: _join(first, to, notify), notify)
+    return cached(folder, "whole", f"{stem}.gguf", lambda to: _join(first, to))
 
 
-def _from_folder(source: Path, level: str, notify: Notify) -> Weights:
+def _from_folder(source: Path, level: str) -> Weights:
     if not level:
         raise BadInput(
             f"{source} is a folder. Name a GGUF file in it, or for safetensors add the level to "
@@ -80,27 +79,27 @@ def _from_folder(source: Path, level: str, notify: Notify) -> Weights:
     def at(level: str) -> Weights:
         def make(draft: Path) -> Path:
             if level in UNQUANTIZED:
-                return _convert(source, draft, level, source.name, notify)
-            return _quantize(at("F16"), draft, level, notify)
+                return _convert(source, draft, level, source.name)
+            return _quantize(at("F16"), draft, level)
 
-        return cached(folder, level, f"{source.name}:{level}", make, notify)
+        return cached(folder, level, f"{source.name}:{level}", make)
 
     return at(level)
 
 
-def _from_hub(spec: ModelSpec, notify: Notify) -> Weights:
+def _from_hub(spec: ModelSpec) -> Weights:
     if not (_REPOSITORY.fullmatch(spec.name) and _LEVEL.fullmatch(spec.level)):
         raise BadInput(
             f"'{spec}' should be hf:ORG/REPO:QUANT, "
             "as in hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0."
         )
-    folder = _repository_folder(spec, notify)
-    weights = _level_of_repository(spec.name, spec.level.upper(), folder, notify)
+    folder = _repository_folder(spec)
+    weights = _level_of_repository(spec.name, spec.level.upper(), folder)
     repository = hub.pinned(folder)
     return replace(weights, commit=repository.commit) if repository else weights
 
 
-def _repository_folder(spec: ModelSpec, notify: Notify) -> Path:
+def _repository_folder(spec: ModelSpec) -> Path:
     """Another commit than the usual one gets a folder of its own, and changes no other run."""
     usual, own = (source_folder(spec.name, key) for key in (spec.name, [spec.name, spec.commit]))
     try:
@@ -110,11 +109,11 @@ def _repository_folder(spec: ModelSpec, notify: Notify) -> Path:
             hub.pin(hub.open_repository(spec.name, own, spec.commit), own)
             return own
     except HarnessError:  # history can be rewritten, and most commits leave the weights alone
-        notify(f"Commit {spec.commit} of {spec.name} cannot be fetched. Trying the usual one.")
+        log.warning(f"Commit {spec.commit} of {spec.name} cannot be fetched. Trying the usual one.")
     return usual
 
 
-def _level_of_repository(name: str, level: str, folder: Path, notify: Notify) -> Weights:
+def _level_of_repository(name: str, level: str, folder: Path) -> Weights:
     spec = ModelSpec("hf", name, level)
 
     def make(draft: Path) -> Path:
@@ -138,42 +137,39 @@ def _level_of_repository(name: str, level: str, folder: Path, notify: Notify) ->
         hub.pin(repository, folder)
         if ready:
             (files,) = ready.values()
-            path = (
-                hub.download(repository, files, notify, again=cache.was_cached(folder, level))
-                / files[0]
-            )
-            return _join(path, draft, notify) if len(files) > 1 else path
+            path = hub.download(repository, files, again=cache.was_cached(folder, level)) / files[0]
+            return _join(path, draft) if len(files) > 1 else path
         if convertible and level in UNQUANTIZED:
-            checkpoint = _download_checkpoint(repository, notify)
-            return _convert(checkpoint, draft, level, f"hf:{name}", notify)
-        source = _level_of_repository(name, precise or "F16", folder, notify)
-        return _quantize(source, draft, level, notify)
+            checkpoint = _download_checkpoint(repository)
+            return _convert(checkpoint, draft, level, f"hf:{name}")
+        source = _level_of_repository(name, precise or "F16", folder)
+        return _quantize(source, draft, level)
 
-    return cached(folder, level, str(spec), make, notify)
+    return cached(folder, level, str(spec), make)
 
 
-def _download_checkpoint(repository: hub.Repository, notify: Notify) -> Path:
+def _download_checkpoint(repository: hub.Repository) -> Path:
     # Two small files come first, so that no gigabytes are fetched for a model that is refused.
     first = ["config.json"] + ([] if SINGLE in repository.files else [INDEX])
-    folder = hub.download(repository, first, None)
+    folder = hub.download(repository, first, quietly=True)
     read_config(folder, f"hf:{repository.name}")
     descriptions = [name for name in DESCRIPTIONS if name in repository.files]
-    return hub.download(repository, descriptions + shard_names(folder), notify)
+    return hub.download(repository, descriptions + shard_names(folder))
 
 
-def _convert(source: Path, draft: Path, level: str, where: str, notify: Notify) -> Path:
-    notify(f"Converting {where} to GGUF at {level}.")
+def _convert(source: Path, draft: Path, level: str, where: str) -> Path:
+    log.info(f"Converting {where} to GGUF at {level}.")
     return convert(source, draft, level, where)
 
 
-def _quantize(source: Weights, draft: Path, level: str, notify: Notify) -> Path:
-    notify(f"Quantizing {source.name} to {level}.")
+def _quantize(source: Weights, draft: Path, level: str) -> Path:
+    log.info(f"Quantizing {source.name} to {level}.")
     return quantize(source.path, draft, level)
 
 
-def _join(first: Path, draft: Path, notify: Notify) -> Path:
+def _join(first: Path, draft: Path) -> Path:
     file_type = read_header(first).metadata.get("general.file_type")
     if not isinstance(file_type, int):
         raise BadInput(f"{first} does not state its level. Join its parts with llama-gguf-split.")
-    notify(f"Joining the parts of {first.name} into one file.")
+    log.info(f"Joining the parts of {first.name} into one file.")
     return join_parts(first, draft, file_type)

@@ -1,4 +1,4 @@
-"""A model's name as the command line spells it, taken apart once."""
+"""A model's name as a user spells it, taken apart once."""
 
 import os
 import re
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-_SCHEMES = ("hf", "ollama", "ollama-store", "openai")
+from harness.base.plugins import BACKENDS
+
 _LEVELLED = {"hf": re.compile(r"([^:]+):(.*)"), None: re.compile(r"(.+):(\w+)")}
 
 
@@ -21,7 +22,7 @@ class ModelSpec:
     def parse(cls, text: str) -> Self:
         """Any text is a name. Whoever opens it says whether there is such a model."""
         prefix, colon, rest = text.partition(":")
-        scheme, name = (prefix, rest) if colon and prefix in _SCHEMES else (None, text)
+        scheme, name = (prefix, rest) if colon and prefix in BACKENDS else (None, text)
         split = _LEVELLED[scheme].fullmatch(name) if scheme in _LEVELLED else None
         if not split or (scheme is None and os.path.exists(os.path.expanduser(name))):
             return cls(scheme, name)
@@ -41,7 +42,8 @@ class ModelSpec:
 
     @property
     def is_served(self) -> bool:
-        return self.scheme in ("ollama", "openai")
+        """Whether another runtime than the engine in this process has it."""
+        return self.scheme not in (None, "hf", "ollama-store")
 
     @property
     def is_source(self) -> bool:

@@ -35,7 +35,7 @@ def opened(monkeypatch):
     """Each backend that is opened. The first of the model `dies` fails after seven answers."""
     backends = []
 
-    def open_model(spec, options, observer):
+    def open_model(spec, options):
         after = 7 if spec.shown == "dies" and not backends else None
         backends.append(FaultyBackend(after, model=spec.shown))
         return closing(backends[-1])
@@ -162,7 +162,7 @@ def test_check_names_the_variant_that_has_a_fault_of_its_own(harness):
     [
         (VARIANTS, "run sums --variant ters", "did you mean 'terse'"),
         (VARIANTS, "grade sums --variant all --responses r", "one of: base, terse, warm"),
-        (VARIANTS, "freeze sums --variant all -o m.json", "Give -o a folder"),
+        (VARIANTS, "freeze sums --variant all -o m.json", "Give --out a folder"),
         ("[variants.base]", "freeze sums", "Rename [variants.base]"),
         ("[variants.all]", "freeze sums --variant all", "Rename [variants.all]"),
         ("[variants.a]\nsettings = {sede = 1}", "freeze sums --variant a", "did you mean 'seed'"),

@@ -59,9 +59,7 @@ class Cluster:
         return workers
 
     def backend(self):
-        opener = partial(
-            open_backend, ModelSpec.parse("model.gguf"), RuntimeOptions(threads=1), print
-        )
+        opener = partial(open_backend, ModelSpec.parse("model.gguf"), RuntimeOptions(threads=1))
         return closing(ClusterBackend(self.address, opener))
 
     def close(self):
@@ -144,7 +142,7 @@ def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf)
 def test_losing_every_worker_or_the_scheduler_stops_the_run(cluster, gguf, monkeypatch):
     monkeypatch.setattr(module, "EMPTY_SECONDS", 0.5)
     [worker] = cluster.add_workers(gguf("Q8_0"))
-    missing = partial(open_backend, ModelSpec.parse("absent.gguf"), RuntimeOptions(), print)
+    missing = partial(open_backend, ModelSpec.parse("absent.gguf"), RuntimeOptions())
     with pytest.raises(BadInput, match=r"On the worker tcp://.*absent\.gguf"):
         ClusterBackend(cluster.address, missing)
     with cluster.backend() as backend:

@@ -130,7 +130,7 @@ def test_a_template_that_rejects_a_system_message_names_the_setting(serve):
         "{% if messages[0].content == 'Be brief.' or messages[0].content == 'Use plain words.' %}"
     )
     backend = serve(picky + "{{ raise_exception('No system role') }}{% endif %}" + TURNS, "\n42")
-    with pytest.raises(BadInput, match="--set system_role=false"):
+    with pytest.raises(BadInput, match="'system_role': False"):
         answer(backend)
 
 

@@ -17,7 +17,7 @@ from harness import api
 from harness.api.suites import frozen
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.run.writer import RunWriter
-from harness.runner.attempt import run_manifest
+from harness.runner.attempt import Attempt, run_attempt
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.faults import FaultyBackend
 
@@ -30,7 +30,7 @@ def suite(harness):
 
 
 def attempt(backend=None, folder=RUN, resume=True):
-    return run_manifest(*frozen("suite"), backend or FaultyBackend(), Path(folder), resume=resume)
+    return run_attempt(Attempt(*frozen("suite"), Path(folder), resume), backend or FaultyBackend())
 
 
 def stop_after(answers, **fault):
@@ -187,7 +187,7 @@ def test_when_rules_crash_the_generation_is_kept_and_the_run_stops(harness):
     checked = frozen("suite")  # rules that crash on an expected answer never get this far
     Path("broken").touch()
     with pytest.raises(InfrastructureError, match=r"rules\.py, line 3 .* case b1"):
-        run_manifest(*checked, FaultyBackend(), RUN)
+        run_attempt(Attempt(*checked, RUN), FaultyBackend())
     last = read_lines(RUN / "records.jsonl")[-1]
     assert (last["generation"]["text"], last.get("grade")) == ('{"total": 1, "even": false}', None)
 
@@ -209,6 +209,6 @@ def test_a_new_run_has_todays_diagnostics_and_a_resumed_one_keeps_its_own(harnes
     write_suite("suite", toml='[grading.fields]\ntotal = "number"')
     suite, manifest = frozen("suite")
     with pytest.raises(InfrastructureError):
-        run_manifest(replace(suite, frozen_diagnostics=1), manifest, FaultyBackend(2), RUN)
+        run_attempt(Attempt(replace(suite, frozen_diagnostics=1), manifest, RUN), FaultyBackend(2))
     assert (attempt().info.diagnostics, attempt(folder="new").info.diagnostics) == (1, 2)
     harness("verify", RUN, "new")

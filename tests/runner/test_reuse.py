@@ -9,7 +9,7 @@ import pytest
 from harness import api
 from harness.api.suites import frozen
 from harness.base.errors import InfrastructureError
-from harness.runner.attempt import Observer, run_manifest
+from harness.runner.attempt import Attempt, run_attempt
 from tests.runner.test_responses import STEPS
 from tests.support.commands import (
     CASES,
@@ -33,21 +33,19 @@ def suite(harness):
     return write_suite("suite")
 
 
-class Listener(Observer):
-    def __init__(self):
-        self.heard = ""
+@pytest.fixture
+def attempt(heard):
+    def attempt(folder, *sources, backend=None, resume=False, **shape):
+        """The run, the inputs that the model was given, and what was said."""
+        backend = backend or FaultyBackend()
+        suite, earlier = frozen("suite", **shape), list(map(api.Run, sources))
+        heard.clear()
+        run_attempt(Attempt(*suite, Path(folder), resume, earlier), backend)
+        said = "".join(f"{line}\n" for line in heard)
+        assert api.verify(folder, trust_code=True)[0].ok
+        return api.Run(folder), [asked.messages[-1].content for asked in backend.asked], said
 
-    def notify(self, message):
-        self.heard += message + "\n"
-
-
-def attempt(folder, *sources, backend=None, resume=False, **shape):
-    """The run, the inputs that the model was given, and what was said."""
-    backend, listener = backend or FaultyBackend(), Listener()
-    suite, earlier = frozen("suite", **shape), list(map(api.Run, sources))
-    run_manifest(*suite, backend, Path(folder), resume, listener, sources=earlier)
-    assert api.verify(folder, trust_code=True)[0].ok
-    return api.Run(folder), [asked.messages[-1].content for asked in backend.asked], listener.heard
+    return attempt
 
 
 def generations(folder):
@@ -93,7 +91,9 @@ def test_a_mended_answer_and_a_new_case_cost_one_generation_that_verifies_and_re
         ({}, {}, {"schema": {"type": "object"}}, "another schema"),
     ],
 )
-def test_another_model_or_request_reuses_nothing_and_says_why(identity, settings, files, why):
+def test_another_model_or_request_reuses_nothing_and_says_why(
+    attempt, identity, settings, files, why
+):
     attempt("first")
     write_suite("suite", **files)
     backend = FaultyBackend(**identity)
@@ -102,7 +102,7 @@ def test_another_model_or_request_reuses_nothing_and_says_why(identity, settings
     assert why in said.partition("Nothing is reused from first: ")[2]
 
 
-def test_rows_that_moved_are_found_by_their_requests():
+def test_rows_that_moved_are_found_by_their_requests(attempt):
     rows = [{key: case[key] for key in ("input", "expected")} for case in CASES]
     write_suite("suite", rows)
     attempt("first")
@@ -111,7 +111,7 @@ def test_rows_that_moved_are_found_by_their_requests():
     assert (asked, run.frozen_first) == (["4 + 4"], True)
 
 
-def test_a_sample_and_fewer_repeats_grow_into_a_run_that_is_still_frozen_first():
+def test_a_sample_and_fewer_repeats_grow_into_a_run_that_is_still_frozen_first(attempt):
     attempt("first", sample=2)
     run, asked, _ = attempt("second", "first", settings={"repeats": 2})
     assert (len(asked), run.frozen_first) == (8, True)
@@ -129,7 +129,9 @@ def test_a_sample_and_fewer_repeats_grow_into_a_run_that_is_still_frozen_first()
         ({"cases": [*CASES[:4], CASES[4] | {"input": "0 plus 0"}]}, 0, 1),
     ],
 )
-def test_an_edit_after_the_answers_stays_on_record_through_a_chain(edit, regraded, dropped):
+def test_an_edit_after_the_answers_stays_on_record_through_a_chain(
+    attempt, edit, regraded, dropped
+):
     attempt("0")
     write_suite("suite", **edit)
     for folder, *sources in ("10", "21", "3201"):
@@ -140,7 +142,7 @@ def test_an_edit_after_the_answers_stays_on_record_through_a_chain(edit, regrade
     assert origins == {read_json("0/run.json")["id"]}
 
 
-def test_the_first_run_that_is_named_gives_the_answer_whatever_its_grade(monkeypatch):
+def test_the_first_run_that_is_named_gives_the_answer_whatever_its_grade(attempt, monkeypatch):
     attempt("mistaken")
     monkeypatch.setitem(ANSWERS, "7 - 5", json.dumps(CASES[3]["expected"]))
     attempt("right")
@@ -148,7 +150,7 @@ def test_the_first_run_that_is_named_gives_the_answer_whatever_its_grade(monkeyp
     assert attempt("b", "right", "mistaken")[0].totals.score.passed == 5
 
 
-def test_a_conversation_is_reused_only_if_every_turn_was_asked_alike():
+def test_a_conversation_is_reused_only_if_every_turn_was_asked_alike(attempt):
     write_suite("suite", toml=STEPS)
     attempt("first")
     assert attempt("same", "first")[1] == []
@@ -156,7 +158,7 @@ def test_a_conversation_is_reused_only_if_every_turn_was_asked_alike():
     assert len(attempt("reworded", "first")[1]) == 10
 
 
-def test_a_run_that_reuses_resumes_and_takes_nothing_from_a_run_that_it_began_without():
+def test_a_run_that_reuses_resumes_and_takes_nothing_from_a_run_that_it_began_without(attempt):
     attempt("two", limit=2)
     attempt("all")
     with pytest.raises(InfrastructureError):
@@ -166,7 +168,9 @@ def test_a_run_that_reuses_resumes_and_takes_nothing_from_a_run_that_it_began_wi
     assert "Nothing is reused from all: this run began without it." in said
 
 
-def test_a_reused_record_that_was_edited_is_found_though_all_else_was_made_to_agree(harness):
+def test_a_reused_record_that_was_edited_is_found_though_all_else_was_made_to_agree(
+    attempt, harness
+):
     attempt("first")
     attempt("second", "first")
 
@@ -178,7 +182,7 @@ def test_a_reused_record_that_was_edited_is_found_though_all_else_was_made_to_ag
     assert "case b2: the output is not the one that it reuses" in str(finding)
 
 
-def test_a_record_that_misstates_its_original_is_found_beside_that_run(harness):
+def test_a_record_that_misstates_its_original_is_found_beside_that_run(attempt, harness):
     attempt("first")
     write_suite("suite", MENDED)
     suite = attempt("second", "first")[0].suite
@@ -197,14 +201,14 @@ def test_a_record_that_misstates_its_original_is_found_beside_that_run(harness):
     assert "it has other weights" in harness("verify", "first", "third", status=1).stdout
 
 
-def test_a_run_that_hides_what_it_reuses_is_found():
+def test_a_run_that_hides_what_it_reuses_is_found(attempt):
     attempt("first")
     attempt("second", "first", limit=4)
     forge("second", info=lambda info: info["reuse"][0].update(run="0" * 16))
     assert "which run.json does not list" in str(api.verify("second")[0].findings[0])
 
 
-def test_a_run_that_does_not_verify_is_refused_before_the_model_is_opened(harness):
+def test_a_run_that_does_not_verify_is_refused_before_the_model_is_opened(attempt, harness):
     attempt("first")
     records = Path("first/records.jsonl")
     records.write_text(records.read_text().replace("no idea", "{}"))
@@ -245,7 +249,7 @@ def test_after_rules_crashed_and_were_mended_the_messages_lead_to_a_finished_run
     harness("verify", "mended", "--trust-code")
 
 
-def test_grade_takes_a_run_with_its_model_and_needs_every_request(harness):
+def test_grade_takes_a_run_with_its_model_and_needs_every_request(attempt, harness):
     first = attempt("first")[0]
     write_suite("suite", MENDED)
     harness("grade", "suite", "--responses", "first", "--out", "second")
@@ -259,11 +263,11 @@ def test_grade_takes_a_run_with_its_model_and_needs_every_request(harness):
     shutil.rmtree("results")
     write_lines("suite/cases.jsonl", [*MENDED, ADDED])
     refusal = harness("grade", "suite", "--responses", "first", status=2).stderr
-    assert "case d. To generate what it lacks, use `harness run` with --reuse first" in refusal
+    assert "case d. To generate what it lacks, run the model with --reuse first" in refusal
     assert not Path("results").exists()
 
 
-def test_text_from_elsewhere_stays_marked_so_when_it_is_graded_again(harness):
+def test_text_from_elsewhere_stays_marked_so_when_it_is_graded_again(attempt, harness):
     grade_answers("suite", right_answers(), "first")
     write_suite("suite", MENDED)
     again = api.grade("suite", "first", out="second")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -42,9 +43,14 @@ class Repository(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def heard():
-    """What the product has notified."""
-    return []
+def heard(caplog):
+    """What the product has logged."""
+    lines, handler, log = [], logging.Handler(), logging.getLogger("harness")
+    handler.emit = lambda record: lines.append(record.getMessage())
+    caplog.set_level("INFO", "harness")
+    log.addHandler(handler)
+    yield lines
+    log.removeHandler(handler)
 
 
 @pytest.fixture

@@ -15,9 +15,7 @@ SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 @pytest.fixture(scope="session")
 def gguf():
     """`gguf("Q8_0")` is the path of SmolLM2-135M-Instruct at that level."""
-    return cache(
-        lambda level: resolve_weights(ModelSpec.parse(f"{SMALL_MODEL}:{level}"), print).path
-    )
+    return cache(lambda level: resolve_weights(ModelSpec.parse(f"{SMALL_MODEL}:{level}")).path)
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +23,9 @@ def kept_open():
     """Within a module, replays share their real backends and so load each model once."""
     opened = {}
 
-    def open_once(model, options, observer):
+    def open_once(model, options):
         if (key := (model, options.arithmetic)) not in opened:
-            opened[key] = open_backend(model, replace(options, threads=1), print)
+            opened[key] = open_backend(model, replace(options, threads=1))
         return nullcontext(opened[key])
 
     with pytest.MonkeyPatch.context() as patch:

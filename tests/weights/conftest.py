@@ -16,7 +16,7 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def resolve(cache, heard):
-    return lambda spec: resolve_weights(ModelSpec.parse(str(spec)), heard.append)
+    return lambda spec: resolve_weights(ModelSpec.parse(str(spec)))
 
 
 @pytest.fixture
@@ -39,4 +39,4 @@ def original():
     """The real model's safetensors folder."""
     name = SMALL_MODEL.removeprefix("hf:")
     repository = hub.open_repository(name, source_folder(name, name))
-    return hub.download(repository, ["config.json", "tokenizer.json", "model.safetensors"], print)
+    return hub.download(repository, ["config.json", "tokenizer.json", "model.safetensors"])

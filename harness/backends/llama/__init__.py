@@ -1,11 +1,34 @@
 """The in-process engine on llama.cpp. docs/engine.md states its promise and how it is kept."""
 
+import logging
 from typing import TYPE_CHECKING, Any
+
+from harness.base.errors import import_extra
+from harness.base.generation import Arithmetic, Backend, RuntimeOptions
+from harness.native import carried
+from harness.native.llama import load as load_llama_cpp
+from harness.weights import ModelSpec, resolve_weights
 
 if TYPE_CHECKING:
     from harness.backends.llama.backend import LlamaBackend
 
-__all__ = ["LlamaBackend"]
+__all__ = ["LlamaBackend", "open_llama"]
+
+log = logging.getLogger(__name__)
+
+
+def open_llama(model: ModelSpec, options: RuntimeOptions) -> Backend:
+    load_llama_cpp()  # its errors come before any download
+    # No caveat of the run: a replay on this processor would find it missing from an honest one.
+    if options.arithmetic is not Arithmetic.LLAMA_CPP and carried.instruction_sets() == ["plain"]:
+        log.warning(
+            "Portable arithmetic runs in plain C here, which is many times slower than with AVX2 "
+            "or NEON. For speed, use `arithmetic='llama.cpp'`."
+        )
+    import_extra("llguidance", "llama")
+    from harness.backends.llama.backend import LlamaBackend
+
+    return LlamaBackend(resolve_weights(model), options)
 
 
 def __getattr__(name: str) -> Any:

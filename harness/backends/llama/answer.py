@@ -180,5 +180,5 @@ def raise_if_failed(matcher: LLMatcher) -> None:
         reason = brief(matcher.get_error().partition("\n")[0], 200)
         raise BadInput(
             f"llguidance could not enforce the answer schema ({reason}). Simplify the schema, or "
-            "use --set constrain=false."
+            "use `settings={'constrain': False}`."
         )

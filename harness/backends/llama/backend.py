@@ -254,7 +254,7 @@ class LlamaBackend:
         if matcher.is_accepting() or matcher.validate_tokens(prose) == len(prose):
             raise BadInput(
                 f"The answer schema does not constrain {self._weights.name}: its grammar allows "
-                "text that is not JSON. Use --set constrain=false, or another model."
+                "text that is not JSON. Use `settings={'constrain': False}`, or another model."
             )
         return matcher
 

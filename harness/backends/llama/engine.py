@@ -185,7 +185,7 @@ class Engine:
             raise BadInput(
                 f"{self._weights.name} needs {-(-needed // MIB):,} MiB with a cache of {least:,} "
                 f"tokens, and the memory budget is {self._budget // MIB:,} MiB. Raise it with "
-                "--memory, or use a smaller model, context or max_tokens."
+                "`memory=`, or use a smaller model, context or max_tokens."
             )
         page = self._needed(PAGE, 0, whole_window=True) - self._needed(0, 0, whole_window=True)
         return least + (self._budget - needed) // page * PAGE

@@ -72,14 +72,14 @@ def gpu_layers(options: RuntimeOptions, build: Build) -> int:
     asked = options.gpu_layers
     if options.arithmetic is Arithmetic.PORTABLE:
         if asked:
-            raise BadInput("Portable arithmetic runs on the CPU. Leave --gpu-layers out.")
+            raise BadInput("Portable arithmetic runs on the CPU. Leave `gpu_layers=` out.")
         return 0
     if build.has_gpu:
         return -1 if asked is None else asked
     if asked:
         raise BadInput(
             "GPU layers were asked for, but this build of llama.cpp has no GPU. Leave "
-            "--gpu-layers out, or install a llama-cpp-python with one (see docs/installing.md)."
+            "`gpu_layers=` out, or install a llama-cpp-python with one (see docs/installing.md)."
         )
     return 0
 
@@ -92,14 +92,14 @@ def choose(
     if gpu_layers(options, build):
         return _by_llama_cpp(traits, build, tests).after(
             "This run uses the GPU, so another machine will not repeat it to the bit. For a "
-            "run that any machine repeats, on the CPU, add --arithmetic portable."
+            "run that any machine repeats, on the CPU, add `arithmetic='portable'`."
         )
     plan = _portably(traits)
     if not (reason := _uncovered(traits, build) or tests.obstacle(plan.schedule)):
         return plan
     obstacle = f"Portable arithmetic cannot run {name} here, since {reason}."
     if options.arithmetic:
-        raise BadInput(f"{obstacle} To run it anyway, use --arithmetic llama.cpp.")
+        raise BadInput(f"{obstacle} To run it anyway, use `arithmetic='llama.cpp'`.")
     return _by_llama_cpp(traits, build, tests).after(
         f"{obstacle} llama.cpp's runs instead, which another machine may not repeat to the bit."
     )

@@ -100,7 +100,8 @@ class LlamaServerBackend(ServerBackend):
         if name.lower() not in f"{file_name} {properties.model_alias}".lower():
             raise BadInput(  # it would answer to any name
                 f"llama-server has loaded {file_name}, not '{name}'. "
-                f"Use -m openai:{file_name.removesuffix('.gguf')}, or start it with --alias {name}."
+                f"Use `model={'openai:' + file_name.removesuffix('.gguf')!r}`, or start it with "
+                f"--alias {name}."
             )
         self.context_limit = properties.default_generation_settings.n_ctx
         self._file = self._local_file()

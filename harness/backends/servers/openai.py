@@ -17,6 +17,7 @@ from harness.base.documents import brief, suggest
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
 from harness.base.thoughts import has_thought, thought_apart
+from harness.weights import ModelSpec
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
 _EXTENSIONS = {"top_k": -1, "min_p": 0, "repeat_penalty": 1, "repetition_penalty": 1}
@@ -92,12 +93,12 @@ class _Completion(Reply):
     model: str | None = None
 
 
-def open_server(name: str, options: RuntimeOptions) -> "LlamaServerBackend | OpenAIBackend":
+def open_server(model: ModelSpec, options: RuntimeOptions) -> "LlamaServerBackend | OpenAIBackend":
     """Open `openai:NAME`: on llama-server's own endpoints if that is what answers at the host."""
-    if not name or not options.host:
+    if not (name := model.name) or not options.host:
         raise BadInput(
             "A server's model needs a name and an address, as in: "
-            "-m openai:NAME --host http://127.0.0.1:8080"
+            "`model='openai:NAME', host='http://127.0.0.1:8080'`"
         )
     key = os.environ.get("OPENAI_API_KEY", "").strip()
     if not (key.isascii() and key.isprintable()):
@@ -164,7 +165,7 @@ class OpenAIBackend(ServerBackend):
         if self._ollama:
             warnings.append(
                 "This server is Ollama, whose OpenAI API cuts long prompts without saying so. "
-                f"Use -m ollama:{self._name}."
+                f"Use `model={'ollama:' + self._name!r}`."
             )
         unconfirmed = ["weights", "context", "seed", "sampling", "prompt"]
         if self.context_limit:
@@ -182,7 +183,8 @@ class OpenAIBackend(ServerBackend):
         if self.context_limit is not None and self.context_limit < sample.context:
             raise BadInput(
                 f"The suite asks for a context of {sample.context}, and the server gives "
-                f"{self.context_limit}. Start it with more, or --set context={self.context_limit}."
+                f"{self.context_limit}. Start it with more, or "
+                f"`settings={{'context': {self.context_limit}}}`."
             )
 
     def _negotiate(self, probe: Request) -> Generation:
@@ -279,5 +281,5 @@ class OpenAIBackend(ServerBackend):
                     "Put a key that it accepts in the OPENAI_API_KEY environment variable."
                 ) from None
             if error.status == 404:
-                raise BadInput(f"{error} Check the model's name and --host.") from None
+                raise BadInput(f"{error} Check the model's name and `host=`.") from None
             raise

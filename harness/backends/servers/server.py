@@ -22,7 +22,7 @@ from harness.base.thoughts import has_thought
 from harness.schema.loosening import Schema, portable
 
 PROBE_TOKENS = 24
-UNCONSTRAINED = "To grade unconstrained answers, run with --set constrain=false."
+UNCONSTRAINED = "To grade unconstrained answers, run with `settings={'constrain': False}`."
 
 
 class ServerBackend(ABC):
@@ -60,7 +60,7 @@ class ServerBackend(ABC):
             warnings.append(f"{self._transport.label} did not show that it enforces the schema.")
         if self._options.concurrency > 1:
             warnings.append(
-                f"With --concurrency {self._options.concurrency}, the server may batch cases "
+                f"With `concurrency={self._options.concurrency}`, the server may batch cases "
                 "together, which can change their answers."
             )
         schemas = [sample.answer_schema for sample in samples if sample.answer_schema is not None]
@@ -158,7 +158,7 @@ class ServerBackend(ABC):
             unbound = f" The schema may bind too early. {UNCONSTRAINED}" if schema else ""
             raise BadInput(
                 f"{label} returns no thought although thinking is on. If this model does not "
-                f"think, use --set thinking=false.{unbound}"
+                f"think, use `settings={{'thinking': False}}`.{unbound}"
             )
 
     def _has_thought(self, sample: Request, reply: Generation) -> bool:
@@ -189,7 +189,9 @@ def applied_settings(sample: Request, **changes: Any) -> dict[str, Any]:
 
 
 def require_chat(request: Request, label: str) -> None:
-    in_process = "Run the weights in process: -m FILE.gguf, hf:ORG/REPO:QUANT or ollama-store:NAME."
+    in_process = (
+        "Run the weights in process: `model='FILE.gguf'`, hf:ORG/REPO:QUANT or ollama-store:NAME."
+    )
     if request.method != "generate":
         raise BadInput(
             f"method = {request.method} needs the log-probabilities of a given text, which "
@@ -198,7 +200,7 @@ def require_chat(request: Request, label: str) -> None:
     if not request.chat:
         raise BadInput(
             f"{label} is only sent chats, so chat = false cannot be applied. {in_process} "
-            "Or use --set chat=true."
+            "Or use `settings={'chat': True}`."
         )
 
 
@@ -206,8 +208,8 @@ def refuse_settings(request: Request, label: str, *names: str) -> None:
     for name in names:
         if getattr(request, name) is not None:
             raise BadInput(
-                f"{label} cannot apply {name}. Leave it out with --set {name}=off, or run the "
-                "weights in process."
+                f"{label} cannot apply {name}. Leave it out with `settings={{{name!r}: None}}`, or "
+                "run the weights in process."
             )
 
 
@@ -249,7 +251,7 @@ def too_long(prompt_tokens: int, request: Request, context: int) -> BadInput:
     return BadInput(
         f"A prompt of {prompt_tokens} tokens and max_tokens {request.max_tokens} need a context of "
         f"{prompt_tokens + request.max_tokens}, and the context is {context}. Raise it with "
-        "--set context=N, or lower max_tokens."
+        "`settings={'context': N}`, or lower max_tokens."
     )
 
 

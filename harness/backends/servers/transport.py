@@ -5,10 +5,7 @@ import socket
 import threading
 import time
 import urllib.request
-from collections.abc import Callable
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from functools import partial
 from math import inf
 from typing import Any, TypeVar
 from urllib.parse import SplitResult, unquote
@@ -22,6 +19,9 @@ from harness.base.errors import InfrastructureError
 
 CONNECT_SECONDS = 3.0
 WATCH_SECONDS = 1.0
+_BROKEN = urllib3.Retry(3, backoff_factor=0.25)
+_BUSY = urllib3.Retry(8, backoff_factor=0.5, backoff_max=50)
+_LEAST_PAUSE, _ALL_PAUSES = 0.5, 120  # seconds
 _AS_IS: dict[str, Any] = {"redirect": False, "assert_same_host": False, "preload_content": False}
 
 # A machine that loses power closes nothing. Each system has only some of these options.
@@ -55,30 +55,10 @@ class Rejected(InfrastructureError):
 
 
 class _Again(InfrastructureError):
-    """A failure that another try may get past: after so many seconds, or True for a backoff."""
+    """A failure that another try may get past. `wait` is what the server asked for, in seconds."""
 
     busy = False
-    wait: float | bool = True
-
-
-def _retried(first: _Again, attempt: Callable[[], tuple[int, bytes]]) -> tuple[int, bytes]:
-    """Only a request that has failed pays for stamina, which costs a fifth of a quick one."""
-    import stamina
-
-    stamina.instrumentation.set_on_retry_hooks([])  # its log could end up inside --json output
-    retry, failures = partial(stamina.retry, wait_jitter=0), [first]
-
-    def pause(busy: bool) -> Callable[[BaseException], float | bool]:
-        return lambda error: isinstance(error, _Again) and error.busy == busy and error.wait
-
-    @retry(on=pause(busy=True), attempts=9, timeout=120, wait_initial=0.5, wait_max=60)
-    @retry(on=pause(busy=False), attempts=4, timeout=None, wait_exp_base=4, wait_max=1.5)
-    def again() -> tuple[int, bytes]:
-        if failures:
-            raise failures.pop()
-        return attempt()
-
-    return again()
+    wait: float | None = None
 
 
 def _pools(proxy: str | None, timeout: float) -> urllib3.PoolManager:
@@ -118,13 +98,7 @@ class Transport:
     ) -> Shape:
         """POST `body`, or GET if there is none. Adds the reason for each retry to `retries`."""
         payload = None if body is None else json.dumps(body).encode()
-        attempt = partial(self._exchange, path, payload, [] if retries is None else retries)
-        try:
-            status, data = attempt()
-        except _Again as error:
-            if not self._retry:
-                raise
-            status, data = _retried(error, attempt)
+        status, data = self._retried(path, payload, [] if retries is None else retries)
         what = f"HTTP {status}"
         if status == 200:
             what = "a reply that cannot be read"
@@ -147,6 +121,22 @@ class Transport:
         self._hang_up()
         self._pool.close()
 
+    def _retried(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
+        """`urlopen` alone would miss a body that is cut short, and would repeat a timeout."""
+        left, paused = {False: _BROKEN, True: _BUSY}, 0.0
+        while True:
+            try:
+                return self._exchange(path, payload, failures)
+            except _Again as error:
+                if not (self._retry and left[error.busy].total):
+                    raise
+                retry = left[error.busy] = left[error.busy].increment()
+                backoff = max(_LEAST_PAUSE, retry.get_backoff_time())
+                pause = backoff if error.wait is None else error.wait
+                if (paused := paused + pause) > _ALL_PAUSES:
+                    raise
+                time.sleep(pause)
+
     def _exchange(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
         if self._closed.is_set():
             raise InfrastructureError(f"The connection to {self.label} has been closed.")
@@ -167,28 +157,26 @@ class Transport:
             raise kind(self._no_answer(self._detail(str(reason).encode()))) from None
         finally:
             del self._waiting[threading.get_ident()]
-        status, later = reply.status, reply.headers.get("Retry-After", "").strip()
-        if status not in (429, 502, 503, 504):
+        if (status := reply.status) not in (429, 502, 503, 504):
             return status, data
         failures.append(f"HTTP {status}")
         cause = f"HTTP {status}: {self._detail(data)}"
         again = _Again(self._no_answer(cause))
-        if status == 429 or (status == 503 and later):
-            advice = "Try again later, or with a lower --concurrency."
+        if status == 429 or (status == 503 and reply.headers.get("Retry-After")):
+            advice = "Try again later, or with a lower `concurrency=`."
             again = _Again(f"{self.label} is too busy ({cause}). {advice}")
             again.busy = True
-            with suppress(ValueError, OverflowError):
-                date = None if later[:1].isdigit() else parsedate_to_datetime(later)
-                again.wait = max(0.0, date.timestamp() - time.time()) if date else float(later)
+            with suppress(urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+                again.wait = _BUSY.get_retry_after(reply)
         raise again
 
     def _require_in_time(self, started: float) -> None:
         if time.monotonic() - started >= self._timeout:
             late = f"{self.label} gave no reply within {self._timeout:g} s"
-            raise InfrastructureError(f"{late}. If it is only slow, raise --timeout.") from None
+            raise InfrastructureError(f"{late}. If it is only slow, raise `timeout=`.") from None
 
     def _no_answer(self, cause: str) -> str:
-        advice = "Start it, or give its address with --host."
+        advice = "Start it, or give its address with `host=`."
         return f"{self.label} does not answer at {self.url.geturl()} ({cause}). {advice}"
 
     def _noting(self, base: Any) -> Any:

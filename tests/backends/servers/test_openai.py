@@ -47,7 +47,7 @@ def test_a_run_on_a_server_that_confirms_nothing_says_so_and_keeps_no_key(harnes
 )
 def test_a_server_that_ignores_the_schema_is_refused(text, finish):
     with chatting(lambda body: chat_reply(text, finish)) as (backend, _):
-        with pytest.raises(BadInput, match=r"does not enforce.*--set constrain=false"):
+        with pytest.raises(BadInput, match=r"does not enforce.*'constrain': False"):
             backend.prepare([ask("Hi", answer_schema=COLOUR)])
         assert "schema" not in backend.prepare([ask("Hi")]).unconfirmed
 
@@ -128,7 +128,7 @@ def test_the_servers_list_of_models_is_heeded():
 
 
 def test_a_model_without_a_host_is_refused():
-    with pytest.raises(BadInput, match="--host"):
+    with pytest.raises(BadInput, match="host="):
         opened("openai:mock", None)
 
 

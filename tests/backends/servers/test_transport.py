@@ -107,7 +107,7 @@ def test_a_server_that_stops_listening_and_hangs_is_taken_for_dead(pauses, monke
 def test_a_request_that_times_out_is_not_sent_again():
     release, calls = threading.Event(), []
     with scripted_server(lambda call: (calls.append(call), release.wait(), None)[-1]) as url:
-        with pytest.raises(InfrastructureError, match=r"no reply within 0\.5 s.*--timeout"):
+        with pytest.raises(InfrastructureError, match=r"no reply within 0\.5 s.*`timeout=`"):
             Transport(parse_address(url), "It", 0.5).call("/", Value, {})
         release.set()
     assert len(calls) == 1

@@ -24,7 +24,7 @@ class Uncovered(InfrastructureError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(
-            f"Portable arithmetic cannot go on, since {reason}. Use --arithmetic llama.cpp."
+            f"Portable arithmetic cannot go on, since {reason}. Use `arithmetic='llama.cpp'`."
         )
         self.reason = reason
 
@@ -77,7 +77,7 @@ class Context:
         if not handle or not memory:
             raise InfrastructureError(
                 f"llama.cpp could not make a cache of {cells:,} tokens. Free some memory, or give "
-                "the engine a smaller budget with --memory."
+                "the engine a smaller budget with `memory=`."
             )
         self.cells = cells
         self._handle, self._memory = handle, memory
@@ -142,7 +142,7 @@ class Context:
         if status := call.result():
             raise InfrastructureError(
                 f"llama.cpp failed to evaluate a batch (status {status}). If memory is short, "
-                "give the engine a smaller budget with --memory."
+                "give the engine a smaller budget with `memory=`."
             )
         if self._session and self._session.refusal:
             raise Uncovered(self._session.refusal)

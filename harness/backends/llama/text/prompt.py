@@ -108,7 +108,8 @@ class Prompter:
         if not self.source.strip():
             raise BadInput(
                 f"{self._name} has no chat template, and a guessed one would change its answers. "
-                "Use the instruction-tuned model, or send the bare text with --set chat=false."
+                "Use the instruction-tuned model, or send the bare text with "
+                "`settings={'chat': False}`."
             )
         shielded = self._shield(messages, mark)
         variables = self.thinking.variables(request)

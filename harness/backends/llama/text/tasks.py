@@ -45,7 +45,7 @@ class Tasks:
             raise BadInput(
                 f"A prompt of {len(prompt.tokens)} tokens and max_tokens of "
                 f"{request.max_tokens} do not fit in a context of {request.context}. "
-                f"Raise it: --set context={length}"
+                f"Raise it: `settings={{'context': {length}}}`"
             )
         return Task(request, prompt, len(prompt.tokens), length)
 
@@ -55,7 +55,8 @@ class Tasks:
         if passages.size > request.context:
             raise BadInput(
                 f"A prompt and its longest choice have {passages.size} tokens, which do not fit in "
-                f"a context of {request.context}. Raise it: --set context={passages.size}"
+                f"a context of {request.context}. "
+                f"Raise it: `settings={{'context': {passages.size}}}`"
             )
         tokens = passages.size + sum(len(part.scored) for part in passages.parts)
         return Task(request, passages, tokens, passages.cells)
@@ -85,7 +86,8 @@ class Tasks:
         if request.context > (self.limit or request.context):
             raise BadInput(
                 f"{self.name} has a context of {self.limit} tokens, and "
-                f"{request.context} were asked for. Lower it: --set context={self.limit}"
+                f"{request.context} were asked for. "
+                f"Lower it: `settings={{'context': {self.limit}}}`"
             )
 
 

@@ -32,6 +32,7 @@ from harness.base.generation import (
     RuntimeOptions,
 )
 from harness.base.thoughts import FAMILIES, thought_apart
+from harness.weights import ModelSpec
 
 # A Modelfile, or Ollama's own default, sets whatever a request leaves out.
 _NEUTRAL = {"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
@@ -68,8 +69,8 @@ class _Rendered(Reply):
 
 
 class OllamaBackend(ServerBackend):
-    def __init__(self, name: str, options: RuntimeOptions) -> None:
-        if not name:
+    def __init__(self, spec: ModelSpec, options: RuntimeOptions) -> None:
+        if not (name := spec.name):
             raise BadInput("Name a model, as in ollama:NAME. `harness list` shows those installed.")
         transport = Transport(ollama_address(options.host), "Ollama", options.timeout)
         super().__init__(transport, options)
@@ -138,7 +139,7 @@ class OllamaBackend(ServerBackend):
         if given is not None and given < sample.context:
             raise BadInput(
                 f"The suite asks for a context of {sample.context}, and Ollama gives "
-                f"'{self._name}' {given}. Use another model, or --set context={given}."
+                f"'{self._name}' {given}. Use another model, or `settings={{'context': {given}}}`."
             )
         execution: dict[str, Any] = {
             "manifest": f"sha256:{self._model.manifest}",
@@ -235,7 +236,9 @@ class OllamaBackend(ServerBackend):
     def _check(self, request: Request) -> None:
         require_chat(request, "Ollama")
         if request.thinking and not self._model.can_think:
-            raise BadInput(f"'{self._name}' cannot think. Run it with --set thinking=false.")
+            raise BadInput(
+                f"'{self._name}' cannot think. Run it with `settings={{'thinking': False}}`."
+            )
         if request.thinking:  # its stop texts would cut the thought too
             refuse_settings(request, "With thinking, Ollama", "thinking_budget", "stop")
         for message in request.messages:
@@ -243,7 +246,8 @@ class OllamaBackend(ServerBackend):
             if found := self._control.search(message.content) or self._control.search(calls):
                 raise BadInput(
                     f"The {message.role} message holds {brief(found[0])}, which Ollama would turn "
-                    f"into a control token. To keep it as text, use -m ollama-store:{self._name}."
+                    "into a control token. To keep it as text, use "
+                    f"`model={'ollama-store:' + self._name!r}`."
                 )
 
     def _stops(self, request: Request) -> list[str]:
@@ -279,7 +283,7 @@ class OllamaBackend(ServerBackend):
             if "exceeds the" in error.detail and "context" in error.detail:
                 raise _Overflow(
                     f"A prompt is longer than the context of {body['options']['num_ctx']} tokens. "
-                    "Raise it with --set context=N."
+                    "Raise it with `settings={'context': N}`."
                 ) from None
             raise
 

@@ -105,7 +105,7 @@ def describe(server: Transport, name: str) -> OllamaModel:
     except Rejected as error:
         raise InfrastructureError(
             f"The server at {server.url.geturl()} is not Ollama ({error.detail}). "
-            "Check --host; for other servers, use -m openai:NAME."
+            "Check `host=`; for other servers, use `model='openai:NAME'`."
         ) from None
     release = tuple(int(part) for part in re.findall(r"\d{1,9}", version)[:3])
     if (0, 0, 0) < release < OLDEST:  # a build from source says 0.0.0
@@ -174,7 +174,7 @@ def _refuse_unfit(name: str, shown: _Shown) -> None:
     if shown.remote_host:
         raise BadInput(
             f"'{name}' runs in Ollama's cloud, where nothing about it can be confirmed. "
-            "Pull a local model, or use -m openai:NAME --host URL."
+            "Pull a local model, or use `model='openai:NAME', host=URL`."
         )
     if shown.capabilities and "completion" not in shown.capabilities:
         raise BadInput(f"'{name}' cannot generate text. Choose a chat model.")

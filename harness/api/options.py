@@ -1,0 +1,79 @@
+"""The options that several functions share, as types that a caller's type checker can see."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from harness.base.documents import suggest
+from harness.base.errors import BadInput
+from harness.base.generation import Arithmetic, RuntimeOptions
+from harness.run.folder import Run
+from harness.suite.model import Suite
+from harness.weights import ModelSpec
+
+Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
+Names = str | Path | Sequence[str | Path]  # one model or path, or several
+Runs = Run | str | Path | Sequence[Run | str | Path]  # a path may be a folder of runs
+Setting = str | float | bool | Sequence[str] | None
+
+
+class Shape(TypedDict, total=False):
+    """Which cases of a suite are asked, and under which settings."""
+
+    settings: Mapping[str, Setting] | None
+    params: Mapping[str, object] | None
+    cases: str | Path | None
+    where: Mapping[str, str | int | Sequence[str | int]] | None
+    limit: int | None
+    sample: int | None
+    stratify: str | None
+    variant: str | None
+
+
+class Runtime(TypedDict, total=False):
+    """Where and how fast a model runs; never what is asked of it."""
+
+    threads: int | None
+    host: str | None
+    concurrency: int
+    timeout: float  # seconds
+    memory: int | None  # bytes
+    gpu_layers: int | None
+    arithmetic: Literal["portable", "llama.cpp"] | Arithmetic | None
+    cluster: str | None
+
+
+def _require_known(given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise BadInput(f"There is no option '{name}' ({suggest(name, sorted(known))}).")
+
+
+def shaping(shape: Shape) -> list[str]:
+    """The names of the options that are given."""
+    _require_known(shape, Shape.__optional_keys__)
+    return [name for name, value in shape.items() if value or value == 0]
+
+
+def runtime_options(runtime: Runtime) -> RuntimeOptions:
+    _require_known(runtime, Runtime.__optional_keys__)
+    given: dict[str, Any] = {name: value for name, value in runtime.items() if value is not None}
+    for name, least in {"threads": 1, "concurrency": 1, "memory": 1, "gpu_layers": 0}.items():
+        if not hasattr(value := given.get(name, least), "__index__") or value < least:
+            raise BadInput(f"{name} is a whole number of at least {least}, not {value!r}.")
+    if not isinstance(seconds := given.get("timeout", 1), int | float) or not seconds > 0:
+        raise BadInput(f"timeout is a number of seconds above 0, not {seconds!r}.")
+    return RuntimeOptions(**given)
+
+
+def listed(given: object) -> list[Any]:
+    """One name is one item, and never a list of its letters."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def model_specs(models: Names) -> list[ModelSpec]:
+    return [ModelSpec.parse(str(model)) for model in listed(models)]
+
+
+def paths_of(runs: Runs) -> list[Path]:
+    return [run.folder if isinstance(run, Run) else Path(run) for run in listed(runs)]

@@ -1,0 +1,160 @@
+"""What `report`, `show` and `sweep` print, in each of its forms."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.analysis.attempts import other_attempts
+from harness.analysis.views import case_view, failed_cases, record_views
+from harness.api.options import Names, Runs, listed, paths_of
+from harness.api.results import open_run, open_runs
+from harness.base.errors import BadInput
+from harness.present import cases, data
+from harness.present.attempts import attempt_blocks
+from harness.present.blocks import Block
+from harness.present.markdown import markdown
+from harness.present.tables import caveat_blocks, origin_blocks
+from harness.run.folder import Run
+
+_MOST_FAILURES = 50
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """It prints as a table, and a notebook draws it. A form is worked out only when asked for."""
+
+    runs: Sequence[Run]
+    blocks: Callable[[bool], Iterable[Block]]  # given whether they must fit a terminal
+    csv: Callable[[], str]
+    data: Callable[[], dict[str, Any]]  # what the command prints as JSON
+    attempts: dict[Run, list[Run]] = field(default_factory=dict)  # the others, beside each run
+
+    def markdown(self) -> str:
+        return markdown(self.blocks(False))
+
+    def __repr__(self) -> str:
+        from harness.present.terminal import terminal_text
+
+        return terminal_text(self.blocks(True))
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+
+def report(
+    runs: Runs, *, by: str | Sequence[str] = (), labels: bool = False, card: bool = False
+) -> Report:
+    """Scores, what they prove, and how the models failed; also `by` family, pair, id or a meta key.
+
+    `labels` adds every label's precision and recall. `card` gives one table of models by suites.
+    """
+    from harness.present.overview import check_keys, report_blocks
+
+    keys = listed(by)
+    if card and (keys or labels):
+        raise BadInput("`card=True` is one table of whole suites. Leave out `by=` and `labels=`.")
+    opened = open_runs(runs)
+    if card:
+        return _card(opened)
+    check_keys(opened, keys)
+    attempts = other_attempts(opened)
+
+    def blocks(narrow: bool) -> Iterable[Block]:
+        yield from report_blocks(opened, keys, narrow=narrow, labels=labels)
+        yield from attempt_blocks(attempts)
+
+    def csv() -> str:
+        return data.csv_text(data.label_rows(opened) if labels else data.summary_rows(opened, keys))
+
+    def document() -> dict[str, Any]:
+        # A folder of runs gives the same shape however many it holds.
+        if paths_of(runs) == [opened[0].folder]:
+            return data.run_document(opened[0], keys)
+        return data.runs_document(attempts, keys)
+
+    return Report(opened, blocks, csv, document, attempts)
+
+
+def _card(runs: list[Run]) -> Report:
+    from harness.sweep.card import runs_card
+    from harness.sweep.card_table import card_blocks
+
+    card, attempts = runs_card(runs), other_attempts(runs)
+    return Report(
+        runs,
+        lambda _: [*card_blocks(card), *origin_blocks(runs), *attempt_blocks(attempts)],
+        lambda: _card_csv(card),
+        card.plain,
+        attempts,
+    )
+
+
+def _card_csv(card: Any) -> str:
+    from harness.sweep.card_table import card_table
+
+    table = card_table(card)
+    return data.csv_text(dict(zip(table.columns, row, strict=True)) for row in table.rows)
+
+
+def show(run: Run | str | Path, case: str | None = None, *, everything: bool = False) -> Report:
+    """A run's failures, or with `everything` all its cases; or one `case` in full."""
+    run = open_run(run)
+    head = {key: run.summary[key] for key in ("format", "suite", "manifest", "model", "status")}
+    if case is not None:
+        view = case_view(run, case)
+        return Report(
+            [run], lambda _: cases.case_blocks(run, view), _rows(run, [case]), lambda: head | view
+        )
+    chosen = list(run.graded) if everything else failed_cases(run)
+    shown = chosen if run.has_figures else []
+
+    def blocks(_: bool) -> Iterable[Block]:
+        first = shown if everything else shown[:_MOST_FAILURES]
+        return cases.failure_blocks(run, record_views(run, first), len(chosen) - len(first))
+
+    def document() -> dict[str, Any]:
+        records = [record for repeats in record_views(run, shown).values() for record in repeats]
+        return head | {"records": records, "unanswered": run.unanswered}
+
+    return Report([run], blocks, _rows(run, chosen), document)
+
+
+def _rows(run: Run, chosen: list[str]) -> Callable[[], str]:
+    wanted = set(chosen)
+    return lambda: data.csv_text((r for r in run.rows() if r["case"] in wanted), ["model", "case"])
+
+
+def sweep_report(folders: Names) -> Report:
+    """The levels of a sweep against its reference; of several, one table of levels by suites.
+
+    Its Markdown is the table for a model card.
+    """
+    from harness.sweep.card import sweeps_card
+    from harness.sweep.card_table import card_blocks
+    from harness.sweep.check import with_extent
+    from harness.sweep.document import read_sweep
+    from harness.sweep.tables import sweep_blocks
+
+    places = paths_of(folders)
+    stored, several = list(map(read_sweep, places)), len(places) > 1
+    shown = list(map(with_extent, stored, places))
+    card = sweeps_card(shown)
+    runs = [
+        (f"{level.name} on {sweep.title}" if several else level.name, Run(place / level.folder))
+        for place, sweep in zip(places, stored, strict=True)
+        for level in sweep.levels
+    ]
+
+    def blocks(narrow: bool) -> Iterable[Block]:
+        if not narrow:
+            return [*card_blocks(card), *caveat_blocks(runs)]
+        *tables, ending = card_blocks(card) if several else sweep_blocks(shown[0])
+        return [*tables, *caveat_blocks(runs), ending]
+
+    def document() -> dict[str, Any]:
+        if not several:
+            return stored[0].plain()
+        return {"format": 1, "sweeps": [each.plain() for each in stored], "card": card.plain()}
+
+    return Report([run for _, run in runs], blocks, lambda: _card_csv(card), document)
