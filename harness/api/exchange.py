@@ -6,10 +6,11 @@ from typing import Unpack
 
 from harness.api.options import Names, Shape, Target, paths_of, shaping
 from harness.api.suites import frozen
-from harness.base.documents import JsonError, check_value, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.generation import Identity
 from harness.base.plugins import RUN_EXPORTERS, SUITE_EXPORTERS, Seam
+from harness.core.strict_json import JsonError, check_value
 from harness.exchange.facts import require_conversations, write_new
 from harness.run.folder import Run
 from harness.runner.responses import grade_responses

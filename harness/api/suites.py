@@ -14,9 +14,9 @@ from pydantic_core import to_jsonable_python
 from harness.api.models import open_model
 from harness.api.options import Names, Setting, Shape, Target, listed, model_specs, shaping
 from harness.authoring.lint import suite_errors
-from harness.base.documents import check_value
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import RuntimeOptions
+from harness.core.strict_json import check_value
 from harness.kinds import kind_of
 from harness.schema.validation import usable_schema
 from harness.suite import load

@@ -60,7 +60,7 @@ def init_command(folder: Path, table: Path | None, **told: Any) -> None:
 
 def _show_first_case(folder: Path) -> None:
     from harness.api import preview
-    from harness.base.documents import brief
+    from harness.core.strict_json import brief
 
     first = preview(folder)
     echo(f"\nThe model is sent this for case {one_line(first.case)}:")

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from harness.base.digest import digest_file
-from harness.base.documents import as_text, write_json
+from harness.base.documents import write_json
 from harness.base.errors import BadInput
 from harness.base.generation import Message
+from harness.core.digest import digest_file
+from harness.core.grader import PARTIAL_CREDIT
+from harness.core.strict_json import as_text
 from harness.exchange.facts import (
     partial_credit,
     provenance,
@@ -22,7 +24,6 @@ from harness.exchange.facts import (
     token_usage,
     write_new,
 )
-from harness.grading.grader import PARTIAL_CREDIT
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.weights import ModelSpec

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.base.documents import as_text
 from harness.base.errors import BadInput
 from harness.base.files import write_atomically
 from harness.base.generation import Generation
-from harness.grading.grader import PARTIAL_CREDIT
+from harness.core.grader import PARTIAL_CREDIT
+from harness.core.strict_json import as_text
 from harness.run.folder import Run
 from harness.suite.model import Suite
 

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.base.documents import as_text, dumps
+from harness.base.cases import Case
 from harness.base.errors import BadInput
 from harness.base.generation import Message
+from harness.core.grader import PARTIAL_CREDIT
+from harness.core.strict_json import as_text, dumps
 from harness.exchange.facts import (
     partial_credit,
     provenance,
@@ -18,10 +20,8 @@ from harness.exchange.facts import (
     write_new,
 )
 from harness.exchange.inspect_log import VERSION
-from harness.grading.grader import PARTIAL_CREDIT
 from harness.run.folder import Run
 from harness.run.record import Record
-from harness.suite.cases import Case
 
 _SCORER = "harness"
 _STOP_REASONS = {"stop": "stop", "length": "max_tokens", "repetition": "max_tokens"}

@@ -10,9 +10,9 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from harness.base import limits
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.generation import Finish, Message, Settings, ToolCall
+from harness.core.strict_json import brief
 from harness.exchange.transcripts import Foreign, ForeignFile, Log, Transcript, parse_foreign
 from harness.suite.model import Suite
 

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from harness.base.digest import digest_of
-from harness.base.documents import JsonError, brief, check_value, dumps
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Message
+from harness.core.digest import digest_of
+from harness.core.strict_json import JsonError, brief, check_value, dumps
 from harness.exchange.transcripts import Log, Transcript
 from harness.runner.turns import Job
 from harness.suite.model import Suite

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput
+from harness.core.digest import digest_file
 
 FOLDER = Path(__file__).with_name("built")
 REINSTALL = "install local-model-harness again"

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from harness.base.documents import brief
 from harness.base.errors import import_extra
+from harness.core.strict_json import brief
 from harness.native import carried
 from harness.native.carried import Library, Unusable
 from harness.native.pin import VERSION

@@ -10,7 +10,6 @@ from harness import __version__
 from harness.base.arguments import as_flags
 from harness.base.errors import HarnessError, InfrastructureError
 from harness.base.generation import Batching, Identity, Preflight
-from harness.grading.grader import Grader
 from harness.run.counting import summarize
 from harness.run.folder import Run
 from harness.run.info import Earlier, Interruption, Plan, RunInfo, Status, now
@@ -18,6 +17,7 @@ from harness.run.record import Reused, Turn, new_record
 from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter, create_run
 from harness.runner.turns import Job
+from harness.suite.grader import grader_of
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
@@ -64,7 +64,8 @@ class Recorder:
     """Grades conversations, appends their records, and seals the run however it ends."""
 
     def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo) -> None:
-        self._suite, self._writer, self._info, self._grader = suite, writer, info, Grader(suite)
+        self._suite, self._writer, self._info = suite, writer, info
+        self._grader = grader_of(suite)
         self.engine: Batching | None = None  # whose peak memory the run records
         self._count_again()
 

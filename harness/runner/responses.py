@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from harness.base import limits
 from harness.base.documents import Model, suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Finish, Generation, Identity, Preflight, Scored
 from harness.base.thoughts import thought_apart
+from harness.core.replies import RESPONSE_CHARS
 from harness.run.folder import Run
 from harness.run.record import Turn, record_name
 from harness.run.writer import RunWriter, create_run, run_folder
@@ -142,8 +142,8 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
         return problem
     if len(response.earlier) != len(suite.step_schemas) - 1:
         return f"`earlier` must have the text of {len(suite.step_schemas) - 1} earlier turns"
-    if max(map(len, [response.text, *response.earlier])) > limits.RESPONSE_CHARS:
-        return f"the text is longer than the limit of {limits.RESPONSE_CHARS:,} characters"
+    if max(map(len, [response.text, *response.earlier])) > RESPONSE_CHARS:
+        return f"the text is longer than the limit of {RESPONSE_CHARS:,} characters"
     return None
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import Identity
-from harness.grading.grader import Grader
 from harness.legacy.identity import as_recorded
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
@@ -13,6 +12,7 @@ from harness.run.info import WHOLE, Interruption, RunInfo, now
 from harness.run.writer import RunWriter
 from harness.suite.bundled import bundled_name
 from harness.suite.earlier import as_before_version_3
+from harness.suite.grader import grader_of
 from harness.suite.manifest import Manifest, drift, freeze, self_check
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
@@ -76,7 +76,7 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
         _refuse(run, "its files were changed after they were written", findings)
     if ungraded:
         try:
-            grade = Grader(suite).grade(suite.cases[ungraded.case], ungraded.generations)
+            grade = grader_of(suite).grade(suite.cases[ungraded.case], ungraded.generations)
         except RulesError as error:
             raise RulesError(f"{error}\nMend rules.py, and {_reuse(run)}.") from error
         ungraded = ungraded.but(grade=grade)

@@ -11,9 +11,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.base.digest import fingerprint
-from harness.base.documents import brief, value_findings
+from harness.base.documents import value_findings
 from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
+from harness.core.digest import fingerprint
+from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.info import Earlier

@@ -9,8 +9,9 @@ from typing import Annotated, Any, NoReturn, Self
 
 from pydantic import ConfigDict, Field
 
-from harness.base.documents import Model, brief
+from harness.base.documents import Model
 from harness.base.errors import BadInput
+from harness.core.strict_json import brief
 
 ARCHITECTURES = {
     "LlamaForCausalLM": "llama",

@@ -16,10 +16,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from harness.base.digest import digest_file, digest_of
 from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.files import write_atomically
+from harness.core.digest import digest_file, digest_of
 from harness.weights.header import read_header
 
 log = logging.getLogger(__name__)

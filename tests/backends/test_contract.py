@@ -5,9 +5,9 @@ from itertools import repeat
 
 import pytest
 
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput
 from harness.base.generation import Message
+from harness.core.digest import digest_file
 from tests.support.asking import COLOUR, answers, ask, opened
 
 STORY = "Tell a long story about a fox."

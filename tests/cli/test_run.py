@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.base.digest import digest_file
+from harness.core.digest import digest_file
 from tests.support.commands import CASES, read_json, write_suite
 
 QUICK = ("--set", "max_tokens=4", "--limit", 1)

@@ -20,7 +20,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from harness.base.digest import digest_file
+from harness.core.digest import digest_file
 from tests.support.runtimes import missing
 
 TOOLS = Path(__file__).parents[2] / ".tools"

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput, InfrastructureError
+from harness.core.digest import digest_file
 from harness.weights.hub import Repository as Listing
 from tests.backends.llama.tiny import write_tiny
 from tests.support.commands import read_json, write_suite

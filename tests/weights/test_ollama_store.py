@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput
+from harness.core.digest import digest_file
 from tests.support.servers import ollama_server
 
 

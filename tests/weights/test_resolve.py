@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput, InfrastructureError
+from harness.core.digest import digest_file
 from harness.weights import cached_models
 from harness.weights.header import read_header
 from tests.weights.checkpoints import llama_logits, split_gguf, write_checkpoint

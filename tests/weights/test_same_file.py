@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gguf import GGUFReader
 
-from harness.base.digest import digest_file, digest_text
+from harness.core.digest import digest_file, digest_text
 from harness.weights import blocks, quantize, requantize
 from tests.backends.llama.tiny import write_tiny
 

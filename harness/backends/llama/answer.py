@@ -13,10 +13,10 @@ from harness.backends.llama.binding.model import Model
 from harness.backends.llama.schedule.drafts import Drafter, Experience, extended
 from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.text.prompt import Prompt
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.generation import Finish, Generation, Request
 from harness.base.thoughts import thought_apart
+from harness.core.strict_json import brief
 
 NO_RIVAL = 1000.0  # the margin of a token that was the only one allowed; JSON has no infinity
 

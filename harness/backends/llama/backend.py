@@ -20,7 +20,6 @@ from harness.backends.llama.text.grammar import grammar_for
 from harness.backends.llama.text.passages import Passages, passages_of
 from harness.backends.llama.text.prompt import Prompt, Prompter
 from harness.backends.llama.text.tasks import Task, Tasks
-from harness.base.digest import digest_text
 from harness.base.errors import BadInput
 from harness.base.generation import (
     Arithmetic,
@@ -31,6 +30,7 @@ from harness.base.generation import (
     Request,
     RuntimeOptions,
 )
+from harness.core.digest import digest_text
 from harness.native.pin import VERSION
 from harness.schema.loosening import portable
 from harness.weights import Weights

@@ -18,8 +18,8 @@ from harness.backends.llama.binding.model import Model
 from harness.backends.llama.plan import Schedule, Traits
 from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
 from harness.base import documents
-from harness.base.digest import digest_of
 from harness.base.errors import BadInput, InfrastructureError
+from harness.core.digest import digest_of
 from harness.weights import cache_folder
 
 Result = TypeVar("Result", bound=documents.Model)

@@ -18,10 +18,10 @@ from harness.backends.llama.schedule.forking import FEWEST_STATES, MOST_STATES, 
 from harness.backends.llama.schedule.plain import PlainScheduler
 from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
 from harness.backends.llama.schedule.shapes import PAGE, SEQUENCES
-from harness.base.digest import digest_file
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import RuntimeOptions
 from harness.base.limits import MIB
+from harness.core.digest import digest_file
 from harness.weights import Weights
 
 AnyScheduler = Scheduler[Any] | ForkingScheduler[Any] | PlainScheduler[Any]

@@ -5,9 +5,10 @@ from enum import Enum, auto
 from typing import Protocol
 
 from harness.backends.llama.arithmetic.architectures import EXACTLY_BUILT
-from harness.base.documents import Model, brief
+from harness.base.documents import Model
 from harness.base.errors import BadInput
 from harness.base.generation import Arithmetic, RuntimeOptions
+from harness.core.strict_json import brief
 
 
 class Traits(Model):

@@ -17,8 +17,6 @@ from harness.backends.servers.address import is_loopback
 from harness.backends.servers.server import ServerBackend, require_chat, too_long
 from harness.backends.servers.transport import Rejected, Reply, Shape, Transport
 from harness.backends.thinking import Thinking
-from harness.base.digest import digest_text
-from harness.base.documents import brief, dumps
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
     Generation,
@@ -29,6 +27,8 @@ from harness.base.generation import (
     RuntimeOptions,
 )
 from harness.base.thoughts import has_thought, thought_apart
+from harness.core.digest import digest_text
+from harness.core.strict_json import brief, dumps
 from harness.weights.cache import weights_digest
 from harness.weights.header import read_header
 

@@ -13,10 +13,11 @@ from harness.backends.servers.llama_server import LlamaServerBackend, Properties
 from harness.backends.servers.lm_studio import find_model
 from harness.backends.servers.server import ServerBackend, probe_request, too_long
 from harness.backends.servers.transport import Rejected, Reply, Transport
-from harness.base.documents import brief, suggest
+from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
 from harness.base.thoughts import has_thought, thought_apart
+from harness.core.strict_json import brief
 from harness.weights import ModelSpec
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.

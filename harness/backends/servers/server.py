@@ -15,10 +15,10 @@ from pydantic_core import from_json
 
 from harness.backends.servers.transport import Rejected, Transport
 from harness.backends.thinking import TURN_ON
-from harness.base.documents import brief, dumps
 from harness.base.errors import BadInput
 from harness.base.generation import FOLD, Generation, Message, Preflight, Request, RuntimeOptions
 from harness.base.thoughts import has_thought
+from harness.core.strict_json import brief, dumps
 from harness.schema.loosening import Schema, portable
 
 PROBE_TOKENS = 24

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from harness.backends.llama.schedule.scheduler import shared_length
 from harness.backends.llama.text.prompt import Prompter
-from harness.base.digest import digest_text
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.generation import Request
+from harness.core.digest import digest_text
+from harness.core.strict_json import brief
 
 Tokens = tuple[int, ...]
 

@@ -21,11 +21,11 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.backends.llama.binding.model import Model
 from harness.backends.thinking import Render, Thinking
-from harness.base.digest import digest_text
-from harness.base.documents import brief
 from harness.base.errors import BadInput
 from harness.base.generation import FOLD, Message, Request
 from harness.base.thoughts import Marks
+from harness.core.digest import digest_text
+from harness.core.strict_json import brief
 
 _OTHER_MODEL = "Use a model whose template takes these messages."
 _MARKUP = re.compile(r"<.+>|\[.+\]")

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from harness.backends.llama.text.passages import Passages, passages_of
 from harness.backends.llama.text.prompt import Prompt, Prompter
-from harness.base.digest import digest_text
 from harness.base.errors import BadInput
 from harness.base.generation import Request
+from harness.core.digest import digest_text
 
 P = TypeVar("P", bound=Prompt | Passages, covariant=True)
 

@@ -20,8 +20,6 @@ from harness.backends.servers.server import (
 )
 from harness.backends.servers.transport import Rejected, Reply, Transport
 from harness.backends.thinking import TURN_ON
-from harness.base.digest import digest_text
-from harness.base.documents import brief
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
     Finish,
@@ -32,6 +30,8 @@ from harness.base.generation import (
     RuntimeOptions,
 )
 from harness.base.thoughts import FAMILIES, thought_apart
+from harness.core.digest import digest_text
+from harness.core.strict_json import brief
 from harness.weights import ModelSpec
 
 # A Modelfile, or Ollama's own default, sets whatever a request leaves out.

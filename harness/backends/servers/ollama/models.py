@@ -10,9 +10,9 @@ from urllib.parse import SplitResult
 
 from harness.backends.servers.address import parse_address
 from harness.backends.servers.transport import Rejected, Reply, Transport
-from harness.base.digest import digest_of
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Identity
+from harness.core.digest import digest_of
 
 DEFAULT_PORT = 11434
 OLDEST = (0, 12, 6)  # the first that can be told not to cut a prompt or slide the context
