@@ -26,7 +26,7 @@ ARITHMETICS = ("portable", "llama.cpp")
 def main(model, limit, threads):
     requests = [r for name in ("payments", "unrelated") for r in WORKLOADS[name]()[:limit]]
     try:
-        figures = compare(resolve_weights(ModelSpec.parse(model), click.echo), requests, threads)
+        figures = compare(resolve_weights(ModelSpec.parse(model)), requests, threads)
     except HarnessError as error:
         raise click.ClickException(str(error)) from None
     click.echo("| | positions | mean error | largest error | mean KL | same best token |")

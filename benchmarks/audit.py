@@ -39,9 +39,7 @@ class Judge:
         setting = [self._model, self._arithmetic, writer.arithmetic]
         keys = [digest_of([*setting, r.plain(), g.tokens, g.text]) for r, g in answers]
         if new := {k: one for k, one in zip(keys, answers, strict=True) if k not in self._kept}:
-            with closing(
-                open_backend(ModelSpec.parse(self._model), self._options, print)
-            ) as backend:
+            with closing(open_backend(ModelSpec.parse(self._model), self._options)) as backend:
                 found = backend.retrace(list(new.values()), writer)
             self._kept.update(zip(new, (generation.plain() for generation in found), strict=True))
         return [Generation(**self._kept[key]) for key in keys]

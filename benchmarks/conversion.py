@@ -20,7 +20,7 @@ def main(repository):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    weights = resolve_weights(ModelSpec("hf", repository, "F16"), print)
+    weights = resolve_weights(ModelSpec("hf", repository, "F16"))
     ours = llama.load().bindings.Llama(str(weights.path), n_ctx=256, logits_all=True, verbose=False)
     tokenizer = AutoTokenizer.from_pretrained(repository, revision=weights.commit)
     same = sum(ours.tokenize(t.encode(), special=True) == tokenizer(t).input_ids for t in TEXTS)

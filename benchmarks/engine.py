@@ -65,7 +65,7 @@ def main(model, workloads, names, rounds, threads, limit, clock, llama_server, l
         # The carried library's samplers, which the engine never calls, are not optimized.
         raise click.UsageError("chat-call needs your own llama-cpp-python. Choose others with -c.")
     try:
-        weights = resolve_weights(ModelSpec.parse(model), _say)
+        weights = resolve_weights(ModelSpec.parse(model))
     except HarnessError as error:
         raise click.ClickException(str(error)) from None
     out.touch()

@@ -45,7 +45,7 @@ WORK = {
     help="The C of the native side, such as that of an earlier commit.",
 )
 def main(wheel, model, rounds, c_folder):
-    weights = resolve_weights(ModelSpec.parse(model), click.echo)
+    weights = resolve_weights(ModelSpec.parse(model))
     instructions = carried.instruction_sets()[0]
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         name = f"{engine.PLACE}/{instructions}/portable{this_machine().suffix}"

@@ -114,7 +114,7 @@ def checkpoint(model: str, batch: int, dtype: str = "float32") -> dict:
     """lm-eval's arguments for the safetensors from which `model` was converted."""
     from huggingface_hub import snapshot_download
 
-    commit = resolve_weights(ModelSpec.parse(model), _say).commit
+    commit = resolve_weights(ModelSpec.parse(model)).commit
     name, patterns = model.split(":")[1], ["*.json", "*.txt", "*.safetensors"]
     folder = snapshot_download(name, revision=commit, allow_patterns=patterns)
     return {"pretrained": folder, "dtype": dtype, "batch_size": batch}

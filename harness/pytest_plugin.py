@@ -26,6 +26,7 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
     from harness.analysis.gates import as_gates
     from harness.api.suites import frozen
     from harness.present.gates import shortfalls
+    from harness.run.upgrades import as_begun
 
     def run_and_gate(
         suite: Target,
@@ -40,8 +41,10 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
         stored = None if baseline is None else api.open_run(baseline)
         if stored and not stored.has_figures:
             raise api.BadInput(f"The baseline {stored.folder} is incomplete, so it has no score.")
-        if stored and stored.info.manifest != frozen(suite)[1].digest:
-            raise api.Mismatch(f"The baseline {stored.folder} is a run of another manifest.")
+        if stored and (today := frozen(suite))[1].digest != stored.info.manifest:
+            suite, manifest = as_begun(*today, stored)
+            if manifest.digest != stored.info.manifest:
+                raise api.Mismatch(f"The baseline {stored.folder} is a run of another manifest.")
 
         out = tmp_path_factory.mktemp("run")
         run = api.run(suite, model, out=out, **runtime)

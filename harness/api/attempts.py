@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness.api.models import DEFAULT_MODEL, locate
 from harness.run.folder import Run, runs_in
+from harness.run.upgrades import as_begun
 from harness.run.writer import slug
 from harness.runner.attempt import existing_run
-from harness.runner.resume import as_begun
 from harness.suite.config import BASE
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
@@ -58,7 +58,7 @@ def plan_attempts(
                 continue
             place = None if out is None else Path(out, shelf, own if len(specs) > 1 else "")
             if out is None and resume:
-                place = _earlier_attempt(manifest, spec.shown, digests, taken)
+                place = _earlier_attempt(suite, manifest, spec.shown, digests, taken)
                 taken |= {place} if place else set()
             attempts.append(_attempt(suite, manifest, place, resume))
         plan.append((spec, attempts))
@@ -99,7 +99,7 @@ def _numbered(names: list[str]) -> Iterator[str]:
 
 
 def _earlier_attempt(
-    manifest: Manifest, name: str, digests: Container[str], taken: Container[Path]
+    suite: Suite, manifest: Manifest, name: str, digests: Container[str], taken: Container[Path]
 ) -> Path | None:
     """What `resume` means without `out`: the model's latest attempt, unfinished ones first.
 
@@ -110,7 +110,8 @@ def _earlier_attempt(
     for run in runs_in(Path("results", manifest.suite)):
         if run.info.identity.model != name or run.folder in taken:
             continue
-        same = run.info.manifest == manifest.digest
+        upgraded = not suite.frozen_version and manifest.same_content(run.info.manifest)
+        same = upgraded or run.info.manifest == manifest.digest
         unfinished = run.info.status in ("running", "incomplete")
         changed = unfinished and run.info.manifest not in digests
         if same or (changed and run.manifest.variant == manifest.variant):

@@ -103,7 +103,7 @@ def import_run(
     for path in paths:
         read = read_log(path, loaded)
         tools[read.tool] = read.version
-        if read.manifest not in (None, manifest.digest):
+        if read.manifest is not None and not manifest.same_content(read.manifest):
             warnings.append(f"It was made for another manifest, {str(read.manifest)[:80]}.")
         matcher.add(read)
     if len(tools) > 1:

@@ -36,7 +36,7 @@ def reuse_hint(manifest: Manifest, identity: Identity, folder: Path) -> str | No
         run.info.id: run
         for run in sorted(near, key=lambda run: run.info.started, reverse=True)
         if run.info.suite == manifest.suite
-        and run.info.manifest != manifest.digest
+        and not manifest.same_content(run.info.manifest)
         and not other_model(run.info.identity, identity)
     }
     with suppress(BadInput, OSError):  # a damaged neighbour is no reason not to run

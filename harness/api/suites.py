@@ -26,6 +26,7 @@ from harness.suite.config import BASE, Selection, SuiteConfig
 from harness.suite.configure import EVERY_VARIANT, settled, written_config
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
+from harness.suite.parts import clean_instructions
 from harness.suite.shots import scored_shots
 from harness.verify.result import UNTRUSTED
 
@@ -93,7 +94,7 @@ def build_suite(
     if instructions is None:
         table["prompt"] = {"instructions": False}
     else:
-        instructions = load.clean_instructions(re.sub(r"\r\n?", "\n", instructions), "instructions")
+        instructions = clean_instructions(re.sub(r"\r\n?", "\n", instructions), "instructions")
     schema = None
     if answer is not None:
         source = answer.model_json_schema() if isinstance(answer, type) else answer

@@ -13,7 +13,7 @@ Adapter = Callable[[ModelSpec, RuntimeOptions], Backend]
 Cluster = Callable[[str, Callable[[], Backend]], Backend]
 
 
-def open_backend(model: ModelSpec, options: RuntimeOptions, _: object = None) -> Backend:
+def open_backend(model: ModelSpec, options: RuntimeOptions) -> Backend:
     if options.arithmetic and model.is_served:
         raise BadInput(
             f"`arithmetic=` is for models that run in process, and a server computes {model} in "

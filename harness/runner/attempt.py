@@ -48,19 +48,16 @@ def run_attempt(attempt: Attempt, backend: Backend, progress: OnProgress | None 
         require_same_model(begun, backend.identity)
         if begun.info.status in WHOLE:
             return begun
-        attempt = replace(attempt, suite=_as_diagnosed(attempt.suite, begun))
+        diagnosed = replace(attempt.suite, frozen_diagnostics=begun.info.diagnostics)
+        attempt = replace(attempt, suite=diagnosed)
     info, reuse = _prepare(attempt, backend, begun)
     if not earlier:
         create_run(attempt.folder, attempt.suite, attempt.manifest, info)
     with RunWriter(attempt.folder) as writer:
         info = recover(attempt.suite, writer, info) if earlier else info
         recorder = Recorder(attempt.suite, writer, info)
-        recorder.record_all(reuse.conversations(recorder.jobs))
+        recorder.record_all(reuse.conversations(attempt.suite, recorder.jobs))
         return _generate(attempt, backend, recorder, progress or (lambda _: None))
-
-
-def _as_diagnosed(suite: Suite, begun: Run) -> Suite:
-    return replace(suite, frozen_diagnostics=begun.info.diagnostics)
 
 
 def _prepare(attempt: Attempt, backend: Backend, begun: Run | None) -> tuple[RunInfo, Reuse]:

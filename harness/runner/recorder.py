@@ -17,7 +17,6 @@ from harness.run.record import Reused, Turn, new_record
 from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter, create_run
 from harness.runner.turns import Job
-from harness.suite.grader import grader_of
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
@@ -65,7 +64,6 @@ class Recorder:
 
     def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo) -> None:
         self._suite, self._writer, self._info = suite, writer, info
-        self._grader = grader_of(suite)
         self.engine: Batching | None = None  # whose peak memory the run records
         self._count_again()
 
@@ -126,15 +124,15 @@ class Recorder:
         return Run.just_sealed(self._writer.folder, self._suite, self.graded, totals)
 
     def _record(self, job: Job, turns: list[Turn], reused: Reused | None = None) -> None:
-        grade = None
+        suite, grade = self._suite, None
         try:
-            grade = self._grader.grade(self._suite.cases[job[0]], [t.generation for t in turns])
+            grade = suite.grader.grade(suite.cases[job[0]], [turn.generation for turn in turns])
         finally:
             # Text from a file can be read again, so only a model's is flushed record by record.
             durable = self._info.origin == "harness" and not reused
             record = new_record(self._info.id, *job, turns, grade, reused)
             self._writer.append(record, durable=durable)
-        self.answered += add_row(self.graded, self._suite, record)
+        self.answered += add_row(self.graded, suite, record)
 
 
 def _anonymous(reason: str) -> str:

@@ -92,7 +92,7 @@ def grade_again(
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
         recorder = Recorder(suite, writer, info)
-        recorder.record_all(reuse.conversations())
+        recorder.record_all(reuse.conversations(suite))
         return recorder.seal("complete")
 
 

@@ -1,7 +1,5 @@
 """Continue a stopped run, but only with the same manifest, weights and runtime."""
 
-from dataclasses import replace
-
 from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import Identity
@@ -9,29 +7,11 @@ from harness.legacy.identity import as_recorded
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
 from harness.run.info import WHOLE, Interruption, RunInfo, now
+from harness.run.upgrades import as_begun as as_begun
 from harness.run.writer import RunWriter
-from harness.suite.bundled import bundled_name
-from harness.suite.earlier import as_before_version_3
-from harness.suite.grader import grader_of
-from harness.suite.manifest import Manifest, drift, freeze, self_check
+from harness.suite.manifest import Manifest, drift, self_check
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
-
-
-def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifest]:
-    """The suite as `run` began it, where only an upgrade of the harness lies between the two.
-
-    An upgrade can bring a new grading version, or other code for a bundled suite.
-    """
-    if run.info.manifest != manifest.digest and suite.frozen_version is None:
-        earlier = replace(suite, frozen_version=run.manifest.grading_version)
-        if earlier.grading_version < 3:  # which reads blank cells and older drafts anew
-            earlier = as_before_version_3(earlier, run.suite.schema)
-        if suite.folder and bundled_name(suite.folder) and not run.suite.lacks_rules:
-            earlier = replace(earlier, rules=run.suite.rules, rules_source=run.suite.rules_source)
-        if (frozen := freeze(earlier)).digest == run.info.manifest:
-            return earlier, frozen
-    return suite, manifest
 
 
 def require_same_manifest(run: Run, manifest: Manifest) -> None:
@@ -76,7 +56,7 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
         _refuse(run, "its files were changed after they were written", findings)
     if ungraded:
         try:
-            grade = grader_of(suite).grade(suite.cases[ungraded.case], ungraded.generations)
+            grade = suite.grader.grade(suite.cases[ungraded.case], ungraded.generations)
         except RulesError as error:
             raise RulesError(f"{error}\nMend rules.py, and {_reuse(run)}.") from error
         ungraded = ungraded.but(grade=grade)

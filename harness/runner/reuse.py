@@ -18,7 +18,8 @@ from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.info import Earlier
-from harness.run.record import Record, Reused, Turn
+from harness.run.record import Reused, Turn
+from harness.run.upgrades import Regrading
 from harness.runner.turns import Job, all_jobs
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
@@ -35,12 +36,15 @@ class Reuse:
     jobs: set[Job] = field(default_factory=set)
     refused: list[str] = field(default_factory=list)  # why each of the others gives nothing
 
-    def conversations(self, done: Container[Job] = ()) -> Iterator[tuple[Job, list[Turn], Reused]]:
+    def conversations(
+        self, suite: Suite, done: Container[Job] = ()
+    ) -> Iterator[tuple[Job, list[Turn], Reused]]:
         for source, uses in self.given:
+            regrading = Regrading(source, suite.grading_version)
             for record in source.records():
                 for job in uses.get((record.case, record.repeat), ()):
                     if job not in done:
-                        yield job, record.turns, original_of(source, record)
+                        yield job, record.turns, regrading.original_of(record)
 
     def lineage(self, suite: Suite) -> list[Earlier] | None:
         """The runs that give something, and those that they took from."""
@@ -173,17 +177,6 @@ def _goes_on_alike(suite: Suite, job: Job, turns: list[Turn]) -> bool:
     return len(turns) == len(suite.step_schemas) and all(
         _key(suite.request(suite.cases[job[0]], job[1], answers[:step])) == _key(turn.request)
         for step, turn in enumerate(turns[1:], 1)
-    )
-
-
-def original_of(source: Run, record: Record) -> Reused:
-    """What a reuse of this record of `source` says of where it came from."""
-    return record.reused or Reused(
-        run=record.run,
-        case=record.case,
-        repeat=record.repeat,
-        digest=record.digest,
-        graded_by=source.suite.grading_digest(source.suite.cases[record.case]),
     )
 
 

@@ -104,7 +104,6 @@ def missing(repository: Repository, files: list[str]) -> list[str]:
 def download(
     repository: Repository,
     files: list[str],
-    _: object = None,
     *,
     again: bool = False,
     quietly: bool = False,

@@ -27,7 +27,7 @@ def test_the_table_gives_medians_ranges_ratios_and_the_floor():
 
 
 def test_a_shared_prefix_counts_once(gguf):
-    weights = resolve_weights(ModelSpec.parse(str(gguf("Q8_0"))), print)
+    weights = resolve_weights(ModelSpec.parse(str(gguf("Q8_0"))))
     one, other = (ask("Be brief.", question, 1) for question in ("red apple", "red house"))
     ending = 7  # " house", the end of the turn, a line end, and the 4 that open the answer's
     alone = distinct_prompt_tokens(weights, [one])

@@ -31,7 +31,7 @@ def second_best(gguf, tmp_path_factory):
     (record,) = story(gguf("Q8_0"), tmp_path_factory.mktemp("whole") / "run", 32).records()
     tokens, margins = record.generation.tokens, record.generation.margins
     spec = ModelSpec.parse(str(gguf("Q8_0")))
-    with closing(open_backend(spec, RuntimeOptions(threads=1), print)) as backend:
+    with closing(open_backend(spec, RuntimeOptions(threads=1))) as backend:
         rivals = [int(np.argsort(row)[-2]) for row in backend.distributions(record.request, tokens)]
         piece = backend._vocabulary.piece
         texts = [

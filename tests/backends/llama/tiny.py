@@ -106,9 +106,7 @@ def ask(user, system=None, **settings):
 
 
 def opened(path, **options):
-    return open_backend(
-        ModelSpec.parse(str(path)), RuntimeOptions(**{"threads": 1} | options), print
-    )
+    return open_backend(ModelSpec.parse(str(path)), RuntimeOptions(**{"threads": 1} | options))
 
 
 def without_our_kernels(monkeypatch):
