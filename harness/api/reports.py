@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.attempts import other_attempts
+from harness.analysis.grid import Grid
 from harness.analysis.views import case_view, failed_cases, record_views
 from harness.api.options import Names, Runs, listed, paths_of
 from harness.api.results import open_run, open_runs
@@ -77,21 +78,21 @@ def report(
 
 
 def _card(runs: list[Run]) -> Report:
-    from harness.sweep.card import runs_card
-    from harness.sweep.card_table import card_blocks
+    from harness.present.card import card_blocks, card_document
+    from harness.sweep.grids import runs_card
 
     card, attempts = runs_card(runs), other_attempts(runs)
     return Report(
         runs,
         lambda _: [*card_blocks(card), *origin_blocks(runs), *attempt_blocks(attempts)],
         lambda: _card_csv(card),
-        card.plain,
+        lambda: card_document(card),
         attempts,
     )
 
 
-def _card_csv(card: Any) -> str:
-    from harness.sweep.card_table import card_table
+def _card_csv(card: Grid) -> str:
+    from harness.present.card import card_table
 
     table = card_table(card)
     return data.csv_text(dict(zip(table.columns, row, strict=True)) for row in table.rows)
@@ -130,11 +131,11 @@ def sweep_report(folders: Names) -> Report:
 
     Its Markdown is the table for a model card.
     """
-    from harness.sweep.card import sweeps_card
-    from harness.sweep.card_table import card_blocks
+    from harness.present.card import card_blocks, card_document
+    from harness.present.sweeps import sweep_blocks
     from harness.sweep.check import with_extent
     from harness.sweep.document import read_sweep
-    from harness.sweep.tables import sweep_blocks
+    from harness.sweep.grids import sweep_grid, sweeps_card
 
     places = paths_of(folders)
     stored, several = list(map(read_sweep, places)), len(places) > 1
@@ -149,12 +150,16 @@ def sweep_report(folders: Names) -> Report:
     def blocks(narrow: bool) -> Iterable[Block]:
         if not narrow:
             return [*card_blocks(card), *caveat_blocks(runs)]
-        *tables, ending = card_blocks(card) if several else sweep_blocks(shown[0])
+        *tables, ending = card_blocks(card) if several else sweep_blocks(sweep_grid(shown[0]))
         return [*tables, *caveat_blocks(runs), ending]
 
     def document() -> dict[str, Any]:
         if not several:
             return stored[0].plain()
-        return {"format": 1, "sweeps": [each.plain() for each in stored], "card": card.plain()}
+        return {
+            "format": 1,
+            "sweeps": [each.plain() for each in stored],
+            "card": card_document(card),
+        }
 
     return Report([run for _, run in runs], blocks, lambda: _card_csv(card), document)

@@ -13,11 +13,9 @@ from harness.api.suites import frozen_each
 from harness.base.errors import BadInput
 from harness.base.generation import Backend, Identity
 from harness.base.progress import OnProgress
-from harness.kinds.headline import RATE
-from harness.runner.attempt import Observer
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
-from harness.sweep.stopping import NO_PERPLEXITY, with_stopping
+from harness.sweep.stopping import NO_PERPLEXITY, can_stop, with_stopping
 from harness.verify.sweeps import sealed_sweep
 from harness.weights import ModelSpec
 
@@ -75,11 +73,11 @@ def sweep(
         levels = levels.replace(",", " ").split()
     specs = level_specs(model_specs(models), levels)
     targets = frozen_each(suite)
-    if stop_early and all(loaded.kind.metric.unit != RATE for loaded, _ in targets):
+    if stop_early and not any(can_stop(loaded.kind) for loaded, _ in targets):
         raise BadInput(f"{NO_PERPLEXITY}. Leave it out.")
     targets = [_ruled(*target, margin, stop_early) for target in targets]
     place = None if out is None else Path(out)
-    folders = run_sweeps(targets, specs, margin, opener, place, resume, Observer(progress))
+    folders = run_sweeps(targets, specs, margin, opener, place, resume, progress, sweep_chart)
     for folder in folders:
         sealed_sweep(folder)
     return folders[0] if isinstance(suite, Suite | str | Path) else folders
@@ -96,7 +94,7 @@ def _ruled(
                 "Leave `margin=` out, or freeze a new manifest."
             )
         log.info(f"The manifest of {suite.name} stops early, at a margin of {rule.margin:g}.")
-    elif stop_early and suite.kind.metric.unit != RATE:
+    elif stop_early and not can_stop(suite.kind):
         log.warning(f"Every level runs all of {suite.name}: {NO_PERPLEXITY}.")
     elif stop_early and suite.frozen_version:
         raise BadInput(

@@ -135,30 +135,3 @@ def existing_run(folder: Path, manifest: Manifest, *, resume: bool) -> Run | Non
             return earlier
     require_unused(folder)
     return None
-
-
-@dataclass
-class Observer:
-    to: OnProgress | None = None
-
-    def notify(self, message: str) -> None:
-        log.info(message)
-
-    def __call__(self, progress: Progress) -> None:
-        if self.to:
-            self.to(progress)
-
-
-def run_manifest(
-    suite: Suite,
-    manifest: Manifest,
-    backend: Backend,
-    folder: Path,
-    resume: bool = False,
-    observer: Observer | None = None,
-    plan: Plan | None = None,
-    sources: Sequence[Run] = (),
-    batches: Callable[[Graded], Iterable[list[str]]] | None = None,
-) -> Run:
-    attempt = Attempt(suite, manifest, folder, resume, sources, plan, batches)
-    return run_attempt(attempt, backend, observer)

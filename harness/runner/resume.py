@@ -7,7 +7,6 @@ from harness.legacy.identity import as_recorded
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
 from harness.run.info import WHOLE, Interruption, RunInfo, now
-from harness.run.upgrades import as_begun as as_begun
 from harness.run.writer import RunWriter
 from harness.suite.manifest import Manifest, drift, self_check
 from harness.suite.model import Suite
@@ -17,9 +16,10 @@ from harness.suite.rules import RulesError
 def require_same_manifest(run: Run, manifest: Manifest) -> None:
     if run.info.manifest == manifest.digest:
         return
-    before, after = (m.plain() for m in (run.manifest, manifest))
+    before, after = (
+        m.plain({"digest", "source", "encodings", "format"}) for m in (run.manifest, manifest)
+    )
     for document in (before, after):
-        del document["digest"], document["source"]
         document["cases"] = {case.pop("id"): case for case in document["cases"]}
     changes = list(value_findings("the manifest", "it has changed", before, after))
     kept = "" if run.info.status == "unavailable" else f" To keep its answers there, {_reuse(run)}."

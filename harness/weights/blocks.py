@@ -54,7 +54,8 @@ def _joined(runs: NDArray[Any]) -> Bytes:
 
 def _small_integers(integers: Floats, bits: int) -> list[Bytes]:
     stored = _whole(integers.clip(None, 2**bits - 1))
-    return [_fields(stored, 4, 1, 1)] * (bits - 4) + [_fields(stored, 0, 4, 16)]
+    fifth = [_fields(stored, 4, 1, 1)] if bits == 5 else []
+    return [*fifth, _fields(stored, 0, 4, 16)]
 
 
 def _centred(x: Floats, bits: int) -> list[Bytes]:
@@ -117,7 +118,8 @@ def _q4_k_or_q5_k(x: Floats, bits: int) -> list[Bytes]:
     integers = _refitted(x + drop * drops, scale * factors, 0, most, fitted)
     parts = [_half(scale), _half(drop), *(six[:4] | six[4:] >> 4 << 6 for six in (factors, drops))]
     parts.append(factors[4:] & 15 | drops[4:] << 4)
-    return parts + [_fields(integers, 4, 1, 32)] * (bits - 4) + [_fields(integers, 0, 4, 32)]
+    fifth = [_fields(integers, 4, 1, 32)] if bits == 5 else []
+    return [*parts, *fifth, _fields(integers, 0, 4, 32)]
 
 
 def _q6_k(x: Floats) -> list[Bytes]:

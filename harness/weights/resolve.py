@@ -24,7 +24,7 @@ _LEVEL = re.compile(r"[\w.-]+", re.ASCII)
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
 
-def resolve_weights(spec: ModelSpec, _: object = None) -> Weights:
+def resolve_weights(spec: ModelSpec) -> Weights:
     """The weights that `spec` names. Each slow step is logged before it starts."""
     if spec.scheme == "hf":
         return _from_hub(spec)

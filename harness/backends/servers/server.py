@@ -19,7 +19,8 @@ from harness.base.errors import BadInput
 from harness.base.generation import FOLD, Generation, Message, Preflight, Request, RuntimeOptions
 from harness.base.thoughts import has_thought
 from harness.core.strict_json import brief, dumps
-from harness.schema.loosening import Schema, portable
+from harness.schema.loosening import portable
+from harness.schema.walk import Schema
 
 PROBE_TOKENS = 24
 UNCONSTRAINED = "To grade unconstrained answers, run with `settings={'constrain': False}`."

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from harness.base.errors import import_extra
-from harness.schema.loosening import ASSERTIONS, Schema, rewrite, subschemas, without
+from harness.schema.loosening import without
+from harness.schema.walk import ASSERTIONS, Schema, rewrite, subschemas
 
 # llguidance 1.9's default allows endless white space, which a small model can fill its cap with.
 # The options of a schema's own `x-guidance` are replaced: `lenient` would hide what is ignored.
