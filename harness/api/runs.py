@@ -15,6 +15,7 @@ from harness.api.reusing import checked_sources, reuse_hint
 from harness.api.suites import frozen, frozen_each
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput, HarnessError, InfrastructureError, Mismatch
+from harness.base.files import encoding_of
 from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.base.progress import OnProgress
 from harness.run.folder import Run
@@ -185,4 +186,5 @@ def grade(
         [source] = checked_sources(Run(path))
         return grade_again(loaded, manifest, source, name, out)
     identity = Identity(model=name, runtime="elsewhere")
-    return grade_responses(loaded, manifest, partial(read_json_lines, path), identity, out)
+    lines = partial(read_json_lines, path, encoding_of(path))
+    return grade_responses(loaded, manifest, lines, identity, out)

@@ -59,7 +59,7 @@ def read_json(path: Path, limit: int = limits.TEXT_FILE_BYTES) -> Any:
     return parse_json(read_text(path, limit), str(path))
 
 
-def placed_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[str, str]]:
+def placed_lines(path: Path, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
     """(place, line) for each line of JSON Lines that is not blank."""
     for number, line in enumerate(read_lines(path, encoding), 1):
         line = line.lstrip("\ufeff")  # files that were joined keep their marks
@@ -67,7 +67,7 @@ def placed_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[str,
             yield f"{path.name}, line {number}", line
 
 
-def read_json_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[str, Any]]:
+def read_json_lines(path: Path, encoding: str = "utf-8") -> Iterator[tuple[str, Any]]:
     """(place, value) for each line that is not blank."""
     for place, line in placed_lines(path, encoding):
         if line.strip() == "[":

@@ -48,13 +48,13 @@ def require_file(path: Path, limit: int) -> None:
         raise BadInput(f"{path} is larger than the limit of {limit // limits.MIB} MiB.")
 
 
-def read_text(path: Path, limit: int = limits.TEXT_FILE_BYTES, encoding: str | None = None) -> str:
+def read_text(path: Path, limit: int = limits.TEXT_FILE_BYTES, encoding: str = "utf-8") -> str:
     """The file's text, with LF line ends and no byte order mark."""
     with _opened(path, limit, encoding) as file:
         return file.read().lstrip("\ufeff")
 
 
-def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Lines that end in LF. Only CR and LF end a line: U+2028 and its like are data."""
     with _opened(path, limits.TABLE_FILE_BYTES, encoding) as file:
         for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES), ""), 1):
@@ -140,9 +140,8 @@ def write_atomically(path: Path, text: str | Iterable[str]) -> None:
 
 
 @contextmanager
-def _opened(path: Path, limit: int, declared: str | None) -> Iterator[TextIO]:
+def _opened(path: Path, limit: int, encoding: str) -> Iterator[TextIO]:
     require_file(path, limit)
-    encoding = declared or encoding_of(path)
     try:
         with path.open(encoding=encoding) as file:
             yield file

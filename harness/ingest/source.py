@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from harness.base.capture import Capture
 from harness.base.documents import Model
@@ -18,12 +18,23 @@ Known = Callable[[str], bool]  # is this the name of a column that the caller lo
 Spelling = Literal["text", "index", "number", "letter", "mark", "flags"]  # of a right choice
 
 
+def _an_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("it is not a text encoding, such as cp1251 or shift_jis") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_an_encoding)]
+
+
 class CaseSource(Model):
     """Where the cases are, how to read that file, and which column is which part of a case."""
 
     file: str | None = None
     sheet: str | None = None
-    encoding: str | None = None
+    encoding: Encoding | None = None
     delimiter: Annotated[str, Field(pattern='^[^"\r\n\\x00]$')] | None = None
     spaced: bool | None = None  # the space after a delimiter is no part of a cell
     quotes: bool = True
@@ -58,15 +69,6 @@ class CaseSource(Model):
     def _keyed_by_name(cls, columns: Any) -> Any:
         listed = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
         return {name: name for name in columns} if listed else columns
-
-    @field_validator("encoding")
-    @classmethod
-    def _is_an_encoding(cls, encoding: str) -> str:
-        try:
-            "a".encode(encoding)
-        except (LookupError, ValueError):
-            raise ValueError("it is not a text encoding, such as cp1251 or shift_jis") from None
-        return encoding
 
 
 @dataclass

@@ -18,7 +18,7 @@ from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
 from harness.kinds.task import Schema, Task
 
-Reader = Callable[[Path, str | None], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
+Reader = Callable[[Path, str], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
 
 
 @dataclass(frozen=True)

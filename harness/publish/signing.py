@@ -18,7 +18,7 @@ from pydantic import Field
 
 from harness.base.documents import Model, parse_json, read_json, write_json
 from harness.base.errors import BadInput, Finding, import_extra
-from harness.base.files import read_text
+from harness.base.files import encoding_of, read_text
 from harness.base.limits import DOCUMENT_BYTES
 from harness.core.digest import digest_file, digest_text
 from harness.core.strict_json import dumps
@@ -178,7 +178,7 @@ def _read_key(path: Path, half: Literal["private", "public"]) -> Any:
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric import ed25519
 
-    data, key = read_text(path).strip().encode(), None
+    data, key = read_text(path, encoding=encoding_of(path)).strip().encode(), None
     with suppress(ValueError, UnsupportedAlgorithm):
         if half == "public":
             ssh = data.startswith(b"ssh-")

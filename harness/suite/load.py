@@ -19,7 +19,7 @@ from harness.suite.criteria import Baseline
 from harness.suite.datasets import PublishedRows
 from harness.suite.model import Suite
 from harness.suite.parts import Parts, clean_instructions
-from harness.suite.rows import Rows, cases_file
+from harness.suite.rows import Rows
 from harness.suite.rules import Rules
 from harness.suite.shots import shown_shots, with_shots
 from harness.suite.snapshot import read_snapshot
@@ -28,7 +28,6 @@ from harness.suite.subsets import select, subset_of
 __all__ = [
     "AsFrozen",
     "FaultyRows",
-    "cases_file",
     "clean_instructions",
     "collect_cases",
     "load_suite",

@@ -19,6 +19,7 @@ from harness.base.generation import Identity, Settings
 from harness.base.stored import Document, Recomputed, Since, Trusted
 from harness.core.digest import digest_of, digest_text
 from harness.core.strict_json import brief
+from harness.ingest.source import Encoding
 from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS
 from harness.suite import seal
 from harness.suite.bundled import bundled_name, bundled_suites
@@ -78,7 +79,7 @@ class Manifest(Document):
     origin: Annotated[Recomputed[Origin | None], Since(2)] = None
     stopping: Annotated[Recomputed[Stopping | None], Since(2)] = None
     sealed: Annotated[Recomputed[bool], Since(2)] = False
-    encodings: Annotated[Trusted[dict[str, str]], Since(3)] = {}  # as guessed, by file name
+    encodings: Annotated[Trusted[dict[str, Encoding]], Since(3)] = {}  # as guessed, by file name
     parts: Recomputed[dict[str, str]]
     models: Recomputed[list[FrozenModel]]
     cases: Recomputed[list[FrozenCase]]

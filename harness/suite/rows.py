@@ -23,8 +23,6 @@ from harness.suite.config import Selection, SuiteConfig
 from harness.suite.datasets import PublishedRows
 from harness.suite.rules import Rules
 
-__all__ = ["Located", "Rows", "cases_file"]
-
 
 @dataclass
 class Rows:
@@ -43,13 +41,20 @@ class Rows:
 
     def cases(self, folder: Path, selection: Selection) -> Located:
         config, rules = self.config, self.rules
-        if path := cases_file(folder, config, selection, rules):
-            return self.read([path], own=not selection.cases)
+        if selection.cases:
+            return self.read([Path(selection.cases)])
+        if config.cases.file:
+            return self.read([inside(folder, config.cases.file)], own=True)
         if config.dataset and self.published:
             return self.read(self.published.files(config.dataset.cases))
-        if rules and not config.resolved:
+        if rules and rules.get("generate"):
             return self._varied(rules.generate(config.params))
-        return read_json_lines(inside(folder, "cases.jsonl"))
+        if path := _table_named("cases", folder, (*SUFFIXES, *self.kind.readers)):
+            return self.read([path], own=True)
+        if self.kind.no_cases:
+            raise BadInput(f"{config.name} {self.kind.no_cases}. Name yours: `cases='FILE.txt'`")
+        names = ", ".join(f"cases{suffix}" for suffix in SUFFIXES)
+        raise BadInput(f"{folder} has no cases. Add one of: {names}.")
 
     def shots(self, folder: Path, selection: Selection) -> Located:
         config = self.config
@@ -130,27 +135,6 @@ class Rows:
             (at, row if isinstance(row, Finding) else rules.call("vary", at, row, params))
             for at, row in rows
         )
-
-
-def cases_file(
-    folder: Path, config: SuiteConfig, selection: Selection, rules: Rules | None
-) -> Path | None:
-    """The author's file; None for a snapshot, which is read exactly, and for other sources."""
-    if selection.cases:
-        return Path(selection.cases)
-    if config.resolved:
-        return None
-    if config.cases.file:
-        return inside(folder, config.cases.file)
-    if config.dataset or (rules and rules.get("generate")):
-        return None
-    kind = kind_of(config.settings.method)
-    if path := _table_named("cases", folder, (*SUFFIXES, *kind.readers)):
-        return path
-    if kind.no_cases:
-        raise BadInput(f"{config.name} {kind.no_cases}. Name yours: `cases='FILE.txt'`")
-    names = ", ".join(f"cases{suffix}" for suffix in SUFFIXES)
-    raise BadInput(f"{folder} has no cases. Add one of: {names}.")
 
 
 def _table_named(stem: str, folder: Path, suffixes: Iterable[str]) -> Path | None:

@@ -12,7 +12,7 @@ SUFFIXES = (".txt", ".md")
 PASSAGE = 4000  # characters, at most
 
 
-def passages(path: Path, encoding: str | None) -> Iterator[tuple[str, Any]]:
+def passages(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
     """The file in pieces that are scored alone, and so give an interval. Nothing is left out."""
     text, start, number = read_text(path, limits.DOCUMENT_BYTES, encoding).strip(), 0, 1
     while start < len(text):

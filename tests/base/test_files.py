@@ -112,6 +112,12 @@ def test_cut_off_utf_16_is_refused(tmp_path):
         read_text(path, encoding=encoding_of(path))
 
 
+def test_our_own_files_are_utf_8_and_nothing_is_guessed(tmp_path):
+    (path := tmp_path / "run.json").write_bytes(TEXT.encode("cp1252"))
+    with pytest.raises(BadInput, match="line 1 is not utf-8"):
+        read_text(path)
+
+
 def test_a_workbook_under_another_name_is_recognised(sheets):
     assert "zip archive" in sheets.refusal(b"PK\x03\x04 and so on")
 
