@@ -10,7 +10,7 @@ from typing import Any
 from harness.base import limits
 from harness.base.documents import Model
 from harness.base.errors import BadInput
-from harness.base.files import read_text
+from harness.base.files import encoding_of, read_text
 from harness.base.generation import Message
 
 
@@ -52,7 +52,9 @@ class ForeignFile:
     @cached_property
     def data(self) -> dict[str, Any]:
         """Its JSON object. Raises BadInput if it is not JSON."""
-        value = parse_foreign(read_text(self.path, limits.DOCUMENT_BYTES), str(self.path))
+        value = parse_foreign(
+            read_text(self.path, limits.DOCUMENT_BYTES, encoding_of(self.path)), str(self.path)
+        )
         return value if isinstance(value, dict) else {}
 
 

@@ -126,9 +126,9 @@ def test_an_unconstrained_model_must_be_told_the_fields(tmp_path):
     assert "nothing here names total" in warnings[0]
 
 
-def test_an_assumed_encoding_is_noted(sheets, caplog):
-    check(sheets.folder("input,expected\nAção,não\n".encode("cp1252")))
-    assert "cases.csv is not Unicode, so it is read as cp1252" in caplog.text
+def test_an_assumed_encoding_is_noted(sheets):
+    findings = check(sheets.folder("input,expected\nAção,não\n".encode("cp1252")))
+    assert "cases.csv: it is not Unicode, and was read as cp1252" in map(str, findings)
 
 
 def test_warnings_alone_exit_with_0_and_cannot_drive_the_terminal(harness):

@@ -60,7 +60,7 @@ def test_a_workbook_s_sheet_and_header_row_are_written_down(started):
 
 @pytest.mark.parametrize("mark", [";", "|", ","])
 def test_what_is_between_choices_is_written_down(started, mark):
-    rows = "".join(f'Which {n}?,"saw{mark} file{mark} awl",{n}\n' for n in "ABC")
+    rows = "".join(f'Which tool is {n.lower()}pt?,"saw{mark} file{mark} awl",{n}\n' for n in "ABC")
     assert started("a.csv", f"question,choices,answer\n{rows}".encode())["separator"] == mark
 
 
