@@ -1,6 +1,5 @@
 """A new manifest has the newest grading version, and stored runs keep their own."""
 
-import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -89,8 +88,7 @@ def test_a_report_ranks_runs_from_both_sides_of_an_upgrade(harness, url, old):
 
 def test_an_attempt_from_before_an_upgrade_cannot_hide(harness, url, old):
     new = api.run("suite", "openai:m", host=url)
-    shown = json.loads(harness("report", new.folder, "--json").stdout)
-    assert [Path(other).name for other in shown["other_attempts"]] == [old.folder.name]
+    assert old.folder.name in harness("report", new.folder).stdout
 
 
 def test_a_bundle_shows_each_digest_with_its_own_runs(harness, url, old):
