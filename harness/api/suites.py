@@ -188,7 +188,7 @@ def frozen(
         return suite, manifests.freeze(suite)
     path = Path(target)
     manifest = manifests.read_manifest(path)
-    suite = manifests.load_source(manifest, path, trust_code=trust_code, download=True)
+    suite = load.load_source(manifest, path, trust_code=trust_code, download=True)
     if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
         advice = "Undo the change, or freeze a new manifest."
         raise Mismatch.over(findings, f"The suite has drifted from {path}", advice)

@@ -6,15 +6,11 @@ Whether it does so for a run is never guessed from the suite: the run's answers 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
-from harness.base.grade import Grade
-from harness.core.grader import Grader
 from harness.run.folder import Run
 from harness.run.record import Record, Reused
 from harness.schema.drafts import as_2020
 from harness.suite.bundled import bundled_name
-from harness.suite.grader import grader_of
 from harness.suite.load import load_suite
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
@@ -50,18 +46,15 @@ class Regrading:
             return original
         return original.but(graded_by=self._other.grading_digest(case))
 
-    @cached_property
-    def _graders(self) -> tuple[Grader[Grade], Grader[Grade]]:
-        return grader_of(self._suite), grader_of(self._other)
-
     def _changes(self, record: Record) -> bool:
         if record.grade is None or record.case not in self._suite.cases:
             return False
         case, said = self._suite.cases[record.case], record.generations
         if not self._suite.lacks_rules:
-            return self._graders[1].grade(case, said) != record.grade
+            return self._other.grader.grade(case, said) != record.grade
         # The code that cannot be run here would see nothing but the case and the answer.
-        was, now = ((each.grade(case, said), each.answer(case, said)) for each in self._graders)
+        graders = self._suite.grader, self._other.grader
+        was, now = ((each.grade(case, said), each.answer(case, said)) for each in graders)
         return was != now
 
 
@@ -116,10 +109,10 @@ def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifes
     if suite.folder and (suite.encodings or suite.config.grading.blank):
         # Only what decides how its tables are read is the run's: any other change must show.
         reading = {"grading_version": begun.grading_version, "encodings": run.manifest.encodings}
-        how, trusted = manifest.but(**reading).as_frozen, not suite.lacks_rules
+        how, trusted = manifest.but(**reading), not suite.lacks_rules
         earlier = load_suite(suite.folder, suite.selection, trust_code=trusted, frozen=how)
-    stored = begun.schema
-    if begun.quirks.ignores_draft and stored and as_2020(stored, "schema.json") == suite.schema:
+    stored, today = begun.schema, suite.schema
+    if begun.quirks.ignores_draft and stored and as_2020(stored, "schema.json") == today:
         earlier = replace(earlier, schema=stored)
     if suite.folder and bundled_name(suite.folder) and not begun.lacks_rules:
         earlier = replace(earlier, rules=begun.rules, rules_source=begun.rules_source)

@@ -1,10 +1,11 @@
-"""The suites that ship with the package."""
+"""The suites that have a name: those that ship with the package, and those of installed ones."""
 
 from pathlib import Path
 
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import read_text
+from harness.base.plugins import installed_suites
 from harness.core.digest import digest_text
 from harness.suite import rules
 
@@ -35,6 +36,10 @@ def bundled_suites() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(_ROOT.glob("*/suite.toml"))}
 
 
+def named_suite(name: str) -> Path | None:
+    return bundled_suites().get(name) or installed_suites().get(name)
+
+
 def find_suite(name: str | Path) -> Path:
     """The folder that SUITE names. A folder of the user's own wins over a bundled name."""
     path = Path(name)
@@ -42,18 +47,21 @@ def find_suite(name: str | Path) -> Path:
         return path.parent
     if (path / "suite.toml").exists():
         return path
-    bundled = bundled_suites()
-    if str(name) in bundled:
-        return bundled[str(name)]
+    if named := named_suite(str(name)):
+        return named
     if path.exists():
         raise BadInput(f"{path} is not a folder with a suite.toml. `harness init` writes one.")
-    raise BadInput(
-        f"'{name}' is neither a folder nor a bundled suite ({suggest(str(name), list(bundled))})."
-    )
+    hint = suggest(str(name), [*bundled_suites(), *installed_suites()])
+    raise BadInput(f"'{name}' is neither a folder nor a bundled suite ({hint}).")
 
 
 def bundled_name(folder: Path) -> str | None:
-    return folder.resolve().name if folder.resolve().parent == _ROOT else None
+    """The name by which `named_suite` finds it on any machine."""
+    folder = folder.resolve()
+    if folder.parent == _ROOT:
+        return folder.name
+    installed = installed_suites() if (folder / "__init__.py").exists() else {}  # a slow scan
+    return next((name for name, place in installed.items() if place == folder), None)
 
 
 def is_bundled_code(source: str) -> bool:

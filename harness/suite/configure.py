@@ -8,7 +8,7 @@ from typing import Any
 from harness.base import limits
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
-from harness.base.files import encoding_of, inside, read_text, refuse_fence, require_file
+from harness.base.files import Encodings, inside, refuse_fence
 from harness.core.strict_json import JsonError, check_value
 from harness.kinds import kind_of
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant
@@ -27,23 +27,18 @@ _DEEP_KEY = re.compile(
 
 def written_config(folder: Path) -> SuiteConfig:
     """As its author wrote it."""
-    return SuiteConfig.parse(_table(Parts(folder, _read_as_saved)), str(folder / "suite.toml"))
+    return SuiteConfig.parse(_table(Parts(folder, Encodings().read)), str(folder / "suite.toml"))
 
 
-def _read_as_saved(path: Path) -> str:
-    require_file(path, limits.TEXT_FILE_BYTES)
-    return read_text(path, encoding=encoding_of(path))
-
-
-def read_config(parts: Parts, selection: Selection, rules: Rules | None) -> SuiteConfig:
+def read_config(parts: Parts, selection: Selection) -> SuiteConfig:
     folder, table = parts.folder, _table(parts)
     config = SuiteConfig.parse(table, str(folder / "suite.toml"))
     if config.resolved and (selection.params or selection.variant):
         raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
     variant = _variant(config, selection.variant)
     table["params"] = with_params(config.params, variant.params | selection.params)
-    if rules and not config.resolved:
-        table = _configured(table, rules)
+    if not config.resolved and parts.rules:
+        table = _configured(table, parts.rules)
         config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
     table["settings"] = with_settings(config.settings, variant.settings | selection.settings)
     if selection.variant:

@@ -1,7 +1,6 @@
 """Compile a suite's folder: run its rules, read its tables, and apply params and options."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +9,20 @@ from harness.base.errors import BadInput, Finding
 from harness.base.files import Encodings
 from harness.core.digest import digest_of
 from harness.ingest.source import Located
-from harness.legacy.encodings import WESTERN
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.suite import seal
-from harness.suite.config import Origin, Selection, Stopping, SuiteConfig
+from harness.suite.config import Selection, SuiteConfig
 from harness.suite.configure import read_config, written_config
 from harness.suite.criteria import Baseline
 from harness.suite.datasets import PublishedRows
+from harness.suite.manifest import Manifest, source_folder
 from harness.suite.model import Suite
-from harness.suite.parts import Parts, clean_instructions
+from harness.suite.parts import Parts
 from harness.suite.rows import Rows
 from harness.suite.rules import Rules
 from harness.suite.shots import shown_shots, with_shots
 from harness.suite.snapshot import read_snapshot
 from harness.suite.subsets import select, subset_of
-
-__all__ = [
-    "AsFrozen",
-    "FaultyRows",
-    "clean_instructions",
-    "collect_cases",
-    "load_suite",
-]
 
 _NO_CASES = "The suite has no cases. Add at least one to its cases file."
 
@@ -44,32 +35,18 @@ class FaultyRows(BadInput):
         self.faults, self.rest = faults, rest
 
 
-@dataclass(frozen=True)
-class AsFrozen:
-    """What a manifest settled that its suite's folder does not say."""
-
-    grading_version: int
-    encodings: Mapping[str, str]
-    sealed: bool
-    origin: Origin | None
-    stopping: Stopping | None
-
-    def reader(self) -> Encodings:
-        """It guesses nothing anew."""
-        return Encodings(dict(self.encodings), otherwise=WESTERN)
-
-
 def load_suite(
     folder: Path,
     selection: Selection | None = None,
     *,
     trust_code: bool = True,
-    frozen: AsFrozen | None = None,
+    frozen: Manifest | None = None,
     download: bool = False,
 ) -> Suite:
     """Without `trust_code`, rules.py runs only if it is a bundled one.
 
-    Without `download`, published rows must be on this machine already.
+    Without `download`, published rows must be on this machine already. A manifest that is given
+    as `frozen` settles what the folder does not say, such as the grading version.
     """
     selection = selection or Selection()
     if selection.cases or not written_config(folder).resolved:
@@ -81,16 +58,26 @@ def load_suite(
     return replace(suite, frozen_version=frozen.grading_version) if frozen else suite
 
 
+def load_source(
+    manifest: Manifest, path: Path, *, trust_code: bool, download: bool = False
+) -> Suite:
+    """Today's suite, under the options and grading version with which `manifest` was frozen."""
+    selection = manifest.source.selection or Selection()
+    if selection.cases:
+        selection = selection.but(cases=str(path.parent / selection.cases))
+    folder = source_folder(manifest, path)
+    return load_suite(folder, selection, trust_code=trust_code, frozen=manifest, download=download)
+
+
 def _compile(
-    folder: Path, selection: Selection, trust_code: bool, frozen: AsFrozen | None, download: bool
+    folder: Path, selection: Selection, trust_code: bool, frozen: Manifest | None, download: bool
 ) -> Suite:
     quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
     encodings = frozen.reader() if frozen else Encodings()
-    parts = Parts(folder, encodings.read)
-    rules_source, rules = parts.rules(trust_code=trust_code)
-    config = read_config(parts, selection, rules)
+    parts = Parts(folder, encodings.read, trust_code)
+    config = read_config(parts, selection)
     schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
-    rows = Rows(config, schema, rules, encodings=encodings)
+    rows = Rows(config, schema, parts.rules, encodings=encodings)
     if config.dataset:
         revision = frozen.origin.revision if frozen and frozen.origin else None
         rows.published = PublishedRows(config.dataset, revision, download=download)
@@ -109,15 +96,10 @@ def _compile(
         config = config.but(origin=rows.published.origin)
     if frozen and frozen.stopping:
         config = config.but(stopping=frozen.stopping)
-    suite = Suite(
-        config=config,
-        instructions=parts.instructions(config),
+    suite = parts.suite(
+        config,
         schema=schema,
         cases=cases,
-        template=parts.template(config),
-        rules_source=rules_source,
-        rules=rules,
-        folder=folder,
         selection=selection,
         shots=pool,
         unused_columns=frozenset(rows.seen.unused),

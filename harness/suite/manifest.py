@@ -5,8 +5,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,17 +14,17 @@ from harness.base import limits
 from harness.base.cases import Case
 from harness.base.documents import Model
 from harness.base.errors import BadInput, Finding
-from harness.base.files import require_file
+from harness.base.files import Encodings, require_file
 from harness.base.generation import Identity, Settings
 from harness.base.stored import Document, Recomputed, Since, Trusted
 from harness.core.digest import digest_of, digest_text
 from harness.core.strict_json import brief
 from harness.ingest.source import Encoding
+from harness.legacy.encodings import WESTERN
 from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS
 from harness.suite import seal
-from harness.suite.bundled import bundled_name, bundled_suites
+from harness.suite.bundled import bundled_name, named_suite
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
-from harness.suite.load import AsFrozen, load_suite
 from harness.suite.model import Suite
 
 _VERSION_LINE = re.compile(rb'\n  "grading_version": ([1-9]),\n')
@@ -94,10 +94,9 @@ class Manifest(Document):
             for chosen in self.models
         )
 
-    @property
-    def as_frozen(self) -> AsFrozen:
-        reading = self.grading_version, self.encodings
-        return AsFrozen(*reading, self.sealed, self.origin, self.stopping)
+    def reader(self) -> Encodings:
+        """Of its suite's files. It guesses nothing anew."""
+        return Encodings(dict(self.encodings), otherwise=WESTERN)
 
     def content_digest(self) -> str:
         return digest_of(self.plain({"format", "digest", "source", "encodings"}))
@@ -166,7 +165,7 @@ def source_folder(manifest: Manifest, path: Path) -> Path:
     source = manifest.source
     folder = None
     if source.bundled is not None:
-        folder = bundled_suites().get(source.bundled)
+        folder = named_suite(source.bundled)
     elif source.path is not None and "\0" not in source.path:
         folder = Path(os.path.normpath(path.resolve().parent / source.path))
     if folder is None or not (folder / "suite.toml").exists():
@@ -175,17 +174,6 @@ def source_folder(manifest: Manifest, path: Path) -> Path:
             "Put it back, or correct `source` in the manifest, which is outside the digest."
         )
     return folder
-
-
-def load_source(
-    manifest: Manifest, path: Path, *, trust_code: bool, download: bool = False
-) -> Suite:
-    """Today's suite, under the options and grading version with which `manifest` was frozen."""
-    selection = manifest.source.selection or Selection()
-    if selection.cases:
-        selection = selection.but(cases=str(path.parent / selection.cases))
-    folder, frozen = source_folder(manifest, path), manifest.as_frozen
-    return load_suite(folder, selection, trust_code=trust_code, frozen=frozen, download=download)
 
 
 def self_check(manifest: Manifest, where: str) -> Iterator[Finding]:
@@ -268,14 +256,13 @@ def headings(of: Manifest | SuiteConfig, name: str) -> dict[str, Any]:
 
 
 def _parts(suite: Suite) -> dict[str, str]:
-    texts = {
-        "instructions": suite.instructions or None,
-        "template": suite.template,
-        "rules": suite.rules_source,
+    files: dict[str, tuple[Any, Callable[[Any], str]]] = {
+        "instructions": (suite.instructions or None, digest_text),
+        "template": (suite.template, digest_text),
+        "rules": (suite.rules_source, digest_text),
+        "schema": (suite.schema, partial(digest_of, ordered=True)),
     }
-    parts = {name: digest_text(text) for name, text in texts.items() if text is not None}
-    if suite.schema is not None:
-        parts["schema"] = digest_of(suite.schema, ordered=True)
+    parts = {name: digest(file) for name, (file, digest) in files.items() if file is not None}
     if suite.config.prompt.steps:
         parts["steps"] = digest_of([step.plain() for step in suite.config.prompt.steps])
     if suite.shots is not None:

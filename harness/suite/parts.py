@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from harness.base.files import inside, read_text
 from harness.schema.validation import usable_schema
 from harness.suite.bundled import is_bundled_code
 from harness.suite.config import SuiteConfig
+from harness.suite.model import Suite
 from harness.suite.rules import FILE, Rules
 
 _NO_INSTRUCTIONS = (
@@ -23,20 +25,30 @@ _NO_INSTRUCTIONS = (
 class Parts:
     folder: Path
     read: Callable[[Path], str] = read_text  # a snapshot is UTF-8, and a user's file may not be
+    trust_code: bool = False
 
-    def rules(self, *, trust_code: bool) -> tuple[str | None, Rules | None]:
-        """The text of rules.py; and its code, if that is trusted or bundled."""
-        source = self._optional(FILE)
-        if source is not None and (trust_code or is_bundled_code(source)):
-            return source, Rules(source)
-        return source, None
+    @cached_property
+    def rules_source(self) -> str | None:
+        return self._optional(FILE)
 
-    def instructions(self, config: SuiteConfig) -> str:
-        if (name := config.prompt.instructions) is False or not config.takes("instructions"):
-            return ""
-        if not (path := inside(self.folder, name)).exists():
-            raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
-        return clean_instructions(self.read(path), name)
+    @cached_property
+    def rules(self) -> Rules | None:
+        """Only code that is trusted or bundled runs."""
+        source = self.rules_source
+        if source is not None and (self.trust_code or is_bundled_code(source)):
+            return Rules(source)
+        return None
+
+    def suite(self, config: SuiteConfig, **fields: Any) -> Suite:
+        return Suite(
+            config=config,
+            instructions=self._instructions(config),
+            template=self._template(config),
+            rules_source=self.rules_source,
+            rules=self.rules,
+            folder=self.folder,
+            **fields,
+        )
 
     def schema(self, config: SuiteConfig, *, as_stored: bool) -> dict[str, Any] | None:
         text = self._optional("schema.json") if config.takes("schema") else None
@@ -52,7 +64,14 @@ class Parts:
             )
         return schema
 
-    def template(self, config: SuiteConfig) -> str | None:
+    def _instructions(self, config: SuiteConfig) -> str:
+        if (name := config.prompt.instructions) is False or not config.takes("instructions"):
+            return ""
+        if not (path := inside(self.folder, name)).exists():
+            raise BadInput(f"{path} does not exist. {_NO_INSTRUCTIONS}")
+        return clean_instructions(self.read(path), name)
+
+    def _template(self, config: SuiteConfig) -> str | None:
         if config.prompt.template:
             return self.read(inside(self.folder, config.prompt.template))
         return None if config.prompt.conversation else self._optional("prompt.j2")

@@ -3,6 +3,7 @@
 Reading one back guesses nothing, fetches nothing and needs none of its code.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +33,16 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
         config["prompt"] = config.get("prompt", {}) | {"instructions": False}
     config |= {"resolved": True, "settings": suite.settings.plain()}
 
-    texts = {
-        "suite.toml": tomli_w.dumps({key: value for key, value in config.items() if value != {}}),
-        "instructions.md": suite.instructions + "\n" if suite.instructions else None,
-        "schema.json": None if suite.schema is None else dumps(suite.schema, indent=2) + "\n",
-        "prompt.j2": suite.template,
-        rules.FILE: suite.rules_source,
+    files: dict[str, tuple[Any, Callable[[Any], str]]] = {
+        "suite.toml": ({key: part for key, part in config.items() if part != {}}, tomli_w.dumps),
+        "instructions.md": (suite.instructions or None, lambda text: text + "\n"),
+        "schema.json": (suite.schema, lambda schema: dumps(schema, indent=2) + "\n"),
+        "prompt.j2": (suite.template, str),
+        rules.FILE: (suite.rules_source, str),
     }
-    for name, text in texts.items():
-        if text is not None:
-            write_atomically(folder / name, text)
+    for name, (content, as_text) in files.items():
+        if content is not None:
+            write_atomically(folder / name, as_text(content))
     for name, cases in ((_CASES, suite.cases), (shots.FILE, suite.shots)):
         if cases is not None:
             write_atomically(folder / name, (dumps(case.plain()) + "\n" for case in cases))
@@ -49,26 +50,14 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
 
 def read_snapshot(folder: Path, selection: Selection | None = None, *, trust_code: bool) -> Suite:
     """Of a `selection`, only the settings are applied."""
-    parts, selection = Parts(folder), selection or Selection()
-    rules_source, code = parts.rules(trust_code=trust_code)
-    config = read_config(parts, selection, None)
+    parts, selection = Parts(folder, trust_code=trust_code), selection or Selection()
+    config = read_config(parts, selection)
     rows = Rows(config, parts.schema(config, as_stored=True))
     cases, shown = _stored(rows, inside(folder, _CASES)), None
     if count := config.settings.shots:
         pool = _stored(rows, inside(folder, shots.FILE))
         shown = shots.shown_shots(cases, pool, count, config.shots)
-    return Suite(
-        config=config,
-        instructions=parts.instructions(config),
-        schema=rows.schema,
-        cases=cases,
-        template=parts.template(config),
-        rules_source=rules_source,
-        rules=code,
-        folder=folder,
-        selection=selection,
-        shots=shown,
-    )
+    return parts.suite(config, schema=rows.schema, cases=cases, selection=selection, shots=shown)
 
 
 def _stored(rows: Rows, path: Path) -> CaseList:

@@ -9,14 +9,8 @@ from harness.core.digest import digest_text
 from harness.suite import rules
 from harness.suite.bundled import is_bundled_code
 from harness.suite.datasets import NotFetched
-from harness.suite.manifest import (
-    Manifest,
-    drift,
-    load_source,
-    read_manifest,
-    self_check,
-    source_folder,
-)
+from harness.suite.load import load_source
+from harness.suite.manifest import Manifest, drift, read_manifest, self_check, source_folder
 from harness.suite.seal import NoSecret
 from harness.verify.result import UNTRUSTED, Verification
 
@@ -45,7 +39,7 @@ def _verify_against_suite(result: Verification, manifest: Manifest, trust_code: 
                 f"The manifest is sealed, and they may not be out yet. {error}"
             ) from None
         raise
-    source = manifest.as_frozen.reader().read(code) if code.exists() else None
+    source = manifest.reader().read(code) if code.exists() else None
     if source is None or trust_code or is_bundled_code(source):
         result.findings += drift(
             manifest, load_source(manifest, result.path, trust_code=trust_code)

@@ -23,15 +23,13 @@ from harness.base.generation import (
     Request,
     Retracing,
 )
-from harness.base.grade import Grade
 from harness.base.stored import Kind, Stored
-from harness.core.grader import Grader
 from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
-from harness.suite.grader import grader_of
+from harness.suite.model import Suite
 from harness.verify.causes import OF_THE_WEIGHTS, Suspect, explanations, suspects
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
@@ -112,14 +110,14 @@ def _replay(
 
     excused = set() if same_arithmetic(was, now) else _ROUNDED
     differences: dict[str, Finding] = {}
-    unequal, at_work, grader = set[str](), set[Suspect](), grader_of(run.suite)
+    unequal, at_work = set[str](), set[Suspect]()
     for record, request, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
         if not exact:  # servers count in their own ways, and some keep no tokens
             same_kind = stored.tokens and fresh.tokens and was.arithmetic == now.arithmetic
             names &= _ANSWER if same_kind else _ANSWER - {"tokens"}
-            if "finish" in names and _finish_is_moot(run, grader, record, stored, fresh):
+            if "finish" in names and _finish_is_moot(run.suite, record, stored, fresh):
                 names.remove("finish")
         if names := names - excused:
             difference = _difference(f"replay, {record.name}", stored, fresh, names)
@@ -199,14 +197,12 @@ def _repeated(part: str, model: type[Stored], unequal: set[str]) -> list[str]:
     return [f"{part}.{name}" for name in _replayed(model) if name not in unequal]
 
 
-def _finish_is_moot(
-    run: Run, grader: Grader[Grade], record: Record, stored: Generation, fresh: Generation
-) -> bool:
+def _finish_is_moot(suite: Suite, record: Record, stored: Generation, fresh: Generation) -> bool:
     """Nobody recorded why the text ended, and knowing it would not change the score."""
-    if stored.finish != "unknown" or record.case not in run.suite.cases:
+    if stored.finish != "unknown" or record.case not in suite.cases:
         return False
     known = [fresh if turn is stored else turn for turn in record.generations]
-    grades = (grader.grade(run.suite.cases[record.case], g) for g in (record.generations, known))
+    grades = (suite.grader.grade(suite.cases[record.case], g) for g in (record.generations, known))
     return len({grade.outcome == "correct" for grade in grades}) == 1
 
 

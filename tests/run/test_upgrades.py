@@ -122,7 +122,7 @@ def test_a_run_begun_on_a_misread_encoding_goes_on_with_it(tmp_path):
     folder = write_suite(tmp_path / "suite", None, None)
     table = "input,expected\nКакой город является столицей России?,Москва\n"
     (folder / "cases.csv").write_text(table, "cp1251")
-    how = freeze(suite := api.load_suite(folder)).but(grading_version=1, encodings={}).as_frozen
+    how = freeze(suite := api.load_suite(folder)).but(grading_version=1, encodings={})
     responses = write_lines(tmp_path / "responses.jsonl", [{"case": "1", "text": "?"}])
     run = api.grade(load_suite(folder, frozen=how), responses, "m", out=tmp_path / "run")
     assert suite.cases["1"].expected == "Москва" != run.suite.cases["1"].expected

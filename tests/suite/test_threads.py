@@ -8,7 +8,6 @@ import pytest
 from harness import api
 from harness.base import limits
 from harness.base.generation import Generation
-from harness.grading.grader import Grader
 from tests.support.commands import write_suite
 from tests.support.scores import sums
 
@@ -31,7 +30,7 @@ def test_each_thread_gets_the_right_cases_prompts_and_grades(tmp_path, monkeypat
     suite = api.load_suite(write_suite(tmp_path, sums(300), rules=RULES, prompt=PROMPT))
     if on_disk:
         suite.cases._file.rollover()
-    grader, stdout = Grader(suite), sys.stdout
+    grader, stdout = suite.grader, sys.stdout
 
     def work(_):
         answer = [Generation(text='{"total": 99, "even": false}', finish="stop")]

@@ -7,7 +7,6 @@ from pathlib import Path
 from harness.base.generation import Generation
 from harness.suite.bundled import find_suite
 from harness.suite.config import Selection
-from harness.suite.grader import grader_of
 from harness.suite.load import load_suite
 from tests.support.commands import grade_answers, invoke, read_lines
 
@@ -54,7 +53,7 @@ def graded(name, answer, out, **params):
 
 
 def grade_one(suite, case, answer):
-    return grader_of(suite).grade(case, [Generation(text=json.dumps(answer), finish="stop")])
+    return suite.grader.grade(case, [Generation(text=json.dumps(answer), finish="stop")])
 
 
 def interpret(suite, case):

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.base.errors import HarnessError
-from harness.grading.grader import Grader
 from harness.present.chart import sweep_chart
 from harness.run.checksums import file_digests, format_checksums
 from harness.run.counting import summarize
@@ -33,7 +32,7 @@ def reseal(folder, but=None):
             write_json(folder / "run.json", run.info.plain() | {"id": run.info.content_id()})
         run, records = Run(folder), []
         for record in run.records():
-            grade = Grader(run.suite).grade(run.suite.cases[record.case], record.generations)
+            grade = run.suite.grader.grade(run.suite.cases[record.case], record.generations)
             due = {"run": run.info.id, "grade": grade}
             record = record.model_copy(update={k: v for k, v in due.items() if k != but})
             digest = record.digest if but == "digest" else record.content_digest()
