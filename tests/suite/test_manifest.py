@@ -141,3 +141,5 @@ def test_a_guessed_encoding_is_recorded_outside_the_digest_and_used_again(harnes
 
     Path("m.json").write_text(json.dumps(stored | {"encodings": {"cases.csv": "cp1252"}}))
     assert "its prompt has changed" in harness("verify", "m.json", status=1).stdout
+    Path("m.json").write_text(json.dumps(stored | {"encodings": {"cases.csv": "no such"}}))
+    assert "not a text encoding" in harness("verify", "m.json", status=1).stdout
