@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
+from urllib.parse import unquote
 
 from harness.core.grader import GradingQuirks
-from harness.core.patterns import compiles, python_pattern
+from harness.core.patterns import pattern_fault, python_pattern
 from harness.core.strict_json import Table
 from harness.core.values import exact_key
 
@@ -34,7 +35,7 @@ def unknown_keywords(schema: Any, quirks: GradingQuirks, depth: int = 0) -> set[
     if schema.get("format") in ("ipv4", "ipv6", "uuid"):
         unknown.add("format")
     # The standard library knows Unicode's general categories, but not its scripts.
-    if not (quirks.python_patterns or compiles(schema.get("pattern", ""))):
+    if not quirks.python_patterns and pattern_fault(schema.get("pattern", "")):
         unknown.add("pattern")
     if not _KNOWN_REFERENCE.fullmatch(schema.get("$ref", "#")):
         unknown.add("$ref")
@@ -56,7 +57,9 @@ def only_fields(schema: Table, fields: list[str]) -> Table:
 
 def valid(value: Any, schema: Any, root: Table, quirks: GradingQuirks) -> bool:
     """Where the answer rests on `unknown_keywords`, it is True."""
-    return schema if isinstance(schema, bool) else all(_assertions(value, schema, root, quirks))
+    if isinstance(schema, dict):
+        return all(_assertions(value, schema, root, quirks))
+    return schema is not False
 
 
 def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -> Iterator[Any]:
@@ -79,7 +82,7 @@ def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -
         elif key == "not":
             yield not valid(value, rule, root, quirks) or _uncertain(rule, root, quirks)
         elif key == "$ref":
-            yield valid(value, _target(root, rule), root, quirks)
+            yield valid(value, follow(root, rule), root, quirks)
         elif key in _BOUNDS and number:
             yield _BOUNDS[key](value, rule)
         elif key[:3] in ("min", "max") and isinstance(value, _SIZED.get(key[3:], ())):
@@ -100,12 +103,15 @@ def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -
         yield schema.get("format") != "date" or _is_date(value)
 
 
-def _target(root: Table, reference: str) -> Any:
-    """Where a pointer leads through objects. Any other reference accepts everything."""
-    start, *steps = reference.split("/")
-    node: Any = root if start == "#" else True
+def follow(root: Any, reference: str) -> Any:
+    """What a pointer within `root` leads to, if anything."""
+    anchor, *steps = unquote(reference).split("/")
+    node = root if anchor == "#" else None
     for step in steps:
-        node = node.get(step, True) if isinstance(node, dict) else True
+        members = {str(n): item for n, item in enumerate(node)} if isinstance(node, list) else node
+        if not isinstance(members, dict):
+            return None
+        node = members.get(step.replace("~1", "/").replace("~0", "~"))
     return node
 
 
@@ -115,7 +121,7 @@ def _uncertain(schema: Any, root: Table, quirks: GradingQuirks) -> bool:
 
 
 def _translated(pattern: str) -> str:
-    return python_pattern(pattern) if compiles(pattern) else ""
+    return "" if pattern_fault(pattern) else python_pattern(pattern)
 
 
 def has_strict_integers(root: Table, quirks: GradingQuirks) -> bool:

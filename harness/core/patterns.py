@@ -63,11 +63,15 @@ def python_pattern(pattern: str, properties: Callable[[str], Test] = general_cat
     return ("(?a)" if _ONLY_ASCII & set(tokens) else "") + "".join(parts)
 
 
-def compiles(pattern: str, properties: Callable[[str], Test] = general_category) -> bool:
+def pattern_fault(pattern: str, properties: Callable[[str], Test] = general_category) -> str | None:
+    """Why it cannot be read, if it cannot."""
     try:
-        return bool(re.compile(python_pattern(pattern, properties)))
-    except (re.error, OverflowError, RecursionError):
-        return False
+        re.compile(python_pattern(pattern, properties))
+    except re.error as error:
+        return error.msg
+    except (RecursionError, OverflowError):
+        return "it is nested too deeply or repeats too often"
+    return None
 
 
 def _spaces(_: str) -> Test:

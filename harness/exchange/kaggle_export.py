@@ -92,7 +92,7 @@ def _require_portable(suite: Suite) -> None:
     if suite.settings.shots:
         raise BadInput(
             "A Kaggle run file does not tell worked examples from answers, so it could not be "
-            "imported again. Export the suite without them: --set shots=0"
+            "imported again. Export the suite without them: `settings={'shots': 0}`"
         )
     if suite.config.prompt.fill_instructions:
         raise BadInput(
@@ -105,7 +105,7 @@ def _require_portable(suite: Suite) -> None:
     ):
         raise BadInput(
             f"A Kaggle task cannot apply {' or '.join(others)}. Export the suite without that: "
-            f"--set {next(iter(others))}=off"
+            f"`settings={{{next(iter(others))!r}: None}}`"
         )
     if unknown := unknown_keywords(suite.schema, suite.quirks):
         raise BadInput(

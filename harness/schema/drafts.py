@@ -9,7 +9,7 @@ import re
 from urllib.parse import unquote
 
 from harness.base.errors import BadInput
-from harness.schema.shape import follow
+from harness.core.assertions import follow
 from harness.schema.walk import ASSERTIONS, OLDER_ASSERTIONS, Schema, subschemas
 
 _MARK = "Translated from draft "
@@ -49,11 +49,6 @@ def as_2020(schema: Schema, where: str) -> Schema:
         note += _IGNORES + ", ".join(sorted(ignored))
     comment = f"{note}. {schema.get('$comment', '')}".strip()
     return result | {"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": comment}
-
-
-def translated_from(schema: Schema) -> int | None:
-    match = re.match(rf"{_MARK}(\d{{1,4}})", str(schema.get("$comment")))
-    return int(match[1]) if match else None
 
 
 def ignored_keywords(schema: Schema) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
+
+from harness.core.assertions import follow
 
 _TYPE_NAMES = {
     str: "string",
@@ -139,15 +140,3 @@ def _listed(root: Any, node: Any, within: tuple[int, ...]) -> list[Any] | None:
     if set(types) <= _FINITE.keys():
         return [value for name in types for value in _FINITE[name]]
     return None
-
-
-def follow(root: Any, reference: str) -> Any:
-    """The object or list that a pointer within `root` leads to, if any."""
-    anchor, *steps = unquote(reference).split("/")
-    node = root if anchor == "#" else None
-    for step in steps:
-        members = {str(n): item for n, item in enumerate(node)} if isinstance(node, list) else node
-        node = (members or {}).get(step.replace("~1", "/").replace("~0", "~"))
-        if not isinstance(node, dict | list):
-            return None
-    return node

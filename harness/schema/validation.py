@@ -17,7 +17,7 @@ from harness.base.deadline import deadline
 from harness.base.errors import BadInput
 from harness.core.assertions import has_strict_integers
 from harness.core.assertions import only_fields as only_fields
-from harness.core.patterns import Test, compiles, general_category, python_pattern
+from harness.core.patterns import Test, general_category, pattern_fault, python_pattern
 from harness.core.strict_json import brief
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.schema.drafts import as_2020
@@ -44,10 +44,10 @@ def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[s
     _check_keywords(usable, where)
     _check_references(usable, where)
     for pattern in _patterns_in(usable):
-        if not (as_stored or compiles(pattern, _unicode_property)):
+        if not as_stored and (fault := pattern_fault(pattern, _unicode_property)):
             raise BadInput(
                 f"{where} is not a valid JSON Schema: its pattern {brief(pattern, 80)} cannot be "
-                f"read as a regular expression ({_fault_of(pattern)}). Correct it."
+                f"read as a regular expression ({fault}). Correct it."
             )
     return usable
 
@@ -86,16 +86,6 @@ def _check_references(schema: dict[str, Any], where: str) -> None:
                 f"{where} refers to {brief(reference)}, which is not a schema in this file. "
                 "Nothing is fetched: put the definition under $defs."
             ) from None
-
-
-def _fault_of(pattern: str) -> str:
-    try:
-        re.compile(python_pattern(pattern, _unicode_property))
-    except re.error as error:
-        return error.msg
-    except (RecursionError, OverflowError):
-        pass
-    return "it is nested too deeply or repeats too often"
 
 
 def _unicode_property(name: str) -> Test:

@@ -7,7 +7,7 @@ from typing import Any
 
 from referencing.jsonschema import DRAFT202012
 
-from harness.schema.shape import follow
+from harness.core.assertions import follow
 
 Schema = dict[str, Any]
 
