@@ -11,7 +11,7 @@ import gguf
 import numpy as np
 
 from benchmarks.workloads import WORKLOADS
-from harness.backends.llama import LlamaBackend
+from harness.backends.llama.backend import LlamaBackend
 from harness.base.errors import HarnessError
 from harness.base.generation import Request, RuntimeOptions
 from harness.weights import ModelSpec, Weights, resolve_weights

@@ -15,7 +15,7 @@ from typing import Any
 
 import httpx
 
-from harness.backends.llama import LlamaBackend
+from harness.backends.llama.backend import LlamaBackend
 from harness.backends.llama.binding import LLAMA
 from harness.base.generation import Request, RuntimeOptions
 from harness.schema.loosening import portable

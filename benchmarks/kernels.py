@@ -18,8 +18,8 @@ from benchmarks.workloads import QUESTIONS, ask
 from builder import engine, recipes, source
 from builder.compiling import Workshop
 from builder.targets import this_machine
-from harness.backends.llama import LlamaBackend
 from harness.backends.llama.arithmetic import portable
+from harness.backends.llama.backend import LlamaBackend
 from harness.base.digest import digest_file
 from harness.base.generation import RuntimeOptions
 from harness.native import carried

@@ -5,7 +5,7 @@ from harness.analysis.review import Review
 from harness.api.exchange import export, export_run, export_suite, import_run
 from harness.api.freezing import freeze, freeze_each
 from harness.api.machine import doctor, list_models, list_suites
-from harness.api.options import Runtime, Shape
+from harness.api.options import Runtime, Shaping
 from harness.api.reports import Report, report, show, sweep_report
 from harness.api.results import compare, explorer, open_run, open_runs, review
 from harness.api.runs import grade, run, run_each
@@ -23,7 +23,7 @@ from harness.verify.result import Verification
 
 __all__ = [
     "BadInput", "Comparison", "Finding", "HarnessError", "InfrastructureError", "Mismatch",
-    "Progress", "Report", "Review", "Run", "Runtime", "Shape", "Suite", "Verification",
+    "Progress", "Report", "Review", "Run", "Runtime", "Shaping", "Suite", "Verification",
     "build_suite", "check", "compare", "doctor", "explorer", "export", "export_run", "export_suite",
     "freeze", "freeze_each", "grade", "import_run", "init_suite", "list_models", "list_suites",
     "load_suite", "load_suites", "open_run", "open_runs", "preview", "publish", "report", "review",

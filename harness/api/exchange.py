@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Unpack
 
-from harness.api.options import Names, Shape, Target, paths_of, shaping
+from harness.api.options import Names, Shaping, Target, paths_of, shaping
 from harness.api.suites import frozen
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
@@ -26,7 +26,7 @@ def export(
     out: str | Path,
     *,
     trust_code: bool = False,
-    **shape: Unpack[Shape],
+    **shape: Unpack[Shaping],
 ) -> Path:
     """Write a suite or a run in the format `to`, whichever of them that format holds."""
     target = source.folder if isinstance(source, Run) else source
@@ -46,7 +46,7 @@ def export_suite(
     *,
     to: str = "kaggle",
     trust_code: bool = False,
-    **shape: Unpack[Shape],
+    **shape: Unpack[Shaping],
 ) -> Path:
     """Write a suite or manifest as one file: by default a Kaggle Benchmarks task.
 

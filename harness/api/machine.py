@@ -13,6 +13,7 @@ from harness.api.models import open_model
 from harness.api.options import Names, model_specs
 from harness.base.errors import HarnessError, InfrastructureError, import_extra
 from harness.base.generation import RuntimeOptions
+from harness.base.plugins import installed_suites
 from harness.kinds import kind_of
 from harness.native import llama
 from harness.native.pin import VERSION
@@ -46,10 +47,10 @@ class Diagnosis(TypedDict):
 
 def list_suites() -> list[ListedSuite]:
     """Nothing is downloaded."""
-    return list(map(_about, bundled_suites().values()))
+    return [_about(*named) for named in sorted((installed_suites() | bundled_suites()).items())]
 
 
-def _about(folder: Path) -> ListedSuite:
+def _about(name: str, folder: Path) -> ListedSuite:
     config = written_config(folder)
     published, size = config.dataset, None
     if published:
@@ -57,7 +58,7 @@ def _about(folder: Path) -> ListedSuite:
     elif not kind_of(config.settings.method).no_cases:
         size = len(load_suite(folder).cases)
     return {
-        "name": config.name,
+        "name": name,
         "description": config.description,
         "params": config.params,
         "cases": size,

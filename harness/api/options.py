@@ -17,7 +17,7 @@ Runs = Run | str | Path | Sequence[Run | str | Path]  # a path may be a folder o
 Setting = str | float | bool | Sequence[str] | None
 
 
-class Shape(TypedDict, total=False):
+class Shaping(TypedDict, total=False):
     """Which cases of a suite are asked, and under which settings."""
 
     settings: Mapping[str, Setting] | None
@@ -49,9 +49,9 @@ def _require_known(given: Iterable[str], known: Collection[str]) -> None:
             raise BadInput(f"There is no option '{name}' ({suggest(name, sorted(known))}).")
 
 
-def shaping(shape: Shape) -> list[str]:
+def shaping(shape: Shaping) -> list[str]:
     """The names of the options that are given."""
-    _require_known(shape, Shape.__optional_keys__)
+    _require_known(shape, Shaping.__optional_keys__)
     return [name for name, value in shape.items() if value or value == 0]
 
 

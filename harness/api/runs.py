@@ -29,7 +29,7 @@ from harness.weights import ModelSpec
 log = logging.getLogger(__name__)
 
 
-class Outcome(NamedTuple):
+class RunOrError(NamedTuple):
     """A run that failed midway has both."""
 
     run: Run | None
@@ -73,7 +73,7 @@ def run_each(
     reuse: Runs = (),
     progress: OnProgress | None = None,
     **runtime: Unpack[Runtime],
-) -> Generator[Outcome, None, None]:
+) -> Generator[RunOrError, None, None]:
     """For each model and suite, its run if it has one and its error if it failed.
 
     The others still run. Each model is loaded once, and every suite is checked before that.
@@ -99,7 +99,7 @@ class _Command:
     progress: OnProgress | None
     several_models: bool
 
-    def run_model(self, spec: ModelSpec, attempts: list[Planned]) -> Iterator[Outcome]:
+    def run_model(self, spec: ModelSpec, attempts: list[Planned]) -> Iterator[RunOrError]:
         source, options = spec, self.options
         if begun := next((attempt.begun for attempt in attempts if attempt.begun), None):
             earlier = begun.info.identity
@@ -119,7 +119,7 @@ class _Command:
                     log.info(f"Running {attempt.suite.config.title}.")
                 yield self._run(spec, attempt, backend)
 
-    def _run(self, spec: ModelSpec, attempt: Planned, backend: Backend) -> Outcome:
+    def _run(self, spec: ModelSpec, attempt: Planned, backend: Backend) -> RunOrError:
         suite, manifest = attempt.suite, attempt.manifest
         if self.resume and not attempt.begun:
             log.info(f"There is no run of {spec.shown} to resume, so this starts one.")
@@ -132,7 +132,7 @@ class _Command:
                 made = run_attempt(placed, backend, self.progress)
             except HarnessError as error:
                 return self._failed(spec, attempt, folder, error)
-        return Outcome(made, None)
+        return RunOrError(made, None)
 
     def _folder(self, spec: ModelSpec, attempt: Planned) -> AbstractContextManager[Path]:
         variant = attempt.manifest.variant
@@ -145,12 +145,12 @@ class _Command:
 
     def _failed(
         self, spec: ModelSpec, attempt: Planned, folder: Path, error: HarnessError
-    ) -> Outcome:
+    ) -> RunOrError:
         if not self._counts(error):
-            return Outcome(None, error)
+            return RunOrError(None, error)
         if not (folder / "run.json").exists():
             record_unavailable(attempt.suite, attempt.manifest, spec.shown, folder, str(error))
-        return Outcome(Run(folder), error)
+        return RunOrError(Run(folder), error)
 
 
 def _try_ahead(attempts: list[Planned], backend: Backend) -> None:

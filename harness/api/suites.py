@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from harness.api.models import open_model
-from harness.api.options import Names, Setting, Shape, Target, listed, model_specs, shaping
+from harness.api.options import Names, Setting, Shaping, Target, listed, model_specs, shaping
 from harness.authoring.lint import suite_errors
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import RuntimeOptions
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 _SHOWN_WARNINGS = 2
 
 
-def load_suite(suite: str | Path, *, trust_code: bool = True, **shape: Unpack[Shape]) -> Suite:
+def load_suite(suite: str | Path, *, trust_code: bool = True, **shape: Unpack[Shaping]) -> Suite:
     """A folder or a bundled name. A standard benchmark's rows are downloaded at first use."""
     if (given := shaping(shape)) and _is_manifest(Path(suite)):
         raise BadInput(
@@ -57,7 +57,9 @@ def load_suite(suite: str | Path, *, trust_code: bool = True, **shape: Unpack[Sh
     return load.load_suite(find_suite(suite), chosen, trust_code=trust_code, download=True)
 
 
-def load_suites(suites: Names, *, trust_code: bool = True, **shape: Unpack[Shape]) -> list[Target]:
+def load_suites(
+    suites: Names, *, trust_code: bool = True, **shape: Unpack[Shaping]
+) -> list[Target]:
     """Each suite under `shape`. The variant "all" gives one for each.
 
     A name that nothing shapes stays as it is, so it may be a manifest's.
@@ -122,7 +124,7 @@ def check(
     *,
     host: str | None = None,
     trust_code: bool = True,
-    **shape: Unpack[Shape],
+    **shape: Unpack[Shaping],
 ) -> list[Finding]:
     """Errors, then warnings, then notes. With `models`, also how the suite fits their contexts.
 
@@ -132,7 +134,7 @@ def check(
     variants = [None] if isinstance(suite, Suite) else _variants(suite, shape.get("variant"))
     for number, variant in enumerate(variants):
         known = set(findings)
-        each: Shape = shape | {"variant": variant} if variant else shape
+        each: Shaping = shape | {"variant": variant} if variant else shape
         for found in _findings(partial(_loaded, suite, trust_code, each), models, host):
             if not number:
                 findings.append(found)
@@ -159,7 +161,7 @@ def _findings(loading: Callable[[], Suite], models: Names, host: str | None) -> 
                 yield from token_findings(suite, backend)
 
 
-def _loaded(target: Target, trust_code: bool, shape: Shape) -> Suite:
+def _loaded(target: Target, trust_code: bool, shape: Shaping) -> Suite:
     if not isinstance(target, Suite):
         return load_suite(target, trust_code=trust_code, **shape)
     if given := shaping(shape):
@@ -177,7 +179,7 @@ def _is_manifest(path: Path) -> bool:
 
 
 def frozen(
-    target: Target, *, trust_code: bool = True, **shape: Unpack[Shape]
+    target: Target, *, trust_code: bool = True, **shape: Unpack[Shaping]
 ) -> tuple[Suite, Manifest]:
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
     shaped = shaping(shape)

@@ -133,9 +133,9 @@ def _shaped(argument: Decorator, *, many: bool) -> Decorator:
         @shape
         @wraps(command)
         def with_suite(suite: Any, **others: Any) -> None:
-            from harness.api import Shape, load_suite, load_suites
+            from harness.api import Shaping, load_suite, load_suites
 
-            given = {key: others.pop(key) for key in Shape.__annotations__}
+            given = {key: others.pop(key) for key in Shaping.__annotations__}
             if many:
                 suite = load_suites(suite, **given)
             elif any(given.values()):

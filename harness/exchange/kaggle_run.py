@@ -133,7 +133,7 @@ def _transcripts(run: _Run, where: str, suite: Suite, *, ours: bool) -> Iterator
             failure = "it has no reply"
         elif run.state != STATE + "COMPLETED" and conversation is asked[-1] and not unparsable:
             failure = "the task failed during it"  # a stream that broke leaves part of a reply
-        decoded = messages if ours else [_decoded(message, suite) for message in messages]
+        decoded = messages if ours else [_decoded(message, suite.schema) for message in messages]
         name, repeat = _CHAT_ID.fullmatch(conversation.id).groups()  # type: ignore[union-attr]
         yield Transcript(
             place=f"{where}, conversation {conversation.id}",
@@ -164,13 +164,12 @@ def _messages(conversation: _Conversation) -> list[Message]:
     return messages
 
 
-def _decoded(message: Message, suite: Suite) -> Message:
+def _decoded(message: Message, schema: dict[str, Any] | None) -> Message:
     """A reply to `prompt(schema=...)` as the JSON of the object that the SDK parsed from it."""
     if message.role != "assistant" or not (result := _encoded_object(message.content)):
         return message
     text, value = result
-    schema = suite.schema or {}
-    if list(value) == ["value"] and "value" not in schema.get("properties", ()):
+    if list(value) == ["value"] and "value" not in (schema or {}).get("properties", ()):
         text = json.dumps(value["value"])  # the SDK's own wrapper around a number or truth value
     return Message(role="assistant", content=text)
 

@@ -17,7 +17,7 @@ from harness.run.writer import RunWriter, create_run, require_unused
 from harness.runner.preflight import preflight
 from harness.runner.recorder import Recorder, new_info
 from harness.runner.resume import recover, require_same_manifest, require_same_model
-from harness.runner.reuse import Reuse, find_reuse
+from harness.runner.reuse import Reusable, find_reuse
 from harness.runner.turns import Job, converse
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
@@ -60,7 +60,7 @@ def run_attempt(attempt: Attempt, backend: Backend, progress: OnProgress | None 
         return _generate(attempt, backend, recorder, progress or (lambda _: None))
 
 
-def _prepare(attempt: Attempt, backend: Backend, begun: Run | None) -> tuple[RunInfo, Reuse]:
+def _prepare(attempt: Attempt, backend: Backend, begun: Run | None) -> tuple[RunInfo, Reusable]:
     """All that is settled before anything is written."""
     suite, identity = attempt.suite, backend.identity
     confirmed = preflight(suite, backend, aloud=True)
@@ -94,7 +94,7 @@ def _generate(attempt: Attempt, backend: Backend, recorder: Recorder, progress: 
     return recorder.seal("complete")
 
 
-def _reuse(attempt: Attempt, identity: Identity, begun: Run | None) -> Reuse:
+def _reuse(attempt: Attempt, identity: Identity, begun: Run | None) -> Reusable:
     suite, sources, notes = attempt.suite, attempt.sources, []
     if begun:  # its id covers the runs that it reuses
         named = {each.run for each in begun.info.reuse or ()}

@@ -28,7 +28,7 @@ _WORDING = ("instructions", "template", "steps", "shots")
 
 
 @dataclass
-class Reuse:
+class Reusable:
     """What earlier runs have for one manifest and model."""
 
     # For each run that gives anything: its records, and the jobs that each one answers.
@@ -78,9 +78,9 @@ class Reuse:
 
 def find_reuse(
     suite: Suite, manifest: Manifest, identity: Identity, sources: Sequence[Run]
-) -> Reuse:
+) -> Reusable:
     """`sources` must have been verified."""
-    reuse = Reuse()
+    reuse = Reusable()
     wanted: dict[bytes, list[Job]] = defaultdict(list)
     for case, repeat in all_jobs(suite) if sources else ():
         wanted[_key(suite.request(suite.cases[case], repeat))].append((case, repeat))

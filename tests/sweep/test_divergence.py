@@ -9,7 +9,7 @@ import pytest
 from llama_cpp import Llama
 from scipy.special import log_softmax, rel_entr, softmax
 
-from harness.backends.llama import LlamaBackend
+from harness.backends.llama.backend import LlamaBackend
 from harness.base.generation import RuntimeOptions
 from harness.kinds.kind import Kind
 from harness.legacy.quirks import Quirks

@@ -1,18 +1,12 @@
 """The in-process engine on llama.cpp. docs/engine.md states its promise and how it is kept."""
 
 import logging
-from typing import TYPE_CHECKING, Any
 
 from harness.base.errors import import_extra
 from harness.base.generation import Arithmetic, Backend, RuntimeOptions
 from harness.native import carried
 from harness.native.llama import load as load_llama_cpp
 from harness.weights import ModelSpec, resolve_weights
-
-if TYPE_CHECKING:
-    from harness.backends.llama.backend import LlamaBackend
-
-__all__ = ["LlamaBackend", "open_llama"]
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +20,6 @@ def open_llama(model: ModelSpec, options: RuntimeOptions) -> Backend:
             "or NEON. For speed, use `arithmetic='llama.cpp'`."
         )
     import_extra("llguidance", "llama")
-    from harness.backends.llama.backend import LlamaBackend
+    from harness.backends.llama.backend import LlamaBackend  # importing it loads llama.cpp
 
     return LlamaBackend(resolve_weights(model), options)
-
-
-def __getattr__(name: str) -> Any:
-    # Deferred, so that `grammar` can be imported without loading llama.cpp.
-    if name == "LlamaBackend":
-        from harness.backends.llama.backend import LlamaBackend
-
-        return LlamaBackend
-    raise AttributeError(name)

@@ -9,10 +9,10 @@ import numpy as np
 from llguidance import LLMatcher
 
 from harness.backends.llama.arithmetic.sampling import Ids, Sampling, filtered_out
-from harness.backends.llama.binding.model import Model
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.schedule.drafts import Drafter, Experience, extended
 from harness.backends.llama.schedule.shapes import Logits
-from harness.backends.llama.text.prompt import Prompt
+from harness.backends.llama.text.prompt import Tokenized
 from harness.base.errors import BadInput
 from harness.base.generation import Finish, Generation, Request
 from harness.base.thoughts import thought_apart
@@ -25,8 +25,8 @@ class Answer:
     def __init__(
         self,
         request: Request,
-        prompt: Prompt,
-        model: Model,
+        prompt: Tokenized,
+        model: LlamaModel,
         matcher: LLMatcher | None,
         experience: Experience,
         sampling: Sampling,

@@ -18,7 +18,7 @@ from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.scoring import score
 from harness.backends.llama.text.grammar import grammar_for
 from harness.backends.llama.text.passages import Passages, passages_of
-from harness.backends.llama.text.prompt import Prompt, Prompter
+from harness.backends.llama.text.prompt import Prompter, Tokenized
 from harness.backends.llama.text.tasks import Task, Tasks
 from harness.base.errors import BadInput
 from harness.base.generation import (
@@ -194,11 +194,13 @@ class LlamaBackend:
             work = self._answer if first.method == "generate" else self._score
             yield from work(tasks, first.context)
 
-    def _answer(self, tasks: list[Task[Prompt]], context: int) -> Iterator[tuple[int, Generation]]:
+    def _answer(
+        self, tasks: list[Task[Tokenized]], context: int
+    ) -> Iterator[tuple[int, Generation]]:
         positions: dict[Answer, list[int]] = {}
         seconds: dict[Answer, float] = {}
 
-        def begin(task: Task[Prompt]) -> Answer:
+        def begin(task: Task[Tokenized]) -> Answer:
             matcher, sampling = self._matcher(task.request), self._engine.sampling
             answer = Answer(
                 task.request, task.prompt, self._vocabulary, matcher, self._experience, sampling

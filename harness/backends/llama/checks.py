@@ -14,9 +14,9 @@ from harness import __version__
 from harness.backends.llama.arithmetic.attention import Attention
 from harness.backends.llama.arithmetic.portable import Kernels
 from harness.backends.llama.binding.context import Context, Uncovered
-from harness.backends.llama.binding.model import Model
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.plan import Schedule, Traits
-from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Run
+from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Stretch
 from harness.base import documents
 from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_of
@@ -69,7 +69,7 @@ def try_loading(path: Path) -> Traits:
     )
 
 
-def self_test(model: Model, threads: int, attention: Attention | None) -> Exactness:
+def self_test(model: LlamaModel, threads: int, attention: Attention | None) -> Exactness:
     """Of llama.cpp's arithmetic. With `attention`, logits must also be close to those without."""
     with contextlib.closing(Context(model, 256, SEQUENCES, threads, attention)) as context:
         expected = _plainly(model, context)
@@ -79,7 +79,7 @@ def self_test(model: Model, threads: int, attention: Attention | None) -> Exactn
 
 
 def portable_self_test(
-    model: Model, threads: int, kernels: Kernels, schedule: Schedule
+    model: LlamaModel, threads: int, kernels: Kernels, schedule: Schedule
 ) -> Portability:
     """The definition must cover the model's graph, and compute the function that llama.cpp does."""
     sequences = {Schedule.PLAIN: 1, Schedule.FORKING: 2, Schedule.BATCHED: SEQUENCES}[schedule]
@@ -102,19 +102,19 @@ def portable_self_test(
     return Portability(obstacle=None)
 
 
-def _text(model: Model) -> tuple[list[int], list[int]]:
+def _text(model: LlamaModel) -> tuple[list[int], list[int]]:
     """A prompt of 96 tokens, and an answer of 8."""
     tokens = random.Random(0).choices(range(model.vocabulary_size), k=104)
     return tokens[:96], tokens[96:]
 
 
-def _plainly(model: Model, context: Context) -> Logits:
+def _plainly(model: LlamaModel, context: Context) -> Logits:
     prompt, answer = _text(model)
-    context.read(Run(0, 0, prompt))
-    return context.step([Run(0, 96, answer)]).copy()
+    context.read(Stretch(0, 0, prompt))
+    return context.step([Stretch(0, 96, answer)]).copy()
 
 
-def _by_llama_cpp(model: Model, threads: int, sequences: int = SEQUENCES) -> Logits:
+def _by_llama_cpp(model: LlamaModel, threads: int, sequences: int = SEQUENCES) -> Logits:
     with contextlib.closing(Context(model, 256, sequences, threads, outputs=8)) as context:
         return _plainly(model, context)
 
@@ -124,21 +124,21 @@ def _gap(theirs: Logits, ours: Logits) -> float:
     return float(np.median((theirs - ours).std(axis=1))) / (spread or 1)
 
 
-def _forks_exactly(model: Model, context: Context, threads: int, expected: Logits) -> bool:
+def _forks_exactly(model: LlamaModel, context: Context, threads: int, expected: Logits) -> bool:
     """On other threads, from a fork, and one token a step beside a stranger's."""
     prompt, answer = _text(model)
     context.clear()
     context.use_threads(threads - 1 or 2)
-    context.read(Run(0, 0, prompt[:33]))
+    context.read(Stretch(0, 0, prompt[:33]))
     context.share(0, 1, 0)
-    context.read(Run(0, 33, answer))
-    context.read(Run(1, 33, prompt[33:]))
-    steps = ([Run(0, 41 + n, [prompt[n]]), Run(1, 96 + n, [answer[n]])] for n in range(8))
+    context.read(Stretch(0, 33, answer))
+    context.read(Stretch(1, 33, prompt[33:]))
+    steps = ([Stretch(0, 41 + n, [prompt[n]]), Stretch(1, 96 + n, [answer[n]])] for n in range(8))
     return np.array_equal([context.step(runs)[1].copy() for runs in steps], expected)
 
 
 def _grain(
-    model: Model, context: Context, threads: int, expected: Logits, tiled: bool
+    model: LlamaModel, context: Context, threads: int, expected: Logits, tiled: bool
 ) -> int | None:
     """The least multiple of rows at which logits stay `expected` when all else differs."""
     prompt, answer = _text(model)
@@ -147,16 +147,19 @@ def _grain(
     # Other threads, another cut, a shared prefix, and a stranger's cells in the middle.
     context.clear()
     context.use_threads(threads - 1 or 2)
-    context.read(Run(0, 0, prompt[:32] + other[:32]))
+    context.read(Stretch(0, 0, prompt[:32] + other[:32]))
     context.share(0, 1, 0, 32)
     context.drop(0, 51)
     for start, end in ((32, 96),) if tiled else ((32, 40), (40, 96)):
-        context.read(Run(1, start, prompt[start:end]))
+        context.read(Stretch(1, start, prompt[start:end]))
 
     def agrees(start: int, rows: int, company: int = 0) -> bool:
         context.drop(0, 51)
         context.drop(1, 96 + start)
-        runs = [Run(0, 51, other[:company]), Run(1, 96 + start, answer[start : start + rows])]
+        runs = [
+            Stretch(0, 51, other[:company]),
+            Stretch(1, 96 + start, answer[start : start + rows]),
+        ]
         return np.array_equal(context.step(runs)[company:], expected[start : start + rows])
 
     if agrees(0, 8, company=LONGEST_STEP - 8):

@@ -11,9 +11,9 @@ from harness.backends.llama.arithmetic.portable import Kernels
 from harness.backends.llama.arithmetic.sampling import NumpySampling, PortableSampling, Sampling
 from harness.backends.llama.binding import machine
 from harness.backends.llama.binding.context import Context
-from harness.backends.llama.binding.model import Model, silence, tensors_of
+from harness.backends.llama.binding.model import LlamaModel, silence, tensors_of
 from harness.backends.llama.checks import Result
-from harness.backends.llama.plan import Plan, Schedule, Traits
+from harness.backends.llama.plan import EnginePlan, Schedule, Traits
 from harness.backends.llama.schedule.forking import FEWEST_STATES, MOST_STATES, ForkingScheduler
 from harness.backends.llama.schedule.plain import PlainScheduler
 from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
@@ -43,8 +43,8 @@ class Engine:
         self.gpu_layers = plan.gpu_layers(options, self._build)
         self._machine = machine.describe_build(self.gpu_layers)
         self._traits = self._remembered(Traits, lambda: checks.try_loading(weights.path))
-        self.vocabulary = Model(weights.path, vocab_only=True)
-        self._loaded: tuple[bool, Model] | None = None  # and whether for portable arithmetic
+        self.vocabulary = LlamaModel(weights.path, vocab_only=True)
+        self._loaded: tuple[bool, LlamaModel] | None = None  # and whether for portable arithmetic
         self._closed = False
         self._context: Context | None = None
         self._scheduler: AnyScheduler | None = None
@@ -128,7 +128,7 @@ class Engine:
             self.vocabulary.close()
         self._closed = True
 
-    def _model(self, portable: bool) -> Model:
+    def _model(self, portable: bool) -> LlamaModel:
         """The tensors. Each arithmetic rearranges them in its own way, so one is held at a time."""
         if self._loaded is None or self._loaded[0] != portable:
             self._unload()
@@ -144,7 +144,7 @@ class Engine:
         self._loaded = None
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> EnginePlan:
         return plan.choose(self._weights.name, self._traits, self._options, self._build, self)
 
     @cached_property

@@ -38,7 +38,7 @@ class Schedule(Enum):
 
 
 @dataclass(frozen=True)
-class Plan:
+class EnginePlan:
     arithmetic: Arithmetic
     schedule: Schedule
     grain: int = 1  # a batch's rows are a multiple of it
@@ -54,7 +54,7 @@ class Plan:
         """As a run records it."""
         return "plain" if self.schedule is Schedule.PLAIN else "batched"
 
-    def after(self, warning: str) -> "Plan":
+    def after(self, warning: str) -> "EnginePlan":
         return replace(self, warnings=(warning, *self.warnings))
 
 
@@ -87,7 +87,7 @@ def gpu_layers(options: RuntimeOptions, build: Build) -> int:
 
 def choose(
     name: str, traits: Traits, options: RuntimeOptions, build: Build, tests: SelfTests
-) -> Plan:
+) -> EnginePlan:
     if options.arithmetic is Arithmetic.LLAMA_CPP:
         return _by_llama_cpp(traits, build, tests)
     if gpu_layers(options, build):
@@ -117,13 +117,15 @@ def _uncovered(traits: Traits, build: Build) -> str | None:
     return None
 
 
-def _portably(traits: Traits) -> Plan:
+def _portably(traits: Traits) -> EnginePlan:
     if traits.long_rope:
         return _alone(Arithmetic.PORTABLE, _LONG_ROPE)
-    return Plan(Arithmetic.PORTABLE, Schedule.FORKING if traits.state_bytes else Schedule.BATCHED)
+    return EnginePlan(
+        Arithmetic.PORTABLE, Schedule.FORKING if traits.state_bytes else Schedule.BATCHED
+    )
 
 
-def _by_llama_cpp(traits: Traits, build: Build, tests: SelfTests) -> Plan:
+def _by_llama_cpp(traits: Traits, build: Build, tests: SelfTests) -> EnginePlan:
     if traits.long_rope:
         return _alone(Arithmetic.LLAMA_CPP, _LONG_ROPE)
     # An expert's kernel depends on how many rows chose it, which a short test could miss.
@@ -138,10 +140,10 @@ def _by_llama_cpp(traits: Traits, build: Build, tests: SelfTests) -> Plan:
     # A build with a GPU may send attention there even when it holds no layer.
     for own_attention in (True, False) if build.is_pinned and not build.has_gpu else (False,):
         if grain := tests.grain(own_attention):
-            return Plan(Arithmetic.LLAMA_CPP, Schedule.BATCHED, grain, own_attention)
+            return EnginePlan(Arithmetic.LLAMA_CPP, Schedule.BATCHED, grain, own_attention)
     return _alone(Arithmetic.LLAMA_CPP, "batches change its logits on this machine")
 
 
-def _alone(arithmetic: Arithmetic, reason: str) -> Plan:
+def _alone(arithmetic: Arithmetic, reason: str) -> EnginePlan:
     slow = f"This model answers one case at a time, which is slower, since {reason}."
-    return Plan(arithmetic, Schedule.PLAIN, warnings=(slow,))
+    return EnginePlan(arithmetic, Schedule.PLAIN, warnings=(slow,))

@@ -11,7 +11,7 @@ import numpy as np
 
 from harness.backends.llama.answer import NO_RIVAL, Answer
 from harness.backends.llama.arithmetic.sampling import Ids
-from harness.backends.llama.binding.model import Model
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.schedule.shapes import Logits
 from harness.base.generation import Generation
 
@@ -24,7 +24,7 @@ class _Stuck(Exception):
     """No allowed token continues the stored answer."""
 
 
-def spellings_of(model: Model) -> Spellings:
+def spellings_of(model: LlamaModel) -> Spellings:
     found: Spellings = {}
     for token in set(range(model.vocabulary_size)) - set(model.end_tokens):
         found.setdefault(model.piece(token), []).append(token)

@@ -42,7 +42,7 @@ def score(
             started = time.perf_counter()
 
 
-class Scoring:
+class Scorer:
     """One context and its continuations. After the last token of one, `tokens` may go back."""
 
     def __init__(self, passages: Sequence[Passage], sampling: Sampling) -> None:
@@ -76,16 +76,16 @@ class Scoring:
         return ((token, 1.0) for token in self._branches[self._branch][len(self.tokens) :])
 
 
-def scorings(passages: Passages, sampling: Sampling, *, rewinds: bool) -> list[Scoring]:
+def scorings(passages: Passages, sampling: Sampling, *, rewinds: bool) -> list[Scorer]:
     """A job for each context. For a scheduler that cannot go back, one for each branch."""
     groups: dict[tuple[Tokens, Tokens], list[Passage]] = defaultdict(list)
     for passage in passages.parts:
         branch = passage.scored[:-1] if not rewinds else ()
         groups[passage.context, branch].append(passage)
-    return [Scoring(group, sampling) for group in groups.values()]
+    return [Scorer(group, sampling) for group in groups.values()]
 
 
-def _generation(passages: Passages, jobs: Sequence[Scoring], seconds: float) -> Generation:
+def _generation(passages: Passages, jobs: Sequence[Scorer], seconds: float) -> Generation:
     slots: dict[int, list[float]] = defaultdict(list)
     for job in jobs:
         for passage, logprobs in zip(job.passages, job.logprobs, strict=True):
@@ -105,7 +105,7 @@ def _generation(passages: Passages, jobs: Sequence[Scoring], seconds: float) -> 
     )
 
 
-def _batches(jobs: list[Scoring]) -> Iterator[list[Scoring]]:
+def _batches(jobs: list[Scorer]) -> Iterator[list[Scorer]]:
     """A new one starts with each long prefix, such as shots, which then outlasts a full cache."""
     order = [jobs[index] for index in reading_order([job.prompt for job in jobs])]
     links = [0, *(shared_length(a.prompt, b.prompt) for a, b in itertools.pairwise(order))]

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from harness.backends.servers import server
 from harness.backends.servers.address import is_loopback
 from harness.backends.servers.server import ServerBackend, require_chat, too_long
-from harness.backends.servers.transport import Rejected, Reply, Shape, Transport
+from harness.backends.servers.transport import Expected, Rejected, Transport, Wire
 from harness.backends.thinking import Thinking
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
@@ -40,11 +40,11 @@ _FIXED_DAY = {"date_string": "01 Jan 2025"}  # the engine's, as Llama 3's templa
 _HEADER_BYTES = 64 * 2**20  # more than any GGUF's metadata
 
 
-class _Slot(Reply):
+class _Slot(Wire):
     n_ctx: int
 
 
-class Properties(Reply):
+class Properties(Wire):
     """/props, which only llama-server has."""
 
     default_generation_settings: _Slot
@@ -54,32 +54,32 @@ class Properties(Reply):
     build_info: str
 
 
-class _Meta(Reply):
+class _Meta(Wire):
     size: int = 0
 
 
-class _Served(Reply):
+class _Served(Wire):
     meta: _Meta | None = None
 
 
-class _Listing(Reply):
+class _Listing(Wire):
     data: list[_Served]
 
 
-class _Prompt(Reply):
+class _Prompt(Wire):
     prompt: str
 
 
-class _Token(Reply):
+class _Token(Wire):
     id: int
     piece: str | list[int]
 
 
-class _Tokens(Reply):
+class _Tokens(Wire):
     tokens: list[_Token]
 
 
-class _Completion(Reply):
+class _Completion(Wire):
     content: str
     tokens: list[int]
     stop_type: str
@@ -274,8 +274,8 @@ class LlamaServerBackend(ServerBackend):
         return self._post("tokenize", _Tokens, body, retries).tokens
 
     def _post(
-        self, endpoint: str, shape: type[Shape], body: dict[str, Any], retries: list[str]
-    ) -> Shape:
+        self, endpoint: str, shape: type[Expected], body: dict[str, Any], retries: list[str]
+    ) -> Expected:
         body = {"model": self._name, **body}
         return self._transport.call(f"{self._root}/{endpoint}", shape, body, retries)
 

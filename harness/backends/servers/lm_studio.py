@@ -1,32 +1,32 @@
 """What LM Studio's own API says of a model, as its documentation for 0.4 describes it."""
 
-from harness.backends.servers.transport import Reply, Transport
+from harness.backends.servers.transport import Transport, Wire
 from harness.backends.thinking import TURN_ON
 from harness.base.errors import BadInput
 
 
-class _Level(Reply):
+class _Level(Wire):
     name: str | None = None
 
 
-class _Reasoning(Reply):
+class _Reasoning(Wire):
     allowed_options: list[str] = []
 
 
-class _Capabilities(Reply):
+class _Capabilities(Wire):
     reasoning: _Reasoning | None = None
 
 
-class _Config(Reply):
+class _Config(Wire):
     context_length: int | None = None
 
 
-class _Instance(Reply):
+class _Instance(Wire):
     id: str = ""
     config: _Config = _Config()
 
 
-class StudioModel(Reply):
+class StudioModel(Wire):
     key: str = ""  # empty: the server is not LM Studio
     quantization: _Level | None = None
     capabilities: _Capabilities | None = None
@@ -49,7 +49,7 @@ class StudioModel(Reply):
             raise BadInput(f"LM Studio cannot turn off the thinking of '{self.key}'. {TURN_ON}")
 
 
-class _Listing(Reply):
+class _Listing(Wire):
     models: list[StudioModel]
 
 

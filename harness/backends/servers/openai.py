@@ -12,7 +12,7 @@ from harness.backends.servers.address import parse_address
 from harness.backends.servers.llama_server import LlamaServerBackend, Properties
 from harness.backends.servers.lm_studio import find_model
 from harness.backends.servers.server import ServerBackend, probe_request, too_long
-from harness.backends.servers.transport import Rejected, Reply, Transport
+from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
@@ -30,26 +30,26 @@ _ENDINGS |= dict.fromkeys(("length", "max_tokens", "model_length"), "length")
 _FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii")
 
 
-class _Served(Reply):
+class _Served(Wire):
     id: str
     max_model_len: int | None = None  # vLLM
 
 
-class _Listing(Reply):
+class _Listing(Wire):
     data: list[_Served]
 
 
-class _Version(Reply):
+class _Version(Wire):
     version: str
 
 
-class _Part(Reply):
+class _Part(Wire):
     type: str = "text"
     text: str = ""
     thinking: "str | list[_Part]" = ""
 
 
-class _Message(Reply):
+class _Message(Wire):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
@@ -73,22 +73,22 @@ def _text(content: str | list[_Part]) -> str:
     return "".join(part.text for part in content if part.type in ("text", "output_text"))
 
 
-class _Choice(Reply):
+class _Choice(Wire):
     message: _Message
     finish_reason: str | None = None
 
 
-class _Spent(Reply):
+class _Spent(Wire):
     reasoning_tokens: int | None = None
 
 
-class _Usage(Reply):
+class _Usage(Wire):
     completion_tokens_details: _Spent | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
-class _Completion(Reply):
+class _Completion(Wire):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
     model: str | None = None

@@ -32,7 +32,7 @@ _KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
 ]
 
 
-class Reply(BaseModel):
+class Wire(BaseModel):
     """The part of a server's reply that is read. Servers add keys from release to release."""
 
     model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
@@ -40,7 +40,7 @@ class Reply(BaseModel):
     error: Any = None  # some servers send one with HTTP 200, beside an empty answer
 
 
-Shape = TypeVar("Shape", bound=Reply)
+Expected = TypeVar("Expected", bound=Wire)
 
 
 class Rejected(InfrastructureError):
@@ -94,8 +94,8 @@ class Transport:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def call(
-        self, path: str, shape: type[Shape], body: Any = None, retries: list[str] | None = None
-    ) -> Shape:
+        self, path: str, shape: type[Expected], body: Any = None, retries: list[str] | None = None
+    ) -> Expected:
         """POST `body`, or GET if there is none. Adds the reason for each retry to `retries`."""
         payload = None if body is None else json.dumps(body).encode()
         status, data = self._retried(path, payload, [] if retries is None else retries)
@@ -109,7 +109,7 @@ class Transport:
         detail = self._detail(data)
         raise Rejected(f"{self.label} answered {path} with {what}: {detail}.", status, detail)
 
-    def ask(self, path: str, shape: type[Shape]) -> Shape | None:
+    def ask(self, path: str, shape: type[Expected]) -> Expected | None:
         """GET an endpoint that this server may not have."""
         with suppress(Rejected):
             return self.call(path, shape)

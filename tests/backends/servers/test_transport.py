@@ -7,14 +7,14 @@ import pytest
 
 from harness.backends.servers import transport
 from harness.backends.servers.address import parse_address
-from harness.backends.servers.transport import Rejected, Reply, Transport
+from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.base.errors import BadInput, InfrastructureError
 from tests.support.servers import free_port, scripted_server
 
 OK = {"value": 1}
 
 
-class Value(Reply):
+class Value(Wire):
     value: int
 
 
@@ -182,6 +182,6 @@ def test_a_reply_that_trickles_in_ends_at_the_timeout(head):
             closing(Transport(address, "It", 0.5)) as server,
             pytest.raises(InfrastructureError, match=r"no reply within 0\.5 s"),
         ):
-            server.call("/", Reply)
+            server.call("/", Wire)
         thread.join()
     assert len(sent) < 300

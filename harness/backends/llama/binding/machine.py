@@ -12,7 +12,7 @@ import psutil
 
 from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.binding import LLAMA
-from harness.backends.llama.binding.model import LIBC, Model
+from harness.backends.llama.binding.model import LIBC, LlamaModel
 from harness.backends.llama.plan import Build, Traits
 from harness.backends.llama.schedule.shapes import LONGEST_READ, PAGE, SEQUENCES
 from harness.base.errors import BadInput
@@ -91,7 +91,7 @@ def default_budget(weights_bytes: int) -> int:
 
 
 def memory_needed(
-    model: Model,
+    model: LlamaModel,
     traits: Traits,
     weights_bytes: int,
     threads: int,

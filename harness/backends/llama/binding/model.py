@@ -27,15 +27,15 @@ def silence() -> None:
 _NO_DEVICES = (ctypes.c_void_p * 1)()
 
 
-def tensors_of(path: Path, gpu_layers: int, *, portable: bool) -> "Model":
+def tensors_of(path: Path, gpu_layers: int, *, portable: bool) -> "LlamaModel":
     # Mapped, the weights that are rearranged would be in memory twice.
     settings = {"n_gpu_layers": gpu_layers, "load_mode": llama_cpp.LLAMA_LOAD_MODE_NONE}
     if portable:
         settings |= {"use_extra_bufts": False, "devices": ctypes.addressof(_NO_DEVICES)}
-    return Model(path, **settings)
+    return LlamaModel(path, **settings)
 
 
-class Model:
+class LlamaModel:
     """`settings` are fields of llama.cpp's `llama_model_params`."""
 
     def __init__(self, path: Path, **settings: int) -> None:

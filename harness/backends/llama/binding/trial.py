@@ -11,19 +11,19 @@ from pathlib import Path
 import llama_cpp
 
 from harness.backends.llama.binding.context import Context
-from harness.backends.llama.binding.model import Model
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.plan import Traits
-from harness.backends.llama.schedule.shapes import Run
+from harness.backends.llama.schedule.shapes import Stretch
 from harness.base.errors import HarnessError
 
 
 def _traits(path: Path) -> Traits:
-    model = Model(path, n_gpu_layers=0, use_extra_bufts=False)
+    model = LlamaModel(path, n_gpu_layers=0, use_extra_bufts=False)
     model.tokenize("Olá, {42}\n", special=True)
     context = Context(model, 256, 1, 1)
     whole, partial = [], []
     for position in range(2):
-        context.step([Run(0, position, [0])])
+        context.step([Stretch(0, position, [0])])
         whole.append(context.state_bytes(0))
         partial.append(context.state_bytes(0, partial=True))
     context.close()

@@ -19,7 +19,7 @@ import jinja2.ext
 import jinja2.parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from harness.backends.llama.binding.model import Model
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.thinking import Render, Thinking
 from harness.base.errors import BadInput
 from harness.base.generation import FOLD, Message, Request
@@ -34,7 +34,7 @@ _FIXED_DAY = datetime(2025, 1, 1)
 
 
 @dataclass(frozen=True)
-class Prompt:
+class Tokenized:
     tokens: tuple[int, ...]
     digest: str
     marks: Marks | None  # of a thought, if the template knows any
@@ -42,7 +42,7 @@ class Prompt:
 
 
 class Prompter:
-    def __init__(self, model: Model, name: str) -> None:
+    def __init__(self, model: LlamaModel, name: str) -> None:
         self._model, self._name = model, name
         self.source = model.metadata("tokenizer.chat_template") or ""
         try:
@@ -78,15 +78,15 @@ class Prompter:
         """The token that stands in for an empty context."""
         return self._model.bos if self._model.bos >= 0 else self._model.eos
 
-    def prompt(self, request: Request) -> Prompt:
+    def prompt(self, request: Request) -> Tokenized:
         """Raises BadInput if the template drops a message or cannot honour `thinking`."""
         marked, mark = self._marked(request)
         tokens, digest = self._tokens(request, marked, mark), digest_text(marked.replace(mark, ""))
         if not request.chat:
-            return Prompt(tokens or (self.start,), digest, None, request.stop or [])
+            return Tokenized(tokens or (self.start,), digest, None, request.stop or [])
         if not tokens:
             raise BadInput(f"The chat template of {self._name} renders an empty prompt.")
-        return Prompt(tokens, digest, self.thinking.marks, self.thinking.stops(request))
+        return Tokenized(tokens, digest, self.thinking.marks, self.thinking.stops(request))
 
     def continued(
         self, request: Request, texts: Sequence[str]

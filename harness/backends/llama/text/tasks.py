@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from harness.backends.llama.text.passages import Passages, passages_of
-from harness.backends.llama.text.prompt import Prompt, Prompter
+from harness.backends.llama.text.prompt import Prompter, Tokenized
 from harness.base.errors import BadInput
 from harness.base.generation import Request
 from harness.core.digest import digest_text
 
-P = TypeVar("P", bound=Prompt | Passages, covariant=True)
+P = TypeVar("P", bound=Tokenized | Passages, covariant=True)
 
 _WINDOW_REQUESTS = 512
 _WINDOW_TOKENS = 500_000
@@ -35,10 +35,10 @@ class Tasks:
     name: str
     limit: int | None
 
-    def of(self, request: Request) -> Task[Prompt | Passages]:
+    def of(self, request: Request) -> Task[Tokenized | Passages]:
         return self.to_write(request) if request.method == "generate" else self.to_score(request)
 
-    def to_write(self, request: Request) -> Task[Prompt]:
+    def to_write(self, request: Request) -> Task[Tokenized]:
         self._require_context(request)
         prompt = self.prompter.prompt(request)
         if (length := len(prompt.tokens) + request.max_tokens) > request.context:

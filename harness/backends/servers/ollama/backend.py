@@ -18,7 +18,7 @@ from harness.backends.servers.server import (
     require_chat,
     sent_schema,
 )
-from harness.backends.servers.transport import Rejected, Reply, Transport
+from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.backends.thinking import TURN_ON
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
@@ -46,12 +46,12 @@ _UNLOAD_SECONDS = 30
 _ENDINGS: dict[str | None, Finish] = {"stop": "stop", "length": "length"}
 
 
-class _Message(Reply):
+class _Message(Wire):
     content: str = ""
     thinking: str | None = None
 
 
-class _Answer(Reply):
+class _Answer(Wire):
     done: bool
     done_reason: str | None = None
     message: _Message = _Message()
@@ -60,11 +60,11 @@ class _Answer(Reply):
     eval_count: int | None = None
 
 
-class _Template(Reply):
+class _Template(Wire):
     rendered_template: str = ""
 
 
-class _Rendered(Reply):
+class _Rendered(Wire):
     debug: _Template = Field(alias="_debug_info")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import SplitResult
 
 from harness.backends.servers.address import parse_address
-from harness.backends.servers.transport import Rejected, Reply, Transport
+from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Identity
 from harness.core.digest import digest_of
@@ -20,16 +20,16 @@ QUICK_SECONDS = 2.0
 _CONTROL = 3  # GGUF's token type
 
 
-class _Version(Reply):
+class _Version(Wire):
     version: str
 
 
-class _Details(Reply):
+class _Details(Wire):
     quantization_level: str | None = None
     format: str = ""
 
 
-class Listed(Reply):
+class Listed(Wire):
     name: str
     digest: str  # of the manifest: weights, template and parameters together
     size: int = 0
@@ -38,11 +38,11 @@ class Listed(Reply):
     details: _Details = _Details()
 
 
-class _Listing(Reply):
+class _Listing(Wire):
     models: list[Listed] | None
 
 
-class _Shown(Reply):
+class _Shown(Wire):
     modelfile: str = ""
     template: str = ""
     system: str = ""

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.backends.llama.binding.model import Model, silence
+from harness.backends.llama.binding.model import LlamaModel, silence
 from harness.backends.llama.text.prompt import Prompter
 from harness.base.errors import BadInput
 from harness.base.generation import Message, Request, ToolCall
@@ -13,7 +13,7 @@ from tests.backends.llama.tiny import ID, THINKING, TURNS, ask, write_tiny
 
 def vocabulary(path):
     silence()
-    return closing(Model(path, vocab_only=True))
+    return closing(LlamaModel(path, vocab_only=True))
 
 
 @pytest.fixture(scope="module")
