@@ -62,14 +62,17 @@ def messages(file):
 
 
 def test_no_message_names_a_flag_to_a_python_caller():
-    """A whole command, which starts with `harness`, is for a shell whoever reads it."""
+    """A whole command, which starts with `harness`, is for a shell whoever reads it.
+
+    A lone -m is an argument of Python itself.
+    """
     found = []
     for file in sorted(PACKAGE.rglob("*.py")):
         name = file.relative_to(PACKAGE).as_posix()
         if name.startswith(("cli/", "native/built/", "base/arguments.py")):
             continue
         for line, text in messages(file):
-            prose = re.sub(r"`harness [^`]*`|^harness .*", "", text)
+            prose = re.sub(r"`harness [^`]*`|^harness .*|^-m$", "", text)
             flags = OFFERED.intersection(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", prose))
             mentions = re.findall(r"`([a-z_]+)=[^`]*`", as_flags(prose))
             found += [f"{name}:{line} names {flag}" for flag in flags]

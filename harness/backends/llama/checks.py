@@ -16,7 +16,7 @@ from harness.backends.llama.arithmetic.portable import Kernels
 from harness.backends.llama.binding.context import Context, Uncovered
 from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.plan import Schedule, Traits
-from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, Stretch
+from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, TokenRun
 from harness.base import documents
 from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_of
@@ -110,8 +110,8 @@ def _text(model: LlamaModel) -> tuple[list[int], list[int]]:
 
 def _plainly(model: LlamaModel, context: Context) -> Logits:
     prompt, answer = _text(model)
-    context.read(Stretch(0, 0, prompt))
-    return context.step([Stretch(0, 96, answer)]).copy()
+    context.read(TokenRun(0, 0, prompt))
+    return context.step([TokenRun(0, 96, answer)]).copy()
 
 
 def _by_llama_cpp(model: LlamaModel, threads: int, sequences: int = SEQUENCES) -> Logits:
@@ -129,11 +129,11 @@ def _forks_exactly(model: LlamaModel, context: Context, threads: int, expected: 
     prompt, answer = _text(model)
     context.clear()
     context.use_threads(threads - 1 or 2)
-    context.read(Stretch(0, 0, prompt[:33]))
+    context.read(TokenRun(0, 0, prompt[:33]))
     context.share(0, 1, 0)
-    context.read(Stretch(0, 33, answer))
-    context.read(Stretch(1, 33, prompt[33:]))
-    steps = ([Stretch(0, 41 + n, [prompt[n]]), Stretch(1, 96 + n, [answer[n]])] for n in range(8))
+    context.read(TokenRun(0, 33, answer))
+    context.read(TokenRun(1, 33, prompt[33:]))
+    steps = ([TokenRun(0, 41 + n, [prompt[n]]), TokenRun(1, 96 + n, [answer[n]])] for n in range(8))
     return np.array_equal([context.step(runs)[1].copy() for runs in steps], expected)
 
 
@@ -147,18 +147,18 @@ def _grain(
     # Other threads, another cut, a shared prefix, and a stranger's cells in the middle.
     context.clear()
     context.use_threads(threads - 1 or 2)
-    context.read(Stretch(0, 0, prompt[:32] + other[:32]))
+    context.read(TokenRun(0, 0, prompt[:32] + other[:32]))
     context.share(0, 1, 0, 32)
     context.drop(0, 51)
     for start, end in ((32, 96),) if tiled else ((32, 40), (40, 96)):
-        context.read(Stretch(1, start, prompt[start:end]))
+        context.read(TokenRun(1, start, prompt[start:end]))
 
     def agrees(start: int, rows: int, company: int = 0) -> bool:
         context.drop(0, 51)
         context.drop(1, 96 + start)
         runs = [
-            Stretch(0, 51, other[:company]),
-            Stretch(1, 96 + start, answer[start : start + rows]),
+            TokenRun(0, 51, other[:company]),
+            TokenRun(1, 96 + start, answer[start : start + rows]),
         ]
         return np.array_equal(context.step(runs)[company:], expected[start : start + rows])
 

@@ -12,7 +12,7 @@ from harness.backends.llama.arithmetic.portable import Kernels
 from harness.backends.llama.binding import LLAMA
 from harness.backends.llama.binding.model import LIBC, LlamaModel
 from harness.backends.llama.binding.threads import Pool
-from harness.backends.llama.schedule.shapes import LONGEST_READ, Logits, Stretch
+from harness.backends.llama.schedule.shapes import LONGEST_READ, Logits, TokenRun
 from harness.base.errors import InfrastructureError
 
 _BELOW_BLAS = 28  # rows; llama.cpp hands a product of 32 or more to BLAS, if it is built with it
@@ -99,10 +99,10 @@ class Context:
         if LLAMA.carried:
             self._pools.append(Pool(self._handle, threads))
 
-    def read(self, run: Stretch) -> None:
+    def read(self, run: TokenRun) -> None:
         self._evaluate([run], logits=False)
 
-    def step(self, runs: Sequence[Stretch]) -> Logits:
+    def step(self, runs: Sequence[TokenRun]) -> Logits:
         rows = self._evaluate(runs, logits=True)
         logits = llama_cpp.llama_get_logits(self._handle)
         return np.ctypeslib.as_array(logits, (rows, self._vocabulary_size))
@@ -121,7 +121,7 @@ class Context:
         flags = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY if partial else 0
         return int(llama_cpp.llama_state_seq_get_size_ext(self._handle, sequence, flags))
 
-    def _evaluate(self, runs: Sequence[Stretch], logits: bool) -> int:
+    def _evaluate(self, runs: Sequence[TokenRun], logits: bool) -> int:
         batch, row = self._batch, 0
         for sequence, start, tokens in runs:
             for position, token in enumerate(tokens, start):

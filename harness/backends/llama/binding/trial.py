@@ -13,7 +13,7 @@ import llama_cpp
 from harness.backends.llama.binding.context import Context
 from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.plan import Traits
-from harness.backends.llama.schedule.shapes import Stretch
+from harness.backends.llama.schedule.shapes import TokenRun
 from harness.base.errors import HarnessError
 
 
@@ -23,7 +23,7 @@ def _traits(path: Path) -> Traits:
     context = Context(model, 256, 1, 1)
     whole, partial = [], []
     for position in range(2):
-        context.step([Stretch(0, position, [0])])
+        context.step([TokenRun(0, position, [0])])
         whole.append(context.state_bytes(0))
         partial.append(context.state_bytes(0, partial=True))
     context.close()

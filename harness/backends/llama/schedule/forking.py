@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple
 
 from harness.backends.llama.schedule.scheduler import J, shared_length
-from harness.backends.llama.schedule.shapes import LONGEST_READ, Cache, Logits, Stretch
+from harness.backends.llama.schedule.shapes import LONGEST_READ, Cache, Logits, TokenRun
 
 MOST_STATES, FEWEST_STATES = 16, 3  # sequences; each costs a whole recurrent state
 
@@ -59,7 +59,7 @@ class ForkingScheduler(Generic[J]):
         self._empty()
         sequence, _ = self._read(prompt[:-1], [shared_length(self._path, prompt[:-1])])
         for position, token in enumerate([prompt[-1], *tokens][: len(tokens)], len(prompt) - 1):
-            yield self._cache.step([Stretch(sequence, position, [token])])[0]
+            yield self._cache.step([TokenRun(sequence, position, [token])])[0]
 
     def _admits(self, job: J) -> bool:
         unread = len(job.prompt) - self._branch(job.prompt[:-1])
@@ -91,7 +91,7 @@ class ForkingScheduler(Generic[J]):
         stops = {length for length in branches if length > own}
         for end in sorted(stops | {len(tokens)}):
             for at in range(start, end, LONGEST_READ):
-                self._cache.read(Stretch(sequence, at, tokens[at : min(end, at + LONGEST_READ)]))
+                self._cache.read(TokenRun(sequence, at, tokens[at : min(end, at + LONGEST_READ)]))
             self._top, start = self._top + end - start, end
             if end in stops and len(self._forks) < self._most_forks:
                 self._forks.append(_Fork(end, self._vacancy(sequence), self._top == end))
@@ -105,7 +105,7 @@ class ForkingScheduler(Generic[J]):
     def _step(self) -> dict[J, int]:
         live = list(self._live.items())
         runs = [
-            Stretch(
+            TokenRun(
                 sequence, len(job.prompt) + len(job.tokens) - 1, (job.tokens or job.prompt)[-1:]
             )
             for sequence, (job, _) in live

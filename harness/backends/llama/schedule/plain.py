@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic
 
 from harness.backends.llama.schedule.scheduler import J, shared_length
-from harness.backends.llama.schedule.shapes import Cache, Logits, Stretch
+from harness.backends.llama.schedule.shapes import Cache, Logits, TokenRun
 
 _CHUNK = 128
 
@@ -42,9 +42,9 @@ class PlainScheduler(Generic[J]):
         else:
             self._cache.clear()
         for start in range(kept, len(tokens), _CHUNK):
-            self._cache.read(Stretch(0, start, tokens[start : start + _CHUNK]))
+            self._cache.read(TokenRun(0, start, tokens[start : start + _CHUNK]))
         self._held = tokens if self._rolls_back else ()
 
     def _step(self, position: int, token: int) -> Logits:
-        logits: Logits = self._cache.step([Stretch(0, position, [token])])[0]
+        logits: Logits = self._cache.step([TokenRun(0, position, [token])])[0]
         return logits

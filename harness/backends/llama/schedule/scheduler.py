@@ -24,7 +24,7 @@ from harness.backends.llama.schedule.shapes import (
     SHORTEST_TILED,
     Cache,
     Logits,
-    Stretch,
+    TokenRun,
 )
 
 SPARE_CELLS = 128  # what a cache needs beyond its longest job: room for padding and drafts
@@ -98,7 +98,7 @@ class Scheduler(Generic[J]):
         sequence, _ = self._read(prompt)
         fed = [prompt[-1], *tokens][: len(tokens)]
         for offset in range(0, len(fed), LONGEST_STEP):
-            run = Stretch(sequence, len(prompt) - 1 + offset, fed[offset : offset + LONGEST_STEP])
+            run = TokenRun(sequence, len(prompt) - 1 + offset, fed[offset : offset + LONGEST_STEP])
             yield from self._evaluate([run])[: len(run.tokens)]
 
     def _rounded(self, rows: int) -> int:
@@ -140,7 +140,7 @@ class Scheduler(Generic[J]):
         for start, end, least in self._chunks(shared, len(tokens)):
             # Rows left over from blocks cost more than the padding that completes one.
             size = max(least, self._rounded(end - start + (start - end) % _BLOCK))
-            self._cache.read(Stretch(sequence, start, _padded(tokens[start:end], size)))
+            self._cache.read(TokenRun(sequence, start, _padded(tokens[start:end], size)))
             self._cache.drop(sequence, end)
             self._top += end - start
         self._held[sequence] = (tokens, own)
@@ -156,7 +156,7 @@ class Scheduler(Generic[J]):
         self._cache.drop(sequence)
         return sequence
 
-    def _plan(self) -> list[Stretch]:
+    def _plan(self) -> list[TokenRun]:
         """Take rows, likeliest first and a block at a time, while tokens per cost rise."""
         rows = self._candidates()
         chosen: dict[int, list[int]] = {}
@@ -171,7 +171,7 @@ class Scheduler(Generic[J]):
             for _, sequence, token in block:
                 chosen.setdefault(sequence, []).append(token)
         return [
-            Stretch(key, len(self._live[key].prompt) + len(self._live[key].tokens) - 1, tokens)
+            TokenRun(key, len(self._live[key].prompt) + len(self._live[key].tokens) - 1, tokens)
             for key, tokens in chosen.items()
         ]
 
@@ -203,10 +203,10 @@ class Scheduler(Generic[J]):
             self._cache.drop(sequence, end)
         return work
 
-    def _evaluate(self, runs: list[Stretch]) -> Logits:
+    def _evaluate(self, runs: list[TokenRun]) -> Logits:
         rows = sum(len(run.tokens) for run in runs)
         # Padding has a sequence of its own, where it has almost nothing to attend to.
-        padding = [Stretch(_PADDING, 0, [0] * (-rows % self._grain))] if rows % self._grain else []
+        padding = [TokenRun(_PADDING, 0, [0] * (-rows % self._grain))] if rows % self._grain else []
         logits = self._cache.step(runs + padding)
         self._cache.drop(_PADDING)
         self._top += rows

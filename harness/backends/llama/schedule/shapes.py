@@ -31,7 +31,7 @@ PAGE = 256  # llama.cpp rounds a cache up to a multiple of this many cells
 Logits = NDArray[np.float32]
 
 
-class Stretch(NamedTuple):
+class TokenRun(NamedTuple):
     """Consecutive tokens of one sequence, the first of them at position `start`."""
 
     sequence: int
@@ -44,10 +44,10 @@ class Cache(Protocol):
 
     cells: int
 
-    def read(self, run: Stretch) -> None:
+    def read(self, run: TokenRun) -> None:
         """Evaluate tokens for their cache entries alone."""
 
-    def step(self, runs: Sequence[Stretch]) -> Logits:
+    def step(self, runs: Sequence[TokenRun]) -> Logits:
         """Evaluate tokens. Gives a row of logits for each, valid until the next evaluation."""
 
     def share(self, source: int, target: int, start: int, end: int = -1) -> None:
