@@ -5,11 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from harness.base import limits
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import Encodings, inside, refuse_fence
-from harness.core.strict_json import JsonError, check_value
+from harness.core.strict_json import NESTING, JsonError, check_value
 from harness.kinds import kind_of
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant
 from harness.suite.overrides import with_params, with_settings
@@ -21,7 +20,7 @@ EVERY_VARIANT = "all"
 _PASTED = {"\u00a0": "no-break spaces", "”": "curly quotes"}
 # Python 3.11's tomllib takes gigabytes for a dotted key of 60 kilobytes.
 _DEEP_KEY = re.compile(
-    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING}}}"""
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{NESTING}}}"""
 )
 
 
@@ -85,7 +84,7 @@ def _table(parts: Parts) -> dict[str, Any]:
     text = parts.read(path)
     refuse_fence(path, text)
     if _DEEP_KEY.search(text):
-        raise BadInput(f"{path} has a key that is nested more than {limits.NESTING} levels deep.")
+        raise BadInput(f"{path} has a key that is nested more than {NESTING} levels deep.")
     try:
         table = tomllib.loads(text)
         check_value(table)
