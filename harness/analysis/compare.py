@@ -14,6 +14,7 @@ from harness.base.errors import BadInput
 from harness.kinds.headline import RATE, Headline
 from harness.legacy.power import rough_size_to_settle
 from harness.legacy.quirks import Quirks
+from harness.run import notebook
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
@@ -81,6 +82,24 @@ class Comparison(Model):
     second: Side
     flips: Flips
     manifest_differences: list[str]
+
+    def __repr__(self) -> str:
+        return f"<Comparison {self._sentence()}>"
+
+    def _repr_html_(self) -> str:
+        sides = self.first, self.second
+        rows = [[side.model, *notebook.cells(side.headline)] for side in sides]
+        return notebook.html_table(
+            self._sentence(), [sides[0].headline.title, *notebook.COLUMNS], rows
+        )
+
+    def _sentence(self) -> str:
+        metric = self.first.headline
+        change, (low, high) = metric.change(self.difference, self.interval)
+        return (
+            f"{self.second.model} against {self.first.model}: {self.verdict}, {100 * change:+.1f} "
+            f"{metric.change_unit} ({100 * low:+.1f} to {100 * high:+.1f}, p = {self.p_value:.2g})"
+        )
 
 
 class Corrected(Model):

@@ -84,16 +84,6 @@ class Settings(Decoding):
             raise ValueError("thinking is switched by a chat template, so it needs chat = true")
         return self
 
-    @model_validator(mode="after")
-    def _ignores_nothing(self) -> Self:
-        asked = [key for key in ("temperature", "thinking", "stop") if getattr(self, key)]
-        asked += [*self.filters, *["repeats"] * (self.repeats > 1)]
-        if asked and self.method != "generate":
-            raise ValueError(f"method = {self.method} writes no text, so it takes no {asked[0]}")
-        if self.method == "perplexity" and (self.chat or self.shots):
-            raise ValueError("perplexity is of the text alone, so it needs chat = false, shots = 0")
-        return self
-
 
 class ToolCall(Model):
     id: str

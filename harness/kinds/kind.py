@@ -48,8 +48,8 @@ class Kind:
     readers: Mapping[str, Reader] = MappingProxyType({})  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
     response_defaults: Mapping[str, Any] = MappingProxyType({})
-    # Checks that count parts of an answer: the measures whose sums are their passed and total.
-    ratios: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    # Checks that count the parts of answers: a name, and the measures that sum to passed and total.
+    ratios: Sequence[tuple[str, str, str]] = ()
     kl_coverage = (4096, 4096, 4096)  # the most tokens in all, of one answer, and the most answers
 
     # Loading

@@ -5,7 +5,7 @@ depend on the order of the records, and need nothing from rules.py but what its 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, get_args
 
 from harness.core.grader import Outcome
@@ -99,11 +99,11 @@ def _checks(rows: list[Row]) -> dict[str, Count]:
     return {name: Count(passed=passed[name], total=total) for name, total in totals.items()}
 
 
-def _ratios(rows: list[Row], ratios: Mapping[str, tuple[str, str]]) -> dict[str, Count]:
+def _ratios(rows: list[Row], ratios: Sequence[tuple[str, str, str]]) -> dict[str, Count]:
     def total(measure: str) -> int:
         return sum(int(row.measures.get(measure, 0)) for row in rows)
 
-    counts = {name: Count(passed=total(a), total=total(b)) for name, (a, b) in ratios.items()}
+    counts = {name: Count(passed=total(a), total=total(b)) for name, a, b in ratios}
     return {name: count for name, count in counts.items() if count.total}
 
 

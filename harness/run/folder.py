@@ -11,6 +11,7 @@ from harness.base.documents import parse_json, read_json, value_findings
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.files import inside, visible_folders
 from harness.kinds.headline import Headline
+from harness.run import notebook
 from harness.run.checksums import check_checksums
 from harness.run.counting import summarize
 from harness.run.info import WHOLE, RunInfo
@@ -25,7 +26,7 @@ from harness.suite.snapshot import read_snapshot
 class Run:
     """A run's folder. Reading figures from one that was edited after its seal raises Mismatch.
 
-    `folder`, `summary` and `rows` are public; the rest may change.
+    `folder`, `summary`, `headline` and `rows` are public; the rest may change.
     """
 
     def __init__(self, folder: str | Path, *, trust_code: bool = False) -> None:
@@ -37,6 +38,16 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.folder}: {self.info.status}>"
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.suite.config.title}: {self.marked_name}"
+        if (headline := self.headline) is None:
+            return notebook.html_table(f"{caption}. No score: {self.totals.status}.", [], [])
+        if subset := self.suite.config.subset:
+            caption += f", on a subset of {len(self.graded):,} of {subset.of:,}"
+        rows = [[figure.title, *notebook.cells(figure)] for figure in headline.figures]
+        rows += [[name, notebook.share(count), ""] for name, count in self.totals.checks.items()]
+        return notebook.html_table(caption, ["", *notebook.COLUMNS], rows)
 
     @classmethod
     def just_sealed(cls, folder: Path, suite: Suite, graded: Graded, totals: Summary) -> Self:
@@ -104,6 +115,15 @@ class Run:
     def frozen_first(self) -> bool:
         """False if answers, rules or the choice of cases changed after the model had answered."""
         return not (self.dropped or (self.totals.reused and self.totals.reused.regraded))
+
+    @property
+    def marked_name(self) -> str:
+        """Its model's, marked if its text or its grades need a reader's care."""
+        marks = ["elsewhere"] if self.info.origin == "elsewhere" else []
+        if not self.frozen_first:
+            marks.append("not frozen first")
+        model = self.info.identity.model
+        return f"{model} ({', '.join(marks)})" if marks else model
 
     @property
     def unanswered(self) -> list[str]:
