@@ -10,12 +10,11 @@ from urllib.parse import quote
 
 import click
 
-from harness.analysis.grid import model_name
 from harness.core.strict_json import dumps
 from harness.present import cells, words
 from harness.present.escape import markdown_text
 from harness.present.sweeps import conclusion, or_unknown
-from harness.run.folder import Run
+from harness.run.folder import Run, model_name
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
 from harness.sweep.document import CHART, Sweep, read_sweep

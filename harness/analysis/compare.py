@@ -5,12 +5,13 @@ from itertools import combinations
 from math import ceil
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import SerializationInfo, model_serializer
 
 from harness.analysis.changes import manifest_changes
 from harness.analysis.pairing import pair_cases
 from harness.base.documents import Model
 from harness.base.errors import BadInput
+from harness.base.stored import Recomputed
 from harness.kinds.headline import RATE, Headline
 from harness.legacy.power import rough_size_to_settle
 from harness.legacy.quirks import Quirks
@@ -27,6 +28,7 @@ from harness.suite.relations import connect
 
 DEFAULT_MARGIN = 0.05
 SMALLEST_MARGIN = 0.0001
+_NOT_COMPARED = {"stability", "usage"}
 
 
 class Flips(Model):
@@ -37,25 +39,22 @@ class Flips(Model):
     wrong_to_other_wrong: list[str] = []
 
 
-class Side(Model):
-    """One run, over the cases that were compared."""
+class Side(Tally):
+    """One run's answers to the cases that were compared."""
 
-    model: str
-    manifest: str
-    score: dict[str, Any]
-    checks: dict[str, dict[str, int]]
-    pairs: dict[str, int]
-    controls: dict[str, int]
-    outcomes: dict[str, int]
-    labels: dict[str, int]
-    measures: dict[str, dict[str, Any]]
-    classes: dict[str, Any] | None = None
-    perplexity: dict[str, Any] | None = None  # then `score`, `pairs` and `controls` are empty
-    tally: Tally = Field(exclude=True)
+    model: Recomputed[str]
+    manifest: Recomputed[str]
 
     @property
     def headline(self) -> Headline:
-        return _headline(self.tally)
+        return _known(super().headline)
+
+    @model_serializer
+    def _as_json(self, asked: SerializationInfo) -> dict[str, Any]:
+        """What a perplexity lacks is empty, and a rate with no denominator is there, as null."""
+        figures = Tally(**{name: getattr(self, name) for name in Tally.model_fields})
+        kept = figures.plain({*_NOT_COMPARED, *(asked.exclude or ())})
+        return {"model": self.model, "manifest": self.manifest} | {k: kept[k] or {} for k in kept}
 
 
 class Comparison(Model):
@@ -119,7 +118,6 @@ def compare_runs(
     *,
     unpaired: bool = False,
     by_id: bool = False,
-    edition: int = 2,
     quirks: Quirks = Quirks(),  # noqa: B008
 ) -> Comparison:
     """Of two complete runs: paired on the cases that both have, if they have any.
@@ -135,9 +133,7 @@ def compare_runs(
     verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
     needed = None
     if verdict == "inconclusive" and found.variance is not None:
-        settling = (
-            rough_size_to_settle if quirks.rough_cases_needed or edition == 1 else size_to_settle
-        )
+        settling = rough_size_to_settle if quirks.rough_cases_needed else size_to_settle
         size = settling(found.difference, found.variance, margin)
         needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
     same = first.info.manifest == second.info.manifest
@@ -198,7 +194,7 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     """
     if not all(same_task(runs[0], run) for run in runs):
         raise ValueError("runs of different manifests share no ranking")
-    headlines = [_headline(run.totals) for run in runs]
+    headlines = [_known(run.headline) for run in runs]
     order = sorted(range(len(runs)), key=lambda index: -headlines[index].merit)
     matches = list(combinations(order, 2))
     groups = list(runs[0].suite.relations.clusters.values()) if matches else []
@@ -223,19 +219,19 @@ def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
     for group in manifests.values():
         scored = [run for run in group if run.has_figures]
         levels = dict(zip(scored, tiers(scored), strict=True))
-        scored.sort(key=lambda run: (levels[run], -_headline(run.totals).merit))
+        scored.sort(key=lambda run: (levels[run], -_known(run.headline).merit))
         groups.append({run: levels.get(run) for run in (*scored, *group)})
     return groups
 
 
-def _headline(figures: Tally) -> Headline:
-    if (headline := figures.headline) is None:
+def _known(headline: Headline | None) -> Headline:
+    if headline is None:
         raise BadInput("A run that has no figures cannot be compared.")
     return headline
 
 
 def _shared_metric(first: Run, second: Run) -> Headline:
-    one, other = _headline(first.totals), _headline(second.totals)
+    one, other = _known(first.headline), _known(second.headline)
     if one.name != other.name:
         names = " and the other a ".join(sorted([one.name, other.name]))
         raise BadInput(f"One run has a {names}. Compare two of one kind.")
@@ -256,7 +252,7 @@ def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> D
 
 def _unpaired(first: Run, second: Run) -> Difference:
     def sample(run: Run) -> Sample:
-        rate, size = _headline(run.totals).value, worth(run.suite, run.graded)
+        rate, size = _known(run.headline).value, worth(run.suite, run.graded)
         return Sample(rate, len(run.graded), run.totals.clusters, size)
 
     if (metric := _shared_metric(first, second)).unit != RATE:
@@ -269,10 +265,8 @@ def _unpaired(first: Run, second: Run) -> Difference:
 
 def _side(run: Run, cases: Collection[str]) -> Side:
     found = tally(run.suite, {case: run.graded[case] for case in cases})
-    figures: dict[str, Any] = found.plain() | {"tally": found}
-    figures |= {"model": run.info.identity.model, "manifest": run.info.manifest}
-    figures |= {name: figures[name] or {} for name in ("score", "pairs", "controls")}
-    return Side(**{name: figures[name] for name in Side.model_fields if name in figures})
+    figures = {name: value for name, value in found if name not in _NOT_COMPARED}
+    return Side(model=run.info.identity.model, manifest=run.info.manifest, **figures)
 
 
 def flips(first: Run, second: Run, cases: dict[str, str]) -> Flips:

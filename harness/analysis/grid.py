@@ -15,7 +15,7 @@ from harness.base.generation import Method
 from harness.kinds import kind_of
 from harness.kinds.headline import Headline
 from harness.kinds.kind import Kind
-from harness.run.folder import Run
+from harness.run.folder import Run, model_name
 from harness.suite.config import Subset
 
 FIGURES = ("score", "perplexity")  # the stored fields that a headline is read from
@@ -99,13 +99,6 @@ class Grid:
     @cached_property
     def _places(self) -> dict[tuple[Row, Column], Cell]:
         return {(cell.row, cell.column): cell for cell in self.cells}
-
-
-def model_name(run: Run) -> str:
-    """Marked wherever it is shown if its text or its grades need a reader's care."""
-    marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
-    shown = ", ".join(filter(marks.get, marks))
-    return f"{run.info.identity.model} ({shown})" if shown else run.info.identity.model
 
 
 def column_of(run: Run, name: str, manifest: str) -> Column:

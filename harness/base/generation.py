@@ -163,14 +163,6 @@ class Identity(Stored):
         portable = self.build.get("arithmetic", "").startswith(Arithmetic.PORTABLE)
         return Arithmetic.PORTABLE if portable else Arithmetic.LLAMA_CPP
 
-    def as_recorded_by(self, earlier: "Identity") -> "Identity":
-        """Without what the release that recorded `earlier` did not look at."""
-        if self.runtime == earlier.runtime == "openai" and not earlier.quantization:
-            return self.but(quantization=None)
-        if self.arithmetic != earlier.arithmetic or "arithmetic" in earlier.build:
-            return self
-        return self.but(build={k: v for k, v in self.build.items() if k != "arithmetic"})
-
 
 class Preflight(Stored):
     """What a runtime confirmed before the first case."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from harness.base.cases import Case
 from harness.base.deadline import deadline
 from harness.base.documents import Model, dumps, suggest
 from harness.base.errors import BadInput
@@ -14,7 +15,6 @@ from harness.grading.fields import as_free_text, credit, differences, rules_of
 from harness.grading.parse import Unparsed, parse_json_answer, parse_text_answer
 from harness.grading.places import Place
 from harness.schema.validation import AnswerSchema
-from harness.suite.cases import Case
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
 

@@ -165,8 +165,7 @@ def _with_size(row: dict[str, Any]) -> dict[str, Any]:
     if row.get("choices") is not None:
         raise BadInput("perplexity takes no choices. Leave that column out")
     size = row.get("expected", {"words": max(1, len(text.split())), "bytes": len(text.encode())})
-    sound = isinstance(size, dict) and size.keys() == {"words", "bytes"}
-    if not (sound and all(type(count) is int and count > 0 for count in size.values())):
+    if not (is_size(size) and all(size.values())):
         raise BadInput("perplexity takes no expected answer. Leave that column out")
     return row | {"expected": size}
 

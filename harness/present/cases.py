@@ -5,7 +5,6 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
 
-from harness.analysis.grid import model_name
 from harness.analysis.views import View
 from harness.analysis.views import case_view as case_view
 from harness.analysis.views import failed_cases as failed_cases
@@ -18,7 +17,7 @@ from harness.core.values import exact_key
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
 from harness.present.single import run_heading, unscored
-from harness.run.folder import Run
+from harness.run.folder import Run, model_name
 from harness.suite.criteria import Grading
 
 _MOST_DIFFERENCES = 4  # of each failure in a list; the case's own page has them all

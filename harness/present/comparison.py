@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.analysis.compare import Comparison
-from harness.analysis.grid import model_name
 from harness.base.documents import flat
 from harness.kinds.headline import RATE
 from harness.present import words
@@ -16,8 +15,7 @@ from harness.present.tables import (
     lettered,
     side_by_side,
 )
-from harness.run.folder import Run
-from harness.run.summary import Usage
+from harness.run.folder import Run, model_name
 
 _TESTS = {
     "mcnemar": "McNemar's exact test",
@@ -66,8 +64,7 @@ def comparison_blocks(
             for direction, cases in found.flips.plain().items()
         ]
         yield Table("", ["From A to B", "Cases", ""], rows, "lrl")
-    answers = [side.tally.but(usage=Usage(), stability=None) for side in sides]
-    yield from side_by_side(list(runs), answers)
+    yield from side_by_side(list(runs), sides)
     yield from caveat_blocks(runs.items())
 
 
@@ -126,6 +123,6 @@ def comparison_row(found: Comparison) -> dict[str, Any]:
     row |= {direction: len(cases) for direction, cases in found.flips.plain().items()}
     for name, side in (("first", found.first), ("second", found.second)):
         row |= flat(side.plain({"classes"}), name)
-        for field, classes in (side.tally.classes or {}).items():
+        for field, classes in (side.classes or {}).items():
             row[f"{name}.{field}.macro_f1"] = classes.macro_f1.value
     return row

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from harness.analysis.grid import model_name
 from harness.base.generation import Arithmetic
 from harness.kinds.figures import Score
 from harness.kinds.headline import Headline
@@ -11,7 +10,7 @@ from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.classes import class_blocks
 from harness.present.tables import RELATED, STABILITY, figure_cells, figure_columns
-from harness.run.folder import Run
+from harness.run.folder import Run, model_name
 from harness.run.summary import Baselines, Summary
 
 NEAR_TIE = 0.2  # in logits: about the most that rounding has been seen to move a choice

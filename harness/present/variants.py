@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from harness.analysis.grid import FIGURES, Cell, Grid, model_name
+from harness.analysis.grid import FIGURES, Cell, Grid
 from harness.present import cells, tables, words
 from harness.present.blocks import Block, Heading, Items, Note, Table
+from harness.run.folder import model_name
 
 _LONGEST_COLUMN_NAME = 24
 

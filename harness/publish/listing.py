@@ -11,10 +11,10 @@ from harness.base.documents import Model, read_json
 from harness.base.errors import HarnessError
 from harness.base.files import inside
 from harness.base.stored import Document, Recomputed, Since, Trusted
+from harness.kinds.figures import Count
 from harness.publish.evidence import EDITION, Evidence, gather
 from harness.run import checksums
 from harness.run.folder import Run
-from harness.run.summary import Count
 from harness.sweep import document as sweep
 
 FILE = "bundle.json"

@@ -40,7 +40,7 @@ class Run:
         return f"<Run {self.folder}: {self.info.status}>"
 
     def _repr_html_(self) -> str:
-        caption = f"{self.suite.config.title}: {self.marked_name}"
+        caption = f"{self.suite.config.title}: {model_name(self)}"
         if (headline := self.headline) is None:
             return notebook.html_table(f"{caption}. No score: {self.totals.status}.", [], [])
         if subset := self.suite.config.subset:
@@ -117,15 +117,6 @@ class Run:
         return not (self.dropped or (self.totals.reused and self.totals.reused.regraded))
 
     @property
-    def marked_name(self) -> str:
-        """Its model's, marked if its text or its grades need a reader's care."""
-        marks = ["elsewhere"] if self.info.origin == "elsewhere" else []
-        if not self.frozen_first:
-            marks.append("not frozen first")
-        model = self.info.identity.model
-        return f"{model} ({', '.join(marks)})" if marks else model
-
-    @property
     def unanswered(self) -> list[str]:
         return [case for case, rows in self.graded.items() if len(rows) < self.totals.repeats]
 
@@ -184,6 +175,13 @@ class Run:
             faults = [Finding("records.jsonl", problem)] if strays or lacking else []
             self.refuse_edited([*self.id_findings(), *faults, *self.summary_findings(totals)])
         return graded, totals
+
+
+def model_name(run: Run) -> str:
+    """Marked wherever it is shown if its text or its grades need a reader's care."""
+    marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
+    shown = ", ".join(filter(marks.get, marks))
+    return f"{run.info.identity.model} ({shown})" if shown else run.info.identity.model
 
 
 def parse_record(line: bytes, where: str) -> Record:

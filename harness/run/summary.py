@@ -7,12 +7,7 @@ from pydantic import Field
 from harness.base.stored import Document, Recomputed, Since, Stored
 from harness.core.strict_json import dumps
 from harness.kinds import headline_of
-from harness.kinds.figures import Count as Count
-from harness.kinds.figures import Estimate as Estimate
-from harness.kinds.figures import Perplexity as Perplexity
-from harness.kinds.figures import Rate as Rate
-from harness.kinds.figures import Score as Score
-from harness.kinds.figures import Whole as Whole
+from harness.kinds.figures import Count, Estimate, Perplexity, Score
 from harness.kinds.headline import Headline
 
 Number = int | float

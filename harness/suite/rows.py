@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.base import limits
+from harness.base.cases import Case, CaseList
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput, Finding
 from harness.base.files import Encodings, inside
@@ -18,7 +19,6 @@ from harness.ingest.source import Located, TableFile
 from harness.kinds import kind_of
 from harness.kinds.kind import Kind
 from harness.suite import shots
-from harness.suite.cases import Case, CaseList
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.datasets import PublishedRows
 from harness.suite.rules import Rules

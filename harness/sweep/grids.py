@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.analysis.compare import DEFAULT_MARGIN
-from harness.analysis.grid import FIGURES, Cell, Column, Grid, Row, column_of, joined, model_name
+from harness.analysis.grid import FIGURES, Cell, Column, Grid, Row, column_of, joined
 from harness.kinds import headline_of
 from harness.legacy.quirks import Quirks
-from harness.run.folder import Run
+from harness.run.folder import Run, model_name
 from harness.run.upgrades import ranked_under
 from harness.sweep.assess import compare, with_figures
 from harness.sweep.check import shown_sweep

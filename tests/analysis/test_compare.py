@@ -2,6 +2,7 @@ import pytest
 
 from harness import api
 from harness.analysis.compare import compare_runs, tiers
+from harness.legacy.quirks import quirks_of
 from harness.statistics.power import size_to_settle
 from tests.support.commands import grade_answers, right_answers, write_suite
 from tests.support.scores import printed, printed_json, scored_run, sums
@@ -105,7 +106,7 @@ def test_runs_of_different_manifests_are_paired_and_say_what_differs(harness):
     scored_run("b", "1001", "1011", instructions="Add up.")
     found = api.compare("a", "b")
     assert (found.cases, found.difference) == (4, -0.375)
-    assert found.first.score["passed"] == found.first.score["total"] == 4
+    assert found.first.score.passed == found.first.score.total == 4
     assert found.manifest_differences == [
         "the setting repeats: 1, then 2",
         "the instructions",
@@ -149,7 +150,7 @@ def test_two_runs_that_tie_ask_for_enough_cases(harness, size, flips, released):
         0,
         size_to_settle(0, 2 * flips / size, 0.05),
     )
-    old = compare_runs(api.open_run("a"), api.open_run("b"), edition=1)
+    old = compare_runs(api.open_run("a"), api.open_run("b"), quirks=quirks_of(sweep_format=1))
     assert old.cases_needed == released < found["cases_needed"]
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from harness.base.cases import Case
 from harness.core.assertions import unknown_keywords
 from harness.legacy.quirks import Quirks
-from harness.suite.cases import Case
 from harness.suite.config import SuiteConfig
 from harness.suite.criteria import Comparison
 from harness.suite.model import Suite

@@ -5,7 +5,7 @@ import pytest
 from harness import api
 from harness.core.standalone import GRADERS
 from harness.kinds import KINDS, kind_of
-from tests.grading.material import PERPLEXITY, TEXTS, scored_run
+from tests.support.grading import PERPLEXITY, TEXTS, scored_run
 
 
 def test_the_bare_verifier_picks_the_grader_of_each_kind():

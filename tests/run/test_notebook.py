@@ -1,7 +1,7 @@
 """A run and a comparison show their figures in a notebook."""
 
 from harness import api
-from tests.grading import material
+from tests.support import grading
 from tests.support.scores import scored_run, sums
 
 
@@ -19,7 +19,7 @@ def test_an_incomplete_run_shows_no_figure(harness):
 
 
 def test_a_run_of_texts_shows_each_perplexity(tmp_path):
-    html = material.scored_run(tmp_path, material.TEXTS, material.PERPLEXITY)._repr_html_()
+    html = grading.scored_run(tmp_path, grading.TEXTS, grading.PERPLEXITY)._repr_html_()
     assert "<td>perplexity per token</td><td>4.4817</td>" in html
     assert "<td>bits per byte</td>" in html
 

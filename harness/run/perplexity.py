@@ -1,3 +1,0 @@
-from harness.statistics.ratios import summed
-
-__all__ = ["summed"]

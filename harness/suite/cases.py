@@ -1,3 +1,0 @@
-from harness.base.cases import Case, CaseList, Name
-
-__all__ = ["Case", "CaseList", "Name"]
