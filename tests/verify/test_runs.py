@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from harness import api
 from tests.support.commands import (
     grade_answers,
+    read_json,
     read_lines,
     right_answers,
     write_lines,
@@ -185,3 +187,17 @@ def test_a_snapshot_has_no_table_that_the_manifest_does_not_cover(harness, run, 
     config.write_text(f"{config.read_text()}\n{table}\n")
     checksum(run)
     assert "it is not a snapshot's" in harness("verify", run, status=1).stdout
+
+
+def test_the_grading_version_is_read_whatever_the_layout_of_the_manifest(harness, run):
+    path = run / "manifest.json"
+    manifest = read_json(path)
+    path.write_text(json.dumps(manifest))
+    checksum(run)
+    assert api.verify(run)[0].ok
+    # A param can look like the line that a run's reader takes the version from.
+    head = '{"params": {\n  "grading_version": 1,\n"x": 0},'
+    del manifest["params"]
+    path.write_text(head + json.dumps(manifest)[1:])
+    checksum(run)
+    assert "read under another grading version" in harness("verify", run, status=1).stdout
