@@ -11,13 +11,13 @@ from harness.core.fields import canonical
 from harness.core.places import Criteria, walk
 from harness.core.strict_json import dumps
 from harness.core.values import Rule, to_number
-from harness.kinds.task import Task
+from harness.kinds.suite_view import SuiteView
 
 _WHOLE = None
 _LONGEST_VALUE = 200  # characters of JSON; a longer constant is counted but not stored
 
 
-def constant_baselines(suite: Task) -> dict[str, Any]:
+def constant_baselines(suite: SuiteView) -> dict[str, Any]:
     """The expected value that passes the most cases: for the whole answer, and for each field.
 
     The whole has none where rules.py says what the score is.
@@ -65,7 +65,7 @@ def _needs_grading(criteria: Criteria) -> bool:
     return "regex" not in compared and ("contains" in compared or any(map(_tolerant, rules)))
 
 
-def _right_parts(suite: Task, case: Case) -> list[dict[str | None, Any]]:
+def _right_parts(suite: SuiteView, case: Case) -> list[dict[str | None, Any]]:
     return [_parts(suite.grader.criteria, right) for right in suite.grader.right_answers(case)]
 
 

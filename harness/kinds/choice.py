@@ -17,7 +17,7 @@ from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING
 from harness.kinds.options import marked
 from harness.kinds.scoring import Scoring, ScoringLint
-from harness.kinds.task import Schema, Task
+from harness.kinds.suite_view import Schema, SuiteView
 
 
 class _Lint(ScoringLint):
@@ -58,7 +58,7 @@ class Choice(Scoring):
     def answer_text(self, case: Case) -> str:
         return as_text(self.spelled(case, case.expected))
 
-    def request(self, suite: Task, case: Case, messages: list[Message]) -> dict[str, Any]:
+    def request(self, suite: SuiteView, case: Case, messages: list[Message]) -> dict[str, Any]:
         """A chat template ends where the answer starts. Bare text needs a space before it."""
         gap, choices = "" if suite.settings.chat else " ", case.choices or []
         if not (blank := suite.blank):
@@ -68,11 +68,15 @@ class Choice(Scoring):
         cut = last.but(content=last.content.removesuffix(blank + after))
         return {"messages": [*earlier, cut], "choices": choices, "ending": gap + after.strip()}
 
-    def answer_key(self, suite: Task, case: str, generations: Sequence[Generation]) -> str | None:
+    def answer_key(
+        self, suite: SuiteView, case: str, generations: Sequence[Generation]
+    ) -> str | None:
         chosen = suite.grader.answer(suite.cases[case], generations)
         return str(chosen) if isinstance(chosen, int) else None
 
-    def view(self, suite: Task, case: Case, generations: Sequence[Generation]) -> dict[str, Any]:
+    def view(
+        self, suite: SuiteView, case: Case, generations: Sequence[Generation]
+    ) -> dict[str, Any]:
         if not (scored := _grader(suite).scores(case, generations[-1])):
             return {"choices": []}
         chosen, right = _grader(suite).chosen(case, scored), case.right_answers
@@ -89,7 +93,7 @@ class Choice(Scoring):
             "differences": [] if chosen in right else [wrong],
         }
 
-    def columns(self, suite: Task, case: Case, generation: Generation) -> dict[str, Any]:
+    def columns(self, suite: SuiteView, case: Case, generation: Generation) -> dict[str, Any]:
         scored = _grader(suite).scores(case, generation)
         return {
             "choices": case.choices,
@@ -97,7 +101,9 @@ class Choice(Scoring):
             "logprobs": scored and [each.logprob for each in scored],
         }
 
-    def margins(self, suite: Task, case: str, generations: Sequence[Generation]) -> list[float]:
+    def margins(
+        self, suite: SuiteView, case: str, generations: Sequence[Generation]
+    ) -> list[float]:
         """By how many nats each other choice would have to move for the score to pick it."""
         grader, asked = _grader(suite), suite.cases[case]
         if not (scored := grader.scores(asked, generations[-1])):
@@ -111,10 +117,10 @@ class Choice(Scoring):
     def spelled(self, case: Case, answer: Any) -> Any:
         return case.choices[answer] if case.choices else answer
 
-    def closed_fields(self, suite: Task) -> dict[str, labels.Closed]:
+    def closed_fields(self, suite: SuiteView) -> dict[str, labels.Closed]:
         return labels.of_indexes(suite)
 
-    def baselines(self, suite: Task) -> dict[str, Any]:
+    def baselines(self, suite: SuiteView) -> dict[str, Any]:
         right = (case.right_answers for case in suite.cases)
         counts = Counter(n for indexes in right for n in {i for i in indexes if isinstance(i, int)})
         best = max(sorted(counts), key=counts.__getitem__, default=0)
@@ -144,5 +150,5 @@ def shares(scored: Sequence[Scored]) -> list[float]:
     return [weight / total for weight in weights]
 
 
-def _grader(suite: Task) -> ChoiceGrader[Any]:
+def _grader(suite: SuiteView) -> ChoiceGrader[Any]:
     return cast("ChoiceGrader[Any]", suite.grader)

@@ -11,13 +11,13 @@ from harness.core.fields import graded_values
 from harness.core.strict_json import brief, dumps
 from harness.core.values import Rule, to_dates, to_number
 from harness.kinds.lint import GRADING, Lint
-from harness.kinds.task import Task
+from harness.kinds.suite_view import SuiteView
 
 _REMEMBERED = 10_000  # distinct answers known to be sound; validating is the slow part
 
 
 class WrittenLint(Lint):
-    def __init__(self, suite: Task) -> None:
+    def __init__(self, suite: SuiteView) -> None:
         super().__init__(suite)
         self._rules: dict[str, Rule] = {"the answer": self._criteria, **self._criteria.fields}
         self._has_patterns = any(rule.compare == "regex" for rule in self._rules.values())

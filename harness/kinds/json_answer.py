@@ -16,7 +16,7 @@ from harness.core.strict_json import JsonError, Spelled, brief, dumps, loads
 from harness.kinds.expected import WrittenLint
 from harness.kinds.labels import UNREAD
 from harness.kinds.lint import GRADING
-from harness.kinds.task import Schema, Task
+from harness.kinds.suite_view import Schema, SuiteView
 from harness.kinds.written import Written
 from harness.schema.drafts import ignored_keywords
 from harness.schema.shape import Shape
@@ -24,7 +24,7 @@ from harness.schema.validation import AnswerSchema, location
 
 
 class _Lint(WrittenLint):
-    def __init__(self, suite: Task) -> None:
+    def __init__(self, suite: SuiteView) -> None:
         super().__init__(suite)
         self._schema, self._shape = (
             AnswerSchema(suite.schema or {}, suite.quirks),
@@ -115,14 +115,16 @@ class JsonAnswer(Written):
     def answer_text(self, case: Case) -> str:
         return dumps(case.expected)
 
-    def answer_key(self, suite: Task, case: str, generations: Sequence[Generation]) -> str | None:
+    def answer_key(
+        self, suite: SuiteView, case: str, generations: Sequence[Generation]
+    ) -> str | None:
         criteria = suite.grader.criteria
         try:
             return "".join(canonical(loads(g.text, Spelled), criteria) for g in generations)
         except JsonError:
             return None
 
-    def graded_answer(self, suite: Task, case: Case, generations: Sequence[Generation]) -> Any:
+    def graded_answer(self, suite: SuiteView, case: Case, generations: Sequence[Generation]) -> Any:
         """Its grade says that it fits the schema, so that slow step is not taken again."""
         try:
             parts = [loads(generation.text, Spelled) for generation in generations]
@@ -132,7 +134,7 @@ class JsonAnswer(Written):
             return parts[0]
         return {key: value for part in reversed(parts) for key, value in part.items()}
 
-    def oddities(self, suite: Task, case: Case) -> Iterator[str]:
+    def oddities(self, suite: SuiteView, case: Case) -> Iterator[str]:
         for field, rule, value in graded_values(case.expected, suite.grader.criteria):
             if rule.compare != "text" and isinstance(value, str) and value != value.strip():
                 text = f"{field or 'the expected answer'} is {brief(value, 60)}"

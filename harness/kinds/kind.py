@@ -16,7 +16,7 @@ from harness.core.strict_json import as_text
 from harness.kinds.headline import SCORE, Figures, Headline, Result
 from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
-from harness.kinds.task import Schema, Task
+from harness.kinds.suite_view import Schema, SuiteView
 
 Reader = Callable[[Path, str], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
 
@@ -69,11 +69,11 @@ class Kind:
         """A row as a case that expects what this kind answers. A `stored` one is a snapshot's."""
         return Case.parse(row, place)
 
-    def oddities(self, suite: Task, case: Case) -> Iterator[str]:
+    def oddities(self, suite: SuiteView, case: Case) -> Iterator[str]:
         """What deserves a look in one case, but leaves the score sound."""
         return iter(())
 
-    def advice(self, suite: Task) -> Iterator[Finding]:
+    def advice(self, suite: SuiteView) -> Iterator[Finding]:
         """The same of the whole suite."""
         return iter(())
 
@@ -87,7 +87,7 @@ class Kind:
         """Its expected answer as a model would give it, as in a worked example."""
         return as_text(case.expected)
 
-    def request(self, suite: Task, case: Case, messages: list[Message]) -> dict[str, Any]:
+    def request(self, suite: SuiteView, case: Case, messages: list[Message]) -> dict[str, Any]:
         """The fields of a Request that depend on the case. Its digest covers them in this order."""
         return {"messages": messages}
 
@@ -105,18 +105,22 @@ class Kind:
 
     # Reading
 
-    def answer_key(self, suite: Task, case: str, generations: Sequence[Generation]) -> str | None:
+    def answer_key(
+        self, suite: SuiteView, case: str, generations: Sequence[Generation]
+    ) -> str | None:
         """Equal for answers that the grader cannot tell apart. None: only their texts can say.
 
         It is asked of every record, so it gets the case's id, and need not read the case.
         """
         return None
 
-    def graded_answer(self, suite: Task, case: Case, generations: Sequence[Generation]) -> Any:
+    def graded_answer(self, suite: SuiteView, case: Case, generations: Sequence[Generation]) -> Any:
         """Of a record whose grade says that it has one."""
         return suite.grader.answer(case, generations)
 
-    def view(self, suite: Task, case: Case, generations: Sequence[Generation]) -> dict[str, Any]:
+    def view(
+        self, suite: SuiteView, case: Case, generations: Sequence[Generation]
+    ) -> dict[str, Any]:
         """What `show` says of a record, beside its text and its grade."""
         answer = suite.grader.answer(case, generations)
         if isinstance(answer, Unparsed):
@@ -129,11 +133,13 @@ class Kind:
             differences.append({"path": place.path or WHOLE_ANSWER, **present})
         return {"answer": answer, "differences": differences}
 
-    def columns(self, suite: Task, case: Case, generation: Generation) -> dict[str, Any]:
+    def columns(self, suite: SuiteView, case: Case, generation: Generation) -> dict[str, Any]:
         """What a record's flat row has beside those of every kind."""
         return {}
 
-    def margins(self, suite: Task, case: str, generations: Sequence[Generation]) -> list[float]:
+    def margins(
+        self, suite: SuiteView, case: str, generations: Sequence[Generation]
+    ) -> list[float]:
         """By how much each step of an answer led the next best. A server records none of tokens."""
         return [margin for turn in generations for margin in turn.margins or ()]
 
@@ -143,11 +149,11 @@ class Kind:
 
     # Counting
 
-    def closed_fields(self, suite: Task) -> dict[str, Closed]:
+    def closed_fields(self, suite: SuiteView) -> dict[str, Closed]:
         """The parts of an answer that have a closed set of labels, by name."""
         return {}
 
-    def baselines(self, suite: Task) -> dict[str, Any]:
+    def baselines(self, suite: SuiteView) -> dict[str, Any]:
         """What one constant answer passes at best: as the whole `answer`, and in its `fields`."""
         return {"answer": None, "fields": {}}
 

@@ -11,7 +11,7 @@ from harness.core.grader import WHOLE_ANSWER
 from harness.core.places import ABSENT, Criteria, rule_within
 from harness.core.strict_json import as_text, dumps
 from harness.core.values import Rule
-from harness.kinds.task import Task
+from harness.kinds.suite_view import SuiteView
 from harness.schema.shape import Shape
 
 # The field, the expected label, and the answered one: None where it gave none of the labels.
@@ -40,14 +40,14 @@ def labelled(fields: dict[str, Closed], case: Case, answer: Any) -> tuple[Labell
     return tuple(found)
 
 
-def of_indexes(suite: Task) -> dict[str, Closed]:
+def of_indexes(suite: SuiteView) -> dict[str, Closed]:
     """Where choices are scored, they are labels if all cases share them."""
     names, rule = _choices(suite.cases)[0], Criteria()
     indexes = {canonical(index, rule): name for index, name in enumerate(names)}
     return {WHOLE_ANSWER: Closed((), rule, indexes, False)} if names else {}
 
 
-def of_letters(suite: Task) -> dict[str, Closed]:
+def of_letters(suite: SuiteView) -> dict[str, Closed]:
     """Where a choice is answered by its letter: the choices that all share, or else the letters."""
     shared, most = _choices(suite.cases)
     criteria, keys = suite.grader.criteria, tuple((suite.schema or {}).get("properties", ()))[:1]
@@ -69,7 +69,7 @@ def _choices(cases: CaseList) -> tuple[list[str], int]:
     return list(*lists) if shared else [], most
 
 
-def of_schema(suite: Task) -> dict[str, Closed]:
+def of_schema(suite: SuiteView) -> dict[str, Closed]:
     with deadline("schema.json"):  # its alternatives may refer to each other
         return _within(Shape(suite.schema), suite.grader.criteria)
 

@@ -8,7 +8,7 @@ from harness.base.cases import Case
 from harness.base.errors import Finding
 from harness.core.places import ABSENT
 from harness.core.strict_json import brief, dumps
-from harness.kinds.task import Task
+from harness.kinds.suite_view import SuiteView
 
 GRADING = "suite.toml [grading]"
 _ALLOW = "To keep both as they were published, set allow_duplicates = true under [settings]"
@@ -17,7 +17,7 @@ _ALLOW = "To keep both as they were published, set allow_duplicates = true under
 class Lint:
     """For one pass: `case` for each case, and then `suite`."""
 
-    def __init__(self, suite: Task) -> None:
+    def __init__(self, suite: SuiteView) -> None:
         self._suite, self._grader, self._criteria = suite, suite.grader, suite.grader.criteria
 
     def case(self, case: Case, where: str) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ from harness.kinds.headline import Figures, Headline, Metric, Result
 from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING, is_blank
 from harness.kinds.scoring import Scoring, ScoringLint
-from harness.kinds.task import Schema, Task
+from harness.kinds.suite_view import Schema, SuiteView
 from harness.statistics.differences import paired_nats
 from harness.statistics.intervals import rounded
 from harness.statistics.ratios import Part, bounded_exp, ratio, summed
@@ -83,7 +83,7 @@ class Texts(Scoring):
     def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
         return Case.parse(_with_size(row) if isinstance(row, dict) else row, place)
 
-    def advice(self, suite: Task) -> Iterator[Finding]:
+    def advice(self, suite: SuiteView) -> Iterator[Finding]:
         words = sum(case.expected["words"] for case in suite.cases if is_size(case.expected))
         texts = "1 text" if len(suite.cases) == 1 else f"{len(suite.cases):,} texts"
         if len({case.question for case in suite.cases}) < FEWEST_FLIPS:
@@ -96,7 +96,9 @@ class Texts(Scoring):
             remark = "each is scored by itself, and the interval comes from how they differ"
             yield Finding(f"{words:,} words in {texts}", remark, severity="note")
 
-    def view(self, suite: Task, case: Case, generations: Sequence[Generation]) -> dict[str, Any]:
+    def view(
+        self, suite: SuiteView, case: Case, generations: Sequence[Generation]
+    ) -> dict[str, Any]:
         return {}  # its measures say all
 
     def figures(

@@ -11,7 +11,7 @@ from harness.core.replies import parse_text_answer
 from harness.core.strict_json import brief
 from harness.kinds.expected import WrittenLint
 from harness.kinds.lint import GRADING
-from harness.kinds.task import Task
+from harness.kinds.suite_view import SuiteView
 from harness.kinds.written import Written
 
 _OF_TEXT = ("exact", "text", "contains", "regex")
@@ -41,7 +41,9 @@ class TextAnswer(Written):
     grader = TextGrader
     lint = _Lint
 
-    def answer_key(self, suite: Task, case: str, generations: Sequence[Generation]) -> str | None:
+    def answer_key(
+        self, suite: SuiteView, case: str, generations: Sequence[Generation]
+    ) -> str | None:
         criteria = suite.grader.criteria
         answer = parse_text_answer(generations[-1], criteria, suite.quirks.first_group_only)
         if not isinstance(answer, str):
@@ -49,7 +51,7 @@ class TextAnswer(Written):
         left_to_code = criteria.score_unfinished and criteria.compare == "ignore"
         return answer if left_to_code else canonical(answer, criteria)
 
-    def advice(self, suite: Task) -> Iterator[Finding]:
+    def advice(self, suite: SuiteView) -> Iterator[Finding]:
         if any(isinstance(case.expected, dict | list) for case in suite.cases):
             problem = "there is none, so expected JSON is compared as plain text"
             yield Finding("schema.json", problem, severity="warning")

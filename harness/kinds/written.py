@@ -11,7 +11,7 @@ from harness.kinds import labels
 from harness.kinds.baselines import constant_baselines
 from harness.kinds.kind import Kind
 from harness.kinds.options import marked
-from harness.kinds.task import Schema, Task
+from harness.kinds.suite_view import Schema, SuiteView
 
 
 class Written(Kind):
@@ -37,10 +37,10 @@ class Written(Kind):
         lines = (f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False))
         return "\n".join([text, "", *lines])
 
-    def closed_fields(self, suite: Task) -> dict[str, labels.Closed]:
+    def closed_fields(self, suite: SuiteView) -> dict[str, labels.Closed]:
         return labels.of_letters(suite) or labels.of_schema(suite)
 
-    def baselines(self, suite: Task) -> dict[str, Any]:
+    def baselines(self, suite: SuiteView) -> dict[str, Any]:
         return constant_baselines(suite)
 
     def method_sentences(

@@ -19,7 +19,7 @@ class Hooks(Protocol):
     def call(self, hook: str, subject: str, *arguments: Any) -> Any: ...
 
 
-class Task(Protocol):
+class SuiteView(Protocol):
     @property
     def settings(self) -> Settings: ...
     @property
