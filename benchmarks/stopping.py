@@ -10,7 +10,7 @@ from itertools import pairwise
 import click
 import numpy as np
 
-from harness.statistics.sequential import Estimate, Evidence, Group, final_estimate, looks
+from harness.statistics.sequential import Evidence, Group, Inference, final_estimate, looks
 from harness.suite.config import Stopping
 
 RULE = Stopping(margin=0.05, seed=0)
@@ -37,7 +37,7 @@ SUITES = (1_000, 2_376, 14_042)
 
 @dataclass(frozen=True)
 class Trial:
-    found: Estimate
+    found: Inference
     cases: int  # that the level answered
     of: int
 

@@ -15,7 +15,7 @@ from harness.analysis.views import View, record_views
 from harness.base.documents import Model
 from harness.core.values import exact_key
 from harness.run.folder import Run
-from harness.run.rows import Row
+from harness.run.rows import RecordRow
 from harness.statistics.intervals import rounded
 
 _HABIT = 0.75  # of a model's answers
@@ -74,7 +74,7 @@ class Review(Model):
 class _Answer:
     run: Run
     case: str  # its id in that run
-    row: Row
+    row: RecordRow
 
 
 _Answers = dict[str, list[_Answer]]  # to one case, by model
@@ -245,7 +245,7 @@ def _claim(difference: View) -> _Claim:
 
 def _habits(answers: dict[str, _Answers]) -> dict[str, set[_Claim]]:
     """For each model, the whole answers and the labels that it gives to nearly every case."""
-    rows: dict[str, list[Row]] = defaultdict(list)
+    rows: dict[str, list[RecordRow]] = defaultdict(list)
     for model, given in (each for by_model in answers.values() for each in by_model.items()):
         rows[model] += [answer.row for answer in given]
     habits = {}

@@ -16,7 +16,7 @@ from harness.core.strict_json import as_text, dumps
 from harness.publish.comparisons import review_of, variants_of
 from harness.publish.differences import shown_difference
 from harness.run.folder import Run
-from harness.run.rows import Row
+from harness.run.rows import RecordRow
 from harness.suite.model import Suite
 
 Evidence = dict[str, Any]
@@ -142,7 +142,7 @@ def _run(run: Run, numbers: _Numbers, edition: int) -> Evidence:
     }
 
 
-def _answer(view: View, row: Row, numbers: dict[bytes, int]) -> Evidence:
+def _answer(view: View, row: RecordRow, numbers: dict[bytes, int]) -> Evidence:
     answer = {
         **{key: view[key] for key in ("outcome", "labels", "reason", "measures")},
         "turns": [turn["text"] for turn in view["turns"]],

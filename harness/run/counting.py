@@ -13,7 +13,7 @@ from harness.kinds.figures import Count, Score
 from harness.kinds.headline import RATE
 from harness.run.classes import count_classes
 from harness.run.info import RunInfo
-from harness.run.rows import Graded, Row, exact_sum, known_sum, passes
+from harness.run.rows import Graded, RecordRow, exact_sum, known_sum, passes
 from harness.run.summary import Baselines, Measure, Reuse, Stability, Summary, Tally, Usage
 from harness.statistics.intervals import effective_size, rounded, wilson
 from harness.suite.model import Suite
@@ -89,7 +89,7 @@ def worth(suite: Suite, graded: Graded) -> float:
     return effective_size(list(clusters.values()), len(graded))
 
 
-def _checks(rows: list[Row]) -> dict[str, Count]:
+def _checks(rows: list[RecordRow]) -> dict[str, Count]:
     """Each over the answers that it applies to."""
     passed, totals = Counter[str](), Counter[str]()
     for results, count in Counter(row.checks for row in rows).items():
@@ -99,7 +99,7 @@ def _checks(rows: list[Row]) -> dict[str, Count]:
     return {name: Count(passed=passed[name], total=total) for name, total in totals.items()}
 
 
-def _ratios(rows: list[Row], ratios: Sequence[tuple[str, str, str]]) -> dict[str, Count]:
+def _ratios(rows: list[RecordRow], ratios: Sequence[tuple[str, str, str]]) -> dict[str, Count]:
     def total(measure: str) -> int:
         return sum(int(row.measures.get(measure, 0)) for row in rows)
 
@@ -123,7 +123,7 @@ def _pairs(suite: Suite, graded: Graded) -> Count:
     return Count(passed=passed, total=len(pairs) * suite.settings.repeats)
 
 
-def _measures(rows: list[Row]) -> dict[str, Measure]:
+def _measures(rows: list[RecordRow]) -> dict[str, Measure]:
     measured = defaultdict(list)
     for row in rows:
         for name, value in zip(row.measure_names, row.measure_values, strict=True):
@@ -144,7 +144,7 @@ def _stability(graded: Graded, repeats: int) -> Stability:
     )
 
 
-def _usage(rows: list[Row]) -> Usage:
+def _usage(rows: list[RecordRow]) -> Usage:
     seconds = known_sum([row.seconds for row in rows])
     return Usage(
         prompt_tokens=known_sum([row.prompt_tokens for row in rows]),

@@ -17,7 +17,7 @@ from harness.suite.model import Suite
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class RecordRow:
     repeat: int
     outcome: str
     checks: tuple[tuple[str, bool], ...]
@@ -43,7 +43,7 @@ class Row:
 
 
 # Every case of a suite in its order, and its repeats in theirs.
-Graded = dict[str, list[Row]]
+Graded = dict[str, list[RecordRow]]
 
 
 def graded_rows(suite: Suite, records: Iterable[Record] = ()) -> Graded:
@@ -61,7 +61,7 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
     place = bisect_left(rows, record.repeat, key=attrgetter("repeat"))
     if place < len(rows) and rows[place].repeat == record.repeat:
         return False
-    row = Row(
+    row = RecordRow(
         repeat=record.repeat,
         outcome=_shared(grade.outcome),
         checks=_shared(tuple(grade.checks.items())),
@@ -81,7 +81,7 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
     return True
 
 
-def passes(rows: list[Row]) -> int:
+def passes(rows: list[RecordRow]) -> int:
     return sum(row.correct for row in rows)
 
 

@@ -29,7 +29,7 @@ _SMALLEST_P = 1e-100
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Inference:
     """The p-value allows for its share of the 5%, so it is held against 0.05 like any other."""
 
     difference: float
@@ -64,12 +64,12 @@ class Evidence:
         """
         return self._within(margin) or self._shown(-1, -margin) or self._shown(1, 0)
 
-    def estimate(self, margin: float) -> Estimate:
+    def estimate(self, margin: float) -> Inference:
         gain = sum(gain * count for (gain, _), count in self.groups.items())
         most = sum(most * count for (_, most), count in self.groups.items())
         wealth = max(self._log_wealth(side, 0) for side in (1, -1))
         p_value = min(1.0, max(_SMALLEST_P, LEVEL * exp(log(_RICH) - max(0, wealth))))
-        return Estimate(gain / most, (self._end(1), self._end(-1)), p_value, self._within(margin))
+        return Inference(gain / most, (self._end(1), self._end(-1)), p_value, self._within(margin))
 
     def _within(self, margin: float) -> bool:
         return self._shown(1, -margin) and self._shown(-1, margin)
@@ -92,7 +92,7 @@ class Evidence:
         return top + log(fsum(exp(wealth - top) for wealth in each) / len(each))
 
 
-def final_estimate(groups: Sequence[Group], margin: float) -> Estimate:
+def final_estimate(groups: Sequence[Group], margin: float) -> Inference:
     """For a level that no look stopped: the ordinary paired test and interval, at 4%."""
     difference, _, size, variance = paired_interval(groups)
     size *= (Z / _Z_AT_END) ** 2  # `reach` depends only on the size over Z squared
@@ -104,4 +104,4 @@ def final_estimate(groups: Sequence[Group], margin: float) -> Estimate:
         low, high = min(low, 0.0), max(high, 0.0)
     else:
         low, high = (max(low, 0.0), high) if difference > 0 else (low, min(high, 0.0))
-    return Estimate(difference, (low, high), p_value, -margin <= low and high <= margin)
+    return Inference(difference, (low, high), p_value, -margin <= low and high <= margin)

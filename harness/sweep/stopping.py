@@ -14,7 +14,7 @@ from harness.kinds.headline import RATE
 from harness.kinds.kind import Kind
 from harness.run.folder import Run
 from harness.run.rows import Graded, passes
-from harness.statistics.sequential import Estimate, Evidence, Group, final_estimate, looks
+from harness.statistics.sequential import Evidence, Group, Inference, final_estimate, looks
 from harness.suite.config import Stopping
 from harness.suite.model import Suite
 
@@ -55,7 +55,7 @@ class Order:
             if Evidence(seen, self._largest).is_certain(self._rule.margin):
                 return
 
-    def estimate(self, level: Run) -> Estimate:
+    def estimate(self, level: Run) -> Inference:
         groups = [self._gain(ids, level.graded) for ids in self._groups if level.graded[ids[0]]]
         if len(groups) == len(self._groups):
             return final_estimate(groups, self._rule.margin)
