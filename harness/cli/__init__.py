@@ -5,7 +5,6 @@ import errno
 import gc
 import importlib
 import sys
-import warnings
 from typing import Any
 
 import click
@@ -36,11 +35,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with (
-                saying_the_log(),
-                warnings.catch_warnings(action="default", category=UnicodeWarning),
-            ):
-                warnings.showwarning = lambda message, *_: say(f"Warning: {message}")
+            with saying_the_log():
                 return super().invoke(ctx)
         except HarnessError as error:
             say(f"Error: {error}")
