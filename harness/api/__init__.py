@@ -1,5 +1,8 @@
 """The Python interface. The command line uses these names too. All else may change."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from harness.analysis.compare import Comparison
 from harness.analysis.review import Review
 from harness.api.exchange import export, export_run, export_suite, import_run
@@ -11,15 +14,26 @@ from harness.api.results import compare, explorer, open_run, open_runs, review
 from harness.api.runs import grade, run, run_each
 from harness.api.suites import build_suite, check, load_suite, load_suites
 from harness.api.sweeps import sweep
-from harness.api.verifying import verify
 from harness.authoring.init import init_suite
 from harness.authoring.preview import preview
 from harness.base.errors import BadInput, Finding, HarnessError, InfrastructureError, Mismatch
 from harness.base.progress import Progress
-from harness.publish.bundle import publish
 from harness.run.folder import Run
 from harness.suite.model import Suite
 from harness.verify.result import Verification
+
+if TYPE_CHECKING:
+    from harness.api.verifying import verify
+    from harness.publish.bundle import publish
+else:
+    _DEFERRED = {"verify": "harness.api.verifying", "publish": "harness.publish.bundle"}
+
+    def __getattr__(name: str) -> object:
+        """These two need all of publish/, which no other command should wait for."""
+        if name not in _DEFERRED:
+            raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+        return getattr(import_module(_DEFERRED[name]), name)
+
 
 __all__ = [
     "BadInput", "Comparison", "Finding", "HarnessError", "InfrastructureError", "Mismatch",

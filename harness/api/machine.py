@@ -15,8 +15,6 @@ from harness.base.errors import HarnessError, InfrastructureError, import_extra
 from harness.base.generation import RuntimeOptions
 from harness.base.plugins import installed_suites
 from harness.kinds import kind_of
-from harness.native import llama
-from harness.native.pin import VERSION
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
 from harness.suite.load import load_suite
@@ -124,6 +122,9 @@ def _installed(module: str, extra: str) -> str:
 
 def _engine() -> str:
     """All that a run would check before it loads a model."""
+    from harness.native import llama
+    from harness.native.pin import VERSION
+
     loaded = llama.load()
     grammars = _installed("llguidance", "llama")
     from harness.backends.llama.arithmetic import attention, portable

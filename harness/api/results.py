@@ -7,7 +7,6 @@ from harness.analysis.review import Review, review_runs
 from harness.api.options import Names, Runs, listed, paths_of
 from harness.base.errors import BadInput, InfrastructureError
 from harness.present.words import no_score
-from harness.publish import bundle
 from harness.run.folder import Run
 from harness.verify.contents import find_contents
 
@@ -26,6 +25,8 @@ def open_runs(paths: Runs) -> list[Run]:
 
 def explorer(runs: Runs, paths: Names = ()) -> str:
     """The explorer's page for `runs`, with the finished sweeps under `paths`."""
+    from harness.publish import bundle
+
     return bundle.explorer(open_runs(runs), paths_of(paths))
 
 

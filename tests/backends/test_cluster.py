@@ -100,12 +100,12 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
 
     pids = cluster.client.run(os.getpid)
 
-    def kill_a_worker(bar, model, done, *_):
-        if done == 1:
+    def kill_a_worker(bar, at):
+        if at.done == 1:
             tasks = cluster.client.processing()
             processes[pids[next(worker for worker in tasks if tasks[worker])]].kill()
 
-    monkeypatch.setattr("harness.cli.progress.ProgressBar.advance", kill_a_worker)
+    monkeypatch.setattr("harness.cli.progress.ProgressBar.__call__", kill_a_worker)
     harness(*command, "--out", "broken")
     assert len(cluster.client.nthreads()) == 1
     assert generations("broken") == generations("alone")

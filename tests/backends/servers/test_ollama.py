@@ -286,8 +286,8 @@ def test_a_killed_server_leaves_no_score_and_the_run_resumes_to_the_same_totals(
     write_suite("suite", toml="[settings]\ncontext = 512\nmax_tokens = 8")
     with ollama_server(env=QUIET) as doomed, monkeypatch.context() as patch:
         doomed.create("smol", gguf("Q8_0"))
-        advance = "harness.cli.progress.ProgressBar.advance"
-        patch.setattr(advance, lambda bar, model, done, *_: done == 2 and doomed.kill())
+        advance = "harness.cli.progress.ProgressBar.__call__"
+        patch.setattr(advance, lambda bar, at: at.done == 2 and doomed.kill())
         assert "Ollama does not answer" in run("ollama:smol", host=doomed.url, status=3).stderr
     assert read_json("run/summary.json")["score"] is None
     assert len(read_lines("run/records.jsonl")) == 2
