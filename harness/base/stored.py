@@ -19,16 +19,16 @@ from harness.base.documents import Model
 from harness.base.errors import BadInput, NewerFormat
 
 
-class Kind(Enum):
+class Basis(Enum):
     RECOMPUTED = auto()  # from the other files, with no model
     REPLAYED = auto()  # on trust until a replay gives it again
     TRUSTED = auto()  # nothing can show it
 
 
 _T = TypeVar("_T")
-Recomputed = Annotated[_T, Kind.RECOMPUTED]
-Replayed = Annotated[_T, Kind.REPLAYED]
-Trusted = Annotated[_T, Kind.TRUSTED]
+Recomputed = Annotated[_T, Basis.RECOMPUTED]
+Replayed = Annotated[_T, Basis.REPLAYED]
+Trusted = Annotated[_T, Basis.TRUSTED]
 
 
 @dataclass(frozen=True)
@@ -37,29 +37,29 @@ class Since:
 
 
 class Stored(Model):
-    """Each field has a kind, or holds other `Stored` models, whose fields have theirs."""
+    """Each field has a basis, or holds other `Stored` models, whose fields have theirs."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         for name, field in cls.model_fields.items():
-            if not (_mark(field, Kind) or _inner(field.annotation)):
+            if not (_mark(field, Basis) or _inner(field.annotation)):
                 raise TypeError(f"{cls.__name__}.{name} must be Recomputed, Replayed or Trusted.")
             if _mark(field, Since) and not field.is_required():
                 field.exclude_if = lambda value, off=field.default: value == off
 
     @classmethod
-    def kinds(cls) -> Iterator[tuple[str, Kind]]:
-        """The dotted name and the kind of each field, those of inner models included."""
+    def bases(cls) -> Iterator[tuple[str, Basis]]:
+        """The dotted name and the basis of each field, those of inner models included."""
         for name, field in cls.model_fields.items():
-            if kind := _mark(field, Kind):
-                yield name, kind
+            if basis := _mark(field, Basis):
+                yield name, basis
             elif inner := _inner(field.annotation):
-                yield from ((f"{name}.{path}", kind) for path, kind in inner[0].kinds())
+                yield from ((f"{name}.{path}", basis) for path, basis in inner[0].bases())
 
     @classmethod
     def on_trust(cls) -> list[str]:
         """The fields that nothing has shown before a replay."""
-        return [name for name, kind in cls.kinds() if kind is not Kind.RECOMPUTED]
+        return [name for name, basis in cls.bases() if basis is not Basis.RECOMPUTED]
 
 
 def _mark(field: FieldInfo, kind: type[_T]) -> _T | None:

@@ -12,7 +12,7 @@ from harness.core.strict_json import brief
 from harness.run.info import RunInfo
 
 
-class Suspect(Enum):
+class Cause(Enum):
     """A part of an installation, and what it decides."""
 
     HARNESS = "the harness", "renders the prompt and runs the model"
@@ -22,30 +22,30 @@ class Suspect(Enum):
     QUANTIZER = "the runtime", "chooses each tensor's type in quantizing"
 
 
-OF_THE_WEIGHTS = {Suspect.CONVERTER, Suspect.QUANTIZER}
+OF_THE_WEIGHTS = {Cause.CONVERTER, Cause.QUANTIZER}
 
 
-def suspects(request: Request, stored: Generation, fresh: Generation) -> set[Suspect]:
+def causes(request: Request, stored: Generation, fresh: Generation) -> set[Cause]:
     """The parts that had a say in how these two differ."""
     if stored.prompt_digest != fresh.prompt_digest:
-        return {Suspect.HARNESS}
+        return {Cause.HARNESS}
     chose_otherwise = (stored.tokens, stored.margins) != (fresh.tokens, fresh.margins)
-    grammar = {Suspect.LLGUIDANCE} if request.answer_schema and chose_otherwise else set()
-    return {Suspect.HARNESS, Suspect.RUNTIME} | grammar
+    grammar = {Cause.LLGUIDANCE} if request.answer_schema and chose_otherwise else set()
+    return {Cause.HARNESS, Cause.RUNTIME} | grammar
 
 
-def explanations(found: set[Suspect], run: RunInfo, now: Identity) -> Iterator[str]:
+def explanations(found: set[Cause], run: RunInfo, now: Identity) -> Iterator[str]:
     """A line for each of them that has another version here."""
     harness = run.harness, __version__
     runtime = run.identity.runtime_version, now.runtime_version
     versions = {
-        Suspect.HARNESS: harness,
-        Suspect.RUNTIME: runtime,
-        Suspect.LLGUIDANCE: (run.identity.build.get("llguidance"), now.build.get("llguidance")),
-        Suspect.CONVERTER: harness,
-        Suspect.QUANTIZER: runtime,
+        Cause.HARNESS: harness,
+        Cause.RUNTIME: runtime,
+        Cause.LLGUIDANCE: (run.identity.build.get("llguidance"), now.build.get("llguidance")),
+        Cause.CONVERTER: harness,
+        Cause.QUANTIZER: runtime,
     }
-    for suspect, (was, here) in versions.items():
-        if suspect in found and was != here:
-            part, role = suspect.value
+    for cause, (was, here) in versions.items():
+        if cause in found and was != here:
+            part, role = cause.value
             yield f"may explain it: {part}, which {role}, was {brief(was)} and is {brief(here)}"

@@ -23,14 +23,14 @@ from harness.base.generation import (
     Request,
     Retracing,
 )
-from harness.base.stored import Kind, Stored
+from harness.base.stored import Basis, Stored
 from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.folder import Run
 from harness.run.record import Record
 from harness.runner.preflight import preflight
 from harness.suite.model import Suite
-from harness.verify.causes import OF_THE_WEIGHTS, Suspect, explanations, suspects
+from harness.verify.causes import OF_THE_WEIGHTS, Cause, causes, explanations
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
 
@@ -100,7 +100,7 @@ def replay_run(
 
 def _replay(
     run: Run, backend: Backend, result: Verification, records: Iterator[Record], *, whole: bool
-) -> tuple[list[Finding], set[Suspect]]:
+) -> tuple[list[Finding], set[Cause]]:
     """The first difference in each record that did not repeat, and what had a say in them."""
     was, now = run.info.identity, as_recorded(backend.identity, run.info.identity)
     exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
@@ -110,7 +110,7 @@ def _replay(
 
     excused = set() if same_arithmetic(was, now) else _ROUNDED
     differences: dict[str, Finding] = {}
-    unequal, at_work = set[str](), set[Suspect]()
+    unequal, at_work = set[str](), set[Cause]()
     for record, request, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
@@ -122,7 +122,7 @@ def _replay(
         if names := names - excused:
             difference = _difference(f"replay, {record.name}", stored, fresh, names)
             differences.setdefault(record.name, difference)
-            at_work |= suspects(request, stored, fresh)
+            at_work |= causes(request, stored, fresh)
     if whole:
         result.confirm("records.jsonl", _repeated("generation", Generation, unequal))
     if unequal & excused:
@@ -186,7 +186,7 @@ def _regenerated(
 
 
 def _replayed(model: type[Stored]) -> list[str]:
-    return [name for name, kind in model.kinds() if kind is Kind.REPLAYED]
+    return [name for name, basis in model.bases() if basis is Basis.REPLAYED]
 
 
 def _unequal(stored: Stored, fresh: Stored) -> set[str]:

@@ -3,7 +3,7 @@ from typing import Annotated
 import pytest
 
 from harness.base.errors import BadInput, NewerFormat
-from harness.base.stored import Document, Kind, Recomputed, Replayed, Since, Stored, Trusted
+from harness.base.stored import Basis, Document, Recomputed, Replayed, Since, Stored, Trusted
 
 
 class Item(Stored):
@@ -23,7 +23,7 @@ def test_a_field_without_a_kind_cannot_be_added(annotation):
 
 
 def test_kinds_reach_into_inner_models():
-    assert dict(Letter.kinds())["items.text"] is Kind.REPLAYED
+    assert dict(Letter.bases())["items.text"] is Basis.REPLAYED
     assert Letter.on_trust() == ["items.text", "items.tone"]
 
 
