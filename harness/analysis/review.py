@@ -59,7 +59,7 @@ class SuiteReview(Model):
     telling: list[Telling]  # by their gap, the largest first
 
 
-class LeftOut(Model):
+class Unreviewed(Model):
     run: str
     reason: Literal["no score", "no other model"]
 
@@ -67,7 +67,7 @@ class LeftOut(Model):
 class Review(Model):
     format: Literal[1] = 1
     suites: list[SuiteReview]
-    left_out: list[LeftOut]
+    left_out: list[Unreviewed]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def review_runs(runs: Iterable[Run]) -> Review:
     suites, left_out = defaultdict(list), []
     for run in sorted(runs, key=lambda run: (run.info.suite, run.info.started, run.info.id)):
         if run.rate is None:
-            left_out.append(LeftOut(run=run.info.id, reason="no score"))
+            left_out.append(Unreviewed(run=run.info.id, reason="no score"))
         else:
             suites[run.info.suite].append(run)
     reviews = []
@@ -93,7 +93,7 @@ def review_runs(runs: Iterable[Run]) -> Review:
         if found := _review(group):
             reviews.append(found)
         else:
-            left_out += [LeftOut(run=run.info.id, reason="no other model") for run in group]
+            left_out += [Unreviewed(run=run.info.id, reason="no other model") for run in group]
     return Review(suites=reviews, left_out=left_out)
 
 

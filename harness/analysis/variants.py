@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from harness.analysis.changes import manifest_changes
-from harness.analysis.compare import DEFAULT_MARGIN, compare_together
+from harness.analysis.compare import compare_together
 from harness.analysis.grid import Cell, Column, Grid, Row, cell_of, column_of
 from harness.analysis.pairing import pair_cases
 from harness.core.strict_json import dumps
@@ -14,29 +14,31 @@ from harness.run.upgrades import ranked_under
 from harness.suite.config import BASE
 
 
-def variant_grids(runs: Iterable[Run], margin: float = DEFAULT_MARGIN) -> list[Grid]:
+def variant_grids(runs: Iterable[Run], *, exact: bool = False) -> list[Grid]:
     """One for each suite, or subset of one, of which `runs` has at least two variants.
 
     The first column is the reference: `base` if that was run, or else the first that was.
+    With `exact`, no run stands in the column of a later grading version.
     """
     groups = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.info.started, run.info.id)):
         config = run.suite.config
         subset = config.subset and config.subset.plain()
         groups[config.name, dumps(subset), run.suite.kind.metric.name].append(run)
-    return [_grid(group, margin) for group in groups.values() if len(set(map(_name, group))) > 1]
+    return [_grid(group, exact) for group in groups.values() if len(set(map(_name, group))) > 1]
 
 
 def _name(run: Run) -> str:
     return run.suite.config.variant or BASE
 
 
-def _grid(runs: Sequence[Run], margin: float) -> Grid:
+def _grid(runs: Sequence[Run], exact: bool) -> Grid:
     # Of a variant's manifests the last counts, since it was mended. Of a model's attempts at that
     # one the first counts, so that trying again cannot buy a verdict.
     latest = {_name(run): run for run in runs}
     names = sorted(latest, key=lambda name: name != BASE)
-    cells = {run: _cell(run, manifest) for run, manifest in ranked_under(runs).items()}
+    manifests = {run: run.info.manifest for run in runs} if exact else ranked_under(runs)
+    cells = {run: _cell(run, manifest) for run, manifest in manifests.items()}
     columns = [
         replace(cells[latest[name]].column, changes=_changes(latest[names[0]], latest[name]))
         for name in names
@@ -53,11 +55,11 @@ def _grid(runs: Sequence[Run], margin: float) -> Grid:
         and first.has_figures
         and run.has_figures
     ]
-    for (first, run), found in zip(matches, compare_together(matches, margin), strict=True):
+    for (first, run), found in zip(matches, compare_together(matches), strict=True):
         cells[run] = replace(cells[run], against=cells[first], corrected=found)
     shown = [cells[chosen[row, c]] for c in columns for row in rows if (row, c) in chosen]
     left_out = [cells[run] for run in runs if run not in chosen.values()]
-    return Grid(rows, columns, shown, margin, left_out)
+    return Grid(rows, columns, shown, left_out=left_out)
 
 
 def _changes(reference: Run, run: Run) -> list[str]:

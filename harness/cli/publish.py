@@ -1,6 +1,5 @@
 """publish."""
 
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +27,6 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
     from harness.present.words import count, fraction
     from harness.publish.listing import FILE, Listing
 
-    if "notify" in signature(publish).parameters:
-        given["notify"] = say
     listing = Listing.load(publish(paths, out, sign=sign, **given) / FILE)
     for run in listing.left_out:
         result = fraction(run.score) if run.score else run.status

@@ -147,7 +147,7 @@ def _gate(runs: Sequence[Run], min_score: Gates) -> int:
     from harness.present.gates import shortfalls
 
     gates = as_gates(min_score)
-    failures = list(shortfalls(runs, gates))
+    failures = list(shortfalls(runs, gates, "--min-score "))
     for failure in failures:
         say(f"Failed: {failure}")
     # A run that a sweep stopped is whole, but has no score that could pass a gate.

@@ -33,7 +33,7 @@ class Quirks(NamedTuple):
     rank_is_tier: bool = False  # in the README's heading
     subset_unsaid: bool = False  # the heading of a score does not say that it is a subset's
     short_sweep_table: bool = False  # without the change, its interval and the cases needed
-    no_data_document: bool = False  # so the page's data and the README's tables are verified
+    no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
 # For each counter, the last version that had each quirk.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from harness.analysis.attempts import other_attempts as other_attempts
 from harness.base.errors import HarnessError, Mismatch
 from harness.present import words
 from harness.present.blocks import Block, Items

@@ -5,10 +5,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
 
-from harness.analysis.views import View
-from harness.analysis.views import case_view as case_view
-from harness.analysis.views import failed_cases as failed_cases
-from harness.analysis.views import record_views as record_views
+from harness.analysis.views import View, failed_cases
 from harness.core.fields import differences
 from harness.core.grader import WHOLE_ANSWER
 from harness.core.places import ABSENT, Criteria

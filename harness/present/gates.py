@@ -2,16 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.analysis.gates import Gates as Gates
 from harness.analysis.gates import Reached, failed_gates
-from harness.analysis.gates import as_gates as as_gates
 from harness.present import words
 from harness.run.folder import Run
 
 
-def shortfalls(
-    runs: Sequence[Run], gates: dict[str | None, float], option: str = "--min-score "
-) -> Iterator[str]:
+def shortfalls(runs: Sequence[Run], gates: dict[str | None, float], option: str) -> Iterator[str]:
     """`option` is how the reader gave the gates."""
     several = len({run.info.suite for run in runs if run.has_figures}) > 1
     for failed in failed_gates(runs, gates):

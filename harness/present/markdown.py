@@ -11,6 +11,12 @@ def markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(part for block in blocks for part in _parts(block) if part) + "\n"
 
 
+def table_text(columns: list[str], rows: list[list[str]], sides: str) -> str:
+    """Of cells that are Markdown already."""
+    rule = ["---:" if side == "r" else "---" for side in sides]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (columns, rule, *rows))
+
+
 def _parts(block: Block) -> list[str]:
     match block:
         case Heading(text, detail):
@@ -24,8 +30,7 @@ def _parts(block: Block) -> list[str]:
             return [_bold(title), f"{fence}\n{printable(text)}\n{fence}"]
         case Table(title, columns, rows):
             header, *body = ([markdown_text(cell) for cell in row] for row in (columns, *rows))
-            rule = ["---:" if side == "r" else "---" for side in block.sides]
-            return [_bold(title), "\n".join(f"| {' | '.join(r)} |" for r in (header, rule, *body))]
+            return [_bold(title), table_text(header, body, block.sides)]
 
 
 def _bold(text: str) -> str:

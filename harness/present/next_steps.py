@@ -12,24 +12,23 @@ from harness.run.folder import Run, find_runs
 def next_steps(runs: Sequence[Run]) -> Iterator[Verbatim]:
     yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
     if scored := [run for run in runs if run.has_figures]:
-        commands = (f"harness {command}" for command in _commands(scored))
-        yield Verbatim("Next", "\n".join(commands), quoted=False)
+        yield Verbatim("Next", "\n".join(_commands(scored)), quoted=False)
 
 
 def _commands(runs: Sequence[Run]) -> Iterator[str]:
     if failing := [run for run in runs if run.rate not in (None, 1)]:
-        yield f"show {_paths(failing[:1])}"
+        yield f"harness show {_paths(failing[:1])}"
     rivals = [run for run in runs if run.info.suite == runs[0].info.suite]
     if len(rivals) > 1:
-        yield f"compare {_paths(rivals[:1])} {_paths(rivals[1:2])}"
+        yield f"harness compare {_paths(rivals[:1])} {_paths(rivals[1:2])}"
     if len({run.info.identity.model for run in rivals if run.rate is not None}) > 1:
-        yield f"review {_paths(rivals)}"
+        yield f"harness review {_paths(rivals)}"
     if run := next(filter(_has_families, runs), None):
         same = [other for other in runs if other.info.manifest == run.info.manifest]
-        yield f"report {_paths(same)} --by family"
+        yield f"harness report {_paths(same)} --by family"
     if len(rivals) < len(runs):
-        yield f"report {_paths(runs)} --card"
-    yield f"verify {_paths(runs)}"
+        yield f"harness report {_paths(runs)} --card"
+    yield f"harness verify {_paths(runs)}"
 
 
 def _has_families(run: Run) -> bool:

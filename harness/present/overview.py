@@ -109,7 +109,7 @@ def _ranking(grid: Grid, titles: dict[Run, str], columns: dict[Run, str]) -> Ite
     if scored:
         if sentences := " ".join(baseline_sentences(scored[0].totals.baselines)):
             yield Note(sentences)
-        yield from _details(scored, [columns[run] for run in scored])
+        yield from tables.run_details({run: columns[run] for run in scored})
     yield from tables.caveat_blocks((columns[run], run) for run in grid.runs)
 
 
@@ -122,19 +122,6 @@ def _tier_sentence(best: Run, levels: int) -> str:
         "Each model of a lower rank lost to one of the rank above (paired tests, with Holm's "
         "correction)."
     )
-
-
-def _details(scored: list[Run], columns: list[str]) -> list[Table]:
-    summaries = [run.totals for run in scored]
-    constants = summaries[0].baselines.fields if summaries[0].baselines else {}
-    passes, *others = side_by_side(columns, summaries)
-    if constants:
-        rows = [
-            [*row, words.fraction(constants[row[0]]) if row[0] in constants else ""]
-            for row in passes.rows
-        ]
-        passes = Table("", [*passes.columns, "Best constant"], rows)
-    return [passes, *others]
 
 
 def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:

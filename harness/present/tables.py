@@ -1,7 +1,7 @@
 """Tables that set tallies side by side, whether they are runs or groups of one run's cases."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from harness.kinds.headline import Headline
 from harness.present import words
@@ -52,6 +52,20 @@ def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
     }
     tables = [Table("", [corner, *names], list(rows)) for corner, rows in sections.items()]
     return [table for table in tables if table.rows]
+
+
+def run_details(names: Mapping[Run, str]) -> list[Table]:
+    """Runs of one manifest that have figures, side by side and beside the best constants."""
+    summaries = [run.totals for run in names]
+    constants = summaries[0].baselines.fields if summaries[0].baselines else {}
+    passes, *others = side_by_side(list(names.values()), summaries)
+    if constants:
+        rows = [
+            [*row, words.fraction(constants[row[0]]) if row[0] in constants else ""]
+            for row in passes.rows
+        ]
+        passes = Table("", [*passes.columns, "Best constant"], rows)
+    return [passes, *others]
 
 
 def caveat_blocks(runs: Iterable[tuple[str, Run]], everyone: str = "") -> list[Items]:

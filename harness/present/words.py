@@ -167,9 +167,18 @@ def resolution(totals: Summary) -> str:
 
 
 def no_score(run: Run) -> str:
-    """Why a run that is not complete has no score."""
-    totals, stops = run.totals, run.info.interruptions
-    cases = totals.cases
+    """Why a run has no score, with what it recorded of the cause."""
+    if run.complete or run.info.status == "stopped":
+        return shortcoming(run)
+    stops = run.info.interruptions
+    reason = stops[-1].reason if stops else ""
+    if run.info.status == "running" or not reason:
+        reason = "It is still running, or its process was killed."
+    return f"{shortcoming(run)} {' '.join(reason.split())}"
+
+
+def shortcoming(run: Run) -> str:
+    cases = run.totals.cases
     if run.info.status == "stopped":
         return (
             f"A sweep stopped it after {cases.answered:,} of {count(cases.planned, 'case')}, when "
@@ -177,12 +186,9 @@ def no_score(run: Run) -> str:
         )
     if run.complete:
         return "A text has no log-probability, so there is no perplexity of them all."
-    reason = stops[-1].reason if stops else ""
-    if run.info.status == "running" or not reason:
-        reason = "It is still running, or its process was killed."
     return (
         f"{cases.answered:,} of {count(cases.planned, 'planned case')} answered, "
-        f"{totals.blocked:,} unanswered. {' '.join(reason.split())}"
+        f"{run.totals.blocked:,} unanswered."
     )
 
 
@@ -191,7 +197,11 @@ def caveats(run: Run) -> Iterator[str]:
     info, preflight = run.info, run.info.preflight
     if info.origin == "elsewhere":
         yield "The text was produced elsewhere, and only graded here."
-    yield from _reuse(run)
+    if not run.frozen_first:
+        yield edited(run)
+    if reused := run.totals.reused:
+        sources = some([earlier.run for earlier in info.reuse or ()], 3)
+        yield f"It reused {count(reused.records, 'answer')} of an earlier run ({sources})."
     config = run.suite.config
     yield from whose_rows(run)
     if config.settings.allow_duplicates:
@@ -229,16 +239,12 @@ def origin_sentences(origin: Origin, rows: int) -> Iterator[str]:
         )
 
 
-def _reuse(run: Run) -> Iterator[str]:
-    reused = run.totals.reused
-    if not run.frozen_first:
-        changes = []
-        if reused and reused.regraded:
-            answers = count(reused.regraded, "answer")
-            changes.append(f"the expected answer or the rules changed for {answers}")
-        if run.dropped:
-            changes.append(f"the suite lost {count(run.dropped, 'answered case')}")
-        yield f"Not frozen first: after the model had answered, {' and '.join(changes)}."
-    if reused:
-        sources = some([earlier.run for earlier in run.info.reuse or ()], 3)
-        yield f"It reused {count(reused.records, 'answer')} of an earlier run ({sources})."
+def edited(run: Run, who: str = "the model") -> str:
+    """Of a run that is not frozen first."""
+    reused, changes = run.totals.reused, []
+    if reused and reused.regraded:
+        answers = count(reused.regraded, "answer")
+        changes.append(f"the expected answer or the rules changed for {answers}")
+    if run.dropped:
+        changes.append(f"the suite lost {count(run.dropped, 'answered case')}")
+    return f"Not frozen first: after {who} had answered, {' and '.join(changes)}."

@@ -5,9 +5,10 @@ Invariants:
 - Runs are copied byte for byte. The page and the README are made from the copies.
 """
 
+import logging
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -19,9 +20,10 @@ from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.files import drafted, is_free, write_atomically
 from harness.present.words import count as counted
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.evidence import EDITION, gather
+from harness.publish.evidence import EDITION, evidence_of
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
+from harness.publish.publication import arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.suite import seal
@@ -33,6 +35,8 @@ from harness.verify.sweeps import sealed_sweep
 if TYPE_CHECKING:
     from securesystemslib.signer import Signer
 
+log = logging.getLogger(__name__)
+
 
 def publish(
     runs: Run | str | Path | Sequence[Run | str | Path],
@@ -42,12 +46,11 @@ def publish(
     trust_code: bool = False,
     allow_incomplete: bool = False,
     allow: Sequence[str] = (),
-    notify: Callable[[str], None] = lambda _: None,
 ) -> Path:
     """Verify runs, sweeps or folders of them, and write their bundle to the new folder `out`.
 
     `sign` is an Ed25519 private key. `allow` holds the starts of paths and keys that may be public.
-    `notify` hears, before anything is copied, whose rows and which sealed answers become public.
+    Before anything is copied, a warning says whose rows and which sealed answers become public.
     """
     given = [runs] if isinstance(runs, Run | str | Path) else runs
     if not given:
@@ -74,7 +77,7 @@ def publish(
         left_out=list(listing.left_out(placed)),
     )
     for notice in dict.fromkeys(notice for run in placed for notice in _notices(run)):
-        notify(notice)
+        log.warning(notice)
     with drafted(out.resolve()) as draft:
         _fill(draft, files, contents, signer)
     return out
@@ -83,21 +86,24 @@ def publish(
 def explorer(runs: Sequence[Run], paths: Sequence[str | Path]) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
     sweeps = [s for s in map(sealed_sweep, find_contents(paths)[0]) if s.status == "complete"]
-    others = [run.plain() for run in listing.left_out(runs)]
-    return page.render_page(gather(dict.fromkeys(runs), [s.plain() for s in sweeps], others))
+    shown = arranged(dict.fromkeys(runs), sweeps, list(listing.left_out(runs)))
+    return page.page_of(shown, evidence_of(shown))
 
 
 def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signer | None") -> None:
     for name, source in files.items():
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, draft / name)
-    evidence = contents.evidence(draft)
+    shown, signed = contents.publication(draft), signer is not None
+    prose = readme.render_readme(shown, signed=signed)
     checksums.keep_line_ends(draft)
     texts = {
         ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
-        page.FILE: page.render_page(evidence, signed=signer is not None),
-        readme.FILE: readme.render_readme(evidence, signed=signer is not None),
-        script.FILE: script.verify_script(draft),
+        page.FILE: page.page_of(
+            shown, evidence_of(shown), signed=signed, claims=readme.claims(prose)
+        ),
+        readme.FILE: prose,
+        script.FILE: script.verify_script(),
     }
     for name, text in texts.items():
         write_atomically(draft / name, text)
@@ -105,7 +111,7 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
     sums = checksums.format_checksums(checksums.file_digests(draft))
     write_atomically(draft / checksums.FILE, sums)
     if signer:
-        signing.sign(draft, "bundle", signer, [group["manifest"] for group in evidence["groups"]])
+        signing.sign(draft, "bundle", signer, [tab.first.info.manifest for tab in shown.tabs])
 
 
 def _notices(run: Run) -> Iterator[str]:
@@ -124,10 +130,12 @@ def _notices(run: Run) -> Iterator[str]:
 
 def _require_new(out: Path) -> None:
     if not is_free(out):
-        raise BadInput(f"{out} is in use, and nothing is overwritten. Give -o a new folder.")
+        raise BadInput(f"{out} is in use, and nothing is overwritten. Give `out=` a new folder.")
     for folder in out.resolve().parents:
         if any((folder / name).exists() for name in ("run.json", sweep.FILE, listing.FILE)):
-            raise BadInput(f"{out} is inside {folder}, which must not change. Choose another -o.")
+            raise BadInput(
+                f"{out} is inside {folder}, which must not change. Choose another `out=`."
+            )
 
 
 def _require_verified(results: list[Verification], allow_incomplete: bool) -> None:
@@ -139,14 +147,14 @@ def _require_verified(results: list[Verification], allow_incomplete: bool) -> No
             raise Mismatch(f"{result.path} could not be checked in full. {result.unchecked[0]}")
         if result.kind == "sweep" and not result.complete:
             raise InfrastructureError(
-                f"The sweep in {result.path} is incomplete. Finish it with --resume, or name the "
-                "folders of its finished runs."
+                f"The sweep in {result.path} is incomplete. Finish it with `resume=True`, or name "
+                "the folders of its finished runs."
             )
         known = result.complete or Run(result.path).info.status == "unavailable"
         if not (known or allow_incomplete):
             raise InfrastructureError(
-                f"{result.path} is incomplete, so it has no score. Finish it with --resume, or "
-                "add --allow-incomplete to show its model as unavailable."
+                f"{result.path} is incomplete, so it has no score. Finish it with `resume=True`, "
+                "or add `allow_incomplete=True` to show its model as unavailable."
             )
 
 
@@ -162,7 +170,7 @@ def _require_nothing_private(files: list[Path], allowed: Sequence[str]) -> None:
             findings,
             "Nothing was published, because this looks private",
             "Take it out of the suite and run again. If it is meant to be public, pass its first "
-            "characters to --allow.",
+            "characters to `allow=`.",
         )
 
 

@@ -1,68 +1,55 @@
-"""The data that the explorer and the README show.
+"""A bundle's one data document, which its page embeds.
 
-`verify` recomputes it in later releases, so it holds facts and no wording, and its shape is part
-of the bundle's edition. Values of cases and answers are JSON text: JavaScript would round them.
+`verify` recomputes it in later releases, so it holds facts and no wording. Its keys are named one
+by one, since they are the bundle's edition, which a key added to a report must not change. Values
+of cases and answers are JSON text: JavaScript would round them.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from collections import defaultdict
 from typing import Any
 
-from harness.analysis.compare import standings
+from harness.analysis.grid import Grid
+from harness.analysis.review import SuiteReview
 from harness.analysis.views import View, record_views
 from harness.base.cases import Case
-from harness.core.strict_json import as_text, dumps
-from harness.publish.comparisons import review_of, variants_of
-from harness.publish.differences import shown_difference
+from harness.core.strict_json import Spelled, as_text, dumps
+from harness.core.values import exact_key
+from harness.publish.publication import Publication, Tab
 from harness.run.folder import Run
 from harness.run.rows import RecordRow
 from harness.suite.model import Suite
 
-Evidence = dict[str, Any]
+Json = dict[str, Any]  # only ever written out, or compared whole
 _Numbers = dict[str, dict[bytes, int]]  # for each case of a suite, its distinct answers
 
-EDITION = 2
+EDITION = 3
+_SUMMARY_FORMAT = 2  # the latest whose figures that edition has
+_CHANGE = {"verdict", "difference", "interval"}
+_LONG_LISTS = 12  # items in both together; beyond this, only what one side lacks is spelled out
 
 
-def gather(
-    runs: Mapping[Run, str | None],
-    sweeps: Sequence[dict[str, Any]] = (),
-    left_out: Sequence[dict[str, Any]] = (),
-    edition: int = EDITION,
-) -> Evidence:
-    """`runs` maps each to its folder in a bundle, or to None. `sweeps` are sweep.json documents.
-
-    The keys are today's. `editions.in_page` leaves out those that an older edition lacked.
-    """
-
-    def order(run: Run) -> tuple[str, bool, str, str, str, str]:
-        info, config = run.info, run.suite.config
-        manifest = info.suite, bool(config.subset), config.variant or "", info.manifest
-        return *manifest, info.identity.model, info.started
-
-    groups = []
+def evidence_of(shown: Publication, edition: int = EDITION) -> Json:
+    """With today's keys, of which an older edition may lack some."""
     numbers: dict[str, _Numbers] = defaultdict(lambda: defaultdict(dict))
-    for _, same in groupby(sorted(runs, key=order), lambda run: run.info.manifest):
-        [tiers] = standings(list(same))
-        first = next(iter(tiers))
-        groups.append(
-            _manifest(first)
-            | {
-                "runs": [
-                    _run(run, numbers[run.info.suite], edition)
-                    | {"name": name, "folder": runs[run], "tier": tier}
-                    for (run, tier), name in zip(tiers.items(), _names(tiers), strict=True)
-                ],
-                "review": review_of(tiers),
-                "sweeps": [sweep for sweep in sweeps if sweep["manifest"] == first.info.manifest],
-                "left_out": [run for run in left_out if run["manifest"] == first.info.manifest],
-            }
-        )
-    return {"format": edition, "groups": groups, "variants": variants_of(runs)}
+
+    def group(tab: Tab) -> Json:
+        runs = [
+            _run(run, numbers[run.info.suite], min(edition, _SUMMARY_FORMAT))
+            | {"name": tab.names[run], "folder": shown.folders[run], "tier": cell.rank}
+            for run, cell in tab.ranking.runs.items()
+        ]
+        return _manifest(tab.first) | {
+            "runs": runs,
+            "review": tab.review and _review(tab.review),
+            "sweeps": [sweep.plain() for sweep in tab.sweeps],
+            "left_out": [attempt.plain() for attempt in tab.left_out],
+        }
+
+    groups = list(map(group, shown.tabs))
+    return {"format": edition, "groups": groups, "variants": list(map(_variants, shown.variants))}
 
 
-def _manifest(run: Run) -> Evidence:
+def _manifest(run: Run) -> Json:
     suite, manifest = run.suite, run.manifest
     return {
         "suite": suite.name,
@@ -74,7 +61,7 @@ def _manifest(run: Run) -> Evidence:
         "chosen": [chosen.model for chosen in manifest.models],
         "score": suite.config.grading.score,
         "instructions": suite.instructions,
-        "schema": None if suite.schema is None else dumps(suite.schema, indent=2),
+        "schema": _indented(suite.schema),
         "parts": manifest.parts,
         "variant": manifest.variant,
         "origin": manifest.origin and manifest.origin.plain(),
@@ -84,9 +71,9 @@ def _manifest(run: Run) -> Evidence:
     }
 
 
-def _case(suite: Suite, case: Case) -> Evidence:
+def _case(suite: Suite, case: Case) -> Json:
     prompt = None
-    lettered = case.choices and suite.settings.method == "generate"
+    lettered = case.choices and suite.kind.question(case, "")
     if suite.template is not None or suite.config.prompt.steps or lettered:
         messages = suite.own_messages(case, [""] * (len(suite.step_schemas) - 1))
         prompt = "\n\n".join(message.content for message in messages if message.role == "user")
@@ -104,35 +91,28 @@ def _case(suite: Suite, case: Case) -> Evidence:
     )
 
 
-def _shot(suite: Suite, shot: Case) -> Evidence:
-    chosen = shot.choices and suite.settings.method == "likelihood" and shot.choices[shot.expected]
-    return {"input": as_text(shot.input, indent=2), "expected": as_text(chosen or shot.expected)}
+def _shot(suite: Suite, shot: Case) -> Json:
+    expected = suite.kind.spelled(shot, shot.expected) or shot.expected
+    return {"input": as_text(shot.input, indent=2), "expected": as_text(expected)}
 
 
-def _present(**values: Any) -> Evidence:
+def _indented(value: Json | None) -> str | None:
+    return None if value is None else dumps(value, indent=2)
+
+
+def _present(**values: Any) -> Json:
     """Those that are not empty: a page may have a hundred thousand answers."""
     return {key: value for key, value in values.items() if value}
 
 
-def _names(runs: Iterable[Run]) -> list[str]:
-    """Models' names, numbered where one has several runs."""
-    models = [run.info.identity.model for run in runs]
-    seen: Counter[str] = Counter()
-    names = []
-    for model in models:
-        seen[model] += 1
-        names.append(f"{model} ({seen[model]})" if models.count(model) > 1 else model)
-    return names
-
-
-def _run(run: Run, numbers: _Numbers, edition: int) -> Evidence:
+def _run(run: Run, numbers: _Numbers, summary_format: int) -> Json:
     # An unfinished run shows no answers: a score could be read off them. One that a sweep stopped
     # does, since its verdict rests on them.
     whole = run.has_figures or run.info.status == "stopped"
     views = record_views(run, run.graded if whole else [])
     return {
         "info": run.document("run.json"),
-        "summary": run.totals.as_of(edition),
+        "summary": run.totals.as_of(summary_format),
         "arithmetic": run.info.identity.arithmetic,
         "frozen_first": run.frozen_first,
         "answers": [
@@ -142,16 +122,60 @@ def _run(run: Run, numbers: _Numbers, edition: int) -> Evidence:
     }
 
 
-def _answer(view: View, row: RecordRow, numbers: dict[bytes, int]) -> Evidence:
+def _answer(view: View, row: RecordRow, numbers: dict[bytes, int]) -> Json:
     answer = {
         **{key: view[key] for key in ("outcome", "labels", "reason", "measures")},
         "turns": [turn["text"] for turn in view["turns"]],
         "thinking": "\n\n".join(turn["thinking"] for turn in view["turns"] if "thinking" in turn),
         "failed": [name for name, passed in view["checks"].items() if not passed],
-        "differences": list(map(shown_difference, view["differences"])),
+        "differences": list(map(_difference, view["differences"])),
         "same": numbers.setdefault(row.answer, len(numbers)),
     }
     if choices := view.get("choices"):
         answer["choices"] = [[each["logprob"], each["tokens"], each["share"]] for each in choices]
         answer["chosen"] = view["answer"]
     return answer | _present(classes=list(map(list, row.classes)), reused=view.get("reused"))
+
+
+def _difference(difference: View) -> View:
+    """A side that lacks the field lacks its key. `shared` counts list items that are left out."""
+    sides = {side: value for side, value in difference.items() if side != "path"}
+    lists = [value for value in sides.values() if isinstance(value, list)]
+    shared = set()
+    if len(lists) == 2 and sum(map(len, lists)) > _LONG_LISTS:
+        one, other = (set(map(exact_key, items)) for items in lists)
+        shared = one & other if one != other else set()  # else only order or repeats differ
+    if shared:
+        sides = {side: [i for i in v if exact_key(i) not in shared] for side, v in sides.items()}
+    texts = {side: v.digits if isinstance(v, Spelled) else dumps(v) for side, v in sides.items()}
+    return {"path": difference["path"], **texts, "shared": len(shared)}
+
+
+def _review(review: SuiteReview) -> Json:
+    return {
+        "models": review.models,
+        "cases": {
+            "suspect": [each.case for each in review.suspect],
+            "all_fail": review.all_fail,
+            "all_pass": review.all_pass,
+            "telling": [each.case for each in review.telling],
+        },
+        "suspects": [
+            each.model_dump(include={"case", "models", "of", "habit"})
+            | {"differences": list(map(_difference, each.differences))}
+            for each in review.suspect
+        ],
+    }
+
+
+def _variants(grid: Grid) -> Json:
+    return {
+        "reference": grid.columns[0].name,
+        "variants": [{"name": each.name, "manifest": each.manifest} for each in grid.columns],
+        "comparisons": sum(cell.corrected is not None for cell in grid.cells),
+        "cells": [
+            {"variant": cell.column.name, "model": cell.row.model, "run": cell.run}
+            | {"comparison": cell.corrected and cell.corrected.model_dump(include=_CHANGE)}
+            for cell in grid.cells
+        ],
+    }

@@ -7,12 +7,13 @@ from typing import Annotated
 from pydantic import Field
 
 from harness.analysis.attempts import other_attempts
-from harness.base.documents import Model, read_json
 from harness.base.errors import HarnessError
 from harness.base.files import inside
 from harness.base.stored import Document, Recomputed, Since, Trusted
 from harness.kinds.figures import Count
-from harness.publish.evidence import EDITION, Evidence, gather
+from harness.legacy.quirks import Quirks, quirks_of
+from harness.publish.evidence import EDITION
+from harness.publish.publication import LeftOut, Publication, arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.sweep import document as sweep
@@ -20,30 +21,23 @@ from harness.sweep import document as sweep
 FILE = "bundle.json"
 
 
-class LeftOut(Model):
-    """Another attempt of a published model at the same manifest. It is the publisher's word."""
-
-    id: str
-    manifest: str
-    model: str
-    started: str
-    status: str
-    score: Count | None = None
-
-
 class Listing(Document):
     harness: Trusted[str]  # the version that published it
-    # Of the page's data and the README's tables.
+    # Of its data document.
     edition: Annotated[Recomputed[Annotated[int, Field(ge=1, le=EDITION)]], Since(2)] = 1
     runs: Recomputed[dict[str, str]]  # each run's id, by its folder
     sweeps: Recomputed[list[str]]
     left_out: Trusted[list[LeftOut]]
 
-    def evidence(self, bundle: Path) -> Evidence:
+    @property
+    def quirks(self) -> Quirks:
+        return quirks_of(edition=self.edition)
+
+    def publication(self, bundle: Path) -> Publication:
         """What the bundle's page and README must show. It runs no code that came with the runs."""
         runs = {Run(inside(bundle, folder)): folder for folder in self.runs}
-        sweeps = [read_json(inside(bundle, f"{folder}/{sweep.FILE}")) for folder in self.sweeps]
-        return gather(runs, sweeps, [run.plain() for run in self.left_out], self.edition)
+        sweeps = [sweep.read_sweep(inside(bundle, folder)) for folder in self.sweeps]
+        return arranged(runs, sweeps, self.left_out)
 
 
 def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
@@ -62,8 +56,7 @@ def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
 
 def _listed_before(runs: Sequence[Run]) -> dict[str, LeftOut]:
     """By the bundles that these runs come from: publishing one again must not lose an attempt."""
-    manifests = {run.info.manifest for run in runs}
     around = sorted({folder for run in runs for folder in run.folder.resolve().parents})
     bundles = (f for f in around if (f / FILE).is_file() and (f / checksums.FILE).is_file())
     attempts = (each for folder in bundles for each in Listing.load(inside(folder, FILE)).left_out)
-    return {attempt.id: attempt for attempt in attempts if attempt.manifest in manifests}
+    return {a.id: a for a in attempts if any(r.manifest.same_content(a.manifest) for r in runs)}

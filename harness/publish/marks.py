@@ -1,12 +1,14 @@
 """Where the input of one half of a contrast pair differs from the other's."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
-from typing import Any
 
 import regex
+
+from harness.base.cases import Case
+from harness.core.strict_json import as_text
 
 Span = tuple[int, int]  # in UTF-16 units, as JavaScript counts; empty where only the other has text
 
@@ -16,16 +18,16 @@ _WORD = regex.compile(rf"{_LETTER}+(?:[-.,:/]{_LETTER}+)*|\s+|\X", regex.V1)
 _MOST_WORK = 250_000  # difflib is quadratic; beyond this, all between the common ends is marked
 
 
-def pair_marks(cases: list[dict[str, Any]]) -> list[list[Span]]:
-    """For each case, its changed spans against the first other case of its pair."""
+def pair_marks(cases: Iterable[Case]) -> list[list[Span]]:
+    """For each case, the changed spans of its input, against the first other case of its pair."""
+    inputs = [(case.pair, as_text(case.input, indent=2) if case.pair else "") for case in cases]
     pairs = defaultdict(list)
-    for case in cases:
-        pairs[case["pair"]].append(case)
+    for place, (pair, _) in enumerate(inputs):
+        pairs[pair].append(place)
     marks = []
-    for case in cases:
-        others = [other for other in pairs[case["pair"]][:2] if other is not case]
-        paired = case["pair"] is not None and others
-        marks.append(changed_spans(case["input"], others[0]["input"]) if paired else [])
+    for place, (pair, text) in enumerate(inputs):
+        others = [other for other in pairs[pair][:2] if other != place]
+        marks.append(changed_spans(text, inputs[others[0]][1]) if pair and others else [])
     return marks
 
 

@@ -1,10 +1,10 @@
-"""index.html: the explorer's source files and the evidence, in one file that makes no request."""
+"""index.html: the explorer, its data and its wording, in one file that makes no request."""
 
 import base64
 import hashlib
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -12,37 +12,52 @@ from typing import Any
 from harness.base.documents import parse_json
 from harness.base.errors import BadInput
 from harness.core.strict_json import dumps
-from harness.publish.derived import derive
-from harness.publish.evidence import Evidence
+from harness.publish.evidence import Json
+from harness.publish.publication import Publication
+from harness.publish.wording import wording_of
 
 FILE = "index.html"
 
 _STYLES = ("base.css", "frame.css", "overview.css", "grid.css", "detail.css")
 _IMPORT = re.compile(r'^import {[^}]*} from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
-_EVIDENCE = re.compile(r'id="evidence">(.*?)</script>', re.DOTALL)
 
 
-def render_page(evidence: Evidence, *, signed: bool = False) -> str:
+def page_of(
+    shown: Publication, evidence: Json, *, signed: bool = False, claims: Sequence[str] = ()
+) -> str:
+    """`claims` are those of the README beside it, which any later release can hold that to."""
+    title = ", ".join(dict.fromkeys(tab.first.suite.name for tab in shown.tabs))
+    return render_page(title, evidence, wording_of(shown) | {"signed": signed, "claims": claims})
+
+
+def stated_claims(page: str) -> list[str]:
+    wording = embedded_in(page, "wording")
+    claims = wording.get("claims") if isinstance(wording, dict) else None
+    if not (isinstance(claims, list) and all(isinstance(claim, str) for claim in claims)):
+        raise BadInput(f"{FILE} does not say which figures were published beside it.")
+    return claims
+
+
+def render_page(title: str, evidence: Json, wording: Json) -> str:
     script = "\n".join(_modules("main.js", set()))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    suites = dict.fromkeys(group["suite"] for group in evidence["groups"])
     return Template(_source("page.html")).substitute(
-        title=html.escape(", ".join(suites)),
+        title=html.escape(title),
         style="\n".join(map(_source, _STYLES)),
         script=script,
         script_hash=f"sha256-{script_hash}",
         evidence=_embedded(evidence),
-        derived=_embedded(derive(evidence) | {"signed": signed}),
+        wording=_embedded(wording),
     )
 
 
-def shown_evidence(page: str) -> Any:
-    """The data in a page from any release."""
-    blocks = _EVIDENCE.findall(page)
+def embedded_in(page: str, name: str) -> Any:
+    """The evidence or the wording in a page from any release."""
+    blocks = re.findall(f'id="{name}">(.*?)</script>', page, re.DOTALL)
     if len(blocks) != 1:
-        raise BadInput(f"It holds {len(blocks)} blocks of evidence, not one.")
-    return parse_json(blocks[0], "Its evidence")
+        raise BadInput(f"It holds {len(blocks)} blocks of {name}, not one.")
+    return parse_json(blocks[0], f"Its {name}")
 
 
 def _modules(name: str, seen: set[str]) -> Iterator[str]:

@@ -1,20 +1,21 @@
-"""A bundle's README.md, and the claims in it that `verify` holds against the runs.
-
-The cells of its tables, and the order of the figures in a method paragraph, are part of the
-bundle's edition. All other wording may change from release to release.
-"""
+"""A bundle's README.md. Any release may word it otherwise, but for how each run's row starts."""
 
 import re
 from collections.abc import Iterator
 
-from harness.core.strict_json import dumps
+from harness.core.strict_json import as_text, dumps
+from harness.present import tables, words
+from harness.present.blocks import Block, Heading, Note, Table
 from harness.present.escape import markdown_text
-from harness.publish.evidence import Evidence
-from harness.publish.tables import tables
+from harness.present.markdown import markdown, table_text
+from harness.present.sweeps import sweep_blocks
+from harness.publish.publication import Publication, Tab
+from harness.run.folder import Run
+from harness.sweep.grids import sweep_grid
 
 FILE = "README.md"
 
-_METHOD = "**Method.**"
+_METHOD = "Method."
 _NAMED = ("temperature", "seed", "context", "max_tokens", "thinking", "repeats", "constrain")
 _FIGURE = re.compile(r"\w*\d(?:[\w.]*\w)?")
 
@@ -49,10 +50,17 @@ This bundle is signed: get the publisher's public key from somewhere that you tr
 _UNSIGNED = "This bundle is not signed.\n"
 
 
-def render_readme(evidence: Evidence, *, signed: bool) -> str:
-    parts = (part for group in evidence["groups"] for part in _section(group, evidence["format"]))
-    sections = [f"{part}\n" for part in parts if part]
+def render_readme(shown: Publication, *, signed: bool) -> str:
+    sections = (part for tab in shown.tabs for part in _section(shown, tab))
     return "\n".join([_OPENING, *sections, _CLOSING + (_SIGNED if signed else _UNSIGNED)])
+
+
+def row_start(shown: Publication, tab: Tab, run: Run) -> list[str]:
+    """A run's link and its figure as it is stored, which both checkers look for."""
+    figure = "stopped" if run.info.status == "stopped" else "unavailable"
+    if found := run.headline:
+        figure = words.fraction(found.count) if found.count else str(found.value)
+    return [f"[{markdown_text(tab.names[run])}]({shown.folders[run]})", figure]
 
 
 def claims(readme: str) -> list[str]:
@@ -61,84 +69,95 @@ def claims(readme: str) -> list[str]:
     for line in readme.replace("\\", "").split("\n"):
         if line.lstrip().startswith("|"):
             found.append(" ".join(line.split()))
-        elif line.startswith(_METHOD):
+        elif line.startswith(f"**{_METHOD}**"):
             found.append(" ".join(_FIGURE.findall(line)))
     return found
 
 
-def _section(group: Evidence, edition: int) -> Iterator[str]:
-    notes = [group["variant"] and f"variant {group['variant']}", group["subset"] and "a subset"]
-    about = ", ".join(filter(None, notes))
-    yield f"## {markdown_text(group['suite'] + (about and f' ({about})'))}"
-    yield markdown_text(group["description"] or "")
-    yield from tables(group, edition)
-    yield from map(markdown_text, _caveats(group))
-    yield f"{_METHOD} {markdown_text(' '.join(_method(group)))}"
+def _section(shown: Publication, tab: Tab) -> Iterator[str]:
+    config = tab.first.suite.config
+    marks = [config.variant and f"variant {config.variant}", config.subset and "a subset"]
+    about = ", ".join(mark for mark in marks if mark)
+    title = f"{config.name} ({about})" if about else config.name
+    yield markdown([Heading(title, config.description or "")])
+    figure = tab.first.suite.kind.metric.title.capitalize()
+    columns = [
+        "Model",
+        f"{figure} on the subset" if config.subset else figure,
+        "Interval",
+        "Rank",
+        "Notes",
+    ]
+    rows = [
+        [
+            *row_start(shown, tab, run),
+            words.interval(cell.headline) if cell.headline else "",
+            str(cell.rank or ""),
+            markdown_text("; ".join(_notes(run))),
+        ]
+        for run, cell in tab.ranking.runs.items()
+    ]
+    yield table_text(columns, rows, "lrrrl") + "\n"
+    yield markdown([*_details(tab), Note(" ".join(_method(tab)), _METHOD)])
 
 
-def _caveats(group: Evidence) -> Iterator[str]:
-    origin, subset = group["origin"], group["subset"]
-    if subset:
-        yield "These figures are of a subset, and are not those of the whole suite."
-    if origin and origin["rows"] != (rows := subset["of"] if subset else len(group["cases"])):
-        yield (
-            f"The suite has {rows} rows where {origin['rows']} were published, so its figures are "
-            "not those of the published benchmark."
-        )
-    if not all(run["frozen_first"] for run in group["runs"]):
-        yield (
-            "A run that is not frozen first reused answers whose expected values, rules or choice "
-            "of cases changed after the model had given them."
-        )
+def _notes(run: Run) -> Iterator[str]:
+    if not run.frozen_first:
+        yield "not frozen first"
+    if run.info.origin == "elsewhere":
+        yield "produced elsewhere, settings unconfirmed"
+    elif unconfirmed := run.info.preflight.unconfirmed:
+        yield f"unconfirmed: {', '.join(unconfirmed)}"
+    if run.info.status == "stopped":
+        cases = run.totals.cases
+        yield f"no score: ended after {cases.answered} of {cases.planned} cases"
 
 
-def _method(group: Evidence) -> Iterator[str]:
-    settings, subset = group["settings"], group["subset"]
-    whole = f" of the suite's {subset['of']}" if subset else ""
-    yield f"The manifest {group['manifest']} freezes {len(group['cases'])} cases{whole},"
+def _details(tab: Tab) -> Iterator[Block]:
+    config = tab.first.suite.config
+    if tab.ranked:
+        yield from tables.run_details({run: tab.names[run] for run in tab.ranked})
+    for sweep in tab.sweeps:
+        _, *blocks = sweep_blocks(sweep_grid(sweep))
+        yield from (Note(f"{sweep.reference.model} is the reference.", "A sweep."), *blocks)
+    if tab.left_out:
+        rows = [
+            [each.model, each.started, words.fraction(each.score) if each.score else each.status]
+            for each in tab.left_out
+        ]
+        yield Table("", ["Left out", "Started", "Run"], rows)
+    if origin := config.origin:
+        row = [origin.hub, origin.revision or "a local file", origin.licence, origin.credit]
+        yield Table("", ["Rows of", "Revision", "Licence", "Credit"], [row], "llll")
+        _, *warnings = words.whose_rows(tab.first)
+        yield from map(Note, warnings)
+    if config.subset:
+        yield Note("These figures are of a subset, and are not those of the whole suite.")
+    yield from (
+        Note(words.edited(run, name)) for run, name in tab.names.items() if not run.frozen_first
+    )
+
+
+def _method(tab: Tab) -> Iterator[str]:
+    suite, manifest = tab.first.suite, tab.first.manifest
+    whole = f" of the suite's {manifest.subset.of}" if manifest.subset else ""
+    yield f"The manifest {manifest.digest} freezes {len(manifest.cases)} cases{whole},"
     yield "with their instructions, grading and settings."
-    if group["params"]:
-        yield f"Its params are {', '.join(f'{k}={v}' for k, v in group['params'].items())}."
-    if group["chosen"]:
-        yield f"It chose its models in advance: {', '.join(group['chosen'])}."
-    yield from _scoring(group) if "method" in settings else _generating(group)
-    for run in group["runs"]:
-        identity = run["info"]["identity"]
-        if run["info"]["origin"] == "elsewhere":
-            yield f"{run['name']} answered elsewhere, so its settings are requested, not confirmed."
-        elif run["answers"]:
-            runtime = f"{identity['runtime']} {identity.get('runtime_version', '')}".strip()
-            yield f"{run['name']} ran on {runtime}, weights {identity.get('weights', 'unknown')}."
-
-
-def _generating(group: Evidence) -> Iterator[str]:
-    settings = group["settings"]
-    yield f"Each case is a fresh conversation at temperature {settings['temperature']:g},"
-    yield f"with seed {settings['seed']}, a context of {settings['context']} tokens,"
-    yield f"at most {settings['max_tokens']} output tokens"
-    yield f"and thinking {'on' if settings['thinking'] else 'off'}."
-    yield from _other_settings(settings)
-    if settings["repeats"] > 1:
-        yield f"It is repeated {settings['repeats']} times, under seeds derived from that one."
-    if group["schema"]:
-        yield f"Decoding is {'' if settings['constrain'] else 'not '}constrained to the schema."
-    checks = " and ".join(group["score"])
-    rule = f"passes {checks}" if checks else "matches the expected one"
-    yield f"Raw output is graded unrepaired, and an answer is correct if it {rule}."
-
-
-def _scoring(group: Evidence) -> Iterator[str]:
-    settings = group["settings"]
-    yield f"No text is generated. In a context of {settings['context']} tokens,"
-    if settings["method"] == "perplexity":
-        yield "the model gives each text a log-probability."
-    else:
-        length = " for its length" if "acc_norm" in group["score"] else ""
-        yield "the model gives each choice a log-probability,"
-        yield f"and the likeliest{length} is its answer."
-    yield from _other_settings(settings)
-
-
-def _other_settings(settings: Evidence) -> Iterator[str]:
+    if manifest.params:
+        params = (f"{key}={as_text(value)}" for key, value in manifest.params.items())
+        yield f"Its params are {', '.join(params)}."
+    if manifest.models:
+        yield f"It chose its models in advance: {', '.join(m.model for m in manifest.models)}."
+    yield from suite.kind.method_sentences(
+        manifest.settings, suite.config.grading.score, suite.schema
+    )
+    settings = manifest.settings.plain()
     if more := [f"{key} = {dumps(settings[key])}" for key in settings if key not in _NAMED]:
         yield f"It also sets {', '.join(more)}."
+    for run, name in tab.names.items():
+        identity = run.info.identity
+        if run.info.origin == "elsewhere":
+            yield f"{name} answered elsewhere, so its settings are requested, not confirmed."
+        elif run.has_figures or run.info.status == "stopped":
+            runtime = f"{identity.runtime} {identity.runtime_version or ''}".strip()
+            yield f"{name} ran on {runtime}, weights {identity.weights or 'unknown'}."

@@ -11,5 +11,5 @@ grader, module by module. The checks are in the last part, publish/checker.py: s
 """
 
 
-def verify_script(bundle: object = None) -> str:
+def verify_script() -> str:
     return f'"""{checker.__doc__}{_CONTENTS}"""\n\n{joined(checker.__name__)}'

@@ -94,7 +94,7 @@ def check_signatures(results: list[Verification], key: "Key | None") -> None:
                 if not result.findings:
                     result.notes.append("It is signed by this key.")
             elif envelope.exists():
-                result.notes.append("Its signature was not checked. Give --key the public key.")
+                result.notes.append("Its signature was not checked. Give `key=` the public key.")
         elif key is not None and bundles.isdisjoint(result.path.parents):
             problem = "it is not signed: only a whole bundle or a manifest can be"
             result.findings.append(Finding(f"the {result.kind}", problem))

@@ -1,7 +1,8 @@
-"""Verify a bundle: its files, its runs, and that its page and README show what the runs hold.
+"""Verify a bundle: its files, its runs, and that its data document is what the runs hold.
 
-The data is checked and the template is not, so a bundle still verifies when a later release draws
-it differently. Only a signature covers the page's code, the README's prose and verify.py.
+How that is drawn is no format, so a bundle still verifies when a later release words it otherwise.
+The README must have each run's figure, and the tables that its page says it was published with.
+Only a signature covers code or wording that is not this release's.
 """
 
 from collections.abc import Iterator
@@ -12,9 +13,12 @@ from harness.base import limits
 from harness.base.documents import value_findings
 from harness.base.errors import Finding
 from harness.base.files import inside, read_text
+from harness.legacy.pages import with_fewer_keys
+from harness.legacy.readmes import checked_lines
+from harness.present.escape import one_line
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.editions import in_page
-from harness.publish.evidence import Evidence
+from harness.publish.evidence import Json, evidence_of
+from harness.publish.publication import Publication
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.verify.contents import find_contents, verify_contents
@@ -47,7 +51,7 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
         if wrong := [*value_findings(listing.FILE, "it does not list what is here", here, listed)]:
             result.findings += wrong
         elif all(not part.findings and (part.complete or part.kind == "run") for part in inner):
-            _check_shown(result, contents.evidence(folder))
+            _check_shown(result, contents)
         result.trust({listing.FILE: contents.on_trust(), readme.FILE: ["the prose"]})
         if contents.left_out:
             result.notes.append(f"Attempts that it says were left out: {len(contents.left_out)}")
@@ -59,29 +63,59 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
     return [result, *inner]
 
 
-def _check_shown(result: Verification, evidence: Evidence) -> None:
-    def text(name: str) -> str:
-        return read_text(inside(result.path, name), limits.TABLE_FILE_BYTES)
-
+def _check_shown(result: Verification, contents: listing.Listing) -> None:
+    shown, quirks = contents.publication(result.path), contents.quirks
+    evidence = evidence_of(shown, contents.edition)
     with result.reading(readme.FILE):
-        due = readme.render_readme(evidence, signed=False)
-        result.findings += _claim_findings(readme.claims(due), readme.claims(text(readme.FILE)))
+        text = _text(result, readme.FILE)
+        if quirks.no_data_document:
+            lines = checked_lines(evidence, quirks, lambda text: one_line(text).strip())
+            due = readme.claims("\n".join(lines))
+        else:
+            due = page.stated_claims(_text(result, page.FILE))
+        result.findings += list(_claim_findings(due, readme.claims(text))) or _row_findings(
+            shown, text
+        )
     with result.reading(page.FILE):
-        html = text(page.FILE)
-        if (shown := page.shown_evidence(html)) != (held := in_page(evidence)):
+        html = _text(result, page.FILE)
+        held = with_fewer_keys(evidence) if quirks.fewer_page_keys else evidence
+        if (stated := page.embedded_in(html, "evidence")) != held:
             problem = "it does not show what the runs hold"
-            result.findings += value_findings(page.FILE, problem, held, shown)
-        elif not _is_ours(html, evidence) or text(script.FILE) != script.verify_script(result.path):
+            result.findings += value_findings(page.FILE, problem, held, stated)
+        elif quirks.no_data_document or not _is_ours(result, html, shown, evidence):
             result.trust({name: ["the code"] for name in (page.FILE, script.FILE)})
             result.notes.append(
-                f"The code of {page.FILE} or {script.FILE} is not this release's. "
+                f"The code or wording of {page.FILE} or {script.FILE} is not this release's. "
                 "Only a signature covers it."
             )
 
 
-def _is_ours(html: str, evidence: Evidence) -> bool:
-    """With or without its word on a signature, which only --key can settle."""
-    return any(html == page.render_page(evidence, signed=signed) for signed in (False, True))
+def _is_ours(result: Verification, html: str, shown: Publication, evidence: Json) -> bool:
+    """With or without its word on a signature, which only a key can settle."""
+    claims = readme.claims(readme.render_readme(shown, signed=False))
+    if claims != page.stated_claims(html):
+        result.trust({readme.FILE: ["the tables, but for each run's figure"]})
+        result.notes.append(
+            f"The tables of {readme.FILE} are not those that this release makes of the runs. "
+            "`harness report` prints its own."
+        )
+    pages = (page.page_of(shown, evidence, signed=each, claims=claims) for each in (False, True))
+    return html in pages and _text(result, script.FILE) == script.verify_script()
+
+
+def _text(result: Verification, name: str) -> str:
+    return read_text(inside(result.path, name), limits.TABLE_FILE_BYTES)
+
+
+def _row_findings(shown: Publication, text: str) -> Iterator[Finding]:
+    rows = readme.claims(text)
+    for tab in shown.tabs:
+        for run in tab.names:
+            [start] = readme.claims(f"| {' | '.join(readme.row_start(shown, tab, run))} |")
+            if not any(row.startswith(start) for row in rows):
+                yield Finding(
+                    readme.FILE, "its figures do not follow from the runs", start, "nothing"
+                )
 
 
 def _claim_findings(due: list[str], stated: list[str]) -> Iterator[Finding]:

@@ -36,7 +36,7 @@ class Inspectable(Protocol):
 
 
 @dataclass(frozen=True)
-class Passage:
+class Stretch:
     """The first `length` tokens that the reference wrote or scored in one turn."""
 
     case: str
@@ -53,9 +53,9 @@ class Passage:
 
 @dataclass
 class Reference:
-    """Passages of the reference run, and its log-probabilities at each of their tokens."""
+    """Stretches of the reference run, and its log-probabilities at each of their tokens."""
 
-    passages: list[Passage]
+    stretches: list[Stretch]
     template: str | None  # None: the suite uses no chat template
     file: IO[bytes]
     quirks: Quirks  # of the sweep
@@ -97,15 +97,15 @@ class Reference:
         # The tokens of one case rise and fall together, so a group of cases is one observation.
         _, ends = ratio(summed((g, nats, 1) for g, nats in zip(groups, distances, strict=True)))
         interval = [rounded(max(0.0, end), 6) for end in ends] if ends else None
-        return found.but(cases=len({each.case for each in self.passages}), kl_interval=interval)
+        return found.but(cases=len({each.case for each in self.stretches}), kl_interval=interval)
 
     def _sizes(self, backend: Backend) -> list[int | None]:
-        sizes = (backend.measure(passage.turn.request) for passage in self.passages)
+        sizes = (backend.measure(stretch.turn.request) for stretch in self.stretches)
         return [size.tokens if size else None for size in sizes]
 
     def _follow(self, backend: Inspectable) -> Iterator[tuple[int, NDArray[Any]]]:
-        for passage in self.passages:
-            yield from ((passage.group, row) for row in passage.distributions(backend))
+        for stretch in self.stretches:
+            yield from ((stretch.group, row) for row in stretch.distributions(backend))
 
 
 @contextmanager
@@ -114,10 +114,10 @@ def reference_of(run: Run, scratch: Path, quirks: Quirks) -> Iterator[Reference]
     scratch.mkdir(parents=True, exist_ok=True)
     template = run.info.identity.chat_template if run.suite.settings.chat else None
     with tempfile.TemporaryFile(dir=scratch) as file:
-        yield Reference(sample_passages(run), template, file, quirks)
+        yield Reference(sample_stretches(run), template, file, quirks)
 
 
-def sample_passages(run: Run) -> list[Passage]:
+def sample_stretches(run: Run) -> list[Stretch]:
     """All the run's turns, or as many as fit, chosen by a hash of the case and not by place."""
     room, of_one, most_turns = run.suite.kind.kl_coverage
     lengths = (
@@ -130,23 +130,23 @@ def sample_passages(run: Run) -> list[Passage]:
     for key, length in nsmallest(most_turns, lengths):
         taken[key] = min(length, of_one, room)
         room -= taken[key]
-    passages = [
-        Passage(record.case, run.suite.relations.clusters[record.case], turn, count)
+    stretches = [
+        Stretch(record.case, run.suite.relations.clusters[record.case], turn, count)
         for record in run.records()
         for step, turn in enumerate(record.turns)
         if (count := taken.get(digest_of([record.case, record.repeat, step])))
     ]
     # Neighbours then share their prompts' beginnings, which the engine evaluates once.
-    return sorted(passages, key=_reading_order)
+    return sorted(stretches, key=_reading_order)
 
 
 def _length(generation: Generation) -> int:
     return len(generation.tokens or ()) + sum(each.tokens for each in generation.choices or ())
 
 
-def _reading_order(passage: Passage) -> tuple[list[str], list[int], str]:
-    request, written = passage.turn.request, passage.turn.generation.tokens or []
-    return [m.content for m in request.messages], written[: passage.length], passage.case
+def _reading_order(stretch: Stretch) -> tuple[list[str], list[int], str]:
+    request, written = stretch.turn.request, stretch.turn.generation.tokens or []
+    return [m.content for m in request.messages], written[: stretch.length], stretch.case
 
 
 def kl_divergence(reference: NDArray[Any], other: NDArray[Any]) -> float:

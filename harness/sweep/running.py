@@ -95,7 +95,7 @@ class _Part:
         reference = stack.enter_context(recording)
         log.info(f"Recording the distributions of {self.sweep.reference.model}.")
         reference.record(backend)
-        self.reference = reference if reference.passages else None
+        self.reference = reference if reference.stretches else None
 
     def _measure(self, reference: Reference, place: int, backend: Backend) -> None:
         levels = list(self.sweep.levels)

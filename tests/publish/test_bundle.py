@@ -8,9 +8,17 @@ from pathlib import Path
 import pytest
 
 from harness import api
+from harness.present import tables, words
 from harness.publish import page, readme
 from harness.run.checksums import file_digests
-from tests.publish.material import WEAK, edit, rewrite_checksums, run_script, served_sweep
+from tests.publish.material import (
+    FIRST_RELEASE,
+    WEAK,
+    edit,
+    rewrite_checksums,
+    run_script,
+    served_sweep,
+)
 from tests.support.commands import (
     CASES,
     grade_answers,
@@ -46,7 +54,7 @@ def test_a_bundle_holds_exact_copies_and_verifies(harness, runs, bundle):
 def test_the_readme_gives_scores_and_the_method_from_the_manifest(bundle, runs):
     text = (bundle / "README.md").read_text(encoding="utf-8")
     assert "| [weak](runs/sums/weak) | 3/5 |" in text
-    assert "| Outcome: refused | 0 | 1 |" in text
+    assert "| refused | 0 | 1 |" in text
     assert "produced elsewhere, settings unconfirmed" in text
     assert read_json(runs / "weak" / "manifest.json")["digest"] in text
     assert "at temperature 0, with seed 42, a context of 4096 tokens" in text
@@ -96,7 +104,9 @@ def test_an_incomplete_run_is_refused_or_shown_without_a_score(harness, runs, ki
     assert "--allow-incomplete" in refused(harness, runs, status=3)
     harness("publish", runs, "-o", "site", "--allow-incomplete")
     assert "(runs/sums/short) | unavailable |" in Path("site/README.md").read_text("utf-8")
-    shown = page.shown_evidence(Path("site/index.html").read_text("utf-8"))["groups"][0]["runs"][-1]
+    shown = page.embedded_in(Path("site/index.html").read_text("utf-8"), "evidence")["groups"][0][
+        "runs"
+    ][-1]
     assert (shown["summary"]["score"], shown["tier"], shown["answers"]) == (None, None, [])
     assert "published as unavailable" in harness("verify", "site").stdout
     assert run_script("site").returncode == 0
@@ -184,7 +194,9 @@ def test_runs_are_placed_once_under_distinct_portable_names(harness, runs):
 def test_a_sweep_is_published_whole_and_its_figures_are_checked(harness, tmp_path):
     harness("publish", served_sweep(tmp_path), "-o", "site")
     assert read_json("site/bundle.json")["sweeps"] == ["sweeps/sums/levels"]
-    assert "| openai:small |  | 0/5 | inconclusive | 5 | 0 |" in Path("site/README.md").read_text()
+    rows = readme.claims(Path("site/README.md").read_text("utf-8"))
+    assert "| openai:small | 5 | 0 | 0 |" in rows
+    assert any(row.startswith("| openai:small | -100 |") and "inconclusive" in row for row in rows)
     assert "verified  sweep" in harness("verify", "site").stdout
     assert run_script("site").returncode == 0
     edit("site/index.html", '"right_to_wrong": 5', '"right_to_wrong": 0')
@@ -205,7 +217,7 @@ def test_names_cannot_add_markup_or_rows_to_the_readme(harness):
     ("name", "old", "new", "named"),
     [
         ("README.md", "| 3/5 |", "| 4/5 |", "README.md: its figures"),
-        ("README.md", "| Outcome: refused | 0 | 1 |\n", "", "observed nothing"),
+        ("README.md", "| refused | 0 | 1 |\n", "", "observed nothing"),
         ("README.md", "[weak]", "[other]", "README.md: its figures"),
         ("README.md", "temperature 0,", "temperature 1,", "README.md: its figures"),
         ("index.html", '"score": {"passed": 3', '"score": {"passed": 4', "score.passed"),
@@ -242,6 +254,38 @@ def test_a_bundle_verifies_under_a_release_that_looks_different(harness, bundle,
     edit(bundle / "README.md", "Each case is a fresh conversation", "Every case starts afresh")
     rewrite_checksums(bundle)
     assert "Only a signature covers it" in harness("verify", bundle).stdout
+
+
+def test_tables_that_another_release_worded_otherwise_verify_and_are_on_trust(
+    harness, runs, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setitem(tables.RELATED, "pairs", "whole pairs")
+        patch.setattr(words, "percent", "{:.3%}".format)
+        api.publish(runs, "site")
+    said = harness("verify", "site").stdout
+    assert "The tables of README.md are not those that this release makes" in said
+    assert run_script("site").returncode == 0
+    edit("site/README.md", "| whole pairs | 2/2 | 1/2 |", "| whole pairs | 2/2 | 2/2 |")
+    rewrite_checksums("site")
+    assert "README.md: its figures" in harness("verify", "site", status=1).stdout
+
+
+def test_a_score_that_was_edited_in_the_readme_and_in_the_pages_copy_is_found(harness, bundle):
+    for name in ("README.md", "index.html"):
+        edit(bundle / name, "weak) | 3/5 |", "weak) | 4/5 |")
+    rewrite_checksums(bundle)
+    assert "README.md: its figures" in harness("verify", bundle, status=1).stdout
+
+
+def test_the_readme_shows_a_worse_perplexity_as_a_rise(harness):
+    folder = FIRST_RELEASE.parents[1] / "release-2/bundle/sweeps/notes/notes"
+    reference, level = read_json(folder / "sweep.json")["levels"]
+    before, after = (each["perplexity"]["token_perplexity"]["value"] for each in (reference, level))
+    assert after > before and level["comparison"]["difference"] < 0
+    harness("publish", folder, "-o", "site")
+    rise = words.points(after / before - 1, "+")
+    assert f"| Q4_0 | {rise} |" in Path("site/README.md").read_text("utf-8").replace("\\", "")
 
 
 def test_a_newer_bundle_is_refused_by_name(harness, bundle):

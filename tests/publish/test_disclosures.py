@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
+from harness.publish import bundle
 from harness.suite import seal
 from tests.publish.material import edit, rewrite_checksums, run_script
 from tests.support.commands import CASES, grade_answers, right_answers, write_lines, write_suite
@@ -20,11 +21,15 @@ credit = "The makers of sums"
 """
 
 
-def test_the_licence_is_named_before_rows_are_copied_and_in_the_readme_and_page(harness, visit):
+def test_the_licence_is_named_before_rows_are_copied_and_in_the_readme_and_page(
+    harness, visit, monkeypatch
+):
     suite, rows = write_suite("suite", None, toml=DATASET), write_lines("rows.jsonl", CASES)
     run = grade_answers(suite, right_answers(), "run", "--cases", rows)
     heard = []
-    api.publish(run, "site", notify=lambda text: heard.append((text, [*Path().rglob("runs")])))
+    with monkeypatch.context() as patch:
+        patch.setattr(bundle.log, "warning", lambda t: heard.append((t, [*Path().rglob("runs")])))
+        api.publish(run, "site")
     notice = "5 rows of someone/sums. Licence: CC BY 4.0. Credit: The makers of sums."
     assert heard == [(f"The bundle will copy {notice}", [])]
     assert notice in harness("publish", run, "-o", "again").stderr

@@ -1,4 +1,4 @@
-"""A bundle of the first edition still verifies, and can be published again in today's."""
+"""A bundle of an older edition still verifies, and can be published again in today's."""
 
 import shutil
 from pathlib import Path
@@ -20,7 +20,7 @@ def test_it_verifies_and_is_published_again_with_the_same_runs(harness, first):
     assert harness("verify", first).stdout.startswith("verified  bundle")
     harness("publish", first, "--allow-incomplete", "-o", "again")
     listing = read_json("again/bundle.json")
-    assert (listing["format"], listing["edition"]) == (2, 2)
+    assert (listing["format"], listing["edition"]) == (2, 3)
     assert listing["runs"] == read_json(first / "bundle.json")["runs"]
     assert all(
         file_digests(first / run) == file_digests(Path("again", run)) for run in listing["runs"]
@@ -45,6 +45,24 @@ def test_an_edit_to_it_is_still_found(harness, first, name, old, new, named):
 
 def test_a_new_bundle_cannot_pass_for_one_of_the_first_edition(harness, bundle):
     edit(bundle / "bundle.json", '"format": 2', '"format": 1')
-    edit(bundle / "bundle.json", '"edition": 2,', "")
+    edit(bundle / "bundle.json", '"edition": 3,', "")
     rewrite_checksums(bundle)
     assert harness("verify", bundle, status=1).stdout.startswith("FAILED  bundle")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("| Rank |", "| Tier |"), ("| equivalent |", "| better |"), ("seed 42", "seed 43")],
+)
+def test_the_readme_of_the_second_edition_is_held_to_its_own_tables(harness, old, new):
+    second = shutil.copytree(FIRST_RELEASE.parents[1] / "release-2/bundle", Path("second"))
+    edit(second / "README.md", old, new)
+    rewrite_checksums(second)
+    assert "README.md: its figures" in harness("verify", second, status=1).stdout
+
+
+def test_an_old_bundle_cannot_pass_for_a_new_one(harness, first):
+    edit(first / "bundle.json", '"format": 1', '"format": 2, "edition": 3')
+    rewrite_checksums(first)
+    assert "does not show what the runs" in harness("verify", first, status=1).stdout

@@ -108,7 +108,7 @@ def test_two_picked_runs_show_the_flips_that_compare_finds(visit, site):
 
 def test_with_repeats_answers_and_cases_are_told_apart(visit, site):
     page = visit(site, tab="many")
-    expect(page.locator("#scores .notes")).to_contain_text("passes 1 of 120 cases (0.8%)")
+    expect(page.locator("#scores .notes")).to_contain_text("constant answer gets 1/120")
     expect(page.locator("#scores .lead")).to_contain_text("Each case is answered 3 times")
     first = page.locator(".failure", has_text="name-0")
     first.get_by_role("link", name="28 wrong answers").click()
@@ -210,15 +210,19 @@ def test_the_theme_follows_the_system_until_it_is_chosen_and_is_then_kept(visit,
 
 
 def test_10000_cases_by_8_runs_stay_responsive(visit, site, tmp_path):
-    evidence = explorer.shown_evidence(site.read_text("utf-8"))
-    (group,) = (group for group in evidence["groups"] if group["suite"] == "many")
+    evidence, wording = (
+        explorer.embedded_in(site.read_text("utf-8"), name) for name in ("evidence", "wording")
+    )
+    both = zip(evidence["groups"], wording["groups"], strict=True)
+    [(group, words)] = ((group, words) for group, words in both if group["suite"] == "many")
     places = [n % 120 for n in range(10_000)]
     cases = [
         group["cases"][at] | {"id": f"c{n}", "pair": f"p{n // 2}"} for n, at in enumerate(places)
     ]
     runs = [run | {"answers": [run["answers"][at][:1] for at in places]} for run in group["runs"]]
     large = {"groups": [group | {"cases": cases, "runs": runs}], "variants": []}
-    (tmp_path / "large.html").write_text(explorer.render_page(large), "utf-8")
+    wording["groups"] = [words | {"marks": [words["marks"][at] for at in places]}]
+    (tmp_path / "large.html").write_text(explorer.render_page("large", large, wording), "utf-8")
     page = visit(tmp_path / "large.html")
     assert page.locator("*").count() < 5000
     # The page's own processor time, which a busy machine does not stretch.

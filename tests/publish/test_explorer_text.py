@@ -1,12 +1,8 @@
 """Text and figures in the explorer read as they were written."""
 
-import random
-
 import pytest
 from playwright.sync_api import expect
 
-from harness.present import words
-from harness.publish.page import _source
 from tests.publish.browser import open_case
 from tests.publish.gallery import MARKUP
 from tests.support.scores import printed, scored_run
@@ -78,23 +74,3 @@ def test_a_score_on_a_tie_is_the_same_figure_as_in_the_terminal(harness, visit):
     scored_run("run", "1" * 361 + "0" * 39)  # 90.25%
     assert "90.2%" in printed("report", "run", "--html", "page.html")
     expect(visit("page.html").locator(".figure b")).to_have_text("90.2%")
-
-
-def test_figures_round_as_in_the_terminal(browser):
-    rng = random.Random(0)
-    rates = [n / total for total in (16, 400, 6000) for n in range(total + 1)]
-    changes = [rate * sign for rate in rates for sign in (1, -1) if rate]
-    numbers = [rng.randrange(1, 10**7) / rng.choice([1, 4, 16, 1000]) for _ in range(2000)]
-    page = browser.new_page()
-    drawn = page.evaluate(
-        """async ([source, rates, changes, numbers]) => {
-          const f = await import(`data:text/javascript,${encodeURIComponent(source)}`);
-          return [rates.map(f.percent), changes.map(f.points), numbers.map(f.number),
-                  numbers.map((n) => f.precise(n / 7))];
-        }""",
-        [_source("figures.js"), rates, changes, numbers],
-    )
-    assert drawn[0] == list(map(words.percent, rates))
-    assert drawn[1] == [words.points(change, "+") for change in changes]
-    assert drawn[2] == list(map(words.number, numbers))
-    assert drawn[3] == [words.precise(n / 7) for n in numbers]

@@ -33,7 +33,7 @@ def test_scores_come_with_intervals_and_caveats(visit, site):
     expect(scores.locator(".flag").first).to_contain_text("produced elsewhere")
     expect(scores.locator(".warning")).to_contain_text("another attempt by strong")
     expect(scores.locator(".name")).to_have_text(["strong", "<u>weak</u>", "unfinished"])
-    expect(scores.locator(".why")).to_contain_text("it answered 1 of 6 cases and did not finish")
+    expect(scores.locator(".why")).to_contain_text("1 of 6 planned cases answered")
     expect(scores.get_by_text("case a1")).to_be_hidden()
 
 
@@ -56,7 +56,7 @@ def test_labels_and_constant_baselines_are_explained(visit, site):
     page.get_by_text("What these mean").click()
     expect(page.get_by_text("The JSON is inside a code fence.")).to_be_visible()
     expect(page.locator("#checks .lead")).to_contain_text("best single value")
-    assert ["even", "6/6", "4/6", "50.0%"] in cells(page.locator("#checks table"))
+    assert ["even", "6/6", "4/6", "3/6"] in cells(page.locator("#checks table"))
 
 
 def test_tabs_name_what_differs_between_manifests(harness, visit, site):
@@ -187,7 +187,7 @@ def test_a_stopped_level_has_a_verdict_and_flips_that_open_but_no_score(visit, s
     (folder,) = stored(site, "sweeps/levels/*")
     poor = read_json(folder / "sweep.json")["levels"][-1]
     expect(page.locator("#scores .absent")).to_contain_text(
-        f"Stopped early: a sweep ended it after {poor['stopped_after']} of 200 cases"
+        f"Stopped early. A sweep stopped it after {poor['stopped_after']} of 200 cases"
     )
     expect(page.locator(".row:has(.plot)", has_text="poor")).to_have_count(0)
     row = page.locator("#sweep-0 tr", has_text="poor").first

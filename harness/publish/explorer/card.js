@@ -8,7 +8,7 @@ import { address } from "./state.js";
 import { block } from "./texts.js";
 
 /** @param {Card} card */
-export function modelCard({ columns, rows, notes, markdown }) {
+export function modelCard({ table: { columns, rows }, notes, markdown }) {
   const links = groups.filter(({ sweeps }) => sweeps.length).map(sweepLink);
   return [
     h(

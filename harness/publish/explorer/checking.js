@@ -1,6 +1,6 @@
 // How a reader checks the page: the hashes, the grades, the signature and a replay of each run.
 
-import { answeredRuns, derived } from "./data.js";
+import { answeredRuns, wording } from "./data.js";
 import { h } from "./dom.js";
 import { file } from "./method.js";
 import { shortName } from "./names.js";
@@ -50,7 +50,7 @@ function bundleSteps() {
       "With harness, and no model or network.",
       "harness verify .",
     ),
-    derived.signed
+    wording.signed
       ? step(
           "The signature",
           [

@@ -1,22 +1,25 @@
-// The embedded evidence, with its parts linked to each other.
+// The embedded evidence and its wording, with their parts linked to each other.
 
 import { byId } from "./dom.js";
 
 /** @type {Evidence} */
 export const evidence = JSON.parse(byId("evidence").textContent ?? "");
-/** @type {Derived} */
-export const derived = JSON.parse(byId("derived").textContent ?? "");
+/** @type {Wording} */
+export const wording = JSON.parse(byId("wording").textContent ?? "");
 export const groups = evidence.groups;
 
 for (const [at, group] of groups.entries()) {
-  const { marks, sweeps } = derived.groups[at];
+  group.words = wording.groups[at];
+  const { marks, runs, sweeps } = group.words;
   const pairs = Map.groupBy(group.cases, (c) => c.pair);
   group.id = group.manifest.replace("sha256:", "").slice(0, 12);
   for (const [index, c] of group.cases.entries()) {
     const halves = (c.pair && pairs.get(c.pair)) || [];
     Object.assign(c, { index, marks: marks[index] }, halves.length > 1 && { halves });
   }
-  for (const run of group.runs) Object.assign(run, { id: run.info.id, group });
+  for (const [index, run] of group.runs.entries()) {
+    Object.assign(run, { id: run.info.id, group, words: runs[index] });
+  }
   for (const [index, sweep] of group.sweeps.entries()) sweep.words = sweeps[index];
 }
 
@@ -41,8 +44,11 @@ export const scoredRuns = (group) => group.runs.filter((run) => run.summary.scor
  */
 export const answeredRuns = (group) => group.runs.filter((run) => run.answers.length);
 
-/** @param {Group} group */
-export const isPerplexity = (group) => group.settings.method === "perplexity";
+/**
+ * Whether its cases have a measure each, and neither pass nor fail.
+ * @param {Group} group
+ */
+export const isMeasured = (group) => !group.words.counted;
 
 /** @param {Answer[]} answers */
 export const passes = (answers) => answers.filter(({ outcome }) => outcome === "correct").length;
@@ -72,7 +78,7 @@ function sameCases(group, other) {
     other !== group &&
     other.suite === group.suite &&
     other.cases.length === group.cases.length &&
-    isPerplexity(other) === isPerplexity(group) &&
+    isMeasured(other) === isMeasured(group) &&
     other.cases.every(({ id, input, index }) => {
       const c = group.cases[index];
       return id === c.id && input === c.input;

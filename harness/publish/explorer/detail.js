@@ -1,6 +1,6 @@
 // The dialog of one case, beside the rest of its pair: inputs, expected answers and every response.
 
-import { comparableRuns, isPerplexity, own, unique } from "./data.js";
+import { comparableRuns, isMeasured, own, unique } from "./data.js";
 import { all, byId, fill, h } from "./dom.js";
 import { counted, number } from "./figures.js";
 import { pageOf, verdicts } from "./grid.js";
@@ -99,8 +99,8 @@ function content({ group, picked }, open) {
     others.length > 0 && across((c) => c === open && h("small", "this case"), "div.halves.names"),
     h("h3", "Input", others.length > 0 && h("small", "what differs is marked")),
     across((c) => question(group, c)),
-    !isPerplexity(group) && [h("h3", "Expected"), across((c) => expected(group, c))],
-    runs.length > 0 && h("h3", isPerplexity(group) ? "Perplexity per token" : "Answers"),
+    !isMeasured(group) && [h("h3", "Expected"), across((c) => expected(group, c))],
+    runs.length > 0 && h("h3", isMeasured(group) ? group.words.figure : "Answers"),
     runs.map(answered),
   ];
 }

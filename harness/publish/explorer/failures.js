@@ -1,19 +1,12 @@
 // Each run's outcomes and labels, as links to their cases, and what they mean.
 
-import { own, scoredRuns, unique } from "./data.js";
+import { own, scoredRuns, unique, wording } from "./data.js";
 import { h } from "./dom.js";
 import { counted, number } from "./figures.js";
 import { runLabel } from "./names.js";
 import { facts, folded, legend, outcomesOf, SIGNS, section } from "./parts.js";
 import { casesAddress } from "./state.js";
 
-const OUTCOMES = {
-  correct: "The only outcome that scores.",
-  wrong: "Well formed, but not right.",
-  malformed: "Not in the form that was asked for.",
-  refused: "Declined in prose, going by its first words.",
-  truncated: "Cut off before it ended.",
-};
 const LABELS = {
   code_fence: "The JSON is inside a code fence.",
   cut_off: "The reply ended before the answer was whole.",
@@ -56,7 +49,7 @@ export function failures(group) {
     labels.length > 0 && " Labels say more about a failure, and one answer can have several.",
   ];
   const meanings = facts([
-    ...outcomesOf(scored).map((name) => term(name, own(OUTCOMES, name))),
+    ...outcomesOf(scored).map((name) => term(name, own(wording.outcomes, name))),
     ...labels.map((name) => term(h("code", name), meaning(name))),
   ]);
   const explained = folded("What these mean", meanings);

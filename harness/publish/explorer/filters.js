@@ -1,6 +1,6 @@
 // The form that narrows the grid, and the sentence that says what is left.
 
-import { answeredRuns, comparableRuns, isPerplexity, own, unique } from "./data.js";
+import { answeredRuns, comparableRuns, isMeasured, own, unique } from "./data.js";
 import { h } from "./dom.js";
 import { labelsOf } from "./failures.js";
 import { counted, number } from "./figures.js";
@@ -16,7 +16,7 @@ export function filters(group) {
   const comparable = runs.length ? comparableRuns(group) : [];
   const families = unique(group.cases.flatMap((c) => c.family ?? []));
   const labels = labelsOf(runs).map((label) => option(`label:${label}`, label));
-  const graded = runs.length > 0 && !isPerplexity(group);
+  const graded = runs.length > 0 && !isMeasured(group);
   const placeholder = "Search cases, answers and thinking";
   const against = choice(
     "against",

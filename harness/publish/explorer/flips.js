@@ -1,6 +1,6 @@
 // The cases that flip between two picked runs.
 
-import { isPerplexity } from "./data.js";
+import { isMeasured } from "./data.js";
 import { h } from "./dom.js";
 import { number } from "./figures.js";
 import { nameAmong } from "./names.js";
@@ -19,7 +19,7 @@ export const FLIPS = [
  * @param {View} view
  */
 export function flips({ group, picked, state }) {
-  if (picked.length < 2 || isPerplexity(group)) return undefined;
+  if (picked.length < 2 || isMeasured(group)) return undefined;
   const found = Map.groupBy(group.cases, (c) => flipOf(picked, c));
   const links = FLIPS.map(([flip, title]) => {
     const chosen = state.flip === flip;

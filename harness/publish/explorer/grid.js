@@ -1,6 +1,6 @@
 // The case-by-run grid. It draws one page at a time, so size costs little.
 
-import { answeredRuns, comparableRuns, isPerplexity, unique } from "./data.js";
+import { answeredRuns, comparableRuns, isMeasured, unique } from "./data.js";
 import { all, fill, h, scrolling } from "./dom.js";
 import { number } from "./figures.js";
 import { filters, status } from "./filters.js";
@@ -66,7 +66,7 @@ export function grid(group) {
     fill(table, h("thead", head), h("tbody", rows));
     scrolling(all(box, ".scroll")[0]).scrollTop = 0;
   }
-  const lead = isPerplexity(group)
+  const lead = isMeasured(group)
     ? "Each text's perplexity per token. Open one to read it."
     : [
         "Open a case for its input and every raw answer.",

@@ -1,6 +1,6 @@
 // The top of a manifest's page: what was asked, whose rows they are, and the way to each section.
 
-import { derived, groups, isPerplexity, unique } from "./data.js";
+import { groups, unique, wording } from "./data.js";
 import { all, h } from "./dom.js";
 import { counted, number } from "./figures.js";
 import { distinction } from "./names.js";
@@ -16,7 +16,7 @@ export function tabs() {
       h("small", distinction(group)),
     ),
   );
-  return [suites, derived.card && h("a", { href: address({ suite: CARD }) }, "Model card")];
+  return [suites, wording.card && h("a", { href: address({ suite: CARD }) }, "Model card")];
 }
 
 /** @param {Group} group @param {HTMLElement[]} sections */
@@ -25,7 +25,7 @@ export function heading(group, sections) {
   const pairs = unique(cases.filter((c) => c.halves).map((c) => c.pair)).length;
   const chips = [
     group.variant && `variant ${group.variant}`,
-    !subset && counted(cases.length, isPerplexity(group) ? "text" : "case"),
+    !subset && group.words.size,
     pairs > 0 && counted(pairs, "contrast pair"),
     settings.repeats > 1 && counted(settings.repeats, "repeat"),
     settings.shots && counted(settings.shots, "shot"),
@@ -50,20 +50,7 @@ export function heading(group, sections) {
 }
 
 /** @param {Group} group */
-function credit({ origin, subset, cases }) {
-  if (!origin) return undefined;
-  const rows = subset?.of ?? cases.length;
-  return h(
-    "p.lead.credit",
-    origin.revision
-      ? `The rows are those of ${origin.hub} at revision ${origin.revision.slice(0, 12)}.`
-      : `The rows came from a local file, given in place of ${origin.hub}.`,
-    ` Credit: ${origin.credit.replace(/\.$/, "")}. Licence: ${origin.licence.replace(/\.$/, "")}. `,
-    rows !== origin.rows &&
-      h(
-        "span.warning",
-        `It has ${counted(rows, "row")} where ${number(origin.rows)} were published, so its `,
-        "figures are not those of the published benchmark.",
-      ),
-  );
+function credit({ words }) {
+  const [whose, ...warnings] = words.credit;
+  return whose && h("p.lead.credit", whose, " ", h("span.warning", warnings.join(" ")));
 }

@@ -3,7 +3,7 @@
 import { modelCard } from "./card.js";
 import { checking } from "./checking.js";
 import { checks } from "./checks.js";
-import { derived } from "./data.js";
+import { wording } from "./data.js";
 import { drawDetail } from "./detail.js";
 import { all, byId, fill, h } from "./dom.js";
 import { failures } from "./failures.js";
@@ -24,7 +24,7 @@ let shown;
 
 function draw() {
   const state = readState();
-  const card = state.suite === CARD && derived.card;
+  const card = state.suite === CARD && wording.card;
   const view = select(card ? EMPTY : state);
   const tab = card ? CARD : view.group.id;
   if (shown?.tab !== tab) {

@@ -2,7 +2,7 @@
 
 import { own, scoredRuns, unique } from "./data.js";
 import { fill, h } from "./dom.js";
-import { counted, number, percent, range } from "./figures.js";
+import { counted, number } from "./figures.js";
 import { shortName } from "./names.js";
 import { choice, option, section, table } from "./parts.js";
 import { address, casesAddress, go } from "./state.js";
@@ -65,19 +65,13 @@ function tables(run, field, classes) {
     const kind = expected === answered ? "correct" : "wrong";
     return times > 0 && h(`a.${kind}`, { href, style, title, "aria-label": title }, number(times));
   };
-  /** @param {string} label */
-  const rates = (label) => {
-    const { recall, precision } = classes.labels[label];
-    return [recall, precision].map((share) => (share === null ? null : percent(share)));
-  };
-  const { value, interval } = classes.macro_f1;
-  const within = interval && ` (95% interval ${range(interval, percent)})`;
-  const macro = h("p.macro", "Macro-F1 ", h("b", percent(value)), within);
+  const { rates, value, interval } = run.words.classes[field];
+  const macro = h("p.macro", "Macro-F1 ", h("b", value), interval && ` (95% interval ${interval})`);
   if (labels.length <= MOST_LABELS) {
     const rows = labels.map((label) => [
       named(label),
       ...columns.map((other) => link(label, other)),
-      ...rates(label),
+      ...rates[label],
     ]);
     return [
       table(
@@ -92,7 +86,7 @@ function tables(run, field, classes) {
     const mistaken = columns.filter((other) => other !== label && count(label, other));
     mistaken.sort((one, other) => count(label, other) - count(label, one));
     const mistakes = mistaken.map((other) => h("span.mistake", named(other), link(label, other)));
-    return [named(label), link(label, label), ...rates(label), mistakes];
+    return [named(label), link(label, label), ...rates[label], mistakes];
   });
   return [
     table(

@@ -1,6 +1,6 @@
 // What a manifest froze, and what each run recorded about its model and runtime.
 
-import { isPerplexity } from "./data.js";
+import { isMeasured } from "./data.js";
 import { h } from "./dom.js";
 import { counted, moment } from "./figures.js";
 import { facts, folded, section } from "./parts.js";
@@ -27,9 +27,9 @@ export function method(group) {
       ["Manifest", [h("code", group.manifest), group.sealed && " (sealed)"]],
       ["Settings", listed(group.settings)],
       ["Params", listed(group.params)],
-      ["Subset", group.subset && selection(group.subset)],
+      ["Subset", group.words.subset],
       ["Chosen in advance", group.chosen.join(", ")],
-      ["Correct if it passes", !isPerplexity(group) && rule],
+      ["Correct if it passes", !isMeasured(group) && rule],
       ["The suite's own rules", group.parts.rules && folder && file(`${folder}/suite/rules.py`)],
     ]),
     group.instructions && folded("Instructions", block(group.instructions)),
@@ -43,12 +43,6 @@ function listed(values) {
   return Object.entries(values)
     .map((pair) => pair.join(" "))
     .join(", ");
-}
-
-/** @param {Subset} subset */
-function selection({ where, limit, sample, stratify }) {
-  const drawn = sample && `a random sample${stratify ? ` stratified by ${stratify}` : ""}`;
-  return [listed(where), limit && `the first ${limit}`, drawn].filter(Boolean).join("; ");
 }
 
 /** @param {Run} run */

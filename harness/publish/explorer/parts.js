@@ -2,7 +2,6 @@
 
 import { own } from "./data.js";
 import { h, scrolling } from "./dom.js";
-import { fraction, percent, range, rate } from "./figures.js";
 
 /** Each outcome's sign, so that none is told by colour alone. */
 export const SIGNS = { correct: "✓", wrong: "✕", malformed: "!", refused: "⊘", truncated: "…" };
@@ -105,21 +104,20 @@ export function breakable(name, mark) {
 
 /**
  * A score as a dot on its interval, on a scale from 0 to 1.
- * @param {Child} name @param {Score} score @param {Count | null} [baseline]
+ * @param {Child} name @param {Figure} figure @param {Count | null} [baseline]
  */
-export function scoreRow(name, score, baseline) {
-  const [low, high] = score.interval;
-  const interval = range(score.interval, percent);
-  const label = `${percent(rate(score))}, 95% interval ${interval}`;
+export function scoreRow(name, { value, interval, count, bar }, baseline) {
+  const [low, rate, high] = (bar ?? []).map((share) => 100 * share);
+  const label = `${value}, 95% interval ${interval}`;
   const plot = h(
     "div.plot",
     { role: "img", "aria-label": label, title: label },
-    baseline && h("i.baseline", { style: `left:${100 * rate(baseline)}%` }),
-    h("i.interval", { style: `left:${100 * low}%;right:${100 - 100 * high}%` }),
-    h("i.dot", { style: `left:${100 * rate(score)}%` }),
+    baseline && h("i.baseline", { style: `left:${(100 * baseline.passed) / baseline.total}%` }),
+    h("i.interval", { style: `left:${low}%;right:${100 - high}%` }),
+    h("i.dot", { style: `left:${rate}%` }),
   );
-  const details = h("small", h("span", fraction(score)), h("span", interval));
-  return h("div.row", name, plot, h("div.figure", h("b", percent(rate(score))), details));
+  const details = h("small", h("span", count), h("span", interval));
+  return h("div.row", name, plot, h("div.figure", h("b", value), details));
 }
 
 export function axis() {

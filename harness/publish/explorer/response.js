@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { meaning } from "./failures.js";
-import { counted, fixed, number, percent } from "./figures.js";
+import { counted, number } from "./figures.js";
 import { flag, folded, meter, outcomeMark, table } from "./parts.js";
 import { block, contrasted, directed } from "./texts.js";
 
@@ -80,11 +80,8 @@ function probabilities({ choices = [], chosen }, c) {
         h("span.label.correct", "expected"),
       ],
     ],
-    meter(
-      share,
-      share < 0.001 ? "under 0.1%" : percent(choices.length > 1 ? Math.min(share, 0.999) : share),
-    ),
-    [fixed(logprob, 3), " ", h("small", counted(tokens, "token"))],
+    meter(share, likelihood(share, choices.length)),
+    [logprob.toFixed(3), " ", h("small", counted(tokens, "token"))],
   ]);
   const likelier =
     chosen !== undefined && choices.some(([logprob]) => logprob > choices[chosen][0]);
@@ -93,4 +90,10 @@ function probabilities({ choices = [], chosen }, c) {
       table(["Choice", "Share of probability", "Log-probability"], rows, "table.figures.choices"),
     likelier && h("p.lead", "The score takes the choice that is likeliest for its length."),
   ];
+}
+
+/** @param {number} share @param {number} among how many choices */
+function likelihood(share, among) {
+  if (among === 1) return "100%";
+  return share < 0.001 ? "under 0.1%" : `${Math.min(100 * share, 99.9).toFixed(1)}%`;
 }

@@ -1,7 +1,7 @@
 // Which cases deserve a second look, going by what several models did with them.
 
 import { h } from "./dom.js";
-import { counted, number, percent } from "./figures.js";
+import { number } from "./figures.js";
 import { section, table } from "./parts.js";
 import { address, casesAddress } from "./state.js";
 import { directed } from "./texts.js";
@@ -24,17 +24,12 @@ export function review(group) {
     const count = number(found.cases[/** @type {Look} */ (look)].length);
     return h("a.label", { href: casesAddress(group, { look }) }, title, " ", h("b", count));
   });
-  const rates = Object.values(found.models);
   const rows = found.suspects.slice(0, MOST_SHOWN).map((suspect) => suspectRow(group, suspect));
   const more = found.suspects.length - rows.length;
   return section(
     "review",
     "Cases to look at",
-    [
-      `These are hints, not proof. They rest on ${counted(rates.length, "model")}, of which the `,
-      `best scores ${percent(Math.max(...rates))}. Small models, and models of one family, make `,
-      "the same mistakes, so read a case before you doubt it.",
-    ],
+    `These are hints, not proof. ${group.words.review}`,
     h("div.labels.large", links),
     rows.length > 0 &&
       table(

@@ -1,46 +1,21 @@
-// The page's data as evidence.py and page.py write it, and what the page makes of it.
+// The page's data as evidence.py and wording.py write it, and what the page makes of it.
 
 type Count = { passed: number; total: number };
-type Score = Count & { interval: number[] };
-type Estimate = { value: number; interval: number[] | null };
 type Span = [start: number, end: number];
 
 interface Classes {
-  labels: Record<string, ClassFigures>;
+  labels: Record<string, { expected: number }>;
   confusion: Record<string, Record<string, number>>;
   unanswered: Record<string, number>;
-  macro_f1: Estimate;
 }
-
-interface ClassFigures {
-  expected: number;
-  answered: number;
-  precision: number | null;
-  recall: number | null;
-  f1: number | null;
-}
-
-type PerplexityUnit = "token_perplexity" | "word_perplexity" | "byte_perplexity" | "bits_per_byte";
 
 interface Summary {
-  cases: { planned: number; answered: number };
-  score: Score | null;
-  perplexity?: Record<PerplexityUnit, Estimate>;
+  score: Count | null;
   classes?: Record<string, Classes>;
-  checks: Record<string, Count>;
-  pairs: Count | null;
-  controls: Count | null;
   outcomes: Record<string, number>;
   labels: Record<string, number>;
-  measures: Record<string, { count: number; mean: number }>;
-  stability: { sometimes: number } | null;
-  usage: { output_tokens: number | null; seconds: number | null };
-  baselines: {
-    answer: Count | null;
-    fields: Record<string, Count>;
-    rules: (Count & { name: string }) | null;
-  } | null;
-  reused?: { records: number; regraded: number };
+  baselines: { answer: Count | null } | null;
+  reused?: { records: number };
 }
 
 interface RunInfo {
@@ -59,7 +34,7 @@ interface RunInfo {
   };
   preflight: { unconfirmed: string[]; unenforced: string[]; warnings: string[] };
   interruptions: { reason: string }[];
-  reuse?: { run: string; dropped: number }[];
+  reuse?: { run: string }[];
 }
 
 type Difference = { path: string; expected?: string; observed?: string; shared: number };
@@ -95,6 +70,7 @@ interface Run {
   // Added by data.js.
   id: string;
   group: Group;
+  words: RunWords;
 }
 
 interface Case {
@@ -115,40 +91,14 @@ interface Case {
   halves?: Case[];
 }
 
-interface Change {
-  verdict: string;
-  difference: number;
-  interval: number[];
-}
-
 type Flip = "right_to_wrong" | "wrong_to_right" | "wrong_to_other_wrong";
 
-interface Level {
-  name: string;
-  model: string;
-  run: string;
-  score?: Score;
-  seconds?: number;
-  output_tokens?: number;
-  comparison?: Change & Record<Flip, number> & { cases_needed?: number };
-  stopped_after?: number;
-  perplexity?: { token_perplexity: Estimate };
-  divergence?: { kl_mean: number; top_token_agreement: number };
-}
+type Level = { name: string; model: string; run: string; comparison?: Record<Flip, number> };
 
 interface Sweep {
-  margin: number;
   levels: Level[];
-  // Added by data.js, in the words of the terminal.
-  words: { conclusion: string; sizes: string[]; verdicts: string[] };
-}
-
-interface Subset {
-  of: number;
-  where: Record<string, string[]>;
-  limit?: number;
-  sample?: number;
-  stratify?: string;
+  // Added by data.js.
+  words: SweepWords;
 }
 
 type LeftOut = { model: string; started: string; status: string; score?: Count };
@@ -164,17 +114,15 @@ interface Suspect {
 }
 
 interface Review {
-  models: Record<string, number>;
   cases: Record<Look, string[]>;
   suspects: Suspect[];
 }
 
-type VariantCell = { variant: string; model: string; run: string; comparison: Change | null };
+type VariantCell = { variant: string; model: string; run: string };
 
 interface VariantTable {
   reference: string;
   variants: { name: string; manifest: string }[];
-  comparisons: number;
   cells: VariantCell[];
 }
 
@@ -187,8 +135,7 @@ interface Group {
   params: Record<string, string>;
   parts: Record<string, string>;
   variant: string | null;
-  subset: Subset | null;
-  origin: { hub: string; rows: number; licence: string; credit: string; revision?: string } | null;
+  subset: { of: number } | null;
   sealed: boolean;
   chosen: string[];
   score: string[];
@@ -202,6 +149,7 @@ interface Group {
   review: Review | null;
   // Added by data.js.
   id: string;
+  words: GroupWords;
 }
 
 interface Evidence {
@@ -209,13 +157,53 @@ interface Evidence {
   groups: Group[];
 }
 
-type Card = { markdown: string; columns: string[]; rows: string[][]; notes: string[] };
+type Table = { columns: string[]; rows: (string | null)[][] };
+type Card = { table: Table; notes: string[]; markdown: string };
 
-/** What follows from the evidence alone, and is easier to work out in Python. */
-interface Derived {
+interface Figure {
+  title: string;
+  value: string;
+  interval: string | null;
+  count: string | null;
+  /** Of a rate: the low end of its interval, itself, and the high end. */
+  bar: number[] | null;
+}
+
+interface RunWords {
+  figures: Figure[];
+  shortcoming: string | null;
+  classes: Record<
+    string,
+    { rates: Record<string, Child[]>; value: string; interval: string | null }
+  >;
+}
+
+interface SweepWords {
+  conclusion: string;
+  levels: { size: string | null; figures: Figure[] }[];
+  changes: Table;
+  costs: Table;
+}
+
+interface GroupWords extends Record<"title" | "figure" | "lead" | "size", string> {
+  counted: boolean;
+  subset: string | null;
+  review: string | null;
+  credit: string[];
+  baselines: string[];
+  edited: string[];
+  details: Table[];
+  marks: Span[][];
+  runs: RunWords[];
+  sweeps: SweepWords[];
+}
+
+interface Wording {
   signed: boolean;
+  outcomes: Record<string, string>;
+  groups: GroupWords[];
+  variants: { lead: string; changes: (string[] | null)[] }[];
   card: Card | null;
-  groups: { marks: Span[][]; sweeps: Sweep["words"][] }[];
 }
 
 /** The keys of the address. One that is not set is empty. */

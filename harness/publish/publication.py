@@ -1,0 +1,90 @@
+"""What a bundle shows. Its data, its page and its README are each made from this."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from harness.analysis.grid import Grid, rankings
+from harness.analysis.review import SuiteReview, review_runs
+from harness.analysis.variants import variant_grids
+from harness.base.documents import Model
+from harness.kinds.figures import Count
+from harness.run.folder import Run
+from harness.sweep.document import Sweep
+
+
+class LeftOut(Model):
+    """Another attempt of a published model at the same manifest. It is the publisher's word."""
+
+    id: str
+    manifest: str
+    model: str
+    started: str
+    status: str
+    score: Count | None = None
+
+
+@dataclass(frozen=True)
+class Tab:
+    """All about one manifest."""
+
+    ranking: Grid
+    sweeps: list[Sweep]
+    left_out: list[LeftOut]
+
+    @property
+    def first(self) -> Run:
+        return next(iter(self.ranking.runs))
+
+    @property
+    def ranked(self) -> list[Run]:
+        return [run for run, cell in self.ranking.runs.items() if cell.rank]
+
+    @cached_property
+    def names(self) -> dict[Run, str]:
+        """Models' names, numbered where one has several runs."""
+        uses, seen = Counter(row.model for row in self.ranking.rows), Counter[str]()
+        names = {}
+        for run, cell in self.ranking.runs.items():
+            model = cell.row.model
+            seen[model] += 1
+            names[run] = f"{model} ({seen[model]})" if uses[model] > 1 else model
+        return names
+
+    @cached_property
+    def review(self) -> SuiteReview | None:
+        """None with fewer than two models."""
+        return next(iter(review_runs(self.ranking.runs).suites), None)
+
+
+@dataclass(frozen=True)
+class Publication:
+    folders: Mapping[Run, str | None]  # each run's in the bundle; None where there is no bundle
+    tabs: list[Tab]
+    variants: list[Grid]
+
+
+def arranged(
+    folders: Mapping[Run, str | None], sweeps: Sequence[Sweep], left_out: Sequence[LeftOut]
+) -> Publication:
+    """Each digest has a tab, so that nothing in a bundle rests on grading answers another way."""
+    digests, tabs = {run.info.manifest for run in folders}, []
+    for digest, runs in groupby(sorted(folders, key=_order), lambda run: run.info.manifest):
+        [ranking] = rankings(list(runs))
+        manifest = next(iter(ranking.runs)).manifest
+        attempts = [
+            each
+            for each in left_out
+            if each.manifest == digest
+            or (each.manifest not in digests and manifest.same_content(each.manifest))
+        ]
+        tabs.append(Tab(ranking, [sweep for sweep in sweeps if sweep.manifest == digest], attempts))
+    return Publication(folders, tabs, variant_grids(folders, exact=True))
+
+
+def _order(run: Run) -> tuple[str, bool, str, str, str, str]:
+    info, config = run.info, run.suite.config
+    manifest = info.suite, bool(config.subset), config.variant or "", info.manifest
+    return *manifest, info.identity.model, info.started

@@ -1,0 +1,135 @@
+"""What the page has beside its data: figures and sentences as the terminal words them, and marks.
+
+Like the page's code, all of it may change between releases.
+"""
+
+from harness.analysis.grid import Grid
+from harness.kinds.headline import RATE, Headline
+from harness.present import cells, tables, words
+from harness.present.blocks import Table
+from harness.present.card import card_blocks, card_notes, card_table
+from harness.present.markdown import markdown
+from harness.present.review_text import caution
+from harness.present.single import baseline_sentences
+from harness.present.sweeps import conclusion
+from harness.present.variants import variant_sentences
+from harness.publish.evidence import Json
+from harness.publish.marks import pair_marks
+from harness.publish.publication import Publication, Tab
+from harness.run.folder import Run
+from harness.run.summary import Classes
+from harness.sweep.grids import sweep_grid, sweeps_card
+
+
+def wording_of(shown: Publication) -> Json:
+    """Its lists are in the order of the data's."""
+    sweeps = [sweep for tab in shown.tabs for sweep in tab.sweeps]
+    return {
+        "outcomes": words.OUTCOMES,
+        "groups": list(map(_tab, shown.tabs)),
+        "variants": list(map(_variants, shown.variants)),
+        "card": _card(sweeps_card(sweeps)) if sweeps else None,
+    }
+
+
+def _tab(tab: Tab) -> Json:
+    first, ranked = tab.first, {run: tab.names[run] for run in tab.ranked}
+    metric, subset = first.suite.kind.metric, first.suite.config.subset
+    caveat = first.headline.caveat if first.headline else ""
+    measured = f"{words.better(metric)}. Under each figure is its 95% interval. {caveat}"
+    counted = metric.unit == RATE
+    return {
+        "counted": counted,
+        "title": "Scores" if counted else metric.name.capitalize(),
+        "figure": metric.title.capitalize(),
+        "lead": "Share of correct answers, with its 95% interval." if counted else measured,
+        "size": words.count(len(first.graded), first.suite.kind.words.case),
+        "subset": subset and words.subset_text(subset, len(first.graded)),
+        "credit": list(words.whose_rows(first)),
+        "baselines": list(baseline_sentences(first.totals.baselines)),
+        "edited": [words.edited(r, name) for r, name in tab.names.items() if not r.frozen_first],
+        "details": list(map(_table, tables.run_details(ranked))) if ranked else [],
+        "review": tab.review and caution(tab.review),
+        "marks": pair_marks(first.suite.cases),
+        "runs": list(map(_run, tab.names)),
+        "sweeps": [_sweep(sweep_grid(sweep)) for sweep in tab.sweeps],
+    }
+
+
+def _run(run: Run) -> Json:
+    return {
+        "figures": _figures(run.headline),
+        "shortcoming": None if run.has_figures else words.shortcoming(run),
+        "classes": {name: _classes(found) for name, found in (run.totals.classes or {}).items()},
+    }
+
+
+def _figures(headline: Headline | None) -> list[Json]:
+    return [
+        {
+            "title": each.title.capitalize(),
+            "value": words.value(each),
+            "interval": words.interval(each) if each.interval else None,
+            "count": each.count and words.fraction(each.count),
+            "bar": words.bar(each),
+        }
+        for each in (headline.figures if headline else ())
+    ]
+
+
+def _classes(found: Classes) -> Json:
+    rates = {
+        name: [None if r is None else words.percent(r) for r in (label.recall, label.precision)]
+        for name, label in found.labels.items()
+    }
+    value, interval = words.rate_estimate(found.macro_f1)
+    return {"rates": rates, "value": value, "interval": found.macro_f1.interval and interval}
+
+
+def _sweep(grid: Grid) -> Json:
+    [column] = grid.columns
+    changes = {
+        "Verdict": cells.verdict,
+        f"Change in {words.change_unit(column.kind.metric)}": cells.change,
+        "95% interval": cells.change_interval,
+        "Cases needed": cells.cases_needed,
+    }
+    costs = {
+        "Size": cells.size,
+        column.kind.metric.title.capitalize(): cells.figure,
+        "Mean KL in nats": cells.kl,
+        "Same top token": cells.same_top_token,
+        column.kind.words.speed.capitalize(): cells.speed,
+    }
+    return {
+        "conclusion": conclusion(grid),
+        "levels": [
+            {"size": _known(cells.size(c)), "figures": _figures(c.headline)} for c in grid.cells
+        ],
+        "changes": _table(cells.table("", grid.cells[1:], changes)),
+        "costs": _table(cells.table("", grid.cells, costs)),
+    }
+
+
+def _variants(grid: Grid) -> Json:
+    changes = [
+        c.change and [cells.change_and_verdict(c), cells.change_interval(c)] for c in grid.cells
+    ]
+    return {"lead": " ".join(variant_sentences(grid)), "changes": changes}
+
+
+def _card(card: Grid) -> Json:
+    return {
+        "table": _table(card_table(card)),
+        "notes": card_notes(card),
+        "markdown": markdown(card_blocks(card)),
+    }
+
+
+def _table(table: Table) -> Json:
+    rows = [[name, *map(_known, others)] for name, *others in table.rows]
+    return {"columns": table.columns, "rows": rows}
+
+
+def _known(text: str) -> str | None:
+    return None if text in ("", words.NONE) else text
