@@ -18,7 +18,7 @@ from harness.ingest.source import CaseSource, Located
 from harness.schema.shape import Shape
 
 _LEFT_OUT: Any = ...
-_TOTALS = ("total", "totals", "sum")
+TOTALS = ("total", "totals", "sum")
 _NUMBER = Shape({"type": "number"})
 
 
@@ -123,7 +123,7 @@ class _Builder:
         if distinct:
             case["accept"] = list(distinct.values())
         inputs = given.values() if isinstance(given := case.get("input"), dict) else [given]
-        if all(i == "" for i in inputs) and fold(str(case.get("id"))) in _TOTALS:
+        if all(i == "" for i in inputs) and fold(str(case.get("id"))) in TOTALS:
             raise Unreadable("this is a row of totals, not a case. Delete it")
         check_value(case)
         return case

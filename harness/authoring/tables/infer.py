@@ -43,7 +43,10 @@ def is_number(text: str) -> bool:
     readings = set(number_readings(word).values())
     if len(readings) > 1 and ("," in word or word.endswith("0")):
         return False
-    return any(f"{n:f}" == word.replace(",", ".") and n.adjusted() < 15 for n in readings)
+    # Groups of digits with no decimals may be a telephone number or an address.
+    bare = re.sub(r"[ ,.\u00a0\u202f]", "", word)
+    spelled = [f"{number:f}" for number in readings if number.adjusted() < 15]
+    return any(s == word or ("." in s and s.replace(".", "") == bare) for s in spelled)
 
 
 def text_of(value: Any) -> str:
