@@ -11,7 +11,6 @@ from harness.api import check, freeze, load_suite
 from harness.base import limits
 from harness.base.errors import BadInput
 from harness.base.generation import Generation
-from harness.grading.grader import Grader
 from tests.support.commands import CASES, SCHEMA, grade_answers, right_answers, write_suite
 from tests.support.damage import RICH_CASES, refused_in_little_memory, rich_suite, unzipped, zipped
 from tests.support.tables import encode, object_of, workbook
@@ -102,7 +101,7 @@ def test_multiple_of_is_exact(tmp_path, reply, outcome):
     suite = load_suite(
         write_suite(tmp_path, [CASES[-1] | {"expected": 19.99}], {"multipleOf": 0.01})
     )
-    grade = Grader(suite).grade(suite.cases["c"], [Generation(text=reply, finish="stop")])
+    grade = suite.grader.grade(suite.cases["c"], [Generation(text=reply, finish="stop")])
     assert grade.outcome == outcome
 
 

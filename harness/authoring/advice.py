@@ -9,6 +9,7 @@ from itertools import chain, islice
 from string import ascii_uppercase
 from typing import Any, Literal
 
+from harness.authoring.exposure import texts_in
 from harness.authoring.lint import prompt_key
 from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
@@ -91,7 +92,7 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
             if case.choices.count(right) > 1 + len(case.accept or ()):
                 problem = f"its right choice, {brief(right, 60)}, is there twice, and one counts"
                 yield warning(where, problem)
-        for field, value in _texts([case.input, case.choices, case.expected]):
+        for field, value in texts_in([case.input, case.choices, case.expected]):
             for kind, pattern in _ODD_TEXT.items():
                 if found := pattern.search(value):
                     yield warning(where, f"{field or 'it'} has {kind}: {brief(found[0])}")
@@ -105,17 +106,6 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
                     f"{field or 'the expected answer'} has accents as separate characters, which "
                     'models seldom write; retype it, or use compare = "text"',
                 )
-
-
-def _texts(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield field, value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item, field)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _texts(item, f"{field}.{key}" if field else key)
 
 
 def _identical_inputs(suite: Suite) -> Iterator[Finding]:

@@ -42,6 +42,18 @@ def spread(rows: Sequence[T]) -> Sequence[T]:
     return [rows[n * len(rows) // count] for n in range(count)]
 
 
+def texts_in(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
+    """Each with the dotted name of its field."""
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts_in(item, field)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from texts_in(item, f"{field}.{key}" if field else key)
+
+
 def searchable(value: Any) -> str:
     """The texts within a value, folded, with their line breaks."""
     if isinstance(value, dict | list):

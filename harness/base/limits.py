@@ -1,4 +1,7 @@
-"""Upper bounds on what is read. Each is far above real use; docs/formats.md lists them."""
+"""Upper bounds on what is read. Each is far above real use; docs/formats.md lists them.
+
+Those of JSON and of a reply are in core/, since a bundle's verify.py holds to them too.
+"""
 
 MIB = 1024 * 1024
 
@@ -10,8 +13,6 @@ LINE_BYTES = 64 * MIB  # one line of a file, such as a record
 CASE_BYTES = 16 * MIB
 RESPONSE_CHARS = 4 * MIB
 PROMPT_CHARS = 16 * MIB
-NESTING = 64
-NUMBER_DIGITS = 1000
 CASES = 400_000
 COLUMNS = 1000
 FAULTY_ROWS = 1000  # after which reading stops

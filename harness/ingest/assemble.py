@@ -11,7 +11,7 @@ from harness.base.errors import Finding
 from harness.core.strict_json import JsonError, as_text, brief, check_value, dumps
 from harness.core.values import fold
 from harness.ingest import assertions, cells, messages
-from harness.ingest.cells import TEXT, UNTYPED, Cell, Plain, Retyped, Unreadable, is_empty
+from harness.ingest.cells import TEXT, UNTYPED, CellText, Plain, Retyped, Unreadable, is_empty
 from harness.ingest.choices import Choices, items_in, without_letters
 from harness.ingest.columns import Slot, find_column, mappings, slots_for
 from harness.ingest.source import CaseSource, Located
@@ -133,7 +133,7 @@ class _Builder:
         if self._json_columns and fold(slot.column) in self._json_columns:
             value = self.cells.read(value, TEXT)
             if isinstance(value, str):
-                value = cells.json_in_cell(value) if value.strip() else Cell()
+                value = cells.json_in_cell(value) if value.strip() else CellText()
         for step in slot.within:
             value = _member(value, step)
         return value
@@ -148,7 +148,7 @@ class _Builder:
         if value is None or (isinstance(value, Plain) and value in ("null", "~")):
             value = ""
         text = self.cells.read(value, TEXT)
-        if isinstance(value, Cell) and part != "rationale":
+        if isinstance(value, CellText) and part != "rationale":
             text = text.strip()  # a name, where a stray space would split a pair or a family
         if text == "" and part == "id":
             raise Unreadable("the id is empty")
@@ -167,7 +167,7 @@ class _Builder:
         separator = self._source.separator
         if isinstance(value, Plain) and value in ("null", "~"):
             return []
-        is_cell = isinstance(value, Cell) and not isinstance(value, Plain)
+        is_cell = isinstance(value, CellText) and not isinstance(value, Plain)
         if is_cell or (isinstance(value, str) and (separator or several)):
             return items_in(value, separator, several=several)
         return value if isinstance(value, list) else [] if value in (None, "") else [value]
@@ -230,10 +230,12 @@ class _Builder:
             self._source.expected
         )
         if from_reply and (said := _as_messages(self.cells.read(value, TEXT))):
-            value = Cell(messages.final_reply(said))
+            value = CellText(messages.final_reply(said))
         if self._source.expected_as == "assertion":
             as_pattern = self._wanted.compare == "regex"
-            return Cell(assertions.expected_of(self.cells.read(value, TEXT), as_pattern=as_pattern))
+            return CellText(
+                assertions.expected_of(self.cells.read(value, TEXT), as_pattern=as_pattern)
+            )
         return _last_match(pattern, self.cells.read(value, TEXT)) if pattern else value
 
     def _chosen(
@@ -334,7 +336,7 @@ def _as_messages(value: Any) -> messages.Messages | None:
 
 
 def _text_if_scalar(value: Any) -> Shape:
-    return TEXT if isinstance(value, Cell) else UNTYPED
+    return TEXT if isinstance(value, CellText) else UNTYPED
 
 
 def _member(value: Any, step: str) -> Any:
@@ -347,9 +349,9 @@ def _member(value: Any, step: str) -> Any:
     raise Unreadable(f"it has no '{step}' in it")
 
 
-def _last_match(pattern: str, text: Any) -> Cell:
+def _last_match(pattern: str, text: Any) -> CellText:
     with deadline("[cases] expected_pattern"):
         matches = [m for m in re.finditer(pattern, text) if m[0]] if isinstance(text, str) else []
     if not matches:
         raise Unreadable(f"expected_pattern matches nothing in {brief(text, 60)}")
-    return Cell(next(filter(None, matches[-1].groups()), "").strip())
+    return CellText(next(filter(None, matches[-1].groups()), "").strip())

@@ -18,15 +18,15 @@ from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape, type_name
 
 
-class Cell(str):
+class CellText(str):
     """Text that its file gives no type."""
 
 
-class SemicolonCell(Cell):
+class SemicolonCell(CellText):
     """From a file with semicolons, as locales with a decimal comma write them."""
 
 
-class Plain(Cell):
+class Plain(CellText):
     """A YAML scalar without quotes."""
 
 
@@ -63,7 +63,7 @@ _AS_TEXT = "Format the column as Text and type the value again"
 
 
 def is_empty(value: Any) -> bool:
-    return isinstance(value, Cell) and not value.strip()
+    return isinstance(value, CellText) and not value.strip()
 
 
 def extent(row: Sequence[Any]) -> int:
@@ -79,7 +79,7 @@ class CellReader:
         self.marks: dict[str, str] = {}  # with the first number that has it
 
     def read(self, value: Any, shape: Shape) -> Any:
-        if isinstance(value, Cell):
+        if isinstance(value, CellText):
             return self._cell(value, shape)
         if isinstance(value, Retyped):
             return self._retyped(value, shape)
@@ -91,7 +91,7 @@ class CellReader:
             return [self.read(item, shape.item(index)) for index, item in enumerate(value)]
         return value
 
-    def _cell(self, cell: Cell, shape: Shape) -> Any:
+    def _cell(self, cell: CellText, shape: Shape) -> Any:
         types, word = shape.types, cell.strip()
         if isinstance(cell, Plain):
             if word in _NULLS and "null" in types:
@@ -110,7 +110,7 @@ class CellReader:
             return str(cell)
         return self._not_text(cell, shape)
 
-    def _not_text(self, cell: Cell, shape: Shape) -> Any:
+    def _not_text(self, cell: CellText, shape: Shape) -> Any:
         types, word = shape.types, cell.strip()
         if "null" in types and word in _NULLS:
             return None
@@ -128,7 +128,7 @@ class CellReader:
         found = f"it holds {brief(cell, 60)}" if word else "it is empty"
         raise Unreadable(f"{found}, and the schema wants {wanted} here")
 
-    def _list(self, cell: Cell, shape: Shape) -> list[Any]:
+    def _list(self, cell: CellText, shape: Shape) -> list[Any]:
         word = cell.strip()
         separators = [mark for mark in "\n;|," if mark in word] or ["\n"]
         decimal_comma = "number" in shape.item(0).types and re.search(r"\d,\d", word)
@@ -141,7 +141,7 @@ class CellReader:
             raise Unreadable(f"it holds {brief(word, 60)}. Write a list of lists as JSON")
         return [self._cell(type(cell)(item), shape.item(n)) for n, item in enumerate(items)]
 
-    def _number(self, cell: Cell, types: frozenset[str]) -> int | float | None:
+    def _number(self, cell: CellText, types: frozenset[str]) -> int | float | None:
         if re.search("[²³¹⁰-₉]", cell):
             return None
         word = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
@@ -180,7 +180,7 @@ class CellReader:
         number = Decimal(f"{value:.{_SPREADSHEET_DIGITS}g}")
         if shape.types & _NUMERIC and "string" not in shape.types:
             return int(number) if number == int(number) else float(number)
-        return self._cell(Cell(_as_shown(number, cell.number_format)), shape)
+        return self._cell(CellText(_as_shown(number, cell.number_format)), shape)
 
     def _date(self, cell: Retyped, shape: Shape) -> str:
         value, shown = cell.value, cell.number_format.replace("\\", "").lower()
@@ -204,9 +204,20 @@ def number_readings(word: str, marks: str = ".,") -> dict[str, Decimal]:
         return {}
     exponent = found[0] if (found := _EXPONENT.search(word)) else ""
     digits = _SWISS_GROUP.sub(" ", word.removesuffix(exponent))
-    if "." not in digits and "," not in digits:
-        marks = marks[0]
-    return {m: Decimal(plain + exponent) for m in marks if (plain := plain_digits(digits, m))}
+    readings = {}
+    for mark in marks:
+        if plain := plain_digits(digits, mark):
+            readings[mark] = Decimal(plain + exponent)
+            if digits[-4:-3] not in (".", ","):
+                break  # only a mark before the last three digits can be read both ways
+    return readings
+
+
+def is_iso_date(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
 
 
 def _iso_date(text: str, date_format: str | None) -> str:
@@ -214,6 +225,8 @@ def _iso_date(text: str, date_format: str | None) -> str:
     if date_format:
         with suppress(ValueError, re.error):
             return datetime.strptime(text, date_format).date().isoformat()
+    if is_iso_date(text):
+        return text
     # It uses its own locale's digits and months, of which many begin as in English.
     word = re.sub(r"\d", lambda digit: str(int(digit[0])), fold(text))
     word = re.sub("(?<=[a-z]{3})[a-z]+", "", word)

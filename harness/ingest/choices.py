@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.core.strict_json import as_text, brief
 from harness.core.values import fold
-from harness.ingest.cells import Cell, Unreadable, json_in_cell
+from harness.ingest.cells import CellText, Unreadable, json_in_cell
 
 SPELLINGS = {
     "text": "a choice's text",
@@ -22,7 +22,7 @@ SPELLINGS = {
 }
 _BRACKETED = re.compile(r"\(?(\w+)[.)]?")
 _DIGITS = re.compile(r"([0-9]{1,9})(?:\.0)?")  # pandas writes 1.0 in a column with a gap
-_FLAGS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
+FLAGS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True}
 _QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
 # As pandas writes a list of texts into a cell; or, with no commas, an array of them.
 _PRINTED = re.compile(rf"\[(?:(?:{_QUOTED.pattern})(?:,?\s++|,|(?=\])))++\]")
@@ -48,7 +48,7 @@ def items_in(text: str, separator: str | None, *, several: bool) -> list[Any]:
             f'it is unclear where the items of {brief(word, 60)} end. Write JSON: ["a", "b"]; or '
             'say what is between them in suite.toml: [cases] separator = ";"'
         )
-    kind = type(text) if isinstance(text, Cell) else Cell
+    kind = type(text) if isinstance(text, CellText) else CellText
     return [kind(item.strip()) for item in word.split(marks[0]) if item.strip()]
 
 
@@ -79,8 +79,8 @@ class Choices:
         """The choices that `answer` names under each spelling that it could be in."""
         count = len(self.texts)
         if isinstance(answer, list):
-            flags = len(answer) == count and all(as_text(flag) in _FLAGS for flag in answer)
-            chosen = [n for n, flag in enumerate(answer) if flags and _FLAGS[as_text(flag)]]
+            flags = len(answer) == count and all(as_text(flag) in FLAGS for flag in answer)
+            chosen = [n for n, flag in enumerate(answer) if flags and FLAGS[as_text(flag)]]
             return {"flags": chosen} if chosen else {}
         text = as_text(answer)
         bare = unicodedata.normalize("NFKC", text).strip()

@@ -10,10 +10,10 @@ from typing import Any
 from harness.base import limits
 from harness.base.errors import BadInput
 from harness.base.files import read_lines, refuse_fence
-from harness.ingest.cells import Cell, SemicolonCell
+from harness.ingest.cells import CellText, SemicolonCell
 from harness.ingest.guess import find_delimiter, is_spaced
 from harness.ingest.source import Located, TableFile
-from harness.ingest.table import Row, table_records
+from harness.ingest.table import NumberedRow, table_records
 
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n?', re.IGNORECASE)
 _SAMPLE_CHARS = 256 * 1024
@@ -40,7 +40,7 @@ def delimited_records(file: TableFile) -> Located:
     return table_records(file, _rows(chain(head, lines), path, dialect), "line")
 
 
-def _rows(lines: Iterable[str], path: Path, dialect: dict[str, Any]) -> Iterator[Row]:
+def _rows(lines: Iterable[str], path: Path, dialect: dict[str, Any]) -> Iterator[NumberedRow]:
     delimiter, start, separators = dialect["delimiter"], 1, 0
 
     def counted() -> Iterator[str]:
@@ -52,7 +52,7 @@ def _rows(lines: Iterable[str], path: Path, dialect: dict[str, Any]) -> Iterator
             yield line
 
     reader = csv.reader(counted(), strict=True, **dialect)
-    kind = SemicolonCell if delimiter == ";" else Cell
+    kind = SemicolonCell if delimiter == ";" else CellText
     try:
         for cells in reader:
             yield start, list(map(kind, cells))

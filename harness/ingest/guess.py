@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Any
 
 from harness.base import limits
-from harness.ingest.cells import Cell, extent, is_empty
+from harness.ingest.cells import CellText, extent, is_empty
 from harness.ingest.source import Known
 
 SAMPLE_ROWS = 100
@@ -61,10 +61,10 @@ def is_spaced(lines: list[str], delimiter: str, quoting: Any, known: Known) -> b
     return bool(spaced and spaced[0]) and all(map(all, spaced))
 
 
-def _sample(lines: list[str], delimiter: str, quoting: Any) -> list[list[Cell]]:
+def _sample(lines: list[str], delimiter: str, quoting: Any) -> list[list[CellText]]:
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting)
-    rows: list[list[Cell]] = []
+    rows: list[list[CellText]] = []
     with suppress(csv.Error):
         filled = (row for row in reader if "".join(row).strip())
-        rows += ([Cell(cell) for cell in row] for row in islice(filled, SAMPLE_ROWS))
+        rows += ([CellText(cell) for cell in row] for row in islice(filled, SAMPLE_ROWS))
     return rows

@@ -1,7 +1,6 @@
 """Parquet, through pyarrow, a batch at a time. A row is what its line in JSON Lines would be."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -14,6 +13,7 @@ from harness.base.files import require_file
 from harness.core.strict_json import JsonError, brief, check_value, loads
 from harness.core.values import fold
 from harness.ingest.source import Located
+from harness.ingest.table import refuse_unusable
 
 _BATCH_ROWS = 256
 _ROW_NUMBERS = re.compile(r"__index_level_\d+__")  # pandas adds them unasked
@@ -64,11 +64,7 @@ def _opened(path: Path) -> Iterator[Any]:
         with _reading(path):
             file = parquet.ParquetFile(stream, page_checksum_verification=True)
             names = file.schema_arrow.names
-        if len(names) > limits.COLUMNS:
-            raise BadInput(f"{path} has more than the limit of {limits.COLUMNS:,} columns.")
-        for name, count in Counter(names).items():
-            if count > 1:
-                raise BadInput(f"{path}: {count} columns are called {brief(name, 60)}. Rename one.")
+        refuse_unusable(names, str(path))
         yield file
 
 

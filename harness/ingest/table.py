@@ -9,15 +9,15 @@ from harness.base import limits
 from harness.base.errors import BadInput, Finding
 from harness.core.strict_json import brief
 from harness.core.values import fold
-from harness.ingest.cells import Cell, Retyped, extent, is_empty
+from harness.ingest.cells import CellText, Retyped, extent, is_empty
 from harness.ingest.guess import SAMPLE_ROWS, find_header
 from harness.ingest.source import Located, TableFile
 
-Row = tuple[int, Sequence[Any]]  # its line or row number, and its cells
+NumberedRow = tuple[int, Sequence[Any]]  # its line or row number, and its cells
 
 
 def table_records(
-    file: TableFile, rows: Iterable[Row], unit: str, *, ragged: bool = False
+    file: TableFile, rows: Iterable[NumberedRow], unit: str, *, ragged: bool = False
 ) -> Located:
     """(place, {column: cell} or a Finding) for each row below the header that is not empty.
 
@@ -52,27 +52,30 @@ def table_records(
             continue
         record = {}
         for column, name in enumerate(names):
-            cell = cells[column] if column < len(cells) else Cell()
+            cell = cells[column] if column < len(cells) else CellText()
             if name or not is_empty(cell):
                 record[name or f"unnamed column {column + 1}"] = cell
         yield place, record
 
 
-def _usual_length(rows: list[Row]) -> int:
+def _usual_length(rows: list[NumberedRow]) -> int:
     return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
 
 
 def _names(header: Sequence[Any], place: str) -> list[str]:
-    if extent(header) > limits.COLUMNS:
+    cells = (c.value if isinstance(c, Retyped) else c for c in header[: extent(header)])
+    names = [str(cell).strip() for cell in islice(cells, limits.COLUMNS + 1)]
+    refuse_unusable(list(map(fold, names)), place)
+    return names
+
+
+def refuse_unusable(names: list[str], place: str) -> None:
+    """Columns that are too many, or share a name."""
+    if len(names) > limits.COLUMNS:
         raise BadInput(f"{place} has more than the limit of {limits.COLUMNS:,} columns.")
-    names = [
-        str(cell.value if isinstance(cell, Retyped) else cell).strip()
-        for cell in header[: extent(header)]
-    ]
-    for name, count in Counter(map(fold, filter(None, names))).items():
+    for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise BadInput(f"{place}: {count} columns are called {brief(name, 60)}. Rename one.")
-    return names
 
 
 def _misfit(cells: Sequence[Any], header: Sequence[Any], width: int, ragged: bool) -> str | None:

@@ -19,12 +19,12 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.base.files import require_file
 from harness.core.values import fold
-from harness.ingest.cells import Broken, Cell, Retyped
+from harness.ingest.cells import Broken, CellText, Retyped
 from harness.ingest.guess import SAMPLE_ROWS, find_header
 from harness.ingest.source import Known, Located, TableFile
-from harness.ingest.table import Row, table_records
+from harness.ingest.table import NumberedRow, table_records
 
-_EMPTY = Cell()
+_EMPTY = CellText()
 _NOT_COMPUTED = Broken("its formula was never computed. Open the workbook and save it")
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # openpyxl 3.1 leaves these as they are
 _CELL_COST = 8  # in characters of the budget
@@ -136,7 +136,7 @@ def _stored(sheet: Any, path: Path) -> Iterator[tuple[int, list[Any]]]:
         yield number, cells
 
 
-def _rows(sheet: Any, path: Path) -> Iterator[Row]:
+def _rows(sheet: Any, path: Path) -> Iterator[NumberedRow]:
     with _reading(path):
         merged, uncomputed = _hidden_structure(sheet)
     above: dict[int, tuple[int, Any]] = {}  # by column: a merged cell's last row, and its value
@@ -183,5 +183,5 @@ def _value(cell: Any) -> Any:
         return Broken(f"it holds the spreadsheet error {cell.value}")
     if isinstance(cell.value, str):
         text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), cell.value)
-        return Cell(re.sub(r"\r\n?", "\n", text))
+        return CellText(re.sub(r"\r\n?", "\n", text))
     return Retyped(cell.value, cell.number_format)

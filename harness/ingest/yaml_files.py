@@ -4,6 +4,7 @@ Its constructors would turn `no` into false and `007` into 7, keep the last of t
 keys, and let aliases multiply without bound.
 """
 
+import gc
 from itertools import chain
 from typing import Any
 
@@ -36,8 +37,10 @@ class _Refused(Exception):
 class _Composer(_Loader):  # type: ignore[misc]
     """Stops at the limits as it goes, since libyaml's composer recurses in C."""
 
-    DEFAULT_SCALAR_TAG = _UNTAGGED
     depth = nodes = 0
+
+    def resolve(self, *_: Any) -> str:
+        return _UNTAGGED
 
     def descend_resolver(self, parent: yaml.Node, _: Any) -> None:
         self.nodes += 1
@@ -49,12 +52,12 @@ class _Composer(_Loader):  # type: ignore[misc]
 
 
 def yaml_records(file: TableFile) -> Located:
-    path, builder = file.path, _Builder()
+    path = file.path
     require_file(path, limits.DOCUMENT_BYTES)  # before it is read to tell its encoding
     text = read_text(path, limits.DOCUMENT_BYTES, file.encoding)
     refuse_fence(path, text)
     try:
-        documents = [builder.value(node, 0)[0] for node in yaml.compose_all(text, _Composer)]
+        documents = _documents(text)
     except _Refused as refused:
         raise BadInput(f"{path.name}, {refused}.") from None
     except yaml.YAMLError as error:
@@ -63,6 +66,17 @@ def yaml_records(file: TableFile) -> Located:
     for number, record in enumerate(records, 1):
         position = f"line {record.line}" if isinstance(record, _Mapping) else f"case {number}"
         yield f"{path.name}, {position}", record
+
+
+def _documents(text: str) -> list[Any]:
+    collecting = gc.isenabled()
+    gc.disable()  # it would go over the growing graph of nodes again and again, doubling the time
+    try:
+        values = _Values()
+        return [values.value(node, 0)[0] for node in yaml.compose_all(text, _Composer)]
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _explain(error: yaml.YAMLError, text: str, name: str) -> str:
@@ -83,7 +97,7 @@ def _explain(error: yaml.YAMLError, text: str, name: str) -> str:
     return f"{place} is not valid YAML: {getattr(error, 'problem', '')}. {hint}"
 
 
-class _Builder:
+class _Values:
     """An alias shares its anchor's value, and counts against the limits as if written out."""
 
     def __init__(self) -> None:

@@ -226,3 +226,9 @@ def test_yaml_types_a_plain_scalar_by_the_schema(sheets):
 )
 def test_faulty_yaml_names_its_line_and_cause(sheets, text, cause):
     assert cause in sheets.refusal(text, "yaml")
+
+
+def test_yaml_tags_and_aliases_keep_their_meaning(sheets):
+    text = "- {input: {a: !!str 3, b: !!int '3', c: &n 3, d: *n}, expected: x}"
+    assert sheets.cases(text, "yaml")[0]["input"] == {"a": "3", "b": 3, "c": 3, "d": 3}
+    assert "Rename one" in sheets.refusal("- &a {input: q}\n- &a {input: r}", "yaml")

@@ -108,6 +108,9 @@ DATE = {"type": "string", "format": "date"}
         (DATE, "31/01/2024", "2024-01-31"),
         (DATE, "1/31/2024", "2024-01-31"),
         (DATE, "2 Jan 2024", "2024-01-02"),
+        (DATE, "January 2nd, 2024", "2024-01-02"),
+        (DATE, "2 janvier 2024", "2024-01-02"),
+        ("number", "1’250.5", 1250.5),
         (DATE, "2024/01/02 00:00:00", "2024-01-02"),
     ],
 )
@@ -146,6 +149,7 @@ def test_a_cell_with_two_readings_is_refused_until_an_option_settles_it(
         ("integer", "9.0072E+15", "rounds a long number"),
         ("number", "0.12345678901234567890123", "cannot be kept exactly"),
         ("number", "NaN", "wants number"),
+        ("number", "5'", "wants number"),
         ("number", "10²", "wants number"),
         (WORDS, "a, b; c", "unclear where"),
         (WORDS, "['a']", "not valid JSON"),

@@ -12,11 +12,12 @@ from harness.core.values import fold
 from harness.ingest.cells import (
     TEXT,
     UNTYPED,
-    Cell,
     CellReader,
+    CellText,
     Retyped,
     Unreadable,
     is_empty,
+    is_iso_date,
     number_readings,
 )
 from harness.ingest.source import CaseSource
@@ -87,7 +88,7 @@ def infer_schema(values: list[Any], *, labels: bool = False) -> dict[str, Any]:
     present = [value for value in values if not (value is None or is_empty(value))]
     if not present:
         return {"type": ["string", "null"]}
-    if all(isinstance(value, Cell | Retyped) for value in present):
+    if all(isinstance(value, CellText | Retyped) for value in present):
         schema = _of_cells(present, labels)
     else:
         schema = _of_json(present, labels)
@@ -120,7 +121,8 @@ def _of_cells(cells: list[Any], labels: bool) -> dict[str, Any]:
     stored = [cell.value if isinstance(cell, Retyped) else None for cell in cells]
     if all(word.lower() in ("true", "false") for word in words):
         return {"type": "boolean"}
-    if all(isinstance(value, date) for value in stored) or all(map(_is_iso_date, words)):
+    # Declared as dates, they stay right if a spreadsheet later saves them in its own way.
+    if all(isinstance(value, date) for value in stored) or all(map(is_iso_date, words)):
         return {"type": "string", "format": "date"}
     if all(map(is_number, words)):
         schema = {"type": "number" if re.search("[.,]", "".join(words)) else "integer"}
@@ -147,13 +149,6 @@ def _of_json(values: list[Any], labels: bool) -> dict[str, Any]:
     kinds = {type_name(reader.read(v, UNTYPED)) if _is_data(v) else "string" for v in values}
     kinds -= {"integer"} if "number" in kinds else set()
     return {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
-
-
-def _is_iso_date(word: str) -> bool:
-    """Declared as dates, they stay right if a spreadsheet later saves them in its own way."""
-    with suppress(ValueError):
-        return date.fromisoformat(word).isoformat() == word
-    return False
 
 
 def _is_data(value: Any) -> bool:

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from statistics import fmean
 from string import ascii_uppercase as LETTERS
-from typing import Any
 
-from harness.authoring.exposure import Exposed, giveaway, searchable
+from harness.authoring.exposure import Exposed, giveaway, searchable, texts_in
 from harness.authoring.tables.infer import plain_data, text_of
 from harness.authoring.tables.names import answer_rank, is_called, plain, prefix_of
 from harness.authoring.tables.roles import Roles
@@ -197,20 +196,12 @@ def _spellings(roles: Roles) -> Iterator[list[str]]:
     finals = final_answers([text_of(value) for value in values])
     whole = not roles.table.children(roles.expected[0])  # or else each field is judged by itself
     for n, value in enumerate(map(plain_data, values)):
-        ways = list(_texts_in(value)) if whole else []
+        ways = [text for _, text in texts_in(value)] if whole else []
         ways = ways or [value]
         ways += finals.answers[n : n + 1] if finals else []
         if roles.options and (case := roles.options.cases[n]):
             ways = [*LETTERS[case["expected"] :][:1], case["choices"][case["expected"]], *ways]
         yield list(filter(None, map(searchable, ways)))
-
-
-def _texts_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
-    elif isinstance(value, str):
-        yield value
 
 
 def _conflicts(roles: Roles, shown: list[str]) -> float:

@@ -14,7 +14,7 @@ from harness.authoring.tables.names import is_called, plain, runs
 from harness.authoring.tables.survey import Survey, listed
 from harness.base.errors import BadInput
 from harness.ingest.assemble import Seen, Wanted, assemble
-from harness.ingest.choices import SPELLINGS
+from harness.ingest.choices import FLAGS, SPELLINGS
 from harness.ingest.source import CaseSource, Spelling
 
 _MOST = 0.8  # of the rows must name a choice; `check` lists the others
@@ -150,5 +150,4 @@ def _is_listing(value: Any) -> bool:
 
 def _are_flags(table: Survey, name: str) -> bool:
     lists = (v.values() if isinstance(v, dict) else v for v in table.present(name))
-    flags = ("0", "1", "0.0", "1.0", "true", "false")
-    return all(str(flag).lower() in flags for items in lists for flag in items)
+    return all(str(flag).lower() in FLAGS for items in lists for flag in items)

@@ -18,7 +18,7 @@ from harness.base.files import Encodings
 from harness.core.strict_json import JsonError, brief, loads
 from harness.core.values import fold
 from harness.ingest import messages
-from harness.ingest.cells import Cell
+from harness.ingest.cells import CellText
 from harness.ingest.choices import printed_list
 from harness.ingest.columns import find_column
 from harness.ingest.formats import PARQUET, TABLES, WORKBOOKS, read_records
@@ -259,7 +259,7 @@ def _parsed(values: list[Any]) -> list[Any] | None:
     """The lists or objects in a column of cells, if each cell that is not empty holds one."""
     data: list[Any] = []
     for value in values:
-        word = value.strip() if isinstance(value, Cell) else None
+        word = value.strip() if isinstance(value, CellText) else None
         if value is None or word == "":
             data.append(None)
         elif word and word[0] in "[{" and (found := _data_in(word)) is not None:
