@@ -12,9 +12,10 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Backend
 from harness.runner.preflight import context_needs, fit_problem
-from harness.schema.loosening import ASSERTIONS, portable, subschemas
+from harness.schema.loosening import portable
 from harness.schema.shape import Shape
 from harness.schema.validation import ASSERTED_FORMATS
+from harness.schema.walk import ASSERTIONS, subschemas
 from harness.suite.model import Suite
 
 _SCHEMA = "schema.json"

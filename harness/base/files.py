@@ -146,5 +146,6 @@ def _opened(path: Path, limit: int, encoding: str) -> Iterator[TextIO]:
         with path.open(encoding=encoding) as file:
             yield file
     except UnicodeError:
-        line = path.read_text(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+        before = path.read_bytes().decode(encoding, "replace").partition("\ufffd")[0]
+        line = max(before.count("\n"), before.count("\r")) + 1
         raise BadInput(f"{path}, line {line} is not {encoding} text. {_OTHER_ENCODING}") from None

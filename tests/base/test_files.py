@@ -65,6 +65,7 @@ def test_a_named_encoding_outweighs_the_guess(sheets):
     data = "input,expected\nПривет,x\n".encode("cp1251")
     assert sheets.cases(data, options='encoding = "cp1252"')[0]["input"] == "Ïðèâåò"
     assert "line 2 is not utf-8" in sheets.refusal(data, options='encoding = "utf-8"')
+    assert "line 1 is not utf-16" in sheets.refusal(data, options='encoding = "utf-16"')
 
 
 @pytest.mark.parametrize(
