@@ -91,19 +91,13 @@ def check_command(as_json: bool, **given: Any) -> None:
     """
     from harness.api import check
 
-    findings = check(**given)
+    findings = in_flags(check(**given))
     counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
-        echo_json(
-            {
-                "format": 1,
-                "ok": not counts["error"],
-                "findings": in_flags(list(map(asdict, findings))),
-            }
-        )
+        echo_json({"format": 1, "ok": not counts["error"], "findings": list(map(asdict, findings))})
     else:
         for finding in findings:
-            echo(f"{finding.severity:8} {one_line(as_flags(str(finding)))}")
+            echo(f"{finding.severity:8} {one_line(str(finding))}")
         kinds = ("error", "warning")
         tally = (
             f"{counts[kind] or 'no'} {kind}{'' if counts[kind] == 1 else 's'}" for kind in kinds

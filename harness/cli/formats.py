@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -47,7 +47,7 @@ class Output:
         from harness.present.markdown import markdown
         from harness.present.terminal import print_blocks, terminal_text
 
-        blocks = [replace(b, text=as_flags(b.text)) if isinstance(b, Note) else b for b in blocks]
+        blocks = map(_in_flags, blocks)
         if self.format == "markdown":
             self.text(markdown(blocks))
         elif self.file:
@@ -68,6 +68,11 @@ class Output:
             raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
         write_atomically(file, text)
         say(f"Wrote {self.file}")
+
+
+def _in_flags(block: Block) -> Block:
+    """Advice is a note with no lead. One that has a lead may quote a case."""
+    return Note(as_flags(block.text)) if isinstance(block, Note) and not block.lead else block
 
 
 def output_options(command: options.Command) -> options.Command:

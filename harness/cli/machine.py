@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
+from harness.base.arguments import as_flags
 from harness.cli import options
-from harness.cli.output import echo, echo_json, in_flags
+from harness.cli.output import echo, echo_json
 
 
 @click.command("list")
@@ -41,7 +42,9 @@ def doctor_command(models: tuple[str, ...], host: str | None, as_json: bool) -> 
     """Say what is installed and reachable, and how to get the rest."""
     from harness.api import doctor
 
-    parts = in_flags(doctor(models, host=host))
+    parts = doctor(models, host=host)
+    for part in parts:
+        part["detail"] = as_flags(part["detail"])
     if as_json:
         echo_json({"format": 1, "parts": parts})
     else:

@@ -4,11 +4,13 @@ import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from harness.base.arguments import as_flags
+from harness.base.errors import Finding
 from harness.present.escape import printable
 
 
@@ -38,13 +40,9 @@ def saying_the_log() -> Iterator[None]:
         log.setLevel(level)
 
 
-def in_flags(messages: Any) -> Any:
-    """JSON data whose texts are messages, as the command line says them."""
-    if isinstance(messages, dict):
-        return {key: in_flags(value) for key, value in messages.items()}
-    if isinstance(messages, list):
-        return list(map(in_flags, messages))
-    return as_flags(messages) if isinstance(messages, str) else messages
+def in_flags(findings: list[Finding]) -> list[Finding]:
+    """The values that a finding quotes are the user's own, and stay as they are."""
+    return [replace(found, problem=as_flags(found.problem)) for found in findings]
 
 
 def echo_json(value: Any) -> None:

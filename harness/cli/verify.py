@@ -40,18 +40,20 @@ def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given
     from harness.api import verify
 
     results = verify(paths, replay=replay, **given)
+    for result in results:
+        result.findings = in_flags(result.findings)
+        result.unchecked = list(map(as_flags, result.unchecked))
+        result.notes = list(map(as_flags, result.notes))
     statuses = {_STATUSES[result.status] for result in results} - {0}
     if as_json:
-        echo_json(
-            {"format": 1, "ok": not statuses, "results": [in_flags(r.plain()) for r in results]}
-        )
+        echo_json({"format": 1, "ok": not statuses, "results": [r.plain() for r in results]})
     else:
         for result in results:
             echo(f"{_HEADINGS[result.status]}  {result.kind} {result.path}")
             for line in (*result.findings, *(f"not checked: {u}" for u in result.unchecked)):
-                echo(f"  - {as_flags(str(line))}")
+                echo(f"  - {line}")
             for note in result.notes:
-                echo(f"  {as_flags(note)}")
+                echo(f"  {note}")
         _echo_trusted([result.trusted for result in results if not result.findings])
         if not (statuses or replay) and any(result.kind == "run" for result in results):
             echo(
