@@ -17,7 +17,7 @@ from harness.exchange.transcripts import Log, Transcript
 from harness.runner.turns import Job
 from harness.suite.model import Suite
 
-Row = tuple[str, dict[str, Any]]  # a place, and a line of a responses file
+_Line = tuple[str, dict[str, Any]]  # a place, and a line of a responses file
 
 _FAILED, _STRAY = "failed", "matching no case"
 _FOLDED = "The instructions were sent inside the user message, not as a system message."
@@ -71,7 +71,7 @@ class Matcher:
             else:
                 self._match(transcript, log.keeps_tool_calls)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[_Line]:
         if len(self.models) > 1:
             raise BadInput(
                 f"The files hold answers of several models: {', '.join(sorted(self.models))}. "
@@ -114,7 +114,7 @@ class Matcher:
         cases = [name] if named else candidates
         self._answers.append(_Answer(place, cases, named, transcript.repeat, row))
 
-    def _assigned(self) -> Iterator[Row]:
+    def _assigned(self) -> Iterator[_Line]:
         """Named answers first. Each goes to the first of its cases that still lacks one."""
         repeats = range(self._suite.settings.repeats)
         named = {answer.cases[0] for answer in self._answers if answer.named}

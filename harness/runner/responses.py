@@ -21,8 +21,8 @@ from harness.runner.turns import Job, all_jobs
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 
-Count = Annotated[int, Field(ge=0, lt=2**53)]
-Rows = Callable[[], Iterable[tuple[str, Any]]]  # (place, JSON data); read twice
+_Whole = Annotated[int, Field(ge=0, lt=2**53)]
+_Lines = Callable[[], Iterable[tuple[str, Any]]]  # (place, JSON data); read twice
 
 
 class Response(Model):
@@ -31,12 +31,12 @@ class Response(Model):
     case: str | int
     text: str
     choices: list[Scored] | None = None  # for likelihood in the case's order; for perplexity one
-    repeat: Count = 0
+    repeat: _Whole = 0
     earlier: list[str] = []  # the text of the turns before the last, in a suite with steps
     finish: Finish = "unknown"
     thinking: str | None = None
-    prompt_tokens: Count | None = None
-    output_tokens: Count | None = None
+    prompt_tokens: _Whole | None = None
+    output_tokens: _Whole | None = None
     seconds: Annotated[float, Field(ge=0, le=1e9)] | None = None
 
     @property
@@ -47,7 +47,7 @@ class Response(Model):
 def grade_responses(
     suite: Suite,
     manifest: Manifest,
-    rows: Rows,
+    rows: _Lines,
     identity: Identity,
     out: str | Path | None,
     warnings: Sequence[str] = (),
@@ -115,7 +115,7 @@ def _from_a_table(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _check_rows(suite: Suite, rows: Rows) -> dict[Job, str]:
+def _check_rows(suite: Suite, rows: _Lines) -> dict[Job, str]:
     places: dict[Job, str] = {}
     faults: list[Finding] = []
     for place, row in rows():
@@ -147,7 +147,7 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
     return None
 
 
-def _conversations(suite: Suite, rows: Rows) -> Iterator[tuple[Job, list[Turn]]]:
+def _conversations(suite: Suite, rows: _Lines) -> Iterator[tuple[Job, list[Turn]]]:
     for place, row in rows():
         response = _response(suite, row, place)
         case = suite.cases[response.job[0]]

@@ -103,7 +103,7 @@ def test_the_thought_is_kept_apart_and_the_schema_binds_after_it(serve, name):
         off = answer(backend)
         assert (off.thinking, off.text) == (None, free)
     else:
-        with pytest.raises(BadInput, match=r"thinking = false cannot be applied.*thinking=true"):
+        with pytest.raises(BadInput, match=r"thinking = false cannot be applied.*'thinking': True"):
             answer(backend, answer_schema=COLOUR)
 
 
