@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
-from harness.base.generation import Generation, Message, Scored, Settings
+from harness.base.generation import Generation, Message, Scored
 from harness.core.grader import WHOLE_ANSWER
 from harness.core.scores import CHOICE_CHECKS, ChoiceGrader
 from harness.core.strict_json import as_text
@@ -127,18 +127,14 @@ class Choice(Scoring):
         answer = {"passed": counts[best], "total": len(suite.cases), "value": best}
         return {"answer": answer, "fields": {}}
 
-    def work(
-        self, figures: Figures, output_tokens: float | None, answered: int | None
-    ) -> float | None:
+    def work(self, figures: Figures, tokens: float | None, answered: int | None) -> float | None:
         return figures.score.total if figures.score else answered
 
-    def method_sentences(
-        self, settings: Settings, score: list[str], schema: Schema
-    ) -> Iterator[str]:
-        length = " for its length" if "acc_norm" in score else ""
+    def method_sentences(self, suite: SuiteView) -> Iterator[str]:
+        length = " for its length" if _grader(suite).deciding_check == "acc_norm" else ""
         yield (
-            f"No text is generated. In a context of {settings.context} tokens, the model gives "
-            f"each choice a log-probability, and the likeliest{length} is its answer."
+            f"No text is generated. In a context of {suite.settings.context} tokens, the model "
+            f"gives each choice a log-probability, and the likeliest{length} is its answer."
         )
 
 

@@ -20,6 +20,9 @@ class Result(Protocol):
     def measures(self) -> dict[str, float]: ...
 
 
+Results = Mapping[str, Sequence[Result]]  # by case
+
+
 class Figures(Protocol):
     """Where a headline is stored: a summary, or a sweep's level, which keeps only a part."""
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from harness.base.cases import Case
 from harness.base.errors import Finding
-from harness.base.generation import Generation, Message, Method, Scored, Settings
+from harness.base.generation import Generation, Message, Method, Settings
 from harness.core.grader import WHOLE_ANSWER, Grader
 from harness.core.places import ABSENT
 from harness.core.replies import Unparsed
 from harness.core.strict_json import as_text
-from harness.kinds.headline import SCORE, Figures, Headline, Result
+from harness.kinds.headline import SCORE, Figures, Headline, Results
 from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
 from harness.kinds.suite_view import Schema, SuiteView
@@ -47,7 +47,6 @@ class Kind:
     needs_choices = False
     readers: Mapping[str, Reader] = MappingProxyType({})  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
-    response_defaults: Mapping[str, Any] = MappingProxyType({})
     # Checks that count the parts of answers: a name, and the measures that sum to passed and total.
     ratios: Sequence[tuple[str, str, str]] = ()
     kl_coverage = (4096, 4096, 4096)  # the most tokens in all, of one answer, and the most answers
@@ -96,10 +95,10 @@ class Kind:
         return settings.max_tokens
 
     def response_problem(
-        self, case: Case, text: str, thinking: str | None, choices: list[Scored] | None
+        self, suite: SuiteView, case: str, written: bool, scores: int | None
     ) -> str | None:
-        """Why a response that was produced elsewhere cannot be graded."""
-        if choices is None:
+        """Why a response from elsewhere, with so many `scores`, cannot be graded."""
+        if scores is None:
             return None
         return "`choices` are for a suite with method = likelihood, and this one grades `text`"
 
@@ -157,9 +156,7 @@ class Kind:
         """What one constant answer passes at best: as the whole `answer`, and in its `fields`."""
         return {"answer": None, "fields": {}}
 
-    def figures(
-        self, results: Mapping[str, Sequence[Result]], groups: Mapping[str, int]
-    ) -> dict[str, Any]:
+    def figures(self, results: Results, groups: Mapping[str, int]) -> dict[str, Any]:
         """Its own fields of a summary, from each case's results and group."""
         return {}
 
@@ -169,14 +166,10 @@ class Kind:
         rate = score.rate
         return Headline(**vars(SCORE), value=rate, interval=score.interval, merit=rate, count=score)
 
-    def work(
-        self, figures: Figures, output_tokens: float | None, answered: int | None
-    ) -> float | None:
-        """How much a run did, in what `words.speed` counts. None if that is unknown."""
-        return output_tokens
+    def work(self, figures: Figures, tokens: float | None, answered: int | None) -> float | None:
+        """How much a run did, in what `words.speed` counts, given the `tokens` that it wrote."""
+        return tokens
 
-    def method_sentences(
-        self, settings: Settings, score: list[str], schema: Schema
-    ) -> Iterator[str]:
+    def method_sentences(self, suite: SuiteView) -> Iterator[str]:
         """How its figure comes about, for a reader of published results."""
         raise NotImplementedError

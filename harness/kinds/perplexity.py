@@ -14,7 +14,7 @@ from harness.base.files import read_text
 from harness.base.generation import Generation, Settings
 from harness.core.scores import PerplexityGrader, is_size
 from harness.kinds.figures import Estimate, Perplexity
-from harness.kinds.headline import Figures, Headline, Metric, Result
+from harness.kinds.headline import Figures, Headline, Metric, Result, Results
 from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING, is_blank
 from harness.kinds.scoring import Scoring, ScoringLint
@@ -55,8 +55,6 @@ class _Lint(ScoringLint):
     def case(self, case: Case, where: str) -> Iterator[Finding]:
         if is_blank(case.input):
             yield Finding(where, "its text is empty, so there is nothing to measure")
-        elif not is_size(case.expected):
-            yield Finding(where, 'a text expects only its size, such as {"words": 2, "bytes": 11}')
 
     def suite(self) -> Iterator[Finding]:
         yield from super().suite()
@@ -101,9 +99,7 @@ class Texts(Scoring):
     ) -> dict[str, Any]:
         return {}  # its measures say all
 
-    def figures(
-        self, results: Mapping[str, Sequence[Result]], groups: Mapping[str, int]
-    ) -> dict[str, Any]:
+    def figures(self, results: Results, groups: Mapping[str, int]) -> dict[str, Any]:
         """None unless every text was measured: a part of the texts would pass for the whole."""
         texts = [(groups[case], each[0].measures if each else {}) for case, each in results.items()]
         if not all(measures.keys() >= set(_MEASURES) for _, measures in texts):
@@ -146,17 +142,13 @@ class Texts(Scoring):
             ),
         )
 
-    def work(
-        self, figures: Figures, output_tokens: float | None, answered: int | None
-    ) -> float | None:
+    def work(self, figures: Figures, tokens: float | None, answered: int | None) -> float | None:
         return figures.perplexity.tokens if figures.perplexity else None
 
-    def method_sentences(
-        self, settings: Settings, score: list[str], schema: Schema
-    ) -> Iterator[str]:
+    def method_sentences(self, suite: SuiteView) -> Iterator[str]:
         yield (
-            f"No text is generated. In a context of {settings.context} tokens, the model gives "
-            "each text a log-probability."
+            f"No text is generated. In a context of {suite.settings.context} tokens, the model "
+            "gives each text a log-probability."
         )
 
 

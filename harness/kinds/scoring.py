@@ -1,13 +1,13 @@
 """What choices and perplexity share: the model writes nothing, and says how likely texts are."""
 
 from collections.abc import Iterator
-from types import MappingProxyType
 
 from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
-from harness.base.generation import Scored, Settings
+from harness.base.generation import Settings
 from harness.kinds.kind import Kind
 from harness.kinds.lint import GRADING, Lint
+from harness.kinds.suite_view import SuiteView
 
 
 class ScoringLint(Lint):
@@ -23,7 +23,6 @@ class ScoringLint(Lint):
 
 class Scoring(Kind):
     writes = False
-    response_defaults = MappingProxyType({"text": ""})
 
     def texts(self, case: Case) -> int:
         """How many are scored."""
@@ -41,9 +40,9 @@ class Scoring(Kind):
         return 0
 
     def response_problem(
-        self, case: Case, text: str, thinking: str | None, choices: list[Scored] | None
+        self, suite: SuiteView, case: str, written: bool, scores: int | None
     ) -> str | None:
-        if len(choices or ()) != (due := self.texts(case)):
+        if scores != (due := self.texts(suite.cases[case])):
             each = '{"logprob": -3.2, "tokens": 2}'
             return f"method = {self.method} needs `choices`: a list of {due}, each like {each}"
-        return f"method = {self.method} writes no text" if text or thinking else None
+        return f"method = {self.method} writes no text" if written else None

@@ -6,7 +6,6 @@ from typing import Any
 
 from harness.base.cases import Case
 from harness.base.errors import BadInput
-from harness.base.generation import Settings
 from harness.kinds import labels
 from harness.kinds.baselines import constant_baselines
 from harness.kinds.kind import Kind
@@ -43,9 +42,8 @@ class Written(Kind):
     def baselines(self, suite: SuiteView) -> dict[str, Any]:
         return constant_baselines(suite)
 
-    def method_sentences(
-        self, settings: Settings, score: list[str], schema: Schema
-    ) -> Iterator[str]:
+    def method_sentences(self, suite: SuiteView) -> Iterator[str]:
+        settings, score = suite.settings, suite.grader.criteria.score
         thinking = "on" if settings.thinking else "off"
         yield (
             f"Each case is a fresh conversation at temperature {settings.temperature:g}, with seed "
@@ -54,7 +52,7 @@ class Written(Kind):
         )
         if settings.repeats > 1:
             yield f"It is repeated {settings.repeats} times, under seeds derived from that one."
-        if schema is not None:
+        if suite.schema is not None:
             yield f"Decoding is {'' if settings.constrain else 'not '}constrained to the schema."
         rule = f"passes {' and '.join(score)}" if score else "matches the expected one"
         yield f"Raw output is graded unrepaired, and an answer is correct if it {rule}."

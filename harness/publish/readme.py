@@ -148,9 +148,7 @@ def _method(tab: Tab) -> Iterator[str]:
         yield f"Its params are {', '.join(params)}."
     if manifest.models:
         yield f"It chose its models in advance: {', '.join(m.model for m in manifest.models)}."
-    yield from suite.kind.method_sentences(
-        manifest.settings, suite.config.grading.score, suite.schema
-    )
+    yield from suite.kind.method_sentences(suite)
     settings = manifest.settings.plain()
     if more := [f"{key} = {dumps(settings[key])}" for key in settings if key not in _NAMED]:
         yield f"It also sets {', '.join(more)}."

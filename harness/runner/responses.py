@@ -101,8 +101,8 @@ def _some(names: list[str]) -> str:
 
 
 def _response(suite: Suite, row: Any, place: str) -> Response:
-    filled = {**suite.kind.response_defaults, **row} if isinstance(row, dict) else row
-    return Response.parse(_from_a_table(filled), place)
+    scored = isinstance(row, dict) and not suite.kind.writes
+    return Response.parse(_from_a_table({"text": ""} | row if scored else row), place)
 
 
 def _from_a_table(value: Any) -> Any:
@@ -137,8 +137,9 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
         return f"{record_name(case, repeat)} was already answered in {places[response.job]}"
     if repeat >= (repeats := suite.settings.repeats):
         return f"repeat must be below {repeats}; `settings={{'repeats': N}}` allows more"
-    said = response.text, response.thinking, response.choices
-    if problem := suite.kind.response_problem(suite.cases[case], *said):
+    written = bool(response.text or response.thinking)
+    scores = None if response.choices is None else len(response.choices)
+    if problem := suite.kind.response_problem(suite, case, written, scores):
         return problem
     if len(response.earlier) != len(suite.step_schemas) - 1:
         return f"`earlier` must have the text of {len(suite.step_schemas) - 1} earlier turns"
