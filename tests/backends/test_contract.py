@@ -130,7 +130,7 @@ def test_more_context_than_the_model_has_is_refused_or_unconfirmed(backend, pref
 
 def test_thinking_is_refused_on_a_model_that_cannot(backend):
     request = ask("Hi", thinking=True)
-    with pytest.raises(BadInput, match="thinking=false"):
+    with pytest.raises(BadInput, match="'thinking': False"):
         backend.measure(request)
         backend.prepare([request])
 
