@@ -13,8 +13,8 @@ from pathlib import Path
 import click
 
 from harness.backends import open_backend
-from harness.base.digest import digest_of
 from harness.base.generation import Arithmetic, Generation, Identity, Request, RuntimeOptions
+from harness.core.digest import digest_of
 from harness.run.folder import Run, find_runs
 from harness.run.record import Record
 from harness.verify.rounding import Audit, audit

@@ -20,8 +20,8 @@ from builder.compiling import Workshop
 from builder.targets import this_machine
 from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.backend import LlamaBackend
-from harness.base.digest import digest_file
 from harness.base.generation import RuntimeOptions
+from harness.core.digest import digest_file
 from harness.native import carried
 from harness.weights import ModelSpec, resolve_weights
 

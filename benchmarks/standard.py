@@ -18,8 +18,6 @@ import click
 from benchmarks.commands import HARNESS, Cost, cost_of, write_lines
 from harness import api
 from harness.base.generation import Generation
-from harness.grading.grader import Grader
-from harness.grading.likelihood import merits
 from harness.run.folder import Run
 from harness.weights import ModelSpec, resolve_weights
 
@@ -172,7 +170,7 @@ def _reply(number: int, row: dict) -> str:
 
 
 def _other_grades(suite, replies: list[str], samples: list[dict]) -> int:
-    grader, cases = Grader(suite), list(suite.cases)
+    grader, cases = suite.grader, list(suite.cases)
     grades = [
         grader.grade(case, [Generation(text=text, finish="stop")]).checks
         for case, text in zip(cases, replies, strict=True)
@@ -208,7 +206,7 @@ def agree(tools, model, names, size, shots, chat):
                 passed[check][0] += checks[check]
                 passed[check][1] += int(sample[check])
                 if checks[check] != sample[check]:
-                    best, second = sorted(merits(run.suite, case, scored, check))[:-3:-1]
+                    best, second = sorted(run.suite.grader.merits(case, scored, check))[:-3:-1]
                     ties, faults = ties + 1, faults + (best - second > 2 * TOLERANCE)
         counts = (" and ".join(map(str, passed.get(check, ()))) for check in ("acc", "acc_norm"))
         click.echo(

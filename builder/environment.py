@@ -17,10 +17,13 @@ FOR_USE = "llama,parquet"
 FOR_WORK = "llama,parquet,sign,cluster,dev"
 # Downloads and converts the demonstration's weights. Only quantizing them needs the engine.
 _FETCH = """
+import logging
 from dataclasses import replace
 from harness.api.models import DEFAULT_MODEL
 from harness.weights import resolve_weights
-resolve_weights(replace(DEFAULT_MODEL, level="F16"), print)
+logging.basicConfig(format="%(message)s")
+logging.getLogger("harness").setLevel("INFO")
+resolve_weights(replace(DEFAULT_MODEL, level="F16"))
 """
 
 

@@ -103,7 +103,7 @@ def test_the_python_page_has_every_public_name_and_argument():
     written = dict(re.findall(r"`(\w+)\((.*?)\)`", prose(ROOT / "docs/python.md")))
     for name in api.__all__:
         if inspect.isfunction(function := getattr(api, name)):
-            arguments = set(inspect.signature(function).parameters) - {"observer"}
+            arguments = set(inspect.signature(function).parameters)
             assert set(re.findall(r"\w+", written[name])) == arguments, name
 
 

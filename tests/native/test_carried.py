@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from builder import recipes
-from harness.base.digest import digest_file
+from harness.core.digest import digest_file
 from harness.native import carried
 from tests.backends.llama.arithmetic import builds
 from tests.native.conftest import refusal

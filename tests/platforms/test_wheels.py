@@ -12,7 +12,7 @@ import pytest
 from builder import ROOT
 from builder.targets import WHEELS
 from harness import api
-from harness.base.digest import digest_file
+from harness.core.digest import digest_file
 from harness.native import llama
 from tests.backends.llama.arithmetic.builds import NATIVE, require
 from tests.platforms import systems

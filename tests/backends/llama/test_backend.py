@@ -166,7 +166,7 @@ def test_preflight_lists_what_is_not_enforced(backend):
 def test_a_prompt_is_never_cut(backend):
     size = backend.measure(ask("a" * 100)).tokens
     assert answers(backend, [ask("a" * 100, context=size + 12)])[0].prompt_tokens == size
-    with pytest.raises(BadInput, match=f"context={size + 12}"):
+    with pytest.raises(BadInput, match=f"'context': {size + 12}"):
         answers(backend, [ask("a" * 100, context=size + 11)])
     with pytest.raises(BadInput, match="context of 2048"):
         backend.prepare([ask("a", context=2049)])
@@ -204,7 +204,7 @@ def test_an_interrupt_ends_the_batch_and_spoils_nothing(tiny, backend, monkeypat
 
 
 def test_a_budget_too_small_for_one_case_is_refused_with_the_need(tiny):
-    with closing(opened(tiny, memory=MIB)) as backend, pytest.raises(BadInput, match="--memory"):
+    with closing(opened(tiny, memory=MIB)) as backend, pytest.raises(BadInput, match="`memory=`"):
         backend.prepare([ask("a")])
 
 

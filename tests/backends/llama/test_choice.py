@@ -35,12 +35,12 @@ def assert_falls_back(path, reason):
     assert identity.build["arithmetic"] == "llama.cpp"
     assert reason in preflight.warnings[0]
     assert generations == outcome(path, arithmetic="llama.cpp")[2]
-    with pytest.raises(BadInput, match=f"{reason}.*--arithmetic llama.cpp"):
+    with pytest.raises(BadInput, match=f"{reason}.*arithmetic='llama.cpp'"):
         outcome(path, arithmetic="portable")
 
 
 def test_the_default_is_portable_and_its_identity_holds_nothing_of_the_machine(
-    tiny, monkeypatch, capsys
+    tiny, monkeypatch, caplog
 ):
     identity, preflight, generations = outcome(tiny)
     assert identity.build.keys() == {"arithmetic", "llguidance"}
@@ -51,7 +51,7 @@ def test_the_default_is_portable_and_its_identity_holds_nothing_of_the_machine(
     other = outcome(tiny, threads=2, arithmetic="portable")
     assert (other[0], other[2]) == (identity, generations)
     assert other[1].execution["kernel"] == "plain"
-    assert "many times slower" in capsys.readouterr().out
+    assert "many times slower" in caplog.text
 
 
 def test_a_portable_run_resumes_and_replays_on_another_kernel(tiny, harness, monkeypatch):
@@ -134,9 +134,9 @@ def test_a_build_with_a_gpu_uses_it_and_says_how_to_get_a_portable_run(tiny, mon
     monkeypatch.setattr(context, "has_accelerator", lambda: True)
     identity, preflight, _ = outcome(tiny)
     assert (identity.device, identity.build["arithmetic"]) == ("gpu", "llama.cpp")
-    assert "--arithmetic portable" in preflight.warnings[0]
+    assert "arithmetic='portable'" in preflight.warnings[0]
     assert outcome(tiny, arithmetic="portable") == outcome(tiny, gpu_layers=0) == expected
-    with pytest.raises(BadInput, match="Leave --gpu-layers out"):
+    with pytest.raises(BadInput, match="Leave `gpu_layers=` out"):
         outcome(tiny, arithmetic="portable", gpu_layers=1)
 
 
@@ -147,5 +147,5 @@ def test_an_unknown_arithmetic_is_refused(tiny):
 
 @pytest.mark.parametrize("model", ["ollama:any", "openai:any"])
 def test_a_server_refuses_the_option(model):
-    with pytest.raises(BadInput, match="--arithmetic is for models that run in process"):
+    with pytest.raises(BadInput, match="`arithmetic=` is for models that run in process"):
         opened(model, arithmetic="llama.cpp")

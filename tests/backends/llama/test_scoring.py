@@ -194,7 +194,7 @@ def test_perplexity_scores_each_token_once_in_full_windows(tiny, length):
 
 
 def test_a_choice_past_the_context_is_refused(tiny):
-    with pytest.raises(BadInput, match="--set context=34"):
+    with pytest.raises(BadInput, match="'context': 34"):
         answers(tiny, [likelihood("b" * 20, "c", "d" * 12, context=33)])
 
 
@@ -204,5 +204,5 @@ def test_a_model_with_no_template_takes_bare_text_and_refuses_a_chat(tmp_path):
         bare = Request(messages=[Message(role="user", content="bc")], chat=False, context=512)
         assert backend.prompt_tokens(bare) == [ID["<s>"], *tokens(" bc")]
         assert answers(backend, [bare.but(max_tokens=3)])[0].output_tokens <= 3
-        with pytest.raises(BadInput, match=r"no chat template.*--set chat=false"):
+        with pytest.raises(BadInput, match=r"no chat template.*'chat': False"):
             backend.measure(bare.but(chat=True))

@@ -14,7 +14,7 @@ from builder import recipes
 from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.arithmetic.known_answers import KNOWN_ANSWERS
 from harness.backends.llama.arithmetic.sampling import noise_key
-from harness.base.digest import digest_text
+from harness.core.digest import digest_text
 from tests.backends.llama.arithmetic import builds
 from tests.backends.llama.arithmetic.families import FAMILIES, write_family
 from tests.backends.llama.test_exactness import SUITE
