@@ -71,13 +71,13 @@ class Review(Model):
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _Vote:
     run: Run
     case: str  # its id in that run
     row: RecordRow
 
 
-_Answers = dict[str, list[_Answer]]  # to one case, by model
+_Votes = dict[str, list[_Vote]]  # to one case, by model
 
 
 def review_runs(runs: Iterable[Run]) -> Review:
@@ -132,9 +132,9 @@ def _review(runs: Sequence[Run]) -> SuiteReview | None:
     )
 
 
-def _gather(newest: Run, runs: Sequence[Run]) -> tuple[dict[str, _Answers], int]:
+def _gather(newest: Run, runs: Sequence[Run]) -> tuple[dict[str, _Votes], int]:
     """The answers to each case of `newest`, and the number of those that no longer fit one."""
-    answers: dict[str, _Answers] = {case: defaultdict(list) for case in newest.graded}
+    answers: dict[str, _Votes] = {case: defaultdict(list) for case in newest.graded}
     matched: dict[str, dict[str, str]] = {}
     names: dict[str, str] = {}
     outdated = 0
@@ -150,7 +150,7 @@ def _gather(newest: Run, runs: Sequence[Run]) -> tuple[dict[str, _Answers], int]
                 or answers_of(newest.suite.cases[case]) == answers_of(run.suite.cases[own])
             }
         for case, own in matched[manifest].items():
-            answers[case][model] += [_Answer(run, own, row) for row in run.graded[own]]
+            answers[case][model] += [_Vote(run, own, row) for row in run.graded[own]]
         outdated += (len(run.graded) - len(matched[manifest])) * run.totals.repeats
     return answers, outdated
 
@@ -173,8 +173,8 @@ def _most(votes: int, voters: int) -> bool:
     return 2 * votes > voters
 
 
-def _suspects(answers: dict[str, _Answers]) -> Iterator[Suspect]:
-    def errs(given: list[_Answer]) -> bool:
+def _suspects(answers: dict[str, _Votes]) -> Iterator[Suspect]:
+    def errs(given: list[_Vote]) -> bool:
         return _most(sum(answer.row.outcome == "wrong" for answer in given), len(given))
 
     doubted = {c: by for c, by in answers.items() if _most(sum(map(errs, by.values())), len(by))}
@@ -201,8 +201,8 @@ def _suspects(answers: dict[str, _Answers]) -> Iterator[Suspect]:
 
 def _suspect(
     case: str,
-    by_model: _Answers,
-    differences: dict[_Answer, list[View]],
+    by_model: _Votes,
+    differences: dict[_Vote, list[View]],
     habits: dict[str, set[_Claim]],
 ) -> Suspect | None:
     claims = {a: [(None, a.row.answer), *map(_claim, found)] for a, found in differences.items()}
@@ -243,7 +243,7 @@ def _claim(difference: View) -> _Claim:
     return difference["path"], exact_key(said)
 
 
-def _habits(answers: dict[str, _Answers]) -> dict[str, set[_Claim]]:
+def _habits(answers: dict[str, _Votes]) -> dict[str, set[_Claim]]:
     """For each model, the whole answers and the labels that it gives to nearly every case."""
     rows: dict[str, list[RecordRow]] = defaultdict(list)
     for model, given in (each for by_model in answers.values() for each in by_model.items()):

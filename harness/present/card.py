@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rich.filesize import decimal
-
 from harness.analysis.grid import Cell, Column, Grid, Row
 from harness.present import cells, words
 from harness.present.blocks import Block, Heading, Items, Table
@@ -30,8 +28,8 @@ def card_table(card: Grid) -> Table:
     timed = _timed(card)
     columns = [
         ("Level", list(_row_names(card).values())),
-        ("Size", [_bytes(row.bytes) for row in card.rows]),
-        ("Peak memory", [_bytes(_peak(card, row)) for row in card.rows]),
+        ("Size", [cells.memory(row.bytes) for row in card.rows]),
+        ("Peak memory", [cells.memory(_peak(card, row)) for row in card.rows]),
         (timed.kind.words.speed.capitalize(), down(timed, cells.speed)),
     ]
     for column, name in _column_names(card).items():
@@ -156,10 +154,6 @@ def _timed(card: Grid) -> Column:
 
 def _peak(card: Grid, row: Row) -> int | None:
     return max((c.peak_bytes for c in card.across(row) if c and c.peak_bytes), default=None)
-
-
-def _bytes(size: int | None) -> str:
-    return decimal(size) if size else NONE
 
 
 def _figure(cell: Cell) -> str:

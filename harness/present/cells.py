@@ -10,18 +10,22 @@ from harness.present import words
 from harness.present.blocks import Table
 from harness.present.words import NONE
 
-Texts = Mapping[str, Callable[[Cell], str]]  # by the heading of each one's column
+Fields = Mapping[str, Callable[[Cell], str]]  # by the heading of each one's column
 
 FLIPS = ("right_to_wrong", "wrong_to_right", "wrong_to_other_wrong")
 
 
-def table(title: str, cells: Sequence[Cell], texts: Texts, align: str = "") -> Table:
+def table(title: str, cells: Sequence[Cell], texts: Fields, align: str = "") -> Table:
     rows = [[cell.row.name, *(text(cell) for text in texts.values())] for cell in cells]
     return Table(title, ["Level", *texts], rows, align)
 
 
+def memory(amount: int | None) -> str:
+    return decimal(amount) if amount else NONE
+
+
 def size(cell: Cell) -> str:
-    return decimal(cell.row.bytes) if cell.row.bytes else NONE
+    return memory(cell.row.bytes)
 
 
 def speed(cell: Cell) -> str:
@@ -64,7 +68,7 @@ def cases_needed(cell: Cell) -> str:
     return f"{needed:,}" if needed else NONE
 
 
-def flips(column: Column) -> Texts:
+def flips(column: Column) -> Fields:
     """One for each of FLIPS; or none, where no case passes or fails."""
 
     def text(flip: str) -> Callable[[Cell], str]:

@@ -43,8 +43,7 @@ def comparison_blocks(
     yield from legend
     bars = [words.bar(side.headline) for side in sides]
     yield Table("", ["Run", *figure_columns(found.first.headline)], rows, "lrrr", bars)
-    counted = found.first.headline.unit == RATE
-    sentences = _of_rates(found) if counted else _of_amounts(found, first.suite.kind.words.case)
+    sentences = _verdict(found, first.suite.kind.words.case)
     yield Note(" ".join(sentences), f"{found.verdict.capitalize()}.")
     if not same:
         basis = (
@@ -58,7 +57,7 @@ def comparison_blocks(
                 "Some ids match, but their cases do not. If an id does name the same case in "
                 "other words, add `pair_by_id=True`."
             )
-    if found.paired and counted:
+    if found.paired and found.first.headline.unit == RATE:
         rows = [
             [direction.replace("_", " "), str(len(cases)), words.some(cases, _MOST_IDS)]
             for direction, cases in found.flips.plain().items()
@@ -68,52 +67,45 @@ def comparison_blocks(
     yield from caveat_blocks(runs.items())
 
 
-def _p_value(found: Comparison) -> str:
-    return "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
-
-
-def _of_amounts(found: Comparison, case: str) -> Iterator[str]:
+def _verdict(found: Comparison, case: str) -> Iterator[str]:
     first, second = found.first.headline, found.second.headline
     moved, ends = first.change(found.difference, found.interval)
     gap, margin = (words.change(amount, first) for amount in (abs(moved), found.margin))
-    change = f"B's {first.name} is {gap} {'higher' if moved > 0 else 'lower'} than A's"
-    yield change if moved else f"A and B have the same {first.name}"
-    if first.sizes.get(unit := first.unit.removeprefix("per ")) != second.sizes.get(unit):
-        yield f"when both are counted {first.unit} of A, since they split the {case} differently"
-    if found.clusters < 2:
-        yield f"on this one {case}, which gives no interval."
-        yield "Split it into several to get a verdict."
-        return
-    low, high = (words.points(end, "+") + words.change_sign(first) for end in ends)
-    yield f"({_p_value(found)}, {_TESTS[found.test]})."
-    yield f"The true change could be anywhere from {low} to {high}."
-    if found.within_margin:
-        yield f"All of that is within the margin of {margin}."
-    elif found.verdict == "inconclusive":
-        yield f"That shows neither a difference nor equivalence within {margin}. Add more {case}s."
-
-
-def _of_rates(found: Comparison) -> Iterator[str]:
-    gap, margin = words.points(abs(found.difference)), words.points(found.margin)
-    direction = "higher" if found.difference > 0 else "lower"
-    near_zero = {"better": "just above 0", "worse": "just below 0"}.get(found.verdict, "0")
-    low, high = (words.points(end, "+") if end else near_zero for end in found.interval)
-    over = ""
+    than = f"{gap} {'higher' if moved > 0 else 'lower'} than A"
+    if first.unit == RATE:
+        yield f"B scores {than}" if moved else "The scores are equal"
+    else:
+        yield f"B's {first.name} is {than}'s" if moved else f"A and B have the same {first.name}"
+        if first.sizes.get(unit := first.unit.removeprefix("per ")) != second.sizes.get(unit):
+            yield f"when both are counted per {unit} of A, since they split the {case} differently"
+        if found.clusters < 2:
+            yield f"on this one {case}, which gives no interval."
+            yield "Split it into several to get a verdict."
+            return
+    p_value = "p < 0.0001" if found.p_value < 0.0001 else f"p = {found.p_value:.4g}"
+    test = _TESTS[found.test]
     if found.test == "sign-flip":  # three flips in one cluster are one piece of evidence
-        over = f"; they differ in {found.differing:,} of {words.groups(found.clusters)}"
-    scores = f"B scores {gap} points {direction} than A"
-    yield scores if found.difference else "The scores are equal"
-    yield f"({_p_value(found)}, {_TESTS[found.test]}{over})."
-    yield f"The true difference could be anywhere from {low} to {high} points."
+        test += f"; they differ in {found.differing:,} of {words.groups(found.clusters)}"
+    yield f"({p_value}, {test})."
+    zero = "0"
+    if found.verdict in ("better", "worse"):
+        zero = "just above 0" if moved > 0 else "just below 0"
+    low, high = (words.points(end, "+") if end else zero for end in ends)
+    if sign := words.change_sign(first):
+        yield f"The true change could be anywhere from {low}{sign} to {high}{sign}."
+    else:
+        yield f"The true difference could be anywhere from {low} to {high} {first.change_unit}."
     if found.verdict == "equivalent":
-        yield f"All of that is within the margin of {margin} points."
+        yield f"All of that is within the margin of {margin}."
     elif found.within_margin:
-        yield f"So the difference is real, but within the margin of {margin} points."
-    elif found.cases_needed:
+        yield f"So the difference is real, but within the margin of {margin}."
+    elif found.verdict == "inconclusive":
+        yield f"That shows neither a difference nor equivalence within {margin}."
         yield (
-            f"That shows neither a difference nor equivalence within {margin} points. If the "
-            f"pattern continues, about {found.cases_needed:,} cases like these would settle it; "
-            f"there are {found.cases:,}."
+            f"If the pattern continues, about {found.cases_needed:,} cases like these would settle "
+            f"it; there are {found.cases:,}."
+            if found.cases_needed
+            else f"Add more {case}s."
         )
 
 

@@ -8,7 +8,7 @@ from harness.analysis.grid import Cell, Column, Grid
 from harness.present import cells, words
 from harness.present.blocks import Block, Heading, Note, Table
 
-_DIVERGENCE: cells.Texts = {
+_DIVERGENCE: cells.Fields = {
     "Mean": cells.kl,
     "95% interval": cells.kl_interval,
     "99th percentile": partial(cells.kl, which="kl_p99"),

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 FILE = "signature.dsse"
 
-Kind = Literal["bundle", "manifest"]
+Signable = Literal["bundle", "manifest"]
 
 _PAYLOAD_TYPE = "application/vnd.in-toto+json"
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -59,11 +59,11 @@ def read_public_key(path: Path) -> "Key":
     return signer.SSlibKey.from_crypto(_read_key(path, "public"))  # type: ignore[no-any-return]
 
 
-def envelope_path(path: Path, kind: Kind) -> Path:
+def envelope_path(path: Path, kind: Signable) -> Path:
     return path / FILE if kind == "bundle" else path.with_name(f"{path.name}.dsse")
 
 
-def sign(path: Path, kind: Kind, signer: "Signer", manifests: list[str] | None = None) -> Path:
+def sign(path: Path, kind: Signable, signer: "Signer", manifests: list[str] | None = None) -> Path:
     """Write the envelope of a bundle of runs of `manifests`, or of one manifest file."""
     from securesystemslib.dsse import Envelope
 
@@ -100,7 +100,7 @@ def check_signatures(results: list[Verification], key: "Key | None") -> None:
             result.findings.append(Finding(f"the {result.kind}", problem))
 
 
-def _findings(path: Path, kind: Kind, key: "Key") -> Iterator[Finding]:
+def _findings(path: Path, kind: Signable, key: "Key") -> Iterator[Finding]:
     """Names every file that was added, removed or changed since `key` signed."""
     envelope = envelope_path(path, kind)
     if not envelope.exists():
@@ -131,11 +131,11 @@ def _findings(path: Path, kind: Kind, key: "Key") -> Iterator[Finding]:
             yield Finding(name, "it was changed after signing", signed[name], present[name])
 
 
-def _predicate_type(kind: Kind) -> str:
+def _predicate_type(kind: Signable) -> str:
     return f"urn:harness:{kind}:v1"
 
 
-def _subjects(path: Path, kind: Kind) -> dict[str, str]:
+def _subjects(path: Path, kind: Signable) -> dict[str, str]:
     if kind == "manifest":
         # As written, with LF: git may convert the line ends of a manifest, unlike a bundle's.
         return {path.name: digest_text(read_text(path, DOCUMENT_BYTES))}

@@ -34,16 +34,21 @@ def wording_of(shown: Publication) -> Json:
 
 def _tab(tab: Tab) -> Json:
     first, ranked = tab.first, {run: tab.names[run] for run in tab.ranked}
-    metric, subset = first.suite.kind.metric, first.suite.config.subset
+    kind, settings, subset = first.suite.kind, first.suite.settings, first.suite.config.subset
+    metric = kind.metric
     caveat = first.headline.caveat if first.headline else ""
     measured = f"{words.better(metric)}. Under each figure is its 95% interval. {caveat}"
     counted = metric.unit == RATE
     return {
         "counted": counted,
+        "indexed": kind.needs_choices,
+        "how": f"temperature {settings.temperature:g}"
+        if kind.writes
+        else f"scored by {kind.method}",
         "title": "Scores" if counted else metric.name.capitalize(),
         "figure": metric.title.capitalize(),
         "lead": "Share of correct answers, with its 95% interval." if counted else measured,
-        "size": words.count(len(first.graded), first.suite.kind.words.case),
+        "size": words.count(len(first.graded), kind.words.case),
         "subset": subset and words.subset_text(subset, len(first.graded)),
         "credit": list(words.whose_rows(first)),
         "baselines": list(baseline_sentences(first.totals.baselines)),

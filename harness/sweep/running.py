@@ -35,11 +35,11 @@ from harness.weights import ModelSpec, cache_folder
 
 log = logging.getLogger(__name__)
 
-Opener = Callable[[ModelSpec, Identity | None], AbstractContextManager[Backend]]
+LevelOpener = Callable[[ModelSpec, Identity | None], AbstractContextManager[Backend]]
 
 
 @dataclass
-class _Part:
+class _SuiteSweep:
     """The sweep of one suite, under way. Each run and divergence is on disk before the next."""
 
     suite: Suite
@@ -116,7 +116,7 @@ def run_sweeps(
     targets: Sequence[tuple[Suite, Manifest]],
     specs: Sequence[ModelSpec],
     margin: float,
-    opener: Opener,
+    opener: LevelOpener,
     out: Path | None,
     resume: bool,
     progress: OnProgress | None,
@@ -153,7 +153,7 @@ def run_sweeps(
             elif resume:
                 log.info(f"There is no sweep of {plan.title} to resume, so this starts one.")
             folder = stack.enter_context(run_folder(place, suite.name, name))
-            parts.append(_Part(suite, manifest, plan, folder))
+            parts.append(_SuiteSweep(suite, manifest, plan, folder))
             stack.callback(parts[-1].drop_if_unused)
             parts[-1].begin()
 

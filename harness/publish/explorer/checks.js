@@ -16,7 +16,7 @@ export function checks(group) {
       rows.map(([name, ...cells]) => [breakable(name ?? "", "_"), ...cells.map(filled)]),
     );
   const lead = [
-    group.settings.method
+    group.words.indexed
       ? "acc takes the likeliest choice, and acc_norm the likeliest for its length."
       : "Answers that pass each check. One that cannot be parsed fails them all.",
     passes.columns.length > scored.length + 1 &&

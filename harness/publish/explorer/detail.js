@@ -119,11 +119,8 @@ function question(group, c) {
 
 /** @param {Group} group @param {Case} c */
 function expected(group, c) {
-  /**
-   * With likelihood, an answer is the position of a choice.
-   * @param {string} answer
-   */
-  const worded = (answer) => (group.settings.method && c.choices?.[Number(answer)]) || answer;
+  /** @param {string} answer */
+  const worded = (answer) => (group.words.indexed && c.choices?.[Number(answer)]) || answer;
   return [
     block(worded(c.expected), [], "pre.expected"),
     c.accept && [h("p.lead", "Also accepted:"), c.accept.map((answer) => block(worded(answer)))],

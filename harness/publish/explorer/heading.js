@@ -29,7 +29,7 @@ export function heading(group, sections) {
     pairs > 0 && counted(pairs, "contrast pair"),
     settings.repeats > 1 && counted(settings.repeats, "repeat"),
     settings.shots && counted(settings.shots, "shot"),
-    settings.method ? `scored by ${settings.method}` : `temperature ${settings.temperature}`,
+    group.words.how,
   ];
   const links = sections.map((part) =>
     h("a", { href: address({ suite: group.id, at: part.id }) }, all(part, "h2")[0].textContent),

@@ -47,7 +47,7 @@ export function review(group) {
 
 /** @param {Group} group @param {Suspect} suspect */
 function suspectRow(group, { case: id, models, of, habit, differences }) {
-  const choices = (group.settings.method && group.cases.find((c) => c.id === id)?.choices) || [];
+  const choices = (group.words.indexed && group.cases.find((c) => c.id === id)?.choices) || [];
   /** @param {"expected" | "observed"} side */
   const values = (side) =>
     differences.map(({ path, [side]: text }) => {

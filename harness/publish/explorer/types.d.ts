@@ -131,7 +131,7 @@ interface Group {
   suite: string;
   description: string | null;
   manifest: string;
-  settings: { repeats: number; temperature: number; method?: string; shots?: number };
+  settings: { repeats: number; shots?: number };
   params: Record<string, string>;
   parts: Record<string, string>;
   variant: string | null;
@@ -185,8 +185,10 @@ interface SweepWords {
   costs: Table;
 }
 
-interface GroupWords extends Record<"title" | "figure" | "lead" | "size", string> {
+interface GroupWords extends Record<"title" | "figure" | "lead" | "size" | "how", string> {
   counted: boolean;
+  /** An answer is the position of a choice. */
+  indexed: boolean;
   subset: string | null;
   review: string | null;
   credit: string[];
