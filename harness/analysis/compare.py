@@ -54,7 +54,11 @@ class Side(Tally):
         """What a perplexity lacks is empty, and a rate with no denominator is there, as null."""
         figures = Tally(**{name: getattr(self, name) for name in Tally.model_fields})
         kept = figures.plain({*_NOT_COMPARED, *(asked.exclude or ())})
-        return {"model": self.model, "manifest": self.manifest} | {k: kept[k] or {} for k in kept}
+        side = {"model": self.model, "manifest": self.manifest} | {k: kept[k] or {} for k in kept}
+        for name in () if asked.exclude_none else ("classes", "perplexity"):
+            if name not in (asked.exclude or ()):
+                side[name] = side.pop(name, None)
+        return side
 
 
 class Comparison(Model):
