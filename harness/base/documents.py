@@ -10,14 +10,12 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from harness.base import limits
 from harness.base.errors import BadInput, Finding
 from harness.base.files import read_lines, read_text, write_atomically
-from harness.core.strict_json import JsonError as JsonError
-from harness.core.strict_json import as_text as as_text
-from harness.core.strict_json import brief as brief
-from harness.core.strict_json import check_value as check_value
-from harness.core.strict_json import dumps as dumps
-from harness.core.strict_json import exact_float as exact_float
-from harness.core.strict_json import finite_float as finite_float
-from harness.core.strict_json import loads as loads
+from harness.core.strict_json import (
+    JsonError,
+    brief,
+    dumps,
+    loads,
+)
 
 
 class Model(BaseModel):

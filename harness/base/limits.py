@@ -11,7 +11,6 @@ DOCUMENT_BYTES = 128 * MIB  # files parsed whole: manifests, JSON, YAML, unpacke
 UNPACK_RATIO = 100  # of a workbook
 LINE_BYTES = 64 * MIB  # one line of a file, such as a record
 CASE_BYTES = 16 * MIB
-RESPONSE_CHARS = 4 * MIB
 PROMPT_CHARS = 16 * MIB
 CASES = 400_000
 COLUMNS = 1000

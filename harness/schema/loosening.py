@@ -9,11 +9,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from harness.schema.walk import ASSERTIONS as ASSERTIONS
-from harness.schema.walk import BOUNDS
-from harness.schema.walk import Schema as Schema
-from harness.schema.walk import rewrite as rewrite
-from harness.schema.walk import subschemas as subschemas
+from harness.schema.walk import ASSERTIONS, BOUNDS, Schema, rewrite, subschemas
 
 # Without the keyword on the left, these would cover more of the answer than they did.
 _DEPENDENTS = {

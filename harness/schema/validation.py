@@ -16,10 +16,9 @@ from referencing.jsonschema import DRAFT202012
 from harness.base.deadline import deadline
 from harness.base.errors import BadInput
 from harness.core.assertions import has_strict_integers
-from harness.core.assertions import only_fields as only_fields
 from harness.core.patterns import Test, general_category, pattern_fault, python_pattern
 from harness.core.strict_json import brief
-from harness.legacy.quirks import Quirks, quirks_of
+from harness.legacy.quirks import Quirks
 from harness.schema.drafts import as_2020
 from harness.schema.walk import subschemas
 
@@ -118,9 +117,8 @@ class _Pattern(str):
 class AnswerSchema:
     """A schema from `usable_schema`, ready to validate many values."""
 
-    def __init__(self, schema: dict[str, Any], quirks: Quirks | int) -> None:
-        self._schema = schema
-        self._quirks = quirks_of(grading_version=quirks) if isinstance(quirks, int) else quirks
+    def __init__(self, schema: dict[str, Any], quirks: Quirks) -> None:
+        self._schema, self._quirks = schema, quirks
 
     @cached_property
     def _validator(self) -> Any:

@@ -20,6 +20,7 @@ from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENC
 from harness.base import documents
 from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_of
+from harness.core.strict_json import brief
 from harness.weights import cache_folder
 
 Result = TypeVar("Result", bound=documents.Model)
@@ -64,7 +65,7 @@ def try_loading(path: Path) -> Traits:
     reasons = [line for line in lines if "error" in line.lower() or "ASSERT" in line]
     reason = reasons[0].rpartition("/")[2] if reasons else f"status {trial.returncode}"
     raise BadInput(
-        f"llama.cpp cannot run {path} ({documents.brief(reason, 200)}). The file is damaged, is "
+        f"llama.cpp cannot run {path} ({brief(reason, 200)}). The file is damaged, is "
         "not a text model, or is newer than this llama.cpp. Download or convert it again."
     )
 

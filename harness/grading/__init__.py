@@ -1,1 +1,0 @@
-"""From a case and raw text to a grade. Nothing here reads a file or repairs an answer."""
