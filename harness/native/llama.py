@@ -50,6 +50,11 @@ def load() -> Llama:
         return Llama(_own(), None, not elsewhere and Path(own.origin).with_name("lib").is_dir())
     if elsewhere:
         return Llama(_carried(Path(elsewhere)), None, is_pinned=False)
+    return load_carried()
+
+
+def load_carried() -> Llama:
+    """For a process that has not imported `llama_cpp` yet."""
     library = carried.llama()
     return Llama(_carried(library.path.parent), library, is_pinned=True)
 
@@ -74,12 +79,12 @@ def _own() -> ModuleType:
 
 def _carried(libraries: Path) -> ModuleType:
     package, before = str(carried.FOLDER / "python"), os.environ.get(ELSEWHERE)
-    sys.path.append(package)
+    sys.path.insert(0, package)
     os.environ[ELSEWHERE] = str(libraries)
     try:
         return importlib.import_module("llama_cpp")
     except (ImportError, OSError, RuntimeError, AttributeError) as error:
-        remedy = f"unset {ELSEWHERE}" if before else carried.REINSTALL
+        remedy = f"unset {ELSEWHERE}" if before == str(libraries) else carried.REINSTALL
         raise Unusable(f"llama.cpp does not load ({brief(str(error), 200)}); {remedy}.") from None
     finally:
         # A child process must choose for itself.

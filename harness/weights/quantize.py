@@ -1,21 +1,22 @@
 """Quantize with llama.cpp, in a child process.
 
 The call cannot be interrupted, logs to a global callback, and aborts the process on some damaged
-files. A child keeps all three away from the run.
+files. A child keeps all three away from the run. It takes the carried llama.cpp even beside a
+user's own, whose compiler may have fused multiply-adds: that changes a few weights.
 """
 
 import subprocess
 import sys
 from pathlib import Path
 
-from harness.base.errors import BadInput, InfrastructureError
-from harness.native import llama
+from harness.base.errors import BadInput, InfrastructureError, import_extra
+from harness.native import carried
 from harness.weights.levels import FILE_TYPES
 
 _CHILD = """
 import ctypes, os, sys
 from harness.native import llama
-llama_cpp = llama.load().bindings
+llama_cpp = llama.load_carried().bindings
 params = llama_cpp.llama_model_quantize_default_params()
 params.ftype, params.only_copy = int(sys.argv[3]), sys.argv[4] == "True"
 # On Windows llama.cpp writes only to paths in the system's code page, so the target is named alone.
@@ -27,12 +28,7 @@ sys.exit(llama_cpp.llama_model_quantize(source, os.fsencode(target), ctypes.byre
 
 def quantize(source: Path, target: Path, level: str) -> Path:
     """The same file on every processor."""
-    from harness.weights import requantize
-
-    _rewrite(source, target, FILE_TYPES[level], only_copy=False)
-    if not requantize.llama_cpp_is_exact():
-        requantize.requantize(source, target)
-    return target
+    return _rewrite(source, target, FILE_TYPES[level], only_copy=False)
 
 
 def join_parts(first: Path, target: Path, file_type: int) -> Path:
@@ -41,7 +37,8 @@ def join_parts(first: Path, target: Path, file_type: int) -> Path:
 
 
 def _rewrite(source: Path, target: Path, file_type: int, *, only_copy: bool) -> Path:
-    llama.load()
+    import_extra("diskcache", "llama")
+    carried.llama()  # so that a broken engine is named as such
     arguments = map(str, (source, target, file_type, only_copy))
     child = subprocess.run([sys.executable, "-P", "-c", _CHILD, *arguments], capture_output=True)
     if child.returncode == 0:

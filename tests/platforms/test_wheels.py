@@ -7,18 +7,21 @@ import subprocess
 import time
 import zipfile
 
+import numpy as np
 import pytest
+from gguf import GGMLQuantizationType
 
 from builder import ROOT
 from builder.targets import WHEELS
 from harness import api
-from harness.core.digest import digest_file
+from harness.core.digest import digest_file, digest_text
 from harness.native import llama
 from tests.backends.llama.arithmetic.builds import NATIVE, require
 from tests.platforms import systems
 from tests.support.commands import read_json, read_lines
 from tests.support.servers import free_port
 from tests.support.weights import SMALL_MODEL
+from tests.weights.test_same_file import BLOCKS, awkward
 
 pytestmark = pytest.mark.slow
 
@@ -113,10 +116,28 @@ def test_a_killed_run_resumes_on_windows(windows):
     assert replayed_here(records.parent) == identical(10)
 
 
-def test_aarch64_replays_stored_records(tmp_path, gguf):
-    system = systems.aarch64(tmp_path)
+@pytest.fixture(scope="module")
+def aarch64(tmp_path_factory):
+    return systems.aarch64(tmp_path_factory.mktemp("aarch64"))
+
+
+def test_aarch64_quantizes_to_the_same_blocks(aarch64):
+    program = """
+import ctypes, sys, numpy as np
+from harness.native import llama
+function, values = llama.load().ggml("ggml_quantize_chunk"), np.load("values.npy")
+for number in sys.argv[1:]:
+    out, shape = np.empty(2 * values.size, np.uint8), map(ctypes.c_int64, (0, 1, values.size))
+    print(out[: function(int(number), values.ctypes, out.ctypes, *shape, None)].tobytes().hex())
+"""
+    np.save(aarch64.home / "values.npy", awkward())
+    found = aarch64.call("-c", program, *(GGMLQuantizationType[kind].value for kind in BLOCKS))
+    assert [digest_text(blocks)[-16:] for blocks in found.split()] == list(BLOCKS.values())
+
+
+def test_aarch64_replays_stored_records(aarch64, gguf):
     for name in ("sampled", "likelihood"):
-        assert system.replay(SHORT / name, "-m", gguf("Q8_0"), "--sample", 2) == identical(2)
+        assert aarch64.replay(SHORT / name, "-m", gguf("Q8_0"), "--sample", 2) == identical(2)
 
 
 @pytest.mark.parametrize("name", WHEELS)

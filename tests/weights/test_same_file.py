@@ -1,11 +1,14 @@
 """Converting and quantizing give the same file on every processor."""
 
+import ctypes
+
 import numpy as np
 import pytest
-from gguf import GGUFReader
+from gguf import GGMLQuantizationType
 
 from harness.core.digest import digest_file, digest_text
-from harness.weights import blocks, quantize, requantize
+from harness.native import llama
+from harness.weights.quantize import quantize
 from tests.backends.llama.tiny import write_tiny
 
 FILES = {
@@ -50,27 +53,19 @@ def test_the_small_model_has_the_committed_digest(gguf, level):
     assert digest_file(gguf(level)) == f"sha256:{FILES[level]}"
 
 
-@pytest.mark.parametrize("kind", blocks.ENCODERS)
-def test_our_blocks_are_those_of_an_exact_llama_cpp(kind):
-    ours = blocks.encode(kind, awkward())
-    if requantize.llama_cpp_is_exact():
-        assert np.array_equal(ours, requantize.by_llama_cpp(kind, awkward()))
-    assert digest_text(ours.tobytes().hex())[-16:] == BLOCKS[kind]
+@pytest.mark.parametrize("kind", BLOCKS)
+def test_each_type_has_the_committed_blocks(kind):
+    function = llama.load().ggml("ggml_quantize_chunk")
+    function.restype = ctypes.c_size_t
+    values = awkward()
+    out, shape = np.empty(2 * values.size, np.uint8), map(ctypes.c_int64, (0, 1, values.size))
+    size = function(GGMLQuantizationType[kind].value, values.ctypes, out.ctypes, *shape, None)
+    assert digest_text(out[:size].tobytes().hex())[-16:] == BLOCKS[kind]
 
 
-@pytest.mark.parametrize("level", ["Q4_0", "Q4_K_M"])
-def test_a_file_from_a_llama_cpp_that_rounds_otherwise_is_mended(tmp_path, monkeypatch, level):
+def test_a_users_own_build_does_not_quantize(tmp_path, monkeypatch):
     source = write_tiny(tmp_path / "tiny.gguf")
-    expected = quantize.quantize(source, tmp_path / "expected.gguf", level).read_bytes()
-    rewrite, exact = quantize._rewrite, requantize.by_llama_cpp
-
-    def spoiled(source, target, *arguments, **options):
-        for tensor in GGUFReader(rewrite(source, target, *arguments, **options), "r+").tensors:
-            if tensor.tensor_type.name in blocks.ENCODERS:
-                tensor.data[-1, -1] ^= 1
-        assert target.read_bytes() != expected
-        return target
-
-    monkeypatch.setattr(quantize, "_rewrite", spoiled)
-    monkeypatch.setattr(requantize, "by_llama_cpp", lambda kind, x: exact(kind, x * 1.0000001))
-    assert quantize.quantize(source, tmp_path / "made.gguf", level).read_bytes() == expected
+    expected = quantize(source, tmp_path / "expected.gguf", "Q4_0").read_bytes()
+    (tmp_path / "llama_cpp.py").write_text("raise SystemExit('the wrong one')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert quantize(source, tmp_path / "made.gguf", "Q4_0").read_bytes() == expected
