@@ -39,6 +39,7 @@ def evidence_of(shown: Publication, edition: int = EDITION) -> Json:
             for run, cell in tab.ranking.runs.items()
         ]
         return _manifest(tab.first) | {
+            "cases": [_case(tab.first.suite, case) for case in tab.cases],
             "runs": runs,
             "review": tab.review and _review(tab.review),
             "sweeps": [sweep.plain() for sweep in tab.sweeps],
@@ -67,7 +68,6 @@ def _manifest(run: Run) -> Json:
         "origin": manifest.origin and manifest.origin.plain(),
         "sealed": manifest.sealed,
         "shots": {shot.id: _shot(suite, shot) for shot in suite.shots or ()},
-        "cases": [_case(suite, case) for case in suite.cases],
     }
 
 

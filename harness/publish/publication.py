@@ -9,6 +9,7 @@ from itertools import groupby
 from harness.analysis.grid import Grid, rankings
 from harness.analysis.review import SuiteReview, review_runs
 from harness.analysis.variants import variant_grids
+from harness.base.cases import Case
 from harness.base.documents import Model
 from harness.kinds.figures import Count
 from harness.run.folder import Run
@@ -41,6 +42,11 @@ class Tab:
     @property
     def ranked(self) -> list[Run]:
         return [run for run, cell in self.ranking.runs.items() if cell.rank]
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """Read once: a suite parses them at every pass."""
+        return list(self.first.suite.cases)
 
     @cached_property
     def names(self) -> dict[Run, str]:

@@ -55,7 +55,7 @@ def _tab(tab: Tab) -> Json:
         "edited": [words.edited(r, name) for r, name in tab.names.items() if not r.frozen_first],
         "details": list(map(_table, tables.run_details(ranked))) if ranked else [],
         "review": tab.review and caution(tab.review),
-        "marks": pair_marks(first.suite.cases),
+        "marks": pair_marks(tab.cases),
         "runs": list(map(_run, tab.names)),
         "sweeps": [_sweep(sweep_grid(sweep)) for sweep in tab.sweeps],
     }
