@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.base.cases import Case
 from harness.base.errors import Finding
-from harness.base.generation import Generation, Message, Method, Settings
+from harness.base.generation import Generation, Identity, Message, Method, Settings
 from harness.core.grader import WHOLE_ANSWER, Grader
 from harness.core.places import ABSENT
 from harness.core.replies import Unparsed
@@ -94,6 +94,13 @@ class Kind:
         """The room that one turn's answer needs in the context."""
         return settings.max_tokens
 
+    def require_text(self, what: str) -> None:
+        """Raise BadInput if `what`, which holds nothing but written answers, cannot hold these."""
+
+    def response(self, row: dict[str, Any]) -> dict[str, Any]:
+        """A response from elsewhere, with what it may leave out."""
+        return row
+
     def response_problem(
         self, suite: SuiteView, case: str, written: bool, scores: int | None
     ) -> str | None:
@@ -136,10 +143,14 @@ class Kind:
         """What a record's flat row has beside those of every kind."""
         return {}
 
+    def has_margins(self, identity: Identity) -> bool:
+        """A server records none of tokens."""
+        return identity.arithmetic is not None
+
     def margins(
         self, suite: SuiteView, case: str, generations: Sequence[Generation]
     ) -> list[float]:
-        """By how much each step of an answer led the next best. A server records none of tokens."""
+        """By how much each step of an answer led the next best."""
         return [margin for turn in generations for margin in turn.margins or ()]
 
     def spelled(self, case: Case, answer: Any) -> Any:
@@ -169,6 +180,10 @@ class Kind:
     def work(self, figures: Figures, tokens: float | None, answered: int | None) -> float | None:
         """How much a run did, in what `words.speed` counts, given the `tokens` that it wrote."""
         return tokens
+
+    def how(self, settings: Settings) -> str:
+        """The same as `method_sentences`, in a few words."""
+        return f"temperature {settings.temperature:g}"
 
     def method_sentences(self, suite: SuiteView) -> Iterator[str]:
         """How its figure comes about, for a reader of published results."""

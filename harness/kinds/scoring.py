@@ -1,10 +1,11 @@
 """What choices and perplexity share: the model writes nothing, and says how likely texts are."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
-from harness.base.generation import Settings
+from harness.base.generation import Identity, Settings
 from harness.kinds.kind import Kind
 from harness.kinds.lint import GRADING, Lint
 from harness.kinds.suite_view import SuiteView
@@ -38,6 +39,21 @@ class Scoring(Kind):
 
     def output_tokens(self, settings: Settings) -> int:
         return 0
+
+    def require_text(self, what: str) -> None:
+        raise BadInput(
+            f"{what} holds written answers, and method = {self.method} gives "
+            "log-probabilities. `harness show RUN --all --json` and `harness publish` keep those."
+        )
+
+    def has_margins(self, identity: Identity) -> bool:
+        return True
+
+    def how(self, settings: Settings) -> str:
+        return f"scored by {self.method}"
+
+    def response(self, row: dict[str, Any]) -> dict[str, Any]:
+        return {"text": ""} | row
 
     def response_problem(
         self, suite: SuiteView, case: str, written: bool, scores: int | None

@@ -15,7 +15,6 @@ from math import sqrt
 from harness.base.errors import Finding
 from harness.base.generation import Arithmetic, Generation, Identity, Request, Retracing
 from harness.core.strict_json import brief
-from harness.kinds import kind_of
 from harness.run.record import Record
 
 TOKEN_GAP = 0.5  # in logits: the least tolerance for one token
@@ -164,7 +163,7 @@ class Audit:
 
     def _edit(self, request: Request, stored: Generation, found: Generation) -> str | None:
         names = ["thinking", "text", "finish"]
-        if not kind_of(request.method).writes:
+        if found.choices:
             return _recount(stored, found, whole=bool(self._writer.arithmetic))
         if request.temperature and request.filters:
             return "the audit cannot judge it, since rounding also decides what a sampler cuts off"
