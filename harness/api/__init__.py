@@ -9,7 +9,7 @@ from harness.api.exchange import export, export_run, export_suite, import_run
 from harness.api.freezing import freeze, freeze_each
 from harness.api.machine import doctor, list_models, list_suites
 from harness.api.options import Runtime, Shaping
-from harness.api.reports import Report, report, show, sweep_report
+from harness.api.reports import Report, compare_report, report, review_report, show, sweep_report
 from harness.api.results import compare, explorer, open_run, open_runs, review
 from harness.api.runs import grade, run, run_each
 from harness.api.suites import build_suite, check, load_suite, load_suites
@@ -38,8 +38,9 @@ else:
 __all__ = [
     "BadInput", "Comparison", "Finding", "HarnessError", "InfrastructureError", "Mismatch",
     "Progress", "Report", "Review", "Run", "Runtime", "Shaping", "Suite", "Verification",
-    "build_suite", "check", "compare", "doctor", "explorer", "export", "export_run", "export_suite",
-    "freeze", "freeze_each", "grade", "import_run", "init_suite", "list_models", "list_suites",
-    "load_suite", "load_suites", "open_run", "open_runs", "preview", "publish", "report", "review",
-    "run", "run_each", "show", "sweep", "sweep_report", "verify",
+    "build_suite", "check", "compare", "compare_report", "doctor", "explorer", "export",
+    "export_run", "export_suite", "freeze", "freeze_each", "grade", "import_run", "init_suite",
+    "list_models", "list_suites", "load_suite", "load_suites", "open_run", "open_runs", "preview",
+    "publish", "report", "review", "review_report", "run", "run_each", "show", "sweep",
+    "sweep_report", "verify",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""What `report`, `show` and `sweep` print, in each of its forms."""
+"""What the reading commands print, in each of its forms."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.analysis.attempts import other_attempts
+from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid
 from harness.analysis.views import case_view, failed_cases, record_views
 from harness.api.options import Names, Runs, listed, paths_of
-from harness.api.results import open_run, open_runs
+from harness.api.results import compare, open_run, open_runs, review
 from harness.base.errors import BadInput
 from harness.present import cases, data
 from harness.present.attempts import attempt_blocks
@@ -44,12 +45,19 @@ class Report:
 
 
 def report(
-    runs: Runs, *, by: str | Sequence[str] = (), labels: bool = False, card: bool = False
+    runs: Runs,
+    *,
+    by: str | Sequence[str] = (),
+    labels: bool = False,
+    card: bool = False,
+    brief: bool = False,
 ) -> Report:
     """Scores, what they prove, and how the models failed; also `by` family, pair, id or a meta key.
 
     `labels` adds every label's precision and recall. `card` gives one table of models by suites.
+    `brief` is for runs that were just made: less detail, where they are, and what to do next.
     """
+    from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, report_blocks
 
     keys = listed(by)
@@ -62,8 +70,10 @@ def report(
     attempts = other_attempts(opened)
 
     def blocks(narrow: bool) -> Iterable[Block]:
-        yield from report_blocks(opened, keys, narrow=narrow, labels=labels)
+        yield from report_blocks(opened, keys, narrow=narrow, labels=labels, brief=brief)
         yield from attempt_blocks(attempts)
+        if brief:
+            yield from next_steps(opened)
 
     def csv() -> str:
         return data.csv_text(data.label_rows(opened) if labels else data.summary_rows(opened, keys))
@@ -124,6 +134,42 @@ def show(run: Run | str | Path, case: str | None = None, *, everything: bool = F
 def _rows(run: Run, chosen: list[str]) -> Callable[[], str]:
     wanted = set(chosen)
     return lambda: data.csv_text((r for r in run.rows() if r["case"] in wanted), ["model", "case"])
+
+
+def compare_report(
+    first: Run | str | Path,
+    second: Run | str | Path,
+    *,
+    margin: float = DEFAULT_MARGIN,
+    unpaired: bool = False,
+    pair_by_id: bool = False,
+) -> Report:
+    """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ."""
+    from harness.present.comparison import comparison_blocks, comparison_row
+
+    runs = open_run(first), open_run(second)
+    found = compare(*runs, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
+
+    def blocks(narrow: bool) -> Iterable[Block]:
+        yield from comparison_blocks(*runs, found, narrow=narrow, unpaired=unpaired)
+        yield from attempt_blocks(other_attempts(runs))
+
+    return Report(runs, blocks, lambda: data.csv_text([comparison_row(found)]), found.model_dump)
+
+
+def review_report(runs: Runs, *, everything: bool = False) -> Report:
+    """What `review` finds, in words: the first cases of each kind, or with `everything` all."""
+    from harness.present.review_text import caution, review_blocks, review_rows
+
+    found = review(opened := open_runs(runs))
+    suites = [suite.model_dump() | {"caution": caution(suite)} for suite in found.suites]
+    folders = {run.info.id: str(run.folder) for run in opened}
+    return Report(
+        opened,
+        lambda _: review_blocks(found, opened, everything=everything),
+        lambda: data.csv_text(review_rows(found), ["suite", "kind", "case"]),
+        lambda: found.model_dump() | {"suites": suites, "folders": folders},
+    )
 
 
 def sweep_report(folders: Names) -> Report:

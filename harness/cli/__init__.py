@@ -1,9 +1,8 @@
-"""The `harness` command. A command's module imports the product only when the command runs."""
+"""The `harness` command. A command imports the product only when it runs, so --help is quick."""
 
 import atexit
 import errno
 import gc
-import importlib
 import sys
 from typing import Any
 
@@ -11,27 +10,15 @@ import click
 
 from harness import __version__
 from harness.base.errors import BadInput, HarnessError, InfrastructureError
+from harness.cli import author, machine, read, run, share
 from harness.cli.output import say, saying_the_log
 
-# Each command, in the order of --help, and the module that defines it as `<command>_command`.
-_COMMANDS = {"init": "author", "check": "author", "freeze": "run", "run": "run", "grade": "run"}
-_COMMANDS |= {"sweep": "sweep", "report": "read", "show": "read", "compare": "read"}
-_COMMANDS |= {"review": "read"}
-_COMMANDS |= {"verify": "verify", "publish": "publish", "export": "exchange"}
-_COMMANDS |= {"import": "exchange", "list": "machine", "doctor": "machine"}
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
-        return command
+        return list(self.commands)  # as they were added, which is the order of use
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -65,3 +52,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a narrow console encoding must not end in a crash
             stream.reconfigure(errors="backslashreplace")
+
+
+for _module in (author, run, read, share, machine):
+    for _value in vars(_module).values():
+        if isinstance(_value, click.Command):
+            main.add_command(_value)

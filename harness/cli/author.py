@@ -1,4 +1,4 @@
-"""init and check."""
+"""init, check and freeze."""
 
 import shlex
 from collections import Counter
@@ -10,7 +10,7 @@ import click
 
 from harness.base.arguments import as_flags
 from harness.cli import options
-from harness.cli.options import PATH, option
+from harness.cli.options import PATH, flag, option
 from harness.cli.output import echo, echo_json, in_flags
 from harness.present.escape import one_line
 
@@ -90,17 +90,45 @@ def check_command(as_json: bool, **given: Any) -> None:
     grade. Warnings and notes stop nothing.
     """
     from harness.api import check
+    from harness.present.words import count
 
     findings = in_flags(check(**given))
     counts: Counter[str] = Counter(finding.severity for finding in findings)
     if as_json:
-        echo_json({"format": 1, "ok": not counts["error"], "findings": list(map(asdict, findings))})
+        echo_json(ok=not counts["error"], findings=list(map(asdict, findings)))
     else:
         for finding in findings:
             echo(f"{finding.severity:8} {one_line(str(finding))}")
-        kinds = ("error", "warning")
-        tally = (
-            f"{counts[kind] or 'no'} {kind}{'' if counts[kind] == 1 else 's'}" for kind in kinds
-        )
+        tally = (count(counts[k], k) if counts[k] else f"no {k}s" for k in ("error", "warning"))
         echo(f"\n{', '.join(tally).capitalize()}.")
     raise SystemExit(1 if counts["error"] else 0)
+
+
+@click.command("freeze")
+@options.suites("SUITE", nargs=1)
+@options.models("Choose it in advance.")
+@option("-o --out", "FILE", "Where (under manifests/). For --variant all, a folder.", PATH)
+@flag("--seal", "Reveal no expected answer. The secret goes into the suite's folder.")
+@flag("--stop-early", "Add the rule by which a sweep stops a level once its verdict is certain.")
+@option("--margin", "RATE", "The margin of that verdict (0.05: 5 points).", float)
+@options.sign
+@options.host
+@options.as_json
+def freeze_command(as_json: bool, **given: Any) -> None:
+    """Check a suite and write its manifest.
+
+    The manifest's digest names the cases, instructions, schema, rules and settings. Publish it
+    before you run a model, and nobody need take your word that they did not change afterwards.
+    """
+    from harness.api import freeze_each
+    from harness.suite.manifest import read_manifest
+
+    written: list[dict[str, Any]] = []
+    for path in freeze_each(**given):
+        made = read_manifest(path)
+        entry = {"path": str(path), "digest": made.digest, "cases": len(made.cases)}
+        written.append(entry | {"variant": made.variant, "sealed": made.sealed})
+        if not as_json:
+            echo(f"{made.digest}  {path}")
+    if as_json:
+        echo_json(**{"manifests": written} if len(written) > 1 else written[0])

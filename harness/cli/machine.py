@@ -1,6 +1,6 @@
 """list and doctor."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import click
 
@@ -18,19 +18,15 @@ def list_command(host: str | None, as_json: bool) -> None:
 
     bundled, models = list_suites(), list_models(host=host)
     if as_json:
-        echo_json({"format": 1, "suites": bundled, "models": models})
+        echo_json(suites=bundled, models=models)
         return
+    own, standard = [s for s in bundled if not s["hub"]], [s for s in bundled if s["hub"]]
     echo("Suites")
-    _columns(
-        [[s["name"], _size(s["cases"]), s["description"] or ""] for s in bundled if not s["hub"]]
-    )
+    _columns([s["name"], _size(s["cases"]), s["description"]] for s in own)
     echo("\nStandard benchmarks, downloaded at first use")
-    standard = [s for s in bundled if s["hub"]]
-    _columns(
-        [[s["name"], _size(s["cases"]), s["licence"], s["description"] or ""] for s in standard]
-    )
+    _columns([s["name"], _size(s["cases"]), s["licence"], s["description"]] for s in standard)
     echo("\nModels")
-    rows = [[m["model"], m["quantization"] or "", f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
+    rows = [[m["model"], m["quantization"], f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
     _columns(rows or [["None yet. `harness run SUITE` fetches a small one."]])
 
 
@@ -46,7 +42,7 @@ def doctor_command(models: tuple[str, ...], host: str | None, as_json: bool) -> 
     for part in parts:
         part["detail"] = as_flags(part["detail"])
     if as_json:
-        echo_json({"format": 1, "parts": parts})
+        echo_json(parts=parts)
     else:
         _columns([["ok" if part["ok"] else "--", part["name"], part["detail"]] for part in parts])
 
@@ -55,7 +51,8 @@ def _size(cases: int | None) -> str:
     return "your text" if cases is None else f"{cases:,} cases"
 
 
-def _columns(rows: list[list[Any]]) -> None:
+def _columns(cells: Iterable[Iterable[str | None]]) -> None:
+    rows = [[cell or "" for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         echo("  " + "  ".join(map(str.ljust, row, widths)).rstrip())

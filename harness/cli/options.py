@@ -8,11 +8,17 @@ from typing import Any
 
 import click
 
+from harness.base.errors import BadInput
+from harness.cli.output import Output
+
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
+COUNT = click.IntRange(1)
 _POSITIVE = click.FloatRange(0, 10**6, min_open=True)
+_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
+_FORM = "A table, unless the name given to -o says otherwise."
 
 
 def option(names: str, metavar: str, text: str, kind: Any = None, **more: Any) -> Decorator:
@@ -77,10 +83,8 @@ shape = together(
     _pairs("--param params", "Set one of the suite's params."),
     option("--cases", "FILE", "Other cases, same rules.", PATH),
     _pairs("--where", "Only cases with this id, pair, family or meta value.", several=True),
-    option("--limit", "N", "Only the first N cases.", click.IntRange(1)),
-    option(
-        "--sample", "N", "Only N cases, drawn by the seed; pairs stay whole.", click.IntRange(1)
-    ),
+    option("--limit", "N", "Only the first N cases.", COUNT),
+    option("--sample", "N", "Only N cases, drawn by the seed; pairs stay whole.", COUNT),
     option("--stratify", "KEY", "Draw the sample in proportion by expected, family or a meta key."),
     option("--variant", "NAME", "One of the suite's [variants], base, or all."),
 )
@@ -88,13 +92,9 @@ runtime = together(
     threads,
     host,
     option(
-        "--concurrency",
-        "N",
-        "Requests at once. More can change answers.",
-        click.IntRange(1, 256),
-        default=1,
+        "--concurrency", "N", "Requests at once. More can change answers.", click.IntRange(1, 256)
     ),
-    option("--timeout", "SECONDS", "The longest wait for a reply (600).", _POSITIVE, default=600.0),
+    option("--timeout", "SECONDS", "The longest wait for a reply (600).", _POSITIVE),
     option(
         "--memory",
         "GIB",
@@ -102,12 +102,7 @@ runtime = together(
         _POSITIVE,
         callback=lambda _, __, size: size and int(size * 2**30),
     ),
-    option(
-        "--gpu-layers",
-        "N",
-        "Layers on the GPU (all, if any).",
-        click.IntRange(0, 10**6),
-    ),
+    option("--gpu-layers", "N", "Layers on the GPU (all, if any).", click.IntRange(0, 10**6)),
     option(
         "--arithmetic",
         "portable|llama.cpp",
@@ -118,18 +113,11 @@ runtime = together(
 )
 
 
-def suites(metavar: str = "SUITE|MANIFEST...", nargs: int = -1) -> Decorator:
-    """SUITE and its `shape` as one `suite`: a list, with an entry for each variant asked for."""
-    return _shaped(click.argument("suite", metavar=metavar, nargs=nargs, required=True), many=True)
+def suites(metavar: str = "SUITE|MANIFEST...", nargs: int = -1, *, many: bool = True) -> Decorator:
+    """SUITE and its `shape` as one `suite`: if `many`, a list with an entry for each variant."""
 
-
-def suite() -> Decorator:
-    return _shaped(click.argument("suite", metavar="SUITE|MANIFEST"), many=False)
-
-
-def _shaped(argument: Decorator, *, many: bool) -> Decorator:
     def decorate(command: Command) -> Command:
-        @argument
+        @click.argument("suite", metavar=metavar, nargs=nargs, required=True)
         @shape
         @wraps(command)
         def with_suite(suite: Any, **others: Any) -> None:
@@ -145,3 +133,22 @@ def _shaped(argument: Decorator, *, many: bool) -> Decorator:
         return with_suite
 
     return decorate
+
+
+suite = suites("SUITE|MANIFEST", 1, many=False)
+
+
+def output(command: Command) -> Command:
+    """--format, --json and -o, passed on as one `output`."""
+
+    @click.option("--format", "form", type=click.Choice(["table", *_SUFFIXES.values()]), help=_FORM)
+    @as_json
+    @option("-o --out", "FILE", "Write it to a file.", PATH)
+    @wraps(command)
+    def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
+        if as_json and form not in (None, "json"):
+            raise BadInput(f"--json and --format {form} contradict each other. Give one.")
+        by_name = _SUFFIXES.get(out.suffix.lower() if out else "", "table")
+        command(output=Output("json" if as_json else form or by_name, out), **others)
+
+    return with_output

@@ -1,17 +1,24 @@
 """Results go to standard output and all else to standard error, with nothing unprintable."""
 
+from __future__ import annotations
+
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.base.arguments import as_flags
-from harness.base.errors import Finding
+from harness.base.errors import BadInput, Finding
+from harness.present.blocks import Block, Note
 from harness.present.escape import printable
+
+if TYPE_CHECKING:
+    from harness.api import Report
 
 
 def echo(text: str) -> None:
@@ -45,5 +52,53 @@ def in_flags(findings: list[Finding]) -> list[Finding]:
     return [replace(found, problem=as_flags(found.problem)) for found in findings]
 
 
-def echo_json(value: Any) -> None:
-    click.echo(json.dumps(value, indent=2))  # ASCII only, so it is safe in any console
+def echo_json(**fields: Any) -> None:
+    click.echo(json.dumps({"format": 1} | fields, indent=2))  # ASCII only: safe in any console
+
+
+@dataclass(frozen=True)
+class Output:
+    """In which form a report is written, and where."""
+
+    format: str
+    file: Path | None = None
+
+    def report(self, report: Report) -> None:
+        if self.format in ("table", "markdown"):
+            self._blocks(map(_in_flags, report.blocks(self.format == "table")))
+            return
+        text = report.csv() if self.format == "csv" else json.dumps(report.data(), indent=2) + "\n"
+        self.text(text)
+        others = (run.folder for runs in report.attempts.values() for run in runs)
+        for folder in dict.fromkeys(others):
+            say(f"There is another attempt of the same model at this manifest: {folder}")
+
+    def _blocks(self, blocks: Iterable[Block]) -> None:
+        from harness.present.markdown import markdown
+        from harness.present.terminal import print_blocks, terminal_text
+
+        if self.format == "markdown":
+            self.text(markdown(blocks))
+        elif self.file:
+            self.text(terminal_text(blocks))
+        else:
+            print_blocks(blocks)
+
+    def text(self, text: str) -> None:
+        from harness.base.files import write_atomically
+
+        if self.file is None:
+            click.echo(text, nl=False)
+            return
+        file = self.file.resolve()
+        if any((d / "records.jsonl").exists() and (d / "run.json").exists() for d in file.parents):
+            raise BadInput(f"{self.file} is inside a run, which is sealed. Choose another -o.")
+        if file.exists() and not file.is_file():
+            raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
+        write_atomically(file, text)
+        say(f"Wrote {self.file}")
+
+
+def _in_flags(block: Block) -> Block:
+    """Advice is a note with no lead. One that has a lead may quote a case."""
+    return Note(as_flags(block.text)) if isinstance(block, Note) and not block.lead else block

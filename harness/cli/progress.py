@@ -1,7 +1,6 @@
 """A progress bar with the time left, on standard error."""
 
 import time
-from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TextColumn
@@ -34,12 +33,6 @@ class ProgressBar:
         self._started = self._next_line = 0.0  # times
         self._first = self._work = 0.0  # cases done, at the start and now
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
-
     def __call__(self, progress: Progress) -> None:
         model, done, total, now = progress.model, progress.done, progress.total, time.monotonic()
         if model != self._model:
@@ -59,10 +52,10 @@ class ProgressBar:
             self._next_line = now + _LOG_SECONDS
             say(f"{model}: {status}")
         if done == total:
-            self.stop()
+            self.close()
 
     def _start(self, model: str, done: int, total: int, now: float) -> None:
-        self.stop()
+        self.close()
         self._model = model
         self._started = self._next_line = now
         self._first = self._work = float(done)
@@ -70,7 +63,7 @@ class ProgressBar:
             self._task = self._bar.add_task(printable(model), total=total, status="")
             self._bar.start()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._task is not None:
             self._bar.stop()
             self._bar.remove_task(self._task)

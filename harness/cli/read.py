@@ -2,39 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from harness.cli import options
-from harness.cli.formats import Output, output_options
 from harness.cli.options import PATH, flag, option
-from harness.cli.output import say
+from harness.cli.output import Output, say
 
 if TYPE_CHECKING:
     from harness.analysis.gates import Gates
     from harness.api import Run
-    from harness.present.blocks import Block
 
 
 def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
     """Print a brief report of runs that were just made, and return the exit status."""
     from harness.api import report
-    from harness.present.attempts import attempt_blocks
-    from harness.present.next_steps import next_steps
-    from harness.present.overview import report_blocks
 
-    found = report(runs)
-
-    def brief(narrow: bool) -> Iterator[Block]:
-        yield from report_blocks(runs, narrow=narrow, brief=True)
-        yield from attempt_blocks(found.attempts)
-        yield from next_steps(runs)
-
-    Output("json" if as_json else "table").report(replace(found, blocks=brief))
+    Output("json" if as_json else "table").report(report(runs, brief=True))
     return _gate(runs, min_score)
 
 
@@ -45,7 +32,7 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
 @flag("--card", "One table of models by suites, for a model card.")
 @option("--html", "FILE", "Also write the explorer page.", PATH)
 @options.min_score
-@output_options
+@options.output
 def report_command(
     paths: list[Path], html: Path | None, min_score: Gates, output: Output, **given: Any
 ) -> None:
@@ -66,7 +53,7 @@ def report_command(
 @click.argument("folder", metavar="RUN", type=PATH)
 @click.argument("case", required=False)
 @flag("--all everything", "List every case, not only failures.")
-@output_options
+@options.output
 def show_command(folder: Path, case: str | None, everything: bool, output: Output) -> None:
     """List a run's failures, or show one case in full.
 
@@ -86,7 +73,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 @flag("--unpaired", "Do not pair cases, even where they match.")
 @flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
-@output_options
+@options.output
 def compare_command(
     first: Path, second: Path, fail_if_worse: bool, output: Output, **given: Any
 ) -> None:
@@ -95,21 +82,10 @@ def compare_command(
     Where the cases are too few to tell, the verdict is inconclusive, with the number that would
     settle it.
     """
-    from harness.analysis.attempts import other_attempts
-    from harness.api import Report, compare, open_run
-    from harness.present.attempts import attempt_blocks
-    from harness.present.comparison import comparison_blocks, comparison_row
-    from harness.present.data import csv_text
+    from harness.api import compare_report
 
-    runs = open_run(first), open_run(second)
-    found = compare(*runs, **given)
-
-    def blocks(narrow: bool) -> Iterator[Block]:
-        yield from comparison_blocks(*runs, found, narrow=narrow, unpaired=given["unpaired"])
-        yield from attempt_blocks(other_attempts(runs))
-
-    output.report(Report(runs, blocks, lambda: csv_text([comparison_row(found)]), found.model_dump))
-    if fail_if_worse and found.verdict == "worse":
+    output.report(found := compare_report(first, second, **given))
+    if fail_if_worse and found.data()["verdict"] == "worse":
         say(f"Failed: {second} is worse than {first}.")
         raise SystemExit(1)
 
@@ -117,28 +93,16 @@ def compare_command(
 @click.command("review")
 @options.paths("RUN...")
 @flag("--all everything", "List every case, not only the first of each kind.")
-@output_options
+@options.output
 def review_command(paths: list[Path], everything: bool, output: Output) -> None:
     """Say which cases to look at, going by the runs of several models.
 
     It lists the cases where most models agree on an answer other than the expected one, those
     that all pass or all fail, and those that tell the models apart.
     """
-    from harness.api import Report, open_runs, review
-    from harness.present.data import csv_text
-    from harness.present.review_text import caution, review_blocks, review_rows
+    from harness.api import review_report
 
-    found = review(runs := open_runs(paths))
-    suites = [suite.model_dump() | {"caution": caution(suite)} for suite in found.suites]
-    folders = {run.info.id: str(run.folder) for run in runs}
-    output.report(
-        Report(
-            runs,
-            lambda _: review_blocks(found, runs, everything=everything),
-            lambda: csv_text(review_rows(found), ["suite", "kind", "case"]),
-            lambda: found.model_dump() | {"suites": suites, "folders": folders},
-        )
-    )
+    output.report(review_report(paths, everything=everything))
 
 
 def _gate(runs: Sequence[Run], min_score: Gates) -> int:
@@ -151,7 +115,6 @@ def _gate(runs: Sequence[Run], min_score: Gates) -> int:
     for failure in failures:
         say(f"Failed: {failure}")
     # A run that a sweep stopped is whole, but has no score that could pass a gate.
-    lacking = [run for run in runs if not run.has_figures]
-    return (
-        3 if any(gates or run.info.status != "stopped" for run in lacking) else int(bool(failures))
-    )
+    if any(gates or run.info.status != "stopped" for run in runs if not run.has_figures):
+        return 3
+    return 1 if failures else 0

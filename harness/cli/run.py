@@ -1,45 +1,19 @@
-"""freeze, run and grade."""
+"""run, grade and sweep."""
 
+from contextlib import closing
 from typing import Any
 
 import click
 
+from harness.base.errors import BadInput
 from harness.cli import options
 from harness.cli.options import PATH, flag, option
-from harness.cli.output import echo, echo_json, say
+from harness.cli.output import Output, say
 from harness.cli.read import print_runs
 
 _RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, or an earlier run.'
-
-
-@click.command("freeze")
-@options.suites("SUITE", nargs=1)
-@options.models("Choose it in advance.")
-@option("-o --out", "FILE", "Where (under manifests/). For --variant all, a folder.", PATH)
-@flag("--seal", "Reveal no expected answer. The secret goes into the suite's folder.")
-@flag("--stop-early", "Add the rule by which a sweep stops a level once its verdict is certain.")
-@option("--margin", "RATE", "The margin of that verdict (0.05: 5 points).", float)
-@options.sign
-@options.host
-@options.as_json
-def freeze_command(as_json: bool, **given: Any) -> None:
-    """Check a suite and write its manifest.
-
-    The manifest's digest names the cases, instructions, schema, rules and settings. Publish it
-    before you run a model, and nobody need take your word that they did not change afterwards.
-    """
-    from harness.api import freeze_each
-    from harness.suite.manifest import read_manifest
-
-    written = []
-    for path in freeze_each(**given):
-        made = read_manifest(path)
-        entry = {"path": str(path), "digest": made.digest, "cases": len(made.cases)}
-        written.append(entry | {"variant": made.variant, "sealed": made.sealed})
-        if not as_json:
-            echo(f"{made.digest}  {path}")
-    if as_json:
-        echo_json({"format": 1} | ({"manifests": written} if len(written) > 1 else written[0]))
+_ONE_SOURCE = "One source (hf:ORG/REPO, a safetensors folder, an F16 file), or each ready level."
+_MARGIN = "How far a level's score may be from the reference's (0.05: 5 points)."
 
 
 @click.command("run")
@@ -63,9 +37,9 @@ def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any)
 
     runs, statuses, said = [], [0], None
     several = len(given["models"]) > 1 or len(given["suite"]) > 1
-    with ProgressBar() as bar:
+    with closing(ProgressBar()) as bar:
         for run, error in run_each(**given, progress=bar):
-            bar.stop()
+            bar.close()
             if error and error is not said:  # a model that does not load fails every suite alike
                 said = error
                 say(f"Error: {error}")
@@ -78,7 +52,7 @@ def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any)
 
 
 @click.command("grade")
-@options.suite()
+@options.suite
 @option("--responses", "FILE|RUN", _RESPONSES, PATH, required=True)
 @option("--name", "LABEL", "What wrote them, for reports. A run already has a name.")
 @options.out
@@ -92,5 +66,35 @@ def grade_command(min_score: dict[str | None, float], as_json: bool, **given: An
     """
     from harness.api import grade
 
-    run = grade(**given)
-    raise SystemExit(print_runs([run], as_json=as_json, min_score=min_score))
+    raise SystemExit(print_runs([grade(**given)], as_json=as_json, min_score=min_score))
+
+
+@click.command("sweep")
+@options.suites()
+@options.models(_ONE_SOURCE, required=True)
+@option("--quant levels", "LEVELS", "The levels of one source (F16,Q8_0,Q4_K_M).")
+@option("--margin", "RATE", _MARGIN, click.FloatRange(0.0001, 1, max_open=True), default=0.05)
+@flag("--stop-early", "Stop each level as soon as its verdict is certain. It then has no score.")
+@options.out
+@flag("--resume", "Continue an unfinished sweep, or show one again.")
+@options.runtime
+@flag("--markdown", "Print the table for a model card.")
+@options.as_json
+def sweep_command(markdown: bool, as_json: bool, **given: Any) -> None:
+    """Measure what quantization costs on one suite or several.
+
+    Runs one model at several levels and compares each with the most precise. Ends with the
+    smallest one that is equivalent within the margin, or says that the suite is too small to tell.
+    Several suites give one table of levels by suites.
+    """
+    from harness.api import sweep, sweep_report
+    from harness.cli.progress import ProgressBar
+    from harness.sweep.document import CHART
+
+    if markdown and as_json:
+        raise BadInput("--json and --markdown contradict each other. Give one.")
+    with closing(ProgressBar()) as bar:
+        folders = sweep(**given, progress=bar)
+    for folder in folders:
+        say(f"The sweep is in {folder}, with its chart as {CHART}.")
+    Output("json" if as_json else "markdown" if markdown else "table").report(sweep_report(folders))

@@ -23,6 +23,8 @@ def runs(harness, monkeypatch):
         (lambda: api.show("runs/wrong"), "show runs/wrong"),
         (lambda: api.show("runs/wrong", everything=True), "show runs/wrong --all"),
         (lambda: api.show("runs/wrong", "c"), "show runs/wrong c"),
+        (lambda: api.compare_report("runs/right", "runs/wrong"), "compare runs/right runs/wrong"),
+        (lambda: api.review_report("runs", everything=True), "review runs --all"),
     ],
 )
 def test_a_report_has_each_form_that_the_command_prints(harness, call, command):
