@@ -3,13 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.api.models import DEFAULT_MODEL, locate
 from harness.run.folder import Run, runs_in
 from harness.run.upgrades import as_begun
-from harness.run.writer import slug
+from harness.run.writer import run_folder, slug
 from harness.runner.attempt import existing_run
 from harness.suite.config import BASE
 from harness.suite.manifest import Manifest
@@ -18,19 +19,25 @@ from harness.weights import ModelSpec
 
 log = logging.getLogger(__name__)
 
-Frozen = tuple[Suite, Manifest]
-
 
 @dataclass(frozen=True)
 class Planned:
+    """An attempt that has no folder yet."""
+
+    model: str
     suite: Suite
     manifest: Manifest
     place: Path | None  # None: a new folder under results/
     begun: Run | None  # the run that it continues
 
+    def folder(self) -> AbstractContextManager[Path]:
+        variant = self.manifest.variant
+        name = f"{variant}-{slug(self.model)}" if variant else self.model
+        return run_folder(self.place, self.suite.name, name)
+
 
 def plan_attempts(
-    suites: Sequence[Frozen],
+    suites: Sequence[tuple[Suite, Manifest]],
     models: Sequence[ModelSpec],
     out: str | Path | None,
     resume: bool,
@@ -39,7 +46,8 @@ def plan_attempts(
 
     With no `models`, each manifest gets those that it chose.
     """
-    chosen = [list(models) or _chosen_by(manifest) for _, manifest in suites]
+    manifests = [manifest for _, manifest in suites]
+    chosen = [models or [locate(m.model, m.weights) for m in each.models] for each in manifests]
     if not all(chosen):
         chosen = [specs or [DEFAULT_MODEL] for specs in chosen]
         log.warning(
@@ -47,9 +55,9 @@ def plan_attempts(
             "Expect a low score, and name your own with `model=`."
         )
     specs = list(models) or list(dict.fromkeys(spec for each in chosen for spec in each))
-    shelves = list(_shelves([manifest for _, manifest in suites]))
+    shelves = list(_shelves(manifests))
     # An earlier run belongs to the manifest that it has, if that is among today's.
-    taken, digests = set[Path](), {manifest.digest for _, manifest in suites}
+    taken, digests = set[Path](), {manifest.digest for manifest in manifests}
     plan = []
     for spec, own in zip(specs, _numbered([slug(spec.shown) for spec in specs]), strict=True):
         attempts = []
@@ -60,22 +68,20 @@ def plan_attempts(
             if out is None and resume:
                 place = _earlier_attempt(suite, manifest, spec.shown, digests, taken)
                 taken |= {place} if place else set()
-            attempts.append(_attempt(suite, manifest, place, resume))
+            attempts.append(_attempt(spec.shown, suite, manifest, place, resume))
         plan.append((spec, attempts))
     return plan
 
 
-def _chosen_by(manifest: Manifest) -> list[ModelSpec]:
-    return [locate(chosen.model, chosen.weights) for chosen in manifest.models]
-
-
-def _attempt(suite: Suite, manifest: Manifest, place: Path | None, resume: bool) -> Planned:
+def _attempt(
+    model: str, suite: Suite, manifest: Manifest, place: Path | None, resume: bool
+) -> Planned:
     begun = Run(place) if resume and place and (place / "run.json").exists() else None
     if begun:
         suite, manifest = as_begun(suite, manifest, begun)
     if place:
         existing_run(place, manifest, resume=resume)
-    return Planned(suite, manifest, place, begun)
+    return Planned(model, suite, manifest, place, begun)
 
 
 def _shelves(manifests: list[Manifest]) -> Iterator[str]:

@@ -71,7 +71,13 @@ def export_run(
     """
     _require_format(to, RUN_EXPORTERS)
     folder, out = run.folder if isinstance(run, Run) else Path(run), Path(out)
-    stored = _verified(folder, trust_code)
+    stored, result = Run(folder), verify_run(folder, trust_code=trust_code)
+    if result.findings:
+        raise Mismatch.over(result.findings, f"{folder} does not verify, so it is not exported")
+    if stored.info.status != "complete":
+        raise InfrastructureError(f"{folder} is not complete, so it has no score to export.")
+    if result.unchecked:
+        raise Mismatch(f"{folder} could not be verified in full. {' '.join(result.unchecked)}")
     if out.resolve().is_relative_to(folder.resolve()):
         raise BadInput(f"{out} is inside the run, which is sealed. Choose a place outside it.")
     return Path(RUN_EXPORTERS.load(to)(stored, out))
@@ -92,7 +98,7 @@ def import_run(
 ) -> Run:
     """Regrade one model's Kaggle run files or Inspect logs. A failed case leaves it incomplete."""
     from harness.exchange.matching import Matcher
-    from harness.exchange.reading import read_log
+    from harness.exchange.transcripts import read_log
 
     loaded, manifest = frozen(suite)
     require_conversations(loaded, "An imported file")
@@ -111,7 +117,7 @@ def import_run(
     rows = matcher.rows()
     if len(paths) > 1:
         warnings.append(f"It was put together from {len(paths)} files.")
-    warnings = [*dict.fromkeys(warnings), *matcher.warnings]
+    warnings = list(dict.fromkeys([*warnings, *matcher.warnings]))
     for path in paths:  # runs get published, so a warning names no folder
         warnings = [warning.replace(str(path), path.name) for warning in warnings]
     model = next(iter(matcher.models), "") if name is None else name
@@ -127,15 +133,3 @@ def import_run(
     for warning in warnings:
         log.warning(warning)
     return run
-
-
-def _verified(folder: Path, trust_code: bool) -> Run:
-    stored = Run(folder)
-    result = verify_run(folder, trust_code=trust_code)
-    if result.findings:
-        raise Mismatch.over(result.findings, f"{folder} does not verify, so it is not exported")
-    if stored.info.status != "complete":
-        raise InfrastructureError(f"{folder} is not complete, so it has no score to export.")
-    if result.unchecked:
-        raise Mismatch(f"{folder} could not be verified in full. {' '.join(result.unchecked)}")
-    return stored

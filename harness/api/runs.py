@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,16 @@ from typing import NamedTuple, Unpack
 
 from harness.api.attempts import Planned, plan_attempts
 from harness.api.models import computing_as, fetched_as, locate, open_model
-from harness.api.options import Names, Runs, Runtime, Target, listed, model_specs, runtime_options
-from harness.api.reusing import checked_sources, reuse_hint
+from harness.api.options import (
+    Names,
+    Runs,
+    Runtime,
+    Target,
+    listed,
+    model_specs,
+    paths_of,
+    runtime_options,
+)
 from harness.api.suites import frozen, frozen_each
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput, HarnessError, InfrastructureError, Mismatch
@@ -19,11 +27,12 @@ from harness.base.files import encoding_of
 from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.base.progress import OnProgress
 from harness.run.folder import Run
-from harness.run.writer import run_folder, slug
 from harness.runner.attempt import Attempt, require_admitted, run_attempt
 from harness.runner.preflight import preflight
-from harness.runner.recorder import record_unavailable
-from harness.runner.responses import grade_again, grade_responses
+from harness.runner.responses import grade_again, grade_responses, record_unavailable
+from harness.runner.reuse import reuse_hint
+from harness.verify.contents import find_contents
+from harness.verify.runs import verify_run
 from harness.weights import ModelSpec
 
 log = logging.getLogger(__name__)
@@ -79,7 +88,7 @@ def run_each(
     The others still run. Each model is loaded once, and every suite is checked before that.
     """
     options, specs = runtime_options(runtime), model_specs(models)
-    suites, sources = frozen_each(suite), checked_sources(reuse)
+    suites, sources = frozen_each(suite), _verified(reuse)
     if not (specs or any(manifest.models for _, manifest in suites)):
         made = [source.info.identity for source in sources if source.info.origin == "harness"]
         specs = list(dict.fromkeys(locate(m.model, m.weights) for m in made if m.runtime != "none"))
@@ -111,45 +120,37 @@ class _Command:
                     _try_ahead(attempts[1:], backend)
             except HarnessError as error:
                 for attempt in attempts if self._counts(error) else attempts[:1]:
-                    with self._folder(spec, attempt) as folder:
-                        yield self._failed(spec, attempt, folder, error)
+                    with attempt.folder() as folder:
+                        yield self._failed(attempt, folder, error)
                 return
             for attempt in attempts:
                 if len(attempts) > 1:
                     log.info(f"Running {attempt.suite.config.title}.")
-                yield self._run(spec, attempt, backend)
+                yield self._run(attempt, backend)
 
-    def _run(self, spec: ModelSpec, attempt: Planned, backend: Backend) -> RunOrError:
+    def _run(self, attempt: Planned, backend: Backend) -> RunOrError:
         suite, manifest = attempt.suite, attempt.manifest
         if self.resume and not attempt.begun:
-            log.info(f"There is no run of {spec.shown} to resume, so this starts one.")
-        with self._folder(spec, attempt) as folder:
+            log.info(f"There is no run of {attempt.model} to resume, so this starts one.")
+        with attempt.folder() as folder:
             fresh = not (self.sources or attempt.begun)
             if fresh and (hint := reuse_hint(manifest, backend.identity, folder)):
                 log.info(hint)
             placed = Attempt(suite, manifest, folder, self.resume, self.sources)
             try:
-                made = run_attempt(placed, backend, self.progress)
+                return RunOrError(run_attempt(placed, backend, self.progress), None)
             except HarnessError as error:
-                return self._failed(spec, attempt, folder, error)
-        return RunOrError(made, None)
-
-    def _folder(self, spec: ModelSpec, attempt: Planned) -> AbstractContextManager[Path]:
-        variant = attempt.manifest.variant
-        name = f"{variant}-{slug(spec.shown)}" if variant else spec.shown
-        return run_folder(attempt.place, attempt.suite.name, name)
+                return self._failed(attempt, folder, error)
 
     def _counts(self, error: HarnessError) -> bool:
         """A lone mistyped name is no attempt, and leaves nothing behind."""
         return self.several_models or isinstance(error, InfrastructureError)
 
-    def _failed(
-        self, spec: ModelSpec, attempt: Planned, folder: Path, error: HarnessError
-    ) -> RunOrError:
+    def _failed(self, attempt: Planned, folder: Path, error: HarnessError) -> RunOrError:
         if not self._counts(error):
             return RunOrError(None, error)
         if not (folder / "run.json").exists():
-            record_unavailable(attempt.suite, attempt.manifest, spec.shown, folder, str(error))
+            record_unavailable(attempt.suite, attempt.manifest, attempt.model, folder, str(error))
         return RunOrError(Run(folder), error)
 
 
@@ -183,8 +184,19 @@ def grade(
         raise BadInput("Give `name=` a label for whatever wrote the responses.")
     loaded, manifest = frozen(suite)
     if name is None or path.is_dir():
-        [source] = checked_sources(Run(path))
+        [source] = _verified(Run(path))
         return grade_again(loaded, manifest, source, name, out)
     identity = Identity(model=name, runtime="elsewhere")
     lines = partial(read_json_lines, path, encoding_of(path))
     return grade_responses(loaded, manifest, lines, identity, out)
+
+
+def _verified(sources: Runs) -> list[Run]:
+    """The runs at or under each path, in that order. Raises unless all of them verify."""
+    folders = find_contents(paths_of(sources))[1]
+    for folder in folders:
+        # Its rules.py need not run: only the generations are taken, and they are graded anew.
+        if findings := verify_run(folder).findings:
+            what = f"The run in {folder} does not verify, so nothing can be taken from it"
+            raise Mismatch.over(findings, what, "Restore it, or leave it out.", 5)
+    return list(map(Run, folders))

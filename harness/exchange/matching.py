@@ -43,7 +43,7 @@ class Matcher:
     def __init__(self, suite: Suite) -> None:
         self.models: set[str] = set()
         self._suite = suite
-        self._warnings: dict[str, None] = {}
+        self._warnings: list[str] = []
         self._seen: set[str] = set()
         self._answers: list[_Answer] = []
         self._left_out: dict[str, list[Finding]] = defaultdict(list)
@@ -56,10 +56,10 @@ class Matcher:
             f"Left out {len(found)} of the conversations as {why}. The first is {found[0]}."
             for why, found in self._left_out.items()
         ]
-        return [*self._warnings, *counted]
+        return [*dict.fromkeys(self._warnings), *counted]
 
     def add(self, log: Log) -> None:
-        self._warn(log.warnings)
+        self._warnings += log.warnings
         for transcript in log.transcripts:
             if transcript.uid in self._seen:
                 continue
@@ -67,9 +67,10 @@ class Matcher:
                 self._seen.add(transcript.uid)
             if transcript.failure:
                 self._left_out[_FAILED].append(Finding(transcript.place, transcript.failure))
-                self._note_model(transcript)
-            else:
-                self._match(transcript, log.keeps_tool_calls)
+            elif not self._match(transcript, log.keeps_tool_calls):
+                continue  # such as a judge's conversation, which is another model's
+            if transcript.model:
+                self.models.add(transcript.model)
 
     def rows(self) -> list[_Line]:
         if len(self.models) > 1:
@@ -87,7 +88,7 @@ class Matcher:
             raise BadInput.over(self._faults, what, _OTHER_PROMPTS, 5)
         return list(self._assigned())
 
-    def _match(self, transcript: Transcript, calls: bool) -> None:
+    def _match(self, transcript: Transcript, calls: bool) -> bool:
         suite, place, name = self._suite, transcript.place, transcript.name
         try:
             check_value([[m.plain() for m in transcript.messages], transcript.details])
@@ -104,15 +105,15 @@ class Matcher:
             case = name if name in suite.cases else suite.cases.ids[0]
             finding = _difference(place, case, self._prompt_of(case, calls), prompt)
             (self._faults if name == case else self._left_out[_STRAY]).append(finding)
-            return
+            return False
         if not calls and any(message.role == "tool" for message in messages):
             notes.append(_NO_CALLS)
-        self._warn([*notes, *transcript.warnings])
-        self._note_model(transcript)
+        self._warnings += [*notes, *transcript.warnings]
         row = {"text": answers[-1], "earlier": answers[:-1], **transcript.details}
         named = name in candidates
         cases = [name] if named else candidates
         self._answers.append(_Answer(place, cases, named, transcript.repeat, row))
+        return True
 
     def _assigned(self) -> Iterator[_Line]:
         """Named answers first. Each goes to the first of its cases that still lacks one."""
@@ -126,7 +127,8 @@ class Matcher:
             jobs = free.setdefault((cases[0], answer.named, repeat), jobs)
             if job := next((job for job in jobs if job not in taken), None):
                 taken.add(job)
-                self._warn([_IN_ORDER] if len(cases) > 1 else [])
+                if len(cases) > 1:
+                    self._warnings.append(_IN_ORDER)
                 yield answer.place, answer.row | {"case": job[0], "repeat": job[1]}
             elif not answer.named and named.issuperset(cases):
                 problem = f"case {cases[0]} has its prompt, but was answered under its own id"
@@ -137,13 +139,6 @@ class Matcher:
                     "no answer is picked over another. Import one attempt, or "
                     "`settings={'repeats': N}`."
                 )
-
-    def _warn(self, warnings: list[str]) -> None:
-        self._warnings |= dict.fromkeys(warnings)
-
-    def _note_model(self, transcript: Transcript) -> None:
-        if transcript.model:
-            self.models.add(transcript.model)
 
     def _index(self, calls: bool) -> dict[str, list[str]]:
         if calls not in self._indexes:

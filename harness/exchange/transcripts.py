@@ -10,8 +10,10 @@ from typing import Any
 from harness.base import limits
 from harness.base.documents import Model
 from harness.base.errors import BadInput
-from harness.base.files import encoding_of, read_text
+from harness.base.files import encoding_of, read_text, require_file
 from harness.base.generation import Message
+from harness.base.plugins import IMPORTERS
+from harness.suite.model import Suite
 
 
 class Foreign(Model, extra="ignore"):
@@ -68,3 +70,18 @@ def parse_foreign(text: str | bytes, where: str) -> Any:
         raise BadInput(
             f"{where} is not valid JSON: {error}. Give the file as the other tool wrote it."
         ) from None
+
+
+def read_log(path: Path, suite: Suite) -> Log:
+    """Tell which tool wrote a file, and read it."""
+    require_file(path, limits.TABLE_FILE_BYTES)
+    file = ForeignFile(path)
+    # Ours come last, since they refuse a file that is not JSON.
+    for name in (*IMPORTERS.installed(), *IMPORTERS.built_in):
+        log: Log | None = IMPORTERS.load(name)(file, suite)
+        if log:
+            return log
+    raise BadInput(
+        f"{path} is neither a Kaggle run file (*.run.json) nor an Inspect log (*.eval, *.json). "
+        "For plain responses, use `harness grade --responses`."
+    )

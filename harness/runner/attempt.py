@@ -10,7 +10,7 @@ from harness.base.errors import Mismatch
 from harness.base.generation import Backend, Batching, Identity
 from harness.base.progress import OnProgress, Progress
 from harness.run.folder import Run
-from harness.run.info import WHOLE, Plan, RunInfo
+from harness.run.info import WHOLE, Plan
 from harness.run.record import Turn
 from harness.run.rows import Graded
 from harness.run.writer import RunWriter, create_run, require_unused
@@ -50,24 +50,18 @@ def run_attempt(attempt: Attempt, backend: Backend, progress: OnProgress | None 
             return begun
         diagnosed = replace(attempt.suite, frozen_diagnostics=begun.info.diagnostics)
         attempt = replace(attempt, suite=diagnosed)
-    info, reuse = _prepare(attempt, backend, begun)
-    if not earlier:
-        create_run(attempt.folder, attempt.suite, attempt.manifest, info)
-    with RunWriter(attempt.folder) as writer:
-        info = recover(attempt.suite, writer, info) if earlier else info
-        recorder = Recorder(attempt.suite, writer, info)
-        recorder.record_all(reuse.conversations(attempt.suite, recorder.jobs))
-        return _generate(attempt, backend, recorder, progress or (lambda _: None))
-
-
-def _prepare(attempt: Attempt, backend: Backend, begun: Run | None) -> tuple[RunInfo, Reusable]:
-    """All that is settled before anything is written."""
-    suite, identity = attempt.suite, backend.identity
+    suite, manifest, identity = attempt.suite, attempt.manifest, backend.identity
     confirmed = preflight(suite, backend, aloud=True)
     reuse = _reuse(attempt, identity, begun)
     confirmed, lineage = reuse.with_caveats(confirmed), reuse.lineage(suite)
-    info = new_info(suite, attempt.manifest, identity, confirmed, plan=attempt.plan, reuse=lineage)
-    return info, reuse
+    info = new_info(suite, manifest, identity, confirmed, plan=attempt.plan, reuse=lineage)
+    if not earlier:  # up to here, nothing is written
+        create_run(attempt.folder, suite, manifest, info)
+    with RunWriter(attempt.folder) as writer:
+        info = recover(suite, writer, info) if earlier else info
+        recorder = Recorder(suite, writer, info)
+        recorder.record_all(reuse.conversations(suite, recorder.jobs))
+        return _generate(attempt, backend, recorder, progress or (lambda _: None))
 
 
 def _generate(attempt: Attempt, backend: Backend, recorder: Recorder, progress: OnProgress) -> Run:

@@ -83,10 +83,10 @@ def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None
         if limit is None or worst.tokens <= limit:
             lines.append(f"Raise the context: `settings={{'context': {worst.tokens}}}`")
         else:
-            lines += _what_fits(suite, needs, limit) if worst.output else []
-            lines += (
-                ["Fewer shots may fit: `settings={'shots': N}`"] if suite.settings.shots else []
-            )
+            if worst.output:
+                lines += _what_fits(suite, needs, limit)
+            if suite.settings.shots:
+                lines.append("Fewer shots may fit: `settings={'shots': N}`")
             lines.append("For the whole suite, use a model with a longer context.")
     elif lines:
         lines.append(f"Lower it: `settings={{'context': {room}}}`")

@@ -15,7 +15,7 @@ from harness.run.folder import Run
 from harness.run.info import Earlier, Interruption, Plan, RunInfo, Status, now
 from harness.run.record import Reused, Turn, new_record
 from harness.run.rows import add_row, graded_rows
-from harness.run.writer import RunWriter, create_run
+from harness.run.writer import RunWriter
 from harness.runner.turns import Job
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
@@ -23,14 +23,6 @@ from harness.suite.rules import RulesError
 
 _ADDRESS = re.compile(r"\b[a-z]+://[^\s'\"]*[^\s'\".,:)]|\b[\w.-]*[.a-z][\w-]*:\d{2,5}\b(?!\w)")
 _FOLDERS = re.compile(r"(?<![\w:])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][^\s/\\'\"]+)+[/\\]")
-
-
-def record_unavailable(suite: Suite, manifest: Manifest, model: str, folder: Path, why: str) -> Run:
-    """A run without records, so that reports show the model as unavailable and not as zero."""
-    info = new_info(suite, manifest, Identity(model=model, runtime="none"), Preflight())
-    create_run(folder, suite, manifest, info)
-    with RunWriter(folder) as writer:
-        return Recorder(suite, writer, info).seal("unavailable", why)
 
 
 def new_info(
@@ -60,8 +52,6 @@ def new_info(
 
 
 class Recorder:
-    """Grades conversations, appends their records, and seals the run however it ends."""
-
     def __init__(self, suite: Suite, writer: RunWriter, info: RunInfo) -> None:
         self._suite, self._writer, self._info = suite, writer, info
         self.engine: Batching | None = None  # whose peak memory the run records

@@ -1,6 +1,7 @@
-"""Make a run with no model: from text that was produced elsewhere, or from an earlier run."""
+"""Make a run with no model: from outside text, from an earlier run, or with no answers."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from harness.base.generation import Finish, Generation, Identity, Preflight, Sco
 from harness.base.thoughts import thought_apart
 from harness.core.replies import RESPONSE_CHARS
 from harness.run.folder import Run
+from harness.run.info import RunInfo
 from harness.run.record import Turn, record_name
 from harness.run.writer import RunWriter, create_run, run_folder
 from harness.runner.attempt import require_admitted
@@ -44,6 +46,13 @@ class Response(Model):
         return str(self.case), self.repeat
 
 
+def record_unavailable(suite: Suite, manifest: Manifest, model: str, folder: Path, why: str) -> Run:
+    """A run without records, so that reports show the model as unavailable and not as zero."""
+    info = new_info(suite, manifest, Identity(model=model, runtime="none"), Preflight())
+    with _recording(suite, manifest, info, folder) as recorder:
+        return recorder.seal("unavailable", why)
+
+
 def grade_responses(
     suite: Suite,
     manifest: Manifest,
@@ -58,15 +67,11 @@ def grade_responses(
     unconfirmed = ["weights", "prompt", "constrain", *suite.settings.decoding()]
     confirmed = Preflight(unconfirmed=unconfirmed, warnings=list(warnings))
     info = new_info(suite, manifest, identity, confirmed, origin="elsewhere")
-    with run_folder(out, suite.name, identity.model) as folder:
-        create_run(folder, suite, manifest, info)
-    with RunWriter(folder) as writer:
-        recorder = Recorder(suite, writer, info)
+    with _recording(suite, manifest, info, out) as recorder:
         recorder.record_all(_conversations(suite, rows))
-        missing = [record_name(*job) for job in all_jobs(suite) if job not in answered]
-        if not missing:
-            return recorder.seal("complete")
-        return recorder.seal("incomplete", f"There is no response to {_some(missing)}.")
+        if missing := _missing(suite, answered):
+            return recorder.seal("incomplete", f"There is no response to {missing}.")
+        return recorder.seal("complete")
 
 
 def grade_again(
@@ -76,9 +81,9 @@ def grade_again(
     identity = source.info.identity
     require_admitted(manifest, identity)
     reuse = find_reuse(suite, manifest, identity, [source])
-    if missing := [record_name(*job) for job in all_jobs(suite) if job not in reuse.jobs]:
+    if missing := _missing(suite, reuse.jobs):
         why = other_requests(source.manifest, manifest)
-        why = why or f"it did not get or answer the request of {_some(missing)}"
+        why = why or f"it did not get or answer the request of {missing}"
         advice = f"To generate what it lacks, run the model with `reuse={str(source.folder)!r}`."
         if source.info.origin == "elsewhere":
             advice = "Grade a file that has a response to every case."
@@ -88,15 +93,24 @@ def grade_again(
     identity = identity.but(model=name or identity.model)
     made = source.info.preflight, source.info.origin
     info = new_info(suite, manifest, identity, *made, reuse=reuse.lineage(suite))
-    with run_folder(out, suite.name, identity.model) as folder:
-        create_run(folder, suite, manifest, info)
-    with RunWriter(folder) as writer:
-        recorder = Recorder(suite, writer, info)
+    with _recording(suite, manifest, info, out) as recorder:
         recorder.record_all(reuse.conversations(suite))
         return recorder.seal("complete")
 
 
-def _some(names: list[str]) -> str:
+@contextmanager
+def _recording(
+    suite: Suite, manifest: Manifest, info: RunInfo, out: str | Path | None
+) -> Iterator[Recorder]:
+    """A new run, in `out` or under results/."""
+    with run_folder(out, suite.name, info.identity.model) as folder:
+        create_run(folder, suite, manifest, info)
+    with RunWriter(folder) as writer:
+        yield Recorder(suite, writer, info)
+
+
+def _missing(suite: Suite, answered: Container[Job]) -> str:
+    names = [record_name(*job) for job in all_jobs(suite) if job not in answered]
     return "; ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 

@@ -27,11 +27,10 @@ def require_same_manifest(run: Run, manifest: Manifest) -> None:
 
 
 def require_same_model(run: Run, identity: Identity) -> None:
-    if run.info.status != "unavailable":
-        was = run.info.identity
-        before, after = (side.plain({"commit"}) for side in (was, as_recorded(identity, was)))
-        if changes := list(value_findings("the model", "it has changed", before, after)):
-            _refuse(run, "the weights or the runtime have changed since it began", changes)
+    was = run.info.identity
+    before, after = (side.plain({"commit"}) for side in (was, as_recorded(identity, was)))
+    if changes := list(value_findings("the model", "it has changed", before, after)):
+        _refuse(run, "the weights or the runtime have changed since it began", changes)
 
 
 def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
@@ -39,7 +38,9 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
     run = Run(writer.folder)  # read again, now under the lock
     if run.info.status in WHOLE:
         raise BadInput(f"Another process has just finished {run.folder}.")
-    require_same_model(run, fresh.identity)
+    info = fresh if run.info.status == "unavailable" else run.info
+    if info is not fresh:
+        require_same_model(run, fresh.identity)
     findings = [*self_check(run.manifest, "manifest.json"), *drift(run.manifest, run.suite)]
     audit = RecordAudit(suite, run.info)
     kept, ungraded = 0, None
@@ -65,7 +66,6 @@ def recover(suite: Suite, writer: RunWriter, fresh: RunInfo) -> RunInfo:
     if run.info.status == "running":
         reason = "The process ended abruptly; this is when the run was resumed."
         stops = [*stops, Interruption(at=now(), answered=len(audit.seen), reason=reason)]
-    info = fresh if run.info.status == "unavailable" else run.info
     # A warning from either sitting, such as that of concurrency, holds for the run.
     warnings = list(dict.fromkeys([*info.preflight.warnings, *fresh.preflight.warnings]))
     confirmed = info.preflight.but(warnings=warnings)

@@ -7,16 +7,20 @@ Invariants:
   a run lists every run behind it. So no chain of reuses hides an edit to the suite.
 """
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 
 from harness.base.documents import value_findings
+from harness.base.errors import BadInput
 from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
 from harness.core.digest import fingerprint
 from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
-from harness.run.folder import Run
+from harness.run.folder import Run, find_runs, runs_in
 from harness.run.info import Earlier
 from harness.run.record import Reused, Turn
 from harness.run.upgrades import Regrading
@@ -25,6 +29,7 @@ from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 
 _WORDING = ("instructions", "template", "steps", "shots")
+_LATEST = 8  # earlier runs of the model whose manifests are read for a hint
 
 
 @dataclass
@@ -81,8 +86,10 @@ def find_reuse(
 ) -> Reusable:
     """`sources` must have been verified."""
     reuse = Reusable()
+    if not sources:
+        return reuse
     wanted: dict[bytes, list[Job]] = defaultdict(list)
-    for case, repeat in all_jobs(suite) if sources else ():
+    for case, repeat in all_jobs(suite):
         wanted[_key(suite.request(suite.cases[case], repeat))].append((case, repeat))
     refusals = []
     for source in sources:
@@ -118,9 +125,8 @@ def other_model(was: Identity, now: Identity) -> str | None:
         return f"it has other arithmetic. To compute as it did, add `arithmetic='{was.arithmetic}'`"
     # In process the file's digest says all. A server's name for it may bring other defaults.
     moot = {"commit", "model"} if was.runtime == IN_PROCESS and was.weights else {"commit"}
-    for change in value_findings(
-        "", "its model or runtime differs", was.plain(moot), now.plain(moot)
-    ):
+    changes = value_findings("", "its model or runtime differs", was.plain(moot), now.plain(moot))
+    if change := next(changes, None):
         return f"{change.problem} was {change.expected}, and is now {change.observed}"
     return None
 
@@ -145,20 +151,41 @@ def other_requests(was: Manifest, now: Manifest) -> str | None:
     return None
 
 
-def best_to_reuse(
-    manifest: Manifest, identity: Identity, runs: Iterable[Run]
-) -> tuple[Run, int] | None:
-    """Which of `runs` has answered the most cases of `manifest`, and how many. None is verified."""
-    best = None
-    for run in runs:
-        if other_model(run.info.identity, identity) or other_requests(run.manifest, manifest):
-            continue
-        answered = None if run.info.status == "complete" else {r.case for r in run.records()}
-        had = {c.request for c in run.manifest.cases if answered is None or c.id in answered}
-        count = sum(case.request in had for case in manifest.cases)
-        if count > (best[1] if best else 0):
-            best = run, count
-    return best
+def reuse_hint(manifest: Manifest, identity: Identity, folder: Path) -> str | None:
+    """Which run under results/ or beside `folder` has answered the most cases. None is verified.
+
+    A run of the same manifest is a wanted repeat.
+    """
+    near = list(runs_in(folder.parent))
+    for found in find_runs(Path("results")):
+        with suppress(BadInput, OSError):
+            near.append(Run(found))
+    fitting = {
+        run.info.id: run
+        for run in sorted(near, key=lambda run: run.info.started, reverse=True)
+        if run.info.suite == manifest.suite
+        and not manifest.same_content(run.info.manifest)
+        and not other_model(run.info.identity, identity)
+    }
+    counts: Counter[Path] = Counter()
+    for run in islice(fitting.values(), _LATEST):
+        with suppress(BadInput, OSError):  # a damaged neighbour is no reason not to run
+            counts[run.folder] = _answered(run, manifest)
+    if not counts.total():
+        return None
+    [(best, count)] = counts.most_common(1)
+    return (
+        f"This model has already answered {count:,} of these {len(manifest.cases):,} cases. "
+        f"To generate only the others, add: `reuse={str(best)!r}`"
+    )
+
+
+def _answered(run: Run, manifest: Manifest) -> int:
+    if other_requests(run.manifest, manifest):
+        return 0
+    answered = None if run.info.status == "complete" else {r.case for r in run.records()}
+    had = {c.request for c in run.manifest.cases if answered is None or c.id in answered}
+    return sum(case.request in had for case in manifest.cases)
 
 
 def _matches(suite: Suite, source: Run, wanted: dict[bytes, list[Job]]) -> dict[Job, Job]:

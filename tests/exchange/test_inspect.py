@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness import api
 from harness.base import limits
 from harness.exchange.matching import Matcher
-from harness.exchange.reading import read_log
+from harness.exchange.transcripts import read_log
 from tests.exchange.material import (
     INSTRUCTIONS,
     MIXED,
