@@ -17,13 +17,8 @@ _FROM_CODE = {"checks", "labels", "baseline"}
 
 def require_conversations(suite: Suite, what: str) -> None:
     """The other tools' formats hold a chat and its written answer, and nothing else."""
-    settings = suite.settings
-    if not suite.kind.writes:
-        raise BadInput(
-            f"{what} holds written answers, and method = {settings.method} gives "
-            "log-probabilities. `harness show RUN --all --json` and `harness publish` keep those."
-        )
-    if not settings.chat:
+    suite.kind.require_text(what)
+    if not suite.settings.chat:
         raise BadInput(
             f"{what} holds a chat, and with chat = false the prompt is plain text, which would "
             "pass for a user's message. Use the suite with `settings={'chat': True}`."

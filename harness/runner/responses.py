@@ -115,8 +115,8 @@ def _missing(suite: Suite, answered: Container[Job]) -> str:
 
 
 def _response(suite: Suite, row: Any, place: str) -> Response:
-    scored = isinstance(row, dict) and not suite.kind.writes
-    return Response.parse(_from_a_table({"text": ""} | row if scored else row), place)
+    whole = suite.kind.response(row) if isinstance(row, dict) else row
+    return Response.parse(_from_a_table(whole), place)
 
 
 def _from_a_table(value: Any) -> Any:
