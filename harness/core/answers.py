@@ -22,11 +22,7 @@ from harness.core.replies import (
 
 class _WrittenGrader(Grader[G]):
     def field_names(self, case: Question) -> list[str]:
-        return [] if self._left_to_code else [WHOLE_ANSWER]
-
-    @cached_property
-    def _left_to_code(self) -> bool:
-        return self.criteria.score_unfinished and self.criteria.compare == "ignore"
+        return [] if self.criteria.left_to_code else [WHOLE_ANSWER]
 
     @cached_property
     def _forgives(self) -> bool:
@@ -44,22 +40,26 @@ class _WrittenGrader(Grader[G]):
         return False
 
 
+def merged(parts: list[Any]) -> Any:
+    """The one answer of all turns; or Unparsed, as is that of the first turn that has none."""
+    for part in parts:
+        if isinstance(part, Unparsed):
+            return part
+    if len(parts) == 1:
+        return parts[0]
+    if not all(isinstance(part, dict) for part in parts):
+        return Unparsed("malformed", "schema_violation", "a turn's answer is not an object")
+    # Last turn first: a later turn cannot replace what an earlier one committed to.
+    return {key: value for part in reversed(parts) for key, value in part.items()}
+
+
 class JsonGrader(_WrittenGrader[G]):
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
-        parts = list(map(parse_json_answer, replies, self.validators))
-        for part in parts:
-            if isinstance(part, Unparsed):
-                return part
-        if len(parts) == 1:
-            return parts[0]
-        if not all(isinstance(part, dict) for part in parts):
-            return Unparsed("malformed", "schema_violation", "a turn's answer is not an object")
-        # Last turn first: a later turn cannot replace what an earlier one committed to.
-        return {key: value for part in reversed(parts) for key, value in part.items()}
+        return merged(list(map(parse_json_answer, replies, self.validators)))
 
     def field_names(self, case: Question) -> list[str]:
         """Each top-level field, and the nested ones."""
-        if self._left_to_code or not isinstance(case.expected, dict):
+        if self.criteria.left_to_code or not isinstance(case.expected, dict):
             return super().field_names(case)
         rules = self.criteria.fields
         nested = [name for name in self.nested(case.expected) if name not in self.criteria.checks]
@@ -73,8 +73,7 @@ class JsonGrader(_WrittenGrader[G]):
     @cached_property
     def _decorable(self) -> bool:
         """In JSON, only a number or a date can be forgiven its decoration."""
-        rules = [self.criteria, *self.criteria.fields.values()]
-        return self._forgives and any(rule.compare in ("number", "date") for rule in rules)
+        return self._forgives and any(r.compare in ("number", "date") for r in self.criteria.rules)
 
     def _checks(self, case: Question, wrong: list[Place]) -> dict[str, bool]:
         if not (wrong and isinstance(case.expected, dict)):
@@ -97,9 +96,8 @@ class JsonGrader(_WrittenGrader[G]):
             return self._decorable and self._forgiven(case, [answer], free_text=False)
         if answer.label not in ("code_fence", "extra_text"):
             return False
-        inner = self.answer(
-            case, [as_reply({"text": embedded_json(r.text) or ""}) for r in replies]
-        )
+        cut_out = [as_reply({"text": embedded_json(reply.text) or ""}) for reply in replies]
+        inner = self.answer(case, cut_out)
         return not isinstance(inner, Unparsed) and not self.differences(case, inner)
 
 

@@ -27,12 +27,8 @@ def digest_of(value: Any, *, ordered: bool = False) -> str:
     return digest_text(text)
 
 
-def digest_bytes(data: bytes) -> str:
-    return "sha256:" + hashlib.sha256(data).hexdigest()
-
-
 def digest_text(text: str) -> str:
-    return digest_bytes(text.encode())
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
 
 
 def digest_file(path: Path) -> str:

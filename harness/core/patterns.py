@@ -49,7 +49,7 @@ def python_pattern(pattern: str, properties: Callable[[str], Test] = general_cat
         if token[:3] in (r"\p{", r"\P{"):
             members = _members(properties, token[3:-1], token[1] == "p")
             parts.append(members if in_class else f"[{members}]" if members else "(?!)")
-        elif token[:2] in (r"\u", r"\c", r"\k") and token[2:]:
+        elif token[:2] in (r"\u", r"\c", r"\k") and len(token) > 2:
             parts.append(_escape(token))
         elif not in_class:
             parts.append(_OUTSIDE_A_CLASS.get(token, token))

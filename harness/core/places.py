@@ -35,6 +35,15 @@ class Criteria(Rule):
     # Entered around each use of a pattern, with words for which one it is.
     deadline: Deadline = nullcontext
 
+    @property
+    def left_to_code(self) -> bool:
+        """Nothing is compared, and rules.py is handed the text whatever it is like."""
+        return self.score_unfinished and self.compare == "ignore"
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [self, *self.fields.values()]
+
     @classmethod
     def of(cls, grading: Table, deadline: Deadline = nullcontext) -> Self:
         """From [grading] as a snapshot stores it."""

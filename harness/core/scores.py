@@ -6,13 +6,12 @@ from typing import Any
 from harness.core.grader import DECIMALS, G, Grader, Question
 from harness.core.replies import Reply, Unparsed
 
-CHOICE_CHECKS = ("acc", "acc_norm")
 SIZES = ("words", "bytes")
 UNSCORED = Unparsed("malformed", "no_logprobs", "it lacks a log-probability for each scored text")
 
 
 class ChoiceGrader(Grader[G]):
-    CHECKS = CHOICE_CHECKS
+    CHECKS = ("acc", "acc_norm")
 
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
         """The index of the choice that the score picks."""

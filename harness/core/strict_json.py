@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
@@ -32,7 +33,7 @@ class JsonError(ValueError):
 
 
 def loads(text: str, parse_float: Callable[[str], float] | None = None) -> Any:
-    """Parse JSON, refusing duplicate keys, NaN, lone surrogates and what exceeds the"""
+    """Parse JSON, refusing duplicate keys, NaN, lone surrogates and what exceeds the limits."""
     try:
         value = _decoder(parse_float or exact_float).decode(text)
     except json.JSONDecodeError as error:
@@ -73,10 +74,8 @@ def exact_float(text: str) -> float:
 
 
 def finite_float(text: str) -> float:
-    _, _, exponent = text.lower().partition("e")
-    if len(text) > NUMBER_DIGITS or len(exponent.lstrip("+-0")) > 3:
-        raise JsonError("number", f"{text[:40]} is out of range")
-    if not math.isfinite(number := float(text)):
+    exponent = text.lower().partition("e")[2].lstrip("+-0")
+    if len(text) > NUMBER_DIGITS or len(exponent) > 3 or not math.isfinite(number := float(text)):
         raise JsonError("number", f"{text[:40]} is out of range")
     return number
 
@@ -136,11 +135,8 @@ def _decoder(parse_float: Callable[[str], float]) -> json.JSONDecoder:
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
-        seen = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise JsonError("duplicate_key", f"the key {brief(key)} appears twice")
-            seen.add(key)
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise JsonError("duplicate_key", f"the key {brief(key)} appears twice")
     return members
 
 

@@ -38,53 +38,34 @@ class Rule:
     day_first: bool | None = None
     absent: str | None = None
 
+    def slack(self, expected: Fraction) -> Fraction:
+        """How far a number may lie from the `expected` one."""
+        relative = Fraction(str(self.relative_tolerance)) * abs(expected)
+        return max(Fraction(str(self.tolerance)), relative)
+
 
 def same_value(want: Any, got: Any, rule: Rule) -> bool:
     """Where a rule does not apply to these two values, they are compared exactly."""
-    compare = COMPARISONS.get(rule.compare)
-    verdict = compare(want, got, rule) if compare else None
-    return exact_key(want) == exact_key(got) if verdict is None else verdict
-
-
-def _same_number(want: Any, got: Any, rule: Rule) -> bool | None:
-    one, other = (to_number(value, rule.decimal_mark) for value in (want, got))
-    if one is None or other is None:
-        return None
-    relative = Fraction(str(rule.relative_tolerance)) * abs(one)
-    return abs(one - other) <= max(Fraction(str(rule.tolerance)), relative)
-
-
-def _same_text(want: Any, got: Any, rule: Rule) -> bool | None:
-    return fold(want) == fold(got) if isinstance(want, str) and isinstance(got, str) else None
-
-
-def _contains(want: Any, got: Any, rule: Rule) -> bool | None:
-    parts = want if isinstance(want, list) else [want]
-    if not (parts and all(isinstance(text, str) and text.strip() for text in [got, *parts])):
-        return None
-    return all(fold(part) in fold(got) for part in parts)
-
-
-def _matches(want: Any, got: Any, rule: Rule) -> bool | None:
-    if not (want and isinstance(want, str) and isinstance(got, str)):
-        return None
-    with suppress(re.error, OverflowError, RecursionError):  # `check` names such a pattern
-        return bool(re.search(want, got))
-    return False
-
-
-def _same_date(want: Any, got: Any, rule: Rule) -> bool | None:
-    one, other = (to_dates(value, rule.day_first) for value in (want, got))
-    return one == other if len(one) == 1 else None
-
-
-COMPARISONS: dict[str, Callable[[Any, Any, Rule], bool | None]] = {
-    "number": _same_number,
-    "text": _same_text,
-    "contains": _contains,
-    "regex": _matches,
-    "date": _same_date,
-}
+    texts = isinstance(want, str) and isinstance(got, str)
+    match rule.compare:
+        case "number":
+            one, other = (to_number(value, rule.decimal_mark) for value in (want, got))
+            if one is not None and other is not None:
+                return abs(one - other) <= rule.slack(one)
+        case "text" if texts:
+            return fold(want) == fold(got)
+        case "contains":
+            parts = want if isinstance(want, list) else [want]
+            if parts and all(isinstance(text, str) and text.strip() for text in [got, *parts]):
+                return all(fold(part) in fold(got) for part in parts)
+        case "regex" if texts and want:
+            try:
+                return bool(re.search(want, got))
+            except (re.error, OverflowError, RecursionError):  # `check` names such a pattern
+                return False
+        case "date" if len(days := to_dates(want, rule.day_first)) == 1:
+            return days == to_dates(got, rule.day_first)
+    return exact_key(want) == exact_key(got)
 
 
 def _set_overlap(fits: Fits, answered: int) -> tuple[int, int]:
@@ -160,7 +141,7 @@ def to_dates(value: Any, day_first: bool | None = None) -> set[date]:
     first, second, last = m.groups()
     orders = [(last, second, first), (last, first, second)]
     if day_first is not None and (first + second).isdigit():
-        del orders[day_first]
+        orders = orders[:1] if day_first else orders[1:]
     found = set()
     for year, month, day in [(first, second, last), *orders]:
         named = [n for n, name in enumerate(_MONTHS, 1) if name.startswith(month)]

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -31,7 +32,8 @@ def constant_baselines(suite: SuiteView) -> dict[str, Any]:
         for position, parts in enumerate(_right_parts(suite, case)):
             for field, value in parts.items():
                 key = fingerprint(canonical(value, criteria, field or ""))
-                counts[field][key] += (field, key) not in passed_by
+                if (field, key) not in passed_by:
+                    counts[field][key] += 1
                 passed_by.add((field, key))
                 examples[field].setdefault(key, (case.id, position))
                 rule = criteria.fields.get(field or "", criteria)
@@ -46,36 +48,32 @@ def constant_baselines(suite: SuiteView) -> dict[str, Any]:
             rule = criteria.fields.get(field or "", criteria)
             most, case_id = _most_within_tolerance(numbers[field], rule)
             passed, example = (most, (case_id, 0)) if most > passed else (passed, example)
-        value = _right_parts(suite, suite.cases[example[0]])[example[1]][field]
+        value = list(_right_parts(suite, suite.cases[example[0]]))[example[1]][field]
         if field is _WHOLE and _needs_grading(criteria):
             passed = sum(not suite.grader.differences(case, value) for case in suite.cases)
         best[field] = {"passed": passed, "total": len(suite.cases)}
-        is_pattern = any(
-            at.rule.compare == "regex" for at in walk(criteria, value, field=field or "")
-        )
-        if len(dumps(value)) <= _LONGEST_VALUE and not is_pattern:
+        compared = (at.rule.compare for at in walk(criteria, value, field=field or ""))
+        if len(dumps(value)) <= _LONGEST_VALUE and "regex" not in compared:
             best[field]["value"] = value
     return {"answer": best.pop(_WHOLE, None), "fields": best}
 
 
 def _needs_grading(criteria: Criteria) -> bool:
     """Whether an answer can pass for others than its equals. A pattern is no answer to try."""
-    rules: list[Rule] = [criteria, *criteria.fields.values()]
+    rules = criteria.rules
     compared = {rule.compare for rule in rules}
     return "regex" not in compared and ("contains" in compared or any(map(_tolerant, rules)))
 
 
-def _right_parts(suite: SuiteView, case: Case) -> list[dict[str | None, Any]]:
-    return [_parts(suite.grader.criteria, right) for right in suite.grader.right_answers(case)]
-
-
-def _parts(criteria: Criteria, expected: Any) -> dict[str | None, Any]:
-    parts: dict[str | None, Any] = {} if criteria.score else {_WHOLE: expected}
-    if isinstance(expected, dict):
-        for field, value in expected.items():
+def _right_parts(suite: SuiteView, case: Case) -> Iterator[dict[str | None, Any]]:
+    """Each right answer, as a whole and by its fields."""
+    criteria = suite.grader.criteria
+    for right in suite.grader.right_answers(case):
+        parts: dict[str | None, Any] = {} if criteria.score else {_WHOLE: right}
+        for field, value in right.items() if isinstance(right, dict) else ():
             if criteria.fields.get(field, criteria).compare != "ignore":
                 parts[field] = value
-    return parts
+        yield parts
 
 
 def _tolerant(rule: Rule) -> bool:
@@ -84,8 +82,7 @@ def _tolerant(rule: Rule) -> bool:
 
 def _most_within_tolerance(numbers: list[tuple[Fraction, str]], rule: Rule) -> tuple[int, str]:
     """(cases passed, case id) of the expected number that is close enough to the most others."""
-    absolute, relative = Fraction(repr(rule.tolerance)), Fraction(repr(rule.relative_tolerance))
-    slack = [(number, max(absolute, relative * abs(number))) for number, _ in numbers]
+    slack = [(number, rule.slack(number)) for number, _ in numbers]
     lows = sorted(number - allowed for number, allowed in slack)
     highs = sorted(number + allowed for number, allowed in slack)
     reached = ((bisect_right(lows, n) - bisect_left(highs, n), case) for n, case in numbers)

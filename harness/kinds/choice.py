@@ -9,21 +9,20 @@ from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Generation, Message, Scored
 from harness.core.grader import WHOLE_ANSWER
-from harness.core.scores import CHOICE_CHECKS, ChoiceGrader
+from harness.core.scores import ChoiceGrader
 from harness.core.strict_json import as_text
 from harness.kinds import labels
 from harness.kinds.headline import Figures
 from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING
-from harness.kinds.options import marked
 from harness.kinds.scoring import Scoring, ScoringLint
-from harness.kinds.suite_view import Schema, SuiteView
+from harness.kinds.suite_view import Said, Schema, SuiteView
 
 
 class _Lint(ScoringLint):
     def suite(self) -> Iterator[Finding]:
         yield from super().suite()
-        if list(self._criteria.score) not in ([], *([check] for check in CHOICE_CHECKS)):
+        if list(self._criteria.score) not in ([], *([check] for check in ChoiceGrader.CHECKS)):
             yield Finding(GRADING, 'with likelihood, score is ["acc"] or ["acc_norm"]')
 
 
@@ -50,7 +49,7 @@ class Choice(Scoring):
         case = Case.parse(row, place)
         if case.choices is None:
             raise BadInput("method = likelihood scores its `choices`, and it has none")
-        return marked(case, case.choices, int)
+        return labels.marked(case, case.choices, int)
 
     def texts(self, case: Case) -> int:
         return len(case.choices or ())
@@ -68,16 +67,12 @@ class Choice(Scoring):
         cut = last.but(content=last.content.removesuffix(blank + after))
         return {"messages": [*earlier, cut], "choices": choices, "ending": gap + after.strip()}
 
-    def answer_key(
-        self, suite: SuiteView, case: str, generations: Sequence[Generation]
-    ) -> str | None:
-        chosen = suite.grader.answer(suite.cases[case], generations)
+    def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
+        chosen = suite.grader.answer(suite.cases[case], said)
         return str(chosen) if isinstance(chosen, int) else None
 
-    def view(
-        self, suite: SuiteView, case: Case, generations: Sequence[Generation]
-    ) -> dict[str, Any]:
-        if not (scored := _grader(suite).scores(case, generations[-1])):
+    def view(self, suite: SuiteView, case: Case, said: Said) -> dict[str, Any]:
+        if not (scored := _grader(suite).scores(case, said[-1])):
             return {"choices": []}
         chosen, right = _grader(suite).chosen(case, scored), case.right_answers
         parts = zip(case.choices or (), scored, shares(scored), strict=True)
@@ -101,12 +96,10 @@ class Choice(Scoring):
             "logprobs": scored and [each.logprob for each in scored],
         }
 
-    def margins(
-        self, suite: SuiteView, case: str, generations: Sequence[Generation]
-    ) -> list[float]:
+    def margins(self, suite: SuiteView, case: str, said: Said) -> list[float]:
         """By how many nats each other choice would have to move for the score to pick it."""
         grader, asked = _grader(suite), suite.cases[case]
-        if not (scored := grader.scores(asked, generations[-1])):
+        if not (scored := grader.scores(asked, said[-1])):
             return []
         check, best = grader.deciding_check, grader.chosen(asked, scored)
         ranked = grader.merits(asked, scored, check)

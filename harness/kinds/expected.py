@@ -19,8 +19,7 @@ _REMEMBERED = 10_000  # distinct answers known to be sound; validating is the sl
 class WrittenLint(Lint):
     def __init__(self, suite: SuiteView) -> None:
         super().__init__(suite)
-        self._rules: dict[str, Rule] = {"the answer": self._criteria, **self._criteria.fields}
-        self._has_patterns = any(rule.compare == "regex" for rule in self._rules.values())
+        self._has_patterns = any(rule.compare == "regex" for rule in self._criteria.rules)
         self._sound: dict[str, bool] = {}  # and whether a model could give it as it is
         self._checks = dict.fromkeys([*self._criteria.checks, *self._grader.CHECKS])
         self._fields: set[str] = set()
@@ -42,7 +41,7 @@ class WrittenLint(Lint):
 
     def suite(self) -> Iterator[Finding]:
         criteria = self._criteria
-        for name, rule in self._rules.items():
+        for name, rule in {"the answer": criteria, **criteria.fields}.items():
             if (rule.tolerance or rule.relative_tolerance) and rule.compare != "number":
                 yield Finding(
                     GRADING, f'the tolerance of {name} needs compare = "number" beside it'

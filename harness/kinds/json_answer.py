@@ -1,6 +1,6 @@
 """The model writes JSON that fits schema.json, and each field is a check."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import ValidationError
@@ -8,15 +8,16 @@ from jsonschema import ValidationError
 from harness.base.cases import Case
 from harness.base.documents import suggest
 from harness.base.errors import Finding
-from harness.base.generation import Generation, Method
-from harness.core.answers import JsonGrader
+from harness.base.generation import Method
+from harness.core.answers import JsonGrader, merged
 from harness.core.fields import canonical, graded_values
 from harness.core.places import Place, walk
+from harness.core.replies import Unparsed
 from harness.core.strict_json import JsonError, Spelled, brief, dumps, loads
 from harness.kinds.expected import WrittenLint
 from harness.kinds.labels import UNREAD
 from harness.kinds.lint import GRADING
-from harness.kinds.suite_view import Schema, SuiteView
+from harness.kinds.suite_view import Said, Schema, SuiteView
 from harness.kinds.written import Written
 from harness.schema.drafts import ignored_keywords
 from harness.schema.shape import Shape
@@ -26,10 +27,8 @@ from harness.schema.validation import AnswerSchema, location
 class _Lint(WrittenLint):
     def __init__(self, suite: SuiteView) -> None:
         super().__init__(suite)
-        self._schema, self._shape = (
-            AnswerSchema(suite.schema or {}, suite.quirks),
-            Shape(suite.schema),
-        )
+        self._schema = AnswerSchema(suite.schema or {}, suite.quirks)
+        self._shape = Shape(suite.schema)
 
     def suite(self) -> Iterator[Finding]:
         for name in self._criteria.fields:
@@ -41,12 +40,9 @@ class _Lint(WrittenLint):
             problem = f"the draft that its $schema names gives no meaning to {ignored}"
             advice = "Name a later one, or remove that"
             yield Finding("schema.json", f"{problem}. {advice}", severity="warning")
-        if self._criteria.extract:
-            yield Finding(GRADING, "extract reads free text, and the suite has a schema.json")
-        if self._criteria.score_unfinished:
-            yield Finding(
-                GRADING, "score_unfinished is for free text, and the suite has a schema.json"
-            )
+        for key, use in (("extract", "reads"), ("score_unfinished", "is for")):
+            if getattr(self._criteria, key):
+                yield Finding(GRADING, f"{key} {use} free text, and the suite has a schema.json")
 
     def _form(self, right: Any, what: str) -> tuple[list[str], bool]:
         violations = self._schema.violations(right)
@@ -115,24 +111,20 @@ class JsonAnswer(Written):
     def answer_text(self, case: Case) -> str:
         return dumps(case.expected)
 
-    def answer_key(
-        self, suite: SuiteView, case: str, generations: Sequence[Generation]
-    ) -> str | None:
+    def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         criteria = suite.grader.criteria
         try:
-            return "".join(canonical(loads(g.text, Spelled), criteria) for g in generations)
+            return "".join(canonical(loads(g.text, Spelled), criteria) for g in said)
         except JsonError:
             return None
 
-    def graded_answer(self, suite: SuiteView, case: Case, generations: Sequence[Generation]) -> Any:
+    def graded_answer(self, suite: SuiteView, case: Case, said: Said) -> Any:
         """Its grade says that it fits the schema, so that slow step is not taken again."""
         try:
-            parts = [loads(generation.text, Spelled) for generation in generations]
+            answer = merged([loads(generation.text, Spelled) for generation in said])
         except JsonError:
             return UNREAD
-        if len(parts) == 1 or not all(isinstance(part, dict) for part in parts):
-            return parts[0]
-        return {key: value for part in reversed(parts) for key, value in part.items()}
+        return UNREAD if isinstance(answer, Unparsed) else answer
 
     def oddities(self, suite: SuiteView, case: Case) -> Iterator[str]:
         for field, rule, value in graded_values(case.expected, suite.grader.criteria):

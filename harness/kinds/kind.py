@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from harness.base.cases import Case
@@ -12,11 +11,12 @@ from harness.base.generation import Generation, Identity, Message, Method, Setti
 from harness.core.grader import WHOLE_ANSWER, Grader
 from harness.core.places import ABSENT
 from harness.core.replies import Unparsed
+from harness.core.scores import ChoiceGrader
 from harness.core.strict_json import as_text
 from harness.kinds.headline import SCORE, Figures, Headline, Results
 from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
-from harness.kinds.suite_view import Schema, SuiteView
+from harness.kinds.suite_view import Said, Schema, SuiteView
 
 Reader = Callable[[Path, str], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
 
@@ -45,7 +45,7 @@ class Kind:
     takes = frozenset({"instructions", "schema", "steps", "expected"})  # of a suite's parts
     writes = True  # false: the model only says how likely a given text is
     needs_choices = False
-    readers: Mapping[str, Reader] = MappingProxyType({})  # of its own files of cases, by suffix
+    readers: Mapping[str, Reader] = {}  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
     # Checks that count the parts of answers: a name, and the measures that sum to passed and total.
     ratios: Sequence[tuple[str, str, str]] = ()
@@ -62,7 +62,7 @@ class Kind:
     def score(self, named: list[str], published: bool) -> list[str]:
         """The checks that decide an outcome, of those that a suite `named`."""
         # A published benchmark names the check of its choices, and can be run in other ways too.
-        return [name for name in named if not (published and name in ("acc", "acc_norm"))]
+        return [name for name in named if not (published and name in ChoiceGrader.CHECKS)]
 
     def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
         """A row as a case that expects what this kind answers. A `stored` one is a snapshot's."""
@@ -111,24 +111,20 @@ class Kind:
 
     # Reading
 
-    def answer_key(
-        self, suite: SuiteView, case: str, generations: Sequence[Generation]
-    ) -> str | None:
+    def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         """Equal for answers that the grader cannot tell apart. None: only their texts can say.
 
         It is asked of every record, so it gets the case's id, and need not read the case.
         """
         return None
 
-    def graded_answer(self, suite: SuiteView, case: Case, generations: Sequence[Generation]) -> Any:
+    def graded_answer(self, suite: SuiteView, case: Case, said: Said) -> Any:
         """Of a record whose grade says that it has one."""
-        return suite.grader.answer(case, generations)
+        return suite.grader.answer(case, said)
 
-    def view(
-        self, suite: SuiteView, case: Case, generations: Sequence[Generation]
-    ) -> dict[str, Any]:
+    def view(self, suite: SuiteView, case: Case, said: Said) -> dict[str, Any]:
         """What `show` says of a record, beside its text and its grade."""
-        answer = suite.grader.answer(case, generations)
+        answer = suite.grader.answer(case, said)
         if isinstance(answer, Unparsed):
             return {}
         differences = []
@@ -147,11 +143,9 @@ class Kind:
         """A server records none of tokens."""
         return identity.arithmetic is not None
 
-    def margins(
-        self, suite: SuiteView, case: str, generations: Sequence[Generation]
-    ) -> list[float]:
+    def margins(self, suite: SuiteView, case: str, said: Said) -> list[float]:
         """By how much each step of an answer led the next best."""
-        return [margin for turn in generations for margin in turn.margins or ()]
+        return [margin for turn in said for margin in turn.margins or ()]
 
     def spelled(self, case: Case, answer: Any) -> Any:
         """An answer as a person would want to see it."""

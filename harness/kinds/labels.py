@@ -1,15 +1,16 @@
 """Fields with a closed set of labels, and the label that a case expects and an answer gives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from string import ascii_uppercase as LETTERS
 from typing import Any, NamedTuple
 
 from harness.base.cases import Case, CaseList
 from harness.base.deadline import deadline
+from harness.base.errors import BadInput
 from harness.core.fields import canonical
 from harness.core.grader import WHOLE_ANSWER
 from harness.core.places import ABSENT, Criteria, rule_within
-from harness.core.strict_json import as_text, dumps
+from harness.core.strict_json import as_text, brief, dumps
 from harness.core.values import Rule
 from harness.kinds.suite_view import SuiteView
 from harness.schema.shape import Shape
@@ -38,6 +39,28 @@ def labelled(fields: dict[str, Closed], case: Case, answer: Any) -> tuple[Labell
         if expected is not None:
             found.append((name, expected, expected if answered and accepted else answered))
     return tuple(found)
+
+
+def marked(case: Case, choices: list[str], mark: Callable[[int], Any]) -> Case:
+    """`case`, with each right choice named as an answer would name it: by index or by letter."""
+    if len(choices) < 2:
+        raise BadInput(f"it needs at least two choices, and has {brief(choices, 60)}")
+    for index, choice in enumerate(choices):
+        if not choice.strip():
+            raise BadInput(f"its choice {index} (counting from 0) is empty. Fill it or remove it")
+    expected, *others = (mark(_index(answer, choices)) for answer in case.right_answers)
+    return case.but(expected=expected, accept=case.accept and others)
+
+
+def _index(answer: Any, choices: list[str]) -> int:
+    if type(answer) is int and 0 <= answer < len(choices):
+        return answer
+    if answer in choices:
+        return choices.index(answer)
+    raise BadInput(
+        f"the expected answer {brief(answer, 60)} is outside its choices. Give an index from 0 to "
+        f"{len(choices) - 1}, or a choice's text"
+    )
 
 
 def of_indexes(suite: SuiteView) -> dict[str, Closed]:

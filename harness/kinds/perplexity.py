@@ -4,21 +4,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import fsum, log
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 from harness.base import limits
 from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
 from harness.base.files import read_text
-from harness.base.generation import Generation, Settings
+from harness.base.generation import Settings
 from harness.core.scores import PerplexityGrader, is_size
 from harness.kinds.figures import Estimate, Perplexity
 from harness.kinds.headline import Figures, Headline, Metric, Result, Results
 from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING, is_blank
 from harness.kinds.scoring import Scoring, ScoringLint
-from harness.kinds.suite_view import Schema, SuiteView
+from harness.kinds.suite_view import Said, Schema, SuiteView
 from harness.statistics.differences import paired_nats
 from harness.statistics.intervals import rounded
 from harness.statistics.ratios import Part, bounded_exp, ratio, summed
@@ -69,7 +68,7 @@ class Texts(Scoring):
     metric = Metric("perplexity", "per token", -1, "percent", _nats, paired_nats)
     words = Words(case="text", prompt="text", passages="texts")
     takes = frozenset[str]()
-    readers = MappingProxyType({".txt": passages, ".md": passages})
+    readers = {".txt": passages, ".md": passages}
     no_cases = "has no text to score"
     kl_coverage = (4096, 256, 4096)
 
@@ -84,19 +83,18 @@ class Texts(Scoring):
     def advice(self, suite: SuiteView) -> Iterator[Finding]:
         words = sum(case.expected["words"] for case in suite.cases if is_size(case.expected))
         texts = "1 text" if len(suite.cases) == 1 else f"{len(suite.cases):,} texts"
+        where = f"{words:,} words in {texts}"
         if len({case.question for case in suite.cases}) < FEWEST_FLIPS:
             problem = (
                 f"an interval comes from how the texts differ, and fewer than {FEWEST_FLIPS} "
                 "distinct ones say little of that. Give it more text"
             )
-            yield Finding(f"{words:,} words in {texts}", problem, severity="warning")
+            yield Finding(where, problem, severity="warning")
         else:
             remark = "each is scored by itself, and the interval comes from how they differ"
-            yield Finding(f"{words:,} words in {texts}", remark, severity="note")
+            yield Finding(where, remark, severity="note")
 
-    def view(
-        self, suite: SuiteView, case: Case, generations: Sequence[Generation]
-    ) -> dict[str, Any]:
+    def view(self, suite: SuiteView, case: Case, said: Said) -> dict[str, Any]:
         return {}  # its measures say all
 
     def figures(self, results: Results, groups: Mapping[str, int]) -> dict[str, Any]:

@@ -1,15 +1,17 @@
 """What a kind may see of a suite. `Suite` is the one class that has it all."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from harness.base.cases import Case, CaseList
 from harness.base.documents import Model
-from harness.base.generation import Message, Settings
+from harness.base.generation import Generation, Message, Settings
 from harness.base.grade import Grade
 from harness.core.grader import Grader
 from harness.legacy.quirks import Quirks
 
 Schema = dict[str, Any] | None
+Said = Sequence[Generation]  # by the model, in each turn of one record
 
 
 class Hooks(Protocol):

@@ -1,17 +1,16 @@
 """The model writes free text. Its answer is all of that, or what `extract` finds in it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from harness.base.errors import Finding
-from harness.base.generation import Generation
 from harness.core.answers import TextGrader
 from harness.core.fields import canonical
 from harness.core.replies import parse_text_answer
 from harness.core.strict_json import brief
 from harness.kinds.expected import WrittenLint
 from harness.kinds.lint import GRADING
-from harness.kinds.suite_view import SuiteView
+from harness.kinds.suite_view import Said, SuiteView
 from harness.kinds.written import Written
 
 _OF_TEXT = ("exact", "text", "contains", "regex")
@@ -26,30 +25,27 @@ class _Lint(WrittenLint):
         yield from super().suite()
 
     def _form(self, right: Any, what: str) -> tuple[list[str], bool]:
-        criteria, problems = self._criteria, []
+        """It is never whole: it may be only what assess() looks for in a reply."""
+        criteria = self._criteria
         if isinstance(right, str) and not criteria.score:
             if not right.strip() and not criteria.extract and criteria.compare in _OF_TEXT:
-                problems = [f"{what} is empty, and an empty reply is never correct"]
-            elif right != right.strip() and criteria.compare == "exact":
-                problems = [
-                    f"no reply can match {brief(right)}: replies lose the blanks around them"
-                ]
-        return problems, False  # it may be only what assess() looks for in a reply
+                return [f"{what} is empty, and an empty reply is never correct"], False
+            if right != right.strip() and criteria.compare == "exact":
+                why = "replies lose the blanks around them"
+                return [f"no reply can match {brief(right)}: {why}"], False
+        return [], False
 
 
 class TextAnswer(Written):
     grader = TextGrader
     lint = _Lint
 
-    def answer_key(
-        self, suite: SuiteView, case: str, generations: Sequence[Generation]
-    ) -> str | None:
+    def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         criteria = suite.grader.criteria
-        answer = parse_text_answer(generations[-1], criteria, suite.quirks.first_group_only)
+        answer = parse_text_answer(said[-1], criteria, suite.quirks.first_group_only)
         if not isinstance(answer, str):
             return None
-        left_to_code = criteria.score_unfinished and criteria.compare == "ignore"
-        return answer if left_to_code else canonical(answer, criteria)
+        return answer if criteria.left_to_code else canonical(answer, criteria)
 
     def advice(self, suite: SuiteView) -> Iterator[Finding]:
         if any(isinstance(case.expected, dict | list) for case in suite.cases):

@@ -9,7 +9,6 @@ from harness.base.errors import BadInput
 from harness.kinds import labels
 from harness.kinds.baselines import constant_baselines
 from harness.kinds.kind import Kind
-from harness.kinds.options import marked
 from harness.kinds.suite_view import Schema, SuiteView
 
 
@@ -25,7 +24,7 @@ class Written(Kind):
             raise BadInput(
                 "a choice is answered by its letter, so schema.json can have only one field"
             )
-        return marked(
+        return labels.marked(
             case, case.choices, lambda n: {fields[0]: LETTERS[n]} if fields else LETTERS[n]
         )
 

@@ -9,12 +9,22 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from harness.core.grader import Outcome
-from harness.kinds.figures import Count, Score
+from harness.kinds.figures import Count, Estimate, Score
 from harness.kinds.headline import RATE
-from harness.run.classes import count_classes
 from harness.run.info import RunInfo
 from harness.run.rows import Graded, RecordRow, exact_sum, known_sum, passes
-from harness.run.summary import Baselines, Measure, Reuse, Stability, Summary, Tally, Usage
+from harness.run.summary import (
+    Baselines,
+    Classes,
+    Label,
+    Measure,
+    Reuse,
+    Stability,
+    Summary,
+    Tally,
+    Usage,
+)
+from harness.statistics.classification import Answer, count_labels, macro_f1
 from harness.statistics.intervals import effective_size, rounded, wilson
 from harness.suite.model import Suite
 
@@ -67,7 +77,7 @@ def tally(suite: Suite, graded: Graded) -> Tally:
         pairs=_pairs(suite, graded),
         controls=Count(passed=sum(map(passes, controls)), total=len(controls) * repeats),
         stability=_stability(graded, repeats) if repeats > 1 else None,
-        classes=count_classes(suite, graded),
+        classes=_classes_by_field(suite, graded),
     )
 
 
@@ -121,6 +131,45 @@ def _pairs(suite: Suite, graded: Graded) -> Count:
         right = Counter(row.repeat for case in halves for row in graded[case] if row.correct)
         passed += sum(count == len(halves) for count in right.values())
     return Count(passed=passed, total=len(pairs) * suite.settings.repeats)
+
+
+def _classes_by_field(suite: Suite, graded: Graded) -> dict[str, Classes] | None:
+    """Of the fields that have a closed set of labels. Each repeat of a case counts once."""
+    groups: dict[str, dict[int, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+    for case, rows in graded.items():
+        for field, expected, answered in (found for row in rows for found in row.classes):
+            groups[field][suite.relations.clusters[case]].append((expected, answered))
+    repeats = suite.settings.repeats
+    return {field: _classes(list(g.values()), repeats) for field, g in groups.items()} or None
+
+
+def _classes(groups: list[list[Answer]], repeats: int) -> Classes:
+    answers = [answer for group in groups for answer in group]
+    labels = dict(sorted(count_labels(answers).items()))
+    confusion: dict[str, dict[str, int]] = defaultdict(dict)
+    given = Counter((expected, label) for expected, label in answers if label is not None)
+    for (expected, label), count in sorted(given.items()):
+        confusion[expected][label] = count
+    value, interval = macro_f1(groups, max(len(groups), len(answers) // repeats))
+    return Classes(
+        labels={
+            label: Label(
+                expected=counts.expected,
+                answered=counts.answered,
+                precision=_kept(counts.precision),
+                recall=_kept(counts.recall),
+                f1=_kept(counts.f1),
+            )
+            for label, counts in labels.items()
+        },
+        confusion=dict(confusion),
+        unanswered=dict(Counter(sorted(expected for expected, label in answers if label is None))),
+        macro_f1=Estimate(value=rounded(value, 6), interval=[rounded(end) for end in interval]),
+    )
+
+
+def _kept(rate: float | None) -> float | None:
+    return None if rate is None else rounded(rate, 6)
 
 
 def _measures(rows: list[RecordRow]) -> dict[str, Measure]:

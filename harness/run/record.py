@@ -58,9 +58,8 @@ class Record(Stored):
     def original_digest(self) -> str:
         """What its digest was in the run that first wrote these generations."""
         first = self.reused or self
-        return digest_of(
-            [first.run, first.case, first.repeat, [g.plain() for g in self.generations]]
-        )
+        said = [generation.plain() for generation in self.generations]
+        return digest_of([first.run, first.case, first.repeat, said])
 
 
 def new_record(

@@ -135,8 +135,7 @@ def flat_row(suite: Suite, case: Case, record: Record, *, with_grade: bool) -> d
     if record.reused:
         row["reused"] = record.reused.run
     if (grade := record.grade) and with_grade:
-        row |= {"outcome": grade.outcome, "correct": grade.outcome == "correct"}
-        row |= {"correct": None} if grade.outcome == "measured" else {}
-        row |= {"labels": grade.labels} | flat(grade.checks, "checks")
-        row |= flat(grade.measures, "measures")
+        correct = None if grade.outcome == "measured" else grade.outcome == "correct"
+        row |= {"outcome": grade.outcome, "correct": correct, "labels": grade.labels}
+        row |= flat(grade.checks, "checks") | flat(grade.measures, "measures")
     return row | {f"meta.{key}": value for key, value in case.meta.items()}

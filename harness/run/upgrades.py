@@ -7,6 +7,7 @@ Whether it does so for a run is never guessed from the suite: the run's answers 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.base.errors import BadInput
 from harness.run.folder import Run
 from harness.run.record import Record, Reused
 from harness.schema.drafts import as_2020
@@ -50,11 +51,14 @@ class Regrading:
         if record.grade is None or record.case not in self._suite.cases:
             return False
         case, said = self._suite.cases[record.case], record.generations
-        if not self._suite.lacks_rules:
-            return self._other.grader.grade(case, said) != record.grade
-        # The code that cannot be run here would see nothing but the case and the answer.
-        graders = self._suite.grader, self._other.grader
-        was, now = ((each.grade(case, said), each.answer(case, said)) for each in graders)
+        try:
+            if not self._suite.lacks_rules:
+                return self._other.grader.grade(case, said) != record.grade
+            # The code that cannot be run here would see nothing but the case and the answer.
+            graders = self._suite.grader, self._other.grader
+            was, now = ((each.grade(case, said), each.answer(case, said)) for each in graders)
+        except BadInput:  # that version cannot read a pattern, which is no fault of the run
+            return True
         return was != now
 
 
@@ -68,26 +72,22 @@ def ranked_under(runs: Sequence[Run]) -> dict[Run, str]:
     for run in runs:
         groups.setdefault(run.info.manifest, []).append(run)
     firsts = [group[0] for group in groups.values()]
-    digests = {}
-    for digest, group in groups.items():
-        namesakes = [other for other in firsts if other.info.suite == group[0].info.suite]
-        digests[digest] = _latest_alike(group, namesakes).info.manifest
+    digests = {digest: _latest_alike(group, firsts) for digest, group in groups.items()}
     return {run: digests[run.info.manifest] for run in runs}
 
 
-def _latest_alike(group: list[Run], others: list[Run]) -> Run:
+def _latest_alike(group: list[Run], firsts: list[Run]) -> str:
     first = group[0]
-    if len(others) == 1:
-        return first
-    for other in sorted(others, key=lambda run: run.suite.grading_version, reverse=True):
+    namesakes = [run for run in firsts if run.info.suite == first.info.suite]
+    if len(namesakes) == 1:  # no suite need be read
+        return first.info.manifest
+    for other in sorted(namesakes, key=lambda run: run.suite.grading_version, reverse=True):
         version = other.suite.grading_version
         if version == first.suite.grading_version:
             break
-        if first.manifest.same_content(other.info.manifest) and not any(
-            Regrading(run, version).changed() for run in group
-        ):
-            return other
-    return first
+        if same_task(first, other) and not any(Regrading(run, version).changed() for run in group):
+            return other.info.manifest
+    return first.info.manifest
 
 
 def same_task(run: Run, other: Run) -> bool:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from math import exp, fsum, log, log1p
 
 from harness.statistics.intervals import Interval, Z, paired_interval, reach
-from harness.statistics.significance import LEVEL, sign_flip
+from harness.statistics.significance import LEVEL, decide, sign_flip
 
 Group = tuple[int, int]  # its gain, and the most that it could gain or lose
 
@@ -99,9 +99,5 @@ def final_estimate(groups: Sequence[Group], margin: float) -> Inference:
     low = difference - reach(variance, 1 + difference, size)
     high = difference + reach(variance, 1 - difference, size)
     p_value = min(1.0, sign_flip(gain for gain, _ in groups) / (1 - _FOR_LOOKS))
-    # At zero the exact test decides, so that the interval and the verdict never disagree.
-    if p_value > LEVEL:
-        low, high = min(low, 0.0), max(high, 0.0)
-    else:
-        low, high = (max(low, 0.0), high) if difference > 0 else (low, min(high, 0.0))
+    _, (low, high) = decide(difference, (low, high), p_value, margin)
     return Inference(difference, (low, high), p_value, -margin <= low and high <= margin)

@@ -1,8 +1,8 @@
 """A loaded suite, and the requests that it makes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -182,9 +182,7 @@ class Suite:
         said = [message.plain() for message in asked.pop("messages")]
         return digest_of([said, *asked.values()] if asked else said, ordered=True)
 
-    def _shot(self, name: str) -> list[Message]:
-        if (known := self._rendered_shots.get(name)) is not None:
-            return known
+    def _render_shot(self, name: str) -> list[Message]:
         assert self.shots is not None
         shot = self.shots[name]
         *earlier, asked = self.opening(shot)
@@ -192,14 +190,11 @@ class Suite:
         if self.blank:
             before, _, after = asked.content.partition(self.blank)
             asked, answer = asked.but(content=before + answer), after.strip()
-        turns = [*earlier, asked, Message(role="assistant", content=answer)]
-        if len(self._rendered_shots) < _KEPT_SHOTS:
-            self._rendered_shots[name] = turns
-        return turns
+        return [*earlier, asked, Message(role="assistant", content=answer)]
 
     @cached_property
-    def _rendered_shots(self) -> dict[str, list[Message]]:
-        return {}
+    def _shot(self) -> Callable[[str], list[Message]]:
+        return lru_cache(_KEPT_SHOTS)(self._render_shot)
 
     def _instructions_for(self, case: Case) -> str:
         filled = self.config.prompt.fill_instructions and self.instructions

@@ -32,7 +32,7 @@ def with_shots(cases: CaseList, pool: CaseList, count: int, how: Shots) -> CaseL
             )
         if how.pick == "first":
             return ids[:count]
-        return draws.sample(ids, min(len(ids), count + how.spare))[:count]
+        return draws.sample(ids, min(len(ids), count + 1 if how.spare else count))[:count]
 
     return CaseList((place, case.but(shots=picked(case))) for place, case in cases.located())
 

@@ -36,16 +36,14 @@ def causes(request: Request, stored: Generation, fresh: Generation) -> set[Cause
 
 def explanations(found: set[Cause], run: RunInfo, now: Identity) -> Iterator[str]:
     """A line for each of them that has another version here."""
-    harness = run.harness, __version__
-    runtime = run.identity.runtime_version, now.runtime_version
-    versions = {
-        Cause.HARNESS: harness,
-        Cause.RUNTIME: runtime,
-        Cause.LLGUIDANCE: (run.identity.build.get("llguidance"), now.build.get("llguidance")),
-        Cause.CONVERTER: harness,
-        Cause.QUANTIZER: runtime,
-    }
-    for cause, (was, here) in versions.items():
-        if cause in found and was != here:
-            part, role = cause.value
-            yield f"may explain it: {part}, which {role}, was {brief(was)} and is {brief(here)}"
+    was, here = _versions(run.harness, run.identity), _versions(__version__, now)
+    for cause in Cause:
+        part, role = cause.value
+        if cause in found and was[part] != here[part]:
+            change = f"was {brief(was[part])} and is {brief(here[part])}"
+            yield f"may explain it: {part}, which {role}, {change}"
+
+
+def _versions(harness: str, of: Identity) -> dict[str, str | None]:
+    grammar = of.build.get("llguidance")
+    return {"the harness": harness, "the runtime": of.runtime_version, "llguidance": grammar}

@@ -35,15 +35,13 @@ def _verify_against_suite(result: Verification, manifest: Manifest, trust_code: 
         code = inside(source_folder(manifest, result.path), rules.FILE)
     except BadInput as error:
         if manifest.sealed:  # such a manifest is meant to be out before its suite
-            raise NoSecret(
-                f"The manifest is sealed, and they may not be out yet. {error}"
-            ) from None
+            early = "The manifest is sealed, and they may not be out yet."
+            raise NoSecret(f"{early} {error}") from None
         raise
     source = manifest.reader().read(code) if code.exists() else None
     if source is None or trust_code or is_bundled_code(source):
-        result.findings += drift(
-            manifest, load_source(manifest, result.path, trust_code=trust_code)
-        )
+        suite = load_source(manifest, result.path, trust_code=trust_code)
+        result.findings += drift(manifest, suite)
     else:
         _verify_without_code(result, manifest, source)
 

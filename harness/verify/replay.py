@@ -49,14 +49,14 @@ def replay_run(
     """Add what replaying all records, or `sample` of them, shows. `named`: a model was given."""
     try:
         run = Run(result.path)
-        if not (run.suite and sum(1 for _ in run.records())):
+        if not (run.suite and (total := sum(1 for _ in run.records()))):
             return
     except BadInput:
         return  # what cannot be read is already a finding
     if run.info.origin == "elsewhere" and not named:
         result.unchecked.append("The replay: the text came from elsewhere. Give `model=`.")
         return
-    was, total = run.info.identity, sum(1 for _ in run.lines())
+    was = run.info.identity
     # Drawn afresh each time: a fixed sample would tell a forger which records are safe to edit.
     chosen = set(random.SystemRandom().sample(range(total), min(sample or total, total)))
 
@@ -105,7 +105,8 @@ def _replay(
     was, now = run.info.identity, as_recorded(backend.identity, run.info.identity)
     exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
     result.findings += _label_findings(was, now, exact=exact, same=not changes)
-    result.confirm("run.json", _repeated("identity", Identity, _unequal(was, now)))
+    # What an earlier release left out is no finding, but nothing shows that it was not removed.
+    result.confirm("run.json", _repeated("identity", Identity, _unequal(was, backend.identity)))
     _check_caveats(run, preflight(run.suite, backend), result, same=not changes)
 
     excused = set() if same_arithmetic(was, now) else _ROUNDED
@@ -210,9 +211,8 @@ def _difference(where: str, stored: Generation, fresh: Generation, names: set[st
     """The first thing that did not repeat, of `names`."""
     if "choices" in names:
         pairs = enumerate(zip_longest(stored.choices or (), fresh.choices or ()))
-        index, sides = next(
-            ((n, pair) for n, pair in pairs if pair[0] != pair[1]), (0, (None, None))
-        )
+        unequal = ((n, pair) for n, pair in pairs if pair[0] != pair[1])
+        index, sides = next(unequal, (0, (None, None)))
         was, now = (brief(side and side.plain()) for side in sides)
         return Finding(where, f"its log-probability number {index} does not repeat", was, now)
     choice = ""

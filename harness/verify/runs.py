@@ -58,9 +58,8 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
         planned = len(suite.cases) * suite.settings.repeats
         result.notes.append(f"{len(audit.seen)} of {planned} records of {run.info.manifest}")
         if run.info.status == "stopped":
-            result.notes.append(
-                "Its sweep stopped it early, so it has no score of the whole suite."
-            )
+            note = "Its sweep stopped it early, so it has no score of the whole suite."
+            result.notes.append(note)
         if not result.findings:
             result.notes += _newer_opinion(run)
     return result
@@ -95,9 +94,8 @@ def _info_findings(run: Run) -> Iterator[Finding]:
     if isinstance(applied.get("context"), int) and applied["context"] > asked["context"]:
         asked["context"] = applied["context"]
     # Ollama is also given the model's own end markers.
-    if isinstance(stop := applied.get("stop"), list) and all(
-        s in stop for s in asked["stop"] or ()
-    ):
+    stop = applied.get("stop")
+    if isinstance(stop, list) and all(text in stop for text in asked["stop"] or ()):
         asked["stop"] = stop
     frozen = {"suite": manifest.suite, "manifest": manifest.digest, "setting": asked}
     stated = {"suite": info.suite, "manifest": info.manifest, "setting": applied}

@@ -6,7 +6,7 @@ import rfc8785
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.core.digest import digest_bytes, digest_of
+from harness.core.digest import digest_of, digest_text
 from harness.core.values import exact_key
 
 scalars = (
@@ -57,4 +57,4 @@ def test_no_value_can_imitate_a_rewritten_one():
 @example({"\U0001f600": 1, "\uffff": 2})
 @example({"": "".join(map(chr, range(0x2100)))})
 def test_the_digest_is_of_the_bytes_that_the_rfc_8785_library_writes(value):
-    assert digest_of(value) == digest_bytes(rfc8785.dumps(value))
+    assert digest_of(value) == digest_text(rfc8785.dumps(value).decode())

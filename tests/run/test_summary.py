@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from harness.api import load_suite
 from harness.base.cases import Case
 from harness.core.fields import canonical, differences
+from harness.core.places import Criteria
 from harness.run import counting
 from harness.run.folder import Run
 from harness.run.rows import graded_rows
-from harness.suite.criteria import Grading
 from harness.suite.relations import relate
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 from tests.support.scores import printed_json, scored_run, sums
@@ -174,7 +174,7 @@ VALUES = st.recursive(
 
 @given(st.lists(VALUES, max_size=12), st.sampled_from(["exact", "set", "number", "text"]))
 def test_answers_are_the_same_exactly_when_the_grader_says_so(values, compare):
-    grading = Grading(compare=compare)
+    grading = Criteria(compare=compare)
     for one in values:
         for other in values:
             same = canonical(one, grading) == canonical(other, grading)

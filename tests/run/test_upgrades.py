@@ -67,6 +67,17 @@ def test_a_run_begun_before_the_upgrade_is_resumed_under_its_own_version(name):
     assert as_begun(suite, freeze(suite), run)[1].digest == run.info.manifest
 
 
+def test_an_old_run_verifies_though_the_newest_version_cannot_read_its_pattern(tmp_path):
+    schema = {"type": "string", "pattern": r"[^](]"}
+    cases = [{"id": "a", "input": "?", "expected": "x"}]
+    folder = write_suite(tmp_path / "suite", cases, {"type": "string"})
+    suite = replace(api.load_suite(folder), schema=schema, frozen_version=1)
+    responses = write_lines(tmp_path / "responses.jsonl", [{"case": "a", "text": '"x"'}])
+    [result] = api.verify(api.grade(suite, responses, "m", out=tmp_path / "run").folder)
+    assert result.ok, result.findings
+    assert "grades 1 of its records otherwise" in result.notes[-1]
+
+
 @pytest.fixture
 def url():
     with scripted_server(always('{"total": 4, "even": true}')) as url:

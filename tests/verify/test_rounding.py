@@ -63,7 +63,7 @@ def of_another_build(info):
 
 
 def as_release_1(info):
-    del info["identity"]["build"]["arithmetic"], info["identity"]["build"]["compiler_flags"]
+    del info["identity"]["build"]["arithmetic"]
 
 
 def of_a_server(info):
