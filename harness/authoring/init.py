@@ -28,22 +28,22 @@ def init_suite(
     folder, table = Path(folder), None if table is None else Path(table)
     name = folder.resolve().name
     copy, assumptions = None, []
-    named = [[names] if isinstance(names, str) else names for names in (inputs, expected, choices)]
     if table is None:
-        if any(named) or expected_as or sheet or header is not None:
+        if inputs or expected or choices or expected_as or sheet or header is not None:
             raise BadInput("Columns are those of a table, and none is given. Add `table=FILE`.")
         from harness.authoring.starter import example_files
 
         files = example_files(name)
     else:
         from harness.authoring.tables.propose import propose
-        from harness.authoring.tables.roles import Told
+        from harness.authoring.tables.roles import Roles
+        from harness.authoring.tables.survey import Survey
 
         at_home = table.resolve().parent == folder.resolve()
         copy = None if at_home else f"cases{table.suffix.lower()}"
-        told = Told(named[0], named[1], named[2], expected_as, header, sheet)
-        proposal = propose(table, name, copy or table.resolve().name, told)
-        files, assumptions = proposal.files, proposal.assumptions
+        roles = Roles(Survey(table, header, sheet), inputs, expected, choices)
+        files = propose(roles, expected_as, name, copy or table.resolve().name)
+        assumptions = roles.table.said
     written = [*files, *([copy] if copy else [])]
     paths = [folder / file for file in dict.fromkeys([*written, *_FOUND_BY_NAME])]
     if taken := [path.name for path in paths if path.exists() or path.is_symlink()]:

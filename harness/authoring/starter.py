@@ -55,16 +55,19 @@ twice,,You charged me twice for order 05521. Return one payment.,05521,true
 def example_files(name: str) -> dict[str, str]:
     """A small suite that runs as it is."""
     fields = {"order": {"type": ["string", "null"]}, "wants_refund": {"type": "boolean"}}
-    return {
-        "suite.toml": suite_toml(name, {"file": "cases.csv"}),
-        "instructions.md": _INSTRUCTIONS,
-        "schema.json": schema_json(fields),
-        "cases.csv": _CASES,
-    }
+    config = {"name": suite_name(name), "cases": {"file": "cases.csv"}}
+    return suite_files(config, _INSTRUCTIONS, object_schema(fields)) | {"cases.csv": _CASES}
 
 
-def schema_json(fields: dict[str, Any]) -> str:
-    return dumps(object_schema(fields), indent=2) + "\n"
+def suite_files(
+    config: dict[str, Any], instructions: str | None, schema: dict[str, Any] | None
+) -> dict[str, str]:
+    files = {"suite.toml": _toml(config)}
+    if instructions:
+        files["instructions.md"] = instructions
+    if schema:
+        files["schema.json"] = dumps(schema, indent=2) + "\n"
+    return files
 
 
 def object_schema(fields: dict[str, Any]) -> dict[str, Any]:
@@ -80,18 +83,17 @@ def suite_name(folder: str) -> str:
     return re.sub(r"[^\w .+-]+", "-", folder).lstrip(" .+-")[:100] or "suite"
 
 
-def suite_toml(name: str, cases: dict[str, Any], **tables: dict[str, Any]) -> str:
-    """`tables` are [prompt], [settings] and [grading]."""
-    values = Settings().plain() | tables.get("settings", {})
+def _toml(config: dict[str, Any]) -> str:
+    values = Settings().plain() | config.get("settings", {})
     settings = {key: tomlkit.item(values[key]) for key in _SETTINGS}
     for key, comment in _SETTINGS.items():
         if comment:
             settings[key].comment(comment)
-    document = _filled(tomlkit.document(), "", {"name": suite_name(name)})
-    parts = {"cases": cases, "prompt": tables.get("prompt"), "settings": settings}
-    for title, part in (parts | {"grading": tables.get("grading")}).items():
+    document = _filled(tomlkit.document(), "", {"name": config["name"]})
+    for title in ("cases", "prompt", "settings", "grading"):
+        part = settings if title == "settings" else config.get(title, {})
         if part or title in _COMMENTS:
-            document.add(title, _filled(tomlkit.table(), title, part or {}))
+            document.add(title, _filled(tomlkit.table(), title, part))
     return tomlkit.dumps(document)
 
 

@@ -1,6 +1,7 @@
 """Put a record's values where they belong in a case, typed as the schema says."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,9 +14,12 @@ from harness.core.values import fold
 from harness.ingest import assertions, cells, messages
 from harness.ingest.cells import TEXT, UNTYPED, CellText, Plain, Retyped, Unreadable, is_empty
 from harness.ingest.choices import Choices, items_in, without_letters
-from harness.ingest.columns import Slot, find_column, mappings, slots_for
+from harness.ingest.columns import LISTS, Slot, find_column, mappings, slots_for
 from harness.ingest.source import CaseSource, Located
 from harness.schema.shape import Shape
+
+_Parts = dict[str, list[Slot]]
+_Items = list[tuple[Slot, Any]]  # the accepted answers, each with where it is from
 
 _LEFT_OUT: Any = ...
 TOTALS = ("total", "totals", "sum")
@@ -80,31 +84,32 @@ class _Builder:
     def __init__(self, source: CaseSource, wanted: Wanted, seen: Seen) -> None:
         self._source, self._wanted, self._seen = source, wanted, seen
         self.answer = Shape(wanted.schema)
-        self.cells = cells.CellReader(source)
+        self.cells = cells.CellReader(source.decimal_mark, source.date_format)
         self._json_columns = set(map(fold, source.json_columns))
         self._system = messages.SystemMessages(source.system)
+        self._of_expected = [name for part, _, name in mappings(source) if part == "expected"]
 
     def case(self, record: dict[str, Any], slots: list[Slot]) -> dict[str, Any]:
         case: dict[str, Any] = {}
-        parts: dict[str, list[Slot]] = {"choices": [], "choice_marks": [], "accept": []}
-        answers = [slot for slot in slots if slot.path[0] == "expected"]
+        parts: _Parts = defaultdict(list)
         for slot in slots:
-            parts.get(slot.path[0], []).append(slot)
+            parts[slot.path[0]].append(slot)
+        answers, lists = parts["expected"], parts["accept"]
         choices = self._choices(record, parts["choices"], parts["choice_marks"])
-        others: list[tuple[Slot, Any]] = []
-        for slot in parts["accept"]:
+        others: _Items = []
+        for slot in lists:
             with _in_column(slot):
                 others += [(slot, item) for item in self._items(self._found(record, slot))]
         for slot in slots:
-            if slot.path[0] in parts or (choices and slot in answers):
+            if slot.path[0] in (*LISTS, "choice_marks") or (choices and slot in answers):
                 continue
             with _in_column(slot):
                 if slot in answers:
-                    value = self._expected(self._answer(record, slot, others), slot.path[1:])
-                elif self._wanted.conversation and slot.path == ("input",):
-                    value = self._messages(record, slot, answers)
+                    value = self._expected(self._answer(record, slot, lists), slot.path[1:])
                 else:
                     value = self._value(self._found(record, slot), slot)
+                if self._wanted.conversation and slot.path == ("input",):
+                    value = self._sent(value, answered=slot.shares_with(answers))
             if value is not _LEFT_OUT:
                 parent = case
                 for key in slot.path[:-1]:
@@ -113,7 +118,7 @@ class _Builder:
         if choices:
             lettered = self._wanted.lettered
             case["choices"] = without_letters(choices.texts) if lettered else choices.texts
-            right = self._chosen(record, answers, others, choices)
+            right = self._chosen(record, parts, others, choices) if answers else []
             if right:
                 case["expected"] = right.pop(0)
         else:
@@ -154,13 +159,10 @@ class _Builder:
             raise Unreadable("the id is empty")
         return _LEFT_OUT if text == "" else str(text) if type(text) is int else text
 
-    def _messages(self, record: dict[str, Any], slot: Slot, answers: list[Slot]) -> Any:
-        """Where they are also the column of `expected`, the last one is that and is not sent."""
-        value = self._value(self._found(record, slot), slot)
-        if not (said := _as_messages(value)):
-            return value
-        answered = any((at.column, at.within) == (slot.column, slot.within) for at in answers)
-        return self._system.removed_from(said[:-1] if answered else said)
+    def _sent(self, value: Any, *, answered: bool) -> Any:
+        """Where messages are also the column of `expected`, the last one is that."""
+        said = _as_messages(value)
+        return self._system.removed_from(said[:-1] if answered else said) if said else value
 
     def _items(self, value: Any, *, several: bool = False) -> list[Any]:
         """A list, a cell that holds one, or a single item."""
@@ -211,48 +213,35 @@ class _Builder:
             raise Unreadable("it has no choices. Fill them in, or delete the row if it is no case")
         return Choices(texts, marks) if texts else None
 
-    def _answer(self, record: dict[str, Any], slot: Slot, others: list[tuple[Slot, Any]]) -> Any:
+    def _answer(self, record: dict[str, Any], slot: Slot, lists: list[Slot]) -> Any:
         """Where `accept` has the same column, the answer is the first of its list."""
-        if self._source.accept and (slot.column, slot.within) in self._lists(record):
-            listed = [item for at, item in others if at.column == slot.column]
-            if not listed:
-                raise Unreadable("it lists no answer")
-            return self._matched(listed[0])
-        return self._matched(self._found(record, slot))
-
-    def _lists(self, record: dict[str, Any]) -> list[Any]:
-        names = (name for part, _, name in mappings(self._source) if part == "accept")
-        return [find_column(name, tuple(record)) for name in names]
+        if not slot.shares_with(lists):
+            return self._matched(self._found(record, slot))
+        same = (at for at in lists if at.column == slot.column)
+        if not (listed := [item for at in same for item in self._items(self._found(record, at))]):
+            raise Unreadable("it lists no answer")
+        return self._matched(listed[0])
 
     def _matched(self, value: Any) -> Any:
         pattern = self._source.expected_pattern
-        from_reply = self._wanted.conversation and self._source.input in _columns_of(
-            self._source.expected
-        )
+        from_reply = self._wanted.conversation and self._source.input in self._of_expected
         if from_reply and (said := _as_messages(self.cells.read(value, TEXT))):
             value = CellText(messages.final_reply(said))
         if self._source.expected_as == "assertion":
-            as_pattern = self._wanted.compare == "regex"
-            return CellText(
-                assertions.expected_of(self.cells.read(value, TEXT), as_pattern=as_pattern)
-            )
+            text, as_pattern = self.cells.read(value, TEXT), self._wanted.compare == "regex"
+            return CellText(assertions.expected_of(text, as_pattern=as_pattern))
         return _last_match(pattern, self.cells.read(value, TEXT)) if pattern else value
 
     def _chosen(
-        self,
-        record: dict[str, Any],
-        slots: list[Slot],
-        others: list[tuple[Slot, Any]],
-        choices: Choices,
+        self, record: dict[str, Any], parts: _Parts, others: _Items, choices: Choices
     ) -> list[int]:
         """The index of the expected choice, and then those of the accepted ones."""
-        if len(slots) > 1:
+        [slot, *more] = parts["expected"]
+        if more:
             raise Unreadable("with choices, the expected answer is one column, and it has several")
-        indexes = []
-        for slot in slots:
-            with _in_column(slot):
-                indexes += self._indexes(self._answer(record, slot, others), choices)
-        for slot, item in others if slots else ():
+        with _in_column(slot):
+            indexes = self._indexes(self._answer(record, slot, parts["accept"]), choices)
+        for slot, item in others:
             with _in_column(slot):
                 indexes += self._indexes(self._other(slot, item), choices)
         return indexes
@@ -266,18 +255,14 @@ class _Builder:
             value = list(value[0].values()) if value and isinstance(value[0], dict) else value
         elif isinstance(value, dict) and len(value) == 1:
             [value] = value.values()
-        if (
-            not (spelling or self._source.expected)
-            and type(value) is str
-            and value in choices.texts
-        ):
+        as_defined = type(value) is str and not (spelling or self._source.expected)
+        if as_defined and value in choices.texts:
             spelling = "text"  # as a case is defined; only a cell or a foreign column is in doubt
         return choices.named_by(self.cells.read(value, TEXT), spelling)
 
     def _other(self, slot: Slot, item: Any) -> Any:
         """`expected_pattern` is for the column of the expected answer."""
-        named = (name for part, _, name in mappings(self._source) if part == "expected")
-        shared = any(find_column(name, (slot.column,)) for name in named)
+        shared = any(find_column(name, (slot.column,)) for name in self._of_expected)
         return self._matched(item) if shared else item
 
     def _accepted(self, slot: Slot, item: Any, expected: Any) -> Any:
@@ -324,15 +309,11 @@ def _in_column(slot: Slot) -> Iterator[None]:
         raise Unreadable(f"column {brief(slot.column, 60)}: {error}") from None
 
 
-def _columns_of(mapped: str | dict[str, str] | None) -> list[str]:
-    return [mapped] if isinstance(mapped, str) else list((mapped or {}).values())
-
-
 def _as_messages(value: Any) -> messages.Messages | None:
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(Unreadable):
             value = cells.json_in_cell(value)
-    return messages.standard(value) if messages.is_messages(value) else None
+    return list(map(messages.standard, value)) if messages.is_messages(value) else None
 
 
 def _text_if_scalar(value: Any) -> Shape:

@@ -14,7 +14,6 @@ from typing import Any
 
 from harness.core.strict_json import NUMBER_DIGITS, JsonError, brief, dumps, exact_float, loads
 from harness.core.values import fold, plain_digits, to_dates
-from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape, type_name
 
 
@@ -74,8 +73,8 @@ def extent(row: Sequence[Any]) -> int:
 class CellReader:
     """For one file: it remembers which decimal mark the file has used so far."""
 
-    def __init__(self, source: CaseSource) -> None:
-        self._source = source
+    def __init__(self, decimal_mark: str | None = None, date_format: str | None = None) -> None:
+        self._decimal_mark, self._date_format = decimal_mark, date_format
         self.marks: dict[str, str] = {}  # with the first number that has it
 
     def read(self, value: Any, shape: Shape) -> Any:
@@ -104,7 +103,7 @@ class CellReader:
         if not word and "null" in types and (not cell or "string" not in types):
             return None
         if shape.is_date and word:
-            return _iso_date(word, self._source.date_format)
+            return _iso_date(word, self._date_format)
         other_choice = shape.choices and cell not in shape.choices and types != {"string"}
         if not types or ("string" in types and not other_choice):
             return str(cell)
@@ -129,23 +128,17 @@ class CellReader:
         raise Unreadable(f"{found}, and the schema wants {wanted} here")
 
     def _list(self, cell: CellText, shape: Shape) -> list[Any]:
-        word = cell.strip()
-        separators = [mark for mark in "\n;|," if mark in word] or ["\n"]
-        decimal_comma = "number" in shape.item(0).types and re.search(r"\d,\d", word)
-        if len(separators) > 1 or decimal_comma:
-            raise Unreadable(
-                f'it is unclear where the items of {brief(word, 60)} end. Write JSON: ["a", "b"]'
-            )
-        items = [item.strip() for item in word.split(separators[0]) if item.strip()]
+        decimal_comma = "number" in shape.item(0).types and re.search(r"\d,\d", cell)
+        items = split_items(cell, None, at_commas=not decimal_comma)
         if "array" in shape.item(0).types and items:
-            raise Unreadable(f"it holds {brief(word, 60)}. Write a list of lists as JSON")
-        return [self._cell(type(cell)(item), shape.item(n)) for n, item in enumerate(items)]
+            raise Unreadable(f"it holds {brief(cell.strip(), 60)}. Write a list of lists as JSON")
+        return [self._cell(item, shape.item(n)) for n, item in enumerate(items)]
 
     def _number(self, cell: CellText, types: frozenset[str]) -> int | float | None:
         if re.search("[²³¹⁰-₉]", cell):
             return None
         word = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
-        readings = number_readings(word, self._source.decimal_mark or ".,")
+        readings = number_readings(word, self._decimal_mark or ".,")
         if not readings:
             return None
         mark, number = next(iter(readings.items()))
@@ -189,13 +182,25 @@ class CellReader:
         if isinstance(value, date) and not shape.types & _NUMERIC:
             if shape.is_date or shown.startswith("yyyy-mm-dd"):
                 return str(value)
-            if self._source.date_format and type(value) is date:
-                return value.strftime(self._source.date_format)
+            if self._date_format and type(value) is date:
+                return value.strftime(self._date_format)
         raise Unreadable(
             f"the spreadsheet stores it as the date or time {value}, not as what was typed. "
             f"{_AS_TEXT}; or, if it is a date, say how to spell it in suite.toml: "
             '[cases] date_format = "%Y-%m-%d"'
         )
+
+
+def split_items(
+    text: str, separator: str | None, *, at_commas: bool, advice: str = ""
+) -> list[CellText]:
+    """Without a `separator`, at the one kind that the text has."""
+    word, kind = text.strip(), type(text) if isinstance(text, CellText) else CellText
+    marks = [separator] if separator else [mark for mark in "\n;|," if mark in word] or ["\n"]
+    if len(marks) > 1 or (marks == [","] and not (at_commas or separator)):
+        problem = f"it is unclear where the items of {brief(word, 60)} end"
+        raise Unreadable(f'{problem}. Write JSON: ["a", "b"]{advice}')
+    return [kind(item.strip()) for item in word.split(marks[0]) if item.strip()]
 
 
 def number_readings(word: str, marks: str = ".,") -> dict[str, Decimal]:
@@ -252,12 +257,9 @@ def json_in_cell(text: str) -> Any:
 def _json_scalar(word: str) -> Any:
     """A number, true, false or null if JSON would spell it just so; else the text."""
     if re.fullmatch(r"true|false|null|-?[\d.]+(e[-+]\d+)?", word):
-        try:
-            value = loads(word)
-        except JsonError:
-            return word
-        if dumps(value) == word:
-            return value
+        with suppress(JsonError):
+            if dumps(value := loads(word)) == word:
+                return value
     return word
 
 

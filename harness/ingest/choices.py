@@ -5,12 +5,13 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from harness.core.strict_json import as_text, brief
 from harness.core.values import fold
-from harness.ingest.cells import CellText, Unreadable, json_in_cell
+from harness.ingest.cells import Unreadable, json_in_cell, split_items
 
 SPELLINGS = {
     "text": "a choice's text",
@@ -32,35 +33,26 @@ _OPTION = '[cases] expected_as = "text", "index" (from 0), "number" (from 1) or 
 
 def items_in(text: str, separator: str | None, *, several: bool) -> list[Any]:
     """The list that a cell holds. Unless it must have `several` items, a comma may be in one."""
-    word = text.strip()
-    if word.startswith(("[", "{")):
+    if text.lstrip().startswith(("[", "{")):
         try:
-            value = json_in_cell(word)
+            value = data_in(text.strip())
             return value if isinstance(value, list) else [value]
         except Unreadable:
-            if printed := printed_list(word):
-                return printed
             if not separator:
                 raise
-    marks = [separator] if separator else [mark for mark in "\n;|," if mark in word] or ["\n"]
-    if len(marks) > 1 or (marks == [","] and not (several or separator)):
-        raise Unreadable(
-            f'it is unclear where the items of {brief(word, 60)} end. Write JSON: ["a", "b"]; or '
-            'say what is between them in suite.toml: [cases] separator = ";"'
-        )
-    kind = type(text) if isinstance(text, CellText) else CellText
-    return [kind(item.strip()) for item in word.split(marks[0]) if item.strip()]
+    advice = '; or say what is between them in suite.toml: [cases] separator = ";"'
+    return split_items(text, separator, at_commas=several, advice=advice)
 
 
-def printed_list(text: str) -> list[str] | None:
-    """The texts of a list as Python prints it."""
-    if not _PRINTED.fullmatch(text):
-        return None
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return [ast.literal_eval(quoted) for quoted in _QUOTED.findall(text)]
-        except (ValueError, SyntaxError):
-            return None
+def data_in(word: str) -> Any:
+    """JSON, or a list of texts as Python prints it."""
+    try:
+        return json_in_cell(word)
+    except Unreadable:
+        if _PRINTED.fullmatch(word):
+            with warnings.catch_warnings(action="ignore"), suppress(ValueError, SyntaxError):
+                return [ast.literal_eval(quoted) for quoted in _QUOTED.findall(word)]
+        raise
 
 
 def without_letters(texts: list[str]) -> list[str]:

@@ -13,7 +13,6 @@ from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape
 
 PARTS = ("id", "input", "expected", "pair", "family", "rationale", "meta")
-_NESTED = ("input", "expected", "meta")
 _ESSENTIAL = ("id", "input", "expected", "choice_marks")
 # Suites older than these parts have columns of the same names, which their mappings leave out.
 LISTS = ("choices", "accept")
@@ -26,6 +25,10 @@ class Slot:
     path: tuple[str, ...]
     column: str
     within: tuple[str, ...] = ()
+
+    def shares_with(self, others: "list[Slot]") -> bool:
+        """One of them takes the same value."""
+        return any((at.column, at.within) == (self.column, self.within) for at in others)
 
 
 def mappings(source: CaseSource) -> Iterator[tuple[str, str | None, str]]:
@@ -40,9 +43,25 @@ def mappings(source: CaseSource) -> Iterator[tuple[str, str | None, str]]:
             yield from ((part, key, column) for key, column in mapped.items())
 
 
+def is_standard(column: str) -> bool:
+    return fold(column.partition(".")[0]) in PARTS
+
+
+def prefix_of(column: str) -> str | None:
+    """The part of a case that a column such as `input.order` gives a key of."""
+    prefix, dot, _ = column.partition(".")
+    return fold(prefix) if dot and fold(prefix) in ("input", "expected", "meta") else None
+
+
+def key_of(column: str) -> str:
+    """In `INPUT.TEXT` the capitals are a style; in `input.userId` they are the key's own."""
+    prefix, _, key = column.partition(".")
+    return key if prefix.strip().islower() else key.lower()
+
+
 def is_known(source: CaseSource, name: str) -> bool:
     named = (fold(column) for _, _, column in mappings(source))
-    return fold(name.partition(".")[0]) in PARTS or fold(name) in named
+    return is_standard(name) or fold(name) in named
 
 
 def find_column(name: str, columns: tuple[str, ...]) -> tuple[str, tuple[str, ...]] | None:
@@ -76,16 +95,13 @@ def slots_for(
     by_name = (*PARTS, *(LISTS if not mapped else ["choices"] if needs_choices else ()))
     unknown = []
     for column in columns:
-        prefix, dot, key = column.partition(".")
-        part = fold(prefix)
         if fold(column) in taken:
             continue
-        if part not in (_NESTED if dot else by_name):
+        prefix = prefix_of(column)
+        if (part := prefix or fold(column)) not in by_name:
             unknown.append(column)
         elif getattr(source, part) is None:
-            # In `INPUT.TEXT` the capitals are a style; in `input.userId` they are the key's own.
-            key = key if prefix.strip().islower() else key.lower()
-            slots.append(Slot(_path(part, key if dot else None, answer), column))
+            slots.append(Slot(_path(part, prefix and key_of(column), answer), column))
     if not any(slot.path[0] == "input" for slot in slots):
         raise Unreadable(
             f"it has no input column among {brief(columns, 200)}. Name one in suite.toml, as in "

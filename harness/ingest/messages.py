@@ -13,26 +13,25 @@ _ROLES = {
     **dict.fromkeys(("gpt", "bot", "model", "example_assistant"), "assistant"),
     "developer": "system",
 }
-_KEYS = (("role", "content"), ("from", "value"))
 
 
 def is_messages(value: Any) -> bool:
-    listed = isinstance(value, list) and value
-    return bool(listed) and all(isinstance(item, dict) and _keys(item) for item in value)
-
-
-def standard(messages: Messages) -> Messages:
-    """Each message with a standard `role`, and its `content` as text."""
-    return list(map(_standard, messages))
+    if not (isinstance(value, list) and value):
+        return False
+    return all(isinstance(m, dict) and isinstance(m.get(_keys(m)[0]), str) for m in value)
 
 
 def role_of(message: dict[str, Any]) -> str:
     # OpenAI's evals give worked examples as system messages that are named for their speaker.
     role = str(message.get("name"))
     if role not in ("example_user", "example_assistant"):
-        role = message[(_keys(message) or _KEYS[0])[0]]
+        role = message[_keys(message)[0]]
     role = fold(role)
     return _ROLES.get(role, role)
+
+
+def content_of(message: dict[str, Any]) -> Any:
+    return message.get(_keys(message)[1])
 
 
 def system_text(messages: Messages) -> str | None:
@@ -72,12 +71,14 @@ class SystemMessages:
         return [message for message in messages if message["role"] != "system"]
 
 
-def _keys(message: dict[str, Any]) -> tuple[str, str] | None:
-    return next((keys for keys in _KEYS if isinstance(message.get(keys[0]), str)), None)
+def _keys(message: dict[str, Any]) -> tuple[str, str]:
+    """Those of its speaker and of its text."""
+    return ("role", "content") if isinstance(message.get("role"), str) else ("from", "value")
 
 
-def _standard(message: dict[str, Any]) -> dict[str, Any]:
-    content = message.get((_keys(message) or _KEYS[0])[1])
+def standard(message: dict[str, Any]) -> dict[str, Any]:
+    """With a standard `role`, and its `content` as text."""
+    content = content_of(message)
     if isinstance(content, list):
         texts = [part.get("text") if isinstance(part, dict) else None for part in content]
         content = "".join(map(str, texts)) if all(isinstance(t, str) for t in texts) else content
@@ -100,11 +101,8 @@ def _as_user(messages: Messages) -> Messages:
         if is_system and not message["content"].strip():
             continue
         turn = message | {"role": "user"} if is_system else message
-        if (
-            (is_system or follows_system)
-            and joined
-            and joined[-1]["role"] == turn["role"] == "user"
-        ):
+        beside_system = joined and (is_system or follows_system)
+        if beside_system and joined[-1]["role"] == turn["role"] == "user":
             joined[-1] = turn | {"content": f"{joined[-1]['content']}\n\n{turn['content']}"}
         else:
             joined.append(turn)

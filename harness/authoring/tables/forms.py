@@ -1,19 +1,18 @@
 """How a new suite asks for its answers and grades them, by the form that the table gives them."""
 
-import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from harness.authoring.starter import object_schema
-from harness.authoring.tables.infer import describe, infer_schema, plain_data, text_of
-from harness.authoring.tables.names import field_for, is_called
-from harness.authoring.tables.options import cases_under
+from harness.authoring.tables.column import Column, listed, plain_data, text_of
+from harness.authoring.tables.infer import describe, infer_schema
+from harness.authoring.tables.names import field_for
 from harness.authoring.tables.roles import Roles
-from harness.authoring.tables.survey import Survey, has_value, listed
 from harness.authoring.tables.worked import final_answers
 from harness.base.errors import BadInput
 from harness.core.strict_json import brief
@@ -33,38 +32,39 @@ class Form:
 
     instructions: str | None
     cases: dict[str, Any] = field(default_factory=dict)
-    fields: dict[str, Any] | None = None  # of the schema; None is free text
+    schema: dict[str, Any] | None = None  # None is free text
     grading: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     prompt: dict[str, Any] = field(default_factory=dict)
 
 
-def form_of(table: Survey, roles: Roles, said: list[str]) -> Form:
+def form_of(roles: Roles, said: list[str]) -> Form:
+    is_conversation = roles.inputs[0].holds_messages()
     if roles.options:
-        form = _lettered(table, roles, said)
+        form = _lettered(roles, said)
     elif roles.has_assertions:
-        form = _asserted(table, roles.expected[0], said)
-    elif roles.is_conversation and len(roles.expected) == 1:
-        form = Form(None, {"expected": roles.expected[0]}, grading={"compare": "text"})
+        form = _asserted(roles.table.path, roles.expected[0], said)
+    elif is_conversation and len(roles.expected) == 1:
+        form = Form(None, {"expected": roles.expected[0].name}, grading={"compare": "text"})
         said.append(f"The reply is free text, {_LOOSELY}.")
     else:
-        form = _worked(table, roles, said) or _structured(table, roles, said)
+        form = _worked(roles, said) or _structured(roles, said)
     if roles.accept:
-        form.cases |= _accepted(table, roles, said)
-    if roles.is_conversation:
-        _converse(table, roles.inputs[0], form, said)
+        form.cases |= _accepted(roles.accept, roles.expected[0], said)
+    if is_conversation:
+        _converse(roles.inputs[0], form, said)
     if form.grading.get("compare", "text") == "text" and not (roles.options or form.settings):
-        _mention_essays(table, roles, said)
+        _mention_essays(roles.expected[0], said)
     return form
 
 
-def _lettered(table: Survey, roles: Roles, said: list[str]) -> Form:
+def _lettered(roles: Roles, said: list[str]) -> Form:
     assert roles.options
     [expected], keys = roles.expected, roles.options.keys()
-    read = filter(None, cases_under(table, roles.options, expected, table.rows))
+    read = filter(None, roles.options.tried(expected, roles.table.rows).cases)
     letters = list(LETTERS[: max(len(case["choices"]) for case in read)])
     said.append(
-        f"The choices are in {listed(roles.options.columns)}, and the file gives the right one as "
+        f"The choices are in {listed(*roles.options.columns)}, and the file gives the right one as "
         f"{SPELLINGS[keys['expected_as']]}. The model sees them lettered, and answers with a "
         "letter."
     )
@@ -72,31 +72,31 @@ def _lettered(table: Survey, roles: Roles, said: list[str]) -> Form:
         "Choose the best of the lettered options. Reply with a JSON object that has:\n"
         '- "answer": the letter of that option\n'
     )
-    fields = {"answer": {"type": "string", "enum": letters}}
-    return Form(instructions, {"expected": expected} | keys, fields)
+    schema = object_schema({"answer": {"type": "string", "enum": letters}})
+    return Form(instructions, {"expected": expected.name} | keys, schema)
 
 
-def _asserted(table: Survey, column: str, said: list[str]) -> Form:
+def _asserted(path: Path, column: Column, said: list[str]) -> Form:
     tests = []
-    for value in table.values(column):
+    for value in column.values:
         with suppress(Unreadable):  # `check` lists the rows that assert nothing
             tests.append(assertions.assertions_in(plain_data(value)))
     kinds = Counter(kind for test in tests for kind, _ in test)
     if refused := [f"{k} ({n:,})" for k, n in kinds.items() if not assertions.is_mapped(k)]:
         raise BadInput(
-            f"{table.path}: no rule here does what these assertions do: {', '.join(refused[:9])}. "
+            f"{path}: no rule here does what these assertions do: {', '.join(refused[:9])}. "
             "Take those tests out, or give them an answer that is text or a regular expression."
         )
     grading = {} if all(map(assertions.is_equality, tests)) else {"compare": "regex"}
     how = "each becomes a regular expression" if grading else "a reply must equal its value"
     said.append(f"The answers are promptfoo's assertions ({', '.join(kinds)}), and {how}.")
-    cases = {"expected": column, "expected_as": "assertion"}
+    cases = {"expected": column.name, "expected_as": "assertion"}
     return Form("Reply to the message with the answer alone.\n", cases, grading=grading)
 
 
-def _worked(table: Survey, roles: Roles, said: list[str]) -> Form | None:
+def _worked(roles: Roles, said: list[str]) -> Form | None:
     [column, *others] = roles.expected
-    texts = [value if isinstance(value, str) else "" for value in table.values(column)]
+    texts = [value if isinstance(value, str) else "" for value in column.values]
     if others or roles.accept or not (finals := final_answers(texts)):
         return None
     said.append(
@@ -105,44 +105,40 @@ def _worked(table: Survey, roles: Roles, said: list[str]) -> Form | None:
     )
     return Form(
         finals.instructions,
-        {"expected": column, "expected_pattern": finals.pattern},
+        {"expected": column.name, "expected_pattern": finals.pattern},
         grading={"extract": finals.extract, "compare": finals.compare},
         settings={"max_tokens": 512},
     )
 
 
-def _structured(table: Survey, roles: Roles, said: list[str]) -> Form:
-    keys = ["answer" if n in table.parents else field_for(n, "expected") for n in roles.expected]
-    if roles.accept and roles.accept == roles.expected[0]:
+def _structured(roles: Roles, said: list[str]) -> Form:
+    keys = ["answer" if c.around else field_for(c.name, "expected") for c in roles.expected]
+    if roles.accept == roles.expected[0]:
         keys = ["answer"]
     elif len(set(keys)) < len(keys):
-        keys = [name.replace(".", "_") for name in roles.expected]
+        keys = [column.name.replace(".", "_") for column in roles.expected]
     columns = dict(zip(keys, roles.expected, strict=True))
-    fields = {key: _schema_of(table, roles, name) for key, name in columns.items()}
-    form = Form(None, {"expected": columns})
+    fields: dict[str, Any] = {
+        key: {"type": "string"} if roles.accept else infer_schema(c.values, c.is_called("label"))
+        for key, c in columns.items()
+    }
+    mapped: Any = {key: column.name for key, column in columns.items()}
     [only, *others] = fields.values()
     if not others and "properties" in only and only["type"] == "object":
-        fields, form.cases["expected"] = only["properties"], roles.expected[0]
+        fields, mapped = only["properties"], roles.expected[0].name
     rules = {key: rule for key, schema in fields.items() if (rule := _rule_for(schema))}
     lines = ""
     for key, schema in fields.items():
-        words = _meanings(table, columns.get(key), schema, said) or describe(schema)
+        words = _meanings(roles.table.path, columns.get(key), schema, said) or describe(schema)
         lines += f'- "{key}": {words}\n'
         count = len(schema.get("enum", ()))
         words = f"one of {count} labels, which the instructions list" if count > 12 else words
         how = {"text": f", {_LOOSELY}", "set": ", in any order"}.get(rules.get(key, ""), "")
         said.append(f"The field {brief(key)} is {words[:400]}{how}.")
-        if rules.get(key) == "text" and key in columns:
-            _mention_spellings(table, columns[key], said)
-    form.instructions = f"Read the message, and reply with a JSON object that has:\n{lines}"
-    form.fields, form.grading = _nested(fields), {"fields": rules}
-    return form
-
-
-def _schema_of(table: Survey, roles: Roles, name: str) -> dict[str, Any]:
-    if roles.accept:
-        return {"type": "string"}
-    return infer_schema(table.values(name), labels=is_called("label", table.key(name)))
+        if rules.get(key) == "text" and key in columns and columns[key].is_called("label"):
+            _mention_spellings(columns[key], said)
+    instructions = f"Read the message, and reply with a JSON object that has:\n{lines}"
+    return Form(instructions, {"expected": mapped}, _nested(fields), {"fields": rules})
 
 
 def _rule_for(schema: dict[str, Any]) -> str | None:
@@ -151,42 +147,38 @@ def _rule_for(schema: dict[str, Any]) -> str | None:
     return "text" if "string" in schema.get("type", ()) and schema.keys() == {"type"} else None
 
 
-def _meanings(table: Survey, name: str | None, schema: dict[str, Any], said: list[str]) -> str:
+def _meanings(path: Path, column: Column | None, schema: dict[str, Any], said: list[str]) -> str:
     """Labels that are numbers, with what each stands for if the file says so."""
     numbers = schema.get("enum", ())
-    if not (name and numbers and all(type(number) is int for number in numbers)):
+    if not (column and numbers and all(type(number) is int for number in numbers)):
         return ""
     names: list[str] = []
-    if table.path.suffix.lower() in PARQUET:
+    if path.suffix.lower() in PARQUET:
         from harness.ingest.parquet import label_names
 
-        names = label_names(table.path, name)
+        names = label_names(path, column.name)
     if not all(0 <= number < len(names) for number in numbers):
         said.append(
-            f"The labels in {listed([name])} are numbers, and the file does not say what they "
+            f"The labels in {listed(column)} are numbers, and the file does not say what they "
             "mean. Write that into instructions.md."
         )
         return ""
     return "one of " + ", ".join(f"{number} for {brief(names[number])}" for number in numbers)
 
 
-def _mention_spellings(table: Survey, name: str, said: list[str]) -> None:
-    if is_called("label", table.key(name)):
-        spellings: dict[str, str] = {}
-        for text in map(text_of, table.values(name)):
-            if (first := spellings.setdefault(fold(text), text)) != text:
-                said.append(
-                    f"The model is not told the labels, since one is spelled {brief(first, 40)} "
-                    f"and {brief(text, 40)}. Mend that, or list them in instructions.md."
-                )
-                return
+def _mention_spellings(column: Column, said: list[str]) -> None:
+    spellings: dict[str, str] = {}
+    for text in map(text_of, column.values):
+        if (first := spellings.setdefault(fold(text), text)) != text:
+            said.append(
+                f"The model is not told the labels, since one is spelled {brief(first, 40)} "
+                f"and {brief(text, 40)}. Mend that, or list them in instructions.md."
+            )
+            return
 
 
-def _mention_essays(table: Survey, roles: Roles, said: list[str]) -> None:
-    values = table.present(roles.expected[0])
-    texts = [
-        v[-1].get("content", v[-1].get("value")) if messages.is_messages(v) else v for v in values
-    ]
+def _mention_essays(column: Column, said: list[str]) -> None:
+    texts = (messages.content_of(v[-1]) if messages.is_messages(v) else v for v in column.present)
     words = median(len(text.split()) if isinstance(text, str) else 0 for text in texts)
     if words >= _ESSAY_WORDS:
         said.append(
@@ -195,46 +187,41 @@ def _mention_essays(table: Survey, roles: Roles, said: list[str]) -> None:
         )
 
 
-def _accepted(table: Survey, roles: Roles, said: list[str]) -> dict[str, Any]:
-    name = str(roles.accept)
-    cells = [value for value in table.values(name) if isinstance(value, str) and has_value(value)]
-    keys = {"accept": name}
-    if cells and name != roles.expected[0]:
+def _accepted(column: Column, expected: Column, said: list[str]) -> dict[str, Any]:
+    cells = [value for value in column.values if isinstance(value, str) and value.strip()]
+    keys = {"accept": column.name}
+    if cells and column != expected:
         counts = {mark: sum(mark in cell for cell in cells) for mark in "\n;|"}
         keys["separator"] = max(counts, key=counts.__getitem__)
     parted = f", with {brief(keys['separator'])} between them," if "separator" in keys else ""
-    said.append(f"Any one of the answers in {listed([name])}{parted} is accepted.")
+    said.append(f"Any one of the answers in {listed(column)}{parted} is accepted.")
     return keys
 
 
-def _converse(table: Survey, column: str, form: Form, said: list[str]) -> None:
+def _converse(column: Column, form: Form, said: list[str]) -> None:
     """A system message that every case has is the suite's instructions."""
     texts = set()
-    for value in filter(messages.is_messages, table.values(column)):
+    for value in filter(messages.is_messages, column.values):
         with suppress(Unreadable):
-            talk = messages.standard(plain_data(value))
+            talk = list(map(messages.standard, plain_data(value)))
             asks = any(message["role"] == "user" for message in talk)
             texts.add(messages.system_text(talk) if asks else None)
     shared = next(iter(texts)) if len(texts) == 1 else None
     form.prompt["conversation"] = True
+    form.cases["system"] = "user" if shared is None else "omit"
     if shared is None:
-        form.cases["system"] = "user"
         said.append("The cases share no system message, so each one's opens the user's message.")
-    elif re.search(r"\S", shared):
-        form.cases["system"] = "omit"
-        form.instructions = "\n\n".join(filter(None, [shared.strip(), form.instructions]))
-        form.instructions = form.instructions.rstrip() + "\n"
+    elif shared.strip():
+        form.instructions = f"{shared.strip()}\n\n{form.instructions or ''}".rstrip() + "\n"
         said.append("The system message that all cases share is now instructions.md.")
-    else:
-        form.cases["system"] = "omit"
     if form.instructions is None:
         form.prompt["instructions"] = False
 
 
 def _nested(fields: dict[str, Any]) -> dict[str, Any]:
-    """Dotted names as objects within objects."""
+    """Their schema, with dotted names as objects within objects."""
     groups: dict[str, dict[str, Any]] = {}
     for name, schema in fields.items():
         head, _, rest = name.partition(".")
         groups.setdefault(head, {})[rest] = schema
-    return {head: inner.get("") or object_schema(_nested(inner)) for head, inner in groups.items()}
+    return object_schema({head: inner.get("") or _nested(inner) for head, inner in groups.items()})

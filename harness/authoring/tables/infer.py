@@ -7,11 +7,10 @@ from datetime import date
 from typing import Any
 
 from harness.authoring.starter import object_schema
+from harness.authoring.tables.column import plain_data, text_of
 from harness.core.strict_json import JsonError, dumps, loads
 from harness.core.values import fold
 from harness.ingest.cells import (
-    TEXT,
-    UNTYPED,
     CellReader,
     CellText,
     Retyped,
@@ -20,7 +19,6 @@ from harness.ingest.cells import (
     is_iso_date,
     number_readings,
 )
-from harness.ingest.source import CaseSource
 from harness.schema.shape import Shape, type_name
 
 _FEW_LABELS = 12
@@ -50,28 +48,6 @@ def is_number(text: str) -> bool:
     return any(s == word or ("." in s and s.replace(".", "") == bare) for s in spelled)
 
 
-def text_of(value: Any) -> str:
-    """A value of any format, much as it was typed."""
-    if isinstance(value, Retyped):
-        with suppress(Unreadable):
-            return str(CellReader(CaseSource()).read(value, TEXT))
-        return str(value.value)
-    return "" if value is None else str(value)
-
-
-def plain_data(value: Any) -> Any:
-    """A value with a workbook's cells as text."""
-    if isinstance(value, dict):
-        return {key: plain_data(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(plain_data, value))
-    return value if isinstance(value, str | int | float | None) else text_of(value)
-
-
-def items_of(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list) else [value]
-
-
 def is_label_set(texts: list[str], *, named: bool) -> bool:
     """Short answers that recur are labels. In a column `named` for labels, less is proof enough."""
     counts = Counter(texts)
@@ -83,7 +59,7 @@ def is_label_set(texts: list[str], *, named: bool) -> bool:
     return len(counts) <= len(texts) / 2 and (closed or len(counts) <= _FEW_LABELS)
 
 
-def infer_schema(values: list[Any], *, labels: bool = False) -> dict[str, Any]:
+def infer_schema(values: list[Any], labels: bool = False) -> dict[str, Any]:
     """`labels`: the column's name says that it holds labels."""
     present = [value for value in values if not (value is None or is_empty(value))]
     if not present:
@@ -93,7 +69,7 @@ def infer_schema(values: list[Any], *, labels: bool = False) -> dict[str, Any]:
     else:
         schema = _of_json(present, labels)
     if labels and schema["type"] == "integer":
-        numbers = CellReader(CaseSource()).read(present, Shape({"items": schema}))
+        numbers = CellReader().read(present, Shape({"items": schema}))
         if is_label_set(list(map(str, numbers)), named=True):
             schema["enum"] = sorted(set(numbers))
     if len(present) < len(values):
@@ -127,7 +103,7 @@ def _of_cells(cells: list[Any], labels: bool) -> dict[str, Any]:
     if all(map(is_number, words)):
         schema = {"type": "number" if re.search("[.,]", "".join(words)) else "integer"}
         with suppress(Unreadable):  # in this file a number may have two readings
-            CellReader(CaseSource()).read(cells, Shape({"items": schema}))
+            CellReader().read(cells, Shape({"items": schema}))
             return schema
     if all(word[0] in "[{" for word in words):
         with suppress(JsonError):
@@ -142,17 +118,13 @@ def _of_json(values: list[Any], labels: bool) -> dict[str, Any]:
         return schema | {"required": [key for key in keys if all(key in v for v in values)]}
     if all(isinstance(value, list) for value in values):
         items = [item for value in values for item in value]
-        return {"type": "array", "items": infer_schema(items, labels=labels)}
+        return {"type": "array", "items": infer_schema(items, labels)}
     if all(isinstance(value, str) for value in values):
         return _of_text(list(map(str, values)), labels)
-    reader = CellReader(CaseSource())
-    kinds = {type_name(reader.read(v, UNTYPED)) if _is_data(v) else "string" for v in values}
+    data = CellReader().read(plain_data(values), Shape(None))
+    kinds = set(map(type_name, data))
     kinds -= {"integer"} if "number" in kinds else set()
     return {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
-
-
-def _is_data(value: Any) -> bool:
-    return isinstance(value, str | int | float | list | dict)
 
 
 def _of_text(texts: list[str], labels: bool) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from harness.core.values import fold
+from harness.ingest.columns import key_of, prefix_of
 
 # In ranks: a column of an earlier rank is preferred, and two of one rank leave a doubt.
 _EXPECTED = (
@@ -65,12 +66,6 @@ def answer_rank(name: str) -> int | None:
     return next((n for n, names in enumerate(_EXPECTED) if re.fullmatch(names, plain(name))), None)
 
 
-def prefix_of(column: str) -> str | None:
-    """The part of a case that a standard column such as `input.order` belongs to."""
-    prefix, dot, _ = column.partition(".")
-    return fold(prefix) if dot and fold(prefix) in ("input", "expected", "meta") else None
-
-
 def is_known(column: str) -> bool:
     """It would be a name in a header, and seldom a value below one."""
     if len(column) > 60 or len(column.strip()) < 2:
@@ -83,8 +78,7 @@ def is_known(column: str) -> bool:
 def field_for(column: str, part: str) -> str:
     """The key in a case's input or answer for what `column` holds."""
     if prefix_of(column):
-        prefix, _, key = column.partition(".")
-        return key.strip() if prefix.strip().islower() else key.strip().lower()
+        return key_of(column).strip()
     if part == "expected" and (fold(column).startswith("expected") or column.isdigit()):
         return "answer"
     return re.sub(r"\W+", "_", fold(column)).strip("_") or part
