@@ -4,14 +4,15 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import chain, islice
 from string import ascii_uppercase
-from typing import Any, Literal
+from typing import Any
 
 from harness.authoring.exposure import texts_in
 from harness.authoring.lint import prompt_key
-from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
 from harness.core.fields import differences, graded_values
 from harness.core.places import ABSENT, Criteria
@@ -20,8 +21,6 @@ from harness.core.values import fold
 from harness.kinds.lint import is_blank
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.model import Suite
-
-Severity = Literal["warning", "note"]
 
 _MOST_LISTED = 50  # findings of one kind
 _MOST_CLASSES = 12
@@ -37,42 +36,32 @@ _ODD_TEXT = {
     "a control character": re.compile("[\x00-\x08\x0e-\x1f]"),
 }
 
-
-def note(where: str, text: str) -> Finding:
-    return Finding(where, text, severity="note")
-
-
-def warning(where: str, text: str) -> Finding:
-    return Finding(where, text, severity="warning")
+note = partial(Finding, severity="note")
+warning = partial(Finding, severity="warning")
 
 
-def capped(
-    findings: Iterator[Finding], what: str, severity: Severity = "note"
-) -> Iterator[Finding]:
+def capped(findings: Iterator[Finding], what: str, said: partial[Finding]) -> Iterator[Finding]:
     yield from islice(findings, _MOST_LISTED)
     if rest := sum(1 for _ in findings):
-        yield Finding("cases", f"there are {rest:,} more {what}", severity=severity)
+        yield said("cases", f"there are {rest:,} more {what}")
 
 
-def right_choice(case: Case) -> int:
-    """Its index, whether the case expects that, a letter, or an object that holds a letter."""
-    mark = next(iter(case.expected.values())) if isinstance(case.expected, dict) else case.expected
+def index_of(answer: Any) -> int:
+    """Of the choice that it names: by that, by a letter, or by an object that holds a letter."""
+    mark = next(iter(answer.values())) if isinstance(answer, dict) else answer
     return mark if isinstance(mark, int) else ascii_uppercase.index(mark)
 
 
 def case_advice(suite: Suite) -> Iterator[Finding]:
-    yield from capped(_odd_cases(suite), "warnings about their text", "warning")
-    yield from capped(_identical_inputs(suite), "groups of identical inputs")
+    yield from capped(_odd_cases(suite), "warnings about their text", warning)
+    yield from capped(_identical_inputs(suite), "groups of identical inputs", note)
     yield from suite.kind.advice(suite)
-    if "expected" in suite.kind.takes:
-        yield from _answer_advice(suite)
-
-
-def _answer_advice(suite: Suite) -> Iterator[Finding]:
+    if "expected" not in suite.kind.takes:
+        return
     relations = suite.relations
     pairs = [_pair(suite, name, *ids) for name, ids in relations.pairs.items() if len(ids) == 2]
     yield from (finding for finding in pairs if finding.severity == "warning")
-    yield from capped((finding for finding in pairs if finding.severity == "note"), "pairs")
+    yield from capped((finding for finding in pairs if finding.severity == "note"), "pairs", note)
     yield from _balance(suite)
     yield from _baselines(suite)
     yield from _choices(suite)
@@ -88,7 +77,7 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
         if is_blank(case.input):
             yield warning(where, "its input is empty")
         if case.choices:
-            right = case.choices[right_choice(case)]
+            right = case.choices[index_of(case.expected)]
             if case.choices.count(right) > 1 + len(case.accept or ()):
                 problem = f"its right choice, {brief(right, 60)}, is there twice, and one counts"
                 yield warning(where, problem)
@@ -111,10 +100,8 @@ def _odd_cases(suite: Suite) -> Iterator[Finding]:
 def _identical_inputs(suite: Suite) -> Iterator[Finding]:
     groups = defaultdict(list)
     for case in suite.cases:
-        try:
+        with suppress(BadInput):  # already an error
             groups[prompt_key(suite, case)].append(case.id)
-        except BadInput:
-            continue  # already an error
     for ids in groups.values():
         if len(ids) > 1:
             text = f"they have the same input, so intervals count these {len(ids)} as one group"
@@ -155,21 +142,16 @@ def _change(before: Any, after: Any) -> str:
 def _balance(suite: Suite) -> Iterator[Finding]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for case in suite.cases:
-        for field, value in _classes(case, suite.grader.criteria):
-            if len(counts[field]) <= _MOST_CLASSES:
-                counts[field][value] += 1
+        for field, rule, value in graded_values(case.expected, suite.grader.criteria):
+            short = not isinstance(value, dict | list) and len(dumps(value)) <= 60
+            if short and len(counts[field]) <= _MOST_CLASSES:
+                loose = rule.compare == "text" and isinstance(value, str)
+                counts[field][dumps(fold(value) if loose else value)] += 1
     for field, counted in counts.items():
         if len(counted) <= min(_MOST_CLASSES, counted.total() / 2):
             spread = ", ".join(f"{count} x {value}" for value, count in counted.most_common())
             what = suite.kind.words.expected or field or "the answer"
             yield note(what, f"the balance is {spread}")
-
-
-def _classes(case: Case, criteria: Criteria) -> Iterator[tuple[str, str]]:
-    for field, rule, value in graded_values(case.expected, criteria):
-        if not isinstance(value, dict | list) and len(dumps(value)) <= 60:
-            loose = rule.compare == "text" and isinstance(value, str)
-            yield field, dumps(fold(value) if loose else value)
 
 
 def _baselines(suite: Suite) -> Iterator[Finding]:
@@ -189,8 +171,7 @@ def _choices(suite: Suite) -> Iterator[Finding]:
     total, chance, longest = 0, 0.0, 0.0
     for case in suite.cases:
         if case.choices:
-            marks = [case, *(case.but(expected=other) for other in case.accept or ())]
-            right, most = set(map(right_choice, marks)), max(map(len, case.choices))
+            right, most = set(map(index_of, case.right_answers)), max(map(len, case.choices))
             long = {n for n, choice in enumerate(case.choices) if len(choice) == most}
             total += 1
             chance += len(right) / len(case.choices)

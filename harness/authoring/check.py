@@ -16,10 +16,8 @@ def suite_findings(suite: Suite) -> Iterator[Finding]:
     yield from suite_errors(suite)
     for name, encoding in suite.encodings.items():
         yield note(name, f"it is not Unicode, and was read as {encoding}")
-    if suite.unused_columns:
-        yield note(
-            "cases", f"these columns are not used: {brief(sorted(suite.unused_columns), 300)}"
-        )
+    if unused := sorted(suite.unused_columns):
+        yield note("cases", f"these columns are not used: {brief(unused, 300)}")
     if "expected" in suite.kind.takes:
         yield from leaks(suite)
         yield _interpreter_coverage(suite)

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, TypeVar
 
 from harness.core.strict_json import as_text
@@ -69,22 +70,17 @@ def giveaway(rows: Sequence[Exposed]) -> str | None:
     if len(counts) < 2:
         return None
     [(usual, _), (second, _)] = counts.most_common(2)
-    other = {a: next(r.answers for r in rows if r.answers[0] == a) for a in (usual, second)}
-
-    def share(test: Callable[[Exposed, str], bool]) -> float:
-        """Text that lists every label, or always ends in the commonest, tells nothing."""
-        hits: dict[bool, list[bool]] = {True: [], False: []}
-        for row in rows:
-            is_usual = row.answers[0] == usual
-            wrong = other[second if is_usual else usual][0]
-            hit = any(test(row, answer) for answer in row.answers)
-            exact = test in (_is, _ends_in)
-            hits[is_usual].append(hit and (exact or not test(row, wrong)))
-        both = hits[True] + hits[False]
-        return min(sum(both) / len(both), sum(hits[False]) / len(hits[False]))
-
     for how, test in _WAYS.items():
-        if (found := share(test)) >= _USUALLY:
+        # Text that lists every label, or always ends in the commonest, tells nothing.
+        exact = how in ("equals the answer", "ends in the answer")
+        hits, unusual = [], []
+        for row in rows:
+            wrong = second if row.answers[0] == usual else usual
+            hit = any(test(row, answer) for answer in row.answers)
+            hits.append(hit and (exact or not test(row, wrong)))
+            if row.answers[0] != usual:
+                unusual.append(hits[-1])
+        if (found := min(fmean(hits), fmean(unusual))) >= _USUALLY:
             return f"{how} in {'every case' if found == 1 else 'most cases'}"
     pairs = {(row.text, row.answers[0]) for row in rows}
     coded = len(pairs) == len(counts) == len({text for text, _ in pairs}) <= len(rows) / 2
@@ -114,20 +110,8 @@ def occurrences(text: str, haystack: str) -> Iterator[tuple[int, int]]:
         start = haystack.find(text, end)
 
 
-def _is(row: Exposed, answer: str) -> bool:
-    return row.text == answer
-
-
 def _ends_in(row: Exposed, answer: str) -> bool:
     return any(_AFTER_THE_END.fullmatch(row.text, end) for _, end in occurrences(answer, row.text))
-
-
-def _opens_with(row: Exposed, answer: str) -> bool:
-    return row.text.partition("\n")[0] == answer
-
-
-def _announces(row: Exposed, answer: str) -> bool:
-    return announcement(answer, row.text) is not None
 
 
 def _follows_the_question(row: Exposed, answer: str) -> bool:
@@ -137,10 +121,10 @@ def _follows_the_question(row: Exposed, answer: str) -> bool:
     return joined and any(occurrences(answer, row.text[max(ends) :]))
 
 
-_WAYS = {
-    "equals the answer": _is,
+_WAYS: dict[str, Callable[[Exposed, str], bool]] = {
+    "equals the answer": lambda row, answer: row.text == answer,
     "ends in the answer": _ends_in,
-    "opens with the answer": _opens_with,
-    "announces the answer": _announces,
+    "opens with the answer": lambda row, answer: row.text.partition("\n")[0] == answer,
+    "announces the answer": lambda row, answer: bool(announcement(answer, row.text)),
     "repeats another column and adds the answer": _follows_the_question,
 }

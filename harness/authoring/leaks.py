@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from string import ascii_lowercase as LETTERS
 from typing import Any
 
-from harness.authoring.advice import capped, right_choice, warning
+from harness.authoring.advice import capped, index_of, warning
 from harness.authoring.exposure import (
     Exposed,
     announcement,
@@ -64,11 +64,11 @@ def leaks(suite: Suite) -> Iterator[Finding]:
             hint = suggest(name, list(shape.fields))
             yield warning("suite.toml [cases]", f"copied names no field '{name}' ({hint})")
     columns = list(_answer_columns(suite))
-    yield from columns or capped(_in_cases(suite), "cases that leak", "warning")
+    yield from columns or capped(_in_cases(suite), "cases that leak", warning)
 
 
 def _in_cases(suite: Suite) -> Iterator[Finding]:
-    instructions, shape = searchable(suite.instructions), Shape(suite.schema)
+    instructions, shape = fold(suite.instructions), Shape(suite.schema)
     seen: dict[tuple[str, str], _Sightings] = defaultdict(_Sightings)
     for case in suite.cases:
         if (prompt := _prompt(suite, case)) is None:
@@ -84,10 +84,10 @@ def _in_cases(suite: Suite) -> Iterator[Finding]:
                 continue
             if _labels(shape, name) or text in copied:
                 continue
-            for place, haystack in ((_TOLD, instructions), (_ASKED, prompt)):
+            for place, haystack in ((_TOLD, instructions), (_ASKED, prompt.replace("\n", " "))):
                 sightings = seen[place, name]
                 sightings.eligible[case.family] += 1
-                if any(occurrences(text, haystack.replace("\n", " "))):
+                if any(occurrences(text, haystack)):
                     sightings.whole.append((case.id, case.family, text))
                     break  # what the instructions name is a label, which an input may mention
                 sightings.in_part += place == _ASKED and any(
@@ -100,9 +100,7 @@ def _in_cases(suite: Suite) -> Iterator[Finding]:
 
 
 def _outright(case: Case, values: list[tuple[str, str]], prompt: str, told: str) -> str | None:
-    rationale, line, told = (
-        t.replace("\n", " ") for t in (fold(case.rationale or ""), prompt, told)
-    )
+    rationale, line = fold(case.rationale or ""), prompt.replace("\n", " ")
     if len(rationale) >= _SHORTEST_PASSAGE and (rationale in line or rationale in told):
         return "its rationale leaks: it is in the prompt"
     if len(line) >= _SHORTEST_PASSAGE and line in told:
@@ -151,7 +149,7 @@ def _values(suite: Suite, case: Case) -> list[tuple[str, str]]:
     if copied is True:
         return []
     if case.choices:
-        index = right_choice(case)
+        index = index_of(case.expected)
         return [("", _spelled(t)) for t in (*LETTERS[index : index + 1], case.choices[index])]
     return [
         (name, text)

@@ -31,8 +31,7 @@ class Wanted:
     """The form that the cases are to have, where a row could be read in more than one."""
 
     schema: dict[str, Any] | None = None  # of the answer. Without one, the answer is text
-    needs_choices: bool = False
-    lettered: bool = True  # the choices will be shown with letters, so they lose their own
+    needs_choices: bool = False  # they are scored, and not shown with letters
     conversation: bool = False  # an input is a list of messages
     compare: str = "exact"  # this and the next are of an answer that is text
     decimal_mark: str = "."
@@ -116,8 +115,8 @@ class _Builder:
                     parent = parent.setdefault(key, {})
                 parent[slot.path[-1]] = value
         if choices:
-            lettered = self._wanted.lettered
-            case["choices"] = without_letters(choices.texts) if lettered else choices.texts
+            scored = self._wanted.needs_choices
+            case["choices"] = choices.texts if scored else without_letters(choices.texts)
             right = self._chosen(record, parts, others, choices) if answers else []
             if right:
                 case["expected"] = right.pop(0)

@@ -19,7 +19,7 @@ _BATCH_ROWS = 256
 _ROW_NUMBERS = re.compile(r"__index_level_\d+__")  # pandas adds them unasked
 # As Arrow names them. The types of JSON, and two that have one obvious spelling in it.
 _AS_IN_JSON = re.compile(r"null|bool|u?int\d+|double|(?:large_)?string(?:_view)?")
-_RESPELLED = ("float", "date32[day]")
+_RESPELLED = {"float", "date32[day]"}
 
 
 def parquet_records(path: Path, ignore: list[str]) -> Located:
@@ -33,13 +33,17 @@ def parquet_records(path: Path, ignore: list[str]) -> Located:
                 f"Store it as text, or leave it out in suite.toml: [cases] ignore = "
                 f"{brief(list(foreign), 200)}"
             )
-        respelled = [
-            n for n, kind in types.items() if not set(_leaves(kind)).isdisjoint(_RESPELLED)
-        ]
+        respelled = [name for name, kind in types.items() if _RESPELLED & set(_leaves(kind))]
         for number, row in enumerate(_rows(file, list(types), path), 1):
             place = f"{path.name}, row {number}"
             row |= {name: _respelled(row[name], types[name]) for name in respelled}
-            yield place, next(_faults(row, place), row)
+            try:
+                for name in row:
+                    check_value(row[name])
+            except JsonError as error:
+                yield place, Finding(place, f"column {brief(name, 60)}: {error}")
+            else:
+                yield place, row
 
 
 def foreign_columns(path: Path) -> dict[str, str]:
@@ -60,25 +64,18 @@ def label_names(path: Path, column: str) -> list[str]:
 def _opened(path: Path) -> Iterator[Any]:
     require_file(path, limits.TABLE_FILE_BYTES)
     parquet = import_extra("pyarrow.parquet", "parquet")
-    with path.open("rb") as stream:
-        with _reading(path):
-            file = parquet.ParquetFile(stream, page_checksum_verification=True)
-            names = file.schema_arrow.names
-        refuse_unusable(names, str(path))
-        yield file
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
     import pyarrow
 
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise BadInput(
-            f"{path} is damaged, incomplete or not a Parquet file ({brief(str(error), 100)}). "
-            "Download or write it again."
-        ) from None
+    with path.open("rb") as stream:
+        try:
+            file = parquet.ParquetFile(stream, page_checksum_verification=True)
+            refuse_unusable(file.schema_arrow.names, str(path))
+            yield file
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+            raise BadInput(
+                f"{path} is damaged, incomplete or not a Parquet file ({brief(str(error), 100)}). "
+                "Download or write it again."
+            ) from None
 
 
 def _rows(file: Any, columns: list[str], path: Path) -> Iterator[dict[str, Any]]:
@@ -89,12 +86,11 @@ def _rows(file: Any, columns: list[str], path: Path) -> Iterator[dict[str, Any]]
     # One stored value can stand in every row, so the declared sizes bound only a single value.
     budget = limits.TABLE_FILE_BYTES
     count = min(_BATCH_ROWS, budget // max([1, *sizes]))
-    with _reading(path):
-        for batch in file.iter_batches(count, columns=columns, use_threads=False):
-            budget -= batch.nbytes
-            if budget < 0:
-                _too_large(path)
-            yield from batch.to_pylist()
+    for batch in file.iter_batches(count, columns=columns, use_threads=False):
+        budget -= batch.nbytes
+        if budget < 0:
+            _too_large(path)
+        yield from batch.to_pylist()
 
 
 def _too_large(path: Path) -> NoReturn:
@@ -141,11 +137,3 @@ def _respelled(value: Any, kind: Any) -> Any:
 
         return float(pyarrow.scalar(value, kind).cast("string").as_py())
     return value.isoformat() if isinstance(value, date) else value
-
-
-def _faults(row: dict[str, Any], place: str) -> Iterator[Finding]:
-    for name, value in row.items():
-        try:
-            check_value(value)
-        except JsonError as error:
-            yield Finding(place, f"column {brief(name, 60)}: {error}")

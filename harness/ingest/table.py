@@ -35,7 +35,8 @@ def table_records(
         file.option("header_row", lambda: number)
         names = _names(header, f"{where} {number}")
     else:
-        width = max(extent(cells) for _, cells in sample) if ragged else _usual_length(sample)
+        [(usual, _)] = Counter(len(cells) for _, cells in sample).most_common(1)
+        width = max(extent(cells) for _, cells in sample) if ragged else usual
         index, names = -1, _names(given or list(map(str, range(1, width + 1))), "[cases] header")
         header = given or [None] * width  # no row can repeat a header that is only numbers
         while width > 2 and index + 2 < len(sample) and extent(sample[index + 1][1]) == 1:
@@ -56,10 +57,6 @@ def table_records(
             if name or not is_empty(cell):
                 record[name or f"unnamed column {column + 1}"] = cell
         yield place, record
-
-
-def _usual_length(rows: list[NumberedRow]) -> int:
-    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
 
 
 def _names(header: Sequence[Any], place: str) -> list[str]:

@@ -34,14 +34,10 @@ _LAST_ROW = 2**20
 def workbook_records(file: TableFile) -> Located:
     path, named = file.path, file.source.sheet
     with _opened(path) as book:
-        if named:
-            names = [s.title for s in book.worksheets if fold(s.title) == fold(named)][:1]
-            if not names:
-                raise BadInput(
-                    f"{path} has no sheet '{named}' ({suggest(named, book.sheetnames)})."
-                )
-        else:
+        if not named:
             names = _likely_sheets(book, path, file.is_known)
+        elif not (names := [s.title for s in book.worksheets if fold(s.title) == fold(named)][:1]):
+            raise BadInput(f"{path} has no sheet '{named}' ({suggest(named, book.sheetnames)}).")
         if len(names) > 1:
             raise BadInput(
                 f"{path} could have its cases on the sheets {', '.join(names)}. Name one in "

@@ -120,7 +120,6 @@ class Rows:
         return Wanted(
             self.schema,
             needs_choices=self.kind.needs_choices,
-            lettered=not self.kind.needs_choices,
             conversation=self.config.prompt.conversation,
             compare=grading.compare,
             decimal_mark=grading.decimal_mark,

@@ -1,5 +1,6 @@
 """How a new suite asks for its answers and grades them, by the form that the table gives them."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,10 +11,9 @@ from typing import Any
 
 from harness.authoring.starter import object_schema
 from harness.authoring.tables.column import Column, listed, plain_data, text_of
-from harness.authoring.tables.infer import describe, infer_schema
+from harness.authoring.tables.infer import describe, infer_schema, is_number
 from harness.authoring.tables.names import field_for
 from harness.authoring.tables.roles import Roles
-from harness.authoring.tables.worked import final_answers
 from harness.base.errors import BadInput
 from harness.core.strict_json import brief
 from harness.core.values import fold
@@ -24,6 +24,20 @@ from harness.ingest.formats import PARQUET
 
 _ESSAY_WORDS = 12
 _LOOSELY = "compared without regard to case and spacing"
+_MOST = 0.9  # of the solutions must mark their result; `check` lists the others
+_BOXED = r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})+)\}"
+_MARKED = {
+    "what follows ####": r"####[ \t]*(\S.*)",
+    "what is in \\boxed{}": _BOXED,
+    "what follows 'The answer is'": r"[Tt]he answer is:?[ \t]+(\S.*?)\.?\s*$",
+}
+# Models put bold type, a currency sign or a unit around a result. A line with more on it, such as
+# "1/2" or "12 or 13", is taken whole and is no number.
+_NUMBER = (
+    r"(?im)answer[*_]*:[\s*_$€£]*"
+    r"(-?[\d,]*\.?\d+(?=[^\w\n]*(?: (?!hundred|thousand|\w+illion)[a-z]+[^\w\n]*)?$)|.+)"
+)
+_TEXT = r"(?im)answer[*_]*:[\s*]*(.*[^\s*.])"
 
 
 @dataclass
@@ -94,19 +108,34 @@ def _asserted(path: Path, column: Column, said: list[str]) -> Form:
     return Form("Reply to the message with the answer alone.\n", cases, grading=grading)
 
 
+def final_answers(solutions: list[str]) -> tuple[str, list[str]]:
+    """Which of _MARKED finds them, and each one's result; empty where it marks none."""
+    for place, pattern in _MARKED.items():
+        answers = [(re.findall(pattern, text) or [""])[-1].strip() for text in solutions]
+        if sum(map(bool, answers)) >= _MOST * len(answers):
+            return place, answers
+    return "", []
+
+
 def _worked(roles: Roles, said: list[str]) -> Form | None:
+    """Of worked solutions, only the result is graded."""
     [column, *others] = roles.expected
-    texts = [value if isinstance(value, str) else "" for value in column.values]
-    if others or roles.accept or not (finals := final_answers(texts)):
+    place, answers = final_answers([v if isinstance(v, str) else "" for v in column.values])
+    if others or roles.accept or not answers:
         return None
+    numbers = all(is_number(answer.replace(",", "")) for answer in answers if answer)
+    what = f"<the {'number' if numbers else 'answer'} alone>"
+    ending, extract = f"Answer: {what}", _NUMBER if numbers else _TEXT
+    if _MARKED[place] == _BOXED:
+        ending, extract = f"\\boxed{{{what}}}", _BOXED
     said.append(
-        f"The answer is {finals.place}. The model reasons in free text, and the result on its last "
-        f"line is compared as {'a number' if finals.compare == 'number' else 'text'}."
+        f"The answer is {place}. The model reasons in free text, and the result on its last "
+        f"line is compared as {'a number' if numbers else 'text'}."
     )
     return Form(
-        finals.instructions,
-        {"expected": column.name, "expected_pattern": finals.pattern},
-        grading={"extract": finals.extract, "compare": finals.compare},
+        f"Solve the problem step by step. End with a line of the form\n{ending}\n",
+        {"expected": column.name, "expected_pattern": _MARKED[place]},
+        grading={"extract": extract, "compare": "number" if numbers else "text"},
         settings={"max_tokens": 512},
     )
 

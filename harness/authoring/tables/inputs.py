@@ -9,9 +9,9 @@ from string import ascii_uppercase as LETTERS
 
 from harness.authoring.exposure import Exposed, giveaway, searchable, spread, texts_in
 from harness.authoring.tables.column import Column, listed, plain_data, text_of
+from harness.authoring.tables.forms import final_answers
 from harness.authoring.tables.names import answer_rank, plain
 from harness.authoring.tables.roles import Roles
-from harness.authoring.tables.worked import final_answers
 from harness.base.errors import BadInput
 from harness.core.strict_json import brief
 from harness.ingest.columns import is_standard
@@ -178,11 +178,11 @@ def _gives_away(roles: Roles, column: Column, inputs: list[Column]) -> bool:
 def _spellings(roles: Roles) -> Iterator[list[str]]:
     """For each row of the sample, the ways to write its answer."""
     values = spread(roles.expected[0].values)
-    finals = final_answers([text_of(value) for value in values])
+    _, finals = final_answers([text_of(value) for value in values])
     whole = not roles.expected[0].children  # or else each field is judged by itself
     for n, value in enumerate(map(plain_data, values)):
         ways = [text for _, text in texts_in(value) if whole] or [value]
-        ways += finals.answers[n : n + 1] if finals else []
+        ways += finals[n : n + 1]
         if roles.options and (case := roles.options.cases[n]):
             ways = [*LETTERS[case["expected"] :][:1], case["choices"][case["expected"]], *ways]
         yield list(filter(None, map(searchable, ways)))
