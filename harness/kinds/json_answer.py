@@ -14,11 +14,10 @@ from harness.core.fields import canonical, graded_values
 from harness.core.places import Place, walk
 from harness.core.replies import Unparsed
 from harness.core.strict_json import JsonError, Spelled, brief, dumps, loads
-from harness.kinds.expected import WrittenLint
 from harness.kinds.labels import UNREAD
 from harness.kinds.lint import GRADING
 from harness.kinds.suite_view import Said, Schema, SuiteView
-from harness.kinds.written import Written
+from harness.kinds.written import Written, WrittenLint
 from harness.schema.drafts import ignored_keywords
 from harness.schema.shape import Shape
 from harness.schema.validation import AnswerSchema, location

@@ -8,10 +8,9 @@ from harness.core.answers import TextGrader
 from harness.core.fields import canonical
 from harness.core.replies import parse_text_answer
 from harness.core.strict_json import brief
-from harness.kinds.expected import WrittenLint
 from harness.kinds.lint import GRADING
 from harness.kinds.suite_view import Said, SuiteView
-from harness.kinds.written import Written
+from harness.kinds.written import Written, WrittenLint
 
 _OF_TEXT = ("exact", "text", "contains", "regex")
 

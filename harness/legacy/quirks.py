@@ -4,6 +4,7 @@ Stored files count their versions. Code looks a count up here once, and then ask
 its name. Today's behaviour is `Quirks()`, in which every quirk is off.
 """
 
+from math import inf
 from typing import NamedTuple
 
 GRADING_VERSION = 3  # of a new manifest
@@ -36,39 +37,30 @@ class Quirks(NamedTuple):
     no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
-# For each counter, the last version that had each quirk.
-_LAST_WITH = {
-    "grading_version": {
-        "drops_bracketed_rules": 1,
-        "dots_enclose": 1,
-        "first_group_only": 2,
-        "python_patterns": 2,
-        "ignores_draft": 2,
-        "requires_blank_fields": 2,
-    },
-    "diagnostics": {"no_lenient_label": 1, "no_nested_checks": 1},
-    "sweep_format": {
-        "no_extent": 1,
-        "no_peak_memory": 1,
-        "no_kl_interval": 1,
-        "rough_cases_needed": 1,
-    },
-    "edition": {
-        "fewer_page_keys": 1,
-        "rank_is_tier": 1,
-        "subset_unsaid": 1,
-        "short_sweep_table": 1,
-        "no_data_document": 2,
-    },
-}
-
-
-def quirks_of(**versions: int) -> Quirks:
-    """As in `quirks_of(grading_version=1, diagnostics=2)`. A counter left out is the newest."""
+def quirks_of(
+    *,
+    grading_version: float = inf,
+    diagnostics: float = inf,
+    sweep_format: float = inf,
+    edition: float = inf,
+) -> Quirks:
+    """Each quirk with the last version that had it. A counter left out is the newest."""
     return Quirks(
-        **{
-            quirk: version <= last
-            for counter, version in versions.items()
-            for quirk, last in _LAST_WITH[counter].items()
-        }
+        drops_bracketed_rules=grading_version <= 1,
+        dots_enclose=grading_version <= 1,
+        first_group_only=grading_version <= 2,
+        python_patterns=grading_version <= 2,
+        ignores_draft=grading_version <= 2,
+        requires_blank_fields=grading_version <= 2,
+        no_lenient_label=diagnostics <= 1,
+        no_nested_checks=diagnostics <= 1,
+        no_extent=sweep_format <= 1,
+        no_peak_memory=sweep_format <= 1,
+        no_kl_interval=sweep_format <= 1,
+        rough_cases_needed=sweep_format <= 1,
+        fewer_page_keys=edition <= 1,
+        rank_is_tier=edition <= 1,
+        subset_unsaid=edition <= 1,
+        short_sweep_table=edition <= 1,
+        no_data_document=edition <= 2,
     )

@@ -104,7 +104,7 @@ def _checks(rows: list[RecordRow]) -> dict[str, Count]:
     passed, totals = Counter[str](), Counter[str]()
     for results, count in Counter(row.checks for row in rows).items():
         for name, right in results:
-            passed[name] += count * right
+            passed[name] += count if right else 0
             totals[name] += count
     return {name: Count(passed=passed[name], total=total) for name, total in totals.items()}
 

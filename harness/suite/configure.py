@@ -2,16 +2,19 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from harness.base.documents import suggest
+from pydantic import TypeAdapter, ValidationError
+
+from harness.base.documents import parse_json, suggest
 from harness.base.errors import BadInput
 from harness.base.files import Encodings, inside, refuse_fence
+from harness.base.generation import Settings
 from harness.core.strict_json import NESTING, JsonError, check_value
 from harness.kinds import kind_of
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant
-from harness.suite.overrides import with_params, with_settings
 from harness.suite.parts import Parts
 from harness.suite.rules import FILE, Rules, RulesError
 
@@ -24,9 +27,10 @@ _DEEP_KEY = re.compile(
 )
 
 
-def written_config(folder: Path) -> SuiteConfig:
+def written_config(folder: Path, encodings: Encodings | None = None) -> SuiteConfig:
     """As its author wrote it."""
-    return SuiteConfig.parse(_table(Parts(folder, Encodings().read)), str(folder / "suite.toml"))
+    table = _table(Parts(folder, encodings or Encodings()))
+    return SuiteConfig.parse(table, str(folder / "suite.toml"))
 
 
 def read_config(parts: Parts, selection: Selection) -> SuiteConfig:
@@ -35,18 +39,16 @@ def read_config(parts: Parts, selection: Selection) -> SuiteConfig:
     if config.resolved and (selection.params or selection.variant):
         raise BadInput(f"{folder} is a snapshot, whose params are fixed. Name the suite itself.")
     variant = _variant(config, selection.variant)
-    table["params"] = with_params(config.params, variant.params | selection.params)
+    table["params"] = _with_params(config.params, variant.params | selection.params)
     if not config.resolved and parts.rules:
         table = _configured(table, parts.rules)
         config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
-    table["settings"] = with_settings(config.settings, variant.settings | selection.settings)
+    table["settings"] = _with_settings(config.settings, variant.settings | selection.settings)
     if selection.variant:
         files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
         table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
-    config = SuiteConfig.parse(
-        table, f"The variant {selection.variant}" if variant.settings else "`settings=`"
-    )
-    return settled(config)
+    where = f"The variant {selection.variant}" if variant.settings else "`settings=`"
+    return settled(SuiteConfig.parse(table, where))
 
 
 def settled(config: SuiteConfig) -> SuiteConfig:
@@ -109,3 +111,49 @@ def _configured(table: dict[str, Any], rules: Rules) -> dict[str, Any]:
         current = table.get(name)
         table[name] = current | part if isinstance(current, dict) else part
     return table
+
+
+def _with_settings(settings: Settings, changes: dict[str, Any]) -> dict[str, Any]:
+    """Every setting, those that are off too. A value may be text as typed: `off` turns one off."""
+    values = dict(settings)
+    for key, value in changes.items():
+        _require_known("setting", key, values)
+        field = Settings.model_fields[key]
+        if value == "off" and field.default is None:
+            value = None
+        elif key == "stop" and isinstance(value, str):  # a comma may be the very text
+            value = parse_json(value, "The setting stop") if value.startswith('["') else [value]
+        elif isinstance(value, str):
+            value = _typed(value, field.annotation, f"The setting {key}")
+        values[key] = value
+    return values
+
+
+def _with_params(params: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A param has the type of its default."""
+    values = dict(params)
+    for key, value in changes.items():
+        _require_known("param", key, params)
+        values[key] = _like(params[key], value, key) if isinstance(value, str) else value
+    return values
+
+
+def _like(default: Any, text: str, key: str) -> Any:
+    if isinstance(default, list):
+        return [_like(next(iter(default), ""), item.strip(), key) for item in text.split(",")]
+    if isinstance(default, int | float):
+        return _typed(text, type(default), f"The param {key}")
+    return text
+
+
+def _typed(text: str, annotation: Any, what: str) -> Any:
+    try:
+        return TypeAdapter(annotation).validate_strings(text.strip())
+    except ValidationError as error:
+        why = error.errors()[0]["msg"].partition(", unable to")[0]
+        raise BadInput(f"{what} cannot be '{text}'. {why}.") from None
+
+
+def _require_known(what: str, key: str, known: Collection[str]) -> None:
+    if key not in known:
+        raise BadInput(f"There is no {what} '{key}' ({suggest(key, list(known))}).")

@@ -49,8 +49,9 @@ def load_suite(
     as `frozen` settles what the folder does not say, such as the grading version.
     """
     selection = selection or Selection()
-    if selection.cases or not written_config(folder).resolved:
-        suite = _compile(folder, selection, trust_code, frozen, download)
+    encodings = frozen.reader() if frozen else Encodings()
+    if selection.cases or not written_config(folder, encodings).resolved:
+        suite = _compile(Parts(folder, encodings, trust_code), selection, frozen, download)
     else:  # a run's snapshot can stand in for its suite
         suite = read_snapshot(folder, selection, trust_code=trust_code)
         if selection != Selection():
@@ -69,15 +70,11 @@ def load_source(
     return load_suite(folder, selection, trust_code=trust_code, frozen=manifest, download=download)
 
 
-def _compile(
-    folder: Path, selection: Selection, trust_code: bool, frozen: Manifest | None, download: bool
-) -> Suite:
+def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, download: bool) -> Suite:
     quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
-    encodings = frozen.reader() if frozen else Encodings()
-    parts = Parts(folder, encodings.read, trust_code)
-    config = read_config(parts, selection)
+    folder, config = parts.folder, read_config(parts, selection)
     schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
-    rows = Rows(config, schema, parts.rules, encodings=encodings)
+    rows = Rows(config, schema, parts.rules, encodings=parts.encodings or Encodings())
     if config.dataset:
         revision = frozen.origin.revision if frozen and frozen.origin else None
         rows.published = PublishedRows(config.dataset, revision, download=download)
@@ -103,12 +100,13 @@ def _compile(
         selection=selection,
         shots=pool,
         unused_columns=frozenset(rows.seen.unused),
-        encodings=encodings.guessed,
+        encodings=rows.encodings.guessed,
     )
     if faults:
         raise FaultyRows(faults, suite)
     suite = _narrowed(suite, folder)
-    if frozen.sealed if frozen else (folder / seal.FILE).exists():
+    sealed = frozen.sealed if frozen else (folder / seal.FILE).exists()
+    if sealed and not config.resolved:  # a snapshot has no secret
         suite = replace(suite, cases=seal.salted(suite.cases, folder))
     return suite
 
@@ -118,8 +116,8 @@ def _narrowed(suite: Suite, folder: Path) -> Suite:
     config, selection, cases, shots = suite.config, suite.selection, suite.cases, suite.shots
     # Variants are compared case by case, so a variant's own seed does not draw the sample.
     own_seed = selection.variant and "seed" not in selection.settings
-    seed = (written_config(folder) if own_seed else config).settings.seed
-    if subset := subset_of(cases, selection, seed):
+    seeded = written_config(folder, Encodings(dict(suite.encodings))) if own_seed else config
+    if subset := subset_of(cases, selection, seeded.settings.seed):
         config, cases = config.but(subset=subset), select(cases, subset)
     if shots is not None:
         shots = shown_shots(cases, shots, config.settings.shots, config.shots)

@@ -1,6 +1,5 @@
 """The files that a suite's folder and a run's snapshot both have, beside their cases."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from harness.base.documents import parse_json
 from harness.base.errors import BadInput
-from harness.base.files import inside, read_text
+from harness.base.files import Encodings, inside, read_text
 from harness.schema.validation import usable_schema
 from harness.suite.bundled import is_bundled_code
 from harness.suite.config import SuiteConfig
@@ -24,8 +23,11 @@ _NO_INSTRUCTIONS = (
 @dataclass(frozen=True)
 class Parts:
     folder: Path
-    read: Callable[[Path], str] = read_text  # a snapshot is UTF-8, and a user's file may not be
+    encodings: Encodings | None = None  # None for a snapshot, which is UTF-8
     trust_code: bool = False
+
+    def read(self, path: Path) -> str:
+        return self.encodings.read(path) if self.encodings else read_text(path)
 
     @cached_property
     def rules_source(self) -> str | None:

@@ -114,3 +114,11 @@ def test_a_reference_that_leaves_the_schema_is_refused(tmp_path, reference):
 def test_a_failure_in_rules_names_its_line(harness):
     write_suite("s", None, rules="def generate(params):\n    yield 1 / 0\n")
     assert "rules.py, line 2 failed in generate()" in harness("freeze", "s", status=2).stderr
+
+
+def test_the_encoding_of_suite_toml_is_guessed_once(tmp_path, caplog):
+    folder = write_suite(tmp_path / "suite")
+    text = 'name = "sums"\ndescription = "Somas, à mão: não há exceções."\n[variants.v]\n'
+    (folder / "suite.toml").write_text(text, "cp1252")
+    api.load_suite(folder, variant="v")
+    assert caplog.text.count("is not Unicode") == 1
