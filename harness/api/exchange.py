@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Unpack
 
-from harness.api.options import Names, Shaping, Target, paths_of, shaping
+from harness.api.options import Names, Shaping, Target, at_least_one, paths_of, shaping
 from harness.api.suites import frozen
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
@@ -102,8 +102,7 @@ def import_run(
 
     loaded, manifest = frozen(suite)
     require_conversations(loaded, "An imported file")
-    if not (paths := paths_of(files)):
-        raise BadInput("Name at least one file to import.")
+    paths = paths_of(at_least_one(files, "file to import"))
     matcher, warnings = Matcher(loaded), []
     tools: dict[str, str | None] = {}
     for path in paths:

@@ -67,7 +67,9 @@ def runtime_options(runtime: Runtime) -> RuntimeOptions:
 
 
 def listed(given: object) -> list[Any]:
-    """One name is one item, and never a list of its letters."""
+    """One name is one item, and never a list of its letters. None is no item."""
+    if given is None:
+        return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
@@ -77,3 +79,9 @@ def model_specs(models: Names) -> list[ModelSpec]:
 
 def paths_of(runs: Runs) -> list[Path]:
     return [run.folder if isinstance(run, Run) else Path(run) for run in listed(runs)]
+
+
+def at_least_one(given: object, noun: str) -> list[Any]:
+    if not (items := listed(given)):
+        raise BadInput(f"Name at least one {noun}.")
+    return items

@@ -9,7 +9,7 @@ from harness.analysis.attempts import other_attempts
 from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid
 from harness.analysis.views import case_view, failed_cases, record_views
-from harness.api.options import Names, Runs, listed, paths_of
+from harness.api.options import Names, Runs, at_least_one, listed, paths_of
 from harness.api.results import compare, open_run, open_runs, review
 from harness.base.errors import BadInput
 from harness.present import cases, data
@@ -60,7 +60,7 @@ def report(
     from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, report_blocks
 
-    keys = listed(by)
+    keys, runs = listed(by), listed(runs)
     if card and (keys or labels):
         raise BadInput("`card=True` is one table of whole suites. Leave out `by=` and `labels=`.")
     opened = open_runs(runs)
@@ -113,7 +113,7 @@ def show(run: Run | str | Path, case: str | None = None, *, everything: bool = F
     run = open_run(run)
     head = {key: run.summary[key] for key in ("format", "suite", "manifest", "model", "status")}
     if case is not None:
-        view = case_view(run, case)
+        view = case_view(run, case := str(case))  # a data frame has its ids as numbers
         return Report(
             [run], lambda _: cases.case_blocks(run, view), _rows(run, [case]), lambda: head | view
         )
@@ -183,7 +183,7 @@ def sweep_report(folders: Names) -> Report:
     from harness.sweep.document import read_sweep
     from harness.sweep.grids import sweep_grid, sweeps_card
 
-    places = paths_of(folders)
+    places = paths_of(at_least_one(folders, "sweep"))
     stored, several = list(map(read_sweep, places)), len(places) > 1
     shown = list(map(with_extent, stored, places))
     card = sweeps_card(shown)

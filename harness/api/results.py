@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.analysis.compare import DEFAULT_MARGIN, Comparison, compare_runs
 from harness.analysis.review import Review, review_runs
-from harness.api.options import Names, Runs, listed, paths_of
+from harness.api.options import Names, Runs, at_least_one, paths_of
 from harness.base.errors import BadInput, InfrastructureError
 from harness.present.words import no_score
 from harness.run.folder import Run
@@ -17,8 +17,7 @@ def open_run(folder: Run | str | Path) -> Run:
 
 def open_runs(paths: Runs) -> list[Run]:
     """The runs at or under `paths`, each once."""
-    if not (given := listed(paths)):
-        raise BadInput("Name at least one run.")
+    given = at_least_one(paths, "run")
     opened = {run.folder: run for run in given if isinstance(run, Run)}
     return [opened.get(found) or Run(found) for found in find_contents(paths_of(given))[1]]
 

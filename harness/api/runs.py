@@ -59,7 +59,7 @@ def run(
 
     `reuse` is an earlier run, or several, whose answers are taken where the request is the same.
     """
-    suites, models = listed(suite), [] if model is None else listed(model)
+    suites, models = listed(suite), listed(model)
     if len(suites) > 1 or len(models) > 1:
         raise BadInput("`run` takes one suite and one model. For several, call `run_each`.")
     each = run_each(

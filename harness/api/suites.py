@@ -1,4 +1,4 @@
-"""Load suites, and freeze them."""
+"""Load, build and check suites, and give each its manifest."""
 
 import logging
 import re
@@ -12,7 +12,16 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from harness.api.models import open_model
-from harness.api.options import Names, Setting, Shaping, Target, listed, model_specs, shaping
+from harness.api.options import (
+    Names,
+    Setting,
+    Shaping,
+    Target,
+    at_least_one,
+    listed,
+    model_specs,
+    shaping,
+)
 from harness.authoring.lint import suite_errors
 from harness.base.errors import BadInput, Finding, Mismatch
 from harness.base.generation import RuntimeOptions
@@ -199,9 +208,7 @@ def frozen(
 
 def frozen_each(targets: Target | Sequence[Target]) -> list[tuple[Suite, Manifest]]:
     """One suite or several, all loaded and checked."""
-    if not (several := listed(targets)):
-        raise BadInput("Name at least one suite.")
-    return list(map(frozen, several))
+    return list(map(frozen, at_least_one(targets, "suite")))
 
 
 def _json_data(value: Any, where: str) -> Any:

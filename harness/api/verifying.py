@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.api.models import fetched_as, locate, open_model
-from harness.api.options import Runs, paths_of, runtime_options
+from harness.api.options import Runs, at_least_one, paths_of, runtime_options
 from harness.base.errors import BadInput
 from harness.base.files import visible_folders
 from harness.base.generation import Arithmetic, Backend, Identity
@@ -39,6 +39,8 @@ def verify(
 
     With `key`, an Ed25519 public key, whatever it did not sign fails.
     """
+    if sample is not None and sample < 1:
+        raise BadInput(f"`sample=` is a number of records, at least 1, not {sample}.")
     if (sample or model or allow_rounding) and not replay:
         raise BadInput(
             "`sample=`, `allow_rounding=` and `model=` apply to a replay. Add `replay=True`."
@@ -46,7 +48,7 @@ def verify(
     runtime = runtime_options({"threads": threads, "host": host})
     public = None if key is None else signing.read_public_key(Path(key))
     results = []
-    for each in paths_of(path):
+    for each in paths_of(at_least_one(path, "manifest, run or bundle")):
         if not each.exists():
             raise BadInput(f"{each} does not exist.")
         if not (found := list(_verify_all(each, trust_code))):

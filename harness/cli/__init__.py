@@ -54,6 +54,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+# Every command that these modules define, in the order in which they do.
 for _module in (author, run, read, share, machine):
     for _value in vars(_module).values():
         if isinstance(_value, click.Command):

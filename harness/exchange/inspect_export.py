@@ -32,13 +32,10 @@ def export(run: Run, out: Path) -> Path:
     require_conversations(run.suite, "An Inspect log")
     if out.suffix == ".eval":
         raise BadInput("This export cannot be a .eval file. Give `out=` a folder or a .json file.")
-    return write_new(out if out.suffix == ".json" else out / _log_name(run), _log_text(run))
-
-
-def _log_name(run: Run) -> str:
-    """Inspect lists a JSON log only if its name starts with a time."""
-    task = re.sub(r"[^\w.-]|_", "-", run.info.suite)
-    return f"{run.info.started[:19].replace(':', '-')}+00-00_{task}_{run.info.id}.json"
+    if out.suffix != ".json":  # Inspect lists a JSON log only if its name starts with a time
+        task = re.sub(r"[^\w.-]|_", "-", run.info.suite)
+        out /= f"{run.info.started[:19].replace(':', '-')}+00-00_{task}_{run.info.id}.json"
+    return write_new(out, _log_text(run))
 
 
 def _log_text(run: Run) -> Iterator[str]:
@@ -80,11 +77,7 @@ def _header(run: Run) -> dict[str, Any]:
             "metadata": provenance(run),
         },
         "plan": {"steps": [{"solver": "generate"}], "config": config},
-        "results": {
-            "total_samples": total,
-            "completed_samples": total,
-            "scores": scores,
-        },
+        "results": {"total_samples": total, "completed_samples": total, "scores": scores},
         "stats": {
             "started_at": info.started,
             "completed_at": info.finished or info.started,

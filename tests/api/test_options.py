@@ -11,7 +11,7 @@ import pytest
 
 from harness import api
 from harness.base.generation import RuntimeOptions
-from tests.support.commands import grade_answers, right_answers, write_suite
+from tests.support.commands import CASES, grade_answers, right_answers, write_suite
 from tests.support.faults import FaultyBackend
 
 
@@ -46,6 +46,19 @@ def test_one_name_is_one_suite_run_or_key():
         api.review(run)
 
 
+def test_none_is_no_model_run_or_key(opened):
+    assert api.check("sums", None) == api.check("sums")
+    assert not opened
+    run = api.run("sums", "m", reuse=None)
+    assert api.report(iter([run]), by=None).data() == api.report(run).data()
+
+
+def test_a_case_may_be_named_by_its_number():
+    cases = [CASES[4] | {"id": "7"}]
+    run = grade_answers(write_suite("numbered", cases), right_answers(cases), "run")
+    assert api.show(run, 7).csv() == api.show(run, "7").csv()
+
+
 def test_one_name_is_the_one_source_of_a_sweep_and_one_text_its_levels(monkeypatch):
     asked = []
     monkeypatch.setattr("harness.sweep.plan.level_specs", lambda *given: asked.append(given))
@@ -77,6 +90,9 @@ def test_several_models_for_one_run_are_refused(opened):
         (lambda: api.run("sums", "m", timeout=0), "timeout is a number of seconds"),
         (lambda: api.check(api.load_suite("sums"), limit=1), "Give `limit=` to `load_suite`"),
         (lambda: api.verify("sums", sample=1), "Add `replay=True`"),
+        (lambda: api.verify("sums", replay=True, sample=0), "at least 1, not 0"),
+        (lambda: api.verify([]), "Name at least one manifest, run or bundle."),
+        (lambda: api.sweep_report([]), "Name at least one sweep."),
     ],
 )
 def test_an_option_that_cannot_apply_is_named(call, said, opened):
