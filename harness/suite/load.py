@@ -105,8 +105,7 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
     if faults:
         raise FaultyRows(faults, suite)
     suite = _narrowed(suite, folder)
-    sealed = frozen.sealed if frozen else (folder / seal.FILE).exists()
-    if sealed and not config.resolved:  # a snapshot has no secret
+    if frozen.sealed if frozen else (folder / seal.FILE).exists():
         suite = replace(suite, cases=seal.salted(suite.cases, folder))
     return suite
 

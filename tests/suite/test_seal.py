@@ -10,11 +10,7 @@ import pytest
 
 from harness import api
 from harness.core.digest import digest_of
-from harness.suite.config import Selection
-from harness.suite.load import load_suite
 from harness.suite.manifest import freeze
-from harness.suite.seal import create_secret
-from harness.suite.snapshot import write_snapshot
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 
 LABELS = ("happy", "angry")
@@ -137,12 +133,3 @@ def test_what_cannot_keep_a_secret_is_refused_and_gets_none(harness, arguments, 
     grade_answers(moods(), right_answers(CASES), "run")
     assert why in harness("freeze", *arguments, "--seal", status=2).stderr
     assert not (api.load_suite(arguments[0]).folder / "seal.key").exists()
-
-
-def test_a_snapshot_given_its_own_salted_cases_needs_no_secret(tmp_path):
-    create_secret(folder := write_suite(tmp_path / "suite"))
-    write_snapshot(api.load_suite(folder), snapshot := tmp_path / "snapshot")
-    selection = Selection(cases=str(snapshot / "cases.jsonl"))
-    manifest = freeze(load_suite(snapshot, selection))
-    assert manifest.sealed
-    assert freeze(load_suite(snapshot, selection, frozen=manifest)) == manifest
