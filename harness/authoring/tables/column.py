@@ -10,7 +10,7 @@ from harness.authoring.exposure import searchable, spread
 from harness.authoring.tables.names import is_called
 from harness.core.strict_json import brief
 from harness.ingest import messages
-from harness.ingest.cells import TEXT, CellReader, Retyped, Unreadable
+from harness.ingest.cells import TEXT, Broken, CellReader, Retyped, Unreadable
 from harness.ingest.columns import prefix_of
 
 
@@ -91,9 +91,5 @@ def text_of(value: Any) -> str:
 
 
 def plain_data(value: Any) -> Any:
-    """A value with a workbook's cells as text."""
-    if isinstance(value, dict):
-        return {key: plain_data(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(plain_data, value))
-    return value if isinstance(value, str | int | float | None) else text_of(value)
+    """The value, or the text of a workbook's cell."""
+    return text_of(value) if isinstance(value, Retyped | Broken) else value

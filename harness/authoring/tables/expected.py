@@ -141,7 +141,7 @@ def find_accepted(roles: Roles) -> None:
 
 
 def _lists_of_texts(column: Column) -> list[list[str]]:
-    """None unless that is what it holds."""
+    """Empty unless that is what it holds."""
     lists = [value if isinstance(value, list) else [value] for value in column.present]
     texts = all(isinstance(item, str) for items in lists for item in items)
     return lists if column.holds(list) and any(lists) and texts else []

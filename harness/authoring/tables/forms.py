@@ -232,7 +232,7 @@ def _converse(column: Column, form: Form, said: list[str]) -> None:
     texts = set()
     for value in filter(messages.is_messages, column.values):
         with suppress(Unreadable):
-            talk = list(map(messages.standard, plain_data(value)))
+            talk = list(map(messages.standard, value))
             asks = any(message["role"] == "user" for message in talk)
             texts.add(messages.system_text(talk) if asks else None)
     shared = next(iter(texts)) if len(texts) == 1 else None

@@ -121,7 +121,7 @@ def _of_json(values: list[Any], labels: bool) -> dict[str, Any]:
         return {"type": "array", "items": infer_schema(items, labels)}
     if all(isinstance(value, str) for value in values):
         return _of_text(list(map(str, values)), labels)
-    data = CellReader().read(plain_data(values), Shape(None))
+    data = CellReader().read(list(map(plain_data, values)), Shape(None))
     kinds = set(map(type_name, data))
     kinds -= {"integer"} if "number" in kinds else set()
     return {"type": kinds.pop() if len(kinds) == 1 else sorted(kinds)}
