@@ -52,6 +52,13 @@ def test_a_suite_without_those_keys_has_the_same_digest(started, tmp_path):
     assert freeze(load_suite(tmp_path / "suite")).digest == digest
 
 
+def test_a_guessed_encoding_is_said_with_the_key_that_would_outlive_it(tmp_path):
+    (prices := tmp_path / "prices.csv").write_bytes(PRICES.encode("cp1252"))
+    _, assumptions = init_suite(tmp_path / "suite", prices)
+    [said] = [line for line in assumptions if "cp1252" in line]
+    assert said.endswith("If you save it as UTF-8, remove `encoding` from suite.toml.")
+
+
 def test_a_workbook_s_sheet_and_header_row_are_written_down(started):
     written = started("a.xlsx", workbook([["A title"], [], ["question", "answer"], ["q", "a"]]))
     assert (written["sheet"], written["header_row"]) == ("Sheet", 3)

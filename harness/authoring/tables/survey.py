@@ -130,7 +130,8 @@ class Survey:
         records = [record for _, record in islice(read_records(file), limits.CASES + 1)]
         self.options |= file.guessed
         if self._encodings.guessed:
-            self.said.append(f"The file is not Unicode, and is read as {file.encoding}.")
+            advice = "If you save it as UTF-8, remove `encoding` from suite.toml."
+            self.said.append(f"The file is not Unicode, and is read as {file.encoding}. {advice}")
         return records
 
     def _sheet(self) -> str | None:
