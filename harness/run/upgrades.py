@@ -21,13 +21,9 @@ class Regrading:
     """What another grading version makes of a run's answers."""
 
     def __init__(self, run: Run, version: int) -> None:
-        self._run, self._suite = run, run.suite
+        self._suite = run.suite
         self._other = replace(run.suite, frozen_version=version)
         self._same = version == run.suite.grading_version
-
-    def changed(self) -> list[str]:
-        """The names of the records that it grades otherwise."""
-        return [] if self._same else [r.name for r in self._run.records() if self._changes(r)]
 
     def original_of(self, record: Record) -> Reused:
         """What a run of that version says of a record that it reuses.
@@ -43,12 +39,13 @@ class Regrading:
             digest=record.digest,
             graded_by=graded_by,
         )
-        if self._same or original.graded_by != graded_by or self._changes(record):
+        if self._same or original.graded_by != graded_by or self.changes(record):
             return original
         return original.but(graded_by=self._other.grading_digest(case))
 
-    def _changes(self, record: Record) -> bool:
-        if record.grade is None or record.case not in self._suite.cases:
+    def changes(self, record: Record) -> bool:
+        """Whether it grades the record otherwise."""
+        if self._same or record.grade is None or record.case not in self._suite.cases:
             return False
         case, said = self._suite.cases[record.case], record.generations
         try:
@@ -85,7 +82,8 @@ def _latest_alike(group: list[Run], firsts: list[Run]) -> str:
         version = other.suite.grading_version
         if version == first.suite.grading_version:
             break
-        if same_task(first, other) and not any(Regrading(run, version).changed() for run in group):
+        changed = (any(map(Regrading(run, version).changes, run.records())) for run in group)
+        if same_task(first, other) and not any(changed):
             return other.info.manifest
     return first.info.manifest
 

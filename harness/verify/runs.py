@@ -44,8 +44,9 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
             result.findings += drift(run.manifest, suite)
             result.trust({"manifest.json": ["encodings"] if run.manifest.encodings else []})
         result.findings += _snapshot_findings(suite.config)
-        audit = RecordAudit(suite, run.info)
-        totals = summarize(suite, run.info, graded_rows(suite, _audited(run, audit, result)))
+        audit, changed = RecordAudit(suite, run.info), list[str]()
+        records = _audited(run, audit, result, changed)
+        totals = summarize(suite, run.info, graded_rows(suite, records))
         if run.info.status == "complete":
             result.findings += audit.missing()
         elif run.info.status == "unavailable" and audit.seen:
@@ -60,16 +61,24 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
         if run.info.status == "stopped":
             note = "Its sweep stopped it early, so it has no score of the whole suite."
             result.notes.append(note)
-        if not result.findings:
-            result.notes += _newer_opinion(run)
+        if changed and not result.findings:
+            some = f"{len(changed)} of its records otherwise, such as {changed[0]}"
+            note = f"It keeps its own grading. Version {GRADING_VERSION} grades {some}."
+            result.notes.append(note)
     return result
 
 
-def _audited(run: Run, audit: RecordAudit, result: Verification) -> Iterator[Record]:
+def _audited(
+    run: Run, audit: RecordAudit, result: Verification, changed: list[str]
+) -> Iterator[Record]:
+    """Reads the records once. `changed` gets those that the newest version grades otherwise."""
+    newest = Regrading(run, GRADING_VERSION)
     for place, line in run.lines():
         with result.reading(place):
             record = parse_record(line, "it")
             result.findings += audit.check(record, place)
+            if not result.findings and newest.changes(record):
+                changed.append(record.name)
             yield record
 
 
@@ -125,9 +134,3 @@ def _on_trust(suite: Suite) -> dict[str, list[str]]:
         "records.jsonl": [*record, "grade"] if suite.lacks_rules else record,
         "suite/suite.toml": SuiteConfig.on_trust(),
     }
-
-
-def _newer_opinion(run: Run) -> Iterator[str]:
-    if changed := Regrading(run, GRADING_VERSION).changed():
-        some = f"{len(changed)} of its records otherwise, such as {changed[0]}"
-        yield f"It keeps its own grading. Version {GRADING_VERSION} grades {some}."

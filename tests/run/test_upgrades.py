@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import api
+from harness.core.grader import Grader
 from harness.legacy.quirks import GRADING_VERSION
 from harness.publish import checker
 from harness.run.upgrades import as_begun, ranked_under, same_task
@@ -76,6 +77,14 @@ def test_an_old_run_verifies_though_the_newest_version_cannot_read_its_pattern(t
     [result] = api.verify(api.grade(suite, responses, "m", out=tmp_path / "run").folder)
     assert result.ok, result.findings
     assert "grades 1 of its records otherwise" in result.notes[-1]
+
+
+def test_verify_grades_a_run_of_the_newest_version_once(tmp_path, monkeypatch):
+    run = api.grade(SAMPLES / "groups", SAMPLES / "groups.jsonl", "m", out=tmp_path / "run")
+    graded, grade = [], Grader.grade
+    monkeypatch.setattr(Grader, "grade", lambda *given: graded.append(given) or grade(*given))
+    assert api.verify(run.folder)[0].ok
+    assert len(graded) == len(outcomes(run.folder))
 
 
 @pytest.fixture
