@@ -64,18 +64,12 @@ class Thinking:
         self, sample: Request, render: Render, answer: Callable[[Request], Generation]
     ) -> None:
         """Refuse what the template ignores. Where it settles nothing, see what the model does."""
-        variables, marks = self.variables(sample), self.marks
-        if sample.reasoning_effort:
-            low, high = (render(variables | {"reasoning_effort": e}) for e in ("low", "high"))
-            if low == high:
-                raise BadInput(
-                    f"reasoning_effort cannot be applied: the chat template of {self._name} "
-                    "ignores it. Leave it out; thinking_budget limits any model's thinking."
-                )
-        rendered = render(variables)
+        require_effort(sample, lambda request: render(self.variables(request)), self._name)
+        rendered, marks = render(self.variables(sample)), self.marks
         if marks is None or rendered.rstrip().endswith((marks.opens, marks.closes)):
             return
-        probe = unthinking(sample, temperature=0.0, answer_schema=None)
+        off = dict.fromkeys(("thinking_budget", "reasoning_effort", "stop", "answer_schema"))
+        probe = sample.but(thinking=False, temperature=0.0, **off)
         # Many templates mention <think> only to strip it from earlier turns.
         if sample.thinking and (marks is not THINK or render(self.variables(probe)) != rendered):
             return
@@ -92,6 +86,12 @@ class Thinking:
             )
 
 
-def unthinking(request: Request, **changes: Any) -> Request:
-    off = dict.fromkeys(("thinking_budget", "reasoning_effort", "stop"))
-    return request.but(thinking=False, **off, **changes)
+def require_effort(sample: Request, render: Callable[[Request], str], name: str) -> None:
+    if not sample.reasoning_effort:
+        return
+    if render(sample.but(reasoning_effort="low")) == render(sample.but(reasoning_effort="high")):
+        raise BadInput(
+            f"{name} cannot apply reasoning_effort, since its chat template ignores it. Leave it "
+            "out with `settings={'reasoning_effort': None}`. In process and on llama-server, "
+            "thinking_budget limits any model's thinking."
+        )

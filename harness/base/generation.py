@@ -97,6 +97,17 @@ class Message(Model):
     tool_calls: list[ToolCall] | None = None  # on an assistant message
     tool_call_id: str | None = None  # on a tool message
 
+    def for_chat(self, arguments_as: Callable[[dict[str, Any]], Any] = dict) -> dict[str, Any]:
+        """As a chat template takes it. So does OpenAI's API, with the arguments as text."""
+        data: dict[str, Any] = {"role": self.role, "content": self.content}
+        if self.tool_call_id is not None:
+            data["tool_call_id"] = self.tool_call_id
+        for call in self.tool_calls or ():
+            function = {"name": call.name, "arguments": arguments_as(call.arguments)}
+            entry = {"id": call.id, "type": "function", "function": function}
+            data.setdefault("tool_calls", []).append(entry)
+        return data
+
 
 class Request(Decoding):
     """One fresh conversation. `seed` is already the one derived for this repeat."""
@@ -107,6 +118,14 @@ class Request(Decoding):
     # the last message instead, and the ending after it is scored.
     choices: Annotated[Recomputed[list[str] | None], Since(2)] = None
     ending: Annotated[Recomputed[str | None], Since(2)] = None
+
+    def require_room(self, prompt_tokens: int, context: int) -> None:
+        if (needed := prompt_tokens + self.max_tokens) > context:
+            raise BadInput(
+                f"A prompt of {prompt_tokens} tokens and max_tokens of {self.max_tokens} do not "
+                f"fit in a context of {context}. Lower max_tokens, or raise it: "
+                f"`settings={{'context': {needed}}}`"
+            )
 
 
 # `length`: the cap or the context ended it. `repetition`: the runtime gave up on a looping model.

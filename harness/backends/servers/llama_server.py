@@ -9,13 +9,14 @@ import math
 import re
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from harness.backends.servers import server
 from harness.backends.servers.address import is_loopback
-from harness.backends.servers.server import ServerBackend, require_chat, too_long
-from harness.backends.servers.transport import Expected, Rejected, Transport, Wire
+from harness.backends.servers.listings import served_models
+from harness.backends.servers.server import ServerBackend, require_chat
+from harness.backends.servers.transport import Expected, Rejected, Transport, Wire, at
 from harness.backends.thinking import Thinking
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
@@ -26,7 +27,7 @@ from harness.base.generation import (
     Request,
     RuntimeOptions,
 )
-from harness.base.thoughts import has_thought, thought_apart
+from harness.base.thoughts import thought_apart
 from harness.core.digest import digest_text
 from harness.core.strict_json import brief, dumps
 from harness.weights.cache import weights_digest
@@ -40,30 +41,14 @@ _FIXED_DAY = {"date_string": "01 Jan 2025"}  # the engine's, as Llama 3's templa
 _HEADER_BYTES = 64 * 2**20  # more than any GGUF's metadata
 
 
-class _Slot(Wire):
-    n_ctx: int
-
-
 class Properties(Wire):
     """/props, which only llama-server has."""
 
-    default_generation_settings: _Slot
+    context: Annotated[int, at("default_generation_settings", "n_ctx")]  # of each slot
     model_path: str
     model_alias: str = ""
     chat_template: str = ""
     build_info: str
-
-
-class _Meta(Wire):
-    size: int = 0
-
-
-class _Served(Wire):
-    meta: _Meta | None = None
-
-
-class _Listing(Wire):
-    data: list[_Served]
 
 
 class _Prompt(Wire):
@@ -79,7 +64,7 @@ class _Tokens(Wire):
     tokens: list[_Token]
 
 
-class _Completion(Wire):
+class _Continuation(Wire):
     content: str
     tokens: list[int]
     stop_type: str
@@ -95,7 +80,6 @@ class LlamaServerBackend(ServerBackend):
         transport.label = "llama-server"
         self._name, self._properties = name, properties
         self._thinking = Thinking(properties.chat_template, f"'{name}'")
-        self._root = transport.url.path.removesuffix("/v1")
         file_name = re.split(r"[/\\]", properties.model_path)[-1]
         if name.lower() not in f"{file_name} {properties.model_alias}".lower():
             raise BadInput(  # it would answer to any name
@@ -103,7 +87,7 @@ class LlamaServerBackend(ServerBackend):
                 f"Use `model={'openai:' + file_name.removesuffix('.gguf')!r}`, or start it with "
                 f"--alias {name}."
             )
-        self.context_limit = properties.default_generation_settings.n_ctx
+        self.context_limit = properties.context
         self._file = self._local_file()
         self._stamp = self._file_stamp()
         self.identity = Identity(
@@ -119,14 +103,13 @@ class LlamaServerBackend(ServerBackend):
     def measure(self, request: Request) -> PromptSize:
         require_chat(request, self._transport.label)
         try:
-            return PromptSize(len(self._prompt(request, [])[1]))
+            return PromptSize(len(self._prompt(request)[1]))
         except Rejected as error:
             self._blame_the_system_message(request, error)
             raise
 
     def confirm(self) -> None:
-        path = f"{self._root}/props?model={quote(self._name, safe='')}"
-        now = self._transport.call(path, Properties)
+        now = self._transport.call(f"/props?model={quote(self._name, safe='')}", Properties)
         if now != self._properties or self._file_stamp() != self._stamp:
             raise InfrastructureError(
                 "llama-server's model, build or context changed during the run. "
@@ -134,46 +117,41 @@ class LlamaServerBackend(ServerBackend):
             )
 
     def _inspect(self, sample: Request) -> Preflight:
-        if self.context_limit < sample.context:
-            raise BadInput(
-                f"The suite asks for a context of {sample.context}, and llama-server gives each "
-                f"request {self.context_limit}. Start it with -c {sample.context} -np 1."
-            )
-        self._prompt(server.probe_request(sample), [])
+        advice = f"Start it with -c {sample.context} -np 1"
+        server.require_context(sample, self.context_limit, "llama-server gives each slot", advice)
+        self._prompt(server.probe_request(sample))
         messages = dumps(server.chat_messages(sample))
-        render = partial(self._template, messages, retries=[])
-        self._thinking.confirm(sample, render, partial(self._complete, retries=[]))
+        self._thinking.confirm(sample, partial(self._template, messages), self._complete)
         dated = "strftime_now" in self._properties.chat_template
         dated &= "date_string" not in self._properties.chat_template
         warning = "llama-server gives this model's template today's date, so prompts change daily."
         return Preflight(
             warnings=[warning] if dated else [],
-            applied=server.applied_settings(sample, context=self.context_limit),
+            applied={"context": self.context_limit},
             execution={"api": "native", "prompt_cache": "off"},
             unconfirmed=[] if self._file else ["weights"],
         )
 
-    def _complete(self, request: Request, retries: list[str]) -> Generation:
-        text, prompt = self._prompt(request, retries)
+    def _complete(self, request: Request) -> Generation:
+        text, prompt = self._prompt(request)
         # Checked here too, since a server started with --context-shift would slide in silence.
-        if len(prompt) + request.max_tokens > min(request.context, self.context_limit):
-            raise too_long(len(prompt), request, min(request.context, self.context_limit))
+        request.require_room(len(prompt), min(request.context, self.context_limit))
         marks, thinking, spent = self._thinking.marks, None, list[int]()
         answer, ended = "", False
         if marks and request.thinking:  # by itself, so that the schema binds only the answer
             cap = request.thinking_budget or request.max_tokens
-            thought = self._continue(request, prompt, retries, stop=[marks.closes], n_predict=cap)
+            thought = self._continue(request, prompt, stop=[marks.closes], n_predict=cap)
             thinking, spent, ended = thought.content, thought.tokens, thought.stop_type == "eos"
             if thought.stop_type == "word":
-                spent = spent + self._ids(marks.lead, retries)
+                spent = spent + (self._ids(marks.lead) if marks.lead else [])
             elif request.thinking_budget and not ended:
-                spent = spent + self._ids(marks.closes + marks.lead, retries)
+                spent = spent + self._ids(marks.closes + marks.lead)
         if not ended and len(spent) < request.max_tokens:
             schema = server.sent_schema(request)
             fields: dict[str, Any] = {} if schema is None else {"json_schema": schema}
             fields["n_predict"] = request.max_tokens - len(spent)
             fields["stop"] = self._thinking.stops(request)
-            reply = self._continue(request, prompt + spent, retries, **fields)
+            reply = self._continue(request, prompt + spent, **fields)
             answer, spent, ended = reply.content, spent + reply.tokens, reply.stop_type != "limit"
         generation = Generation(
             text=answer,
@@ -186,27 +164,26 @@ class LlamaServerBackend(ServerBackend):
         )
         return thought_apart(generation) if marks else generation
 
-    def _has_thought(self, sample: Request, reply: Generation) -> bool:
-        return sample.thinking or has_thought(reply)  # the prompt opened it, if it was asked for
+    def _observe(self, probe: Request) -> tuple[Generation, bool]:
+        reply, thought = super()._observe(probe)
+        return reply, thought or probe.thinking  # the prompt opened it, if it was asked for
 
-    def _ids(self, text: str, retries: list[str]) -> list[int]:
-        return [token.id for token in self._tokenize(text, retries)] if text else []
+    def _ids(self, text: str, **flags: bool) -> list[int]:
+        return [token.id for token in self._tokenize(text, **flags)]
 
     @cached_property
     def _spelled_out(self) -> list[str]:
         """The server leaves control tokens out of its text, but for these."""
         marks = self._thinking.marks
-        return list(self._controls(marks.opens + marks.closes + marks.trail, [])) if marks else []
+        return list(self._controls(marks.opens + marks.closes + marks.trail)) if marks else []
 
-    def _continue(
-        self, request: Request, prompt: list[int], retries: list[str], **fields: Any
-    ) -> _Completion:
+    def _continue(self, request: Request, prompt: list[int], **fields: Any) -> _Continuation:
         asked = {"temperature": request.temperature, "seed": request.seed, **_NEUTRAL}
         asked |= {"n_predict": request.max_tokens, **fields, **request.filters}
         asked["samplers"] = ["temperature", *request.filters]
         body = {**asked, "prompt": prompt, "cache_prompt": False, "return_tokens": True}
         body["preserved_tokens"] = self._spelled_out
-        reply = self._post("completion", _Completion, body, retries)
+        reply = self._post("/completion", _Continuation, body)
         if asked.pop("json_schema", None) is None:
             asked["grammar"] = ""
         echoed = reply.generation_settings
@@ -221,77 +198,73 @@ class LlamaServerBackend(ServerBackend):
             raise InfrastructureError("llama-server did not read the whole prompt. See its log.")
         return reply
 
-    def _prompt(self, request: Request, retries: list[str]) -> tuple[str, list[int]]:
+    def _prompt(self, request: Request) -> tuple[str, list[int]]:
         """The rendered prompt and its tokens. Only the template's own marks are control tokens."""
         messages = dumps(server.chat_messages(request))
-        text = self._render(request, messages, retries)
+        text = self._render(request, messages)
         server.check_intact(request, text, "llama-server")
         said = "\n".join(f"{m.content}\n{m.tool_calls or ''}" for m in request.messages)
-        lookalikes = self._controls(said, retries)
+        lookalikes = self._controls(said)
         if not lookalikes:
-            return text, [token.id for token in self._tokenize(text, retries, add_special=True)]
+            return text, self._ids(text, add_special=True)
 
         tag = digest_text(messages)[-16:]
         masks = {f"{tag}{number}x": piece for number, piece in enumerate(lookalikes)}
         for mask, piece in masks.items():
             messages = messages.replace(dumps(piece)[1:-1], mask)
-        frame = self._render(request, messages, retries)
-        marks = self._controls(frame, retries)
+        frame = self._render(request, messages)
+        marks = self._controls(frame)
         pattern = "|".join(map(re.escape, sorted(marks, key=len, reverse=True))) or "(?!)"
-        tokens = [token.id for token in self._tokenize("", retries, add_special=True)]
+        tokens = self._ids("", add_special=True)
         for part in re.split(f"({pattern})", frame):
             if part in marks:
                 tokens.append(marks[part])
                 continue
             for mask, piece in masks.items():
                 part = part.replace(mask, piece)
-            tokens += [token.id for token in self._tokenize(part, retries, parse_special=False)]
+            tokens += self._ids(part, parse_special=False)
         return text, tokens
 
-    def _render(self, request: Request, messages: str, retries: list[str]) -> str:
-        rendered = self._template(messages, self._thinking.variables(request), retries)
+    def _render(self, request: Request, messages: str) -> str:
+        rendered = self._template(messages, self._thinking.variables(request))
         return self._thinking.applied(rendered, request)
 
-    def _template(self, messages: str, variables: dict[str, Any], retries: list[str]) -> str:
+    def _template(self, messages: str, variables: dict[str, Any]) -> str:
         if "strftime_now" in self._properties.chat_template:
             variables = variables | _FIXED_DAY
         body = {"messages": json.loads(messages), "chat_template_kwargs": variables}
-        return self._post("apply-template", _Prompt, body, retries).prompt
+        return self._post("/apply-template", _Prompt, body).prompt
 
-    def _controls(self, text: str, retries: list[str]) -> dict[str, int]:
+    def _controls(self, text: str) -> dict[str, int]:
         """The control tokens that `text` spells. Read as plain text, it never yields their ids."""
-        plain = {token.id for token in self._tokenize(text, retries, parse_special=False)}
-        tokens = self._tokenize(text, retries)
+        plain = set(self._ids(text, parse_special=False))
+        tokens = self._tokenize(text)
         suspects = {str(token.piece): token.id for token in tokens if token.id not in plain}
         return {
             piece: number
             for piece, number in suspects.items()
-            if self._tokenize(piece, retries) != self._tokenize(piece, retries, parse_special=False)
+            if self._tokenize(piece) != self._tokenize(piece, parse_special=False)
         }
 
-    def _tokenize(self, text: str, retries: list[str], **flags: bool) -> list[_Token]:
+    def _tokenize(self, text: str, **flags: bool) -> list[_Token]:
         body = {"content": text, "with_pieces": True, "parse_special": True, **flags}
-        return self._post("tokenize", _Tokens, body, retries).tokens
+        return self._post("/tokenize", _Tokens, body).tokens
 
-    def _post(
-        self, endpoint: str, shape: type[Expected], body: dict[str, Any], retries: list[str]
-    ) -> Expected:
-        body = {"model": self._name, **body}
-        return self._transport.call(f"{self._root}/{endpoint}", shape, body, retries)
+    def _post(self, path: str, shape: type[Expected], body: dict[str, Any]) -> Expected:
+        return self._transport.call(path, shape, {"model": self._name, **body})
 
     def _local_file(self) -> Path | None:
         """The weights, if they are on this machine. A tunnel makes a far server look local."""
         path = Path(self._properties.model_path)
         if not (is_loopback(self._transport.url) and path.is_absolute()):
             return None
-        listing = self._transport.ask(f"{self._root}/v1/models", _Listing)
-        sizes = [entry.meta.size for entry in listing.data if entry.meta] if listing else []
+        sizes = [entry.tensor_bytes for entry in served_models(self._transport, "/v1")]
         try:
             with path.open("rb") as file:
                 magic, size = file.read(4), path.stat().st_size
         except OSError:
             return None
-        matches = any(0 < size - tensors < _HEADER_BYTES for tensors in sizes)
+        matches = any(0 < size - tensors < _HEADER_BYTES for tensors in sizes if tensors)
         return path if magic == b"GGUF" and matches else None
 
     def _file_stamp(self) -> tuple[int, int] | None:

@@ -2,17 +2,16 @@
 
 import os
 import secrets
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
-
-from pydantic import Field
 
 from harness.backends.servers import server
 from harness.backends.servers.address import parse_address
+from harness.backends.servers.listings import Version, served_models, studio_model
 from harness.backends.servers.llama_server import LlamaServerBackend, Properties
-from harness.backends.servers.lm_studio import find_model
-from harness.backends.servers.server import ServerBackend, probe_request, too_long
-from harness.backends.servers.transport import Rejected, Transport, Wire
+from harness.backends.servers.server import ServerBackend, probe_request
+from harness.backends.servers.transport import Rejected, Transport, Wire, at
+from harness.backends.thinking import TURN_ON
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
@@ -30,26 +29,13 @@ _ENDINGS |= dict.fromkeys(("length", "max_tokens", "model_length"), "length")
 _FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii")
 
 
-class _Served(Wire):
-    id: str
-    max_model_len: int | None = None  # vLLM
-
-
-class _Listing(Wire):
-    data: list[_Served]
-
-
-class _Version(Wire):
-    version: str
-
-
 class _Part(Wire):
     type: str = "text"
     text: str = ""
     thinking: "str | list[_Part]" = ""
 
 
-class _Message(Wire):
+class _Said(Wire):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
@@ -73,24 +59,15 @@ def _text(content: str | list[_Part]) -> str:
     return "".join(part.text for part in content if part.type in ("text", "output_text"))
 
 
-class _Choice(Wire):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Spent(Wire):
-    reasoning_tokens: int | None = None
-
-
-class _Usage(Wire):
-    completion_tokens_details: _Spent | None = None
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
 class _Completion(Wire):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    message: Annotated[_Said, at("choices", 0, "message")]
+    reason: Annotated[str | None, at("choices", 0, "finish_reason")] = None
+    failure: Annotated[Any, at("choices", 0, "error")] = None
+    prompt_tokens: Annotated[int | None, at("usage", "prompt_tokens")] = None
+    output_tokens: Annotated[int | None, at("usage", "completion_tokens")] = None
+    thought_tokens: Annotated[
+        int | None, at("usage", "completion_tokens_details", "reasoning_tokens")
+    ] = None
     model: str | None = None
 
 
@@ -106,37 +83,34 @@ def open_server(model: ModelSpec, options: RuntimeOptions) -> "LlamaServerBacken
         raise BadInput("OPENAI_API_KEY holds characters that no key has. Set it again.")
     url = parse_address(options.host)
     root = url.path.removesuffix("/v1")
-    transport = Transport(url, "The server", options.timeout, key)
+    base = "" if root and root == url.path else "/v1"  # any other path is the API's own
+    transport = Transport(url._replace(path=root), "The server", options.timeout, key)
     try:
-        properties = transport.ask(f"{root}/props?model={quote(name, safe='')}", Properties)
+        properties = transport.ask(f"/props?model={quote(name, safe='')}", Properties)
         if properties:
             return LlamaServerBackend(name, properties, transport, options)
-        return OpenAIBackend(name, transport, options)
+        return OpenAIBackend(name, base, transport, options)
     except BaseException:
         transport.close()
         raise
 
 
 class OpenAIBackend(ServerBackend):
-    def __init__(self, name: str, transport: Transport, options: RuntimeOptions) -> None:
+    def __init__(self, name: str, base: str, transport: Transport, options: RuntimeOptions) -> None:
         super().__init__(transport, options)
-        self._name, self._base = name, transport.url.path or "/v1"
+        self._name, self._base = name, base
         self._extended, self._cap = True, "max_tokens"
-        self._thinks_unseen = False
         self._answered_as: str | None = None
-        listing = transport.ask(f"{self._base}/models", _Listing)
-        served = {entry.id: entry for entry in listing.data} if listing else {}
+        served = {entry.id: entry for entry in served_models(transport, base)}
         entry = served.get(name) or served.get(f"{name}:latest")
         if served and not entry:  # some servers would answer with whichever model is loaded
             hint = suggest(name, list(served)[:20])
             raise BadInput(f"The server has no model '{name}' ({hint}).")
-        self._ollama = transport.ask(f"{self._base.removesuffix('/v1')}/api/version", _Version)
-        self._studio = find_model(transport, self._base, name)
+        self._ollama = transport.ask("/api/version", Version)
+        self._studio = studio_model(transport, name)
         self.context_limit = (entry.max_model_len if entry else None) or self._studio.context
         self.identity = Identity(
-            model=f"openai:{name}",
-            runtime="openai",
-            quantization=self._studio.level,
+            model=f"openai:{name}", runtime="openai", quantization=self._studio.level
         )
 
     def measure(self, request: Request) -> None:
@@ -148,13 +122,15 @@ class OpenAIBackend(ServerBackend):
     def _inspect(self, sample: Request) -> Preflight:
         server.refuse_settings(sample, "A chat API", "thinking_budget")
         self._require_context(sample)
-        self._studio.require_thinking(sample.thinking)
+        if self._studio.reasoning and "off" not in self._studio.reasoning and not sample.thinking:
+            raise BadInput(f"LM Studio cannot turn off the thinking of '{self._name}'. {TURN_ON}")
         warnings = []
-        reply = self._negotiate(probe_request(sample, answer_schema=None, max_tokens=4))
+        probe = probe_request(sample, answer_schema=None, max_tokens=4)
+        reply, thought = self._negotiate(probe)
         if not sample.thinking:  # a schema could hide a thought
-            self._require_thinking_as_set(sample.but(answer_schema=None), reply)
+            self._require_thinking_as_set(probe, reply, thought)
         if self._studio.key:  # it loads a model when first asked
-            self.context_limit = find_model(self._transport, self._base, self._name).context
+            self.context_limit = studio_model(self._transport, self._name).context
             self._require_context(sample)
         if self._ollama or not self._extended:
             server.refuse_settings(sample, "This server's chat API", "top_k", "min_p")
@@ -174,25 +150,20 @@ class OpenAIBackend(ServerBackend):
         if sample.reasoning_effort:
             unconfirmed.append("reasoning_effort")
         return Preflight(
-            applied=server.applied_settings(sample, context=self.context_limit or sample.context),
+            applied={"context": self.context_limit or sample.context},
             execution={"api": "chat"} | ({} if self._cap == "max_tokens" else {"cap": self._cap}),
             unconfirmed=unconfirmed,
             warnings=warnings,
         )
 
     def _require_context(self, sample: Request) -> None:
-        if self.context_limit is not None and self.context_limit < sample.context:
-            raise BadInput(
-                f"The suite asks for a context of {sample.context}, and the server gives "
-                f"{self.context_limit}. Start it with more, or "
-                f"`settings={{'context': {self.context_limit}}}`."
-            )
+        server.require_context(sample, self.context_limit, "the server gives", "Start it with more")
 
-    def _negotiate(self, probe: Request) -> Generation:
+    def _negotiate(self, probe: Request) -> tuple[Generation, bool]:
         """Find what the server takes: the cap's newer name, and the local servers' extensions."""
         while True:
             try:
-                return self._complete(probe, [])
+                return self._observe(probe)
             except Rejected as error:
                 if error.status not in (400, 422):
                     raise
@@ -205,8 +176,10 @@ class OpenAIBackend(ServerBackend):
                 else:
                     raise
 
-    def _has_thought(self, sample: Request, reply: Generation) -> bool:
-        return has_thought(reply) or self._thinks_unseen
+    def _observe(self, probe: Request) -> tuple[Generation, bool]:
+        reply = self._post(probe)
+        generation = self._read(probe, reply)
+        return generation, has_thought(generation) or bool(reply.thought_tokens)  # some hide it
 
     def _probe(self, sample: Request) -> bool:
         if not super()._probe(sample):
@@ -216,38 +189,37 @@ class OpenAIBackend(ServerBackend):
         # A valid reply may have been luck. No model writes this one unless it is made to.
         word = secrets.token_hex(2)
         only = {"type": "object", "properties": {"a": {"enum": [word]}}, "required": ["a"]}
-        return word in self._complete(probe_request(sample, answer_schema=only), []).text
+        return word in self._complete(probe_request(sample, answer_schema=only)).text
 
-    def _complete(self, request: Request, retries: list[str]) -> Generation:
-        reply = self._post(self._body(request), retries)
-        choice, usage = reply.choices[0], reply.usage or _Usage()
+    def _complete(self, request: Request) -> Generation:
+        return self._read(request, self._post(request))
+
+    def _read(self, request: Request, reply: _Completion) -> Generation:
         self._answered_as = self._answered_as or reply.model
         if reply.model and reply.model != self._answered_as:
             raise InfrastructureError(
                 f"The server changed from the model {brief(self._answered_as)} to "
                 f"{brief(reply.model)} during the run. Load the first again to resume."
             )
-        reason = (choice.finish_reason or "").lower()
-        if choice.error or reason in ("abort", "error"):
-            cause = f" ({brief(choice.error, 200)})" if choice.error else ""
+        reason = (reply.reason or "").lower()
+        if reply.failure or reason in ("abort", "error"):
+            cause = f" ({brief(reply.failure, 200)})" if reply.failure else ""
             raise InfrastructureError(f"The server gave up on a request{cause}. See its log.")
         if reason in _FILTERED:
             raise InfrastructureError(
                 f"The server's filter blocked a reply ({reason}), so it is not the model's "
                 "answer. Turn the filter off, or leave the case out."
             )
-        if (usage.prompt_tokens or 0) + request.max_tokens > request.context:
-            raise too_long(usage.prompt_tokens or 0, request, request.context)
+        request.require_room(reply.prompt_tokens or 0, request.context)
         finish = _ENDINGS.get(reason, "repetition" if self._ollama else "unknown")
-        if usage.completion_tokens == request.max_tokens:  # some say `stop` all the same
+        if reply.output_tokens == request.max_tokens:  # some say `stop` all the same
             finish = "length"
-        self._thinks_unseen = bool((usage.completion_tokens_details or _Spent()).reasoning_tokens)
         generation = Generation(
-            text=choice.message.text,
+            text=reply.message.text,
             finish=finish,
-            thinking=choice.message.thinking,
-            prompt_tokens=usage.prompt_tokens or None,
-            output_tokens=usage.completion_tokens or None,
+            thinking=reply.message.thinking,
+            prompt_tokens=reply.prompt_tokens or None,
+            output_tokens=reply.output_tokens or None,
         )
         return thought_apart(generation, opened=request.thinking)
 
@@ -271,10 +243,10 @@ class OpenAIBackend(ServerBackend):
             body["response_format"] = {"type": "json_schema", "json_schema": envelope}
         return body
 
-    def _post(self, body: dict[str, Any], retries: list[str]) -> _Completion:
+    def _post(self, request: Request) -> _Completion:
         try:
             path = f"{self._base}/chat/completions"
-            return self._transport.call(path, _Completion, body, retries)
+            return self._transport.call(path, _Completion, self._body(request))
         except Rejected as error:
             if error.status in (401, 403):  # its own words may quote part of the key
                 raise BadInput(

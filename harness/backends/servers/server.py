@@ -35,11 +35,11 @@ class ServerBackend(ABC):
         self._last_finish = 0.0
 
     @abstractmethod
-    def _complete(self, request: Request, retries: list[str]) -> Generation: ...
+    def _complete(self, request: Request) -> Generation: ...
 
     @abstractmethod
     def _inspect(self, sample: Request) -> Preflight:
-        """Refuse settings that the server will not apply, and describe the rest."""
+        """Refuse settings that the server will not apply. `applied` has those that it changed."""
 
     @abstractmethod
     def confirm(self) -> None:
@@ -66,7 +66,7 @@ class ServerBackend(ABC):
             )
         schemas = [sample.answer_schema for sample in samples if sample.answer_schema is not None]
         return Preflight(
-            applied=found.applied,
+            applied=samples[0].decoding() | found.applied,
             execution={**found.execution, "concurrency": self._options.concurrency},
             unenforced=sorted({keyword for schema in schemas for keyword in portable(schema)[1]}),
             unconfirmed=unconfirmed,
@@ -99,9 +99,9 @@ class ServerBackend(ABC):
 
     def _answer(self, request: Request) -> Generation:
         require_chat(request, self._transport.label)
-        retries: list[str] = []
+        self._transport.take_retries()  # those were not for this case
         start = time.perf_counter()
-        generation = self._complete(request, retries)
+        generation, retries = self._complete(request), self._transport.take_retries()
         with self._clock:  # time in which requests overlapped is counted once
             start = max(start, self._last_finish)
             end = self._last_finish = time.perf_counter()
@@ -114,7 +114,7 @@ class ServerBackend(ABC):
             return
         alone = probe_request(sample, answer_schema=None, max_tokens=1)
         with suppress(Rejected):
-            self._complete(alone.but(messages=alone.messages[1:]), [])
+            self._complete(alone.but(messages=alone.messages[1:]))
             raise BadInput(
                 f"{self._transport.label} rejects a system message ({error.detail}). {FOLD}"
             )
@@ -123,15 +123,15 @@ class ServerBackend(ABC):
         """Ask for prose under the real schema. False if the reply shows nothing either way."""
         label, schema = self._transport.label, sent_schema(sample)
         try:
-            reply = self._complete(probe_request(sample), [])
+            reply, thought = self._observe(probe_request(sample))
         except Rejected as error:
             if schema is None or error.status not in (400, 422, 500):
                 raise
-            self._complete(probe_request(sample, answer_schema=None), [])  # is it the schema?
+            self._complete(probe_request(sample, answer_schema=None))  # is it the schema?
             raise BadInput(
                 f"{label} rejects the answer schema: {error.detail}. {UNCONSTRAINED}"
             ) from None
-        self._require_thinking_as_set(sample, reply)
+        self._require_thinking_as_set(sample, reply, thought)
         if schema is None:
             return True
         if not reply.text.strip():
@@ -143,7 +143,7 @@ class ServerBackend(ABC):
             )
         return True
 
-    def _require_thinking_as_set(self, sample: Request, reply: Generation) -> None:
+    def _require_thinking_as_set(self, sample: Request, reply: Generation, thought: bool) -> None:
         label, schema = self._transport.label, sent_schema(sample)
         if schema is not None and reply.finish == "stop" and not reply.text.strip():
             misplaced = reply.but(text=reply.thinking or "")
@@ -152,7 +152,6 @@ class ServerBackend(ABC):
                     f"{label} puts a constrained answer in the reasoning, and leaves the answer "
                     f"empty. {UNCONSTRAINED}"
                 )
-        thought = self._has_thought(sample, reply)
         if thought and not sample.thinking:
             raise BadInput(f"{label} returns a thought although thinking is off. {TURN_ON}")
         if sample.thinking and not thought:
@@ -162,8 +161,10 @@ class ServerBackend(ABC):
                 f"think, use `settings={{'thinking': False}}`.{unbound}"
             )
 
-    def _has_thought(self, sample: Request, reply: Generation) -> bool:
-        return has_thought(reply)
+    def _observe(self, probe: Request) -> tuple[Generation, bool]:
+        """The reply, and whether the model thought."""
+        reply = self._complete(probe)
+        return reply, has_thought(reply)
 
 
 def sent_schema(request: Request) -> Schema | None:
@@ -185,8 +186,12 @@ def probe_request(sample: Request, **changes: Any) -> Request:
     return sample.but(**{"messages": messages, "max_tokens": cap, "stop": None} | changes)
 
 
-def applied_settings(sample: Request, **changes: Any) -> dict[str, Any]:
-    return sample.decoding() | changes
+def require_context(sample: Request, given: int | None, gives: str, advice: str) -> None:
+    if given is not None and given < sample.context:
+        raise BadInput(
+            f"The suite asks for a context of {sample.context}, and {gives} {given}. {advice}, "
+            f"or use `settings={{'context': {given}}}`."
+        )
 
 
 def require_chat(request: Request, label: str) -> None:
@@ -214,20 +219,8 @@ def refuse_settings(request: Request, label: str, *names: str) -> None:
             )
 
 
-def chat_messages(request: Request, *, arguments_as_text: bool = True) -> list[dict[str, Any]]:
-    """The conversation in OpenAI's form. Ollama's differs only in taking arguments as objects."""
-    messages = []
-    for message in request.messages:
-        wire: dict[str, Any] = {"role": message.role, "content": message.content}
-        if message.tool_call_id:
-            wire["tool_call_id"] = message.tool_call_id
-        for call in message.tool_calls or ():
-            arguments = dumps(call.arguments) if arguments_as_text else call.arguments
-            function = {"name": call.name, "arguments": arguments}
-            entry = {"id": call.id, "type": "function", "function": function}
-            wire.setdefault("tool_calls", []).append(entry)
-        messages.append(wire)
-    return messages
+def chat_messages(request: Request) -> list[dict[str, Any]]:
+    return [message.for_chat(dumps) for message in request.messages]
 
 
 def check_intact(request: Request, prompt: str, label: str) -> None:
@@ -246,14 +239,6 @@ def check_intact(request: Request, prompt: str, label: str) -> None:
                     f"The chat template of this model on {label} drops the tool call "
                     f"{brief(call.name, 40)}. Use a model whose template keeps it."
                 )
-
-
-def too_long(prompt_tokens: int, request: Request, context: int) -> BadInput:
-    return BadInput(
-        f"A prompt of {prompt_tokens} tokens and max_tokens {request.max_tokens} need a context of "
-        f"{prompt_tokens + request.max_tokens}, and the context is {context}. Raise it with "
-        "`settings={'context': N}`, or lower max_tokens."
-    )
 
 
 def _obeys(reply: Generation, schema: Schema) -> bool:

@@ -5,13 +5,14 @@ import socket
 import threading
 import time
 import urllib.request
+from collections import defaultdict
 from contextlib import suppress
 from math import inf
 from typing import Any, TypeVar
 from urllib.parse import SplitResult, unquote
 
 import urllib3
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 
 from harness.backends.servers.address import is_loopback
 from harness.base import limits
@@ -41,6 +42,11 @@ class Wire(BaseModel):
 
 
 Expected = TypeVar("Expected", bound=Wire)
+
+
+def at(*keys: Any) -> Any:
+    """Annotates a field of a `Wire` whose value lies deeper in the reply."""
+    return Field(validation_alias=AliasPath(*keys))
 
 
 class Rejected(InfrastructureError):
@@ -90,15 +96,14 @@ class Transport:
         self._pool.ConnectionCls = self._noting(self._pool.ConnectionCls)
         self._sockets: dict[socket.socket, tuple[str, int]] = {}  # the open ones, and their peers
         self._waiting: dict[int, float] = {}  # since when, by thread
+        self._failures: dict[int, list[str]] = defaultdict(list)  # by thread
         self._closed = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def call(
-        self, path: str, shape: type[Expected], body: Any = None, retries: list[str] | None = None
-    ) -> Expected:
-        """POST `body`, or GET if there is none. Adds the reason for each retry to `retries`."""
-        payload = None if body is None else json.dumps(body).encode()
-        status, data = self._retried(path, payload, [] if retries is None else retries)
+    def call(self, path: str, shape: type[Expected], body: Any = None) -> Expected:
+        """POST `body`, or GET if there is none. `path` continues that of the server's address."""
+        path = self.url.path + path
+        status, data = self._retried(path, None if body is None else json.dumps(body).encode())
         what = f"HTTP {status}"
         if status == 200:
             what = "a reply that cannot be read"
@@ -115,18 +120,22 @@ class Transport:
             return self.call(path, shape)
         return None
 
+    def take_retries(self) -> list[str]:
+        """The reason for each retry on this thread since it last asked."""
+        return self._failures.pop(threading.get_ident(), [])
+
     def close(self) -> None:
         """Also ends the requests that other threads are waiting on."""
         self._closed.set()
         self._hang_up()
         self._pool.close()
 
-    def _retried(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
+    def _retried(self, path: str, payload: bytes | None) -> tuple[int, bytes]:
         """`urlopen` alone would miss a body that is cut short, and would repeat a timeout."""
         left, paused = {False: _BROKEN, True: _BUSY}, 0.0
         while True:
             try:
-                return self._exchange(path, payload, failures)
+                return self._exchange(path, payload)
             except _Again as error:
                 if not (self._retry and left[error.busy].total):
                     raise
@@ -137,11 +146,12 @@ class Transport:
                     raise
                 time.sleep(pause)
 
-    def _exchange(self, path: str, payload: bytes | None, failures: list[str]) -> tuple[int, bytes]:
+    def _exchange(self, path: str, payload: bytes | None) -> tuple[int, bytes]:
         if self._closed.is_set():
             raise InfrastructureError(f"The connection to {self.label} has been closed.")
         method, target = "POST" if payload else "GET", self._prefix + path
-        started = self._waiting[threading.get_ident()] = time.monotonic()
+        thread = threading.get_ident()
+        started = self._waiting[thread] = time.monotonic()
         try:
             reply = self._pool.urlopen(method, target, payload, self._headers, **_AS_IS)
             if len(data := reply.read(limits.LINE_BYTES)) >= limits.LINE_BYTES:
@@ -151,15 +161,15 @@ class Transport:
         except urllib3.exceptions.HTTPError as error:
             self._require_in_time(started)
             reason = error.__cause__ or error.args[-1]
-            failures.append(type(reason).__name__)
+            self._failures[thread].append(type(reason).__name__)
             # Silence has already cost seconds, so it gets no second try.
             kind = InfrastructureError if isinstance(reason, TimeoutError) else _Again
             raise kind(self._no_answer(self._detail(str(reason).encode()))) from None
         finally:
-            del self._waiting[threading.get_ident()]
+            del self._waiting[thread]
         if (status := reply.status) not in (429, 502, 503, 504):
             return status, data
-        failures.append(f"HTTP {status}")
+        self._failures[thread].append(f"HTTP {status}")
         cause = f"HTTP {status}: {self._detail(data)}"
         again = _Again(self._no_answer(cause))
         if status == 429 or (status == 503 and reply.headers.get("Retry-After")):

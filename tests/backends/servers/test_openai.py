@@ -83,6 +83,37 @@ def test_a_retry_is_in_the_generation():
         assert answers(backend, ask("Hi"))[0].retries == ["RemoteDisconnected", "HTTP 429"]
 
 
+def test_a_retry_is_in_no_other_generation_than_its_own():
+    together, busy = threading.Barrier(2, timeout=60), {"Say hello.", "a"}
+
+    def reply(body):
+        if (text := body["messages"][-1]["content"]) in busy:
+            busy.remove(text)
+            return 429, {}, {"Retry-After": 0}
+        if text in "ab":
+            together.wait()
+        return chat_reply(text)
+
+    with chatting(reply, concurrency=2) as (backend, _):
+        backend.prepare([ask("Hi")])
+        assert [a.retries for a in answers(backend, ask("a"), ask("b"))] == [["HTTP 429"], None]
+    busy.add("Say hello.")
+    with chatting(reply) as (backend, _):
+        backend.prepare([ask("Hi")])
+        assert answers(backend, ask("Hi"))[0].retries is None
+
+
+@pytest.mark.parametrize(
+    ("path", "base"), [("", "/v1"), ("/v1/", "/v1"), ("/a/v1", "/a/v1"), ("/openai", "/openai")]
+)
+def test_a_hosts_path_is_the_base_of_the_api(path, base):
+    def answer(call):
+        return chat_reply("Hi") if call.path == f"{base}/chat/completions" else (404, {})
+
+    with scripted_server(answer) as url, opened("openai:mock", url + path) as backend:
+        assert answers(backend, ask("Hi"))[0].text == "Hi"
+
+
 @pytest.mark.parametrize(
     "second",
     [

@@ -74,10 +74,10 @@ def test_requests_share_a_connection():
 
 def test_transport_errors_are_retried_and_recorded():
     cut_short = (200, b'{"val', {"Content-Length": 99, "Connection": "close"})
-    retries = []
     with replying(None, cut_short, OK) as (server, _):
-        assert server.call("/", Value, {}, retries).value == 1
-    assert retries == ["RemoteDisconnected", "IncompleteRead"]
+        assert server.call("/", Value, {}).value == 1
+    assert server.take_retries() == ["RemoteDisconnected", "IncompleteRead"]
+    assert server.take_retries() == []
 
 
 @pytest.mark.parametrize("reply", [(500, {"error": "no"}), (400, {}), (200, b"<html>"), {"v": 1}])
@@ -123,10 +123,9 @@ def test_a_request_that_times_out_is_not_sent_again():
     ],
 )
 def test_a_busy_server_is_waited_for_as_long_as_it_asks(headers, pause, pauses):
-    retries = []
     with replying((429, {}, headers), OK) as (server, _):
-        server.call("/", Value, {}, retries)
-    assert (sum(pauses), retries) == (pause, ["HTTP 429"])
+        server.call("/", Value, {})
+    assert (sum(pauses), server.take_retries()) == (pause, ["HTTP 429"])
 
 
 @pytest.mark.parametrize("after", ["0", "50", "86400"])

@@ -22,7 +22,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.thinking import Render, Thinking
 from harness.base.errors import BadInput
-from harness.base.generation import FOLD, Message, Request
+from harness.base.generation import FOLD, Request
 from harness.base.thoughts import Marks
 from harness.core.digest import digest_text
 from harness.core.strict_json import brief
@@ -101,7 +101,7 @@ class Prompter:
 
     def _marked(self, request: Request, later: Sequence[str] = ()) -> tuple[str, str]:
         """The prompt's text, and the mark that shields look-alikes in it and in `later`."""
-        messages = [_as_template_data(message) for message in request.messages]
+        messages = [message.for_chat() for message in request.messages]
         mark = _unused_mark(self.source + json.dumps([messages, later], ensure_ascii=False))
         if not request.chat:
             return "".join(message.content for message in request.messages), mark
@@ -129,7 +129,7 @@ class Prompter:
         return tuple(tokens)
 
     def renderer(self, request: Request) -> Render:
-        return partial(self._render, [_as_template_data(m) for m in request.messages])
+        return partial(self._render, [m.for_chat() for m in request.messages])
 
     def _render(self, messages: list[dict[str, Any]], variables: dict[str, Any]) -> str:
         fixed = {"add_generation_prompt": True, "tools": None, **self._names}
@@ -214,15 +214,6 @@ class Prompter:
                     f"{index + 1} ({message['role']}), so the model would not see the whole case. "
                     + (FOLD if message["role"] == "system" else _OTHER_MODEL)
                 )
-
-
-def _as_template_data(message: Message) -> dict[str, Any]:
-    data = message.plain()
-    if calls := data.pop("tool_calls", None):
-        data["tool_calls"] = [
-            {"id": call.pop("id"), "type": "function", "function": call} for call in calls
-        ]
-    return data
 
 
 def _unused_mark(text: str) -> str:

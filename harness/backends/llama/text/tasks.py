@@ -41,13 +41,8 @@ class Tasks:
     def to_write(self, request: Request) -> Task[Tokenized]:
         self._require_context(request)
         prompt = self.prompter.prompt(request)
-        if (length := len(prompt.tokens) + request.max_tokens) > request.context:
-            raise BadInput(
-                f"A prompt of {len(prompt.tokens)} tokens and max_tokens of "
-                f"{request.max_tokens} do not fit in a context of {request.context}. "
-                f"Raise it: `settings={{'context': {length}}}`"
-            )
-        return Task(request, prompt, len(prompt.tokens), length)
+        request.require_room(size := len(prompt.tokens), request.context)
+        return Task(request, prompt, size, size + request.max_tokens)
 
     def to_score(self, request: Request) -> Task[Passages]:
         self._require_context(request)

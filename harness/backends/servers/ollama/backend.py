@@ -2,24 +2,14 @@
 
 import re
 import time
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
-
+from harness.backends.servers import server
 from harness.backends.servers.ollama.counting import TokenCounter
 from harness.backends.servers.ollama.models import describe, find, ollama_address, version_of
-from harness.backends.servers.server import (
-    ServerBackend,
-    applied_settings,
-    chat_messages,
-    check_intact,
-    probe_request,
-    refuse_settings,
-    require_chat,
-    sent_schema,
-)
-from harness.backends.servers.transport import Rejected, Transport, Wire
-from harness.backends.thinking import TURN_ON
+from harness.backends.servers.server import ServerBackend, refuse_settings
+from harness.backends.servers.transport import Rejected, Transport, Wire, at
+from harness.backends.thinking import TURN_ON, require_effort
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
     Finish,
@@ -46,26 +36,18 @@ _UNLOAD_SECONDS = 30
 _ENDINGS: dict[str | None, Finish] = {"stop": "stop", "length": "length"}
 
 
-class _Message(Wire):
-    content: str = ""
-    thinking: str | None = None
-
-
 class _Answer(Wire):
     done: bool
     done_reason: str | None = None
-    message: _Message = _Message()
+    content: Annotated[str, at("message", "content")] = ""
+    thinking: Annotated[str | None, at("message", "thinking")] = None
     response: str = ""  # from /api/generate, in place of the message
     prompt_eval_count: int | None = None
     eval_count: int | None = None
 
 
-class _Template(Wire):
-    rendered_template: str = ""
-
-
 class _Rendered(Wire):
-    debug: _Template = Field(alias="_debug_info")
+    debug: Annotated[dict[str, Any], at("_debug_info")]  # with no template, if that is empty
 
 
 class OllamaBackend(ServerBackend):
@@ -133,14 +115,12 @@ class OllamaBackend(ServerBackend):
 
     def _inspect(self, sample: Request) -> Preflight:
         self._check(sample)
-        self._confirm_thinking(probe_request(sample, answer_schema=None))  # loads the model
+        self._confirm_thinking(server.probe_request(sample, answer_schema=None))  # loads the model
         loaded = find(self._transport, "ps", self._name)
         given = loaded.context_length if loaded else None
-        if given is not None and given < sample.context:
-            raise BadInput(
-                f"The suite asks for a context of {sample.context}, and Ollama gives "
-                f"'{self._name}' {given}. Use another model, or `settings={{'context': {given}}}`."
-            )
+        server.require_context(
+            sample, given, f"Ollama gives '{self._name}'", "Choose another model"
+        )
         execution: dict[str, Any] = {
             "manifest": f"sha256:{self._model.manifest}",
             "prompt_cache": self._cache,
@@ -158,9 +138,7 @@ class OllamaBackend(ServerBackend):
             "control tokens": self._model.control_tokens,
         }
         return Preflight(
-            applied=applied_settings(
-                sample, context=given or sample.context, stop=self._stops(sample)
-            ),
+            applied={"context": given or sample.context, "stop": self._stops(sample)},
             execution=execution,
             unconfirmed=[name for name, value in known.items() if not value],
             warnings=warnings,
@@ -168,24 +146,19 @@ class OllamaBackend(ServerBackend):
 
     def _confirm_thinking(self, probe: Request) -> None:
         """With no schema, under which a thought that stays open would go unseen."""
-        prompt = self._render(probe)
-        if probe.reasoning_effort:
-            low, high = (self._render(probe.but(reasoning_effort=e)) for e in ("low", "high"))
-            if low == high:
-                refuse_settings(probe, f"Ollama's template for '{self._name}'", "reasoning_effort")
-        if not probe.thinking and prompt.rstrip().endswith(
-            tuple(m.opens for m in FAMILIES.values())
-        ):
+        prompt, opens = self._render(probe).rstrip(), tuple(m.opens for m in FAMILIES.values())
+        require_effort(probe, self._render, f"'{self._name}'")
+        if not probe.thinking and prompt.endswith(opens):
             raise BadInput(f"'{self._name}' always thinks. {TURN_ON}")
         if self._model.can_think and not probe.thinking:
-            self._require_thinking_as_set(probe, self._complete(probe, []))
+            self._require_thinking_as_set(probe, *self._observe(probe))
 
-    def _complete(self, request: Request, retries: list[str]) -> Generation:
+    def _complete(self, request: Request) -> Generation:
         self._check(request)
-        prompt = self._render(request, retries)
-        self._forget(request, retries)
+        prompt = self._render(request)
+        self._forget(request)
         try:
-            answer = self._ask(request, prompt, retries)
+            answer = self._ask(request, prompt)
         except Rejected as error:
             if "token repeat limit" not in error.detail:
                 raise
@@ -198,23 +171,21 @@ class OllamaBackend(ServerBackend):
                 "See its log."
             )
         generation = Generation(
-            text=answer.message.content or answer.response,
+            text=answer.content or answer.response,
             finish=finish,
-            thinking=answer.message.thinking or None,
+            thinking=answer.thinking or None,
             prompt_tokens=answer.prompt_eval_count,
             output_tokens=answer.eval_count,
             prompt_digest=digest_text(prompt),
         )
         return thought_apart(generation, opened=request.thinking)
 
-    def _forget(self, request: Request, retries: list[str]) -> None:
+    def _forget(self, request: Request) -> None:
         """The prompt cache has no switch. From 0.30 it even restores what was displaced."""
         if self._cache == "flushed":
-            other = self._body(request, prompt=".", raw=True)
-            other["options"]["num_predict"] = 1
-            self._post("generate", other, retries)
+            self._post("generate", self._body(request.but(max_tokens=1), prompt=".", raw=True))
         elif self._cache == "unloaded":
-            self._post("generate", {"model": self._name, "keep_alive": 0}, retries)
+            self._post("generate", {"model": self._name, "keep_alive": 0})
             deadline = time.monotonic() + _UNLOAD_SECONDS
             while find(self._transport, "ps", self._name):
                 if time.monotonic() > deadline:
@@ -224,17 +195,17 @@ class OllamaBackend(ServerBackend):
                     )
                 time.sleep(0.02)
 
-    def _ask(self, request: Request, prompt: str, retries: list[str]) -> _Answer:
-        schema = sent_schema(request)
+    def _ask(self, request: Request, prompt: str) -> _Answer:
+        schema = server.sent_schema(request)
         if schema is not None and self._model.can_think and not request.thinking:
             # 0.24's /api/chat holds the schema back until thinking ends, which it never would.
             body = self._body(request, prompt=prompt, raw=True, format=schema)
-            return self._post("generate", body, retries)
+            return self._post("generate", body)
         body = self._body(request, messages=_messages(request))
-        return self._post("chat", body | ({"format": schema} if schema else {}), retries)
+        return self._post("chat", body | ({"format": schema} if schema else {}))
 
     def _check(self, request: Request) -> None:
-        require_chat(request, "Ollama")
+        server.require_chat(request, "Ollama")
         if request.thinking and not self._model.can_think:
             raise BadInput(
                 f"'{self._name}' cannot think. Run it with `settings={{'thinking': False}}`."
@@ -275,10 +246,9 @@ class OllamaBackend(ServerBackend):
         flags = {"stream": False, "truncate": False, "shift": False, "think": think}
         return {"model": self._name, **flags, "options": options, **fields}
 
-    def _post(self, endpoint: str, body: dict[str, Any], retries: list[str]) -> _Answer:
+    def _post(self, endpoint: str, body: dict[str, Any]) -> _Answer:
         try:
-            path = f"{self._transport.url.path}/api/{endpoint}"
-            return self._transport.call(path, _Answer, body, retries)
+            return self._transport.call(f"/api/{endpoint}", _Answer, body)
         except Rejected as error:
             if "exceeds the" in error.detail and "context" in error.detail:
                 raise _Overflow(
@@ -287,13 +257,13 @@ class OllamaBackend(ServerBackend):
                 ) from None
             raise
 
-    def _template(self, body: dict[str, Any], retries: list[str] | None = None) -> str:
-        path, body = f"{self._transport.url.path}/api/chat", body | {"_debug_render_only": True}
-        return self._transport.call(path, _Rendered, body, retries).debug.rendered_template
+    def _template(self, body: dict[str, Any]) -> str:
+        reply = self._transport.call("/api/chat", _Rendered, body | {"_debug_render_only": True})
+        return str(reply.debug.get("rendered_template", ""))
 
-    def _render(self, request: Request, retries: list[str] | None = None) -> str:
-        prompt = self._template(self._body(request, messages=_messages(request)), retries)
-        check_intact(request, prompt, "Ollama")
+    def _render(self, request: Request) -> str:
+        prompt = self._template(self._body(request, messages=_messages(request)))
+        server.check_intact(request, prompt, "Ollama")
         return prompt
 
     def _bytes(self, request: Request) -> int:
@@ -322,10 +292,9 @@ class OllamaBackend(ServerBackend):
 
     def _evaluate(self, request: Request) -> PromptSize:
         """The slow way to size a prompt: have the model read it."""
-        body = self._body(request, messages=_messages(request))
-        body["options"]["num_predict"] = 1
+        body = self._body(request.but(max_tokens=1), messages=_messages(request))
         try:
-            return PromptSize(self._post("chat", body, []).prompt_eval_count or 0)
+            return PromptSize(self._post("chat", body).prompt_eval_count or 0)
         except _Overflow:
             return PromptSize(self._context(request) + 1, "at least")
 
@@ -335,7 +304,7 @@ class _Overflow(BadInput):
 
 
 def _messages(request: Request) -> list[dict[str, Any]]:
-    messages = chat_messages(request, arguments_as_text=False)
+    messages = [message.for_chat() for message in request.messages]
     names = {call.id: call.name for m in request.messages for call in m.tool_calls or ()}
     for message in messages:
         if message.get("tool_call_id") in names:

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import SplitResult
 
 from harness.backends.servers.address import parse_address
+from harness.backends.servers.listings import Version
 from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Identity
@@ -18,10 +19,6 @@ DEFAULT_PORT = 11434
 OLDEST = (0, 12, 6)  # the first that can be told not to cut a prompt or slide the context
 QUICK_SECONDS = 2.0
 _CONTROL = 3  # GGUF's token type
-
-
-class _Version(Wire):
-    version: str
 
 
 class _Details(Wire):
@@ -83,18 +80,18 @@ def server_version(host: str | None) -> str:
 def installed_models(host: str | None) -> list[Listed]:
     """Raises InfrastructureError, within seconds, if no Ollama answers."""
     with closing(Transport(ollama_address(host), "Ollama", 10, retry=False)) as server:
-        return server.call(f"{server.url.path}/api/tags", _Listing).models or []
+        return server.call("/api/tags", _Listing).models or []
 
 
 def version_of(server: Transport) -> str:
-    return server.call(f"{server.url.path}/api/version", _Version).version
+    return server.call("/api/version", Version).version
 
 
 def find(server: Transport, listing: str, name: str) -> Listed | None:
     """The model's entry in /api/tags (installed) or /api/ps (loaded)."""
     wanted = name.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
     wanted += "" if ":" in wanted.rpartition("/")[2] else ":latest"
-    entries = server.call(f"{server.url.path}/api/{listing}", _Listing).models or []
+    entries = server.call(f"/api/{listing}", _Listing).models or []
     return next((entry for entry in entries if entry.name.lower() == wanted), None)
 
 
@@ -116,7 +113,7 @@ def describe(server: Transport, name: str) -> OllamaModel:
     if listed is None:
         raise BadInput(f"Ollama has no model '{name}'. Install it with: ollama pull {name}")
     # The client's show() drops `system` and `messages`, and cannot ask for the vocabulary.
-    shown = server.call(f"{server.url.path}/api/show", _Shown, {"model": name, "verbose": True})
+    shown = server.call("/api/show", _Shown, {"model": name, "verbose": True})
     _refuse_unfit(name, shown)
 
     info = shown.model_info or {}
