@@ -119,8 +119,7 @@ class ClusterBackend:
             total = sum(answer.seconds or 0 for _, answer in answers)
             for position, answer in answers:
                 share = (answer.seconds or 0) / total if total else 1 / len(answers)
-                update = {"worker": worker, "seconds": elapsed * share}
-                yield position, answer.model_copy(update=update)
+                yield position, answer.but(worker=worker, seconds=elapsed * share)
 
     def confirm(self) -> None:
         """Each worker has confirmed its weights after each of its shards."""

@@ -10,12 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from harness.base import limits
 from harness.base.errors import BadInput, Finding
 from harness.base.files import read_lines, read_text, write_atomically
-from harness.core.strict_json import (
-    JsonError,
-    brief,
-    dumps,
-    loads,
-)
+from harness.core.strict_json import JsonError, brief, dumps, loads
 
 
 class Model(BaseModel):

@@ -70,9 +70,8 @@ def _inner(annotation: Any) -> tuple[type[Stored], bool] | None:
     """The stored model in a field's type, and whether the field holds many of them."""
     if isinstance(annotation, type) and issubclass(annotation, Stored):
         return annotation, False
-    for model, many in filter(None, map(_inner, get_args(annotation))):
-        return model, many or get_origin(annotation) in (list, dict)
-    return None
+    within = next(filter(None, map(_inner, get_args(annotation))), None)
+    return within and (within[0], within[1] or get_origin(annotation) in (list, dict))
 
 
 class Document(Stored):

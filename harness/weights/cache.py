@@ -12,7 +12,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -65,12 +65,19 @@ def describe(path: Path, name: str) -> Weights:
     return Weights(path, name, weights_digest(path), path.stat().st_size, quantization)
 
 
+def stamp_of(path: Path) -> str | None:
+    """What any write to a file changes. None if the file is gone."""
+    with suppress(OSError):
+        stat = path.stat()
+        return f"{stat.st_size} {stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+    return None
+
+
 def weights_digest(path: Path) -> str:
     """A file's digest, remembered for as long as its size, inode and timestamps stay the same."""
     note = cache_folder() / "digests" / digest_of(path.resolve().as_uri())[-32:]
     try:
-        stat = path.stat()
-        stamp = f"{stat.st_size} {stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns} "
+        stamp, stat = f"{stamp_of(path)} ", path.stat()
         with suppress(OSError, ValueError):
             if known := re.fullmatch(stamp + "(sha256:[0-9a-f]{64})", note.read_text("utf-8")):
                 return known[1]
@@ -129,20 +136,13 @@ def writing(folder: Path) -> Iterator[None]:
         ) from None
 
 
-@contextmanager
-def _locked(path: Path, name: str) -> Iterator[None]:
+def _locked(path: Path, name: str) -> AbstractContextManager[object]:
     from filelock import FileLock, Timeout
 
-    lock = FileLock(path)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log.info(f"Waiting for another process that is preparing {name}.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    with suppress(Timeout):
+        return FileLock(path).acquire(timeout=0)
+    log.info(f"Waiting for another process that is preparing {name}.")
+    return FileLock(path).acquire()
 
 
 def _entry(folder: Path, level: str) -> Path:

@@ -3,6 +3,7 @@
 The file holds no name, path or time, so the same weights give the same digest anywhere.
 """
 
+import logging
 import math
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from typing import Any
 from harness.base.errors import BadInput, import_extra
 from harness.weights.architecture import Config, refuse
 from harness.weights.checkpoint import STORED_AS, Tensor, list_tensors, read_object
-from harness.weights.levels import FILE_TYPES
+from harness.weights.levels import file_types
 from harness.weights.vocabulary import add_vocabulary
+
+log = logging.getLogger(__name__)
 
 _INTERLEAVED = ("llama", "granite", "smollm3")
 
@@ -25,10 +28,11 @@ def convert(folder: Path, target: Path, level: str, where: str) -> Path:
     gguf = import_extra("gguf", "llama")
     import numpy as np
 
+    log.info(f"Converting {where} to GGUF at {level}.")
     config = read_config(folder, where)
     tensors = _needed_tensors(_unfused(list_tensors(folder)), config, where)
     writer = gguf.GGUFWriter(target, config.architecture)
-    writer.add_file_type(FILE_TYPES[level])
+    writer.add_file_type(file_types()[level])
     _add_dimensions(writer, config, gguf)
     add_vocabulary(writer, folder, config.vocab_size, where)
 
@@ -74,10 +78,10 @@ def _unfused(found: dict[str, Tensor]) -> dict[str, Tensor]:
         if part == "input_linear.weight" and tensor.shape and tensor.dtype in STORED_AS:
             names = (f"{layer}mlp.{half}_proj.weight" for half in ("gate", "up"))
             tensors |= dict(zip(names, tensor.halves(), strict=True))
+        elif part == "output_linear.weight":
+            tensors[f"{layer}mlp.down_proj.weight"] = tensor
         else:
-            tensors[f"{layer}mlp.down_proj.weight" if part == "output_linear.weight" else name] = (
-                tensor
-            )
+            tensors[name] = tensor
     return tensors
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.base.errors import BadInput, import_extra
+from harness.weights.levels import file_types
 
 _SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
 _STRING, _ARRAY = 8, 9
@@ -83,8 +84,8 @@ def read_header(path: Path) -> Header:
             f"{path} is cut off: it has {size:,} bytes and its tensors need {needed:,}. "
             "Download it again."
         )
-    levels = {kind.value: kind.name.split("_", 1)[-1] for kind in gguf.LlamaFileType}
-    return Header(metadata, levels.get(metadata.get("general.file_type")))
+    levels = {number: level for level, number in file_types().items()}
+    return Header(metadata, levels.get(metadata.get("general.file_type", -1)))
 
 
 def _walk(cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]) -> tuple[dict[str, Any], int]:

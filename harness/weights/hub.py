@@ -14,7 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from harness.base.documents import Model, parse_json, write_json
+from harness.base import limits
+from harness.base.documents import Model, write_json
 from harness.base.errors import BadInput, HarnessError, InfrastructureError
 from harness.weights.cache import writing
 
@@ -28,6 +29,7 @@ _LEVEL = re.compile(
 # Draft models and importance matrices. In capitals, as in M-MTP-Q8_0, such a word names a model.
 _HELPER = re.compile(r"(^|[-._])(mtp|dflash|eagle3|dspark)-|^imatrix|imatrix\.gguf$")
 _TIMEOUT = 30
+_PIN = "repository.json"
 
 
 class Repository(Model):
@@ -69,8 +71,8 @@ def _level(name: str) -> str | None:
 
 
 def pinned(folder: Path) -> Repository | None:
-    with suppress(OSError, ValueError, BadInput):
-        return Repository.parse(parse_json(_pin(folder).read_text("utf-8"), "a pin"), "a pin")
+    with suppress(OSError, BadInput):
+        return Repository.load(folder / _PIN, limits.DOCUMENT_BYTES)
     return None
 
 
@@ -91,7 +93,7 @@ def open_repository(
 
 def pin(repository: Repository, folder: Path) -> None:
     with writing(folder):
-        write_json(_pin(folder), repository.plain())
+        write_json(folder / _PIN, repository.plain())
 
 
 def missing(repository: Repository, files: list[str]) -> list[str]:
@@ -102,11 +104,7 @@ def missing(repository: Repository, files: list[str]) -> list[str]:
 
 
 def download(
-    repository: Repository,
-    files: list[str],
-    *,
-    again: bool = False,
-    quietly: bool = False,
+    repository: Repository, files: list[str], *, again: bool = False, quietly: bool = False
 ) -> Path:
     """Fetch `files`, if they are not here yet or `again`, and return the folder that holds them."""
     import huggingface_hub as hub
@@ -123,10 +121,6 @@ def download(
         fetch = partial(hub.hf_hub_download, revision=commit, repo_type=kind, force_download=again)
         paths = [Path(str(fetch(name, file))) for file in files]
     return paths[0].absolute().parents[files[0].count("/")]
-
-
-def _pin(folder: Path) -> Path:
-    return folder / "repository.json"
 
 
 @contextmanager

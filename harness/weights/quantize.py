@@ -5,13 +5,18 @@ files. A child keeps all three away from the run. It takes the carried llama.cpp
 user's own, whose compiler may have fused multiply-adds: that changes a few weights.
 """
 
+import logging
 import subprocess
 import sys
 from pathlib import Path
 
 from harness.base.errors import BadInput, InfrastructureError, import_extra
 from harness.native import carried
-from harness.weights.levels import FILE_TYPES
+from harness.weights.cache import Weights
+from harness.weights.header import read_header
+from harness.weights.levels import file_types
+
+log = logging.getLogger(__name__)
 
 _CHILD = """
 import ctypes, os, sys
@@ -26,13 +31,18 @@ sys.exit(llama_cpp.llama_model_quantize(source, os.fsencode(target), ctypes.byre
 """
 
 
-def quantize(source: Path, target: Path, level: str) -> Path:
+def quantize(source: Weights, target: Path, level: str) -> Path:
     """The same file on every processor."""
-    return _rewrite(source, target, FILE_TYPES[level], only_copy=False)
+    log.info(f"Quantizing {source.name} to {level}.")
+    return _rewrite(source.path, target, file_types()[level], only_copy=False)
 
 
-def join_parts(first: Path, target: Path, file_type: int) -> Path:
+def join_parts(first: Path, target: Path) -> Path:
     """Copy a split GGUF into one file, so that one digest covers all of the weights."""
+    file_type = read_header(first).metadata.get("general.file_type")
+    if not isinstance(file_type, int):
+        raise BadInput(f"{first} does not state its level. Join its parts with llama-gguf-split.")
+    log.info(f"Joining the parts of {first.name} into one file.")
     return _rewrite(first, target, file_type, only_copy=True)
 
 
@@ -43,8 +53,8 @@ def _rewrite(source: Path, target: Path, file_type: int, *, only_copy: bool) -> 
     child = subprocess.run([sys.executable, "-P", "-c", _CHILD, *arguments], capture_output=True)
     if child.returncode == 0:
         return target
-    log = child.stderr.decode(errors="replace").strip().splitlines()
-    reason = log[-1].rpartition("failed to quantize: ")[2][-300:] if log else "no reason given"
+    said = child.stderr.decode(errors="replace").strip().splitlines()
+    reason = said[-1].rpartition("failed to quantize: ")[2][-300:] if said else "no reason given"
     # A failed write surfaces as a C++ stream error, and the out-of-memory killer as SIGKILL.
     if "iostream" in reason or child.returncode == -9:
         raise InfrastructureError(

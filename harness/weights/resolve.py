@@ -53,7 +53,7 @@ def _from_file(path: Path, level: str) -> Weights:
             f"more than {level} does. Start from an F16, BF16 or F32 file."
         )
     folder = source_folder("file", source.digest)
-    return cached(folder, level, name, lambda to: _quantize(source, to, level))
+    return cached(folder, level, name, lambda to: quantize(source, to, level))
 
 
 def _joined(first: Path) -> Weights:
@@ -62,7 +62,7 @@ def _joined(first: Path) -> Weights:
     stem, count = split.groups()
     names = [f"{stem}-{part:05}-of-{count}.gguf" for part in range(1, int(count) + 1)]
     folder = source_folder("parts", [describe(first.with_name(n), n).digest for n in names])
-    return cached(folder, "whole", f"{stem}.gguf", lambda to: _join(first, to))
+    return cached(folder, "whole", f"{stem}.gguf", lambda to: join_parts(first, to))
 
 
 def _from_folder(source: Path, level: str) -> Weights:
@@ -79,8 +79,8 @@ def _from_folder(source: Path, level: str) -> Weights:
     def at(level: str) -> Weights:
         def make(draft: Path) -> Path:
             if level in UNQUANTIZED:
-                return _convert(source, draft, level, source.name)
-            return _quantize(at("F16"), draft, level)
+                return convert(source, draft, level, source.name)
+            return quantize(at("F16"), draft, level)
 
         return cached(folder, level, f"{source.name}:{level}", make)
 
@@ -138,12 +138,10 @@ def _level_of_repository(name: str, level: str, folder: Path) -> Weights:
         if ready:
             (files,) = ready.values()
             path = hub.download(repository, files, again=cache.was_cached(folder, level)) / files[0]
-            return _join(path, draft) if len(files) > 1 else path
+            return join_parts(path, draft) if len(files) > 1 else path
         if convertible and level in UNQUANTIZED:
-            checkpoint = _download_checkpoint(repository)
-            return _convert(checkpoint, draft, level, f"hf:{name}")
-        source = _level_of_repository(name, precise or "F16", folder)
-        return _quantize(source, draft, level)
+            return convert(_download_checkpoint(repository), draft, level, f"hf:{name}")
+        return quantize(_level_of_repository(name, precise or "F16", folder), draft, level)
 
     return cached(folder, level, str(spec), make)
 
@@ -155,21 +153,3 @@ def _download_checkpoint(repository: hub.Repository) -> Path:
     read_config(folder, f"hf:{repository.name}")
     descriptions = [name for name in DESCRIPTIONS if name in repository.files]
     return hub.download(repository, descriptions + shard_names(folder))
-
-
-def _convert(source: Path, draft: Path, level: str, where: str) -> Path:
-    log.info(f"Converting {where} to GGUF at {level}.")
-    return convert(source, draft, level, where)
-
-
-def _quantize(source: Weights, draft: Path, level: str) -> Path:
-    log.info(f"Quantizing {source.name} to {level}.")
-    return quantize(source.path, draft, level)
-
-
-def _join(first: Path, draft: Path) -> Path:
-    file_type = read_header(first).metadata.get("general.file_type")
-    if not isinstance(file_type, int):
-        raise BadInput(f"{first} does not state its level. Join its parts with llama-gguf-split.")
-    log.info(f"Joining the parts of {first.name} into one file.")
-    return join_parts(first, draft, file_type)

@@ -8,6 +8,7 @@ from gguf import GGMLQuantizationType
 
 from harness.core.digest import digest_file, digest_text
 from harness.native import llama
+from harness.weights.cache import describe
 from harness.weights.quantize import quantize
 from tests.backends.llama.tiny import write_tiny
 
@@ -64,7 +65,7 @@ def test_each_type_has_the_committed_blocks(kind):
 
 
 def test_a_users_own_build_does_not_quantize(tmp_path, monkeypatch):
-    source = write_tiny(tmp_path / "tiny.gguf")
+    source = describe(write_tiny(tmp_path / "tiny.gguf"), "tiny")
     expected = quantize(source, tmp_path / "expected.gguf", "Q4_0").read_bytes()
     (tmp_path / "llama_cpp.py").write_text("raise SystemExit('the wrong one')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

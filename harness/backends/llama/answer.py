@@ -88,14 +88,9 @@ class Answer:
         recent = self._drafter.recent
         while True:
             guesses = [(token, 1.0) for token in matcher.compute_ff_tokens()] if matcher else []
-            guesses = (
-                guesses
-                or [
-                    guess
-                    for guess in self._drafter.ranked(recent)
-                    if matcher is None or matcher.validate_tokens([guess[0]])
-                ][:1]
-            )
+            if not guesses:
+                ranked = self._drafter.ranked(recent)
+                guesses = [g for g in ranked if not matcher or matcher.validate_tokens([g[0]])][:1]
             if not guesses:
                 return
             for token, chance in guesses:

@@ -1,6 +1,5 @@
 """The Backend contract on llama.cpp, in this process."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
@@ -13,7 +12,12 @@ from harness.backends.llama.arithmetic.sampling import NumpySampling
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.retrace import Retraced, spellings_of
 from harness.backends.llama.schedule.drafts import Experience
-from harness.backends.llama.schedule.scheduler import distinct_tokens, most_at_once, reading_order
+from harness.backends.llama.schedule.scheduler import (
+    distinct_tokens,
+    most_at_once,
+    reading_order,
+    timed,
+)
 from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.scoring import score
 from harness.backends.llama.text.grammar import grammar_for
@@ -22,6 +26,7 @@ from harness.backends.llama.text.prompt import Prompter, Tokenized
 from harness.backends.llama.text.tasks import Task, Tasks
 from harness.base.errors import BadInput
 from harness.base.generation import (
+    IN_PROCESS,
     Arithmetic,
     Generation,
     Identity,
@@ -62,7 +67,7 @@ class LlamaBackend:
     def identity(self) -> Identity:
         return Identity(
             model=self._weights.name,
-            runtime="llama.cpp",
+            runtime=IN_PROCESS,
             runtime_version=f"llama-cpp-python {VERSION}",
             weights=self._weights.digest,
             weights_bytes=self._weights.size_bytes,
@@ -119,7 +124,7 @@ class LlamaBackend:
         if not all(0 <= token < self._vocabulary.vocabulary_size for token in tokens):
             raise BadInput(f"These tokens are not in the vocabulary of {self._weights.name}.")
         cap = max(len(tokens), request.max_tokens)
-        task = self._tasks.to_write(request.model_copy(update={"max_tokens": cap}))
+        task = self._tasks.to_write(request.but(max_tokens=cap))
         scheduler = self._engine.scheduler(max(self._longest, task.cells), request.context)
         rows = scheduler.follow(task.prompt.tokens, tokens)
         return self._exclusively(map(self._engine.sampling.log_probabilities, rows))
@@ -158,11 +163,7 @@ class LlamaBackend:
             jobs[index] = Retraced(stored, spellings, request, tasks[index].prompt, *parts)
             return jobs[index]
 
-        prompts = [task.prompt.tokens for task in tasks]
-        total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
-        longest = max(tasks, key=lambda task: task.cells)
-        scheduler = self._engine.scheduler(longest.cells, longest.request.context, total)
-        for _ in scheduler.run(map(begin, reading_order(prompts)), most_at_once(len(tasks))):
+        for _ in self._run(tasks, begin):
             pass
         return [jobs[index].generation(0) for index in range(len(tasks))]
 
@@ -190,41 +191,41 @@ class LlamaBackend:
 
     def _generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
         for tasks in self._tasks.groups(requests):
-            first = tasks[0].request
-            work = self._answer if first.method == "generate" else self._score
-            yield from work(tasks, first.context)
+            work = self._answer if tasks[0].request.method == "generate" else self._score
+            yield from work(tasks)
 
-    def _answer(
-        self, tasks: list[Task[Tokenized]], context: int
-    ) -> Iterator[tuple[int, Generation]]:
+    def _run(
+        self, tasks: list[Task[Tokenized]], begin: Callable[[int], Answer]
+    ) -> Iterator[dict[Answer, float]]:
+        """`begin` is given a task's index when its turn comes."""
+        prompts = [task.prompt.tokens for task in tasks]
+        total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
+        longest = max(tasks, key=lambda task: task.cells)
+        scheduler = self._engine.scheduler(longest.cells, longest.request.context, total)
+        return timed(scheduler.run(map(begin, reading_order(prompts)), most_at_once(len(tasks))))
+
+    def _answer(self, tasks: list[Task[Tokenized]]) -> Iterator[tuple[int, Generation]]:
         positions: dict[Answer, list[int]] = {}
         seconds: dict[Answer, float] = {}
 
-        def begin(task: Task[Tokenized]) -> Answer:
-            matcher, sampling = self._matcher(task.request), self._engine.sampling
-            answer = Answer(
-                task.request, task.prompt, self._vocabulary, matcher, self._experience, sampling
-            )
+        def begin(index: int) -> Answer:
+            task, sampling = tasks[index], self._engine.sampling
+            parts = self._vocabulary, self._matcher(task.request), self._experience, sampling
+            answer = Answer(task.request, task.prompt, *parts)
             positions[answer], seconds[answer] = task.positions, 0.0
             return answer
 
-        prompts = [task.prompt.tokens for task in tasks]
-        total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
-        scheduler = self._engine.scheduler(max(task.cells for task in tasks), context, total)
-        started = time.perf_counter()
-        jobs = (begin(tasks[index]) for index in reading_order(prompts))
-        for work in scheduler.run(jobs, most_at_once(len(tasks))):
-            by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
-            for answer, rows in work.items():
-                seconds[answer] += rows * by_row
+        for work in self._run(tasks, begin):
+            for answer, spent in work.items():
+                seconds[answer] += spent
                 if answer.done:
                     places = positions.pop(answer)
                     generation = answer.generation(seconds.pop(answer) / len(places))
                     yield from ((place, generation) for place in places)
             self._report(sum(len(places) * _share_done(a) for a, places in positions.items()))
-            started = time.perf_counter()
 
-    def _score(self, tasks: list[Task[Passages]], context: int) -> Iterator[tuple[int, Generation]]:
+    def _score(self, tasks: list[Task[Passages]]) -> Iterator[tuple[int, Generation]]:
+        context = tasks[0].request.context
         for finished in score([task.prompt for task in tasks], self._engine, context):
             for index, generation in finished.items():
                 places = tasks[index].positions
@@ -270,7 +271,7 @@ class LlamaBackend:
                 "'default'), so JSON and punctuation may be tokenized unlike in training. "
                 "Prefer a GGUF from the model's publisher, or hf:ORG/REPO:QUANT."
             )
-        return found + self._engine.warnings
+        return [*found, *self._engine.plan.warnings]
 
 
 def _share_done(answer: Answer) -> float:

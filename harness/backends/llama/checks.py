@@ -27,9 +27,7 @@ Result = TypeVar("Result", bound=documents.Model)
 
 # Two sound kernels round differently, and quantized layers amplify that. A fault gives about 1.
 _MOST_DISAGREEMENT = 0.25  # between their logits, in standard deviations of a row
-_MOST_PORTABLE_DISAGREEMENT = (
-    0.5  # there every product differs, and experts may be chosen otherwise
-)
+_MOST_PORTABLE_DISAGREEMENT = 0.5  # every product differs, and experts may be chosen otherwise
 
 
 class Exactness(documents.Model):
@@ -99,7 +97,7 @@ def portable_self_test(
             ):
                 return Portability(obstacle="its logits for this model depend on the batch")
         except Uncovered as error:
-            return Portability(obstacle=error.reason)
+            return Portability(obstacle=error.args[0])
     return Portability(obstacle=None)
 
 

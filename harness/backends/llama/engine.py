@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from harness.backends.llama import checks, plan
+from harness.backends.llama import checks
 from harness.backends.llama.arithmetic import attention, portable
 from harness.backends.llama.arithmetic.attention import Attention
 from harness.backends.llama.arithmetic.portable import Kernels
@@ -13,7 +13,7 @@ from harness.backends.llama.binding import machine
 from harness.backends.llama.binding.context import Context
 from harness.backends.llama.binding.model import LlamaModel, silence, tensors_of
 from harness.backends.llama.checks import Result
-from harness.backends.llama.plan import EnginePlan, Schedule, Traits
+from harness.backends.llama.plan import EnginePlan, Schedule, Traits, choose, gpu_layers
 from harness.backends.llama.schedule.forking import FEWEST_STATES, MOST_STATES, ForkingScheduler
 from harness.backends.llama.schedule.plain import PlainScheduler
 from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
@@ -23,6 +23,7 @@ from harness.base.generation import RuntimeOptions
 from harness.base.limits import MIB
 from harness.core.digest import digest_file
 from harness.weights import Weights
+from harness.weights.cache import stamp_of
 
 AnyScheduler = Scheduler[Any] | ForkingScheduler[Any] | PlainScheduler[Any]
 
@@ -36,11 +37,11 @@ class Engine:
 
     def __init__(self, weights: Weights, options: RuntimeOptions) -> None:
         silence()
-        self._weights, self._stamp = weights, _stamp(weights)
+        self._weights, self._stamp = weights, stamp_of(weights.path)
         self._budget = options.memory or machine.default_budget(weights.size_bytes)
         self.threads = options.threads or machine.default_threads()
         self._options, self._build = options, machine.loaded_build()
-        self.gpu_layers = plan.gpu_layers(options, self._build)
+        self.gpu_layers = gpu_layers(options, self._build)
         self._machine = machine.describe_build(self.gpu_layers)
         self._traits = self._remembered(Traits, lambda: checks.try_loading(weights.path))
         self.vocabulary = LlamaModel(weights.path, vocab_only=True)
@@ -52,24 +53,20 @@ class Engine:
     @property
     def build(self) -> dict[str, str]:
         """Whatever else than weights and request can change an answer."""
-        if self._plan.portable:
+        if self.plan.portable:
             return machine.describe_portable()
         name = self._own.name if self._own else "llama.cpp"
-        return {**self._machine, "path": self._plan.path, "attention": name}
+        return {**self._machine, "path": self.plan.path, "attention": name}
 
     @property
     def execution(self) -> dict[str, str | int]:
         kernel = {"kernel": self._own.name} if isinstance(self._own, Kernels) else {}
-        return {"path": self._plan.path, "threads": self.threads, **kernel}
-
-    @property
-    def warnings(self) -> list[str]:
-        return list(self._plan.warnings)
+        return {"path": self.plan.path, "threads": self.threads, **kernel}
 
     @property
     def rewinds(self) -> bool:
         """Whether its scheduler lets a job take tokens back."""
-        return self._plan.schedule is Schedule.BATCHED
+        return self.plan.schedule is Schedule.BATCHED
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -80,19 +77,19 @@ class Engine:
 
         Raises BadInput if the longest case, answer included, does not fit in the budget.
         """
-        batches = self._plan.schedule is not Schedule.PLAIN
+        batches = self.plan.schedule is not Schedule.PLAIN
         present = self._context.cells if self._context else 0
         # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
         cells = _paged(longest + SPARE_CELLS if batches else context)
         sequences = self._sequences(cells) if batches else 1
-        most = self._affordable(cells, sequences, whole_window=self._plan.portable)
+        most = self._affordable(cells, sequences, whole_window=self.plan.portable)
         if batches:
             ample = max(_AMPLE_CELLS, _AMPLE_CASES * longest)
             useful = _paged(min(ample, max(longest, total) + 2 * SPARE_CELLS))
             cells = min(max(present, useful), most)
         if self._scheduler is None or cells != present:
             self._close_context()
-            model = self._model(self._plan.portable)
+            model = self._model(self.plan.portable)
             self._context = Context(model, cells, sequences, self.threads, self._own)
             self._scheduler = self._scheduler_for(self._context, sequences)
         return self._scheduler
@@ -114,7 +111,7 @@ class Engine:
         ).grain
 
     def confirm(self) -> None:
-        weights, stamp = self._weights, _stamp(self._weights)
+        weights, stamp = self._weights, stamp_of(self._weights.path)
         if stamp != self._stamp and (not stamp or digest_file(weights.path) != weights.digest):
             raise InfrastructureError(
                 f"The weights in {weights.path} have changed or gone since they were opened. "
@@ -144,20 +141,20 @@ class Engine:
         self._loaded = None
 
     @cached_property
-    def _plan(self) -> EnginePlan:
-        return plan.choose(self._weights.name, self._traits, self._options, self._build, self)
+    def plan(self) -> EnginePlan:
+        return choose(self._weights.name, self._traits, self._options, self._build, self)
 
     @cached_property
     def _own(self) -> Kernels | Attention | None:
         """What computes in llama.cpp's place."""
-        if self._plan.portable:
+        if self.plan.portable:
             return portable.load()
-        return attention.load() if self._plan.own_attention else None
+        return attention.load() if self.plan.own_attention else None
 
     def _scheduler_for(self, context: Context, sequences: int) -> AnyScheduler:
-        match self._plan.schedule:
+        match self.plan.schedule:
             case Schedule.BATCHED:
-                return Scheduler(context, self._plan.grain, tiled=not self._own)
+                return Scheduler(context, self.plan.grain, tiled=not self._own)
             case Schedule.FORKING:
                 return ForkingScheduler(context, sequences)
             case Schedule.PLAIN:
@@ -198,11 +195,3 @@ class Engine:
 
 def _paged(cells: int) -> int:
     return cells + -cells % PAGE
-
-
-def _stamp(weights: Weights) -> tuple[int, ...]:
-    try:
-        status = weights.path.stat()
-    except OSError:
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

@@ -5,14 +5,13 @@ whatever the continuations share are evaluated once, and no token is evaluated t
 """
 
 import itertools
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import fsum
 
 from harness.backends.llama.arithmetic.sampling import Sampling
 from harness.backends.llama.engine import Engine
-from harness.backends.llama.schedule.scheduler import reading_order, shared_length
+from harness.backends.llama.schedule.scheduler import reading_order, shared_length, timed
 from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.text.passages import Passage, Passages, Tokens
 from harness.base.generation import Generation, Scored
@@ -31,15 +30,12 @@ def score(
     longest = max(len(job.prompt) + job.limit for job in owners)
     total = min(sum(len(job.prompt) + job.limit for job in owners), max(_AMPLE_CELLS, 2 * longest))
     scheduler, seconds = engine.scheduler(longest, context, total), [0.0] * len(requests)
-    started = time.perf_counter()
     for batch in _batches(list(owners)):
-        for work in scheduler.run(batch):
-            by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
-            for job, rows in work.items():
-                seconds[owners[job]] += rows * by_row
+        for work in timed(scheduler.run(batch)):
+            for job, spent in work.items():
+                seconds[owners[job]] += spent
             ended = (n for n in map(owners.__getitem__, work) if all(job.done for job in jobs[n]))
             yield {n: _generation(requests[n], jobs[n], seconds[n]) for n in ended}
-            started = time.perf_counter()
 
 
 class Scorer:

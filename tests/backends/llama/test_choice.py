@@ -1,6 +1,7 @@
 """Which arithmetic runs, what is recorded of it, and what is said when the portable one cannot."""
 
 import ctypes
+import pickle
 import platform
 from contextlib import closing
 
@@ -93,8 +94,9 @@ def test_an_operation_that_is_not_defined_is_named(tmp_path):
 
 def test_an_operation_that_the_self_test_missed_stops_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(checks, "portable_self_test", lambda *_: checks.Portability(obstacle=None))
-    with pytest.raises(InfrastructureError, match="operation SSM_SCAN"):
+    with pytest.raises(InfrastructureError, match="operation SSM_SCAN") as failure:
         outcome(write_tiny(tmp_path / "m.gguf", architecture="mamba", scale=0.25))
+    assert str(pickle.loads(pickle.dumps(failure.value))) == str(failure.value)  # as on a cluster
 
 
 def test_an_architecture_whose_constants_need_libm_is_named(tmp_path):

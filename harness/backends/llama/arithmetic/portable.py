@@ -10,8 +10,6 @@ from harness.native import carried, llama
 # Whatever changes a bit of a result that was defined before needs a new version.
 NAME = "portable 1"
 
-_UNARY, _GLU = "UNARY", "GLU"
-
 
 class Session(ctypes.Structure):
     """`session` of operations.h."""
@@ -23,7 +21,7 @@ class Session(ctypes.Structure):
         if not self.refused:
             return None
         name = _name("op", self.op)
-        if name in (_UNARY, _GLU):
+        if name in ("UNARY", "GLU"):
             name = _name(f"{name.lower()}_op", self.variant)
         return f"it does not define the operation {name} as this model uses it"
 

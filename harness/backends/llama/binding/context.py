@@ -22,11 +22,9 @@ _ACCELERATOR = 3  # ggml's GGML_BACKEND_DEVICE_TYPE_ACCEL
 class Uncovered(InfrastructureError):
     """Portable arithmetic met a node that it does not define, and stopped there."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(
-            f"Portable arithmetic cannot go on, since {reason}. Use `arithmetic='llama.cpp'`."
-        )
-        self.reason = reason
+    def __str__(self) -> str:  # `args` has the reason alone, so that a cluster can pickle it
+        reason = self.args[0]
+        return f"Portable arithmetic cannot go on, since {reason}. Use `arithmetic='llama.cpp'`."
 
 
 def has_accelerator() -> bool:

@@ -52,6 +52,9 @@ class LlamaModel:
             )
         self.handle, self.vocab = handle, vocab
         self.vocabulary_size: int = llama_cpp.llama_vocab_n_tokens(vocab)
+        self.bos: int = llama_cpp.llama_vocab_bos(vocab)
+        self.eos: int = llama_cpp.llama_vocab_eos(vocab)
+        self.wants_bos: bool = self.bos >= 0 and llama_cpp.llama_vocab_get_add_bos(vocab)
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.handle)
@@ -97,18 +100,6 @@ class LlamaModel:
     def spelling(self, token: int) -> str:
         """Empty for the id that stands for "this model has no such token"."""
         return self.piece(token).decode(errors="replace") if token >= 0 else ""
-
-    @property
-    def bos(self) -> int:
-        return int(llama_cpp.llama_vocab_bos(self.vocab))
-
-    @property
-    def eos(self) -> int:
-        return int(llama_cpp.llama_vocab_eos(self.vocab))
-
-    @property
-    def wants_bos(self) -> bool:
-        return self.bos >= 0 and llama_cpp.llama_vocab_get_add_bos(self.vocab)
 
     @cached_property
     def _special(self) -> dict[int, int]:

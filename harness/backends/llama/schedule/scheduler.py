@@ -13,6 +13,7 @@ Invariants, which `shapes` explains and the tests check on a simulated cache:
 
 import heapq
 import itertools
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
@@ -211,6 +212,15 @@ class Scheduler(Generic[J]):
         self._cache.drop(_PADDING)
         self._top += rows
         return logits
+
+
+def timed(evaluations: Iterator[dict[J, int]]) -> Iterator[dict[J, float]]:
+    """Each job's share of each evaluation's seconds, by its rows. The caller's time is left out."""
+    started = time.perf_counter()
+    for work in evaluations:
+        by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
+        yield {job: rows * by_row for job, rows in work.items()}
+        started = time.perf_counter()
 
 
 def most_at_once(jobs: int) -> int:
