@@ -1,6 +1,8 @@
 """A server's address, as people and Ollama write it."""
 
-import ipaddress
+import socket
+from contextlib import suppress
+from ipaddress import IPv6Address
 from urllib.parse import SplitResult, urlsplit
 
 from harness.base.errors import BadInput
@@ -29,8 +31,9 @@ def parse_address(address: str, default_port: int | None = None) -> SplitResult:
 
 
 def is_loopback(url: SplitResult) -> bool:
-    host = url.hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+    host = (url.hostname or "").removesuffix(".")
+    with suppress(OSError):
+        return socket.inet_aton(host)[0] == 127  # it also reads 127.1, as connecting does
+    with suppress(ValueError):
+        return (IPv6Address(host).ipv4_mapped or IPv6Address(host)).is_loopback
+    return host == "localhost" or host.endswith(".localhost")

@@ -16,7 +16,7 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field, ValidationError
 
 from harness.backends.servers.address import is_loopback
 from harness.base import limits
-from harness.base.errors import InfrastructureError
+from harness.base.errors import BadInput, InfrastructureError
 
 CONNECT_SECONDS = 3.0
 WATCH_SECONDS = 1.0
@@ -73,9 +73,15 @@ def _pools(proxy: str | None, timeout: float) -> urllib3.PoolManager:
     options: dict[str, Any] = {"retries": False, "timeout": timeout, "socket_options": sockets}
     if not proxy:
         return urllib3.PoolManager(maxsize=256, **options)
-    url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
-    login = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
-    return urllib3.ProxyManager(url.url, proxy_headers=login, maxsize=256, **options)
+    try:
+        url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+        login = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
+        return urllib3.ProxyManager(url.url, proxy_headers=login, maxsize=256, **options)
+    except ValueError:  # its words may hold the password
+        raise BadInput(
+            "The proxy in http_proxy or https_proxy cannot be used. Write it as http://HOST:PORT, "
+            "or name the server in no_proxy."
+        ) from None
 
 
 class Transport:

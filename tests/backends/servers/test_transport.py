@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from harness.backends.servers import transport
-from harness.backends.servers.address import parse_address
+from harness.backends.servers.address import is_loopback, parse_address
 from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.base.errors import BadInput, InfrastructureError
 from tests.support.servers import free_port, scripted_server
@@ -158,6 +158,31 @@ def test_only_traffic_to_other_machines_takes_the_proxy(monkeypatch):
     assert [call.path for call in through_proxy] == [f"{server.url.geturl()}/far"]
     assert through_proxy[0].headers["proxy-authorization"] == "Basic bWU6cEBzcw=="
     assert not direct
+
+
+def test_every_spelling_of_this_machine_is_loopback():
+    near = (
+        "localhost",
+        "localhost.",
+        "a.localhost",
+        "127.0.0.2",
+        "127.1",
+        "[::1]",
+        "[::ffff:7f00:1]",
+    )
+    far = "lab", "127.example", "localhost.example", "192.0.2.1", "[2001:db8::1]"
+    assert tuple(host for host in near + far if is_loopback(parse_address(host))) == near
+
+
+@pytest.mark.parametrize("proxy", ["socks5://me:secret@127.0.0.1:1", "me:secret@127.0.0.1:port"])
+def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(proxy, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", proxy)
+    monkeypatch.setattr(transport, "is_loopback", lambda url: False)
+    with pytest.raises(BadInput, match="no_proxy") as refusal:
+        Transport(parse_address(f"127.0.0.1:{free_port()}"), "It", 1)
+    assert "secret" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(
