@@ -71,9 +71,9 @@ CREATE = $(CONDA) create --yes --quiet --override-channels --channel conda-forge
 .tools/actionlint:
 	$(CREATE) actionlint
 
-# Other systems' own Pythons, for Wine and qemu-user.
+# Other systems' own Pythons, for Wine and qemu-user. On Windows, 3.12 needs calls that Wine 8 lacks.
 .tools/windows:
-	$(CREATE) --platform win-64 python=3.12
+	$(CREATE) --platform win-64 python=3.11
 
 .tools/aarch64:
 	$(CREATE) --platform linux-aarch64 python=3.12 libstdcxx

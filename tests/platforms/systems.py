@@ -103,7 +103,7 @@ def aarch64(folder):
     python.write_text(f'#!/bin/sh\nexec {emulator} -0 "$0" {prefix}/bin/python3.12 "$@"\n')
     python.chmod(0o755)
     # By this machine's pip, as the emulated one would take minutes.
-    platforms = [f"--platform=manylinux{glibc}_aarch64" for glibc in ("_2_28", "2014")]
+    platforms = [f"--platform=manylinux{glibc}_aarch64" for glibc in ("_2_31", "_2_28", "2014")]
     into = "--python-version", "3.12", *platforms, "--target", home / "site"
     install = [sys.executable, "-m", "pip", "install", *_ONLY_WHEELS, *into, *_WANTED]
     subprocess.run(install, check=True)
@@ -124,10 +124,9 @@ def windows(folder):
         "WINEDEBUG": "-all",
         "WINEDLLOVERRIDES": "mscoree,mshtml=;ucrtbase=n,b",  # or Wine offers to download two
     }
-    left_out = shutil.ignore_patterns("_wmi.pyd", "*.pdb", "python3.12")  # Wine's WMI hangs
+    # micromamba puts pip into lib, which Windows would take for Lib.
+    left_out = shutil.ignore_patterns("*.pdb", "lib")
     python = shutil.copytree(_conda("windows"), home / "python", ignore=left_out)
-    if (python / "lib").exists():  # micromamba's place for pip, which Windows would take for Lib
-        shutil.rmtree(python / "lib")
     (folder / "random.c").write_text(_RANDOM)
     workshop = Workshop(WHEELS["windows-x86_64"], engine.work_folder())
     library = Library("bcryptprimitives", (Unit((folder / "random.c",), ("-O2",)),))

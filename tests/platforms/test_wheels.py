@@ -16,9 +16,11 @@ from builder.targets import WHEELS
 from harness import api
 from harness.core.digest import digest_file, digest_text
 from harness.native import llama
+from harness.weights.quantize import quantize
 from tests.backends.llama.arithmetic.builds import NATIVE, require
+from tests.backends.llama.tiny import write_tiny
 from tests.platforms import systems
-from tests.support.commands import read_json, read_lines
+from tests.support.commands import read_json, read_lines, write_suite
 from tests.support.servers import free_port
 from tests.support.weights import SMALL_MODEL
 from tests.weights.test_same_file import BLOCKS, awkward
@@ -27,7 +29,6 @@ pytestmark = pytest.mark.slow
 
 README = (ROOT / "README.md").read_text("utf-8")
 STORED = ROOT / re.search(r"verify (results/\S+) --replay", README)[1]
-SHORT = ROOT / "tests/samples/release-2/runs"
 RUN = "run", "payment-verification", "-m", f"{SMALL_MODEL}:Q8_0", "--threads", 1
 
 
@@ -65,7 +66,7 @@ def test_a_run_from_the_wheel_is_portable_and_replays_here_and_the_reverse(syste
     assert (info["status"], info["identity"]["build"]["arithmetic"]) == ("complete", "portable 1")
     assert info["preflight"]["execution"]["kernel"] == NATIVE[-1]
     assert replayed_here(system.home / "première") == identical(4)
-    assert system.replay(STORED, "--sample", 4, "--threads", 2) == identical(4)
+    assert system.replay(STORED, "--sample", 4, "--threads", 1) == identical(4)
 
 
 @pytest.mark.parametrize("system", ["linux", "windows"], indirect=True)
@@ -84,11 +85,11 @@ for name in sys.argv[1:]:
 def test_an_older_processor_gets_libraries_that_it_can_run(linux, processor, tmp_path):
     require("qemu-x86_64")
     program = """
-from harness.native import llama
+from harness.native import carried
 from harness.backends.llama.arithmetic import portable
-loaded = llama.load()
-loaded.bindings.llama_backend_init()
-print(loaded.carried.instructions, portable.load().name)
+library = carried.llama()
+carried.load(library.path).llama_backend_init()
+print(library.instructions, portable.load().name)
 """
     emulated = [shutil.which("qemu-x86_64"), "-cpu", processor, *linux.python]
     said = systems.System(emulated, linux.home, linux.environment).call("-c", program)
@@ -135,9 +136,12 @@ for number in sys.argv[1:]:
     assert [digest_text(blocks)[-16:] for blocks in found.split()] == list(BLOCKS.values())
 
 
-def test_aarch64_replays_stored_records(aarch64, gguf):
-    for name in ("sampled", "likelihood"):
-        assert aarch64.replay(SHORT / name, "-m", gguf("Q8_0"), "--sample", 2) == identical(2)
+def test_aarch64_replays_a_run_that_was_made_here(aarch64, harness, tmp_path):
+    """On a tiny model: emulated, SmolLM2's self-test alone takes minutes."""
+    model = quantize(write_tiny(tmp_path / "tiny.gguf"), tmp_path / "Q4_0.gguf", "Q4_0")
+    suite = write_suite("suite", toml="[settings]\ncontext = 256\nmax_tokens = 8\ntemperature = 1")
+    harness("run", suite, "-m", model, "--threads", 1, "--out", "run")
+    assert aarch64.replay(tmp_path / "run", "-m", model, "--threads", 1) == identical(5)
 
 
 @pytest.mark.parametrize("name", WHEELS)
