@@ -92,7 +92,5 @@ class TableFile:
 
     @cached_property
     def encoding(self) -> str:
-        found = self.encodings.of(self.path, self.source.encoding)
-        if self.source.encoding is None:
-            self.guessed["encoding"] = found
-        return found
+        """Never among `guessed`: written down, it would garble the file once that is saved anew."""
+        return self.encodings.of(self.path, self.source.encoding)

@@ -29,7 +29,6 @@ def test_the_layout_of_a_csv_file_is_written_down_and_not_guessed_again(
 ):
     written = started("prices.csv", PRICES.encode("cp1252"))
     assert {key: written[key] for key in LAYOUT & written.keys()} == {
-        "encoding": "cp1252",
         "delimiter": ";",
         "spaced": True,
         "header": True,
@@ -41,7 +40,7 @@ def test_the_layout_of_a_csv_file_is_written_down_and_not_guessed_again(
     monkeypatch.delattr(table, "find_header")
     suite = load_suite(tmp_path / "suite")
     assert [case.expected["answer"] for case in suite.cases] == [12.5, 3.25]
-    assert not suite.encodings
+    assert list(suite.encodings.values()) == ["cp1252"]
 
 
 def test_a_suite_without_those_keys_has_the_same_digest(started, tmp_path):
@@ -52,11 +51,12 @@ def test_a_suite_without_those_keys_has_the_same_digest(started, tmp_path):
     assert freeze(load_suite(tmp_path / "suite")).digest == digest
 
 
-def test_a_guessed_encoding_is_said_with_the_key_that_would_outlive_it(tmp_path):
-    (prices := tmp_path / "prices.csv").write_bytes(PRICES.encode("cp1252"))
-    _, assumptions = init_suite(tmp_path / "suite", prices)
-    [said] = [line for line in assumptions if "cp1252" in line]
-    assert said.endswith("If you save it as UTF-8, remove `encoding` from suite.toml.")
+@pytest.mark.parametrize(("first", "then"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
+def test_a_table_may_be_saved_again_in_another_encoding(started, tmp_path, first, then):
+    started("prices.csv", PRICES.encode(first))
+    digest = freeze(load_suite(tmp_path / "suite")).digest
+    next(tmp_path.glob("suite/*.csv")).write_bytes(PRICES.encode(then))
+    assert freeze(load_suite(tmp_path / "suite")).digest == digest
 
 
 def test_a_workbook_s_sheet_and_header_row_are_written_down(started):

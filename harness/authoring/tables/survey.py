@@ -130,8 +130,7 @@ class Survey:
         records = [record for _, record in islice(read_records(file), limits.CASES + 1)]
         self.options |= file.guessed
         if self._encodings.guessed:
-            advice = "If you save it as UTF-8, remove `encoding` from suite.toml."
-            self.said.append(f"The file is not Unicode, and is read as {file.encoding}. {advice}")
+            self.said.append(f"The file is not Unicode, and is read as {file.encoding}.")
         return records
 
     def _sheet(self) -> str | None:
