@@ -21,6 +21,7 @@ lint: install lint-page from-conda-forge
 	$(BIN)/mypy --strict harness builder
 	for rules in fixtures/*/rules.py; do $(BIN)/mypy --strict $$rules || exit; done
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/house.py
 	$(if $(CONDA),.tools/actionlint/bin/actionlint)
 
 format: install
