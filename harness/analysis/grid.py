@@ -58,6 +58,7 @@ class Cell:
     opened: Run | None = field(default=None, compare=False)  # a sweep's grid needs no runs
     rank: int | None = None
     stopped_after: int | None = None
+    output_tokens: int | None = None
     speed: float | None = None  # in the unit of its column's kind
     peak_bytes: int | None = None
     against: "Cell | None" = None  # the reference of the next three

@@ -149,7 +149,7 @@ def _omissions(card: Grid) -> list[str]:
 
 def _timed(card: Grid) -> Column:
     """The column whose speed is shown. People ask how fast a model writes, if any suite tells."""
-    return next((column for column in card.columns if column.kind.writes), card.columns[0])
+    return next((cell.column for cell in card.cells if cell.output_tokens), card.columns[0])
 
 
 def _peak(card: Grid, row: Row) -> int | None:

@@ -55,7 +55,9 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
     yield Heading(f"{case['id']}: {model_name(run)}", ", ".join([run.info.suite, *about]))
     if not run.has_figures:
         yield unscored(run)
-    generated = run.suite.kind.writes
+    generated = not any(
+        turn.choices for record in islice(run.records(), 1) for turn in record.generations
+    )
     for message in view["messages"]:
         calls = [dumps(call) for call in message.get("tool_calls", ())]
         text = "\n".join(filter(None, [message["content"], *calls]))

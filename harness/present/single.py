@@ -58,8 +58,7 @@ def _counted(run: Run, found: Headline, labels: bool) -> Iterator[Block]:
     yield Note(" ".join(_certainty(totals, found)))
     if totals.score and (against := " ".join(_against_baselines(run, totals.score))):
         yield Note(against)
-    # A server records no margins.
-    if run.info.identity.arithmetic or not run.suite.kind.writes:
+    if run.suite.kind.has_margins(run.info.identity):
         yield from _fragility(run)
     yield _checks(run)
     yield from class_blocks(run, everything=labels)

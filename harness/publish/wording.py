@@ -42,9 +42,7 @@ def _tab(tab: Tab) -> Json:
     return {
         "counted": counted,
         "indexed": kind.needs_choices,
-        "how": f"temperature {settings.temperature:g}"
-        if kind.writes
-        else f"scored by {kind.method}",
+        "how": kind.how(settings),
         "title": "Scores" if counted else metric.name.capitalize(),
         "figure": metric.title.capitalize(),
         "lead": "Share of correct answers, with its 95% interval." if counted else measured,

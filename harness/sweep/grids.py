@@ -71,6 +71,7 @@ def _cell(column: Column, level: Level, reference: Cell | None) -> Cell:
         headline_of(level),
         level.model_dump(include=set(FIGURES), exclude_none=True),
         stopped_after=level.stopped_after,
+        output_tokens=level.output_tokens,
         speed=work / level.seconds if work is not None and level.seconds else None,
         peak_bytes=level.peak_bytes,
         against=reference if level.comparison else None,
