@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import combinations
 from math import ceil
+from operator import sub
 from typing import Any, Literal
 
 from pydantic import SerializationInfo, model_serializer
@@ -20,10 +21,10 @@ from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
 from harness.run.upgrades import ranked_under, same_task
-from harness.statistics.differences import Difference, Sample, Test, unpaired_rates
+from harness.statistics.differences import Difference, Sample, Test, paired_rates, unpaired_rates
 from harness.statistics.intervals import rounded
 from harness.statistics.power import size_to_settle
-from harness.statistics.significance import LEVEL, Verdict, decide, holm
+from harness.statistics.significance import LEVEL, Verdict, decide, holm, sign_flip
 from harness.suite.relations import connect
 
 DEFAULT_MARGIN = 0.05
@@ -198,20 +199,27 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     """
     if not all(same_task(runs[0], run) for run in runs):
         raise ValueError("runs of different manifests share no ranking")
-    headlines = [_known(run.headline) for run in runs]
-    order = sorted(range(len(runs)), key=lambda index: -headlines[index].merit)
+    order = sorted(range(len(runs)), key=lambda index: -_known(runs[index].headline).merit)
     matches = list(combinations(order, 2))
-    groups = list(runs[0].suite.relations.clusters.values()) if matches else []
-    parts = [list(map(h.part, run.graded.values())) for h, run in zip(headlines, runs, strict=True)]
-    p_values = [
-        headlines[upper].test(list(zip(groups, parts[upper], parts[lower], strict=True)), 1).p_value
-        for upper, lower in matches
-    ]
+    p_values = _p_values(runs, matches) if matches else []
     levels = [1] * len(runs)
     for (upper, lower), p_value in zip(matches, holm(p_values), strict=True):
         if p_value <= LEVEL:
             levels[lower] = max(levels[lower], levels[upper] + 1)
     return levels
+
+
+def _p_values(runs: Sequence[Run], matches: Sequence[tuple[int, int]]) -> list[float]:
+    metric, groups = runs[0].suite.kind.metric, runs[0].suite.relations.clusters
+    if metric.test is not paired_rates:
+        cases = {case: case for case in groups}
+        return [_paired(runs[a], runs[b], cases).p_value for a, b in matches]
+    # The same test without its interval, and with each run summed once: pairs of runs are many.
+    sums = [dict.fromkeys(groups.values(), 0) for _ in runs]
+    for run, passes in zip(runs, sums, strict=True):
+        for case, group in groups.items():
+            passes[group] += int(metric.part(run.graded[case])[0])
+    return [sign_flip(map(sub, sums[a].values(), sums[b].values())) for a, b in matches]
 
 
 def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:

@@ -4,6 +4,7 @@ They follow from the page's data. Prose was never checked, so none is written he
 escaping of Markdown, since backslashes are dropped before the comparison.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -14,12 +15,24 @@ _Data = dict[str, Any]
 _Escape = Callable[[str], str]
 
 _NAMED = ("temperature", "seed", "context", "max_tokens", "thinking", "repeats", "constrain")
+_FIGURE = re.compile(r"\w*\d(?:[\w.]*\w)?")
 _FLIPS = ("verdict", "right_to_wrong", "wrong_to_right")
 _PERPLEXITIES = {
     "word_perplexity": "Perplexity per word",
     "byte_perplexity": "Perplexity per byte",
     "bits_per_byte": "Bits per byte",
 }
+
+
+def claims(readme: str) -> list[str]:
+    """Each row of a table, and the figures of each method paragraph, without escapes."""
+    found = []
+    for line in readme.replace("\\", "").split("\n"):
+        if line.lstrip().startswith("|"):
+            found.append(" ".join(line.split()))
+        elif line.startswith("**Method.**"):
+            found.append(" ".join(_FIGURE.findall(line)))
+    return found
 
 
 def checked_lines(page: _Data, quirks: Quirks, escape: _Escape) -> Iterator[str]:

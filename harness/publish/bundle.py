@@ -20,7 +20,7 @@ from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.files import drafted, is_free, write_atomically
 from harness.present.words import count as counted
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.evidence import EDITION, evidence_of
+from harness.publish.evidence import EDITION
 from harness.publish.listing import Listing
 from harness.publish.privacy import private_text
 from harness.publish.publication import arranged
@@ -86,8 +86,7 @@ def publish(
 def explorer(runs: Sequence[Run], paths: Sequence[str | Path]) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
     sweeps = [s for s in map(sealed_sweep, find_contents(paths)[0]) if s.status == "complete"]
-    shown = arranged(dict.fromkeys(runs), sweeps, list(listing.left_out(runs)))
-    return page.page_of(shown, evidence_of(shown))
+    return page.page_of(arranged(dict.fromkeys(runs), sweeps, list(listing.left_out(runs))))
 
 
 def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signer | None") -> None:
@@ -95,14 +94,11 @@ def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signe
         (draft / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, draft / name)
     shown, signed = contents.publication(draft), signer is not None
-    prose = readme.render_readme(shown, signed=signed)
     checksums.keep_line_ends(draft)
     texts = {
         ".nojekyll": "",  # GitHub Pages would otherwise rewrite Markdown and drop some files
-        page.FILE: page.page_of(
-            shown, evidence_of(shown), signed=signed, claims=readme.claims(prose)
-        ),
-        readme.FILE: prose,
+        page.FILE: page.page_of(shown, signed=signed),
+        readme.FILE: readme.render_readme(shown, signed=signed),
         script.FILE: script.verify_script(),
     }
     for name, text in texts.items():

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 from harness.base.documents import parse_json
 from harness.base.errors import BadInput
 from harness.core.strict_json import dumps
-from harness.publish.evidence import Json
+from harness.publish.evidence import Json, evidence_of
+from harness.publish.marks import pair_marks
 from harness.publish.publication import Publication
 from harness.publish.wording import wording_of
 
@@ -23,20 +24,10 @@ _IMPORT = re.compile(r'^import {[^}]*} from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
 
 
-def page_of(
-    shown: Publication, evidence: Json, *, signed: bool = False, claims: Sequence[str] = ()
-) -> str:
-    """`claims` are those of the README beside it, which any later release can hold that to."""
-    title = ", ".join(dict.fromkeys(tab.first.suite.name for tab in shown.tabs))
-    return render_page(title, evidence, wording_of(shown) | {"signed": signed, "claims": claims})
-
-
-def stated_claims(page: str) -> list[str]:
-    wording = embedded_in(page, "wording")
-    claims = wording.get("claims") if isinstance(wording, dict) else None
-    if not (isinstance(claims, list) and all(isinstance(claim, str) for claim in claims)):
-        raise BadInput(f"{FILE} does not say which figures were published beside it.")
-    return claims
+def page_of(shown: Publication, *, signed: bool = False) -> str:
+    # Neither is a figure, and where words end depends on the installed version of Unicode.
+    unchecked = {"signed": signed, "marks": [pair_marks(tab.cases) for tab in shown.tabs]}
+    return render_page(shown.title, evidence_of(shown), wording_of(shown) | unchecked)
 
 
 def render_page(title: str, evidence: Json, wording: Json) -> str:
@@ -58,6 +49,11 @@ def embedded_in(page: str, name: str) -> Any:
     if len(blocks) != 1:
         raise BadInput(f"It holds {len(blocks)} blocks of {name}, not one.")
     return parse_json(blocks[0], f"Its {name}")
+
+
+def code_of(page: str) -> list[str]:
+    """The lines of a page, without its evidence and its wording."""
+    return re.sub('(id="(?:evidence|wording)">)[^<]*', r"\1", page).split("\n")
 
 
 def _modules(name: str, seen: set[str]) -> Iterator[str]:

@@ -71,6 +71,10 @@ class Publication:
     tabs: list[Tab]
     variants: list[Grid]
 
+    @property
+    def title(self) -> str:
+        return ", ".join(dict.fromkeys(tab.first.suite.name for tab in self.tabs))
+
 
 def arranged(
     folders: Mapping[Run, str | None], sweeps: Sequence[Sweep], left_out: Sequence[LeftOut]

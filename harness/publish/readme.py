@@ -1,6 +1,5 @@
-"""A bundle's README.md. Any release may word it otherwise, but for how each run's row starts."""
+"""A bundle's README.md. A release may change its words, but not its figures or how a row starts."""
 
-import re
 from collections.abc import Iterator
 
 from harness.core.strict_json import as_text, dumps
@@ -15,9 +14,7 @@ from harness.sweep.grids import sweep_grid
 
 FILE = "README.md"
 
-_METHOD = "Method."
 _NAMED = ("temperature", "seed", "context", "max_tokens", "thinking", "repeats", "constrain")
-_FIGURE = re.compile(r"\w*\d(?:[\w.]*\w)?")
 
 _OPENING = """\
 # Evaluation evidence
@@ -43,7 +40,7 @@ wrote the text, and only a signature shows who published it. The page gives the 
 each run, and says whether it must repeat on any machine.
 
 """
-_SIGNED = """\
+SIGNED = """\
 This bundle is signed: get the publisher's public key from somewhere that you trust, and run
 `harness verify . --key KEY`.
 """
@@ -52,7 +49,7 @@ _UNSIGNED = "This bundle is not signed.\n"
 
 def render_readme(shown: Publication, *, signed: bool) -> str:
     sections = (part for tab in shown.tabs for part in _section(shown, tab))
-    return "\n".join([_OPENING, *sections, _CLOSING + (_SIGNED if signed else _UNSIGNED)])
+    return "\n".join([_OPENING, *sections, _CLOSING + (SIGNED if signed else _UNSIGNED)])
 
 
 def row_start(shown: Publication, tab: Tab, run: Run) -> list[str]:
@@ -63,15 +60,12 @@ def row_start(shown: Publication, tab: Tab, run: Run) -> list[str]:
     return [f"[{markdown_text(tab.names[run])}]({shown.folders[run]})", figure]
 
 
-def claims(readme: str) -> list[str]:
-    """Each row of a table, and the figures of each method paragraph, without escapes."""
-    found = []
-    for line in readme.replace("\\", "").split("\n"):
-        if line.lstrip().startswith("|"):
-            found.append(" ".join(line.split()))
-        elif line.startswith(f"**{_METHOD}**"):
-            found.append(" ".join(_FIGURE.findall(line)))
-    return found
+def results_in(readme: str) -> str:
+    """The sections of its manifests, and the rows of any table before or after those."""
+    opening, *sections = readme.replace("\\", "").split("\n## ")
+    around = [opening, *sections[-1:]]
+    rows = (line for part in around for line in part.split("\n") if line.lstrip().startswith("|"))
+    return "\n".join([*sections[:-1], *rows])
 
 
 def _section(shown: Publication, tab: Tab) -> Iterator[str]:
@@ -98,7 +92,7 @@ def _section(shown: Publication, tab: Tab) -> Iterator[str]:
         for run, cell in tab.ranking.runs.items()
     ]
     yield table_text(columns, rows, "lrrrl") + "\n"
-    yield markdown([*_details(tab), Note(" ".join(_method(tab)), _METHOD)])
+    yield markdown([*_details(tab), Note(" ".join(_method(tab)), "Method.")])
 
 
 def _notes(run: Run) -> Iterator[str]:

@@ -1,28 +1,32 @@
-"""Verify a bundle: its files, its runs, and that its data document is what the runs hold.
+"""Verify a bundle: its files, its runs, and that its page and README show what the runs hold.
 
-How that is drawn is no format, so a bundle still verifies when a later release words it otherwise.
-The README must have each run's figure, and the tables that its page says it was published with.
-Only a signature covers code or wording that is not this release's.
+The page's data and every figure are recomputed, whichever release wrote the bundle. One of this
+release must also be the same word for word. Of another, only a signature covers code and wording.
 """
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from harness import __version__
 from harness.base import limits
 from harness.base.documents import value_findings
 from harness.base.errors import Finding
 from harness.base.files import inside, read_text
 from harness.legacy.pages import with_fewer_keys
-from harness.legacy.readmes import checked_lines
+from harness.legacy.readmes import checked_lines, claims
 from harness.present.escape import one_line
 from harness.publish import listing, page, readme, script, signing
-from harness.publish.evidence import Json, evidence_of
+from harness.publish.evidence import EDITION, evidence_of
+from harness.publish.figures import PROBLEM, figure_findings
 from harness.publish.publication import Publication
+from harness.publish.wording import wording_of
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.verify.contents import find_contents, verify_contents
 from harness.verify.result import Verification
+
+_REWORDED = f"it is not what harness {__version__} writes for these runs"
 
 
 def is_bundle(files: list[str]) -> bool:
@@ -52,7 +56,7 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
             result.findings += wrong
         elif all(not part.findings and (part.complete or part.kind == "run") for part in inner):
             _check_shown(result, contents)
-        result.trust({listing.FILE: contents.on_trust(), readme.FILE: ["the prose"]})
+        result.trust({listing.FILE: contents.on_trust()})
         if contents.left_out:
             result.notes.append(f"Attempts that it says were left out: {len(contents.left_out)}")
     result.unchecked += dict.fromkeys(what for part in inner for what in part.unchecked)
@@ -66,64 +70,71 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
 def _check_shown(result: Verification, contents: listing.Listing) -> None:
     shown, quirks = contents.publication(result.path), contents.quirks
     evidence = evidence_of(shown, contents.edition)
+    ours = contents.harness == __version__ and contents.edition == EDITION
     with result.reading(readme.FILE):
         text = _text(result, readme.FILE)
         if quirks.no_data_document:
             lines = checked_lines(evidence, quirks, lambda text: one_line(text).strip())
-            due = readme.claims("\n".join(lines))
+            due = claims("\n".join(lines))
+            result.findings += _line_findings(readme.FILE, PROBLEM, due, claims(text))
         else:
-            due = page.stated_claims(_text(result, page.FILE))
-        result.findings += list(_claim_findings(due, readme.claims(text))) or _row_findings(
-            shown, text
-        )
+            result.findings += _readme_findings(shown, text, ours)
     with result.reading(page.FILE):
         html = _text(result, page.FILE)
         held = with_fewer_keys(evidence) if quirks.fewer_page_keys else evidence
         if (stated := page.embedded_in(html, "evidence")) != held:
             problem = "it does not show what the runs hold"
             result.findings += value_findings(page.FILE, problem, held, stated)
-        elif quirks.no_data_document or not _is_ours(result, html, shown, evidence):
-            result.trust({name: ["the code"] for name in (page.FILE, script.FILE)})
+        elif not quirks.no_data_document:
+            result.findings += _page_findings(shown, html, ours)
+    if not ours:
+        result.trust({readme.FILE: ["the prose"], page.FILE: ["the code"]})
+    with result.reading(script.FILE):
+        if not ours or _text(result, script.FILE) != script.verify_script():
+            result.trust({script.FILE: ["the code"]})
             result.notes.append(
                 f"The code or wording of {page.FILE} or {script.FILE} is not this release's. "
                 "Only a signature covers it."
             )
 
 
-def _is_ours(result: Verification, html: str, shown: Publication, evidence: Json) -> bool:
-    """With or without its word on a signature, which only a key can settle."""
-    claims = readme.claims(readme.render_readme(shown, signed=False))
-    if claims != page.stated_claims(html):
-        result.trust({readme.FILE: ["the tables, but for each run's figure"]})
-        result.notes.append(
-            f"The tables of {readme.FILE} are not those that this release makes of the runs. "
-            "`harness report` prints its own."
-        )
-    pages = (page.page_of(shown, evidence, signed=each, claims=claims) for each in (False, True))
-    return html in pages and _text(result, script.FILE) == script.verify_script()
+def _readme_findings(shown: Publication, text: str, ours: bool) -> list[Finding]:
+    # Only a key can settle its word on a signature.
+    due = readme.render_readme(shown, signed=readme.SIGNED in text)
+    findings = list(figure_findings(readme.FILE, readme.results_in(due), readme.results_in(text)))
+    for tab in shown.tabs:
+        for run in tab.names:
+            if (start := f"| {' | '.join(readme.row_start(shown, tab, run))} |") not in text:
+                findings.append(Finding(readme.FILE, PROBLEM, start, "nothing"))
+    if ours:
+        problem = PROBLEM if findings else _REWORDED
+        return list(_line_findings(readme.FILE, problem, due.split("\n"), text.split("\n")))
+    return findings
+
+
+def _page_findings(shown: Publication, html: str, ours: bool) -> Iterator[Finding]:
+    due, stated = wording_of(shown), page.embedded_in(html, "wording")
+    if not ours:
+        yield from figure_findings(page.FILE, due, stated)
+        return
+    if isinstance(stated, dict):
+        stated = {key: stated[key] for key in due if key in stated}
+    yield from value_findings(page.FILE, PROBLEM, due, stated)
+    code = page.code_of(page.render_page(shown.title, {}, {}))
+    yield from _line_findings(page.FILE, _REWORDED, code, page.code_of(html))
 
 
 def _text(result: Verification, name: str) -> str:
     return read_text(inside(result.path, name), limits.TABLE_FILE_BYTES)
 
 
-def _row_findings(shown: Publication, text: str) -> Iterator[Finding]:
-    rows = readme.claims(text)
-    for tab in shown.tabs:
-        for run in tab.names:
-            [start] = readme.claims(f"| {' | '.join(readme.row_start(shown, tab, run))} |")
-            if not any(row.startswith(start) for row in rows):
-                yield Finding(
-                    readme.FILE, "its figures do not follow from the runs", start, "nothing"
-                )
-
-
-def _claim_findings(due: list[str], stated: list[str]) -> Iterator[Finding]:
+def _line_findings(
+    where: str, problem: str, due: list[str], stated: list[str]
+) -> Iterator[Finding]:
     for change, low, high, start, end in SequenceMatcher(None, due, stated).get_opcodes():
         if change != "equal":
             lines = (" ".join(x)[:400] or "nothing" for x in (due[low:high], stated[start:end]))
-            problem = "its figures do not follow from the runs"
-            yield Finding(readme.FILE, problem, next(lines), next(lines))
+            yield Finding(where, problem, next(lines), next(lines))
 
 
 def _name(path: Path, bundle: Path) -> str:

@@ -1,6 +1,6 @@
-"""What the page has beside its data: figures and sentences as the terminal words them, and marks.
+"""What the page has beside its data: figures and sentences as the terminal words them.
 
-Like the page's code, all of it may change between releases.
+Its words may change between releases, and its figures only with the edition.
 """
 
 from harness.analysis.grid import Grid
@@ -14,8 +14,8 @@ from harness.present.single import baseline_sentences
 from harness.present.sweeps import conclusion
 from harness.present.variants import variant_sentences
 from harness.publish.evidence import Json
-from harness.publish.marks import pair_marks
 from harness.publish.publication import Publication, Tab
+from harness.run.counting import tally_by
 from harness.run.folder import Run
 from harness.run.summary import Classes
 from harness.sweep.grids import sweep_grid, sweeps_card
@@ -53,7 +53,6 @@ def _tab(tab: Tab) -> Json:
         "edited": [words.edited(r, name) for r, name in tab.names.items() if not r.frozen_first],
         "details": list(map(_table, tables.run_details(ranked))) if ranked else [],
         "review": tab.review and caution(tab.review),
-        "marks": pair_marks(tab.cases),
         "runs": list(map(_run, tab.names)),
         "sweeps": [_sweep(sweep_grid(sweep)) for sweep in tab.sweeps],
     }
@@ -62,9 +61,18 @@ def _tab(tab: Tab) -> Json:
 def _run(run: Run) -> Json:
     return {
         "figures": _figures(run.headline),
+        "cases": _case_figures(run),
         "shortcoming": None if run.has_figures else words.shortcoming(run),
         "classes": {name: _classes(found) for name, found in (run.totals.classes or {}).items()},
     }
+
+
+def _case_figures(run: Run) -> list[str]:
+    """Of cases that are measured. One that passes or fails has its outcome."""
+    if run.suite.kind.metric.unit == RATE:
+        return []
+    found = (each.headline for each in tally_by(run.suite, run.graded, "id").values())
+    return [words.value(headline) if headline else "" for headline in found]
 
 
 def _figures(headline: Headline | None) -> list[Json]:
@@ -74,7 +82,7 @@ def _figures(headline: Headline | None) -> list[Json]:
             "value": words.value(each),
             "interval": words.interval(each) if each.interval else None,
             "count": each.count and words.fraction(each.count),
-            "bar": words.bar(each),
+            "bar": list(words.bar(each) or ()) or None,
         }
         for each in (headline.figures if headline else ())
     ]

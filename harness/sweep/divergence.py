@@ -25,14 +25,15 @@ from harness.run.record import Turn
 from harness.statistics.intervals import rounded
 from harness.statistics.ratios import ratio, summed
 
-Rows = Iterator[NDArray[Any]]
+
+_Logprobs = NDArray[Any]  # of every next token
 
 
 @runtime_checkable
 class Inspectable(Protocol):
-    def distributions(self, request: Request, tokens: Sequence[int]) -> Rows: ...
+    def distributions(self, request: Request, tokens: Sequence[int]) -> Iterator[_Logprobs]: ...
 
-    def scored_distributions(self, request: Request, most: int) -> Rows: ...
+    def scored_distributions(self, request: Request, most: int) -> Iterator[_Logprobs]: ...
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Stretch:
     turn: Turn
     length: int
 
-    def distributions(self, backend: Inspectable) -> Rows:
+    def distributions(self, backend: Inspectable) -> Iterator[_Logprobs]:
         request, written = self.turn.request, self.turn.generation.tokens
         if written:
             return backend.distributions(request, written[: self.length])
@@ -103,7 +104,7 @@ class Reference:
         sizes = (backend.measure(stretch.turn.request) for stretch in self.stretches)
         return [size.tokens if size else None for size in sizes]
 
-    def _follow(self, backend: Inspectable) -> Iterator[tuple[int, NDArray[Any]]]:
+    def _follow(self, backend: Inspectable) -> Iterator[tuple[int, _Logprobs]]:
         for stretch in self.stretches:
             yield from ((stretch.group, row) for row in stretch.distributions(backend))
 
@@ -149,7 +150,7 @@ def _reading_order(stretch: Stretch) -> tuple[list[str], list[int], str]:
     return [m.content for m in request.messages], written[: stretch.length], stretch.case
 
 
-def kl_divergence(reference: NDArray[Any], other: NDArray[Any]) -> float:
+def kl_divergence(reference: _Logprobs, other: _Logprobs) -> float:
     """KL(reference || other) in nats, from log-probabilities."""
     possible = np.isfinite(reference)
     expected = reference[possible].astype(np.float64)

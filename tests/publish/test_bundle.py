@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from harness.present import tables, words
-from harness.publish import page, readme
+from harness.legacy.readmes import claims
+from harness.present import words
+from harness.publish import page
 from harness.run.checksums import file_digests
 from tests.publish.material import (
     FIRST_RELEASE,
@@ -164,7 +165,7 @@ def test_attempts_that_were_left_out_are_listed(harness, runs):
     assert "strong" in harness("publish", runs / "strong", "-o", "site").stderr
     [attempt] = read_json("site/bundle.json")["left_out"]
     assert (attempt["model"], attempt["score"]) == ("strong", {"passed": 3, "total": 5})
-    rows = readme.claims(Path("site/README.md").read_text("utf-8"))
+    rows = claims(Path("site/README.md").read_text("utf-8"))
     assert f"| strong | {attempt['started']} | 3/5 |" in rows
     harness("verify", "site")
     harness("publish", "site", "-o", "again")
@@ -194,7 +195,7 @@ def test_runs_are_placed_once_under_distinct_portable_names(harness, runs):
 def test_a_sweep_is_published_whole_and_its_figures_are_checked(harness, tmp_path):
     harness("publish", served_sweep(tmp_path), "-o", "site")
     assert read_json("site/bundle.json")["sweeps"] == ["sweeps/sums/levels"]
-    rows = readme.claims(Path("site/README.md").read_text("utf-8"))
+    rows = claims(Path("site/README.md").read_text("utf-8"))
     assert "| openai:small | 5 | 0 | 0 |" in rows
     assert any(row.startswith("| openai:small | -100 |") and "inconclusive" in row for row in rows)
     assert "verified  sweep" in harness("verify", "site").stdout
@@ -245,37 +246,6 @@ def test_a_removed_part_fails_both_checkers(harness, bundle, name):
     rewrite_checksums(bundle)
     assert harness("verify", bundle, status=1).stdout.startswith("FAILED  bundle")
     assert run_script(bundle).returncode == 1
-
-
-def test_a_bundle_verifies_under_a_release_that_looks_different(harness, bundle, monkeypatch):
-    source = page._source
-    monkeypatch.setattr(page, "_source", lambda name: source(name).replace("Scores", "Results"))
-    monkeypatch.setattr(readme, "_OPENING", "# Version 2 has another opening\n")
-    edit(bundle / "README.md", "Each case is a fresh conversation", "Every case starts afresh")
-    rewrite_checksums(bundle)
-    assert "Only a signature covers it" in harness("verify", bundle).stdout
-
-
-def test_tables_that_another_release_worded_otherwise_verify_and_are_on_trust(
-    harness, runs, monkeypatch
-):
-    with monkeypatch.context() as patch:
-        patch.setitem(tables.RELATED, "pairs", "whole pairs")
-        patch.setattr(words, "percent", "{:.3%}".format)
-        api.publish(runs, "site")
-    said = harness("verify", "site").stdout
-    assert "The tables of README.md are not those that this release makes" in said
-    assert run_script("site").returncode == 0
-    edit("site/README.md", "| whole pairs | 2/2 | 1/2 |", "| whole pairs | 2/2 | 2/2 |")
-    rewrite_checksums("site")
-    assert "README.md: its figures" in harness("verify", "site", status=1).stdout
-
-
-def test_a_score_that_was_edited_in_the_readme_and_in_the_pages_copy_is_found(harness, bundle):
-    for name in ("README.md", "index.html"):
-        edit(bundle / name, "weak) | 3/5 |", "weak) | 4/5 |")
-    rewrite_checksums(bundle)
-    assert "README.md: its figures" in harness("verify", bundle, status=1).stdout
 
 
 def test_the_readme_shows_a_worse_perplexity_as_a_rise(harness):

@@ -221,7 +221,9 @@ def test_10000_cases_by_8_runs_stay_responsive(visit, site, tmp_path):
     ]
     runs = [run | {"answers": [run["answers"][at][:1] for at in places]} for run in group["runs"]]
     large = {"groups": [group | {"cases": cases, "runs": runs}], "variants": []}
-    wording["groups"] = [words | {"marks": [words["marks"][at] for at in places]}]
+    wording["groups"] = [words]
+    marks = wording["marks"][evidence["groups"].index(group)]
+    wording["marks"] = [[marks[at] for at in places]]
     (tmp_path / "large.html").write_text(explorer.render_page("large", large, wording), "utf-8")
     page = visit(tmp_path / "large.html")
     assert page.locator("*").count() < 5000

@@ -2,14 +2,13 @@
 
 import { groups } from "./data.js";
 import { h } from "./dom.js";
-import { distinction } from "./names.js";
+import { suiteLink } from "./heading.js";
 import { folded, section, table } from "./parts.js";
-import { address } from "./state.js";
 import { block } from "./texts.js";
 
 /** @param {Card} card */
 export function modelCard({ table: { columns, rows }, notes, markdown }) {
-  const links = groups.filter(({ sweeps }) => sweeps.length).map(sweepLink);
+  const links = groups.filter(({ sweeps }) => sweeps.length).map((g) => suiteLink(g, "sweep-0"));
   return [
     h(
       "div.heading",
@@ -29,10 +28,4 @@ export function modelCard({ table: { columns, rows }, notes, markdown }) {
       folded("As Markdown, to paste into a model card", block(markdown)),
     ),
   ];
-}
-
-/** @param {Group} group */
-function sweepLink(group) {
-  const href = address({ suite: group.id, at: "sweep-0" });
-  return h("a", { href }, group.suite, " ", h("small", distinction(group)));
 }

@@ -10,12 +10,12 @@ export const groups = evidence.groups;
 
 for (const [at, group] of groups.entries()) {
   group.words = wording.groups[at];
-  const { marks, runs, sweeps } = group.words;
+  const { runs, sweeps } = group.words;
   const pairs = Map.groupBy(group.cases, (c) => c.pair);
   group.id = group.manifest.replace("sha256:", "").slice(0, 12);
   for (const [index, c] of group.cases.entries()) {
     const halves = (c.pair && pairs.get(c.pair)) || [];
-    Object.assign(c, { index, marks: marks[index] }, halves.length > 1 && { halves });
+    Object.assign(c, { index, marks: wording.marks[at][index] }, halves.length > 1 && { halves });
   }
   for (const [index, run] of group.runs.entries()) {
     Object.assign(run, { id: run.info.id, group, words: runs[index] });

@@ -91,7 +91,7 @@ function content({ group, picked }, open) {
       h(
         "summary",
         modelName(run, runs),
-        across((c) => verdicts(run.answers[c.index]), "span.halves"),
+        across((c) => verdicts(run, c), "span.halves"),
       ),
       across((c) => responses(run, c.index)),
     );

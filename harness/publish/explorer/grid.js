@@ -2,7 +2,6 @@
 
 import { answeredRuns, comparableRuns, isMeasured, unique } from "./data.js";
 import { all, fill, h, scrolling } from "./dom.js";
-import { number } from "./figures.js";
 import { filters, status } from "./filters.js";
 import { flips } from "./flips.js";
 import { runLabel } from "./names.js";
@@ -67,7 +66,7 @@ export function grid(group) {
     scrolling(all(box, ".scroll")[0]).scrollTop = 0;
   }
   const lead = isMeasured(group)
-    ? "Each text's perplexity per token. Open one to read it."
+    ? `Each text's ${group.words.figure.toLowerCase()}. Open one to read it.`
     : [
         "Open a case for its input and every raw answer.",
         comparableRuns(group).length > 1 && " Pick two runs to see the cases that flip.",
@@ -88,17 +87,17 @@ function row(c, following, runs, state) {
     { onclick },
     h("th", { scope: "row" }, anchor, c.family && h("small", c.family)),
     h("td.snippet", snippet(c)),
-    runs.map((run) => h("td.result", verdicts(run.answers[c.index]))),
+    runs.map((run) => h("td.result", verdicts(run, c))),
   );
 }
 
 /**
  * A run's answers to one case, in the room of a cell.
- * @param {Answer[]} answers
+ * @param {Run} run @param {Case} c
  */
-export function verdicts(answers) {
-  const { logprob, tokens } = answers[0]?.measures ?? {};
-  if (answers[0]?.outcome === "measured") return number(Math.exp(Math.min(-logprob / tokens, 690)));
+export function verdicts(run, c) {
+  if (run.words.cases[c.index]) return run.words.cases[c.index];
+  const answers = run.answers[c.index];
   const kinds = [...Map.groupBy(answers, ({ outcome }) => outcome)].sort();
   /** @param {Answer[]} some */
   const times = (some) => (answers.length > 1 ? some.length : 0);

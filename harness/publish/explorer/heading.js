@@ -6,16 +6,18 @@ import { counted, number } from "./figures.js";
 import { distinction } from "./names.js";
 import { address, CARD } from "./state.js";
 
-export function tabs() {
-  const suites = groups.map((group) =>
-    h(
-      "a",
-      { href: address({ suite: group.id }) },
-      group.suite,
-      " ",
-      h("small", distinction(group)),
-    ),
+/** @param {Group} group @param {string} at */
+export const suiteLink = (group, at = "") =>
+  h(
+    "a",
+    { href: address({ suite: group.id, at }) },
+    group.suite,
+    " ",
+    h("small", distinction(group)),
   );
+
+export function tabs() {
+  const suites = groups.map((group) => suiteLink(group));
   return [suites, wording.card && h("a", { href: address({ suite: CARD }) }, "Model card")];
 }
 

@@ -171,6 +171,8 @@ interface Figure {
 
 interface RunWords {
   figures: Figure[];
+  /** Each case's figure, where cases are measured. */
+  cases: string[];
   shortcoming: string | null;
   classes: Record<
     string,
@@ -195,13 +197,14 @@ interface GroupWords extends Record<"title" | "figure" | "lead" | "size" | "how"
   baselines: string[];
   edited: string[];
   details: Table[];
-  marks: Span[][];
   runs: RunWords[];
   sweeps: SweepWords[];
 }
 
 interface Wording {
   signed: boolean;
+  /** By group and case. */
+  marks: Span[][][];
   outcomes: Record<string, string>;
   groups: GroupWords[];
   variants: { lead: string; changes: (string[] | null)[] }[];
