@@ -25,7 +25,6 @@ from harness.run.record import Turn
 from harness.statistics.intervals import rounded
 from harness.statistics.ratios import ratio, summed
 
-
 _Logprobs = NDArray[Any]  # of every next token
 
 
