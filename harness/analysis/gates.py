@@ -47,10 +47,10 @@ def as_gates(given: Gates) -> dict[str | None, float]:
 
 def failed_gates(runs: Sequence[Run], gates: dict[str | None, float]) -> Iterator[Shortfall]:
     """A name applies to the suites that have it."""
-    if not gates:
+    if not (gates and any(run.has_figures for run in runs)):
         return
     figures = {run: _figures(run.totals) for run in runs if run.has_figures}
-    for name, least in gates.items() if figures else ():
+    for name, least in gates.items():
         suites = {run.info.suite for run, found in figures.items() if name in found}
         # Measures come from parsed answers, so a run that has none cannot show which exist.
         suites = suites or {run.info.suite for run in figures if name and _all_unparsed(run.totals)}

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import fsum
+from statistics import fmean
 from typing import Any, Literal
 
 from harness.analysis.pairing import answers_of, pair_cases
@@ -105,7 +106,7 @@ def _review(runs: Sequence[Run]) -> SuiteReview | None:
     if not answers:
         return None
     rates = {
-        case: {model: _mean(a.row.correct for a in given) for model, given in found.items()}
+        case: {model: fmean(a.row.correct for a in given) for model, given in found.items()}
         for case, found in answers.items()
     }
     by_model = defaultdict(list)
@@ -155,17 +156,11 @@ def _gather(newest: Run, runs: Sequence[Run]) -> tuple[dict[str, _Votes], int]:
     return answers, outdated
 
 
-def _mean(values: Iterable[float]) -> float:
-    listed = list(values)
-    return fsum(listed) / len(listed)
-
-
 def _gap(rates: dict[str, float], totals: dict[str, tuple[float, int]]) -> float:
     rest = {m: (totals[m][0] - rate) / max(1, totals[m][1] - 1) for m, rate in rates.items()}
     passing = fsum(rest[m] * rate for m, rate in rates.items()) / fsum(rates.values())
-    failing = fsum(rest[m] * (1 - r) for m, r in rates.items()) / fsum(
-        1 - r for r in rates.values()
-    )
+    misses = {m: 1 - rate for m, rate in rates.items()}
+    failing = fsum(rest[m] * miss for m, miss in misses.items()) / fsum(misses.values())
     return rounded(passing - failing)
 
 

@@ -82,10 +82,8 @@ def _figures(grid: Grid, left: float) -> Iterator[str]:
         ticks, detail = {rate: f"{rate:.0%}" for rate in (0, 0.5, 1)}, ""
     else:
         ends = [end for both in ranges.values() for end in both]
-        ticks, detail = (
-            {end: words.number(end) for end in (min(ends), max(ends))},
-            f"{metric.unit}, ",
-        )
+        ticks = {end: words.number(end) for end in (min(ends), max(ends))}
+        detail = f"{metric.unit}, "
     axis = _Axis(left, min(ticks), max(ticks))
     yield from _heading(left, metric.name.capitalize(), f"{detail}with its 95% interval")
     yield from _ticks(axis, grid, ticks)

@@ -15,6 +15,7 @@ from harness.core.strict_json import as_text
 PROBLEM = "its figures do not follow from the runs"
 
 _FIGURE = re.compile(r"[-+]?\w*\d(?:[\w.,]*\w)?|\b(?:better|worse|equivalent|inconclusive)\b")
+_NAME_CELL = re.compile(r"\| ([^\W\d][^|\n]*) (?=\|)")
 _NUMBER = re.compile(r"[-+]?\d[\d,]{0,30}(?:\.(\d{1,30}))?")
 
 
@@ -31,6 +32,16 @@ def figure_findings(where: str, due: Any, stated: Any) -> Iterator[Finding]:
         # One that is missing shifts all the others, so only the first is named.
         if wrong := next((pair for pair in pairs if not _agree(*pair)), None):
             yield Finding(where, PROBLEM, *wrong)
+
+
+def name_findings(where: str, due: str, stated: str) -> Iterator[Finding]:
+    """A cell of a table may be reworded. One whose name is in both texts may not have moved."""
+    cells = [_NAME_CELL.findall(text) for text in (due, stated)]
+    shared = set(cells[0]) & set(cells[1])
+    names = ([name for name in found if name in shared] for found in cells)
+    pairs = zip_longest(*names, fillvalue="nothing")
+    if moved := next((pair for pair in pairs if pair[0] != pair[1]), None):
+        yield Finding(where, PROBLEM, *moved)
 
 
 def _agree(one: str, other: str) -> bool:

@@ -75,13 +75,8 @@ def _section(shown: Publication, tab: Tab) -> Iterator[str]:
     title = f"{config.name} ({about})" if about else config.name
     yield markdown([Heading(title, config.description or "")])
     figure = tab.first.suite.kind.metric.title.capitalize()
-    columns = [
-        "Model",
-        f"{figure} on the subset" if config.subset else figure,
-        "Interval",
-        "Rank",
-        "Notes",
-    ]
+    if config.subset:
+        figure += " on the subset"
     rows = [
         [
             *row_start(shown, tab, run),
@@ -91,7 +86,7 @@ def _section(shown: Publication, tab: Tab) -> Iterator[str]:
         ]
         for run, cell in tab.ranking.runs.items()
     ]
-    yield table_text(columns, rows, "lrrrl") + "\n"
+    yield table_text(["Model", figure, "Interval", "Rank", "Notes"], rows, "lrrrl") + "\n"
     yield markdown([*_details(tab), Note(" ".join(_method(tab)), "Method.")])
 
 

@@ -184,8 +184,9 @@ def _read_key(path: Path, half: Literal["private", "public"]) -> Any:
             ssh = data.startswith(b"ssh-")
             key = (formats.load_ssh_public_key if ssh else formats.load_pem_public_key)(data)
         else:
-            load = formats.load_ssh_private_key if b"OPENSSH" in data else None
-            key = _unlock(path, data, load or formats.load_pem_private_key)
+            ssh = b"OPENSSH" in data
+            load = formats.load_ssh_private_key if ssh else formats.load_pem_private_key
+            key = _unlock(path, data, load)
     if not isinstance(key, ed25519.Ed25519PrivateKey | ed25519.Ed25519PublicKey):
         raise BadInput(
             f"{path} is not an Ed25519 {half} key in PEM or OpenSSH form. "

@@ -18,7 +18,7 @@ from harness.legacy.readmes import checked_lines, claims
 from harness.present.escape import one_line
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import EDITION, evidence_of
-from harness.publish.figures import PROBLEM, figure_findings
+from harness.publish.figures import PROBLEM, figure_findings, name_findings
 from harness.publish.publication import Publication
 from harness.publish.wording import wording_of
 from harness.run import checksums
@@ -101,7 +101,8 @@ def _check_shown(result: Verification, contents: listing.Listing) -> None:
 def _readme_findings(shown: Publication, text: str, ours: bool) -> list[Finding]:
     # Only a key can settle its word on a signature.
     due = readme.render_readme(shown, signed=readme.SIGNED in text)
-    findings = list(figure_findings(readme.FILE, readme.results_in(due), readme.results_in(text)))
+    results = readme.FILE, readme.results_in(due), readme.results_in(text)
+    findings = [*figure_findings(*results)] or [*name_findings(*results)]
     for tab in shown.tabs:
         for run in tab.names:
             if (start := f"| {' | '.join(readme.row_start(shown, tab, run))} |") not in text:

@@ -62,9 +62,8 @@ def _by_rule(order: Order, reference: Run, level: Run, margin: float) -> Change:
         verdict = "equivalent"
     else:
         verdict = "inconclusive"
-        needed = (
-            compare(reference, level, margin, Quirks()).cases_needed if level.complete else None
-        )
+        if level.complete:
+            needed = compare(reference, level, margin, Quirks()).cases_needed
     answered = {case: case for case, rows in level.graded.items() if rows}
     return Change(
         verdict=verdict,

@@ -21,6 +21,7 @@ def name_another_release(bundle):
     [
         ("README.md", "weak) | 3/5 |", "weak) | 4/5 |"),
         ("README.md", "[weak](runs/sums/weak)", "[strong](runs/sums/strong)"),
+        ("README.md", "| Passed | strong | weak |", "| Passed | weak | strong |"),
         ("README.md", "| 2/2 | 1/2 |", "| 2/2 | 2/2 |"),
         ("README.md", "| refused | 0 | 1 |\n", ""),
         ("README.md", "# Evaluation evidence\n", "# Evaluation evidence\n| weak | 5/5 |\n"),
@@ -51,7 +52,6 @@ def test_a_verdict_that_was_edited_in_both_files_fails_in_both(harness, tmp_path
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("README.md", "| Passed | strong | weak |", "| Passed | weak | strong |"),
         ("README.md", "It works offline.", "Every model scores 100%."),
         ("index.html", "<main>", "<main>Every model scores 100%."),
         ("index.html", 'h("b", value)', 'h("b", "100%")'),
