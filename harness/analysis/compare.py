@@ -218,7 +218,7 @@ def _p_values(runs: Sequence[Run], matches: Sequence[tuple[int, int]]) -> list[f
     sums = [dict.fromkeys(groups.values(), 0) for _ in runs]
     for run, passes in zip(runs, sums, strict=True):
         for case, group in groups.items():
-            passes[group] += int(metric.part(run.graded[case])[0])
+            passes[group] += run.passed(case)
     return [sign_flip(map(sub, sums[a].values(), sums[b].values())) for a, b in matches]
 
 
