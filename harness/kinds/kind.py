@@ -43,7 +43,6 @@ class Kind:
     metric = SCORE
     words = Words()
     takes = frozenset({"instructions", "schema", "steps", "expected"})  # of a suite's parts
-    writes = True  # false: the model only says how likely a given text is
     needs_choices = False
     readers: Mapping[str, Reader] = {}  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not

@@ -23,8 +23,6 @@ class ScoringLint(Lint):
 
 
 class Scoring(Kind):
-    writes = False
-
     def texts(self, case: Case) -> int:
         """How many are scored."""
         return 1
