@@ -3,6 +3,7 @@
 import json
 import math
 import shlex
+from math import exp
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -161,6 +162,9 @@ def test_a_perplexity_run_shows_its_figures_and_no_score(visit, site):
     (row,) = (row for row in cells(page.locator("#scores table")) if "Q8_0" in row[0])
     assert row[2] == f"{words.value(found)} {words.interval(found)}"
     expect(page.locator("#failures, .plot, .mark")).to_have_count(0)
+    measures = api.open_run(folder).graded["x0"][0].measures
+    own = words.precise(exp(-measures["logprob"] / measures["tokens"]))
+    assert own in page.locator("tr:has(#case-0) .result").all_inner_texts()
     open_case(page, "x0")
     expect(page.locator(".response").first).to_contain_text("logprob")
 
