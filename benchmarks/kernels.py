@@ -41,7 +41,7 @@ WORK = {
     "--source",
     "c_folder",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    default=recipes.ARITHMETIC / "kernels",
+    default=recipes.KERNELS,
     help="The C of the native side, such as that of an earlier commit.",
 )
 def main(wheel, model, rounds, c_folder):

@@ -33,7 +33,6 @@ def build(target: Target, out: Path) -> None:
         sets = _runnable(*made.values())
         for_llama = [next((name for name in sets if name in recipes.LLAMA_SETS), "plain")]
     libraries = [recipes.llama(sources, target, name) for name in for_llama]
-    libraries += [recipes.attention(sources, target, name) for name in sets]
     libraries += [recipes.portable(sources, target, name) for name in sets]
     made |= workshop.make(libraries)
 

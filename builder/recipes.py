@@ -9,7 +9,7 @@ from builder import ROOT
 from builder.source import LLAMA
 from builder.targets import Target
 
-ARITHMETIC = ROOT / "harness/backends/llama/arithmetic"
+KERNELS = ROOT / "harness/backends/llama/arithmetic/kernels"
 STRICT = ("-Wall", "-Wextra", "-Werror")
 # Only the multiply-adds that the source fuses are fused.
 EXACT = ("-fno-fast-math", "-ffp-contract=off")
@@ -53,23 +53,11 @@ def processor() -> Library:
 
 
 def portable(source: Path, target: Target, instructions: str) -> Library:
-    flags = (*PORTABLE, *_own(source, target, instructions))
-    headers = tuple(_files(ARITHMETIC, "kernels/*.h"))
-    units = (Unit((file,), flags, headers) for file in _files(ARITHMETIC, "kernels/*.c"))
+    vectors = ["-DPLAIN"] if instructions == "plain" else target.instruction_sets[instructions]
+    flags = (*PORTABLE, *vectors, *STRICT, "-isystem", str(source / LLAMA / "ggml/include"))
+    headers = tuple(_files(KERNELS, "*.h"))
+    units = (Unit((file,), flags, headers) for file in _files(KERNELS, "*.c"))
     return Library(f"{instructions}/portable", tuple(units))
-
-
-def attention(source: Path, target: Target, instructions: str) -> Library:
-    files = ARITHMETIC / "attention.c", ARITHMETIC / "kernels/memory.c"
-    flags = ("-std=gnu11", "-O3", *_own(source, target, instructions))
-    headers = tuple(_files(ARITHMETIC, "kernels/*.h"))
-    return Library(f"{instructions}/attention", tuple(Unit((f,), flags, headers) for f in files))
-
-
-def _own(source: Path, target: Target, instructions: str) -> list[str]:
-    plain = ["-DPLAIN"] if instructions == "plain" else []
-    ggml = "-isystem", str(source / LLAMA / "ggml/include")
-    return [*target.instruction_sets[instructions], *plain, *STRICT, *ggml]
 
 
 def llama(source: Path, target: Target, instructions: str) -> Library:

@@ -127,9 +127,8 @@ def _engine() -> str:
 
     loaded = llama.load()
     grammars = _installed("llguidance", "llama")
-    from harness.backends.llama.arithmetic import attention, portable
+    from harness.backends.llama.arithmetic import portable
 
-    attention.load()
     whose = "carried" if loaded.carried else "your own build"
     device = "with GPU offload" if loaded.bindings.llama_supports_gpu_offload() else "CPU only"
     kernel = f"{portable.load().name} kernel" if loaded.is_pinned else "no portable arithmetic"

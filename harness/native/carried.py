@@ -12,7 +12,10 @@ from harness.base.errors import BadInput
 from harness.core.digest import digest_file
 
 FOLDER = Path(__file__).with_name("built")
-REINSTALL = "install local-model-harness again"
+REINSTALL = (
+    "install local-model-harness again with `pip install --force-reinstall`, "
+    "or in a clone with `python -m builder engine`"
+)
 
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 
@@ -35,9 +38,8 @@ def instruction_sets() -> list[str]:
     return sets[sets.index(limit) :] if limit else sets
 
 
-def kernel(name: str) -> Library:
-    """`portable` or `attention`."""
-    return _best(name, instruction_sets())
+def kernels() -> Library:
+    return _best("portable", instruction_sets())
 
 
 def llama() -> Library:
@@ -55,13 +57,13 @@ def _best(name: str, sets: list[str]) -> Library:
     for instructions in sets:
         if (file := f"{instructions}/{name}{_SUFFIX}") in _digests():
             return Library(_intact(file), instructions, _digests()[file])
-    raise Unusable(f"This engine was built for another processor; {REINSTALL} on this machine.")
+    raise Unusable(f"This engine was built for another processor; {REINSTALL}.")
 
 
 @cache
 def _of_the_processor() -> list[str]:
     if (file := f"processor{_SUFFIX}") not in _digests():
-        raise Unusable(f"This engine was built for another system; {REINSTALL} on this machine.")
+        raise Unusable(f"This engine was built for another system; {REINSTALL}.")
     find = load(_intact(file)).instruction_sets
     find.restype = ctypes.c_char_p
     return str(find().decode()).split()
@@ -82,5 +84,5 @@ def _digests() -> dict[str, str]:
         return dict(json.loads((FOLDER / "libraries.json").read_bytes()))
     except (OSError, ValueError):
         raise Unusable(
-            f"This install has no in-process engine; {REINSTALL}, with HARNESS_BUILD unset."
+            f"This install has no in-process engine; unset HARNESS_BUILD and {REINSTALL}."
         ) from None

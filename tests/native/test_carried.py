@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from builder import recipes
 from harness.core.digest import digest_file
 from harness.native import carried
 from tests.backends.llama.arithmetic import builds
@@ -34,7 +33,7 @@ def test_a_library_that_was_cut_short_is_named(installation, built, name):
 def test_a_kernel_that_computes_wrong_numbers_is_not_trusted(installation, built, tmp_path):
     inexact = "#define __builtin_sqrtf(x) (__builtin_sqrt(x) * 1.0000001)"
     file = library(built, f"{BEST}/portable")
-    shutil.copy(builds.miscompiled(recipes.portable, tmp_path, inexact), file)
+    shutil.copy(builds.miscompiled(tmp_path, inexact), file)
     digests = read_json(built / "libraries.json") | {f"{BEST}/{file.name}": digest_file(file)}
     (built / "libraries.json").write_text(json.dumps(digests))
     assert f"{BEST} kernel computes wrong numbers on this machine (rows" in refusal(installation)
@@ -52,9 +51,9 @@ def test_a_build_for_a_better_processor_is_refused_before_it_is_loaded(monkeypat
 
 
 def test_the_best_kernel_that_the_processor_has_is_taken(monkeypatch):
-    assert carried.kernel("portable").instructions == BEST
+    assert carried.kernels().instructions == BEST
     monkeypatch.setenv("HARNESS_KERNEL", "plain")
-    assert carried.kernel("portable").instructions == "plain"
+    assert carried.kernels().instructions == "plain"
 
 
 def test_the_instruction_sets_are_those_that_numpy_finds():

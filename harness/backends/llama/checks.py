@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from harness import __version__
-from harness.backends.llama.arithmetic.attention import Attention
-from harness.backends.llama.arithmetic.portable import Kernels
+from harness.backends.llama.arithmetic.portable import Attention, Kernels
 from harness.backends.llama.binding.context import Context, Uncovered
 from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.plan import Schedule, Traits

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from harness.backends.llama import checks
-from harness.backends.llama.arithmetic import attention, portable
-from harness.backends.llama.arithmetic.attention import Attention
-from harness.backends.llama.arithmetic.portable import Kernels
+from harness.backends.llama.arithmetic import portable
+from harness.backends.llama.arithmetic.portable import Attention, Kernels
 from harness.backends.llama.arithmetic.sampling import NumpySampling, PortableSampling, Sampling
 from harness.backends.llama.binding import machine
 from harness.backends.llama.binding.context import Context
@@ -103,7 +102,7 @@ class Engine:
         ).obstacle
 
     def grain(self, own_attention: bool) -> int | None:
-        own = attention.load() if own_attention else None
+        own = portable.load().attention if own_attention else None
         return self._remembered(
             checks.Exactness,
             lambda: checks.self_test(self._model(False), self.threads, own),
@@ -149,7 +148,7 @@ class Engine:
         """What computes in llama.cpp's place."""
         if self.plan.portable:
             return portable.load()
-        return attention.load() if self.plan.own_attention else None
+        return portable.load().attention if self.plan.own_attention else None
 
     def _scheduler_for(self, context: Context, sequences: int) -> AnyScheduler:
         match self.plan.schedule:

@@ -42,7 +42,7 @@ class EnginePlan:
     arithmetic: Arithmetic
     schedule: Schedule
     grain: int = 1  # a batch's rows are a multiple of it
-    own_attention: bool = False  # in llama.cpp's arithmetic: whether attention.c runs
+    own_attention: bool = False  # in llama.cpp's arithmetic: whether portable attention runs
     warnings: tuple[str, ...] = ()
 
     @property

@@ -39,7 +39,8 @@ def test_log_probabilities_depend_on_the_request_alone(gguf, level, attention, m
         assert backend.measure(SUITE[0]).tokens > FIRST_TILED + 16
         together = answers(backend, SUITE)
         identity = backend.identity
-    assert identity.build.get("attention", identity.build["arithmetic"]).startswith(attention)
+    recorded = {"portable": None, "harness": "portable 1", "llama.cpp": "llama.cpp"}[attention]
+    assert (identity.arithmetic, identity.build.get("attention")) == (arithmetic, recorded)
     assert all(len(g.logprobs) == len(g.margins) == len(g.tokens) > 1 for g in together)
     assert set(json.loads(together[1].text)) == {"is_paid"}
     assert [g.tokens for g in together[::2]] != [g.tokens for g in together[1::2]]

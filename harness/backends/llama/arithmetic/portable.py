@@ -3,6 +3,7 @@
 import ctypes
 from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
 from functools import cache
+from typing import NamedTuple
 
 from harness.backends.llama.arithmetic.known_answers import KNOWN_ANSWERS
 from harness.native import carried, llama
@@ -26,6 +27,13 @@ class Session(ctypes.Structure):
         return f"it does not define the operation {name} as this model uses it"
 
 
+class Attention(NamedTuple):
+    """Portable attention alone, in llama.cpp's arithmetic."""
+
+    hook: int
+    name: str = NAME
+
+
 class Kernels:
     def __init__(self, built: carried.Library) -> None:
         library = carried.load(built.path)
@@ -36,6 +44,10 @@ class Kernels:
         library.exponentiate.restype, library.exponentiate.argtypes = None, (c_void_p, c_int64)
         self.library, self.name, self.digest = library, built.instructions, built.digest
         self.hook = ctypes.cast(library.take_over, c_void_p).value or 0  # llama.cpp's `cb_eval`
+
+    @property
+    def attention(self) -> Attention:
+        return Attention(ctypes.cast(self.library.take_over_attention, c_void_p).value or 0)
 
     def session(self) -> Session:
         """The user data of `hook`, for one context."""
@@ -53,7 +65,7 @@ class Kernels:
 
 def load() -> Kernels:
     """Raises Unusable if they are damaged, or compute other answers on this machine."""
-    return _tested(carried.kernel("portable"))
+    return _tested(carried.kernels())
 
 
 @cache
@@ -63,10 +75,10 @@ def _tested(built: carried.Library) -> Kernels:
     found = kernels.answers()
     if wrong := [name for name, digest in KNOWN_ANSWERS.items() if found.get(name) != digest]:
         lesser = carried.instruction_sets()[1:]
-        other = f", or try another with HARNESS_KERNEL={lesser[0]}" if lesser else ""
+        other = f"try another with HARNESS_KERNEL={lesser[0]}, or " if lesser else ""
         raise carried.Unusable(
             f"The engine's {kernels.name} kernel computes wrong numbers on this machine "
-            f"({', '.join(wrong[:4])}); {carried.REINSTALL}{other}."
+            f"({', '.join(wrong[:4])}); {other}{carried.REINSTALL}."
         )
     return kernels
 

@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import llama_cpp
 import numpy as np
 
-from harness.backends.llama.arithmetic.attention import Attention
-from harness.backends.llama.arithmetic.portable import Kernels
+from harness.backends.llama.arithmetic.portable import Attention, Kernels
 from harness.backends.llama.binding import LLAMA
 from harness.backends.llama.binding.model import LIBC, LlamaModel
 from harness.backends.llama.binding.threads import Pool

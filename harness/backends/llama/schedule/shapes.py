@@ -4,7 +4,7 @@ llama.cpp picks kernels by the shape of a batch, and kernels round differently. 
 version that llama-cpp-python 0.3.38 ships (portable arithmetic needs only the last rule):
 
 - A prompt is *read* in batches of one sequence. Its last token and the answer go through *steps*.
-- attention.c takes any shape. Where llama.cpp's attention runs instead, it is *tiled* from 64 rows
+- Our attention takes any shape. Where llama.cpp's runs instead, it is *tiled* from 64 rows
   on and goes row by row below. So steps have fewer rows. Reads have fewer up to position 256, where
   tiles gain less than their padding costs, and at least 64 from there.
 - Matrix products change kernel at 2 rows, at 8 for K-quants, and for what is left over from fours

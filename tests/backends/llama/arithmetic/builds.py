@@ -41,12 +41,12 @@ def ggml_headers():
     return source.fetch(engine.work_folder()) / source.LLAMA / "ggml/include"
 
 
-def miscompiled(recipe, folder, macro):
-    """The file of a plain library, with `macro` in force after its headers."""
+def miscompiled(folder, macro):
+    """The file of the plain kernels, with `macro` in force after its headers."""
     header = folder / "fault.h"
-    weights = (recipes.ARITHMETIC / "kernels/weights.h").as_posix()
+    weights = (recipes.KERNELS / "weights.h").as_posix()
     header.write_text(f'#include "{weights}"\n{macro}\n', "utf-8")
-    library = recipe(source.fetch(engine.work_folder()), this_machine(), "plain")
+    library = recipes.portable(source.fetch(engine.work_folder()), this_machine(), "plain")
     units = tuple(replace(unit, files=(header, *unit.files)) for unit in library.units)
     workshop = Workshop(this_machine(), engine.work_folder())
     (made,) = workshop.make([replace(library, units=units)]).values()

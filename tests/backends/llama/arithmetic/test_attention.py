@@ -1,16 +1,15 @@
-"""The engine's attention: its arithmetic on ggml's own graphs, and what happens without it."""
+"""Our attention in llama.cpp's arithmetic: on ggml's own graphs, and what happens without it."""
 
 import ctypes
-import re
 from contextlib import closing
 from ctypes import c_bool, c_float, c_int, c_int64, c_size_t, c_void_p
 
 import numpy as np
 import pytest
 
-from builder import recipes
-from harness.backends.llama.arithmetic import attention
+from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.binding import LLAMA
+from harness.native.carried import Library
 from tests.backends.llama.arithmetic import builds
 from tests.backends.llama.tiny import answers, ask, opened, write_tiny
 
@@ -28,7 +27,7 @@ def ggml(name, *arguments):
     return c_void_p(function(*arguments))
 
 
-def attend(own, q, k, v, visible, lists=None, threads=1, soft_cap=0.0):
+def attend(own, q, k, v, visible, lists=None, threads=1, alibi=0.0):
     """`q` is (slice, head, row, width), `k` (head, cell, width), `visible` (slice, row, column)."""
     context = ggml("init", Memory(2**24, None, False))
 
@@ -41,11 +40,11 @@ def attend(own, q, k, v, visible, lists=None, threads=1, soft_cap=0.0):
     mask = np.where(visible, 0, -np.inf).astype("float16")[:, None]
     inputs = [tensor(array) for array in (q, k, v, mask, lists) if array is not None]
     operation = "flash_attn_ext" if lists is None else "flash_attn_ext_rows"
-    node = ggml(operation, context, *inputs, c_float(SCALE), c_float(0), c_float(soft_cap))
-    if own:
-        assert not ctypes.CFUNCTYPE(c_bool, c_void_p, c_bool, c_void_p)(own.hook)(node, True, None)
+    node = ggml(operation, context, *inputs, c_float(SCALE), c_float(alibi), c_float(0))
     graph = ggml("new_graph", context)
     ggml("build_forward_expand", graph, node)
+    if own:
+        assert not ctypes.CFUNCTYPE(c_bool, c_void_p, c_bool, c_void_p)(own.hook)(node, True, None)
     ggml("graph_compute_with_ctx", context, graph, c_int(threads))
     data = ctypes.cast(ggml("get_data", node), ctypes.POINTER(c_float))
     slices, heads, rows, _ = q.shape
@@ -68,7 +67,7 @@ def drawn(group=3, key_width=64, value_width=64, rows=23, cells=101):
 @pytest.fixture(params=builds.NATIVE)
 def own(request, monkeypatch):
     monkeypatch.setenv("HARNESS_KERNEL", request.param)
-    return attention.load()
+    return portable.load().attention
 
 
 @pytest.mark.parametrize(
@@ -101,11 +100,10 @@ def test_slices_with_lists_of_cells_give_the_same_bits(own):
     assert sliced.swapaxes(0, 2).tobytes() == attend(own, q, k, v, visible).tobytes()
 
 
-@pytest.mark.parametrize(("width", "soft_cap"), [(64, 0.0), (64, 5.0), (36, 0.0), (264, 0.0)])
-def test_what_it_cannot_compute_is_left_to_llama_cpp(own, width, soft_cap):
-    inputs = drawn(key_width=width, value_width=width)
-    ours, theirs = (attend(which, *inputs, soft_cap=soft_cap) for which in (own, None))
-    assert np.array_equal(ours, theirs) == ((width, soft_cap) != (64, 0.0))
+@pytest.mark.parametrize("alibi", [0.0, 8.0])
+def test_what_it_cannot_compute_is_left_to_llama_cpp(own, alibi):
+    ours, theirs = (attend(which, *drawn(), alibi=alibi) for which in (own, None))
+    assert np.array_equal(ours, theirs) == bool(alibi)
 
 
 @pytest.fixture
@@ -121,17 +119,16 @@ def outcome(path):
         return build["attention"], preflight.warnings, answers(backend, [ask("au" * 200)])
 
 
-def test_the_attention_that_ran_is_recorded_with_its_instruction_set(tiny, monkeypatch):
-    assert outcome(tiny)[0].endswith(f", {builds.NATIVE[-1]}")
+def test_it_is_recorded_and_has_the_same_bits_on_every_kernel(tiny, monkeypatch):
+    expected = outcome(tiny)
     monkeypatch.setenv("HARNESS_KERNEL", "plain")
-    assert re.fullmatch("harness [0-9a-f]{8}, plain", outcome(tiny)[0])
+    assert expected[0] == "portable 1" and outcome(tiny) == expected
 
 
+@pytest.mark.slow
 def test_attention_that_is_exact_but_wrong_fails_the_self_test(tiny, tmp_path, monkeypatch):
-    negated = "#define from_half(half) -from_half(half)"
-    wrong = builds.miscompiled(recipes.attention, tmp_path, negated)
-    hook = ctypes.cast(ctypes.CDLL(str(wrong)).take_over, c_void_p).value
-    monkeypatch.setattr(attention, "load", lambda: attention.Attention(hook, "wrong"))
+    wrong = builds.miscompiled(tmp_path, "#define from_half(half) -from_half(half)")
+    monkeypatch.setattr(portable, "load", lambda: portable.Kernels(Library(wrong, "plain", "")))
     assert outcome(tiny)[:2] == ("llama.cpp", [])
 
 

@@ -22,7 +22,7 @@ from tests.backends.llama.tiny import answers, ask, opened
 
 HERE = Path(__file__).parent
 BUILDS = builds.other_builds()
-KERNELS = recipes.ARITHMETIC / "kernels"
+KERNELS = recipes.KERNELS
 LEVELS = ["Q8_0", "Q4_0", "Q4_K_M"]
 SHORT = [ask("Sing", "Hi", max_tokens=4, temperature=t) for t in (0.0, 0.8)]
 # Of SHORT and of SUITE. They belong to "portable 1", and change only with its version.

@@ -226,3 +226,11 @@ bool take_over(tensor *node, bool asking, void *opened) {
     node->op = GGML_OP_CUSTOM;
     return !made.run;
 }
+
+/* The cb_eval of llama.cpp's own arithmetic, whose attention is either slow (row by row) or
+ * dependent on a case's neighbours (tiled). It takes over nothing else. */
+bool take_over_attention(tensor *node, bool asking, void *unused) {
+    (void)unused;
+    if (!asking || node->op != GGML_OP_FLASH_ATTN_EXT || !is_usual_attention(node)) return !asking;
+    return take_over(node, true, &(session){0});
+}
