@@ -61,4 +61,8 @@ def _install(*wanted: str) -> None:
         # Python compiles the few modules that are used, when they are.
         options = "--quiet", "--no-compile", "--constraint", "constraints.txt"
         python("-m", "pip", "install", *options, *wanted, HARNESS_BUILD="none")
+        # Before 3.13, Python on Windows reads this in its code page, and an accent in the clone's
+        # path would keep it from starting.
+        for pointer in FOLDER.glob("Lib/site-packages/*local_model_harness*.pth"):
+            pointer.write_text(os.path.relpath(ROOT, pointer.parent), "ascii")
         done.touch()

@@ -32,14 +32,17 @@ llama.load()  # so that a test may import llama_cpp, as a reference
 for name in ("OLLAMA_HOST", "OPENAI_API_KEY"):
     os.environ.pop(name, None)
 
-# The quick tests need nothing but Python.
-_BEYOND_PYTHON = {"ollama", "llama", "browser", "site", "program"}
+# The quick tests need nothing but Python. These fixtures and parameters stand for more.
+_FIXTURES = {"ollama", "llama", "browser", "site", "program"}
+_RUNTIMES = ("ollama", "llama", "llama-server", "chat API")
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m chooses
 def pytest_collection_modifyitems(items):
     for item in items:
-        if _BEYOND_PYTHON & set(item.fixturenames):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        served = any(given.get(name) in _RUNTIMES for name in ("backend", "serve", "server"))
+        if served or _FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

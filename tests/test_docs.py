@@ -50,6 +50,7 @@ def reader(harness, request, monkeypatch):
         yield lambda example: follow(example, locate)
 
 
+@pytest.mark.slow
 @each(WITH_EXAMPLE)
 def test_a_page_opens_with_a_command_and_its_real_output(page, reader):
     example = opening(page)
@@ -59,6 +60,7 @@ def test_a_page_opens_with_a_command_and_its_real_output(page, reader):
     reader(example)
 
 
+@pytest.mark.slow
 def test_the_readme_replays_a_stored_run_and_publishes_a_new_one(reader, harness):
     reader(blocks(README))
     assert "verified  bundle" in harness("verify", "site").stdout

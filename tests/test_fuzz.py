@@ -20,6 +20,7 @@ from tests.support.damage import RICH_CASES, SCALE, mutated, mutations, rich_sui
 from tests.support.tables import FORMATS, encode
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [*(f"cases.{kind}" for kind in FORMATS), "suite.toml", "schema.json", "prompt.j2"]
 )

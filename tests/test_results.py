@@ -19,6 +19,7 @@ def test_the_small_model_has_a_portable_run_of_each_suite_that_has_its_own_cases
     assert portable >= {suite["name"] for suite in OWN}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", SMALL, ids=lambda run: run.info.suite)
 def test_a_sample_replays_as_identical(run):
     sample = 1 if run.info.suite == "ticket-conservation" else 4  # its answers are long

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 from harness import api
 from tests.support.commands import read_json
 from tests.support.pages import ROOT, blocks, follow
 
 
+@pytest.mark.slow
 def test_the_tutorial_goes_from_a_spreadsheet_through_a_pilot_to_a_sealed_run(harness, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     page = blocks(ROOT / "docs/tutorial.md")

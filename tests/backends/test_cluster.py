@@ -82,6 +82,7 @@ def generations(folder):
     return {record["case"]: [record["generation"][key] for key in keys] for record in records}
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed(
     harness, cluster, gguf, monkeypatch
 ):
@@ -112,6 +113,7 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
     harness("verify", "shared", "broken")
 
 
+@pytest.mark.slow
 def test_workers_with_different_kernels_share_a_portable_run(harness, cluster, tmp_path):
     tiny = write_tiny(tmp_path / "tiny.gguf")
     command = ("run", write_suite("suite", CASES, toml=SETTINGS), "--threads", 1)
@@ -124,6 +126,7 @@ def test_workers_with_different_kernels_share_a_portable_run(harness, cluster, t
     assert {worker["kernel"] for worker in workers} == {"plain", NATIVE[-1]}
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf):
     [first] = cluster.add_workers(gguf("Q8_0"))
     with cluster.backend() as backend:

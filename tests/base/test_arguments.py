@@ -62,7 +62,7 @@ def messages(file):
 
 
 def test_no_message_names_a_flag_to_a_python_caller():
-    """A whole command, which starts with `harness`, is for a shell whoever reads it.
+    """A whole command, which starts with `harness` or `python`, is for a shell whoever reads it.
 
     A lone -m is an argument of Python itself.
     """
@@ -72,7 +72,7 @@ def test_no_message_names_a_flag_to_a_python_caller():
         if name.startswith(("cli/", "native/built/", "base/arguments.py")):
             continue
         for line, text in messages(file):
-            prose = re.sub(r"`harness [^`]*`|^harness .*|^-m$", "", text)
+            prose = re.sub(r"`(harness|python) [^`]*`|^harness .*|^-m$", "", text)
             flags = OFFERED.intersection(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", prose))
             mentions = re.findall(r"`([a-z_]+)=[^`]*`", as_flags(prose))
             found += [f"{name}:{line} names {flag}" for flag in flags]

@@ -68,6 +68,7 @@ def test_a_record_has_partial_credit_accepted_answers_choices_and_shots(tmp_path
     assert (samples[0]["input"]["choices"], len(samples[0]["messages"])) == (["ice", "fire"], 5)
 
 
+@pytest.mark.slow
 def test_the_projects_own_validator_accepts_our_records(tmp_path):
     eee_schema("eval.schema.json")  # says so if the package is missing
     runs = [right_run(suite, tmp_path / name) for name, suite in shaped_suites().items()]

@@ -80,6 +80,7 @@ def inspect(tmp_path_factory):
     return SimpleNamespace(folder=folder, suites=suites, runs=runs, exported=exported, **report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mixed", "tools", "steps", "ruled", "lettered"])
 def test_inspect_reads_our_log_and_what_it_saves_imports_unchanged(inspect, name, tmp_path):
     Draft202012Validator(inspect.schema).validate(read_json(inspect.exported[name]))
@@ -123,6 +124,7 @@ def test_inspect_sees_our_scores_interval_and_provenance(inspect):
     assert "".join(s["scores"]["harness"]["value"] for s in log["samples"]) == "CIIII"
 
 
+@pytest.mark.slow
 def test_inspects_viewer_opens_our_log(inspect):
     def serve(route):  # from the folder that Inspect bundled; no request leaves the browser
         url = urlsplit(route.request.url)

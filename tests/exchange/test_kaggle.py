@@ -134,6 +134,7 @@ def assert_same_grades(file, run):
     assert score == pytest.approx(sum(verdicts) / len(verdicts))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["payments", "fields", "tickets", "tools", "steps"])
 def test_a_bundled_suite_gets_the_same_grades_on_kaggle_and_after_import(kaggle, name, tmp_path):
     run = api.import_run(kaggle.suites[name], kaggle.files[name], out=tmp_path / "run")

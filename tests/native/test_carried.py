@@ -30,6 +30,7 @@ def test_a_library_that_was_cut_short_is_named(installation, built, name):
     assert f"{file} is missing or damaged; install" in refusal(installation)
 
 
+@pytest.mark.slow
 def test_a_kernel_that_computes_wrong_numbers_is_not_trusted(installation, built, tmp_path):
     inexact = "#define __builtin_sqrtf(x) (__builtin_sqrt(x) * 1.0000001)"
     file = library(built, f"{BEST}/portable")

@@ -49,7 +49,7 @@ def views(page):
 )
 def test_axe_finds_no_serious_fault(visit, site, scheme, viewport):
     if not AXE.exists():
-        missing("npm is needed for axe-core, which `make test` then installs")
+        missing("npm is needed for axe-core, which `make test-all` then installs")
     page = visit(site, color_scheme=scheme, viewport=viewport)
     page.evaluate(AXE.read_text("utf-8"))
     faults = {view: page.evaluate(SERIOUS) for view in views(page)}

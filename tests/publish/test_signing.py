@@ -49,12 +49,14 @@ def with_other_payload(envelope):
     return envelope | {"payload": base64.b64encode(payload).decode()}
 
 
+@pytest.mark.slow
 def test_a_signed_bundle_verifies_and_says_whether_the_signature_was_checked(harness, signed, keys):
     assert "signed by this key" in harness("verify", signed, "--key", keys / "key.pub").stdout
     assert "signature was not checked" in harness("verify", signed).stdout
     assert run_script(signed).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_envelope_is_standard_and_names_every_file(signed, keys, tmp_path):
     envelope = read_json(signed / "signature.dsse")
     payload, kind = base64.b64decode(envelope["payload"]), envelope["payloadType"].encode()

@@ -75,6 +75,7 @@ def test_a_dead_runtime_or_ctrl_c_is_recorded_and_resumable(harness, fault):
     assert [stop["answered"] for stop in read_json(RUN / "run.json")["interruptions"]] == [2]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_sigkill_at_every_step_on_disk(harness):
     def die_at(moment):
@@ -113,6 +114,7 @@ def test_a_full_disk_stops_the_run_in_the_middle_of_a_line(harness):
     assert_resumes_to_an_unbroken_run(harness)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_real_model_resumes_to_the_same_generations(harness, gguf, stop):
     write_suite(

@@ -66,6 +66,7 @@ def javascript():
     return dict(zip(PATTERNS, json.loads(answer.stdout), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Possible:FutureWarning")
 @pytest.mark.parametrize("pattern", PATTERNS)
 def test_a_pattern_matches_what_it_matches_in_javascript(javascript, pattern):

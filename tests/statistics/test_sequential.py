@@ -56,6 +56,7 @@ def test_the_end_has_the_ordinary_test_at_four_percent():
     assert wider == pytest.approx(norm.ppf(0.98) / norm.ppf(0.975), rel=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", stopping.SIZES)
 @pytest.mark.parametrize("border", stopping.BORDERS)
 def test_stopping_early_keeps_its_five_percent(border, sizes):

@@ -56,6 +56,7 @@ def test_another_quantizations_answers_fail():
     assert "log-probabilities are not those" in problems(by_case(HONEST)[:4], "Q4_K_M")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "server"), [("ollama:smol", "ollama"), ("openai:smol", "llama")])
 def test_a_servers_run_passes_and_fails_once_an_answer_is_swapped(
     harness, gguf, request, model, server

@@ -79,6 +79,7 @@ def test_what_the_store_cannot_give_is_refused(install, resolve):
             resolve(f"ollama-store:{name}")
 
 
+@pytest.mark.slow
 def test_a_real_ollamas_store_is_read_after_the_server_has_gone(
     tiny_gguf, tmp_path, resolve, monkeypatch
 ):

@@ -28,6 +28,7 @@ CASES = [
 SUITE = [case.model_copy(update={"temperature": t}) for case in CASES for t in (0.0, 0.8)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attention", ["portable", "harness", "llama.cpp"])
 @pytest.mark.parametrize("level", ["F16", "Q8_0", "Q4_0", "Q4_K_M"])
 def test_log_probabilities_depend_on_the_request_alone(gguf, level, attention, monkeypatch):

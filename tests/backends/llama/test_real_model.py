@@ -3,6 +3,8 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
+
 from benchmarks.workloads import WORKLOADS
 from harness.backends.llama.binding.context import Context
 from harness.base.limits import MIB
@@ -33,6 +35,7 @@ def test_peak_memory_stays_within_a_budget_that_binds(gguf, pytestconfig):
     assert budget / 3 < int(child.stdout) <= budget
 
 
+@pytest.mark.slow
 def test_answers_arrive_throughout_the_work_of_a_suite(gguf, monkeypatch):
     evaluate, rows = Context._evaluate, []
 

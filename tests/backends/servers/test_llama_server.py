@@ -95,6 +95,7 @@ def test_the_servers_own_sampling_defaults_change_nothing(llama, odd):
         assert [answer.tokens for answer in answers(other, *requests)] == expected
 
 
+@pytest.mark.slow
 def test_the_schema_binds_the_answer_and_not_the_thinking(odd):
     request = ask("Hi", thinking=True, answer_schema=COLOUR, max_tokens=64)
     turns = [Message(role="user", content="<think>a</think>\n" * 8)]

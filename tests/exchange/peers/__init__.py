@@ -15,7 +15,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 def run_peer(script, folder, orders):
     """Hand `orders` to a script as orders.json, and return the report.json that it writes."""
     if not PYTHON.exists():
-        missing(f"{ENVIRONMENT} is missing; `make test` installs it from tests/peers.txt")
+        missing(f"{ENVIRONMENT} is missing; `make test-all` installs it from tests/peers.txt")
     (folder / "orders.json").write_text(json.dumps(orders, default=str), encoding="utf-8")
     # The script gets no key, proxy or setting of the developer's.
     env = {key: os.environ[key] for key in ("PATH", "SYSTEMROOT") if key in os.environ}
@@ -30,4 +30,4 @@ def run_peer(script, folder, orders):
 def eee_schema(name):
     for path in ENVIRONMENT.glob(f"[Ll]ib/**/site-packages/every_eval_ever/schemas/{name}"):
         return json.loads(path.read_bytes())
-    missing(f"every-eval-ever is not in {ENVIRONMENT}; `make test` installs it")
+    missing(f"every-eval-ever is not in {ENVIRONMENT}; `make test-all` installs it")

@@ -36,6 +36,7 @@ def together(model):
         return answers(backend, REQUESTS)
 
 
+@pytest.mark.slow
 def test_each_kernel_gives_the_bits_of_a_batch_for_a_case_alone(model, together, monkeypatch):
     assert max(generation.output_tokens for generation in together) > WINDOW
     for kernel in builds.NATIVE:

@@ -40,7 +40,14 @@ def test_ggml_reads_no_type_that_is_not_tested():
     assert len(TYPES) == 29
 
 
-@pytest.mark.parametrize("name", TYPES)
+# To quantize these, llama.cpp first searches for seconds.
+SEARCHED = [
+    pytest.param(n, marks=[pytest.mark.slow] if n[:3] in ("iq1", "iq2", "iq3") else [])
+    for n in TYPES
+]
+
+
+@pytest.mark.parametrize("name", SEARCHED)
 def test_a_product_is_within_its_rounding_of_double_precision(kernels, name):
     stored, values = weights_of(name, 53, 768)
     tokens = normal(71, 768) * np.geomspace(1e-6, 1e6, 71, dtype="float32")[:, None]
@@ -55,7 +62,7 @@ def test_a_product_is_within_its_rounding_of_double_precision(kernels, name):
         assert few.tobytes() == found[first : first + count].tobytes()
 
 
-@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("name", SEARCHED)
 def test_rows_of_weights_are_exactly_what_ggml_reads(kernels, name):
     stored, values = weights_of(name, 53, 768)
     ids = np.arange(53, dtype="int32")[::-1].copy()

@@ -45,6 +45,7 @@ def exactly(generation):
     return list(zip(generation.tokens, bits, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", builds.NATIVE[1:])
 @pytest.mark.parametrize("level", LEVELS)
 def test_the_engine_gives_the_committed_answers(gguf, level, kernel, monkeypatch):
