@@ -21,7 +21,13 @@ from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
 from harness.run.upgrades import ranked_under, same_task
-from harness.statistics.differences import Difference, Sample, Test, paired_rates, unpaired_rates
+from harness.statistics.differences import (
+    Difference,
+    Sample,
+    TestName,
+    paired_rates,
+    unpaired_rates,
+)
 from harness.statistics.intervals import rounded
 from harness.statistics.power import size_to_settle
 from harness.statistics.significance import LEVEL, Verdict, decide, holm, sign_flip
@@ -74,7 +80,7 @@ class Comparison(Model):
     difference: float
     interval: list[float]
     p_value: float
-    test: Test
+    test: TestName
     margin: float
     within_margin: bool  # can be true beside `better` or `worse`: real, but small
     cases_needed: int | None  # in all, for each run; only when inconclusive

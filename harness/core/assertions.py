@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from harness.core.grader import GradingQuirks
 from harness.core.patterns import pattern_fault, python_pattern
-from harness.core.strict_json import Table
+from harness.core.strict_json import JsonObject
 from harness.core.values import exact_key
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
@@ -47,7 +47,7 @@ def unknown_keywords(schema: Any, quirks: GradingQuirks, depth: int = 0) -> set[
     return unknown.union(*(unknown_keywords(part, quirks, depth + 1) for part in parts))
 
 
-def only_fields(schema: Table, fields: list[str]) -> Table:
+def only_fields(schema: JsonObject, fields: list[str]) -> JsonObject:
     """The schema of an object that has just these top-level fields."""
     return schema | {
         "properties": {key: schema["properties"][key] for key in fields},
@@ -55,14 +55,16 @@ def only_fields(schema: Table, fields: list[str]) -> Table:
     }
 
 
-def valid(value: Any, schema: Any, root: Table, quirks: GradingQuirks) -> bool:
+def valid(value: Any, schema: Any, root: JsonObject, quirks: GradingQuirks) -> bool:
     """Where the answer rests on `unknown_keywords`, it is True."""
     if isinstance(schema, dict):
         return all(_assertions(value, schema, root, quirks))
     return schema is not False
 
 
-def _assertions(value: Any, schema: Table, root: Table, quirks: GradingQuirks) -> Iterator[Any]:
+def _assertions(
+    value: Any, schema: JsonObject, root: JsonObject, quirks: GradingQuirks
+) -> Iterator[Any]:
     """Draft 2020-12, but for `unknown_keywords`: one truth value for each assertion."""
     number = isinstance(value, int | float) and not isinstance(value, bool)
     whole = number and value == math.floor(value)
@@ -115,7 +117,7 @@ def follow(root: Any, reference: str) -> Any:
     return node
 
 
-def _uncertain(schema: Any, root: Table, quirks: GradingQuirks) -> bool:
+def _uncertain(schema: Any, root: JsonObject, quirks: GradingQuirks) -> bool:
     """Whether `valid` may pass a value that `schema` refuses. A `$ref` may lead anywhere."""
     return bool(unknown_keywords(root if "$ref" in str(schema) else schema, quirks))
 
@@ -124,7 +126,7 @@ def _translated(pattern: str) -> str:
     return "" if pattern_fault(pattern) else python_pattern(pattern)
 
 
-def has_strict_integers(root: Table, quirks: GradingQuirks) -> bool:
+def has_strict_integers(root: JsonObject, quirks: GradingQuirks) -> bool:
     """In draft 4, 1.0 is not an integer."""
     translated = re.match(r"Translated from draft 4(?!\d)", str(root.get("$comment")))
     return bool(translated) and not quirks.ignores_draft

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 from harness.core.fields import credit, differences
 from harness.core.places import Criteria, Place
 from harness.core.replies import Reply, Unparsed, Validator
-from harness.core.strict_json import Table
+from harness.core.strict_json import JsonObject
 
 Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
 WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
@@ -56,12 +56,12 @@ class Question(Protocol):
 class Grader(ABC, Generic[G]):
     criteria: Criteria
     quirks: GradingQuirks
-    schema: Table | None
+    schema: JsonObject | None
     validators: Sequence[Validator]  # one for each turn that has a schema
     fills_blank: bool  # the choices stand for a blank in the prompt
     nested: Callable[[Any], Iterable[str]]  # the checks of fields within an expected answer's own
     # For a case, its answer and its built-in checks: the checks, labels and measures of rules.py.
-    assess: Callable[[Any, Any, dict[str, bool]], Table]
+    assess: Callable[[Any, Any, dict[str, bool]], JsonObject]
     new_grade: Callable[..., G]  # takes a grade's stored keys
 
     # The checks that it has in any suite. A case may lack some, and then the score skips those.

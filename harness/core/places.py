@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
-from harness.core.strict_json import Table
+from harness.core.strict_json import JsonObject
 from harness.core.values import UNORDERED, Rule, is_void
 
 ABSENT: Any = ...  # stands for a field that one answer does not have
@@ -45,7 +45,7 @@ class Criteria(Rule):
         return [self, *self.fields.values()]
 
     @classmethod
-    def of(cls, grading: Table, deadline: Deadline = nullcontext) -> Self:
+    def of(cls, grading: JsonObject, deadline: Deadline = nullcontext) -> Self:
         """From [grading] as a snapshot stores it."""
         given = {key: grading[key] for key in grading.keys() - {"labels", "baseline"}}
         given["fields"] = {name: Rule(**rule) for name, rule in grading.get("fields", {}).items()}

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any, Literal, Protocol
 
 from harness.core.places import Criteria
-from harness.core.strict_json import JsonError, Spelled, Table, loads
+from harness.core.strict_json import JsonError, JsonObject, Spelled, loads
 
 RESPONSE_CHARS = 4 * 2**20
 
@@ -48,7 +48,7 @@ class Reply(Protocol):
     def choices(self) -> Sequence[Any] | None: ...  # each has `logprob` and `tokens`
 
 
-def as_reply(generation: Table) -> Reply:
+def as_reply(generation: JsonObject) -> Reply:
     """From a generation as it is stored."""
     given = {"finish": "stop", "thinking": None} | generation
     given["choices"] = [SimpleNamespace(**scored) for scored in generation.get("choices", ())]

@@ -9,7 +9,7 @@ from harness.core.assertions import only_fields, valid
 from harness.core.grader import Grader, GradingQuirks
 from harness.core.places import Criteria
 from harness.core.scores import ChoiceGrader, PerplexityGrader
-from harness.core.strict_json import Table
+from harness.core.strict_json import JsonObject
 
 # By a suite's method, and whether it has a schema.
 GRADERS: dict[tuple[str, bool], type[Grader[Any]]] = {
@@ -20,11 +20,13 @@ GRADERS: dict[tuple[str, bool], type[Grader[Any]]] = {
 }
 
 
-def method_of(config: Table) -> str:
+def method_of(config: JsonObject) -> str:
     return str(config.get("settings", {}).get("method", "generate"))
 
 
-def standalone_grader(config: Table, schema: Table | None, quirks: GradingQuirks) -> Grader[Table]:
+def standalone_grader(
+    config: JsonObject, schema: JsonObject | None, quirks: GradingQuirks
+) -> Grader[JsonObject]:
     """`config` is a snapshot's suite.toml. It has no nested checks, and runs no rules.py."""
     prompt = config.get("prompt", {})
     schemas = [] if schema is None else [schema]
@@ -42,11 +44,11 @@ def standalone_grader(config: Table, schema: Table | None, quirks: GradingQuirks
     )
 
 
-def as_question(case: Table) -> Any:
+def as_question(case: JsonObject) -> Any:
     """From a case as it is stored."""
     right = [case["expected"], *case.get("accept", ())]
     return SimpleNamespace(expected=right[0], right_answers=right, choices=case.get("choices"))
 
 
-def _fault(schema: Table, quirks: GradingQuirks, value: Any) -> str | None:
+def _fault(schema: JsonObject, quirks: GradingQuirks, value: Any) -> str | None:
     return None if valid(value, schema, schema, quirks) else "the answer breaks the schema"

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Self
 NESTING = 64
 NUMBER_DIGITS = 1000
 
-Table = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -31,7 +31,7 @@ _PARSED = (
     "a doubled key that its SDK let through cannot be seen, so the score may be too high."
 )
 
-Tokens = Annotated[int | None, Field(strict=False)]  # protobuf writes a 64-bit integer as text
+TokenCount = Annotated[int | None, Field(strict=False)]  # protobuf writes a 64-bit integer as text
 
 
 class _Proto(Foreign):
@@ -52,8 +52,8 @@ class _Content(_Proto):
 
 
 class _Metrics(_Proto):
-    input_tokens: Tokens = None
-    output_tokens: Tokens = None
+    input_tokens: TokenCount = None
+    output_tokens: TokenCount = None
 
 
 class _Request(_Proto):

@@ -14,13 +14,13 @@ from typing import Any
 
 from harness.core.replies import as_reply
 from harness.core.standalone import as_question, standalone_grader
-from harness.core.strict_json import Table
+from harness.core.strict_json import JsonObject
 from harness.legacy.quirks import quirks_of
 
 NOT_APPLIED = "Settings that this model's endpoint does not take: "
 
 
-def run_suite(kbench: Any, llm: Any, suite: Table, reasoning: str | None) -> float:
+def run_suite(kbench: Any, llm: Any, suite: JsonObject, reasoning: str | None) -> float:
     """The share of correct answers. Any failure of the API ends the run without a score."""
     if not isinstance(llm, kbench.actors.llms.OpenAI):
         raise TypeError("This task needs a model on the SDK's OpenAI API, which is its default.")
@@ -63,11 +63,11 @@ def finish_of(text: str, tokens: int | None, cap: int | None) -> str:
     return "unknown" if text or tokens == 1 else "lost"
 
 
-def _converse(kbench: Any, llm: Any, suite: Table, options: Table) -> list[Table]:
+def _converse(kbench: Any, llm: Any, suite: JsonObject, options: JsonObject) -> list[JsonObject]:
     options["max_tokens"] = suite["max_tokens"]
     if llm.support_temperature:
         options["temperature"] = suite["temperature"]
-    turns: list[Table] = []
+    turns: list[JsonObject] = []
     for response_format in suite["formats"]:
         if turns:
             kbench.user.send(suite["steps"][len(turns)]["prompt"])
@@ -82,9 +82,9 @@ def _converse(kbench: Any, llm: Any, suite: Table, options: Table) -> list[Table
     return turns
 
 
-def _send(kbench: Any, messages: list[Table]) -> None:
+def _send(kbench: Any, messages: list[JsonObject]) -> None:
     tools = kbench.tools.base
-    calls: Table = {}
+    calls: JsonObject = {}
     for message in messages:
         content, made = message["content"], message.get("tool_calls", [])
         calls |= {call["id"]: call for call in made}
@@ -97,11 +97,11 @@ def _send(kbench: Any, messages: list[Table]) -> None:
         sender.send(kbench.messages.Message(content, sender, _meta={"tool_calls": invocations}))
 
 
-def _load_assess(source: str) -> Callable[..., Table]:
+def _load_assess(source: str) -> Callable[..., JsonObject]:
     rules = sys.modules["suite_rules"] = ModuleType("suite_rules")
     exec(compile(source, "rules.py", "exec"), vars(rules))
 
-    def assess(case: Table, question: Any, answer: Any, built_in: Table) -> Table:
+    def assess(case: JsonObject, question: Any, answer: Any, built_in: JsonObject) -> JsonObject:
         try:
             added = rules.assess(copy.deepcopy(case), answer) if hasattr(rules, "assess") else {}
         except AssertionError as error:  # the SDK would take it for the model's mistake

@@ -14,7 +14,7 @@ from harness.base.generation import Message
 from harness.core.digest import digest_of
 from harness.core.strict_json import JsonError, brief, check_value, dumps
 from harness.exchange.transcripts import Log, Transcript
-from harness.runner.turns import Job
+from harness.runner.turns import CaseRepeat
 from harness.suite.model import Suite
 
 _Line = tuple[str, dict[str, Any]]  # a place, and a line of a responses file
@@ -119,8 +119,8 @@ class Matcher:
         """Named answers first. Each goes to the first of its cases that still lacks one."""
         repeats = range(self._suite.settings.repeats)
         named = {answer.cases[0] for answer in self._answers if answer.named}
-        taken: set[Job] = set()
-        free: dict[tuple[str, bool, int | None], Iterator[Job]] = {}
+        taken: set[CaseRepeat] = set()
+        free: dict[tuple[str, bool, int | None], Iterator[CaseRepeat]] = {}
         for answer in sorted(self._answers, key=lambda answer: not answer.named):
             cases, repeat = answer.cases, answer.repeat
             jobs = _jobs(cases, repeats if repeat is None else [repeat])
@@ -153,7 +153,7 @@ class Matcher:
         return _prompt(messages, turns, calls)
 
 
-def _jobs(cases: list[str], repeats: Iterable[int]) -> Iterator[Job]:
+def _jobs(cases: list[str], repeats: Iterable[int]) -> Iterator[CaseRepeat]:
     return ((case, repeat) for repeat in repeats for case in cases)
 
 

@@ -16,7 +16,7 @@ from harness.kinds.headline import Figures
 from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING
 from harness.kinds.scoring import Scoring, ScoringLint
-from harness.kinds.suite_view import Said, Schema, SuiteView
+from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 
 
 class _Lint(ScoringLint):
@@ -45,7 +45,7 @@ class Choice(Scoring):
     def score(self, named: list[str], published: bool) -> list[str]:
         return named or ["acc"]
 
-    def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
+    def case(self, row: Any, place: str, schema: SchemaOrNone, stored: bool = False) -> Case:
         case = Case.parse(row, place)
         if case.choices is None:
             raise BadInput("method = likelihood scores its `choices`, and it has none")

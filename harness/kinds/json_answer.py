@@ -16,7 +16,7 @@ from harness.core.replies import Unparsed
 from harness.core.strict_json import JsonError, Spelled, brief, dumps, loads
 from harness.kinds.labels import UNREAD
 from harness.kinds.lint import GRADING
-from harness.kinds.suite_view import Said, Schema, SuiteView
+from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 from harness.kinds.written import Written, WrittenLint
 from harness.schema.drafts import ignored_keywords
 from harness.schema.shape import Shape
@@ -104,7 +104,7 @@ class JsonAnswer(Written):
     grader = JsonGrader
     lint = _Lint
 
-    def fits(self, method: Method, schema: Schema) -> bool:
+    def fits(self, method: Method, schema: SchemaOrNone) -> bool:
         return method == self.method and schema is not None
 
     def answer_text(self, case: Case) -> str:

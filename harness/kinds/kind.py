@@ -16,7 +16,7 @@ from harness.core.strict_json import as_text
 from harness.kinds.headline import SCORE, Figures, Headline, Results
 from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
-from harness.kinds.suite_view import Said, Schema, SuiteView
+from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 
 Reader = Callable[[Path, str], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
 
@@ -52,7 +52,7 @@ class Kind:
 
     # Loading
 
-    def fits(self, method: Method, schema: Schema) -> bool:
+    def fits(self, method: Method, schema: SchemaOrNone) -> bool:
         return method == self.method
 
     def refuse(self, settings: Settings) -> None:
@@ -63,7 +63,7 @@ class Kind:
         # A published benchmark names the check of its choices, and can be run in other ways too.
         return [name for name in named if not (published and name in ChoiceGrader.CHECKS)]
 
-    def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
+    def case(self, row: Any, place: str, schema: SchemaOrNone, stored: bool = False) -> Case:
         """A row as a case that expects what this kind answers. A `stored` one is a snapshot's."""
         return Case.parse(row, place)
 

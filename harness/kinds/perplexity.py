@@ -17,7 +17,7 @@ from harness.kinds.headline import Figures, Headline, Metric, Result, Results
 from harness.kinds.kind import Words
 from harness.kinds.lint import GRADING, is_blank
 from harness.kinds.scoring import Scoring, ScoringLint
-from harness.kinds.suite_view import Said, Schema, SuiteView
+from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 from harness.statistics.differences import paired_nats
 from harness.statistics.intervals import rounded
 from harness.statistics.ratios import Part, bounded_exp, ratio, summed
@@ -77,7 +77,7 @@ class Texts(Scoring):
         if settings.chat or settings.shots:
             raise BadInput("Perplexity is of the text alone, so it needs chat = false, shots = 0.")
 
-    def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
+    def case(self, row: Any, place: str, schema: SchemaOrNone, stored: bool = False) -> Case:
         return Case.parse(_with_size(row) if isinstance(row, dict) else row, place)
 
     def advice(self, suite: SuiteView) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from harness.base.grade import Grade
 from harness.core.grader import Grader
 from harness.legacy.quirks import Quirks
 
-Schema = dict[str, Any] | None
+SchemaOrNone = dict[str, Any] | None
 Said = Sequence[Generation]  # by the model, in each turn of one record
 
 
@@ -27,7 +27,7 @@ class SuiteView(Protocol):
     @property
     def grading(self) -> Model: ...
     @property
-    def schema(self) -> Schema: ...
+    def schema(self) -> SchemaOrNone: ...
     @property
     def cases(self) -> CaseList: ...
     @property

@@ -15,7 +15,7 @@ from harness.kinds import labels
 from harness.kinds.baselines import constant_baselines
 from harness.kinds.kind import Kind
 from harness.kinds.lint import GRADING, Lint
-from harness.kinds.suite_view import Schema, SuiteView
+from harness.kinds.suite_view import SchemaOrNone, SuiteView
 
 _REMEMBERED = 10_000  # distinct answers known to be sound; validating is the slow part
 
@@ -127,7 +127,7 @@ def _unusable(value: Any, rule: Rule, inherited: bool) -> str | None:
 
 
 class Written(Kind):
-    def case(self, row: Any, place: str, schema: Schema, stored: bool = False) -> Case:
+    def case(self, row: Any, place: str, schema: SchemaOrNone, stored: bool = False) -> Case:
         case = Case.parse(row, place)
         if stored or case.choices is None:
             return case

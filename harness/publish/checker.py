@@ -22,7 +22,7 @@ from harness.core.digest import digest_file, digest_of, digest_text
 from harness.core.grader import Grader
 from harness.core.replies import Unparsed, as_reply
 from harness.core.standalone import as_question, method_of, standalone_grader
-from harness.core.strict_json import Table
+from harness.core.strict_json import JsonObject
 from harness.legacy.quirks import quirks_of
 
 LEFT = [
@@ -136,7 +136,11 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
 
 
 def check_suite(
-    suite: Path, config: Table, schema: Table | None, cases: list[Table], manifest: Table
+    suite: Path,
+    config: JsonObject,
+    schema: JsonObject | None,
+    cases: list[JsonObject],
+    manifest: JsonObject,
 ) -> Iterator[str]:
     """The snapshot is what the manifest froze."""
     grading, steps = config.get("grading", {}), config.get("prompt", {}).get("steps", [])
@@ -161,7 +165,7 @@ def check_suite(
         yield from differs(f"{case['id']}'s answer", frozen["expected"], digest_of(answer))
 
 
-def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Iterator[str]:
+def check_record(record: JsonObject, run: str, prompt: str, manifest: JsonObject) -> Iterator[str]:
     turns = [*record.get("earlier", ()), record]
     said = [turn["generation"] for turn in turns]
     content = [run, record["case"], record["repeat"], said, *pick(record, "reused").values()]
@@ -183,7 +187,9 @@ def check_record(record: Table, run: str, prompt: str, manifest: Table) -> Itera
         yield from differs(f"its {key}", settings.get(key), request.get(key))
 
 
-def check_grade(record: Table, case: Table, grader: Grader[Table], loose: bool) -> Iterator[str]:
+def check_grade(
+    record: JsonObject, case: JsonObject, grader: Grader[JsonObject], loose: bool
+) -> Iterator[str]:
     """`loose`: a keyword of the schema that this file does not know may have failed the answer."""
     grade, question = {"measures": {}} | record["grade"], as_question(case)
     replies = [as_reply(turn["generation"]) for turn in (*record.get("earlier", ()), record)]
@@ -198,11 +204,11 @@ def check_grade(record: Table, case: Table, grader: Grader[Table], loose: bool) 
             yield from differs(f"its grade: its {key}", due[key], grade[key])
 
 
-def _as_told(grader: Grader[Table], grade: Table, has_rules: bool) -> Grader[Table]:
+def _as_told(grader: Grader[JsonObject], grade: JsonObject, has_rules: bool) -> Grader[JsonObject]:
     """The grader, taking from a stored grade its nested checks' names and what rules.py added."""
     criteria, stated = grader.criteria, grade["checks"]
 
-    def assess(case: Any, answer: Any, built_in: dict[str, bool]) -> Table:
+    def assess(case: Any, answer: Any, built_in: dict[str, bool]) -> JsonObject:
         # A check of the score that a record leaves out must not count as passed.
         missing = {*criteria.score} - {*built_in, *grader.CHECKS}
         checks = dict.fromkeys(missing, False)
@@ -214,7 +220,7 @@ def _as_told(grader: Grader[Table], grade: Table, has_rules: bool) -> Grader[Tab
 
 
 def check_counts(
-    records: list[Table], cases: list[Table], manifest: Table, summary: Table
+    records: list[JsonObject], cases: list[JsonObject], manifest: JsonObject, summary: JsonObject
 ) -> Iterator[str]:
     planned = Counter((c["id"], n) for c in cases for n in range(manifest["settings"]["repeats"]))
     found = Counter((record["case"], record["repeat"]) for record in records)
@@ -225,7 +231,9 @@ def check_counts(
     yield from _FIGURES.get(method_of(manifest), _check_score)(records, cases, summary)
 
 
-def _check_score(records: list[Table], cases: list[Table], summary: Table) -> Iterator[str]:
+def _check_score(
+    records: list[JsonObject], cases: list[JsonObject], summary: JsonObject
+) -> Iterator[str]:
     yield from differs("the perplexity", None, summary.get("perplexity"))
     correct = [record for record in records if record["grade"]["outcome"] == "correct"]
     score = {"passed": len(correct), "total": len(records)}
@@ -240,7 +248,9 @@ def _check_score(records: list[Table], cases: list[Table], summary: Table) -> It
     yield from differs("the checks passed", dict(passed), dict(+stated))
 
 
-def _check_perplexity(records: list[Table], cases: list[Table], summary: Table) -> Iterator[str]:
+def _check_perplexity(
+    records: list[JsonObject], cases: list[JsonObject], summary: JsonObject
+) -> Iterator[str]:
     yield from differs("the score", None, summary["score"])
     grades = [record["grade"] for record in records]
     if any(grade["outcome"] != "measured" for grade in grades):
@@ -266,7 +276,7 @@ def differs(what: str, expected: Any, observed: Any) -> Iterator[str]:
         yield f"{what}: expected {expected}, observed {observed}"
 
 
-def pick(table: Table, *keys: str) -> Table:
+def pick(table: JsonObject, *keys: str) -> JsonObject:
     return {key: table[key] for key in keys if key in table}
 
 
@@ -274,7 +284,7 @@ def read(path: Path) -> str:
     return path.read_bytes().decode()
 
 
-def rows(path: Path) -> list[Table]:
+def rows(path: Path) -> list[JsonObject]:
     return list(map(json.loads, path.read_bytes().splitlines()))
 
 

@@ -24,7 +24,7 @@ from harness.run.summary import (
     Tally,
     Usage,
 )
-from harness.statistics.classification import Answer, count_labels, macro_f1
+from harness.statistics.classification import LabelPair, count_labels, macro_f1
 from harness.statistics.intervals import effective_size, rounded, wilson
 from harness.suite.model import Suite
 
@@ -135,7 +135,7 @@ def _pairs(suite: Suite, graded: Graded) -> Count:
 
 def _classes_by_field(suite: Suite, graded: Graded) -> dict[str, Classes] | None:
     """Of the fields that have a closed set of labels. Each repeat of a case counts once."""
-    groups: dict[str, dict[int, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[str, dict[int, list[LabelPair]]] = defaultdict(lambda: defaultdict(list))
     for case, rows in graded.items():
         for field, expected, answered in (found for row in rows for found in row.classes):
             groups[field][suite.relations.clusters[case]].append((expected, answered))
@@ -143,7 +143,7 @@ def _classes_by_field(suite: Suite, graded: Graded) -> dict[str, Classes] | None
     return {field: _classes(list(g.values()), repeats) for field, g in groups.items()} or None
 
 
-def _classes(groups: list[list[Answer]], repeats: int) -> Classes:
+def _classes(groups: list[list[LabelPair]], repeats: int) -> Classes:
     answers = [answer for group in groups for answer in group]
     labels = dict(sorted(count_labels(answers).items()))
     confusion: dict[str, dict[str, int]] = defaultdict(dict)

@@ -18,7 +18,7 @@ from harness.runner.preflight import preflight
 from harness.runner.recorder import Recorder, new_info
 from harness.runner.resume import recover, require_same_manifest, require_same_model
 from harness.runner.reuse import Reusable, find_reuse
-from harness.runner.turns import Job, converse
+from harness.runner.turns import CaseRepeat, converse
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 
@@ -69,7 +69,7 @@ def _generate(attempt: Attempt, backend: Backend, recorder: Recorder, progress: 
     suite, model, done = attempt.suite, backend.identity.model, recorder.jobs
     total = len(suite.cases) * suite.settings.repeats
 
-    def conversations() -> Iterator[tuple[Job, list[Turn]]]:
+    def conversations() -> Iterator[tuple[CaseRepeat, list[Turn]]]:
         for cases in attempt.batches(recorder.graded) if attempt.batches else [suite.cases.ids]:
             jobs = product(cases, range(suite.settings.repeats))
             yield from converse(suite, backend, (job for job in jobs if job not in done))

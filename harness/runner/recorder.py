@@ -16,7 +16,7 @@ from harness.run.info import Earlier, Interruption, Plan, RunInfo, Status, now
 from harness.run.record import Reused, Turn, new_record
 from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter
-from harness.runner.turns import Job
+from harness.runner.turns import CaseRepeat
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
@@ -58,7 +58,7 @@ class Recorder:
         self._count_again()
 
     @property
-    def jobs(self) -> set[Job]:
+    def jobs(self) -> set[CaseRepeat]:
         """Those that have their record."""
         return {(case, row.repeat) for case, rows in self.graded.items() for row in rows}
 
@@ -68,7 +68,9 @@ class Recorder:
 
     def record_all(
         self,
-        conversations: Iterable[tuple[Job, list[Turn]] | tuple[Job, list[Turn], Reused]],
+        conversations: Iterable[
+            tuple[CaseRepeat, list[Turn]] | tuple[CaseRepeat, list[Turn], Reused]
+        ],
         after_each: Callable[[], None] = lambda: None,
         after_all: Callable[[], None] = lambda: None,
     ) -> None:
@@ -113,7 +115,7 @@ class Recorder:
         self._writer.seal(info, totals)
         return Run.just_sealed(self._writer.folder, self._suite, self.graded, totals)
 
-    def _record(self, job: Job, turns: list[Turn], reused: Reused | None = None) -> None:
+    def _record(self, job: CaseRepeat, turns: list[Turn], reused: Reused | None = None) -> None:
         suite, grade = self._suite, None
         try:
             grade = suite.grader.grade(suite.cases[job[0]], [turn.generation for turn in turns])

@@ -19,7 +19,7 @@ from harness.run.writer import RunWriter, create_run, run_folder
 from harness.runner.attempt import require_admitted
 from harness.runner.recorder import Recorder, new_info
 from harness.runner.reuse import find_reuse, other_requests
-from harness.runner.turns import Job, all_jobs
+from harness.runner.turns import CaseRepeat, all_jobs
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 
@@ -42,7 +42,7 @@ class Response(Model):
     seconds: Annotated[float, Field(ge=0, le=1e9)] | None = None
 
     @property
-    def job(self) -> Job:
+    def job(self) -> CaseRepeat:
         return str(self.case), self.repeat
 
 
@@ -109,7 +109,7 @@ def _recording(
         yield Recorder(suite, writer, info)
 
 
-def _missing(suite: Suite, answered: Container[Job]) -> str:
+def _missing(suite: Suite, answered: Container[CaseRepeat]) -> str:
     names = [record_name(*job) for job in all_jobs(suite) if job not in answered]
     return "; ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
@@ -129,8 +129,8 @@ def _from_a_table(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _check_rows(suite: Suite, rows: _Lines) -> dict[Job, str]:
-    places: dict[Job, str] = {}
+def _check_rows(suite: Suite, rows: _Lines) -> dict[CaseRepeat, str]:
+    places: dict[CaseRepeat, str] = {}
     faults: list[Finding] = []
     for place, row in rows():
         response = _response(suite, row, place)
@@ -142,7 +142,9 @@ def _check_rows(suite: Suite, rows: _Lines) -> dict[Job, str]:
     return places
 
 
-def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: bool) -> str | None:
+def _problem(
+    suite: Suite, response: Response, places: dict[CaseRepeat, str], *, hint: bool
+) -> str | None:
     case, repeat = response.job
     if case not in suite.cases:
         nearest = f" ({suggest(case, suite.cases.ids[:2000])[:200]})" if hint else ""
@@ -162,7 +164,7 @@ def _problem(suite: Suite, response: Response, places: dict[Job, str], *, hint: 
     return None
 
 
-def _conversations(suite: Suite, rows: _Lines) -> Iterator[tuple[Job, list[Turn]]]:
+def _conversations(suite: Suite, rows: _Lines) -> Iterator[tuple[CaseRepeat, list[Turn]]]:
     for place, row in rows():
         response = _response(suite, row, place)
         case = suite.cases[response.job[0]]

@@ -24,7 +24,7 @@ from harness.run.folder import Run, find_runs, runs_in
 from harness.run.info import Earlier
 from harness.run.record import Reused, Turn
 from harness.run.upgrades import Regrading
-from harness.runner.turns import Job, all_jobs
+from harness.runner.turns import CaseRepeat, all_jobs
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 
@@ -37,13 +37,13 @@ class Reusable:
     """What earlier runs have for one manifest and model."""
 
     # For each run that gives anything: its records, and the jobs that each one answers.
-    given: list[tuple[Run, dict[Job, list[Job]]]] = field(default_factory=list)
-    jobs: set[Job] = field(default_factory=set)
+    given: list[tuple[Run, dict[CaseRepeat, list[CaseRepeat]]]] = field(default_factory=list)
+    jobs: set[CaseRepeat] = field(default_factory=set)
     refused: list[str] = field(default_factory=list)  # why each of the others gives nothing
 
     def conversations(
-        self, suite: Suite, done: Container[Job] = ()
-    ) -> Iterator[tuple[Job, list[Turn], Reused]]:
+        self, suite: Suite, done: Container[CaseRepeat] = ()
+    ) -> Iterator[tuple[CaseRepeat, list[Turn], Reused]]:
         for source, uses in self.given:
             regrading = Regrading(source, suite.grading_version)
             for record in source.records():
@@ -88,14 +88,14 @@ def find_reuse(
     reuse = Reusable()
     if not sources:
         return reuse
-    wanted: dict[bytes, list[Job]] = defaultdict(list)
+    wanted: dict[bytes, list[CaseRepeat]] = defaultdict(list)
     for case, repeat in all_jobs(suite):
         wanted[_key(suite.request(suite.cases[case], repeat))].append((case, repeat))
     refusals = []
     for source in sources:
         why = other_model(source.info.identity, identity)
         matches = {} if why else _matches(suite, source, wanted)
-        uses: dict[Job, list[Job]] = defaultdict(list)
+        uses: dict[CaseRepeat, list[CaseRepeat]] = defaultdict(list)
         for job, answered in matches.items():
             if job not in reuse.jobs:
                 uses[answered].append(job)
@@ -188,9 +188,11 @@ def _answered(run: Run, manifest: Manifest) -> int:
     return sum(case.request in had for case in manifest.cases)
 
 
-def _matches(suite: Suite, source: Run, wanted: dict[bytes, list[Job]]) -> dict[Job, Job]:
+def _matches(
+    suite: Suite, source: Run, wanted: dict[bytes, list[CaseRepeat]]
+) -> dict[CaseRepeat, CaseRepeat]:
     """For each job, the record that answers it. Of two with one request, its own case's."""
-    found: dict[Job, Job] = {}
+    found: dict[CaseRepeat, CaseRepeat] = {}
     for record in source.records():
         turns, answered = record.turns, (record.case, record.repeat)
         for job in wanted.get(_key(turns[0].request), ()):
@@ -199,7 +201,7 @@ def _matches(suite: Suite, source: Run, wanted: dict[bytes, list[Job]]) -> dict[
     return found
 
 
-def _goes_on_alike(suite: Suite, job: Job, turns: list[Turn]) -> bool:
+def _goes_on_alike(suite: Suite, job: CaseRepeat, turns: list[Turn]) -> bool:
     answers = [turn.generation.text for turn in turns]
     return len(turns) == len(suite.step_schemas) and all(
         _key(suite.request(suite.cases[job[0]], job[1], answers[:step])) == _key(turn.request)

@@ -8,18 +8,18 @@ from harness.base.generation import Backend, Request
 from harness.run.record import Turn
 from harness.suite.model import Suite
 
-Job = tuple[str, int]  # a case's id, and which repeat
-_Conversation = tuple[Job, list[Turn]]
+CaseRepeat = tuple[str, int]  # a case's id, and which repeat
+_Conversation = tuple[CaseRepeat, list[Turn]]
 
 # With several turns, a crash loses the first turns of at most this many cases.
 _GROUP = 16
 
 
-def all_jobs(suite: Suite) -> Iterator[Job]:
+def all_jobs(suite: Suite) -> Iterator[CaseRepeat]:
     return ((case, repeat) for case in suite.cases.ids for repeat in range(suite.settings.repeats))
 
 
-def converse(suite: Suite, backend: Backend, jobs: Iterable[Job]) -> Iterator[_Conversation]:
+def converse(suite: Suite, backend: Backend, jobs: Iterable[CaseRepeat]) -> Iterator[_Conversation]:
     fresh: Iterator[_Conversation] = ((job, []) for job in jobs)
     if len(suite.step_schemas) == 1:
         yield from _next_turn(suite, backend, fresh)
@@ -33,7 +33,7 @@ def converse(suite: Suite, backend: Backend, jobs: Iterable[Job]) -> Iterator[_C
 def _next_turn(
     suite: Suite, backend: Backend, conversations: Iterable[_Conversation]
 ) -> Iterator[_Conversation]:
-    waiting: dict[int, tuple[Job, list[Turn], Request]] = {}
+    waiting: dict[int, tuple[CaseRepeat, list[Turn], Request]] = {}
     positions = count()
 
     def ask(conversation: _Conversation) -> Request:

@@ -7,7 +7,7 @@ from math import fsum
 
 from harness.statistics.intervals import Interval, student, wilson
 
-Answer = tuple[str, str | None]  # the expected label, and the one answered, if any
+LabelPair = tuple[str, str | None]  # the expected label, and the one answered, if any
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class LabelCounts:
         return 2 * self.right / (self.expected + self.answered)
 
 
-def count_labels(answers: Sequence[Answer]) -> dict[str, LabelCounts]:
+def count_labels(answers: Sequence[LabelPair]) -> dict[str, LabelCounts]:
     """Of each label that was expected or answered. Answering none lowers only a recall."""
     expected = Counter(label for label, _ in answers)
     answered = Counter(label for _, label in answers if label is not None)
@@ -37,7 +37,7 @@ def count_labels(answers: Sequence[Answer]) -> dict[str, LabelCounts]:
     return {k: LabelCounts(right[k], expected[k], answered[k]) for k in expected | answered}
 
 
-def macro_f1(groups: Sequence[Sequence[Answer]], cases: int) -> tuple[float, Interval]:
+def macro_f1(groups: Sequence[Sequence[LabelPair]], cases: int) -> tuple[float, Interval]:
     """The mean F1 of the labels, from the answers of each group of related cases.
 
     The interval is Wilson's, on as many independent cases as would vary as much as it does

@@ -12,13 +12,13 @@ from harness.statistics.intervals import Interval, paired_interval, wilson
 from harness.statistics.ratios import Part, bounded_exp, ratio, ratio_p_value, summed
 from harness.statistics.significance import fisher, sign_flip
 
-Test = Literal["mcnemar", "sign-flip", "fisher", "t"]
+TestName = Literal["mcnemar", "sign-flip", "fisher", "t"]
 Paired = Sequence[tuple[int, Part, Part]]  # each case's group, and its part in either run
 
 
 @dataclass(frozen=True)
 class Difference:
-    test: Test
+    test: TestName
     difference: float
     interval: Interval
     p_value: float

@@ -7,12 +7,12 @@ from math import exp, fsum, sqrt
 from harness.statistics.intervals import Interval, student, within
 
 Part = tuple[float, float]  # an observation's numerator and denominator
-Parts = Sequence[Part]
+Summands = Sequence[Part]
 
 _MOST_NATS = 690  # e to this power is still a float
 
 
-def summed(parts: Iterable[tuple[Hashable, float, float]]) -> Parts:
+def summed(parts: Iterable[tuple[Hashable, float, float]]) -> Summands:
     """One part for each group: copies of one text are one observation."""
     groups = defaultdict(list)
     for group, over, under in parts:
@@ -24,7 +24,7 @@ def bounded_exp(nats: float) -> float:
     return exp(min(nats, _MOST_NATS))
 
 
-def ratio(parts: Parts, among: int = 1) -> tuple[float, Interval | None]:
+def ratio(parts: Summands, among: int = 1) -> tuple[float, Interval | None]:
     """With Student's interval, by the delta method. One observation gives none."""
     value, error = _estimate(parts)
     if len(parts) < 2:
@@ -33,7 +33,7 @@ def ratio(parts: Parts, among: int = 1) -> tuple[float, Interval | None]:
     return value, (value - reach, value + reach)
 
 
-def ratio_p_value(parts: Parts) -> float:
+def ratio_p_value(parts: Summands) -> float:
     """Two-sided, against a ratio of zero."""
     value, error = _estimate(parts)
     if len(parts) < 2 or not value:
@@ -41,7 +41,7 @@ def ratio_p_value(parts: Parts) -> float:
     return max(1e-12, 1 - within(abs(value) / error, len(parts) - 1) if error else 0)
 
 
-def _estimate(parts: Parts) -> tuple[float, float]:
+def _estimate(parts: Summands) -> tuple[float, float]:
     top, bottom = (fsum(column) for column in zip(*parts, strict=True))
     spread = fsum((over - top / bottom * under) ** 2 for over, under in parts)
     return top / bottom, sqrt(spread * len(parts) / max(1, len(parts) - 1)) / bottom

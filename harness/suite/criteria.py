@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from harness.base.capture import Capture
 from harness.base.documents import Model
 
-Comparison = Literal[
+CompareAs = Literal[
     "exact", "set", "multiset", "number", "text", "contains", "regex", "date", "ignore"
 ]
 
@@ -15,7 +15,7 @@ Comparison = Literal[
 class FieldRule(Model):
     """How one field is compared."""
 
-    compare: Comparison = "exact"
+    compare: CompareAs = "exact"
     tolerance: Annotated[float, Field(ge=0)] = 0.0
     relative_tolerance: Annotated[float, Field(ge=0)] = 0.0
     decimal_mark: Literal[".", ","] = "."
@@ -67,5 +67,5 @@ def _flatten_rules(table: dict[str, Any], prefix: str) -> dict[str, Any]:
 def _is_option(entry: tuple[str, Any]) -> bool:
     """An answer may have a field called `absent`, whose rule is `pupils.absent = "number"`."""
     key, value = entry
-    names_a_rule = isinstance(value, dict) or value in get_args(Comparison)
+    names_a_rule = isinstance(value, dict) or value in get_args(CompareAs)
     return key in FieldRule.model_fields and not (key in ("absent", "day_first") and names_a_rule)

@@ -11,7 +11,7 @@ from harness.base.errors import BadInput
 from harness.base.grade import Grade
 from harness.core.grader import PARTIAL_CREDIT, Grader
 from harness.core.places import Criteria, rule_within
-from harness.core.strict_json import Table, dumps
+from harness.core.strict_json import JsonObject, dumps
 from harness.core.values import UNORDERED, Rule
 from harness.schema.shape import Shape
 from harness.schema.validation import AnswerSchema
@@ -75,7 +75,7 @@ def _nested(
 
 def _assess(
     suite: "Suite", optional: tuple[str, ...], case: Case, answer: Any, built_in: dict[str, bool]
-) -> Table:
+) -> JsonObject:
     if suite.lacks_rules:
         return {}
     added = _from_rules(suite, case, answer, built_in)
@@ -85,7 +85,7 @@ def _assess(
     return added
 
 
-def _from_rules(suite: "Suite", case: Case, answer: Any, built_in: dict[str, bool]) -> Table:
+def _from_rules(suite: "Suite", case: Case, answer: Any, built_in: dict[str, bool]) -> JsonObject:
     rules, grading = suite.rules, suite.config.grading
     if rules is None or not rules.get("assess"):
         return {}

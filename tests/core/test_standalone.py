@@ -12,7 +12,7 @@ from harness.base.cases import Case
 from harness.core.assertions import unknown_keywords
 from harness.legacy.quirks import Quirks
 from harness.suite.config import SuiteConfig
-from harness.suite.criteria import Comparison
+from harness.suite.criteria import CompareAs
 from harness.suite.model import Suite
 from tests.support.grading import assert_alike
 
@@ -39,7 +39,7 @@ VALUES = st.recursive(
     max_leaves=5,
 )
 RULES = st.fixed_dictionaries(
-    {"compare": st.sampled_from(get_args(Comparison))},
+    {"compare": st.sampled_from(get_args(CompareAs))},
     optional={
         "tolerance": st.just(0.05),
         "relative_tolerance": st.just(0.5),

@@ -15,14 +15,14 @@ from harness.ingest.columns import prefix_of
 
 
 @dataclass(eq=False)
-class Column:
+class TableColumn:
     """A column of the file, or what a dotted path reaches within one."""
 
     key: str  # the last step of its path
     values: list[Any]  # one for each row that can be read; None where it has none
-    around: Sequence["Column"] = ()  # all that it is within, the file's column last
+    around: Sequence["TableColumn"] = ()  # all that it is within, the file's column last
     parsed: bool = False  # its cells hold JSON
-    children: list["Column"] = field(default_factory=list)
+    children: list["TableColumn"] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.lineage = [self, *self.around]
@@ -63,20 +63,20 @@ class Column:
         replied = [messages.role_of(talk[-1]) == "assistant" for talk in talks]
         return sum(replied) > len(replied) / 2
 
-    def is_in(self, *others: "Column") -> bool:
+    def is_in(self, *others: "TableColumn") -> bool:
         """It is one of them, or within one."""
         return any(column in others for column in self.lineage)
 
-    def overlaps(self, *others: "Column") -> bool:
+    def overlaps(self, *others: "TableColumn") -> bool:
         return self.is_in(*others) or any(self in other.around for other in others)
 
 
-def listed(*columns: Column) -> str:
+def listed(*columns: TableColumn) -> str:
     names = ", ".join(brief(column.name) for column in columns)
     return f"the column {names}" if len(columns) == 1 else f"the columns {names}"
 
 
-def json_columns(columns: Iterable[Column]) -> list[str]:
+def json_columns(columns: Iterable[TableColumn]) -> list[str]:
     """The names of those whose cells must be read as JSON to reach `columns`."""
     return sorted({outer.name for column in columns for outer in column.around if outer.parsed})
 

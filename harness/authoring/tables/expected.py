@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import fmean
 from string import ascii_uppercase as LETTERS
 
-from harness.authoring.tables.column import Column, listed
+from harness.authoring.tables.column import TableColumn, listed
 from harness.authoring.tables.infer import is_label_set
 from harness.authoring.tables.names import SURE, answer_rank, is_called, plain, runs
 from harness.authoring.tables.options import Options, answered_by, offered, options_in
@@ -15,7 +15,7 @@ from harness.core.values import fold
 _ARGUMENT = "`expected=COLUMN`"
 
 
-def find_expected(roles: Roles) -> list[Column]:
+def find_expected(roles: Roles) -> list[TableColumn]:
     table, free = roles.table, roles.free()
     if fields := [column for column in roles.free_columns() if column.prefix == "expected"]:
         return fields
@@ -33,7 +33,7 @@ def find_expected(roles: Roles) -> list[Column]:
     raise table.unsure(f"it is not clear where the expected answer is{among}", _ARGUMENT)
 
 
-def _named(roles: Roles, choices: list[Options]) -> list[Column]:
+def _named(roles: Roles, choices: list[Options]) -> list[TableColumn]:
     """Those with the surest name. A column is preferred to a key within one."""
     held = [name for _, run in runs(roles.table.names) for name in run]
     held += [column.name for options in choices if options.named for column in options.columns]
@@ -46,11 +46,11 @@ def _named(roles: Roles, choices: list[Options]) -> list[Column]:
     return ranks[min(ranks)] if ranks else []
 
 
-def _unnamed(roles: Roles, choices: list[Options]) -> list[Column]:
+def _unnamed(roles: Roles, choices: list[Options]) -> list[TableColumn]:
     free = roles.free_columns()
     if scored := [options.scores for options in choices if options.scores and options.named]:
         return scored
-    if talks := list(filter(Column.ends_in_a_reply, [*roles.inputs, *free])):
+    if talks := list(filter(TableColumn.ends_in_a_reply, [*roles.inputs, *free])):
         return talks
     if roles.table.options.get("header") is False and not roles.options and len(free) > 3:
         # A question, its choices, and the letter of the right one.
@@ -60,7 +60,7 @@ def _unnamed(roles: Roles, choices: list[Options]) -> list[Column]:
             return free[-1:]
     held = [column for o in choices if o.named or len(o.columns) > 2 for column in o.columns]
     rest = [c for c in free if not (c.overlaps(*held) or c.is_called("rationale", "wrong"))]
-    if inputs := roles.inputs or list(filter(Column.is_input, rest)):
+    if inputs := roles.inputs or list(filter(TableColumn.is_input, rest)):
         return [column for column in rest if column not in inputs]
     if len(rest) != 2:
         return []
@@ -118,7 +118,7 @@ def _candidates(roles: Roles) -> list[Options]:
     return [given]
 
 
-def _is_answers(column: Column, *others: Column) -> bool:
+def _is_answers(column: TableColumn, *others: TableColumn) -> bool:
     """A list of right answers has the expected one in it too."""
     named = (answer_rank(c.key) is not None or c.is_called("accept") for c in column.lineage)
     return not others and any(named)
@@ -140,7 +140,7 @@ def find_accepted(roles: Roles) -> None:
         roles.accept = column
 
 
-def _lists_of_texts(column: Column) -> list[list[str]]:
+def _lists_of_texts(column: TableColumn) -> list[list[str]]:
     """Empty unless that is what it holds."""
     lists = [value if isinstance(value, list) else [value] for value in column.present]
     texts = all(isinstance(item, str) for items in lists for item in items)

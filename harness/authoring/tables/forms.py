@@ -10,7 +10,7 @@ from string import ascii_uppercase as LETTERS
 from typing import Any
 
 from harness.authoring.starter import object_schema
-from harness.authoring.tables.column import Column, listed, plain_data, text_of
+from harness.authoring.tables.column import TableColumn, listed, plain_data, text_of
 from harness.authoring.tables.infer import describe, infer_schema, is_number
 from harness.authoring.tables.names import field_for
 from harness.authoring.tables.roles import Roles
@@ -90,7 +90,7 @@ def _lettered(roles: Roles, said: list[str]) -> Form:
     return Form(instructions, {"expected": expected.name} | keys, schema)
 
 
-def _asserted(path: Path, column: Column, said: list[str]) -> Form:
+def _asserted(path: Path, column: TableColumn, said: list[str]) -> Form:
     tests = []
     for value in column.values:
         with suppress(Unreadable):  # `check` lists the rows that assert nothing
@@ -176,7 +176,9 @@ def _rule_for(schema: dict[str, Any]) -> str | None:
     return "text" if "string" in schema.get("type", ()) and schema.keys() == {"type"} else None
 
 
-def _meanings(path: Path, column: Column | None, schema: dict[str, Any], said: list[str]) -> str:
+def _meanings(
+    path: Path, column: TableColumn | None, schema: dict[str, Any], said: list[str]
+) -> str:
     """Labels that are numbers, with what each stands for if the file says so."""
     numbers = schema.get("enum", ())
     if not (column and numbers and all(type(number) is int for number in numbers)):
@@ -195,7 +197,7 @@ def _meanings(path: Path, column: Column | None, schema: dict[str, Any], said: l
     return "one of " + ", ".join(f"{number} for {brief(names[number])}" for number in numbers)
 
 
-def _mention_spellings(column: Column, said: list[str]) -> None:
+def _mention_spellings(column: TableColumn, said: list[str]) -> None:
     spellings: dict[str, str] = {}
     for text in map(text_of, column.values):
         if (first := spellings.setdefault(fold(text), text)) != text:
@@ -206,7 +208,7 @@ def _mention_spellings(column: Column, said: list[str]) -> None:
             return
 
 
-def _mention_essays(column: Column, said: list[str]) -> None:
+def _mention_essays(column: TableColumn, said: list[str]) -> None:
     texts = (messages.content_of(v[-1]) if messages.is_messages(v) else v for v in column.present)
     words = median(len(text.split()) if isinstance(text, str) else 0 for text in texts)
     if words >= _ESSAY_WORDS:
@@ -216,7 +218,7 @@ def _mention_essays(column: Column, said: list[str]) -> None:
         )
 
 
-def _accepted(column: Column, expected: Column, said: list[str]) -> dict[str, Any]:
+def _accepted(column: TableColumn, expected: TableColumn, said: list[str]) -> dict[str, Any]:
     cells = [value for value in column.values if isinstance(value, str) and value.strip()]
     keys = {"accept": column.name}
     if cells and column != expected:
@@ -227,7 +229,7 @@ def _accepted(column: Column, expected: Column, said: list[str]) -> dict[str, An
     return keys
 
 
-def _converse(column: Column, form: Form, said: list[str]) -> None:
+def _converse(column: TableColumn, form: Form, said: list[str]) -> None:
     """A system message that every case has is the suite's instructions."""
     texts = set()
     for value in filter(messages.is_messages, column.values):

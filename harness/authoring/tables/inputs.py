@@ -8,7 +8,7 @@ from statistics import fmean
 from string import ascii_uppercase as LETTERS
 
 from harness.authoring.exposure import Exposed, giveaway, searchable, spread, texts_in
-from harness.authoring.tables.column import Column, listed, plain_data, text_of
+from harness.authoring.tables.column import TableColumn, listed, plain_data, text_of
 from harness.authoring.tables.forms import final_answers
 from harness.authoring.tables.names import answer_rank, plain
 from harness.authoring.tables.roles import Roles
@@ -23,7 +23,7 @@ _PROSE_WORDS = 8  # on average, in a column that may be a part of the question
 _CONFLICTS = 0.2  # the share of cases with another's input and not its answer that shows a gap
 
 
-def find_inputs(roles: Roles) -> list[Column]:
+def find_inputs(roles: Roles) -> list[TableColumn]:
     table, free = roles.table, roles.free_columns()
     if roles.expected[0].holds_messages():
         return roles.expected[:1]
@@ -102,7 +102,7 @@ def refuse_gaps(roles: Roles) -> None:
         raise roles.table.unsure(doubt, _ARGUMENT)
 
 
-def _copies(roles: Roles, inputs: list[Column]) -> Iterator[str]:
+def _copies(roles: Roles, inputs: list[TableColumn]) -> Iterator[str]:
     """Where an input gives away one field of the answer."""
     fields = [column for column in roles.table.by_name.values() if column.is_in(*roles.expected)]
     shown = [column for column in roles.table.by_name.values() if column.is_in(*inputs)]
@@ -112,7 +112,7 @@ def _copies(roles: Roles, inputs: list[Column]) -> Iterator[str]:
             yield f"{listed(column)} {how.replace('the answer', brief(field.name, 60))}"
 
 
-def _names_one_of(roles: Roles, columns: list[Column]) -> bool:
+def _names_one_of(roles: Roles, columns: list[TableColumn]) -> bool:
     """The answers are letters that the input does not explain, or each is in one of `columns`."""
     answers = [text.strip("().") for text in roles.expected[0].texts]
     rows = list(zip(answers, *(column.texts for column in columns), strict=True))
@@ -124,14 +124,14 @@ def _names_one_of(roles: Roles, columns: list[Column]) -> bool:
     return lettered and not any(re.search(r"\bb[.):]", text) for text in texts)
 
 
-def _named(roles: Roles) -> list[Column]:
-    found: list[Column] = []
+def _named(roles: Roles) -> list[TableColumn]:
+    found: list[TableColumn] = []
 
-    def closes(outer: Column) -> bool:
+    def closes(outer: TableColumn) -> bool:
         apart = answer_rank(outer.key) is not None or outer.is_called(*_NO_INPUTS)
         return apart or outer in found or outer.holds(list)
 
-    for column in filter(Column.is_input, roles.free()):
+    for column in filter(TableColumn.is_input, roles.free()):
         if not any(map(closes, column.around)):
             found.append(column)
     found = [column for column in found if not column.around] or found
@@ -145,7 +145,9 @@ def _named(roles: Roles) -> list[Column]:
     return found
 
 
-def _safe_parts(roles: Roles, column: Column, inputs: list[Column]) -> Iterator[Column]:
+def _safe_parts(
+    roles: Roles, column: TableColumn, inputs: list[TableColumn]
+) -> Iterator[TableColumn]:
     """`column`; or, if an answer or a choice is within it, the rest of it."""
     held = [*roles.answers, *(roles.options.used if roles.options else ())]
     if column in held:
@@ -158,7 +160,7 @@ def _safe_parts(roles: Roles, column: Column, inputs: list[Column]) -> Iterator[
         yield column
 
 
-def _gives_away(roles: Roles, column: Column, inputs: list[Column]) -> bool:
+def _gives_away(roles: Roles, column: TableColumn, inputs: list[TableColumn]) -> bool:
     if column.ends_in_a_reply():
         roles.reasons[column] = "ends in the assistant's reply"
         return True
@@ -188,7 +190,7 @@ def _spellings(roles: Roles) -> Iterator[list[str]]:
         yield list(filter(None, map(searchable, ways)))
 
 
-def _conflicts(roles: Roles, shown: list[Column]) -> float:
+def _conflicts(roles: Roles, shown: list[TableColumn]) -> float:
     """The share of rows that have another's input but not its answer."""
     groups = defaultdict(list)
     for answer, *parts in zip(*(c.values for c in [roles.expected[0], *shown]), strict=True):

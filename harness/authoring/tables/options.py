@@ -9,7 +9,7 @@ from itertools import product
 from typing import Any
 
 from harness.authoring.exposure import spread
-from harness.authoring.tables.column import Column, json_columns, listed, text_of
+from harness.authoring.tables.column import TableColumn, json_columns, listed, text_of
 from harness.authoring.tables.names import plain, runs
 from harness.authoring.tables.survey import Survey
 from harness.base.errors import BadInput
@@ -25,16 +25,16 @@ _SCORES = ("labels", "scores", "correct", "is correct", "score", "label")
 
 @dataclass(frozen=True)
 class Options:
-    columns: list[Column]  # one of lists, or one for each choice
+    columns: list[TableColumn]  # one of lists, or one for each choice
     named: bool  # as choices are, so that a mere number can be taken for a position among them
-    marks: Column | None = None
-    scores: Column | None = None  # a 0 or 1 for each choice
+    marks: TableColumn | None = None
+    scores: TableColumn | None = None  # a 0 or 1 for each choice
     separator: str | None = None
     spelling: str | None = None
     cases: Sequence[dict[str, Any] | None] = ()  # of the rows that were tried
 
     @property
-    def used(self) -> list[Column]:
+    def used(self) -> list[TableColumn]:
         return [*self.columns, *filter(None, [self.marks])]
 
     def keys(self) -> dict[str, Any]:
@@ -48,7 +48,7 @@ class Options:
         }
         return {key: value for key, value in keys.items() if value}
 
-    def tried(self, expected: Column, rows: Sequence[dict[str, Any]]) -> "Options":
+    def tried(self, expected: TableColumn, rows: Sequence[dict[str, Any]]) -> "Options":
         """With the choices and the index of the right one in each row; None where it names none."""
         used = [*self.used, expected]
         keys = self.keys() | {"input": expected.name, "expected": expected.name}
@@ -60,13 +60,13 @@ class Options:
         return replace(self, cases=cases + [None] * (len(rows) - len(cases)))
 
 
-def offered(free: list[Column]) -> list[Options]:
+def offered(free: list[TableColumn]) -> list[Options]:
     """All that could be choices among the `free` columns."""
     whole = {column.name: column for column in free if not column.around}
     found = [Options([whole[name] for name in run], named) for named, run in runs(whole)]
     for column in free:
         taken = (_root(each) for options in found for each in options.columns)
-        if any(map(Column.holds_messages, column.lineage)) or column.is_in(*taken):
+        if any(map(TableColumn.holds_messages, column.lineage)) or column.is_in(*taken):
             continue
         options = options_in(column, column.is_called("choices"))
         if options.named or all(map(_is_listing, options.columns[0].present or [None])):
@@ -74,7 +74,7 @@ def offered(free: list[Column]) -> list[Options]:
     return found
 
 
-def options_in(column: Column, named: bool) -> Options:
+def options_in(column: TableColumn, named: bool) -> Options:
     """The choices in one column, which may keep their texts, marks and scores apart."""
     within = {plain(child.key): child for child in column.children}
     lists = {key: child for key, child in within.items() if child.holds_only(list)}
@@ -87,7 +87,7 @@ def options_in(column: Column, named: bool) -> Options:
 
 
 def answered_by(
-    table: Survey, options: Options, expected: Column, told: str | None
+    table: Survey, options: Options, expected: TableColumn, told: str | None
 ) -> Options | None:
     """`options` as `expected` names them, if it does. `told` is a spelling that the user gave."""
     separators: list[str | None] = [None]  # each cell's own, which only a mixed file needs
@@ -119,7 +119,7 @@ def _is_answered(case: Any) -> bool:
     return isinstance(case, dict) and len(case.get("choices", ())) > 1 and "expected" in case
 
 
-def _root(column: Column) -> Column:
+def _root(column: TableColumn) -> TableColumn:
     is_their_text = column.around and plain(column.key) in _TEXTS and column.holds(list)
     return column.around[0] if is_their_text else column
 
@@ -129,6 +129,6 @@ def _is_listing(value: Any) -> bool:
     return several and not any(isinstance(item, dict | list) for item in value)
 
 
-def _are_flags(column: Column) -> bool:
+def _are_flags(column: TableColumn) -> bool:
     lists = (value.values() if isinstance(value, dict) else value for value in column.present)
     return all(str(flag).lower() in FLAGS for items in lists for flag in items)

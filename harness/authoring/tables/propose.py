@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.authoring.preview import first_case
 from harness.authoring.starter import suite_files, suite_name
-from harness.authoring.tables.column import Column, json_columns, listed
+from harness.authoring.tables.column import TableColumn, json_columns, listed
 from harness.authoring.tables.expected import find_accepted, find_choices, find_expected
 from harness.authoring.tables.forms import form_of
 from harness.authoring.tables.inputs import find_inputs, leaking, refuse_clashes, refuse_gaps
@@ -55,7 +55,7 @@ def propose(roles: Roles, spelling: str | None, name: str, file: str) -> dict[st
 def _give_out(roles: Roles, spelling: str | None) -> None:
     told_inputs = roles.inputs
     roles.give_meta()
-    roles.give("id", Column.is_distinct)
+    roles.give("id", TableColumn.is_distinct)
     roles.give("pair")
     roles.expected = roles.expected or find_expected(roles)
     if not roles.has_assertions:
@@ -97,7 +97,7 @@ def _left_out(roles: Roles, said: list[str]) -> list[str]:
     """Says which columns have no role, and returns the names that must be ignored."""
     table, used = roles.table, roles.used
 
-    def unused(columns: list[Column]) -> Iterator[Column]:
+    def unused(columns: list[TableColumn]) -> Iterator[TableColumn]:
         for column in columns:
             if not column.overlaps(*used):
                 yield column
@@ -105,7 +105,7 @@ def _left_out(roles: Roles, said: list[str]) -> list[str]:
                 yield from unused(column.children)
 
     reasons = {
-        Column(n, []): f"holds {kind}, which is not text" for n, kind in table.foreign.items()
+        TableColumn(n, []): f"holds {kind}, which is not text" for n, kind in table.foreign.items()
     }
     left = list(unused(table.columns))
     for column in left:

@@ -2,37 +2,39 @@
 
 from collections.abc import Callable, Sequence
 
-from harness.authoring.tables.column import Column, listed
+from harness.authoring.tables.column import TableColumn, listed
 from harness.authoring.tables.names import is_called
 from harness.authoring.tables.options import Options, options_in
 from harness.authoring.tables.survey import Survey
 from harness.base.errors import BadInput
 from harness.core.values import fold
 
-Names = str | Sequence[str]
+ColumnNames = str | Sequence[str]
 
 
 class Roles:
     """It starts with those that the user has given."""
 
-    def __init__(self, table: Survey, inputs: Names, expected: Names, choices: Names) -> None:
+    def __init__(
+        self, table: Survey, inputs: ColumnNames, expected: ColumnNames, choices: ColumnNames
+    ) -> None:
         self.table = table
         self.inputs = self._named(inputs, "`inputs=`")
         self.expected = self._named(expected, "`expected=`")
         self.options: Options | None = None
         if given := self._named(choices, "`choices=`"):
             self.options = Options(given, True) if len(given) > 1 else options_in(given[0], True)
-        self.accept: Column | None = None
-        self.others: dict[str, list[Column]] = {}  # by part: id, pair and so on
-        self.reasons: dict[Column, str] = {}  # why it is no input
+        self.accept: TableColumn | None = None
+        self.others: dict[str, list[TableColumn]] = {}  # by part: id, pair and so on
+        self.reasons: dict[TableColumn, str] = {}  # why it is no input
 
     @property
-    def answers(self) -> list[Column]:
+    def answers(self) -> list[TableColumn]:
         """Those that hold the right answers."""
         return [*self.expected, *filter(None, [self.accept])]
 
     @property
-    def used(self) -> list[Column]:
+    def used(self) -> list[TableColumn]:
         shown = [*self.inputs, *(self.options.used if self.options else ())]
         return [*shown, *self.answers, *(each for part in self.others.values() for each in part)]
 
@@ -42,7 +44,7 @@ class Roles:
         [first, *others] = self.expected
         return not (others or self.options) and is_called("assertion", first.name)
 
-    def free(self) -> list[Column]:
+    def free(self) -> list[TableColumn]:
         """Columns, and what is within them, that have values and no role yet."""
         used = self.used
         return [
@@ -54,12 +56,12 @@ class Roles:
             and column.present
         ]
 
-    def free_columns(self) -> list[Column]:
+    def free_columns(self) -> list[TableColumn]:
         """Whole columns, of which no part has a role."""
         used = self.used
         return [column for column in self.free() if not (column.around or column.overlaps(*used))]
 
-    def give(self, part: str, fits: Callable[[Column], bool] = bool) -> None:
+    def give(self, part: str, fits: Callable[[TableColumn], bool] = bool) -> None:
         """An optional part goes to the column that is named for it, if there is one."""
         found = [c for c in self.free_columns() if c.is_called(part) and not c.holds(dict | list)]
         found.sort(key=lambda column: fold(column.name) != part)
@@ -70,7 +72,7 @@ class Roles:
         whole = [c for c in free if c.name == "meta" and not c.parsed and c.holds_only(dict)]
         self.others["meta"] = whole or [column for column in free if column.prefix == "meta"]
 
-    def _named(self, names: Names, argument: str) -> list[Column]:
+    def _named(self, names: ColumnNames, argument: str) -> list[TableColumn]:
         table, names = self.table, [names] if isinstance(names, str) else names
         found = list(dict.fromkeys(table.named(name, argument) for name in names))
         for column in found:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.authoring.exposure import spread
-from harness.authoring.tables.column import Column, text_of
+from harness.authoring.tables.column import TableColumn, text_of
 from harness.authoring.tables.infer import is_number
 from harness.authoring.tables.names import is_known, runs
 from harness.base import limits
@@ -43,14 +43,14 @@ class Survey:
             faults = (f" The first: {row}." for row in records if isinstance(row, Finding))
             advice = next(faults, " It needs a header and some cases.")
             raise BadInput(f"{path} has no row that can be read.{advice}")
-        self.by_name: dict[str, Column] = {}  # its columns, and all that is within them
+        self.by_name: dict[str, TableColumn] = {}  # its columns, and all that is within them
         for name in self.names:
             cells = [row.get(name) for row in self.rows]
             data = _parsed(cells)
-            self._add(Column(name, data or cells, parsed=bool(data)))
+            self._add(TableColumn(name, data or cells, parsed=bool(data)))
         self.columns = [self.by_name[name] for name in self.names]
 
-    def named(self, name: str, argument: str) -> Column:
+    def named(self, name: str, argument: str) -> TableColumn:
         """What the user means by `name`."""
         first, steps = find_column(name, self.names) or (None, ())
         column = None if first is None else self.by_name[first]
@@ -63,12 +63,12 @@ class Survey:
             raise BadInput(f"{self.path} has no column {brief(name, 60)} for {argument} ({hint}).")
         return column
 
-    def item(self, column: Column, index: int) -> Column:
+    def item(self, column: TableColumn, index: int) -> TableColumn:
         """One item of each of its lists."""
         if (name := f"{column.name}.{index}") not in self.by_name:
             lists = (value if isinstance(value, list) else [] for value in column.values)
             items = [value[index] if index < len(value) else None for value in lists]
-            self.by_name[name] = Column(str(index), items, column.lineage)
+            self.by_name[name] = TableColumn(str(index), items, column.lineage)
             column.children.append(self.by_name[name])
         return self.by_name[name]
 
@@ -88,7 +88,7 @@ class Survey:
             lines.append("If those names are a case, and not a header, add `header=False`.")
         return BadInput("\n".join(lines))
 
-    def _add(self, column: Column) -> None:
+    def _add(self, column: TableColumn) -> None:
         self.by_name[column.name] = column
         present = [value for value in spread(column.values) if value not in (None, [])]
         objects = [item for v in present for item in (v if isinstance(v, list) else [v])]
@@ -98,7 +98,7 @@ class Survey:
         keys = list({key: None for item in objects for key in item})
         for key in keys if len(keys) <= _MOST_KEYS else ():
             if "." not in key and f"{column.name}.{key}" not in self.names:
-                child = Column(key, _member(column.values, key), column.lineage)
+                child = TableColumn(key, _member(column.values, key), column.lineage)
                 column.children.append(child)
                 self._add(child)
 

@@ -22,7 +22,7 @@ from harness.core.digest import digest_of
 from harness.core.strict_json import brief
 from harness.weights import cache_folder
 
-Result = TypeVar("Result", bound=documents.Model)
+Remembered = TypeVar("Remembered", bound=documents.Model)
 
 # Two sound kernels round differently, and quantized layers amplify that. A fault gives about 1.
 _MOST_DISAGREEMENT = 0.25  # between their logits, in standard deviations of a row
@@ -37,7 +37,7 @@ class Portability(documents.Model):
     obstacle: str | None  # why portable arithmetic cannot serve the model
 
 
-def remembered(kind: type[Result], key: Any, find: Callable[[], Result]) -> Result:
+def remembered(kind: type[Remembered], key: Any, find: Callable[[], Remembered]) -> Remembered:
     """`find()`, or what it gave for this `key` before. A cache that fails only costs time."""
     name = digest_of([kind.__name__, __version__, key])[-32:]
     path = cache_folder() / "engine" / f"{name}.json"

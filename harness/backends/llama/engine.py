@@ -11,7 +11,7 @@ from harness.backends.llama.arithmetic.sampling import NumpySampling, PortableSa
 from harness.backends.llama.binding import machine
 from harness.backends.llama.binding.context import Context
 from harness.backends.llama.binding.model import LlamaModel, silence, tensors_of
-from harness.backends.llama.checks import Result
+from harness.backends.llama.checks import Remembered
 from harness.backends.llama.plan import EnginePlan, Schedule, Traits, choose, gpu_layers
 from harness.backends.llama.schedule.forking import FEWEST_STATES, MOST_STATES, ForkingScheduler
 from harness.backends.llama.schedule.plain import PlainScheduler
@@ -167,7 +167,9 @@ class Engine:
         spare = self._budget - self._needed(cells, 0, whole_window=True)
         return min(MOST_STATES, max(FEWEST_STATES, spare // 2 // self._traits.state_bytes))
 
-    def _remembered(self, kind: type[Result], find: Callable[[], Result], *key: object) -> Result:
+    def _remembered(
+        self, kind: type[Remembered], find: Callable[[], Remembered], *key: object
+    ) -> Remembered:
         return checks.remembered(kind, [self._weights.digest, self._machine, *key], find)
 
     def _needed(self, cells: int, sequences: int, *, whole_window: bool) -> int:

@@ -11,7 +11,7 @@ _OWN_SPANS = (4, 2, 1)
 _MOST_CONTEXTS = 50_000
 _START = -1  # stands before an answer's first token
 
-Context = tuple[int, ...]
+Preceding = tuple[int, ...]
 
 
 class Guess(NamedTuple):
@@ -24,16 +24,16 @@ class Experience:
 
     def __init__(self) -> None:
         # The token that last followed a context, and how many times in a row it has.
-        self._followers: dict[Context, tuple[int, int]] = {}
+        self._followers: dict[Preceding, tuple[int, int]] = {}
         self._record: dict[Hashable, tuple[int, int]] = {}
 
-    def guess(self, recent: Context) -> Guess | None:
+    def guess(self, recent: Preceding) -> Guess | None:
         for span in _ANSWER_SPANS:
             if found := self._followers.get(recent[-span:]):
                 return Guess(found[0], ("answers", span, min(found[1], 16).bit_length()))
         return None
 
-    def remember(self, recent: Context, token: int) -> None:
+    def remember(self, recent: Preceding, token: int) -> None:
         if len(self._followers) > _MOST_CONTEXTS:
             self._followers.clear()
         for context in {recent[-span:] for span in _ANSWER_SPANS}:
@@ -54,14 +54,14 @@ class Drafter:
 
     def __init__(self, experience: Experience, prompt: Sequence[int]) -> None:
         self._experience = experience
-        self.recent: Context = (_START,)
-        self._followers: dict[Context, int] = {
+        self.recent: Preceding = (_START,)
+        self._followers: dict[Preceding, int] = {
             tuple(prompt[end - span : end]): prompt[end]
             for span in _OWN_SPANS
             for end in range(span, len(prompt))
         }
 
-    def ranked(self, recent: Context) -> list[tuple[int, float]]:
+    def ranked(self, recent: Preceding) -> list[tuple[int, float]]:
         """Tokens that may follow `recent`, with their chances, the likeliest first."""
         chances = [(guess.token, self._experience.chance(guess)) for guess in self._guess(recent)]
         return sorted(chances, key=lambda pair: -pair[1])
@@ -74,7 +74,7 @@ class Drafter:
         self._followers.update((self.recent[-span:], token) for span in _OWN_SPANS)
         self.recent = extended(self.recent, token)
 
-    def _guess(self, recent: Context) -> list[Guess]:
+    def _guess(self, recent: Preceding) -> list[Guess]:
         own = (
             Guess(self._followers[recent[-span:]], ("own", span))
             for span in _OWN_SPANS
@@ -85,5 +85,5 @@ class Drafter:
         return [Guess(token, (kind, disputed)) for token, kind in guesses]
 
 
-def extended(recent: Context, token: int) -> Context:
+def extended(recent: Preceding, token: int) -> Preceding:
     return (*recent, token)[-_ANSWER_SPANS[0] :]
