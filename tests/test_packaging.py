@@ -77,4 +77,4 @@ def test_an_install_from_git_runs_the_bundled_suite_in_process(tmp_path, gguf):
     assert read_json("run/summary.json")["status"] == "complete"
     assert read_json("run/run.json")["identity"]["build"]["arithmetic"] == "portable 1"
     installed(*run, "--arithmetic", "llama.cpp", "--out", "other")
-    assert read_json("other/run.json")["identity"]["build"]["attention"].startswith("harness ")
+    assert read_json("other/run.json")["identity"]["build"]["attention"] == "portable 1"

@@ -142,6 +142,7 @@ def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf)
             next(backend.generate([ask("Hi")]))
 
 
+@pytest.mark.slow
 def test_losing_every_worker_or_the_scheduler_stops_the_run(cluster, gguf, monkeypatch):
     monkeypatch.setattr(module, "EMPTY_SECONDS", 0.5)
     [worker] = cluster.add_workers(gguf("Q8_0"))

@@ -16,7 +16,7 @@ from builder.targets import WHEELS
 from harness import api
 from harness.core.digest import digest_file, digest_text
 from harness.native import llama
-from harness.weights.quantize import quantize
+from harness.weights import ModelSpec, resolve_weights
 from tests.backends.llama.arithmetic.builds import NATIVE, require
 from tests.backends.llama.tiny import write_tiny
 from tests.platforms import systems
@@ -138,7 +138,7 @@ for number in sys.argv[1:]:
 
 def test_aarch64_replays_a_run_that_was_made_here(aarch64, harness, tmp_path):
     """On a tiny model: emulated, SmolLM2's self-test alone takes minutes."""
-    model = quantize(write_tiny(tmp_path / "tiny.gguf"), tmp_path / "Q4_0.gguf", "Q4_0")
+    model = resolve_weights(ModelSpec.parse(f"{write_tiny(tmp_path / 'tiny.gguf')}:Q4_0")).path
     suite = write_suite("suite", toml="[settings]\ncontext = 256\nmax_tokens = 8\ntemperature = 1")
     harness("run", suite, "-m", model, "--threads", 1, "--out", "run")
     assert aarch64.replay(tmp_path / "run", "-m", model, "--threads", 1) == identical(5)

@@ -19,7 +19,7 @@ from tests.support.weights import SMALL_MODEL
 SAMPLES = Path(__file__).parents[1] / "samples" / "audit"
 HONEST = Run(SAMPLES / "135M")
 
-pytestmark = pytest.mark.usefixtures("kept_open")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("kept_open")]
 
 
 def verdict(run, *options, status=0):

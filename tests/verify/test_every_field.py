@@ -200,6 +200,7 @@ def test_an_edit_of_a_run_is_found_or_listed(run, models, tmp_path, name, least)
     assert tried >= least
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_longer_identity_of_llama_cpps_arithmetic_is_found_or_listed(
     models, tmp_path
 ):
