@@ -19,8 +19,9 @@ from tests.support.commands import CASES, grade_answers, right_answers, write_su
 from tests.support.damage import RICH_CASES, SCALE, mutated, mutations, rich_suite
 from tests.support.tables import FORMATS, encode
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize(
     "name", [*(f"cases.{kind}" for kind in FORMATS), "suite.toml", "schema.json", "prompt.j2"]
 )

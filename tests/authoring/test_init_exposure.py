@@ -10,6 +10,8 @@ from harness.api import BadInput, init_suite, load_suite
 from harness.suite.load import FaultyRows
 from tests.support.published import saved
 
+pytestmark = pytest.mark.slow
+
 SEEDS = 400
 QUESTIONS = ("question", "input", "text", "prompt", "context", "Frage", "input.q", "q")
 ANSWERS = (

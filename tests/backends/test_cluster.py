@@ -22,6 +22,8 @@ from tests.support.asking import ask
 from tests.support.commands import read_json, read_lines, write_suite
 from tests.support.servers import QUIET, free_port
 
+pytestmark = pytest.mark.slow
+
 CASES = [
     {"id": f"c{n}", "input": f"{n} + {n}", "expected": {"total": 2 * n, "even": True}}
     for n in range(12)
@@ -82,7 +84,6 @@ def generations(folder):
     return {record["case"]: [record["generation"][key] for key in keys] for record in records}
 
 
-@pytest.mark.slow
 def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed(
     harness, cluster, gguf, monkeypatch
 ):
@@ -113,7 +114,6 @@ def test_two_workers_give_the_generations_of_one_process_also_when_one_is_killed
     harness("verify", "shared", "broken")
 
 
-@pytest.mark.slow
 def test_workers_with_different_kernels_share_a_portable_run(harness, cluster, tmp_path):
     tiny = write_tiny(tmp_path / "tiny.gguf")
     command = ("run", write_suite("suite", CASES, toml=SETTINGS), "--threads", 1)
@@ -126,7 +126,6 @@ def test_workers_with_different_kernels_share_a_portable_run(harness, cluster, t
     assert {worker["kernel"] for worker in workers} == {"plain", NATIVE[-1]}
 
 
-@pytest.mark.slow
 def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf):
     [first] = cluster.add_workers(gguf("Q8_0"))
     with cluster.backend() as backend:
@@ -142,7 +141,6 @@ def test_a_worker_with_other_weights_is_refused_whenever_it_joins(cluster, gguf)
             next(backend.generate([ask("Hi")]))
 
 
-@pytest.mark.slow
 def test_losing_every_worker_or_the_scheduler_stops_the_run(cluster, gguf, monkeypatch):
     monkeypatch.setattr(module, "EMPTY_SECONDS", 0.5)
     [worker] = cluster.add_workers(gguf("Q8_0"))

@@ -37,6 +37,7 @@ def accepted(path, store):
     return record, samples
 
 
+@pytest.mark.slow
 def test_a_record_holds_the_score_its_interval_and_the_raw_text(harness, tmp_path):
     run = mixed_run(tmp_path)
     path = Path(harness("export", run, "--to", "eee", "-o", "store").stdout.strip())
@@ -54,6 +55,7 @@ def test_a_record_holds_the_score_its_interval_and_the_raw_text(harness, tmp_pat
     assert [sample["evaluation"]["score"] for sample in samples] == [1, 0, 0, 0, 0]
 
 
+@pytest.mark.slow
 def test_a_record_has_partial_credit_accepted_answers_choices_and_shots(tmp_path):
     run = ruled_run(tmp_path)
     record, samples = accepted(api.export_run(run, "eee", tmp_path), tmp_path)
@@ -79,6 +81,7 @@ def test_the_projects_own_validator_accepts_our_records(tmp_path):
     assert [(r["valid"], r["errors"], r["warnings"]) for r in reports] == [(True, [], [])] * 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "roles"),
     [("tools", "user assistant tool assistant"), ("steps", "user assistant user assistant")],
@@ -89,6 +92,7 @@ def test_several_turns_become_a_transcript(tmp_path, name, roles):
     assert [message["role"] for message in samples[0]["messages"]] == ["system", *roles.split()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "model_id"),
     [
@@ -105,6 +109,7 @@ def test_any_models_name_gives_a_portable_folder_inside_the_store(tmp_path, name
     assert (record["model_info"]["name"], record["model_info"]["id"]) == (name, model_id)
 
 
+@pytest.mark.slow
 def test_a_real_run_states_the_settings_that_were_applied(llama, tmp_path):
     suite = write_suite(tmp_path / "sums", toml="[settings]\ncontext = 512\nmax_tokens = 4")
     run = api.run(api.load_suite(suite, limit=1), "openai:smol", host=llama.url, out=tmp_path / "r")

@@ -93,6 +93,7 @@ def test_inspect_reads_our_log_and_what_it_saves_imports_unchanged(inspect, name
     assert warnings(run) == ""
 
 
+@pytest.mark.slow
 def test_inspect_sees_partial_credit_accepted_answers_and_choices(inspect):
     header, log = inspect.read["ruled"].values()
     mean = read_json(inspect.runs["ruled"] / "summary.json")["measures"]["partial_credit"]["mean"]
@@ -105,6 +106,7 @@ def test_inspect_sees_partial_credit_accepted_answers_and_choices(inspect):
     assert (first["choices"], first["target"], len(first["messages"])) == (["ice", "fire"], "B", 5)
 
 
+@pytest.mark.slow
 def test_inspect_sees_our_scores_interval_and_provenance(inspect):
     header, log = inspect.read["mixed"].values()
     summary = read_json(inspect.runs["mixed"] / "summary.json")
@@ -145,6 +147,7 @@ def test_inspects_viewer_opens_our_log(inspect):
         assert errors == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["json", "eval"])
 def test_a_log_that_inspect_wrote_is_regraded(inspect, harness, kind):
     harness("import", inspect.suites["mixed"], inspect.written[kind], "--out", "run")
@@ -157,6 +160,7 @@ def test_a_log_that_inspect_wrote_is_regraded(inspect, harness, kind):
     harness("verify", "run")
 
 
+@pytest.mark.slow
 def test_samples_without_our_ids_are_matched_by_prompt_and_epoch(inspect, harness):
     arguments = write_suite("twins", TWINS), inspect.written["unnamed"], "--name", "hosted"
     assert "repeat must be below 1" in harness("import", *arguments, status=2).stderr
@@ -167,6 +171,7 @@ def test_samples_without_our_ids_are_matched_by_prompt_and_epoch(inspect, harnes
     assert "sets temperature to 0.0, and Inspect asked for 1.0" in warnings("run")
 
 
+@pytest.mark.slow
 def test_errors_and_rejected_requests_leave_the_run_incomplete(inspect, harness):
     arguments = inspect.suites["mixed"], inspect.written["failures"], "--out", "r"
     assert "Left out 3" in harness("import", *arguments, status=3).stdout
@@ -175,11 +180,13 @@ def test_errors_and_rejected_requests_leave_the_run_incomplete(inspect, harness)
     assert "127.0.0.1" not in Path("r/run.json").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_text_that_inspect_moved_into_an_attachment_is_restored(inspect, harness):
     harness("import", write_suite("one", CASES[4:]), inspect.written["reference"], "--out", "run")
     assert texts("run") == {"c": "attachment://x"}
 
 
+@pytest.mark.slow
 def test_a_changed_prompt_is_refused_with_the_difference(inspect, harness):
     suite = write_suite("changed", [CASES[0] | {"input": "2 + 2 "}, *CASES[1:]])
     error = harness("import", suite, inspect.written["eval"], "--out", "run", status=2).stderr
@@ -187,6 +194,7 @@ def test_a_changed_prompt_is_refused_with_the_difference(inspect, harness):
     assert not Path("run").exists()
 
 
+@pytest.mark.slow
 def test_a_changed_tool_call_is_a_changed_prompt(inspect, tmp_path):
     log = read_json(inspect.exported["tools"])
     log["samples"][0]["messages"][2]["tool_calls"][0]["arguments"]["invoice"] = "another"
@@ -195,11 +203,13 @@ def test_a_changed_tool_call_is_a_changed_prompt(inspect, tmp_path):
         api.import_run(inspect.suites["tools"], tmp_path / "log.json", out=tmp_path / "run")
 
 
+@pytest.mark.slow
 def test_two_attempts_are_never_merged(inspect, harness):
     logs = inspect.written["failures"], inspect.written["eval"]
     assert "too many" in harness("import", inspect.suites["mixed"], *logs, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_later_log_version_is_refused_by_name(inspect, harness):
     log = read_json(inspect.written["json"]) | {"version": 3}
     Path("log.json").write_text(json.dumps(log), encoding="utf-8")
@@ -215,6 +225,7 @@ def test_an_archive_is_bounded_by_its_unpacked_size(harness, monkeypatch, limit)
     assert "unpacks to more than the limit of 1 MiB" in error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["json", "eval"])
 @given(place=st.floats(0, 1), junk=st.binary(max_size=4), cut=st.booleans())
 def test_a_damaged_log_is_read_or_refused_but_never_crashes(inspect, kind, place, junk, cut):

@@ -144,6 +144,7 @@ def test_a_bundled_suite_gets_the_same_grades_on_kaggle_and_after_import(kaggle,
     assert api.verify(run.folder)[0].ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "outcomes"),
     [
@@ -161,12 +162,14 @@ def test_rules_seals_and_samples_get_the_same_grades_there(kaggle, name, outcome
     assert "another manifest" not in warnings(run)
 
 
+@pytest.mark.slow
 def test_the_task_scores_by_the_suites_own_rules(kaggle):
     first = read_json(kaggle.files["tickets"][0])["assertions"][0]
     assert first["status"].endswith("PASSED")
     assert "classification" in first["expectation"]
 
 
+@pytest.mark.slow
 def test_every_outcome_survives_with_its_raw_text(kaggle, harness):
     harness("import", kaggle.suites["sums"], *kaggle.files["sums"], "--out", "run")
     assert texts("run") == MIXED
@@ -179,6 +182,7 @@ def test_every_outcome_survives_with_its_raw_text(kaggle, harness):
     assert info["manifest"] in kaggle.tasks["sums"].read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["payments", "tools", "steps"])
 def test_the_sdk_sends_our_requests_and_nothing_else(kaggle, name, tmp_path):
     run = api.import_run(kaggle.suites[name], kaggle.files[name], out=tmp_path / "run")
@@ -201,12 +205,14 @@ def as_we_store_it(message):
     )
 
 
+@pytest.mark.slow
 def test_free_text_that_used_the_whole_cap_is_truncated_on_both_sides(kaggle, harness):
     harness("import", kaggle.suites["free"], *kaggle.files["free"], "--out", "run")
     assert [grade["outcome"] for grade in grades("run").values()] == ["correct", "truncated"]
     assert_same_grades(kaggle.files["free"][0], "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "answered"), [("outage", 2), ("lost", 1)])
 def test_an_api_failure_gives_no_score_on_either_side(kaggle, harness, name, answered):
     theirs = read_json(kaggle.files[name][0])
@@ -218,11 +224,13 @@ def test_an_api_failure_gives_no_score_on_either_side(kaggle, harness, name, ans
     assert "Left out 1 of the conversations as failed" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_failed_assert_in_rules_is_not_blamed_on_the_model(kaggle):
     assert kaggle.errors["crashing"] == "RuntimeError: rules.py failed on case a1."
     assert read_json(kaggle.files["crashing"][0])["state"].endswith("ERRORED")
 
 
+@pytest.mark.slow
 def test_settings_that_the_hosted_proxy_drops_are_named_in_the_run(kaggle, harness):
     result = harness("import", kaggle.suites["qwen"], *kaggle.files["qwen"], "--out", "run")
     assert not {"temperature", "response_format"} & set(kaggle.calls["qwen"][0])
@@ -230,6 +238,7 @@ def test_settings_that_the_hosted_proxy_drops_are_named_in_the_run(kaggle, harne
     assert "does not take" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_hand_written_task_imports_with_what_its_file_lost(kaggle, harness):
     assert len(kaggle.files["own"]) == 6  # each row's own file, and again inside the table's
     harness("import", kaggle.suites["sums"], *kaggle.files["own"], "--out", "run")
@@ -239,6 +248,7 @@ def test_a_hand_written_task_imports_with_what_its_file_lost(kaggle, harness):
         assert lost in warnings("run")
 
 
+@pytest.mark.slow
 def test_an_errored_row_of_a_hand_written_task_is_not_a_wrong_answer(kaggle, harness):
     harness("import", kaggle.suites["sums"], *kaggle.files["own-outage"], "--out", "run", status=3)
     assert list(texts("run")) == ["a1", "a2", "b1", "b2"]
@@ -246,28 +256,33 @@ def test_an_errored_row_of_a_hand_written_task_is_not_a_wrong_answer(kaggle, har
     assert str(kaggle.files["own-outage"][0].parent) not in warnings("run")
 
 
+@pytest.mark.slow
 def test_a_number_is_taken_out_of_the_sdks_wrapper(kaggle, harness):
     suite = write_suite("number", [{"id": "n", "input": "2 + 2", "expected": 4}], None)
     harness("import", suite, *kaggle.files["own-number"], "--out", "run")
     assert (texts("run"), grades("run")["n", 0]["outcome"]) == ({"n": "4"}, "correct")
 
 
+@pytest.mark.slow
 def test_another_manifest_with_the_same_prompts_is_named(kaggle, harness):
     harness("import", kaggle.suites["sums"], *kaggle.files["sums"], "--set", "seed=1", "--out", "r")
     assert "made for another manifest, sha256:" in warnings("r")
 
 
+@pytest.mark.slow
 def test_files_of_two_models_are_not_made_into_one_run(kaggle, harness):
     files = [*kaggle.files["outage"], *kaggle.files["qwen"]]
     assert "outage, qwen" in harness("import", kaggle.suites["sums"], *files, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_task_definition_is_not_taken_for_a_run(kaggle, harness):
     [definition] = kaggle.files["sums"][0].parent.glob("*.task.json")
     result = harness("import", kaggle.suites["sums"], definition, status=2)
     assert "neither a Kaggle run file" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_real_model_gets_the_same_grades_on_both_sides(llama, harness, tmp_path):
     suite = write_suite("sums", CASES[:2], toml="[settings]\nmax_tokens = 32")
     harness("freeze", suite, "-o", "manifest.json")

@@ -12,6 +12,8 @@ from harness.native.pin import VERSION
 from tests.native.conftest import RUN, command, engine_as_doctor_sees_it, refusal
 from tests.support.commands import read_json
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def own(installation):

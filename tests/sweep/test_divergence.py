@@ -21,6 +21,8 @@ from tests.support.commands import invoke, write_suite
 from tests.support.forgery import forge_sweep
 from tests.support.weights import SMALL_MODEL
 
+pytestmark = pytest.mark.slow
+
 CASES = [
     {"id": country, "input": f"Capital of {country}?", "expected": city}
     for country, city in (("France", "Paris"), ("Peru", "Lima"), ("Kenya", "Nairobi"))

@@ -19,6 +19,8 @@ from tests.support.commands import invoke, write_lines
 from tests.support.forgery import forge_sweep
 from tests.support.weights import SMALL_MODEL
 
+pytestmark = pytest.mark.slow
+
 CHOICES = [" wet" * 12, " dry" * 12]
 TEXTS = [
     "The ferry leaves at seven, and the bakery opens an hour before.",

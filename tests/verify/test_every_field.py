@@ -22,7 +22,7 @@ from harness.sweep.document import Sweep
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.forgery import checksum, reseal, write_json
 
-pytestmark = pytest.mark.usefixtures("kept_open")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("kept_open")]
 
 TOML = """
 description = "Sums."
@@ -200,7 +200,6 @@ def test_an_edit_of_a_run_is_found_or_listed(run, models, tmp_path, name, least)
     assert tried >= least
 
 
-@pytest.mark.slow
 def test_an_edit_of_the_longer_identity_of_llama_cpps_arithmetic_is_found_or_listed(
     models, tmp_path
 ):

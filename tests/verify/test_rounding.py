@@ -16,7 +16,7 @@ from harness.weights import ModelSpec
 from tests.support.commands import invoke, write_suite
 from tests.support.forgery import forge, stop_after
 
-pytestmark = pytest.mark.usefixtures("kept_open")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("kept_open")]
 
 
 def story(model, out, max_tokens, cases=1, **options):
