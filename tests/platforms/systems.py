@@ -119,6 +119,7 @@ def windows(folder):
         "PATH": os.environ["PATH"],  # for Wine; its programs see only WINEPATH
         "HARNESS_CACHE": f"Z:{home}/cache",
         "HF_HOME": f"Z:{constants.HF_HOME}",
+        "HF_HUB_ETAG_TIMEOUT": "300",  # this machine's own may be more than Windows can count
         "WINEPATH": f"Z:{home}/python/Library/bin",
         "WINEPREFIX": str(folder / "wine"),
         "WINEDEBUG": "-all",
