@@ -120,6 +120,7 @@ def windows(folder):
         "HARNESS_CACHE": f"Z:{home}/cache",
         "HF_HOME": f"Z:{constants.HF_HOME}",
         "HF_HUB_ETAG_TIMEOUT": "300",  # this machine's own may be more than Windows can count
+        "HF_HUB_DISABLE_SYMLINKS": "1",  # Wine 8 says that it has made one, and has not
         "WINEPATH": f"Z:{home}/python/Library/bin",
         "WINEPREFIX": str(folder / "wine"),
         "WINEDEBUG": "-all",
