@@ -7,7 +7,7 @@ its name. Today's behaviour is `Quirks()`, in which every quirk is off.
 from math import inf
 from typing import NamedTuple
 
-GRADING_VERSION = 3  # of a new manifest
+GRADING_VERSION = 4  # of a new manifest
 GRADING_VERSIONS = range(1, GRADING_VERSION + 1)
 DIAGNOSTICS = 2  # of a new run: the labels and checks that change no outcome
 DIAGNOSTIC_VERSIONS = range(1, DIAGNOSTICS + 1)
