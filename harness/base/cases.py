@@ -11,6 +11,7 @@ from pydantic import Field
 from harness.base import limits
 from harness.base.documents import Model
 from harness.base.errors import BadInput
+from harness.base.tools import Tool
 from harness.core.digest import fingerprint
 from harness.core.strict_json import dumps
 
@@ -28,6 +29,7 @@ class Case(Model):
     # With choices, a loaded case expects an index for likelihood, and otherwise a letter.
     choices: list[str] | None = None
     accept: list[Any] | None = None  # other right answers, each in the form of `expected`
+    tools: list[Tool] | None = None  # in a loaded suite of tool calls, every case has them
     shots: list[str] | None = None  # the ids of its worked examples
     salt: str | None = None  # in a sealed suite: it keeps the case's digests from being guessed
 
@@ -41,8 +43,9 @@ class Case(Model):
 
     @property
     def question(self) -> bytes:
-        """Equal for cases that spell out the same input and choices, key order included."""
-        return fingerprint(dumps([self.input, self.choices]))
+        """Equal for cases that spell out the same input, choices and tools, key order included."""
+        asked = [self.input, self.choices]
+        return fingerprint(dumps([*asked, self.tools] if self.tools else asked))
 
     def group(self, key: str) -> str | None:
         """The value, as text, of `id`, `pair`, `family` or a key of `meta`."""

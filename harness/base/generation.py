@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from harness.base.documents import Model
 from harness.base.errors import BadInput
 from harness.base.stored import Recomputed, Replayed, Since, Stored, Trusted
+from harness.base.tools import Tool, in_openai_shape
 from harness.core.strict_json import brief
 
 # Runtimes treat -1 and 2^32 - 1 as "pick at random", and some wrap larger seeds.
@@ -118,6 +119,13 @@ class Request(Decoding):
     # the last message instead, and the ending after it is scored.
     choices: Annotated[Recomputed[list[str] | None], Since(2)] = None
     ending: Annotated[Recomputed[str | None], Since(2)] = None
+    tools: Annotated[Recomputed[list[Tool] | None], Since(3)] = None
+    # A grammar is to hold each call to its tool's schema. The model may still call none.
+    constrain_calls: Annotated[Recomputed[bool], Since(3)] = False
+
+    @property
+    def openai_tools(self) -> list[Tool]:
+        return [in_openai_shape(tool) for tool in self.tools or ()]
 
     def require_room(self, prompt_tokens: int, context: int) -> None:
         if (needed := prompt_tokens + self.max_tokens) > context:
@@ -140,6 +148,13 @@ class Scored(Model):
     tokens: Annotated[int, Field(ge=1, le=2**53)]
 
 
+class ParsedCall(Model):
+    """A call that a server took out of the model's text. `arguments` is JSON text, unrepaired."""
+
+    name: str
+    arguments: str
+
+
 class Generation(Stored):
     """What a runtime returned for one request, untouched. None means that it did not say."""
 
@@ -154,6 +169,8 @@ class Generation(Stored):
     margins: Replayed[list[float] | None] = None  # by how much each token beat the next allowed one
     # For likelihood one for each choice, and for perplexity one for the text. `text` is then empty.
     choices: Annotated[Replayed[list[Scored] | None], Since(2)] = None
+    # Only from a runtime that keeps the raw text of calls to itself. `text` is then what is left.
+    tool_calls: Annotated[Replayed[list[ParsedCall] | None], Since(3)] = None
     prompt_digest: Replayed[str | None] = None  # of the prompt as the chat template rendered it
     retries: Trusted[list[str] | None] = None  # the transport errors that came before this reply
     worker: Trusted[dict[str, str] | None] = None  # the cluster worker that made it
