@@ -1,6 +1,6 @@
 """The graders of what a model writes: JSON under a schema, and free text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -35,7 +35,7 @@ class _WrittenGrader(Grader[G]):
             for right in self.right_answers(case):
                 wrong = differences(right, reading, self._applied)
                 with self.criteria.deadline("An expected pattern"):
-                    if all(forgiven(at, free_text, case.choices) for at in wrong):
+                    if all(forgiven(at, self.criteria, free_text, case.choices) for at in wrong):
                         return True
         return False
 
@@ -53,14 +53,36 @@ def merged(parts: list[Any]) -> Any:
     return {key: value for part in reversed(parts) for key, value in part.items()}
 
 
+def _fields_in(value: Any, field: str = "") -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _fields_in(item, field)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield (name := f"{field}.{key}" if field else key)
+            yield from _fields_in(item, name)
+
+
 class JsonGrader(_WrittenGrader[G]):
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
         return merged(list(map(parse_json_answer, replies, self.validators)))
 
     def field_names(self, case: Question) -> list[str]:
-        """Each top-level field, and the nested ones."""
+        """The fields that the case expects, nested ones too, and those that the score names."""
         if self.criteria.left_to_code or not isinstance(case.expected, dict):
             return super().field_names(case)
+        return self._asked_for(case, self._known_fields(case))
+
+    def _asked_for(self, case: Question, names: list[str]) -> list[str]:
+        if self.quirks.checks_absent_fields or case.expected.keys() >= set(names):
+            return names
+        criteria = self.criteria
+        had = {*_fields_in(case.expected), *criteria.score, *criteria.blank}
+        nulls = [f"{name}." for name, rule in criteria.fields.items() if rule.absent]
+        # Where a field that is left out counts as null, every case expects something of it.
+        return [n for n in names if n in had or criteria.absent or f"{n}.".startswith((*nulls,))]
+
+    def _known_fields(self, case: Question) -> list[str]:
         rules = self.criteria.fields
         nested = [name for name in self.nested(case.expected) if name not in self.criteria.checks]
         names = dict.fromkeys([*self._properties, *case.expected, *rules, *nested])
@@ -76,9 +98,12 @@ class JsonGrader(_WrittenGrader[G]):
         return self._forgives and any(r.compare in ("number", "date") for r in self.criteria.rules)
 
     def _checks(self, case: Question, wrong: list[Place]) -> dict[str, bool]:
-        if not (wrong and isinstance(case.expected, dict)):
+        if not (wrong and isinstance(case.expected, dict)) or self.criteria.left_to_code:
             return super()._checks(case, wrong)
-        names = self.field_names(case)
+        known = self._known_fields(case)
+        # A field that the answer makes up fails its check too.
+        counted = {*self._asked_for(case, known), *(at.field for at in wrong)}
+        names = (name for name in known if name in counted)
         return {name: not any(self._fails(name, at) for at in wrong) for name in names}
 
     def _fails(self, check: str, wrong: Place) -> bool:

@@ -4,13 +4,13 @@ import math
 import operator
 import re
 from collections.abc import Iterator
-from datetime import date
 from typing import Any
 from urllib.parse import unquote
 
 from harness.core.grader import GradingQuirks
 from harness.core.patterns import pattern_fault, python_pattern
 from harness.core.strict_json import JsonObject
+from harness.core.string_formats import STRING_FORMATS
 from harness.core.values import exact_key
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}
@@ -32,7 +32,7 @@ def unknown_keywords(schema: Any, quirks: GradingQuirks, depth: int = 0) -> set[
     if not isinstance(schema, dict):
         return set()
     unknown = set(filter(_UNKNOWN.fullmatch, schema)) | ({"$id"} & set(schema if depth else ()))
-    if schema.get("format") in ("ipv4", "ipv6", "uuid"):
+    if quirks.loose_formats and schema.get("format") in ("ipv4", "ipv6", "uuid"):
         unknown.add("format")
     # The standard library knows Unicode's general categories, but not its scripts.
     if not quirks.python_patterns and pattern_fault(schema.get("pattern", "")):
@@ -101,8 +101,11 @@ def _assertions(
     elif isinstance(value, str):
         pattern = schema.get("pattern", "")
         yield re.search(pattern if quirks.python_patterns else _translated(pattern), value)
-        yield schema.get("format") != "email" or "@" in value
-        yield schema.get("format") != "date" or _is_date(value)
+        named_format = schema.get("format")
+        if quirks.loose_formats and named_format != "date":
+            yield named_format != "email" or "@" in value
+        elif named_format in STRING_FORMATS:
+            yield STRING_FORMATS[named_format](value)
 
 
 def follow(root: Any, reference: str) -> Any:
@@ -130,10 +133,3 @@ def has_strict_integers(root: JsonObject, quirks: GradingQuirks) -> bool:
     """In draft 4, 1.0 is not an integer."""
     translated = re.match(r"Translated from draft 4(?!\d)", str(root.get("$comment")))
     return bool(translated) and not quirks.ignores_draft
-
-
-def _is_date(text: str) -> bool:
-    try:
-        return date.fromisoformat(text).isoformat() == text
-    except ValueError:
-        return False

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from math import fsum
 from typing import Any
 
+from harness.core.formulas import read_formula
 from harness.core.places import Criteria, Place, inside, walk, walk_members
 from harness.core.strict_json import as_text, brief
-from harness.core.values import UNORDERED, Rule, exact_key, fold, same_value, to_dates, to_number
+from harness.core.values import UNORDERED, Rule, as_formula, exact_key, fold, to_dates, to_number
 
 
 def differences(expected: Any, observed: Any, criteria: Criteria) -> list[Place]:
@@ -51,8 +52,8 @@ def _differs(place: Place, criteria: Criteria) -> bool:
         return right < of
     if place.rule.compare == "regex":
         with criteria.deadline(f"The expected pattern {brief(expected, 60)}"):
-            return place.is_leaf and not same_value(expected, observed, place.rule)
-    return place.is_leaf and not same_value(expected, observed, place.rule)
+            return place.is_leaf and not criteria.same(expected, observed, place.rule)
+    return place.is_leaf and not criteria.same(expected, observed, place.rule)
 
 
 def _overlap(place: Place, criteria: Criteria) -> tuple[int, int]:
@@ -89,7 +90,7 @@ def _credit(place: Place, criteria: Criteria) -> float:
         right = fsum(parts)
         of = len(parts) if isinstance(expected, dict) else max(len(expected), len(observed))
     elif place.rule.compare == "contains" and isinstance(expected, list) and expected:
-        right = sum(same_value([part], observed, place.rule) for part in expected)
+        right = sum(criteria.same([part], observed, place.rule) for part in expected)
         of = len(expected)
     else:
         right, of = not _differs(place, criteria), 1
@@ -105,6 +106,8 @@ def _spelled(places: Iterable[Place], criteria: Criteria) -> str:
             value = sorted(members if rule.compare == "multiset" else set(members))
         elif not place.is_leaf:
             value = dict if isinstance(value, dict) else list
+        elif rule.compare == "formula" and (spelled := as_formula(value)):
+            value = tuple(read_formula(spelled))
         elif isinstance(value, float) or rule.compare == "number":
             if (number := to_number(value, rule.decimal_mark)) is not None:
                 value = number.numerator if number.denominator == 1 else number

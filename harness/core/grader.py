@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from harness.core.fields import credit, differences
-from harness.core.places import Criteria, Place
+from harness.core.places import Criteria, Place, TextQuirks
 from harness.core.replies import Reply, Unparsed, Validator
 from harness.core.strict_json import JsonObject
 
@@ -24,7 +24,7 @@ DECIMALS = 6
 G = TypeVar("G")  # a grade, in the type that the caller wants it
 
 
-class GradingQuirks(Protocol):
+class GradingQuirks(TextQuirks, Protocol):
     """What old versions did otherwise. legacy/quirks.py says what each one means."""
 
     @property
@@ -37,6 +37,10 @@ class GradingQuirks(Protocol):
     def python_patterns(self) -> bool: ...
     @property
     def ignores_draft(self) -> bool: ...
+    @property
+    def loose_formats(self) -> bool: ...
+    @property
+    def checks_absent_fields(self) -> bool: ...
     @property
     def no_lenient_label(self) -> bool: ...
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import replace
 
-from harness.core.places import Place
+from harness.core.places import Criteria, Place
 from harness.core.values import fold, same_value, to_dates, to_number
 
 _MARKUP = re.compile(
@@ -23,7 +23,7 @@ def undecorated(text: str) -> str:
     return _MARKUP.sub("", text).translate(signs)
 
 
-def forgiven(wrong: Place, free_text: bool, choices: list[str] | None) -> bool:
+def forgiven(wrong: Place, criteria: Criteria, free_text: bool, choices: list[str] | None) -> bool:
     """In JSON, only a number or a date can be decorated: other text may be the very task."""
     (want, got), rule = wrong.values, wrong.rule
     if not isinstance(got, str) or len(got) > _LONGEST_DECORATED:
@@ -35,7 +35,9 @@ def forgiven(wrong: Place, free_text: bool, choices: list[str] | None) -> bool:
     if not (free_text or rule.compare == "number"):
         return False
     if rule.compare in ("contains", "regex"):
-        return same_value(want, bare.strip(_AROUND), rule)
+        return criteria.same(want, bare.strip(_AROUND), rule)
+    if rule.compare == "formula":  # without its marks it would be another
+        return False
     if to_number(want, rule.decimal_mark) is not None:
         numbers = _NUMBER.findall(bare.rpartition("=")[2])
         as_number = replace(rule, compare="number")

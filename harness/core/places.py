@@ -9,16 +9,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from harness.core.strict_json import JsonObject
-from harness.core.values import UNORDERED, Rule, is_void
+from harness.core.texts import composed
+from harness.core.values import UNORDERED, Rule, is_void, same_value
 
 ABSENT: Any = ...  # stands for a field that one answer does not have
 
 Steps = tuple[str | int, ...]  # the keys and list positions that lead to a place
 Deadline = Callable[[str], AbstractContextManager[Any]]
 _EXACT = {None: Rule(), "null": Rule(absent="null")}
+
+
+class TextQuirks(Protocol):
+    @property
+    def compares_code_points(self) -> bool: ...
+    @property
+    def contains_within_words(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,9 @@ class Criteria(Rule):
     score: Sequence[str] = ()
     # Entered around each use of a pattern, with words for which one it is.
     deadline: Deadline = nullcontext
+    # Two quirks of old grading versions.
+    compares_code_points: bool = False
+    contains_within_words: bool = False
 
     @property
     def left_to_code(self) -> bool:
@@ -44,12 +55,23 @@ class Criteria(Rule):
     def rules(self) -> list[Rule]:
         return [self, *self.fields.values()]
 
+    def as_compared(self, value: Any) -> Any:
+        return value if self.compares_code_points else composed(value)
+
+    def same(self, want: Any, got: Any, rule: Rule) -> bool:
+        return same_value(want, got, rule, within_words=self.contains_within_words)
+
     @classmethod
-    def of(cls, grading: JsonObject, deadline: Deadline = nullcontext) -> Self:
+    def of(cls, grading: JsonObject, quirks: TextQuirks, deadline: Deadline = nullcontext) -> Self:
         """From [grading] as a snapshot stores it."""
         given = {key: grading[key] for key in grading.keys() - {"labels", "baseline"}}
         given["fields"] = {name: Rule(**rule) for name, rule in grading.get("fields", {}).items()}
-        return cls(**given, deadline=deadline)
+        return cls(
+            **given,
+            deadline=deadline,
+            compares_code_points=quirks.compares_code_points,
+            contains_within_words=quirks.contains_within_words,
+        )
 
 
 class Place(NamedTuple):
@@ -75,7 +97,7 @@ class Place(NamedTuple):
 def walk(criteria: Criteria, *answers: Any, field: str = "") -> Iterator[Place]:
     """Every place, each before those within it. With `field`, the answers are values of that."""
     rule = rule_within(criteria, criteria, field) if field else criteria
-    return _walk(criteria, (), field, rule, answers)
+    return _walk(criteria, (), field, rule, [criteria.as_compared(each) for each in answers])
 
 
 def walk_members(criteria: Criteria, of: Place, *members: Any) -> Iterator[Place]:

@@ -10,6 +10,7 @@ from harness.core.grader import Grader, GradingQuirks
 from harness.core.places import Criteria
 from harness.core.scores import ChoiceGrader, PerplexityGrader
 from harness.core.strict_json import JsonObject
+from harness.core.texts import composed
 
 # By a suite's method, and whether it has a schema.
 GRADERS: dict[tuple[str, bool], type[Grader[Any]]] = {
@@ -33,7 +34,7 @@ def standalone_grader(
     if schema and prompt.get("steps"):
         schemas = [only_fields(schema, step["fields"]) for step in prompt["steps"]]
     return GRADERS[method_of(config), bool(schemas)](
-        criteria=Criteria.of(config.get("grading", {})),
+        criteria=Criteria.of(config.get("grading", {}), quirks),
         quirks=quirks,
         schema=schema,
         validators=[partial(_fault, each, quirks) for each in schemas],
@@ -51,4 +52,6 @@ def as_question(case: JsonObject) -> Any:
 
 
 def _fault(schema: JsonObject, quirks: GradingQuirks, value: Any) -> str | None:
+    if not quirks.compares_code_points:
+        schema, value = composed(schema), composed(value)
     return None if valid(value, schema, schema, quirks) else "the answer breaks the schema"

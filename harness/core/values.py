@@ -10,7 +10,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from harness.core.formulas import same_formula
 from harness.core.strict_json import NUMBER_DIGITS
+from harness.core.texts import has_whole
 
 # For each expected member of a list, the positions in the answer of those that equal it.
 Fits = list[list[int]]
@@ -44,7 +46,7 @@ class Rule:
         return max(Fraction(str(self.tolerance)), relative)
 
 
-def same_value(want: Any, got: Any, rule: Rule) -> bool:
+def same_value(want: Any, got: Any, rule: Rule, *, within_words: bool = False) -> bool:
     """Where a rule does not apply to these two values, they are compared exactly."""
     texts = isinstance(want, str) and isinstance(got, str)
     match rule.compare:
@@ -57,7 +59,11 @@ def same_value(want: Any, got: Any, rule: Rule) -> bool:
         case "contains":
             parts = want if isinstance(want, list) else [want]
             if parts and all(isinstance(text, str) and text.strip() for text in [got, *parts]):
-                return all(fold(part) in fold(got) for part in parts)
+                has, said = str.__contains__ if within_words else has_whole, fold(got)
+                return all(has(said, fold(part)) for part in parts)
+        case "formula":
+            if (spelled := as_formula(want)) and (given := as_formula(got)):
+                return same_formula(spelled, given)
         case "regex" if texts and want:
             try:
                 return bool(re.search(want, got))
@@ -112,6 +118,13 @@ def is_void(value: Any, field: str, nulls: bool, blank: Sequence[str]) -> bool:
 
 def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def as_formula(value: Any) -> str:
+    """Text as it is, and a JSON number as a fraction. Anything else is no formula."""
+    if isinstance(value, str):
+        return value
+    return "" if (number := to_number(value)) is None else str(number)
 
 
 def to_number(value: Any, mark: str = ".") -> Fraction | None:

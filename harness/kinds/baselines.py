@@ -62,7 +62,8 @@ def _needs_grading(criteria: Criteria) -> bool:
     """Whether an answer can pass for others than its equals. A pattern is no answer to try."""
     rules = criteria.rules
     compared = {rule.compare for rule in rules}
-    return "regex" not in compared and ("contains" in compared or any(map(_tolerant, rules)))
+    loose = bool(compared & {"contains", "formula"})
+    return "regex" not in compared and (loose or any(map(_tolerant, rules)))
 
 
 def _right_parts(suite: SuiteView, case: Case) -> Iterator[dict[str | None, Any]]:

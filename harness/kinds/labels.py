@@ -75,7 +75,9 @@ def of_letters(suite: SuiteView) -> dict[str, Closed]:
     shared, most = _choices(suite.cases)
     criteria, keys = suite.grader.criteria, tuple((suite.schema or {}).get("properties", ()))[:1]
     rule = rule_within(criteria, criteria, keys[0]) if keys else criteria
-    return _entry(keys, rule, list(zip(LETTERS, shared or LETTERS[:most], strict=False)), False)
+    return _entry(
+        criteria, keys, rule, list(zip(LETTERS, shared or LETTERS[:most], strict=False)), False
+    )
 
 
 def _choices(cases: CaseList) -> tuple[list[str], int]:
@@ -106,7 +108,11 @@ def _within(whole: Shape, criteria: Criteria) -> dict[str, Closed]:
         if (values := shape.labels) and not any(isinstance(v, dict | list) for v in values):
             nullable = bool(keys and (rule.absent or ".".join(keys) in criteria.blank))
             found |= _entry(
-                keys, rule, list(_named([*values, None] if nullable else values)), nullable
+                criteria,
+                keys,
+                rule,
+                list(_named([*values, None] if nullable else values)),
+                nullable,
             )
         for key in shape.fields if len(keys) < _DEEPEST and len(pending) < _MOST_FIELDS**2 else ():
             own = rule_within(criteria, rule, ".".join((*keys, key)))
@@ -121,12 +127,21 @@ def _named(values: list[Any]) -> Iterator[tuple[Any, str]]:
 
 
 def _entry(
-    keys: tuple[str, ...], rule: Rule, named: list[tuple[Any, str]], nullable: bool
+    criteria: Criteria,
+    keys: tuple[str, ...],
+    rule: Rule,
+    named: list[tuple[Any, str]],
+    nullable: bool,
 ) -> dict[str, Closed]:
     """Nothing under a rule by which an answer can be right with another label."""
     if rule.compare in ("ignore", "contains", "regex") or rule.tolerance or rule.relative_tolerance:
         return {}
-    alone = Criteria(compare=rule.compare, decimal_mark=rule.decimal_mark, day_first=rule.day_first)
+    alone = Criteria(
+        compare=rule.compare,
+        decimal_mark=rule.decimal_mark,
+        day_first=rule.day_first,
+        compares_code_points=criteria.compares_code_points,
+    )
     labels: dict[str, str] = {}
     for value, name in named:
         labels.setdefault(canonical(value, alone), name)
@@ -137,7 +152,8 @@ def _entry(
 def _label(field: Closed, answer: Any) -> str | None:
     if answer is UNREAD:
         return None
-    for key in field.keys:
+    answer = field.rule.as_compared(answer)
+    for key in field.rule.as_compared(list(field.keys)):
         answer = answer.get(key, ABSENT) if isinstance(answer, dict) else ABSENT
     answer = None if answer is ABSENT and field.nullable else answer
     return field.labels.get(canonical(answer, field.rule))

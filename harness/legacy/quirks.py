@@ -21,6 +21,13 @@ class Quirks(NamedTuple):
     python_patterns: bool = False  # a schema's patterns are Python's, and not ECMA-262
     ignores_draft: bool = False  # every schema is read as 2020-12, where 1.0 is an integer
     requires_blank_fields: bool = False  # an optional field must be there, though its cell is blank
+    compares_code_points: bool = False  # an accent as a character of its own makes another text
+    contains_within_words: bool = False  # `contains` finds 18 in 180
+    checks_absent_fields: bool = False  # a case without a field passes that field's check
+    loose_formats: bool = False  # `@` is an e-mail address, and a UUID may have more hyphens
+    choices_as_typed: bool = False  # their blanks stay, and of two equal ones only one is right
+    blank_adds_space: bool = False  # `_flower` is scored as `Sun flower`
+    default_cap: bool = False  # a suite that names no max_tokens cuts answers off at 256
     # A run's diagnostics.
     no_lenient_label: bool = False  # for an answer that is right but for its decoration
     no_nested_checks: bool = False
@@ -52,6 +59,13 @@ def quirks_of(
         python_patterns=grading_version <= 2,
         ignores_draft=grading_version <= 2,
         requires_blank_fields=grading_version <= 2,
+        compares_code_points=grading_version <= 3,
+        contains_within_words=grading_version <= 3,
+        checks_absent_fields=grading_version <= 3,
+        loose_formats=grading_version <= 3,
+        choices_as_typed=grading_version <= 3,
+        blank_adds_space=grading_version <= 3,
+        default_cap=grading_version <= 3,
         no_lenient_label=diagnostics <= 1,
         no_nested_checks=diagnostics <= 1,
         no_extent=sweep_format <= 1,

@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
@@ -18,13 +18,16 @@ from harness.base.errors import BadInput
 from harness.core.assertions import has_strict_integers
 from harness.core.patterns import Test, general_category, pattern_fault, python_pattern
 from harness.core.strict_json import brief
+from harness.core.string_formats import STRING_FORMATS
+from harness.core.texts import composed
 from harness.legacy.quirks import Quirks
 from harness.schema.drafts import as_2020
+from harness.schema.references import with_pointers
 from harness.schema.walk import subschemas
 
 # jsonschema checks more formats when other packages happen to be installed. A grade must not
 # depend on that, so these are the only ones asserted.
-ASSERTED_FORMATS = ("date", "email", "ipv4", "ipv6", "uuid")
+ASSERTED_FORMATS = tuple(STRING_FORMATS)
 
 _NO_FORMATS = FormatChecker(())  # jsonschema would take a schema's patterns for Python's
 _OLDER = (
@@ -41,6 +44,7 @@ def usable_schema(schema: Any, where: str, *, as_stored: bool = False) -> dict[s
         raise BadInput(f'{where} must hold a JSON object, such as {{"type": "object"}}.')
     usable = dict(schema) if as_stored else as_2020(dict(schema), where)
     _check_keywords(usable, where)
+    usable = with_pointers(usable)
     _check_references(usable, where)
     for pattern in _patterns_in(usable):
         if not as_stored and (fault := pattern_fault(pattern, _unicode_property)):
@@ -122,7 +126,7 @@ class AnswerSchema:
 
     @cached_property
     def _validator(self) -> Any:
-        schema, kind = copy.deepcopy(self._schema), _Validator
+        schema, kind = copy.deepcopy(self._as_compared(self._schema)), _Validator
         # With `$schema`, a reference to the root would switch to that draft's stock validator.
         schema.pop("$schema", None)
         for part in () if self._quirks.python_patterns else subschemas(schema, applied=True):
@@ -133,13 +137,19 @@ class AnswerSchema:
                 part["patternProperties"] = {_Pattern(key): rule for key, rule in named.items()}
         if has_strict_integers(schema, self._quirks):
             kind = _Draft4Integers
-        return kind(schema, registry=Registry(), format_checker=FormatChecker(ASSERTED_FORMATS))
+        formats = FormatChecker(ASSERTED_FORMATS)
+        for name in () if self._quirks.loose_formats else STRING_FORMATS:
+            formats.checks(name)(partial(_has_format, name))
+        return kind(schema, registry=Registry(), format_checker=formats)
+
+    def _as_compared(self, value: Any) -> Any:
+        return value if self._quirks.compares_code_points else composed(value)
 
     def violations(self, value: Any) -> list[ValidationError]:
         """In an order that does not depend on the version of jsonschema."""
         try:
             with deadline("schema.json"):
-                errors = list(self._validator.iter_errors(value))
+                errors = list(self._validator.iter_errors(self._as_compared(value)))
         except (RecursionError, Unresolvable):
             raise BadInput("schema.json has a $ref that never reaches a definition.") from None
         except (re.error, OverflowError) as error:
@@ -151,6 +161,10 @@ class AnswerSchema:
         if not (violations := self.violations(value)):
             return None
         return f"{location(violations[0])} breaks the schema's '{violations[0].validator}'"
+
+
+def _has_format(name: str, value: object) -> bool:
+    return not isinstance(value, str) or STRING_FORMATS[name](value)
 
 
 def location(error: ValidationError) -> str:

@@ -30,7 +30,7 @@ class Assessment(Model):
 
 
 def grader_of(suite: "Suite") -> Grader[Grade]:
-    criteria = Criteria.of(suite.config.grading.model_dump(), deadline)
+    criteria = Criteria.of(suite.config.grading.model_dump(), suite.quirks, deadline)
     schemas = [schema for schema in suite.step_schemas if schema is not None]
     shape, kind = Shape(suite.schema), suite.kind.grader
     scored = [name for name in criteria.score if shape.at(name)]

@@ -116,7 +116,6 @@ def test_nested_checks_pass_through_lists_and_references_but_not_sets_or_free_ke
         "bag": True,
         "counts": True,
         "lines.n": False,
-        "lines.next": True,
     }
 
 

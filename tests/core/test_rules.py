@@ -13,6 +13,7 @@ from harness.base.deadline import TooSlow
 from harness.core.fields import canonical
 from harness.core.places import Criteria
 from harness.core.values import UNORDERED
+from harness.legacy.quirks import Quirks
 from harness.suite.criteria import Grading
 from tests.support.commands import grade_answers, read_json, write_suite
 from tests.support.grading import grade, graded_alike
@@ -139,7 +140,8 @@ def test_an_expected_pattern_that_would_never_end_is_stopped(monkeypatch):
 )
 def test_answers_are_the_same_answer_where_the_rule_cannot_tell(grading, one, equal, other):
     spelled = [
-        canonical(value, Criteria.of(Grading(**grading).plain())) for value in (one, equal, other)
+        canonical(value, Criteria.of(Grading(**grading).plain(), Quirks()))
+        for value in (one, equal, other)
     ]
     assert spelled[0] == spelled[1] != spelled[2]
 
@@ -165,7 +167,7 @@ def test_a_constant_answer_gets_every_case_that_accepts_or_lies_within_it():
     ]
     suite = api.build_suite("s", "?", cases, grading={"compare": "text"})
     assert suite.kind.baselines(suite)["answer"] == {"passed": 3, "total": 4, "value": "z"}
-    cases = [{"input": e, "id": e, "expected": e} for e in ("not now", "no", "yes")]
+    cases = [{"input": e, "id": e, "expected": e} for e in ("no way", "no", "yes")]
     suite = api.build_suite("s", "?", cases, grading={"compare": "contains"})
     assert suite.kind.baselines(suite)["answer"]["passed"] == 2
     suite = api.build_suite("s", "?", cases, grading={"compare": "regex"})

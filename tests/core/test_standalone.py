@@ -164,8 +164,7 @@ def test_every_keyword_that_the_harness_asserts_is_applied_or_reported():
         assert unknown_keywords({"properties": {"a": {"anyOf": [{keyword: {}}]}}}, Quirks()) == {
             keyword
         }
-    assert unknown_keywords({"format": "uuid", "$ref": "#/properties/a"}, Quirks()) == {
-        "format",
-        "$ref",
-    }
+    schema = {"format": "uuid", "$ref": "#/properties/a"}
+    assert unknown_keywords(schema, Quirks()) == {"$ref"}
+    assert unknown_keywords(schema, Quirks(loose_formats=True)) == {"format", "$ref"}
     assert not unknown_keywords({"properties": {"if": {"const": {"contains": 1}}}}, Quirks())
