@@ -7,7 +7,14 @@ from pathlib import Path
 from harness.base.errors import BadInput
 from harness.ingest.source import Spelling
 
-_FOUND_BY_NAME = ("suite.toml", "instructions.md", "schema.json", "prompt.j2", "rules.py")
+_FOUND_BY_NAME = (
+    "suite.toml",
+    "instructions.md",
+    "schema.json",
+    "prompt.j2",
+    "rules.py",
+    "tools.json",
+)
 
 
 def init_suite(
@@ -20,6 +27,8 @@ def init_suite(
     expected_as: Spelling | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    decimal_mark: str | None = None,
 ) -> tuple[list[str], list[str]]:
     """Write a new suite. Returns the names of its files, and what was assumed about `table`.
 
@@ -29,21 +38,27 @@ def init_suite(
     name = folder.resolve().name
     copy, assumptions = None, []
     if table is None:
-        if inputs or expected or choices or expected_as or sheet or header is not None:
+        told = (inputs, expected, choices, expected_as, sheet, encoding, decimal_mark)
+        if any(told) or header is not None:
             raise BadInput("Columns are those of a table, and none is given. Add `table=FILE`.")
         from harness.authoring.starter import example_files
 
         files = example_files(name)
     else:
+        from harness.authoring.tables.logs import is_tool_log, tool_suite
         from harness.authoring.tables.propose import propose
         from harness.authoring.tables.roles import Roles
         from harness.authoring.tables.survey import Survey
 
-        at_home = table.resolve().parent == folder.resolve()
-        copy = None if at_home else f"cases{table.suffix.lower()}"
-        roles = Roles(Survey(table, header, sheet), inputs, expected, choices)
-        files = propose(roles, expected_as, name, copy or table.resolve().name)
-        assumptions = roles.table.said
+        survey = Survey(table, header, sheet, encoding=encoding, decimal_mark=decimal_mark)
+        if not (inputs or expected or choices) and is_tool_log(survey):
+            files = tool_suite(survey, name)
+        else:
+            at_home = table.resolve().parent == folder.resolve()
+            copy = None if at_home else f"cases{table.suffix.lower()}"
+            roles = Roles(survey, inputs, expected, choices)
+            files = propose(roles, expected_as, name, copy or table.resolve().name)
+        assumptions = survey.said
     written = [*files, *([copy] if copy else [])]
     paths = [folder / file for file in dict.fromkeys([*written, *_FOUND_BY_NAME])]
     if taken := [path.name for path in paths if path.exists() or path.is_symlink()]:

@@ -9,8 +9,6 @@ from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
 from harness.core.digest import fingerprint
 from harness.core.strict_json import as_text, brief, dumps
-from harness.core.values import fold
-from harness.ingest.assemble import TOTALS
 from harness.kinds.lint import is_blank
 from harness.suite.model import Suite
 
@@ -46,10 +44,6 @@ def suite_errors(suite: Suite) -> Iterator[Finding]:
             )
     if all(is_blank(case.input) for case in suite.cases):
         yield Finding("cases", "every input is empty")
-    last = suite.cases[suite.cases.ids[-1]] if places else None
-    if last and isinstance(last.input, str) and fold(last.input) in TOTALS:
-        problem = "it looks like a row of totals. If it is no case, delete it"
-        yield Finding(f"{places[last.id]} (case {last.id})", problem, severity="warning")
     yield from lint.suite()
 
 

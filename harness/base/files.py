@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,16 +12,17 @@ from typing import TextIO
 
 from harness.base import limits
 from harness.base.errors import BadInput
+from harness.core.strict_json import brief
 
 log = logging.getLogger(__name__)
 
 _OTHER_ENCODING = (
-    "If it has another encoding, save it as UTF-8; or, for a cases file, name that in suite.toml: "
-    '[cases] encoding = "cp1251"'
+    "If it has another encoding, save it as UTF-8. For cases, you can also name it, to init with "
+    '`encoding=NAME` or in suite.toml: [cases] encoding = "cp1251"'
 )
 
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # with a byte order mark
-_LIKE_ASCII = ("utf-7", "hz")  # chardet 7.8 takes ASCII with `+AGE-` or `~{` in it for these
+_BEYOND_ASCII = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, such as a workbook or a Word document",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office document",
@@ -78,8 +80,12 @@ def encoding_of(path: Path, named: str | None = None) -> str:
     for magic, kind in _NOT_TEXT.items():
         if data.startswith(magic):
             raise BadInput(f"{path} is {kind}, not plain text. Save it as UTF-8 text.")
+    # Among all that it knows, chardet 7.8 takes a lone € or curly quote for a letter of Mac or DOS.
     found = chardet.detect(
-        data, max_bytes=len(data) + 1, compat_names=False, exclude_encodings=_LIKE_ASCII
+        data,
+        max_bytes=len(data) + 1,
+        compat_names=False,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
     )["encoding"]
     if named and found not in _MARKED:
         return named
@@ -99,7 +105,11 @@ class Encodings:
             return found
         if path.name not in self.guessed:
             self.guessed[path.name] = read_as = self.otherwise or found
-            log.warning(f"{path} is not Unicode, so it is read as {read_as}. {_OTHER_ENCODING}")
+            word = _BEYOND_ASCII.search(path.read_bytes().decode(read_as, "replace"))
+            shown = f", as in {brief(word[0])}" if word else ""
+            log.warning(
+                f"{path} is not Unicode, so it is read as {read_as}{shown}. {_OTHER_ENCODING}"
+            )
         return self.guessed[path.name]
 
     def read(self, path: Path) -> str:

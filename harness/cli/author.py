@@ -33,6 +33,8 @@ _MOST_ANSWERS = 10
 )
 @click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
 @option("--sheet", "NAME", "The sheet of a workbook.")
+@option("--encoding", "NAME", "Of a file that is not Unicode, such as cp1250 or mac_roman.")
+@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Settles what 1,250 means.")
 def init_command(folder: Path, table: Path | None, **told: Any) -> None:
     """Write a new suite: an example, or one around your table or data set.
 

@@ -16,13 +16,13 @@ from harness.ingest.cells import TEXT, UNTYPED, CellText, Plain, Retyped, Unread
 from harness.ingest.choices import Choices, items_in, without_letters
 from harness.ingest.columns import LISTS, Slot, find_column, mappings, slots_for
 from harness.ingest.source import CaseSource, Located
+from harness.ingest.totals import names_totals
 from harness.schema.shape import Shape
 
 _Parts = dict[str, list[Slot]]
 _Items = list[tuple[Slot, Any]]  # the accepted answers, each with where it is from
 
 _LEFT_OUT: Any = ...
-TOTALS = ("total", "totals", "sum")
 _NUMBER = Shape({"type": "number"})
 
 
@@ -99,6 +99,9 @@ class _Builder:
         for slot in lists:
             with _in_column(slot):
                 others += [(slot, item) for item in self._items(self._found(record, slot))]
+        if self._source.expected_as == "assertion" and answers and not choices:
+            case["expected"] = self._asserted(record, answers)
+            slots = [slot for slot in slots if slot not in answers]
         for slot in slots:
             if slot.path[0] in (*LISTS, "choice_marks") or (choices and slot in answers):
                 continue
@@ -127,7 +130,7 @@ class _Builder:
         if distinct:
             case["accept"] = list(distinct.values())
         inputs = given.values() if isinstance(given := case.get("input"), dict) else [given]
-        if all(i == "" for i in inputs) and fold(str(case.get("id"))) in TOTALS:
+        if all(i == "" for i in inputs) and names_totals(case.get("id")):
             raise Unreadable("this is a row of totals, not a case. Delete it")
         check_value(case)
         return case
@@ -227,9 +230,16 @@ class _Builder:
         if from_reply and (said := _as_messages(self.cells.read(value, TEXT))):
             value = CellText(messages.final_reply(said))
         if self._source.expected_as == "assertion":
-            text, as_pattern = self.cells.read(value, TEXT), self._wanted.compare == "regex"
-            return CellText(assertions.expected_of(text, as_pattern=as_pattern))
+            return self._as_asserted([value])
         return _last_match(pattern, self.cells.read(value, TEXT)) if pattern else value
+
+    def _asserted(self, record: dict[str, Any], slots: list[Slot]) -> str:
+        with _in_column(slots[0]):
+            return self._as_asserted([self._found(record, slot) for slot in slots])
+
+    def _as_asserted(self, values: list[Any]) -> str:
+        texts = [self.cells.read(value, TEXT) for value in values]
+        return assertions.expected_of(texts, as_pattern=self._wanted.compare == "regex")
 
     def _chosen(
         self, record: dict[str, Any], parts: _Parts, others: _Items, choices: Choices

@@ -32,11 +32,25 @@ def assertions_in(value: Any) -> list[Assertion]:
     """Those of a cell of `__expected`, or of a test's `assert` list."""
     if isinstance(value, list) and value:
         if all(isinstance(item, dict) and "type" in item for item in value):
-            return [(as_text(item["type"]), item.get("value")) for item in value]
+            return list(map(_listed, value))
     elif value is not None and not isinstance(value, dict | list) and as_text(value).strip():
         found = _CELL.fullmatch(text := as_text(value).strip())
         return [(found[1] or found[3], (found[2] or "").strip()) if found else ("equals", text)]
     raise Unreadable("it holds no assertion")
+
+
+def _listed(item: dict[str, Any]) -> Assertion:
+    """A transform changes what is tested, and an assertion of no weight always passes."""
+    kind = as_text(item["type"])
+    if item.get("transform") or as_text(item.get("weight")) == "0":
+        kind += " with a transform" if item.get("transform") else " with no weight"
+    return kind, item.get("value")
+
+
+def assertions_of(values: list[Any]) -> list[Assertion]:
+    """All that a test must meet: those of `__expected1`, `__expected2` and so on."""
+    filled = [value for value in values if value is not None and as_text(value).strip()]
+    return [assertion for value in filled or [None] for assertion in assertions_in(value)]
 
 
 def is_mapped(kind: str) -> bool:
@@ -47,14 +61,14 @@ def is_equality(assertions: list[Assertion]) -> bool:
     return [kind for kind, _ in assertions] == ["equals"]
 
 
-def expected_of(value: Any, *, as_pattern: bool) -> str:
+def expected_of(values: list[Any], *, as_pattern: bool) -> str:
     """A pattern that matches the whole of each reply that passes; or else the one such reply."""
-    assertions = assertions_in(value)
+    assertions = assertions_of(values)
     conditions = "".join(_condition(*assertion) for assertion in assertions)
     if as_pattern:
         return rf"\A{conditions}(?s:.*)"
     if not is_equality(assertions):
-        raise Unreadable(f'{brief(value, 60)} needs compare = "regex" under [grading]')
+        raise Unreadable(f'{brief(values[0], 60)} needs compare = "regex" under [grading]')
     return as_text(assertions[0][1])
 
 

@@ -56,6 +56,8 @@ _NULLS = ("null", "Null", "NULL", "~")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _EXPONENT = re.compile(r"(?<=\d)[eE][-+]?\d{1,3}$", re.ASCII)
 _SWISS_GROUP = re.compile(r"(?<=\d)['’](?=\d)")
+_CURRENCY = re.compile(r"^([-+(]?)(?:US|R)?[$€£¥₹] ?| ?[$€£¥₹]$")
+_LEDGER_MINUS = re.compile(r"\(([\d., ]+)\)|([\d., ]+)-")  # as accountants write -7.75
 _PLAIN_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
 _SPREADSHEET_DIGITS = 15
 _AS_TEXT = "Format the column as Text and type the value again"
@@ -103,7 +105,7 @@ class CellReader:
         if not word and "null" in types and (not cell or "string" not in types):
             return None
         if shape.is_date and word:
-            return _iso_date(word, self._date_format)
+            return iso_date(word, self._date_format)
         other_choice = shape.choices and cell not in shape.choices and types != {"string"}
         if not types or ("string" in types and not other_choice):
             return str(cell)
@@ -135,17 +137,17 @@ class CellReader:
         return [self._cell(item, shape.item(n)) for n, item in enumerate(items)]
 
     def _number(self, cell: CellText, types: frozenset[str]) -> int | float | None:
-        if re.search("[²³¹⁰-₉]", cell):
-            return None
-        word = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
+        word = cell.strip()
         readings = number_readings(word, self._decimal_mark or ".,")
         if not readings:
             return None
+        if len(readings) > 1:  # the file's earlier numbers may settle it
+            readings = {mark: readings[mark] for mark in self.marks} or readings
         mark, number = next(iter(readings.items()))
         fix = 'Say which in suite.toml: [cases] decimal_mark = "." or ","'
         if len(set(readings.values())) > 1 and ("," in word or isinstance(cell, SemicolonCell)):
             raise Unreadable(f"{word} could be {readings['.']} or {readings[',']}. {fix}")
-        if "." in word or "," in word:
+        if re.search("[.,．，]", word):
             other = self.marks.get("." if mark == "," else ",")
             if other:
                 raise Unreadable(f"{word} and the earlier {other} differ in decimal mark. {fix}")
@@ -205,6 +207,11 @@ def split_items(
 
 def number_readings(word: str, marks: str = ".,") -> dict[str, Decimal]:
     """By decimal mark: the grader's reading, with what only spreadsheets write taken off first."""
+    if len(word) > NUMBER_DIGITS + 10 or re.search("[²³¹⁰-₉]", word):
+        return {}
+    word = _CURRENCY.sub(r"\1", unicodedata.normalize("NFKC", word).replace("\u2212", "-"), 1)
+    if owed := _LEDGER_MINUS.fullmatch(word):
+        word = f"-{owed[1] or owed[2]}"
     if word.endswith("."):
         return {}
     exponent = found[0] if (found := _EXPONENT.search(word)) else ""
@@ -225,7 +232,7 @@ def is_iso_date(text: str) -> bool:
         return False
 
 
-def _iso_date(text: str, date_format: str | None) -> str:
+def iso_date(text: str, date_format: str | None) -> str:
     """The one date that `text` can mean, however a spreadsheet has rewritten it."""
     if date_format:
         with suppress(ValueError, re.error):

@@ -4,6 +4,7 @@ from harness.base.errors import BadInput
 from harness.ingest.delimited import delimited_records
 from harness.ingest.json_files import json_records
 from harness.ingest.source import Located, TableFile
+from harness.ingest.totals import without_totals
 
 SUFFIXES = (".jsonl", ".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -14,6 +15,10 @@ PARQUET = (".parquet", ".pq")
 
 def read_records(file: TableFile) -> Located:
     """(place, record or a Finding) for each row."""
+    return without_totals(_records(file), file)
+
+
+def _records(file: TableFile) -> Located:
     suffix = file.path.suffix.lower()
     if suffix in (".jsonl", ".ndjson", ".json"):
         return json_records(file)

@@ -1,10 +1,11 @@
 """A list of chat messages, in the spellings that data sets use, as a conversation."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from harness.core.strict_json import brief
 from harness.core.values import fold
-from harness.ingest.cells import Unreadable
+from harness.ingest.cells import Unreadable, json_in_cell
 
 Messages = list[dict[str, Any]]
 
@@ -41,6 +42,15 @@ def system_text(messages: Messages) -> str | None:
     if set(roles[:count]) - {"system"}:
         return None
     return "\n\n".join(message["content"] for message in messages[:count])
+
+
+def shared_system(conversations: Iterable[Messages]) -> str | None:
+    """The system text that all of them have, which may be empty. None if there is no such text."""
+    texts = {
+        system_text(talk) if any(message["role"] == "user" for message in talk) else None
+        for talk in conversations
+    }
+    return texts.pop() if len(texts) == 1 else None
 
 
 def final_reply(messages: Messages) -> str:
@@ -87,9 +97,24 @@ def standard(message: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(content, str):
         raise Unreadable(f"a message should hold only text, and one holds {brief(content, 60)}")
     others = {key: item for key, item in message.items() if key.startswith("tool_call")}
+    if isinstance(calls := others.get("tool_calls"), list):
+        others["tool_calls"] = list(map(_call, calls))
     known = {"role": role_of(message), "content": content}
     # A message that is already standard stays as it is, so that its case keeps its digest.
     return message if message == known | others else known | {k: v for k, v in others.items() if v}
+
+
+def _call(call: Any) -> Any:
+    """OpenAI puts a call within `function`, and gives its arguments as text."""
+    if not (isinstance(call, dict) and isinstance(inner := call.get("function", call), dict)):
+        raise Unreadable(f"a tool call should be an object, and one is {brief(call, 60)}")
+    arguments = inner.get("arguments") or {}
+    arguments = json_in_cell(arguments) if isinstance(arguments, str) else arguments
+    if not (isinstance(inner.get("name"), str) and isinstance(arguments, dict)):
+        raise Unreadable(f"the tool call {brief(call, 60)} needs a name and an object of arguments")
+    named = {"id": call["id"]} if "id" in call else {}
+    plain = named | {"name": inner["name"], "arguments": arguments}
+    return call if call == plain else plain
 
 
 def _as_user(messages: Messages) -> Messages:

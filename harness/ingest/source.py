@@ -43,6 +43,7 @@ class CaseSource(Model):
     # For a table without one: false calls its columns 1, 2 and so on, and a list names them.
     header: bool | Annotated[list[str], Field(min_length=1)] = True
     header_row: Annotated[int, Field(ge=1)] | None = None  # what is above it is a title
+    totals: bool | None = None  # false: a last row that looks like one of totals is a case
     id: str | None = None
     pair: str | None = None
     family: str | None = None
@@ -80,6 +81,7 @@ class TableFile:
     known: Known | None = None  # helps to tell the header from a title
     encodings: Encodings = field(default_factory=Encodings)
     guessed: dict[str, Any] = field(default_factory=dict)
+    totals_at: str | None = None  # the place of a row of totals that reading it left out
 
     def option(self, key: str, guess: Callable[[], T]) -> T:
         value: T | None = getattr(self.source, key)

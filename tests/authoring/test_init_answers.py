@@ -31,7 +31,7 @@ def test_a_column_named_as_an_answer_is_preferred_to_the_last(harness, name):
         {"Question": q, name: a, "Source": f"https://example.org/{len(q)}"} for q, a, _ in FACTS
     ]
     suite, output = started(harness, "t.csv", rows)
-    assert list(suite.cases["1"].expected.values()) == ["Eight"]
+    assert suite.cases["1"].expected in ("Eight", {name: "Eight"})
     assert 'never shown to the model: the column "Source"' in output
 
 
@@ -52,9 +52,9 @@ def test_a_column_named_as_an_answer_is_preferred_to_the_last(harness, name):
 def test_any_of_several_answers_is_accepted(harness, name, shape):
     suite, output = started(harness, name, [{"question": q} | shape(a, b) for q, a, b in FACTS])
     assert asked(suite) == QUESTIONS
-    assert '{"answer": "Eight"}\n  or {"answer": "8"}\n' in output
+    assert '"Eight"\n  or "8"\n' in output
     replies = ["8", "ice", "April", "6", "Raw honey", "Venus"]
-    assert passed({"answer": reply} for reply in replies) == [True] * 5 + [False]
+    assert passed(replies) == [True] * 5 + [False]
 
 
 @pytest.mark.parametrize("name", ["labels", "answer"])
@@ -78,7 +78,7 @@ def test_a_closed_set_of_77_labels_is_an_enum_and_is_in_the_instructions(harness
 def test_answers_of_which_only_some_recur_are_no_labels(harness):
     answers = [f"Town {n}" for n in range(20)] + ["Paris"] * 30
     suite, _ = started(harness, "t.csv", [{"q": f"Q{n}?", "a": a} for n, a in enumerate(answers)])
-    assert suite.schema["properties"] == {"a": {"type": "string"}}
+    assert suite.schema is None
 
 
 def test_labels_with_two_spellings_are_pointed_out(harness):
@@ -346,7 +346,7 @@ def test_a_doubt_is_a_question_that_a_flag_settles(harness, shape, doubt, flags)
     assert f'"{QUESTIONS[0]}"' in said
     suite, _ = started(harness, "t.csv", rows, *flags.split())
     assert asked(suite) == QUESTIONS
-    assert next(iter(suite.cases["1"].expected.values())).startswith("Eight")
+    assert "Eight" in str(suite.cases["1"].expected)
 
 
 def test_a_column_without_which_cases_contradict_each_other_is_asked_about(harness):

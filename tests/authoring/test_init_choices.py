@@ -258,7 +258,7 @@ def test_a_row_without_choices_is_named_and_full_width_marks_are_read(harness):
     table = rows(SHAPES["letters.csv"])
     table[0]["answer"] = "（Ｂ）"
     started(harness, "t.csv", table)
-    saved("new/cases.csv", [*table, {"question": "Total", "answer": "8"}])
+    saved("new/cases.csv", [*table, {"question": "Which?", "answer": "8"}])
     assert "line 10: it has no choices" in harness("check", "new", status=1).stdout
 
 

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from harness.api import check, init_suite, load_suite
+from harness.api import init_suite, load_suite
 from harness.base.errors import BadInput
 from harness.ingest import delimited, table
 from harness.suite.manifest import freeze
@@ -100,9 +100,3 @@ def test_another_file_of_cases_need_not_have_the_same_title(started, tmp_path):
 def test_grouped_digits_are_a_number_if_decimals_show_that(started, tmp_path, cell, value):
     started("a.csv", f'question,answer\nHow much?,"{cell}"\nHow many?,3\n'.encode())
     assert load_suite(tmp_path / "suite").cases["1"].expected == {"answer": value}
-
-
-def test_a_row_of_totals_in_a_table_without_ids_is_pointed_out(started, tmp_path):
-    started("a.csv", b"question,answer\nHow much?,2\nHow many?,3\nTotal,5\n")
-    [found] = [str(found) for found in check(tmp_path / "suite") if "totals" in found.problem]
-    assert found.startswith("cases.csv, line 4")

@@ -50,8 +50,12 @@ def test_a_whole_suite_and_its_responses_saved_on_windows_give_the_same_run(harn
         ("こんにちは世界", "shift_jis"),
         ("你好世界", "gbk"),
         ("안녕하세요", "cp949"),
-        ("un café noir", "mac_roman"),
-        ("un café noir", "cp850"),
+        ("It costs 5 €", "cp1252"),
+        ("don’t do it", "cp1252"),
+        ("the “best” one – so far…", "cp1252"),
+        ("Eskişehir, Muğla, Aydın", "cp1254"),
+        ("Plzeň, Třebíč, Děčín", "cp1250"),
+        ("Šiauliai, Panevėžys, Klaipėda", "cp1257"),
         ("była tam", "cp1250"),
     ],
 )
@@ -96,6 +100,7 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read_unless_that_was_named(h
     data = "input,expected\nAção,não\n".encode("cp1252")
     said = harness("freeze", sheets.folder(data)).stderr
     assert said.count("cases.csv is not Unicode, so it is read as cp1252") == 1
+    assert 'as in "Ação"' in said
     assert "[cases] encoding = " in said
     named = harness("freeze", sheets.folder(data, options='encoding = "cp1252"')).stderr
     assert named == harness("freeze", sheets.folder(data.decode("cp1252").encode())).stderr

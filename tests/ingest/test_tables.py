@@ -241,5 +241,5 @@ def test_one_of_several_sheets_must_be_named(sheets):
     assert sheets.cases(data, "xlsx", options='sheet = "final"')[0]["input"] == "final"
 
 
-def test_a_row_of_totals_is_refused_where_the_input_has_several_columns(sheets):
-    assert "totals" in sheets.refusal("id,input.a,input.b,expected\nx,1,2,3\nTotal,,,3\n")
+def test_totals_amid_the_cases_are_refused(sheets):
+    assert "totals" in sheets.refusal("id,input.a,input.b,expected\nx,1,2,3\nTotal,,,3\ny,2,2,4\n")

@@ -45,6 +45,10 @@ class TableColumn:
     def holds_only(self, kind: Any) -> bool:
         return all(isinstance(value, kind) for value in self.present)
 
+    def holds_objects(self) -> bool:
+        """Also within lists."""
+        return any(map(_has_object, self.present))
+
     def is_called(self, *parts: str) -> bool:
         return any(is_called(part, self.key) for part in parts)
 
@@ -69,6 +73,10 @@ class TableColumn:
 
     def overlaps(self, *others: "TableColumn") -> bool:
         return self.is_in(*others) or any(self in other.around for other in others)
+
+
+def _has_object(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and any(map(_has_object, value)))
 
 
 def listed(*columns: TableColumn) -> str:

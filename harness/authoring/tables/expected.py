@@ -20,8 +20,9 @@ def find_expected(roles: Roles) -> list[TableColumn]:
     if fields := [column for column in roles.free_columns() if column.prefix == "expected"]:
         return fields
     choices = [roles.options] if roles.options else offered(free)
-    found = [column for column in free if is_called("assertion", column.name)]
-    found = found or _named(roles, choices)
+    if asserted := [column for column in free if is_called("assertion", column.name)]:
+        return asserted
+    found = _named(roles, choices)
     # Where the answers are withheld, as in a test split, no other column stands in for them.
     withheld = [c for c in table.columns if answer_rank(c.name) in SURE and not c.present]
     if withheld and not (found and answer_rank(found[0].key) in SURE):
@@ -60,6 +61,14 @@ def _unnamed(roles: Roles, choices: list[Options]) -> list[TableColumn]:
             return free[-1:]
     held = [column for o in choices if o.named or len(o.columns) > 2 for column in o.columns]
     rest = [c for c in free if not (c.overlaps(*held) or c.is_called("rationale", "wrong"))]
+    found = _left_over(roles, rest)
+    # The real answers may be deep within a column of objects, or not in the file at all.
+    nested = any(c.holds_objects() and not (c.holds_messages() or c.is_input()) for c in rest)
+    aside = len(found) == 1 and found[0].is_called("aside", "meta")
+    return [] if nested or aside else found
+
+
+def _left_over(roles: Roles, rest: list[TableColumn]) -> list[TableColumn]:
     if inputs := roles.inputs or list(filter(TableColumn.is_input, rest)):
         return [column for column in rest if column not in inputs]
     if len(rest) != 2:

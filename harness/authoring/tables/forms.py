@@ -9,20 +9,30 @@ from statistics import median
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
+from harness.authoring.exposure import occurrences, searchable, spread
 from harness.authoring.starter import object_schema
 from harness.authoring.tables.column import TableColumn, listed, plain_data, text_of
-from harness.authoring.tables.infer import describe, infer_schema, is_number
-from harness.authoring.tables.names import field_for
+from harness.authoring.tables.infer import are_numbers, describe, infer_schema, is_number
+from harness.authoring.tables.names import field_for, is_called
+from harness.authoring.tables.notation import notation_of
 from harness.authoring.tables.roles import Roles
 from harness.base.errors import BadInput
+from harness.core.formulas import looks_like_formula
 from harness.core.strict_json import brief
-from harness.core.values import fold
+from harness.core.values import fold, to_number
 from harness.ingest import assertions, messages
 from harness.ingest.cells import Unreadable
 from harness.ingest.choices import SPELLINGS
 from harness.ingest.formats import PARQUET
 
 _ESSAY_WORDS = 12
+_SHORT_WORDS = 4
+_ECHOED = 0.05  # the share of answers that may stand in their question, as a few do in any quiz
+# Of promptfoo's. Each changes the prompt, or what passes.
+_TEST_OPTIONS = ("__threshold", "threshold", "__prefix", "__suffix", "options")
+_ALONE = "Reply to the message with the answer alone.\n"
+_STEPWISE = "Solve the problem step by step. End with a line of the form\n"
+_FORMULAS = 0.1  # the share that marks a set of mathematics, where most answers are plain numbers
 _LOOSELY = "compared without regard to case and spacing"
 _MOST = 0.9  # of the solutions must mark their result; `check` lists the others
 _BOXED = r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})+)\}"
@@ -48,7 +58,6 @@ class Form:
     cases: dict[str, Any] = field(default_factory=dict)
     schema: dict[str, Any] | None = None  # None is free text
     grading: dict[str, Any] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
     prompt: dict[str, Any] = field(default_factory=dict)
 
 
@@ -57,17 +66,24 @@ def form_of(roles: Roles, said: list[str]) -> Form:
     if roles.options:
         form = _lettered(roles, said)
     elif roles.has_assertions:
-        form = _asserted(roles.table.path, roles.expected[0], said)
+        form = _asserted(roles, said)
     elif is_conversation and len(roles.expected) == 1:
         form = Form(None, {"expected": roles.expected[0].name}, grading={"compare": "text"})
         said.append(f"The reply is free text, {_LOOSELY}.")
     else:
-        form = _worked(roles, said) or _structured(roles, said)
+        form = (
+            _worked(roles, said)
+            or _formulas(roles, said)
+            or _short(roles, said)
+            or _structured(roles, said)
+        )
     if roles.accept:
         form.cases |= _accepted(roles.accept, roles.expected[0], said)
     if is_conversation:
         _converse(roles.inputs[0], form, said)
-    if form.grading.get("compare", "text") == "text" and not (roles.options or form.settings):
+    if form.grading.get("compare", "text") == "text" and not (
+        roles.options or "extract" in form.grading
+    ):
         _mention_essays(roles.expected[0], said)
     return form
 
@@ -90,11 +106,18 @@ def _lettered(roles: Roles, said: list[str]) -> Form:
     return Form(instructions, {"expected": expected.name} | keys, schema)
 
 
-def _asserted(path: Path, column: TableColumn, said: list[str]) -> Form:
-    tests = []
-    for value in column.values:
+def _asserted(roles: Roles, said: list[str]) -> Form:
+    path, columns, tests = roles.table.path, roles.expected, []
+    if others := [column for column in columns if not is_called("assertion", column.name)]:
+        raise BadInput(f"{path}: beside assertions, {listed(*others)} cannot be expected too.")
+    if options := [c for c in roles.table.columns if fold(c.name) in _TEST_OPTIONS and c.present]:
+        raise BadInput(
+            f"{path}: no rule here does what promptfoo does with {listed(*options)}. Take it out, "
+            "and each test must meet all of its assertions."
+        )
+    for values in zip(*(column.values for column in columns), strict=True):
         with suppress(Unreadable):  # `check` lists the rows that assert nothing
-            tests.append(assertions.assertions_in(plain_data(value)))
+            tests.append(assertions.assertions_of(list(map(plain_data, values))))
     kinds = Counter(kind for test in tests for kind, _ in test)
     if refused := [f"{k} ({n:,})" for k, n in kinds.items() if not assertions.is_mapped(k)]:
         raise BadInput(
@@ -104,8 +127,9 @@ def _asserted(path: Path, column: TableColumn, said: list[str]) -> Form:
     grading = {} if all(map(assertions.is_equality, tests)) else {"compare": "regex"}
     how = "each becomes a regular expression" if grading else "a reply must equal its value"
     said.append(f"The answers are promptfoo's assertions ({', '.join(kinds)}), and {how}.")
-    cases = {"expected": column.name, "expected_as": "assertion"}
-    return Form("Reply to the message with the answer alone.\n", cases, grading=grading)
+    names = [column.name for column in columns]
+    cases = {"expected": names if len(names) > 1 else names[0], "expected_as": "assertion"}
+    return Form(_ALONE, cases, grading=grading)
 
 
 def final_answers(solutions: list[str]) -> tuple[str, list[str]]:
@@ -126,18 +150,59 @@ def _worked(roles: Roles, said: list[str]) -> Form | None:
     numbers = all(is_number(answer.replace(",", "")) for answer in answers if answer)
     what = f"<the {'number' if numbers else 'answer'} alone>"
     ending, extract = f"Answer: {what}", _NUMBER if numbers else _TEXT
+    formulas = _MARKED[place] == _BOXED or _are_formulas(answers)
+    compare = "number" if numbers else "formula" if formulas else "text"
     if _MARKED[place] == _BOXED:
         ending, extract = f"\\boxed{{{what}}}", _BOXED
     said.append(
         f"The answer is {place}. The model reasons in free text, and the result on its last "
-        f"line is compared as {'a number' if numbers else 'text'}."
+        f"line is compared as {'text' if compare == 'text' else 'a ' + compare}."
     )
     return Form(
-        f"Solve the problem step by step. End with a line of the form\n{ending}\n",
+        f"{_STEPWISE}{ending}\n",
         {"expected": column.name, "expected_pattern": _MARKED[place]},
-        grading={"extract": extract, "compare": "number" if numbers else "text"},
-        settings={"max_tokens": 512},
+        grading={"extract": extract, "compare": compare},
     )
+
+
+def _are_formulas(answers: list[str]) -> bool:
+    return sum(map(looks_like_formula, answers)) >= _FORMULAS * len(answers)
+
+
+def _formulas(roles: Roles, said: list[str]) -> Form | None:
+    [column, *others] = roles.expected
+    if others or column.prefix or column.holds(dict | list):
+        return None
+    if not _are_formulas(list(map(text_of, column.present))):
+        return None
+    if infer_schema(column.values)["type"] not in ("string", ["string", "null"]):
+        return None
+    said.append("The model reasons in free text, and what it boxes is compared as a formula.")
+    return Form(
+        f"{_STEPWISE}\\boxed{{<the answer alone>}}\n",
+        {"expected": column.name},
+        grading={"extract": _BOXED, "compare": "formula"},
+    )
+
+
+def _short(roles: Roles, said: list[str]) -> Form | None:
+    """A quiz. Held to JSON, a small model copies a word of the question, though it knows better."""
+    [column, *others] = roles.expected
+    if others or column.prefix or column.is_called("label"):
+        return None
+    if not roles.accept and infer_schema(column.values) != {"type": "string"}:
+        return None
+    firsts = [v[0] if v and isinstance(v, list) else v for v in spread(column.values)]
+    answers = [searchable(plain_data(value)) for value in firsts]
+    asked = map("\n".join, zip(*(each.texts for each in roles.inputs), strict=True))
+    # A reply that repeats the input must not pass.
+    echoed = sum(any(occurrences(*pair)) for pair in zip(answers, asked, strict=True))
+    worded = sum(bool(re.search(r"[^\W\d_]{2}", answer)) for answer in answers)
+    short = median(len(answer.split()) for answer in answers) <= _SHORT_WORDS
+    if not short or echoed > _ECHOED * len(answers) or worded <= len(answers) / 2:
+        return None
+    said.append("The reply is free text, and is right if it has the answer's words in it.")
+    return Form(_ALONE, {"expected": column.name}, grading={"compare": "contains"})
 
 
 def _structured(roles: Roles, said: list[str]) -> Form:
@@ -147,8 +212,11 @@ def _structured(roles: Roles, said: list[str]) -> Form:
     elif len(set(keys)) < len(keys):
         keys = [column.name.replace(".", "_") for column in roles.expected]
     columns = dict(zip(keys, roles.expected, strict=True))
+    notation = {} if roles.accept else notation_of(roles.table, roles.expected)
     fields: dict[str, Any] = {
-        key: {"type": "string"} if roles.accept else infer_schema(c.values, c.is_called("label"))
+        key: {"type": "string"}
+        if roles.accept
+        else infer_schema(c.values, c.is_called("label"), **notation)
         for key, c in columns.items()
     }
     mapped: Any = {key: column.name for key, column in columns.items()}
@@ -156,9 +224,12 @@ def _structured(roles: Roles, said: list[str]) -> Form:
     if not others and "properties" in only and only["type"] == "object":
         fields, mapped = only["properties"], roles.expected[0].name
     rules = {key: rule for key, schema in fields.items() if (rule := _rule_for(schema))}
+    rules |= {k: "number" for k in rules if k in columns and _are_quoted_numbers(columns[k])}
     lines = ""
     for key, schema in fields.items():
         words = _meanings(roles.table.path, columns.get(key), schema, said) or describe(schema)
+        if rules.get(key) == "number":
+            words = words.replace("text", "a number in quotes")
         lines += f'- "{key}": {words}\n'
         count = len(schema.get("enum", ()))
         words = f"one of {count} labels, which the instructions list" if count > 12 else words
@@ -167,7 +238,13 @@ def _structured(roles: Roles, said: list[str]) -> Form:
         if rules.get(key) == "text" and key in columns and columns[key].is_called("label"):
             _mention_spellings(columns[key], said)
     instructions = f"Read the message, and reply with a JSON object that has:\n{lines}"
-    return Form(instructions, {"expected": mapped}, _nested(fields), {"fields": rules})
+    return Form(instructions, {"expected": mapped} | notation, _nested(fields), {"fields": rules})
+
+
+def _are_quoted_numbers(column: TableColumn) -> bool:
+    """JSON has them as text, which the schema must allow."""
+    texts = [value for value in column.values if isinstance(value, str) and value.strip()]
+    return are_numbers(texts) and all(to_number(text) is not None for text in texts)
 
 
 def _rule_for(schema: dict[str, Any]) -> str | None:
@@ -199,7 +276,7 @@ def _meanings(
 
 def _mention_spellings(column: TableColumn, said: list[str]) -> None:
     spellings: dict[str, str] = {}
-    for text in map(text_of, column.values):
+    for text in (text_of(value).strip() for value in column.values):
         if (first := spellings.setdefault(fold(text), text)) != text:
             said.append(
                 f"The model is not told the labels, since one is spelled {brief(first, 40)} "
@@ -231,13 +308,11 @@ def _accepted(column: TableColumn, expected: TableColumn, said: list[str]) -> di
 
 def _converse(column: TableColumn, form: Form, said: list[str]) -> None:
     """A system message that every case has is the suite's instructions."""
-    texts = set()
+    talks = []
     for value in filter(messages.is_messages, column.values):
         with suppress(Unreadable):
-            talk = list(map(messages.standard, value))
-            asks = any(message["role"] == "user" for message in talk)
-            texts.add(messages.system_text(talk) if asks else None)
-    shared = next(iter(texts)) if len(texts) == 1 else None
+            talks.append(list(map(messages.standard, value)))
+    shared = messages.shared_system(talks)
     form.prompt["conversation"] = True
     form.cases["system"] = "user" if shared is None else "omit"
     if shared is None:

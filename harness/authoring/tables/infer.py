@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -16,7 +17,7 @@ from harness.ingest.cells import (
     Retyped,
     Unreadable,
     is_empty,
-    is_iso_date,
+    iso_date,
     number_readings,
 )
 from harness.schema.shape import Shape, type_name
@@ -25,6 +26,8 @@ _FEW_LABELS = 12
 _MOST_LABELS = 500
 _LONGEST_LABEL = 60
 _UNSEEN = 0.02  # the share of answers that occur once estimates the chance of yet another label
+# Leading zeros; a telephone number or an address; a part's number such as 5E03.
+_CODE = re.compile(r"0\d+|\+?\d{3}(?:[ .]\d{3}){2,}|\+\d{7,}|\d+[eE]\d+")
 _WORDS = {
     "string": "text",
     "integer": "a whole number",
@@ -37,15 +40,24 @@ _WORDS = {
 
 
 def is_number(text: str) -> bool:
-    """Not an identifier, such as `00072` or 16 digits; nor `4.700` or `1,250`, which are two."""
+    """As the grader reads one, unless it is an identifier that would lose something by that."""
     word = text.strip()
-    readings = set(number_readings(word).values())
-    if len(readings) > 1 and ("," in word or word.endswith("0")):
+    readings = number_readings(word).values()
+    return any(number.adjusted() < 15 for number in readings) and not _CODE.fullmatch(word)
+
+
+def are_numbers(texts: Sequence[str]) -> bool:
+    """A sign of currency is no part of a number, unless it tells amounts apart."""
+    signs = set(re.findall("[$€£¥₹]", "".join(texts)))
+    marks = all(re.fullmatch(r"\(\d+\)", text.strip()) for text in texts)  # or there are none
+    return len(signs) < 2 and not marks and all(map(is_number, texts))
+
+
+def are_dates(texts: Sequence[str], date_format: str | None) -> bool:
+    try:
+        return all(iso_date(text.strip(), date_format) for text in texts)
+    except Unreadable:
         return False
-    # Groups of digits with no decimals may be a telephone number or an address.
-    bare = re.sub(r"[ ,.\u00a0\u202f]", "", word)
-    spelled = [f"{number:f}" for number in readings if number.adjusted() < 15]
-    return any(s == word or ("." in s and s.replace(".", "") == bare) for s in spelled)
 
 
 def is_label_set(texts: list[str], *, named: bool) -> bool:
@@ -59,17 +71,17 @@ def is_label_set(texts: list[str], *, named: bool) -> bool:
     return len(counts) <= len(texts) / 2 and (closed or len(counts) <= _FEW_LABELS)
 
 
-def infer_schema(values: list[Any], labels: bool = False) -> dict[str, Any]:
-    """`labels`: the column's name says that it holds labels."""
+def infer_schema(values: list[Any], labels: bool = False, **notation: str) -> dict[str, Any]:
+    """`labels`: the column's name says that it holds labels. `notation` is a CellReader's."""
     present = [value for value in values if not (value is None or is_empty(value))]
     if not present:
         return {"type": ["string", "null"]}
     if all(isinstance(value, CellText | Retyped) for value in present):
-        schema = _of_cells(present, labels)
+        schema = _of_cells(present, labels, notation)
     else:
         schema = _of_json(present, labels)
     if labels and schema["type"] == "integer":
-        numbers = CellReader().read(present, Shape({"items": schema}))
+        numbers = CellReader(**notation).read(present, Shape({"items": schema}))
         if is_label_set(list(map(str, numbers)), named=True):
             schema["enum"] = sorted(set(numbers))
     if len(present) < len(values):
@@ -91,24 +103,24 @@ def describe(schema: dict[str, Any]) -> str:
     return " or ".join(words[kind] for kind in kinds)
 
 
-def _of_cells(cells: list[Any], labels: bool) -> dict[str, Any]:
-    texts = list(map(text_of, cells))
-    words = [text.strip() for text in texts]
+def _of_cells(cells: list[Any], labels: bool, notation: dict[str, str]) -> dict[str, Any]:
+    words = [text_of(cell).strip() for cell in cells]
     stored = [cell.value if isinstance(cell, Retyped) else None for cell in cells]
     if all(word.lower() in ("true", "false") for word in words):
         return {"type": "boolean"}
     # Declared as dates, they stay right if a spreadsheet later saves them in its own way.
-    if all(isinstance(value, date) for value in stored) or all(map(is_iso_date, words)):
+    if all(isinstance(value, date) for value in stored) or are_dates(
+        words, notation.get("date_format")
+    ):
         return {"type": "string", "format": "date"}
-    if all(map(is_number, words)):
-        schema = {"type": "number" if re.search("[.,]", "".join(words)) else "integer"}
-        with suppress(Unreadable):  # in this file a number may have two readings
-            CellReader().read(cells, Shape({"items": schema}))
-            return schema
+    if are_numbers(words):
+        with suppress(Unreadable):  # they may differ in their decimal mark
+            numbers = CellReader(**notation).read(cells, Shape({"items": {"type": "number"}}))
+            return {"type": "integer" if all(type(n) is int for n in numbers) else "number"}
     if all(word[0] in "[{" for word in words):
         with suppress(JsonError):
             return _of_json(list(map(loads, words)), labels)
-    return _of_text(texts, labels)
+    return _of_text(words, labels)
 
 
 def _of_json(values: list[Any], labels: bool) -> dict[str, Any]:

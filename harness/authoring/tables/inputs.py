@@ -14,6 +14,7 @@ from harness.authoring.tables.names import answer_rank, plain
 from harness.authoring.tables.roles import Roles
 from harness.base.errors import BadInput
 from harness.core.strict_json import brief
+from harness.ingest.cells import is_empty
 from harness.ingest.columns import is_standard
 
 _ARGUMENT = "`inputs=[COLUMN]`, once for each"
@@ -69,6 +70,35 @@ def refuse_clashes(roles: Roles) -> None:
         if column.holds_messages() and len(roles.inputs) > 1:
             doubt = f"{listed(column)} holds messages, so it is the whole input"
             raise table.unsure(doubt, _ARGUMENT)
+
+
+def refuse_turns(roles: Roles) -> None:
+    """A list of turns is not one message, and a reference for each is no list of alternatives."""
+    answers = roles.answers[-1]
+    for column in roles.inputs:
+        if column.holds(list) and not (column.holds_objects() or roles.options):
+            pairs = zip(column.values, answers.values, strict=True)
+            sizes = [(len(a), len(b)) for a, b in pairs if type(a) is type(b) is list]
+            paired = roles.accept and sizes and all(a == b > 1 for a, b in sizes)
+            if paired or (column.is_called("turns") and any(len(v) > 1 for v in column.present)):
+                first = f"`inputs=['{column.name}.0']`"
+                first += f" and `expected='{answers.name}.0'`" if sizes else ""
+                raise BadInput(
+                    f"{roles.table.path}: {listed(column)} holds several turns, and a case is "
+                    f"graded on one reply. To test the first turn, add {first}. For a later one, "
+                    "write the turns up to it, with the assistant's replies, as messages."
+                )
+
+
+def refuse_units(roles: Roles) -> None:
+    """A second row of the header would be a case, and would make its columns text."""
+    if len(roles.table.rows) > 1 and not roles.options:
+        shown = [column.values[0] for column in roles.inputs]
+        if all(map(is_empty, shown)):
+            raise BadInput(
+                f"{roles.table.path}: the first row has nothing in {listed(*roles.inputs)}. "
+                "Fill it in; or, if it holds units or notes, delete it."
+            )
 
 
 def leaking(roles: Roles) -> Iterator[str]:

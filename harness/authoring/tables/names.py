@@ -40,6 +40,10 @@ _PARTS = {
     "wrong": r"(?:.+ )?(?:incorrect|wrong|distractors?|rejected|predicted|model|false)(?: .+)?",
     "label": r"(?:.+ )?(?:labels?|class|category|intent|sentiment|topic|emotion|tags?)"
     r"(?: (?:text|name|index|id))?",
+    # What data sets carry beside a question. It is the answer only if the user says so.
+    "aside": r"title|url|link|source|authors?|lang(?:uage)?|difficulty|level|split|type|version|"
+    r"date|timestamp|created(?: at)?|functions?|tools?|system(?: prompt)?|hints?|.+ id",
+    "turns": r"(?:user )?turns",
     "meta": r"meta(?:data)?|extra info",
 }
 _OPTION = r"(?:(?:mc|answer) )?(?:option|choice|answer|ans|op|opt|sol|solution|ending|alternative)?"

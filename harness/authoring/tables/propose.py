@@ -12,7 +12,14 @@ from harness.authoring.starter import suite_files, suite_name
 from harness.authoring.tables.column import TableColumn, json_columns, listed
 from harness.authoring.tables.expected import find_accepted, find_choices, find_expected
 from harness.authoring.tables.forms import form_of
-from harness.authoring.tables.inputs import find_inputs, leaking, refuse_clashes, refuse_gaps
+from harness.authoring.tables.inputs import (
+    find_inputs,
+    leaking,
+    refuse_clashes,
+    refuse_gaps,
+    refuse_turns,
+    refuse_units,
+)
 from harness.authoring.tables.names import field_for
 from harness.authoring.tables.roles import Roles
 from harness.authoring.tables.survey import Survey
@@ -35,7 +42,9 @@ def propose(roles: Roles, spelling: str | None, name: str, file: str) -> dict[st
     if parsed := json_columns(roles.used):
         cases["json_columns"] = parsed
     stored = (v.value for column in roles.used for v in column.values if isinstance(v, Retyped))
-    if any(isinstance(value, date) for value in stored):
+    if "date_format" in cases:
+        said.append(f"Dates are written as {cases['date_format']}.")
+    elif any(isinstance(value, date) for value in stored):
         cases["date_format"] = "%Y-%m-%d"
         said.append("Cells that the spreadsheet stores as dates are spelled YYYY-MM-DD.")
     if ignored := _left_out(roles, said):
@@ -43,10 +52,10 @@ def propose(roles: Roles, spelling: str | None, name: str, file: str) -> dict[st
     if how := next(leaking(roles), None):
         said.append(f"Beware: the model sees the answer, since {how}.")
     config = {"name": suite_name(name), "cases": cases, "prompt": form.prompt}
-    config |= {"settings": form.settings, "grading": form.grading}
+    config |= {"grading": form.grading}
     rows = Rows(SuiteConfig.parse(config, f"The suite for {table.path}"), form.schema)
     _try_out(table, rows, form.instructions or "")
-    if mark := rows.seen.decimal_mark:
+    if mark := cases.get("decimal_mark") or rows.seen.decimal_mark:
         cases["decimal_mark"] = mark
         said.append(f"The decimal mark is {brief(mark)}.")
     return suite_files(config, form.instructions, form.schema)
@@ -64,6 +73,8 @@ def _give_out(roles: Roles, spelling: str | None) -> None:
     roles.give("rationale")
     roles.inputs = told_inputs or find_inputs(roles)
     refuse_clashes(roles)
+    refuse_turns(roles)
+    refuse_units(roles)
     roles.give("family")
     if not (told_inputs or roles.inputs[0].holds_messages()):
         refuse_gaps(roles)
@@ -132,5 +143,6 @@ def _try_out(table: Survey, rows: Rows, instructions: str) -> None:
     if len(cases) == 1:
         said = [f"There is one case, at {cases.places[0]}."]
     if faults:
-        said.append(f"Of the rows, {len(faults):,} cannot be read. The first: {faults[0]}.")
+        unread = table.size - len(cases)  # rows that lack the same column have one finding
+        said.append(f"Of the rows, {unread:,} cannot be read. The first: {faults[0]}.")
     table.said[:0] = said

@@ -41,8 +41,7 @@ class Roles:
     @property
     def has_assertions(self) -> bool:
         """The expected answers are promptfoo's."""
-        [first, *others] = self.expected
-        return not (others or self.options) and is_called("assertion", first.name)
+        return not self.options and any(is_called("assertion", c.name) for c in self.expected)
 
     def free(self) -> list[TableColumn]:
         """Columns, and what is within them, that have values and no role yet."""

@@ -1,13 +1,14 @@
 """A table as `init` first sees it: how it is read, and which columns it has."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from harness.authoring.exposure import spread
-from harness.authoring.tables.column import TableColumn, text_of
+from harness.authoring.tables.column import TableColumn, plain_data, text_of
 from harness.authoring.tables.infer import is_number
 from harness.authoring.tables.names import is_known, runs
 from harness.base import limits
@@ -16,7 +17,7 @@ from harness.base.errors import BadInput, Finding
 from harness.base.files import Encodings
 from harness.core.strict_json import brief
 from harness.core.values import fold
-from harness.ingest.cells import CellText, Unreadable, is_empty
+from harness.ingest.cells import UNTYPED, CellReader, CellText, Unreadable, is_empty
 from harness.ingest.choices import data_in
 from harness.ingest.columns import find_column
 from harness.ingest.formats import PARQUET, TABLES, WORKBOOKS, read_records
@@ -31,16 +32,20 @@ _MOST_SHOWN = 30
 class Survey:
     """With `header` None, the first row decides whether a table has one."""
 
-    def __init__(self, path: Path, header: bool | None, sheet: str | None) -> None:
+    def __init__(self, path: Path, header: bool | None, sheet: str | None, **told: Any) -> None:
+        """`told` has keys of [cases] that the user gave."""
         self.path, self._encodings = path, Encodings()
         self.said: list[str] = []  # all that is assumed about it
-        self.options: dict[str, Any] = {}  # of [cases], for reading it
+        self.options: dict[str, Any] = {k: v for k, v in told.items() if v}  # of [cases]
         self.foreign: dict[str, str] = {}  # the columns that are not JSON data, each with its type
         records = self._read(header, sheet)
-        self.rows = [row for row in records if isinstance(row, dict)]
+        self.size = len(records)
+        self.rows = [row for _, row in records if isinstance(row, dict)]
+        self.places = [place for place, row in records if isinstance(row, dict)]
+        self.faults = [row for _, row in records if isinstance(row, Finding)]
         self.names = tuple({key: None for row in self.rows for key in row})
         if not self.names or len(self.names) > limits.COLUMNS:
-            faults = (f" The first: {row}." for row in records if isinstance(row, Finding))
+            faults = (f" The first: {row}." for row in self.faults)
             advice = next(faults, " It needs a header and some cases.")
             raise BadInput(f"{path} has no row that can be read.{advice}")
         self.by_name: dict[str, TableColumn] = {}  # its columns, and all that is within them
@@ -49,6 +54,12 @@ class Survey:
             data = _parsed(cells)
             self._add(TableColumn(name, data or cells, parsed=bool(data)))
         self.columns = [self.by_name[name] for name in self.names]
+
+    def data(self) -> Iterator[dict[str, Any]]:
+        """Its rows' lists and objects, also those that cells hold, as JSON data."""
+        nested = [column for column in self.columns if column.holds(dict | list)]
+        for n in range(len(self.rows)):
+            yield {c.name: CellReader().read(plain_data(c.values[n]), UNTYPED) for c in nested}
 
     def named(self, name: str, argument: str) -> TableColumn:
         """What the user means by `name`."""
@@ -102,8 +113,8 @@ class Survey:
                 column.children.append(child)
                 self._add(child)
 
-    def _read(self, header: bool | None, sheet: str | None) -> list[Any]:
-        """Its records. A faulty one is a Finding."""
+    def _read(self, header: bool | None, sheet: str | None) -> list[tuple[str, Any]]:
+        """Its records, each with its place. A faulty one is a Finding."""
         path, suffix = self.path, self.path.suffix.lower()
         if suffix in WORKBOOKS:
             if sheet := sheet or self._sheet():
@@ -125,13 +136,18 @@ class Survey:
                 )
         elif header is False:
             raise BadInput(f"`header=False` is for CSV, TSV and XLSX, and {path} names its values.")
-        source = CaseSource.parse(self.options | {"ignore": list(self.foreign)}, str(path))
-        file = TableFile(path, source, is_known, self._encodings)
-        records = [record for _, record in islice(read_records(file), limits.CASES + 1)]
+        file = TableFile(path, self._source(ignore=list(self.foreign)), is_known, self._encodings)
+        records = list(islice(read_records(file), limits.CASES + 1))
         self.options |= file.guessed
+        if file.totals_at:
+            self.options["totals"] = True
+            self.said.append(f"Left out: {file.totals_at}, since it is a row of totals.")
         if self._encodings.guessed:
             self.said.append(f"The file is not Unicode, and is read as {file.encoding}.")
         return records
+
+    def _source(self, **keys: Any) -> CaseSource:
+        return CaseSource.parse(self.options | {"totals": True} | keys, str(self.path))
 
     def _sheet(self) -> str | None:
         from harness.ingest.workbook import likely_sheets
@@ -146,7 +162,7 @@ class Survey:
         return next(iter(sheets), None)
 
     def _first_rows(self, sheet: str | None) -> list[list[str]]:
-        file = TableFile(self.path, CaseSource(sheet=sheet, header=False), None, self._encodings)
+        file = TableFile(self.path, self._source(sheet=sheet, header=False), None, self._encodings)
         rows = (row for _, row in islice(read_records(file), SAMPLE_ROWS) if isinstance(row, dict))
         return [[text_of(cell).strip() for cell in row.values()] for row in rows]
 
