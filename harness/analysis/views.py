@@ -11,6 +11,8 @@ from harness.suite.model import Suite
 
 View = dict[str, Any]
 
+_SHOWN = {"text", "finish", "thinking", "tool_calls"}
+
 
 def failed_cases(run: Run) -> list[str]:
     """Empty for a run that is not complete: its score could be read off their number."""
@@ -49,10 +51,16 @@ def case_view(run: Run, case_id: str) -> View:
     return own | {"others": others}
 
 
+def output_of(turn: View) -> str:
+    """Its text, and then a line for each call that a server took out of that."""
+    calls = [f"{call['name']}({call['arguments']})" for call in turn.get("tool_calls", ())]
+    return "\n".join(filter(None, [turn["text"], *calls]))
+
+
 def _record_view(suite: Suite, record: Record) -> View:
     case = suite.cases[record.case]
     turns = [
-        generation.model_dump(include={"text", "finish", "thinking"}, exclude_none=True)
+        generation.model_dump(include=_SHOWN, exclude_none=True)
         for generation in record.generations
     ]
     view: View = {"case": case.id, "repeat": record.repeat, "outcome": None}

@@ -61,7 +61,7 @@ def _about(name: str, folder: Path) -> ListedSuite:
         "params": config.params,
         "cases": size,
         "method": config.settings.method,
-        "hub": published.hub if published else None,
+        "hub": published.name if published else None,
         "licence": published.licence if published else None,
     }
 

@@ -53,7 +53,7 @@ class Thinking:
             raise BadInput(
                 f"{self._name} always thinks, so thinking = false cannot be applied. {TURN_ON}"
             )
-        return rendered + marks.lead if marks and closed else rendered
+        return rendered + marks.lead if marks and closed and not request.tools else rendered
 
     def stops(self, request: Request) -> list[str]:
         """The texts that end an answer, and are no part of it."""
@@ -69,7 +69,7 @@ class Thinking:
         if marks is None or rendered.rstrip().endswith((marks.opens, marks.closes)):
             return
         off = dict.fromkeys(("thinking_budget", "reasoning_effort", "stop", "answer_schema"))
-        probe = sample.but(thinking=False, temperature=0.0, **off)
+        probe = sample.but(thinking=False, temperature=0.0, constrain_calls=False, **off)
         # Many templates mention <think> only to strip it from earlier turns.
         if sample.thinking and (marks is not THINK or render(self.variables(probe)) != rendered):
             return

@@ -37,6 +37,7 @@ class Criteria(Rule):
     extract: str | None = None
     score_unfinished: bool = False
     partial_credit: bool = False
+    calls: str | None = None
     blank: Sequence[str] = ()
     checks: Sequence[str] = ()  # those of rules.py
     score: Sequence[str] = ()

@@ -46,12 +46,15 @@ class Reply(Protocol):
     def thinking(self) -> str | None: ...
     @property
     def choices(self) -> Sequence[Any] | None: ...  # each has `logprob` and `tokens`
+    @property
+    def tool_calls(self) -> Sequence[Any] | None: ...  # each has `name` and `arguments`
 
 
 def as_reply(generation: JsonObject) -> Reply:
     """From a generation as it is stored."""
     given = {"finish": "stop", "thinking": None} | generation
-    given["choices"] = [SimpleNamespace(**scored) for scored in generation.get("choices", ())]
+    for key in ("choices", "tool_calls"):
+        given[key] = [SimpleNamespace(**each) for each in generation.get(key, ())]
     return SimpleNamespace(**given)
 
 
@@ -69,10 +72,10 @@ def parse_json_answer(reply: Reply, validator: Validator) -> Any:
     try:
         answer = loads(reply.text, Spelled)
     except JsonError as error:
-        return _cut_short(reply) or _why_not_json(reply, error)
+        return cut_short(reply) or _why_not_json(reply, error)
     # Grammars allow trailing blanks, so whole JSON can end at the cap. Only a number has no end
     # mark to show that it is whole.
-    if reply.text[-1].isdigit() and (cut := _cut_short(reply)):
+    if reply.text[-1].isdigit() and (cut := cut_short(reply)):
         return cut
     if reason := validator(answer):
         return Unparsed("malformed", "schema_violation", reason)
@@ -81,7 +84,7 @@ def parse_json_answer(reply: Reply, validator: Validator) -> Any:
 
 def parse_text_answer(reply: Reply, criteria: Criteria, first_group_only: bool) -> Any:
     """What `extract` finds last, or without that the whole text; or Unparsed."""
-    text, extract, cut = reply.text, criteria.extract, _cut_short(reply)
+    text, extract, cut = reply.text, criteria.extract, cut_short(reply)
     if len(text) > RESPONSE_CHARS:
         return _TOO_LONG
     if cut and not criteria.score_unfinished:
@@ -122,7 +125,7 @@ _EMPTY = Unparsed("malformed", "empty", "the reply is empty")
 _TOO_LONG = Unparsed("malformed", "over_limit", "the reply is longer than the limit")
 
 
-def _cut_short(reply: Reply) -> Unparsed | None:
+def cut_short(reply: Reply) -> Unparsed | None:
     if reply.finish == "repetition":
         return Unparsed("truncated", "repetition", "the runtime stopped a model that was looping")
     if reply.finish != "length":

@@ -6,6 +6,8 @@ from typing import Any
 
 from harness.core.answers import JsonGrader, TextGrader
 from harness.core.assertions import only_fields, valid
+from harness.core.bfcl import BfclGrader
+from harness.core.calls import CallsGrader
 from harness.core.grader import Grader, GradingQuirks
 from harness.core.places import Criteria
 from harness.core.scores import ChoiceGrader, PerplexityGrader
@@ -18,6 +20,12 @@ GRADERS: dict[tuple[str, bool], type[Grader[Any]]] = {
     ("generate", False): TextGrader,
     ("likelihood", False): ChoiceGrader,
     ("perplexity", False): PerplexityGrader,
+}
+# By `calls` of [grading], where a suite has that.
+CALL_GRADERS: dict[str, type[Grader[Any]]] = {
+    "any_order": CallsGrader,
+    "in_order": CallsGrader,
+    "bfcl": BfclGrader,
 }
 
 
@@ -33,7 +41,8 @@ def standalone_grader(
     schemas = [] if schema is None else [schema]
     if schema and prompt.get("steps"):
         schemas = [only_fields(schema, step["fields"]) for step in prompt["steps"]]
-    return GRADERS[method_of(config), bool(schemas)](
+    of_calls = CALL_GRADERS.get(config.get("grading", {}).get("calls"))
+    return (of_calls or GRADERS[method_of(config), bool(schemas)])(
         criteria=Criteria.of(config.get("grading", {}), quirks),
         quirks=quirks,
         schema=schema,
@@ -48,7 +57,8 @@ def standalone_grader(
 def as_question(case: JsonObject) -> Any:
     """From a case as it is stored."""
     right = [case["expected"], *case.get("accept", ())]
-    return SimpleNamespace(expected=right[0], right_answers=right, choices=case.get("choices"))
+    offered = {key: case.get(key) for key in ("choices", "tools")}
+    return SimpleNamespace(expected=right[0], right_answers=right, **offered)
 
 
 def _fault(schema: JsonObject, quirks: GradingQuirks, value: Any) -> str | None:

@@ -83,6 +83,11 @@ def _contained(fits: Fits, answered: int) -> tuple[int, int]:
 
 
 def _multiset_overlap(fits: Fits, answered: int) -> tuple[int, int]:
+    paired = len(best_pairs(fits))
+    return paired, len(fits) + answered - paired
+
+
+def best_pairs(fits: Fits) -> dict[int, int]:
     """The most pairs, by augmenting paths: under a tolerance, the first fit may be a poor one."""
     row_of: dict[int, int] = {}
     column_of: dict[int, int] = {}
@@ -98,7 +103,7 @@ def _multiset_overlap(fits: Fits, answered: int) -> tuple[int, int]:
         while free is not None:
             row = row_of[free] = reached[free]
             column_of[row], free = free, column_of.get(row)
-    return len(row_of), len(fits) + answered - len(row_of)
+    return column_of
 
 
 # The rules that take lists in any order. Each gives the members that are right, and of how many.

@@ -9,12 +9,13 @@ from harness.kinds.json_answer import JsonAnswer
 from harness.kinds.kind import Kind
 from harness.kinds.perplexity import Texts
 from harness.kinds.text_answer import TextAnswer
+from harness.kinds.tool_calls import BfclCalls, ToolCalls
 
-KINDS: list[Kind] = [JsonAnswer(), TextAnswer(), Choice(), Texts()]
+KINDS: list[Kind] = [JsonAnswer(), TextAnswer(), Choice(), Texts(), ToolCalls(), BfclCalls()]
 
 
-def kind_of(method: Method, schema: dict[str, Any] | None = None) -> Kind:
-    return next(kind for kind in KINDS if kind.fits(method, schema))
+def kind_of(method: Method, schema: dict[str, Any] | None = None, calls: str | None = None) -> Kind:
+    return next(kind for kind in KINDS if calls in kind.calls and kind.fits(method, schema))
 
 
 def headline_of(figures: Figures) -> Headline | None:

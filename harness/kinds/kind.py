@@ -44,6 +44,7 @@ class Kind:
     words = Words()
     takes = frozenset({"instructions", "schema", "steps", "expected"})  # of a suite's parts
     needs_choices = False
+    calls: Sequence[str | None] = (None,)  # the values of `calls` under [grading] that it is for
     readers: Mapping[str, Reader] = {}  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
     # Checks that count the parts of answers: a name, and the measures that sum to passed and total.
@@ -76,6 +77,10 @@ class Kind:
         return iter(())
 
     # Asking
+
+    def is_conversation(self, case: Case, declared: bool) -> bool:
+        """Whether its input is a list of messages. `declared` is what suite.toml says of all."""
+        return declared
 
     def question(self, case: Case, text: str) -> str:
         """The last message of a case that has choices."""
@@ -177,6 +182,16 @@ class Kind:
     def how(self, settings: Settings) -> str:
         """The same as `method_sentences`, in a few words."""
         return f"temperature {settings.temperature:g}"
+
+    def decoding_sentences(self, settings: Settings) -> Iterator[str]:
+        thinking = "on" if settings.thinking else "off"
+        yield (
+            f"Each case is a fresh conversation at temperature {settings.temperature:g}, with seed "
+            f"{settings.seed}, a context of {settings.context} tokens, at most "
+            f"{settings.max_tokens} output tokens and thinking {thinking}."
+        )
+        if settings.repeats > 1:
+            yield f"It is repeated {settings.repeats} times, under seeds derived from that one."
 
     def method_sentences(self, suite: SuiteView) -> Iterator[str]:
         """How its figure comes about, for a reader of published results."""

@@ -98,11 +98,11 @@ class WrittenLint(Lint):
                     containers.add(field)
             elif value is not None and not (rule.compare.endswith("set") and field in containers):
                 value = value if field or containers else as_compared
-                if why := _unusable(value, rule, inherited):
+                if why := unusable_value(value, rule, inherited):
                     yield f"{field or whole} is {brief(value)}, {why}"
 
 
-def _unusable(value: Any, rule: Rule, inherited: bool) -> str | None:
+def unusable_value(value: Any, rule: Rule, inherited: bool) -> str | None:
     """Why `rule` cannot take this expected value. An inherited rule applies only where it can."""
     if rule.compare == "regex" and isinstance(value, str):
         try:
@@ -157,14 +157,7 @@ class Written(Kind):
 
     def method_sentences(self, suite: SuiteView) -> Iterator[str]:
         settings, score = suite.settings, suite.grader.criteria.score
-        thinking = "on" if settings.thinking else "off"
-        yield (
-            f"Each case is a fresh conversation at temperature {settings.temperature:g}, with seed "
-            f"{settings.seed}, a context of {settings.context} tokens, at most "
-            f"{settings.max_tokens} output tokens and thinking {thinking}."
-        )
-        if settings.repeats > 1:
-            yield f"It is repeated {settings.repeats} times, under seeds derived from that one."
+        yield from self.decoding_sentences(settings)
         if suite.schema is not None:
             yield f"Decoding is {'' if settings.constrain else 'not '}constrained to the schema."
         rule = f"passes {' and '.join(score)}" if score else "matches the expected one"

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
 
-from harness.analysis.views import View, failed_cases
+from harness.analysis.views import View, failed_cases, output_of
 from harness.core.fields import differences
 from harness.core.grader import WHOLE_ANSWER
 from harness.core.places import ABSENT, Criteria
@@ -58,6 +58,8 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
     generated = not any(
         turn.choices for record in islice(run.records(), 1) for turn in record.generations
     )
+    if case.get("tools"):
+        yield Verbatim("Tools", "\n".join(map(dumps, case["tools"])))
     for message in view["messages"]:
         calls = [dumps(call) for call in message.get("tool_calls", ())]
         text = "\n".join(filter(None, [message["content"], *calls]))
@@ -71,9 +73,12 @@ def case_blocks(run: Run, view: View) -> Iterator[Block]:
                 yield Verbatim("Prompt: user", steps[step].prompt)
             if "thinking" in turn:
                 yield Verbatim(f"Thinking{suffix}", turn["thinking"])
-            yield Verbatim(f"Raw output{suffix}", turn["text"])
+            yield Verbatim(f"Raw output{suffix}", output_of(turn))
         yield Items(f"Outcome{suffix}: {_verdict(record)}", list(_explain(record, grading, 100)))
-        if generated:
+        if "tools" in case:
+            rows = [[name, "right" if ok else "WRONG"] for name, ok in record["checks"].items()]
+            yield Table("", ["Check", ""], rows, "lr")
+        elif generated:
             yield _fields(case, record)
         elif record.get("choices"):
             yield _choices(record["choices"])
@@ -97,7 +102,7 @@ def _verdict(view: View) -> str:
 
 def _explain(view: View, grading: Grading, most: int) -> Iterator[str]:
     if view["reason"]:
-        yield f"{view['reason']}: {brief(view['turns'][-1]['text'], 110)}"
+        yield f"{view['reason']}: {brief(output_of(view['turns'][-1]), 110)}"
         return
     if view["outcome"] == "measured":
         yield ", ".join(f"{name} {words.number(n)}" for name, n in view["measures"].items())
@@ -181,7 +186,7 @@ def _beside(view: View, other: View) -> Iterator[Block]:
     rows.append(["outcome", *(_verdict(first) if first else "not answered" for first in firsts)])
     yield Table("", ["What differs", *(case["id"] for case in cases)], rows, "lll")
     if firsts[1] and "choices" not in firsts[1]:
-        yield Verbatim("Its raw output", firsts[1]["turns"][-1]["text"])
+        yield Verbatim("Its raw output", output_of(firsts[1]["turns"][-1]))
 
 
 def _input_changes(one: Any, other: Any) -> Iterator[list[str]]:

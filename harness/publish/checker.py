@@ -180,9 +180,13 @@ def check_record(record: JsonObject, run: str, prompt: str, manifest: JsonObject
     settings, request = manifest["settings"], record["request"]
     scored = [request.get("choices"), request.get("ending")]
     asked = [messages, *scored] if any(scored) else messages
+    if "tools" in request:
+        asked = [messages, request["tools"]]
+    held = "tools" in request and settings["constrain"]
+    yield from differs("its constrain_calls", held, request.get("constrain_calls", False))
     yield from differs("its prompt", prompt, digest_of(asked, ordered=True))
     others = {"constrain", "repeats", "system_role", "shots", "allow_duplicates"}
-    others |= {"messages", "answer_schema", "choices", "ending"}
+    others |= {"messages", "answer_schema", "choices", "ending", "tools", "constrain_calls"}
     for key in sorted({*settings, *request} - others - ({"seed"} if record["repeat"] else set())):
         yield from differs(f"its {key}", settings.get(key), request.get(key))
 

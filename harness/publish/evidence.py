@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.analysis.grid import Grid
 from harness.analysis.review import SuiteReview
-from harness.analysis.views import View, record_views
+from harness.analysis.views import View, output_of, record_views
 from harness.base.cases import Case
 from harness.core.strict_json import Spelled, as_text, dumps
 from harness.core.values import exact_key
@@ -87,7 +87,10 @@ def _case(suite: Suite, case: Case) -> Json:
         "rationale": case.rationale,
         "meta": dumps(case.meta) if case.meta else None,
     } | _present(
-        choices=case.choices, accept=list(map(as_text, case.accept or ())), shots=case.shots
+        choices=case.choices,
+        accept=list(map(as_text, case.accept or ())),
+        shots=case.shots,
+        tools=list(map(dumps, case.tools or ())),
     )
 
 
@@ -125,7 +128,7 @@ def _run(run: Run, numbers: _Numbers, summary_format: int) -> Json:
 def _answer(view: View, row: RecordRow, numbers: dict[bytes, int]) -> Json:
     answer = {
         **{key: view[key] for key in ("outcome", "labels", "reason", "measures")},
-        "turns": [turn["text"] for turn in view["turns"]],
+        "turns": list(map(output_of, view["turns"])),
         "thinking": "\n\n".join(turn["thinking"] for turn in view["turns"] if "thinking" in turn),
         "failed": [name for name, passed in view["checks"].items() if not passed],
         "differences": list(map(_difference, view["differences"])),

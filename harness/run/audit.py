@@ -94,7 +94,11 @@ def _request_findings(where: str, rebuilt: Request, stored: Request) -> Iterator
     if rebuilt.model_dump_json() == stored.model_dump_json():
         return
     want, have = rebuilt.plain(), stored.plain()
-    for key, name in (("messages", "prompt"), ("answer_schema", "schema")):
+    for key, name in (
+        ("messages", "prompt"),
+        ("answer_schema", "schema"),
+        ("tools", "list of tools"),
+    ):
         ours, theirs = (digest_of(side.pop(key, None), ordered=True) for side in (want, have))
         if ours != theirs:
             yield Finding(where, f"the request's {name} is not the suite's", ours, theirs)

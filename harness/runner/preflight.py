@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from harness.base.arguments import as_flags
 from harness.base.errors import BadInput
 from harness.base.generation import Backend, Preflight, PromptSize
+from harness.core.strict_json import dumps
 from harness.suite.model import Suite
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,11 @@ def preflight(suite: Suite, backend: Backend, *, aloud: bool = False) -> Preflig
         raise BadInput(problem)
     first = next(iter(suite.cases))
     steps = range(len(suite.step_schemas))
-    confirmed = backend.prepare([suite.request(first, 0, ["{}"] * step) for step in steps])
+    samples = [suite.request(first, 0, ["{}"] * step) for step in steps]
+    if suite.settings.constrain and suite.config.takes("tools"):  # each list has its own grammar
+        offers = {dumps(case.tools): case for case in suite.cases}
+        samples += [suite.request(case) for case in offers.values() if case.tools != first.tools]
+    confirmed = backend.prepare(samples)
     if aloud:
         for warning in confirmed.warnings:
             log.warning(warning)

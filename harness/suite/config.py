@@ -1,14 +1,15 @@
 """The tables of suite.toml, and the options that shape a manifest."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from harness.base.documents import Model
 from harness.base.generation import Settings
 from harness.base.stored import Recomputed, Since, Stored, Trusted
 from harness.ingest.source import CaseSource
 from harness.kinds import kind_of
+from harness.kinds.kind import Kind
 from harness.suite.criteria import Grading
 
 BASE = "base"  # the variant that changes nothing
@@ -43,20 +44,33 @@ class Shots(Model):
 
 
 class Dataset(Model):
-    """Rows that other people published on the Hugging Face Hub."""
+    """Rows that other people published: on the Hugging Face Hub, or in a wheel of that digest."""
 
-    hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")]
-    cases: str  # a pattern for the names of its files
+    hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")] | None = None
+    wheel: Annotated[str, Field(pattern=r"^\w[\w.-]*==\w[\w.]*$")] | None = None
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    cases: str | list[str]  # patterns for the names of its files
+    answers: list[str] = []  # files with more columns for the row of the same `id`
     shots: str | None = None
     rows: Annotated[int, Field(ge=1)]
     licence: str
     credit: str
 
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.hub) == bool(self.wheel) or bool(self.wheel) != bool(self.sha256):
+            raise ValueError("it needs either hub, or wheel and sha256")
+        return self
+
+    @property
+    def name(self) -> str:
+        return self.hub or str(self.wheel)
+
 
 class Origin(Model):
     """Whose rows a suite holds. Those that came from a local file have no revision or files."""
 
-    hub: str
+    hub: str  # or the name and version of a wheel, whose digest is then the revision
     rows: int  # as published
     licence: str
     credit: str
@@ -116,7 +130,10 @@ class SuiteConfig(Stored):
 
     def takes(self, part: str) -> bool:
         """Whether its kind of answer has a use for that part of a suite."""
-        return part in kind_of(self.settings.method).takes
+        return part in self.kind().takes
+
+    def kind(self, schema: dict[str, Any] | None = None) -> Kind:
+        return kind_of(self.settings.method, schema, self.grading.calls)
 
 
 class Selection(Model):

@@ -13,7 +13,6 @@ from harness.base.errors import BadInput
 from harness.base.files import Encodings, inside, refuse_fence
 from harness.base.generation import Settings
 from harness.core.strict_json import NESTING, JsonError, check_value
-from harness.kinds import kind_of
 from harness.suite.config import BASE, Selection, SuiteConfig, Variant
 from harness.suite.parts import Parts
 from harness.suite.rules import FILE, Rules, RulesError
@@ -53,7 +52,7 @@ def read_config(parts: Parts, selection: Selection) -> SuiteConfig:
 
 def settled(config: SuiteConfig) -> SuiteConfig:
     """With the score that its method implies, once its settings are seen to fit together."""
-    kind = kind_of(config.settings.method)
+    kind = config.kind()
     kind.refuse(config.settings)
     _require_coherent(config)
     score = kind.score(config.grading.score, published=config.dataset is not None)

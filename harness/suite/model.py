@@ -15,7 +15,6 @@ from harness.core.assertions import only_fields
 from harness.core.digest import digest_of
 from harness.core.grader import Grader
 from harness.core.strict_json import as_text
-from harness.kinds import kind_of
 from harness.kinds.kind import Kind
 from harness.kinds.labels import Closed
 from harness.legacy.quirks import DIAGNOSTICS, GRADING_VERSION, Quirks, quirks_of
@@ -61,7 +60,7 @@ class Suite:
 
     @cached_property
     def kind(self) -> Kind:
-        return kind_of(self.settings.method, self.schema)
+        return self.config.kind(self.schema)
 
     @cached_property
     def grader(self) -> Grader[Grade]:
@@ -115,7 +114,8 @@ class Suite:
     def grading_digest(self, case: Case) -> str:
         """Of all that decides how an answer to `case` is graded."""
         code = case.plain({"id", "shots", "salt"}) if self.rules_source else None
-        return digest_of([self._rules_digest, case.expected, case.accept, code])
+        offered = [case.tools] if case.tools else []
+        return digest_of([self._rules_digest, case.expected, case.accept, code, *offered])
 
     @cached_property
     def _rules_digest(self) -> str:
@@ -141,6 +141,8 @@ class Suite:
     def messages(self, case: Case, answers: Sequence[str] = ()) -> list[Message]:
         """The conversation that follows the model's `answers` to the earlier turns."""
         own, told = self.own_messages(case, answers), self._instructions_for(case)
+        if own[0].role == "system":
+            told = own.pop(0).content
         shots = [self._shot(name) for name in case.shots or ()] if self.shots else []
         if not self.settings.chat:
             solved = [f"{asked.content} {answer.content}" for asked, answer in shots]
@@ -149,7 +151,7 @@ class Suite:
         first, *rest = said = [*chain.from_iterable(shots), *own]
         if not told:
             return said
-        if self.has_system_message:
+        if self.settings.system_role:
             return [Message(role="system", content=told), *said]
         if first.role == "user":
             return [first.but(content=f"{told.rstrip()}\n\n{first.content}"), *rest]
@@ -171,6 +173,7 @@ class Suite:
         decoding["seed"] = derived_seed(self.settings.seed, repeat)
         return Request(
             **self.kind.request(self, case, self.messages(case, answers)),
+            constrain_calls=bool(case.tools) and self.settings.constrain,
             answer_schema=self.step_schemas[len(answers)] if self.settings.constrain else None,
             **decoding,
         )
@@ -202,8 +205,9 @@ class Suite:
 
     def opening(self, case: Case) -> list[Message]:
         """What the case itself says before the model's first answer."""
-        if self.config.prompt.conversation:
-            *earlier, last = _conversation(case)
+        if self.kind.is_conversation(case, self.config.prompt.conversation):
+            own_system = self.config.takes("system") and not self.instructions
+            *earlier, last = _conversation(case, own_system)
         else:
             text = self._renderer.render(case.input, case.id) if self._renderer else case.input
             earlier, last = [], Message(role="user", content=as_text(text))
@@ -233,11 +237,13 @@ def derived_seed(seed: int, repeat: int) -> int:
     return int(digest_of([seed, repeat])[-8:], 16) & MAX_SEED if repeat else seed
 
 
-def _conversation(case: Case) -> list[Message]:
+def _conversation(case: Case, own_system: bool) -> list[Message]:
+    """With `own_system`, its first message may stand in for the suite's instructions."""
     where = f"The input of case {case.id}"
     if not isinstance(case.input, list) or not case.input:
         raise BadInput(f"{where} must be a list of messages, since conversation = true.")
     messages = [Message.parse(message, where) for message in case.input]
-    if messages[-1].role == "assistant" or any(message.role == "system" for message in messages):
+    later = messages[1:] if own_system else messages
+    if messages[-1].role in ("assistant", "system") or any(m.role == "system" for m in later):
         raise BadInput(f"{where} must hold no system message and end with a user or tool message.")
     return messages

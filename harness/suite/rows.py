@@ -1,6 +1,6 @@
 """Where a suite's cases and shots come from, and how a row becomes a case."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -16,12 +16,12 @@ from harness.ingest.assemble import Seen, Wanted, assemble
 from harness.ingest.columns import is_known
 from harness.ingest.formats import SUFFIXES, read_records
 from harness.ingest.source import Located, TableFile
-from harness.kinds import kind_of
 from harness.kinds.kind import Kind
 from harness.suite import shots
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.datasets import PublishedRows
 from harness.suite.rules import Rules
+from harness.suite.tools import Offer
 
 
 @dataclass
@@ -37,16 +37,24 @@ class Rows:
 
     @cached_property
     def kind(self) -> Kind:
-        return kind_of(self.config.settings.method, self.schema)
+        return self.config.kind(self.schema)
+
+    @cached_property
+    def tools(self) -> Offer:
+        return Offer(self.config)
 
     def cases(self, folder: Path, selection: Selection) -> Located:
         config, rules = self.config, self.rules
+        self.tools.read_shared(folder, self.encodings)
         if selection.cases:
             return self.read([Path(selection.cases)])
         if config.cases.file:
             return self.read([inside(folder, config.cases.file)], own=True)
         if config.dataset and self.published:
-            return self.read(self.published.files(config.dataset.cases))
+            files, answers = map(
+                self.published.files, (config.dataset.cases, config.dataset.answers)
+            )
+            return self.read(files, answers=answers)
         if rules and rules.get("generate"):
             return self._varied(rules.generate(config.params))
         if path := _table_named("cases", folder, (*SUFFIXES, *self.kind.readers)):
@@ -99,9 +107,11 @@ class Rows:
         if underived and "expected" in self.kind.takes and rules and rules.get("expected"):
             derived = rules.call("expected", place, row)
             row = row if derived is NotImplemented else row | {"expected": derived}
-        return self.kind.case(row, place, self.schema, stored)
+        return self.kind.case(self.tools.added_to(row), place, self.schema, stored)
 
-    def read(self, paths: list[Path], *, own: bool = False) -> Located:
+    def read(
+        self, paths: list[Path], *, own: bool = False, answers: Sequence[Path] = ()
+    ) -> Located:
         """`header_row` and `spaced` describe only the suite's `own` file of cases."""
         source, rules = self.config.cases, self.rules
         if not own:
@@ -109,11 +119,14 @@ class Rows:
         files = [TableFile(path, source, encodings=self.encodings) for path in paths]
         if reader := self.kind.readers.get(paths[0].suffix.lower()):
             return self._varied(reader(paths[0], files[0].encoding))
+        more = (read_records(TableFile(path, encodings=self.encodings)) for path in answers)
+        joined = partial(_joined, {r["id"]: r for _, r in chain.from_iterable(more) if _has_id(r)})
         if rules and rules.get("read_row"):
-            return self._varied(_through(rules, chain.from_iterable(map(read_records, files))))
-        tables = (read_records(replace(f, known=partial(is_known, source))) for f in files)
-        cases = (assemble(table, source, self._wanted(), self.seen) for table in tables)
-        return self._varied(chain.from_iterable(cases))
+            records = joined(chain.from_iterable(map(read_records, files)))
+            return self._varied(_through(rules, records))
+        build = partial(assemble, source=source, wanted=self._wanted(), seen=self.seen)
+        tables = (joined(read_records(replace(f, known=partial(is_known, source)))) for f in files)
+        return self._varied(chain.from_iterable(self.tools.beside(t, build) for t in tables))
 
     def _wanted(self) -> Wanted:
         grading = self.config.grading
@@ -147,6 +160,15 @@ def _table_named(stem: str, folder: Path, suffixes: Iterable[str]) -> Path | Non
             f'[{stem}] file = "{found[0]}"'
         )
     return inside(folder, found[0]) if found else None
+
+
+def _has_id(record: Any) -> bool:
+    return isinstance(record, dict) and isinstance(record.get("id"), str | int)
+
+
+def _joined(more: dict[Any, Any], records: Located) -> Located:
+    for place, record in records:
+        yield place, record | more.get(record["id"], {}) if more and _has_id(record) else record
 
 
 def _through(rules: Rules, records: Located) -> Located:

@@ -20,6 +20,7 @@ from harness.backends.llama.schedule.scheduler import (
 )
 from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.scoring import score
+from harness.backends.llama.text.call_grammar import calls_source, can_hold, unenforced_of
 from harness.backends.llama.text.grammar import grammar_for
 from harness.backends.llama.text.passages import Passages, passages_of
 from harness.backends.llama.text.prompt import Prompter, Tokenized
@@ -106,11 +107,17 @@ class LlamaBackend:
             if request.answer_schema is not None:
                 self._matcher(request)
                 unenforced.update(grammar_for(request.answer_schema).unenforced)
+            if request.constrain_calls:
+                held = self._matcher(request) is not None
+                unenforced.update(unenforced_of(request.tools or []) if held else ["tools"])
+        applied = samples[0].decoding() if samples else {}
+        if any(request.tools for request in samples):
+            applied["constrain_calls"] = any(map(self._holds_calls, samples))
         if samples and (request := samples[0]).chat and request.method == "generate":
             render = self._template.renderer(request)
             self._template.thinking.confirm(request, render, self._answer_alone)
         return Preflight(
-            applied=samples[0].decoding() if samples else {},
+            applied=applied,
             execution=self._engine.execution,
             unenforced=sorted(unenforced),
             warnings=self._warnings(),
@@ -241,18 +248,27 @@ class LlamaBackend:
         [(_, generation)] = self._generate([request])
         return generation
 
+    def _holds_calls(self, request: Request) -> bool:
+        return request.constrain_calls and can_hold(self._template.tools.format)
+
     def _matcher(self, request: Request, served: bool = False) -> LLMatcher | None:
+        if self._holds_calls(request):
+            format, control = str(self._template.tools.format), self._template.control
+            source = calls_source(format, request.tools or [], control)
+            return self._blank_matcher(source, allows_prose=True).deep_copy()
         if request.answer_schema is None:
             return None
         schema = portable(request.answer_schema)[0] if served else request.answer_schema
         source = grammar_for(schema).source(request.thinking, served)
         return self._blank_matcher(source).deep_copy()
 
-    def _compile(self, source: str) -> LLMatcher:
+    def _compile(self, source: str, *, allows_prose: bool = False) -> LLMatcher:
         """A matcher for this very grammar and vocabulary, seen to refuse prose and silence."""
         matcher = LLMatcher(self._vocabulary.for_grammars, source, log_level=0)
         matcher.compute_bitmask()
         raise_if_failed(matcher)
+        if allows_prose:
+            return matcher
         prose = self._vocabulary.tokenize("Sure!", special=False)
         if matcher.is_accepting() or matcher.validate_tokens(prose) == len(prose):
             raise BadInput(

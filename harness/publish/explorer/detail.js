@@ -111,6 +111,7 @@ function question(group, c) {
   const examples = shots.map(({ input, expected }) => block(`${input}\n→ ${expected}`));
   return [
     block(c.input, c.marks, "pre.input"),
+    c.tools && folded(counted(c.tools.length, "tool"), block(c.tools.join("\n"))),
     c.prompt && folded("As the prompt words it", block(c.prompt)),
     shots.length > 0 && folded(`${counted(shots.length, "worked example")} before it`, examples),
     c.meta && folded("Meta", block(c.meta)),

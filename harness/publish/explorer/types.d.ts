@@ -84,6 +84,7 @@ interface Case {
   meta: string | null;
   choices?: string[];
   accept?: string[];
+  tools?: string[];
   shots?: string[];
   // Added by data.js.
   index: number;

@@ -27,8 +27,10 @@ class Grammar:
     def source(self, after_thinking: bool = False, served: bool = False) -> str:
         """In llguidance's Lark syntax. Models leave a blank line between thinking and answer."""
         gap = r"/[ \n]{1,4}/? " if after_thinking else ""
-        schema = json.dumps({**self.schema, "x-guidance": _SERVED if served else _OPTIONS})
-        return f"start: {gap}answer\nanswer: %json {schema}"
+        return f"start: {gap}answer\nanswer: {self.rule(served)}"
+
+    def rule(self, served: bool = False) -> str:
+        return "%json " + json.dumps({**self.schema, "x-guidance": _SERVED if served else _OPTIONS})
 
 
 def unenforced_keywords(schema: Schema) -> list[str]:

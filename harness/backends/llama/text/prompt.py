@@ -9,9 +9,8 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 from typing import Any, NoReturn
 
 import jinja2
@@ -20,6 +19,7 @@ import jinja2.parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.backends.llama.binding.model import LlamaModel
+from harness.backends.llama.text.tools import Published, ToolTemplate
 from harness.backends.thinking import Render, Thinking
 from harness.base.errors import BadInput
 from harness.base.generation import FOLD, Request
@@ -72,6 +72,8 @@ class Prompter:
         starts = {text[:end] for text in self._special for end in range(1, len(text))}
         self._starts, self._longest = starts, max(map(len, starts), default=0)
         self._begins = re.compile(f"(?={self._whole.pattern}).", re.DOTALL)
+        self.control = control
+        self.tools = ToolTemplate(self._render, self.source, name, {*control, *added})
 
     @property
     def start(self) -> int:
@@ -86,7 +88,10 @@ class Prompter:
             return Tokenized(tokens or (self.start,), digest, None, request.stop or [])
         if not tokens:
             raise BadInput(f"The chat template of {self._name} renders an empty prompt.")
-        return Tokenized(tokens, digest, self.thinking.marks, self.thinking.stops(request))
+        marks = self.thinking.marks
+        if marks and request.tools:  # what leads to an answer would rule out a call
+            marks = replace(marks, lead="")
+        return Tokenized(tokens, digest, marks, self.thinking.stops(request))
 
     def continued(
         self, request: Request, texts: Sequence[str]
@@ -102,7 +107,9 @@ class Prompter:
     def _marked(self, request: Request, later: Sequence[str] = ()) -> tuple[str, str]:
         """The prompt's text, and the mark that shields look-alikes in it and in `later`."""
         messages = [message.for_chat() for message in request.messages]
-        mark = _unused_mark(self.source + json.dumps([messages, later], ensure_ascii=False))
+        mark = _unused_mark(
+            self.source + json.dumps([messages, later, request.tools], ensure_ascii=False)
+        )
         if not request.chat:
             return "".join(message.content for message in request.messages), mark
         if not self.source.strip():
@@ -113,8 +120,12 @@ class Prompter:
             )
         shielded = self._shield(messages, mark)
         variables = self.thinking.variables(request)
+        variables |= self.tools.variables(self._shield(request.tools, mark))
         marked = self._render(shielded, variables)
         self._check_nothing_is_dropped(shielded, marked, variables, mark)
+        if request.tools:
+            marked = marked.replace(_escaped(mark), mark)
+            self.tools.require_shown(request, marked.replace(mark, ""))
         return self.thinking.applied(marked, request), mark
 
     def _tokens(self, request: Request, marked: str, mark: str) -> tuple[int, ...]:
@@ -129,17 +140,21 @@ class Prompter:
         return tuple(tokens)
 
     def renderer(self, request: Request) -> Render:
-        return partial(self._render, [m.for_chat() for m in request.messages])
+        messages, tools = (
+            [m.for_chat() for m in request.messages],
+            self.tools.variables(request.tools),
+        )
+        return lambda variables: self._render(messages, variables | tools)
 
     def _render(self, messages: list[dict[str, Any]], variables: dict[str, Any]) -> str:
-        fixed = {"add_generation_prompt": True, "tools": None, **self._names}
+        fixed = {"add_generation_prompt": True, "tools": None, **self._names, **variables}
         try:
-            return self._template.render(messages=messages, **fixed, **variables)
+            return self._template.render(messages=messages, **fixed)
         except Exception as error:  # a template is a program, and can fail in any way
             advice = _OTHER_MODEL
             if messages[0]["role"] == "system":
                 with suppress(Exception):
-                    self._template.render(messages=messages[1:], **fixed, **variables)
+                    self._template.render(messages=messages[1:], **fixed)
                     advice = FOLD
             raise BadInput(
                 f"The chat template of {self._name} cannot render this conversation "
@@ -218,9 +233,14 @@ class Prompter:
 
 def _unused_mark(text: str) -> str:
     mark = "\ufdd0"  # a noncharacter: Unicode reserves it for a program's own use
-    while mark in text:
+    while mark in text or _escaped(mark) in text:
         mark += "\ufdd1"
     return mark
+
+
+def _escaped(mark: str) -> str:
+    """As a template writes it that shows tools in ASCII, or as Python's repr."""
+    return json.dumps(mark)[1:-1]
 
 
 def _any_of(texts: dict[str, int]) -> str:
@@ -229,7 +249,7 @@ def _any_of(texts: dict[str, int]) -> str:
 
 def _to_json(value: Any, ensure_ascii: bool = False, **options: Any) -> str:
     # As in transformers, on which templates are written: Jinja's own would escape HTML.
-    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+    return json.dumps(value, ensure_ascii=ensure_ascii or isinstance(value, Published), **options)
 
 
 def _raise(message: str) -> NoReturn:

@@ -1,0 +1,96 @@
+"""How a chat template is given tools, and in which format its model writes calls."""
+
+import json
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from harness.base.errors import BadInput
+from harness.base.generation import Message, Request, ToolCall
+from harness.base.tools import Tool, in_openai_shape, is_bare
+from harness.core.call_formats import CALL_FORMATS, calls_in, functions_of
+
+RenderWith = Callable[[list[dict[str, Any]], dict[str, Any]], str]  # messages, and variables
+
+_OTHER_MODEL = "Use a model that was trained to call tools."
+_PLACE = {"probed_place": {"type": "string", "description": "Where."}}
+_PROBE = {
+    "name": "probed_tool",
+    "description": "Looks it up.",
+    "parameters": {"type": "object", "properties": _PLACE, "required": [*_PLACE]},
+}
+_CALL = ToolCall(id="call00001", name="probed_tool", arguments={"probed_place": "Oslo"})
+_QUESTION = Message(role="user", content="What is there?")
+
+
+class Published(dict[str, Any]):
+    """A bare function. BFCL shows one as Python's json.dumps writes it, with ASCII escapes."""
+
+
+class ToolTemplate:
+    """`spellings` are those of the model's special tokens."""
+
+    def __init__(
+        self, render: RenderWith, source: str, name: str, spellings: Collection[str]
+    ) -> None:
+        self._render, self._source, self._name, self._spellings = render, source, name, spellings
+
+    def variables(self, tools: list[Tool] | None) -> dict[str, Any]:
+        if not tools:
+            return {}
+        bare = all(map(is_bare, tools)) and self._takes_bare
+        return self._named([Published(tool) if bare else in_openai_shape(tool) for tool in tools])
+
+    def _named(self, tools: list[Tool]) -> dict[str, Any]:
+        smollm3 = {"xml_tools": tools} if "xml_tools" in self._source else {}
+        return {"tools": tools} | smollm3
+
+    @cached_property
+    def _takes_bare(self) -> bool:
+        with suppress(BadInput):
+            return self._shows(_PROBE)
+        return False
+
+    def _shows(self, tool: Tool) -> bool:
+        shown = self._render([_QUESTION.for_chat()], self._named([tool]))
+        return "probed_tool" in shown and "probed_place" in shown
+
+    def require_shown(self, request: Request, rendered: str) -> None:
+        """Also that the model's calls could be read, since each would otherwise count as prose."""
+        names = functions_of(request.tools)
+        lost = [n for n in names if n not in rendered and json.dumps(n)[1:-1] not in rendered]
+        if lost or not self._takes_tools:
+            raise BadInput(
+                f"The chat template of {self._name} drops the tools, so the model would not see "
+                f"them. {_OTHER_MODEL}"
+            )
+        if self.format is None:
+            raise BadInput(
+                f"{self._name} writes tool calls in a format that harness cannot read. Run it on "
+                "Ollama or llama-server, which read its calls themselves."
+            )
+
+    @cached_property
+    def _takes_tools(self) -> bool:
+        return self._takes_bare or self._shows(in_openai_shape(_PROBE))
+
+    @cached_property
+    def format(self) -> str | None:
+        """That in which the template writes a call. If it writes none, one whose mark it has."""
+        variables, asked = self._named([in_openai_shape(_PROBE)]), [_QUESTION.for_chat()]
+        prompt, whole = self._render(asked, variables), ""
+        called = Message(role="assistant", content="", tool_calls=[_CALL]).for_chat()
+        with suppress(BadInput):
+            whole = self._render([*asked, called], variables | {"add_generation_prompt": False})
+        if "Oslo" not in whole:
+            marks = ((name, each.opens) for name, each in CALL_FORMATS.items() if each.opens)
+            found = [(mark not in prompt, n) for n, mark in marks if self._has(mark, prompt)]
+            return min(found, key=lambda each: each[0])[1] if found else None
+        turn = whole.rpartition(_QUESTION.content)[2]
+        opening = prompt.rpartition(_QUESTION.content)[2]
+        reading = calls_in(turn.removeprefix(opening), functions_of([_PROBE]))
+        return reading.format if reading.calls == [_CALL.model_dump(exclude={"id"})] else None
+
+    def _has(self, mark: str, prompt: str) -> bool:
+        return mark in prompt or mark in self._spellings
