@@ -9,11 +9,15 @@ from harness.api.suites import frozen
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.generation import Identity
+from harness.base.places import results_around
 from harness.base.plugins import RUN_EXPORTERS, SUITE_EXPORTERS, Seam
+from harness.base.privacy import Allowed, require_public, require_public_text
 from harness.core.strict_json import JsonError, check_value
 from harness.exchange.facts import require_conversations, write_new
+from harness.run.checksums import files_in
 from harness.run.folder import Run
 from harness.runner.responses import grade_responses
+from harness.suite import seal
 from harness.suite.model import Suite
 from harness.verify.runs import verify_run
 
@@ -26,18 +30,19 @@ def export(
     out: str | Path,
     *,
     trust_code: bool = False,
+    allow: Allowed = (),
     **shape: Unpack[Shaping],
 ) -> Path:
     """Write a suite or a run in the format `to`, whichever of them that format holds."""
     target = source.folder if isinstance(source, Run) else source
     if to in SUITE_EXPORTERS:
-        return export_suite(target, out, to=to, trust_code=trust_code, **shape)
+        return export_suite(target, out, to=to, trust_code=trust_code, allow=allow, **shape)
     _require_format(to, RUN_EXPORTERS, SUITE_EXPORTERS)
     if isinstance(target, Suite):
         raise BadInput(f"`to={to!r}` exports a run, and this is a suite.")
     if given := shaping(shape):
         raise BadInput(f"A run is frozen: it takes no `{given[0]}=`.")
-    return export_run(target, to, out, trust_code=trust_code)
+    return export_run(target, to, out, trust_code=trust_code, allow=allow)
 
 
 def export_suite(
@@ -46,6 +51,7 @@ def export_suite(
     *,
     to: str = "kaggle",
     trust_code: bool = False,
+    allow: Allowed = (),
     **shape: Unpack[Shaping],
 ) -> Path:
     """Write a suite or manifest as one file: by default a Kaggle Benchmarks task.
@@ -55,15 +61,23 @@ def export_suite(
     _require_format(to, SUITE_EXPORTERS)
     if not isinstance(suite, Suite) and Path(suite, "run.json").exists():
         raise BadInput(f"This export is made from a suite. Name {suite}/manifest.json.")
-    # The place decides, since whoever sent a run wrote all that its files say.
-    around = () if isinstance(suite, Suite) else Path(suite).absolute().parents[:2]
-    trust_code |= not any((folder / "run.json").exists() for folder in around)
-    pieces = SUITE_EXPORTERS.load(to)(*frozen(suite, trust_code=trust_code, **shape))
-    return write_new(Path(out), pieces)
+    if to == "kaggle" and Path(out).suffix != ".py":
+        raise BadInput(f"A Kaggle task is Python. End {Path(out).stem} in .py.")
+    stored = not isinstance(suite, Suite) and results_around(Path(suite))
+    loaded, manifest = frozen(suite, trust_code=trust_code or (False if stored else None), **shape)
+    seal.require_nothing_held_out([loaded], allow)
+    text = "".join(SUITE_EXPORTERS.load(to)(loaded, manifest))
+    require_public_text(str(out), text, allow)
+    return write_new(Path(out), [text])
 
 
 def export_run(
-    run: Run | str | Path, to: str, out: str | Path, *, trust_code: bool = False
+    run: Run | str | Path,
+    to: str,
+    out: str | Path,
+    *,
+    trust_code: bool = False,
+    allow: Allowed = (),
 ) -> Path:
     """Write a verified, complete run into the folder `out`, and return the new file.
 
@@ -78,8 +92,9 @@ def export_run(
         raise InfrastructureError(f"{folder} is not complete, so it has no score to export.")
     if result.unchecked:
         raise Mismatch(f"{folder} could not be verified in full. {' '.join(result.unchecked)}")
-    if out.resolve().is_relative_to(folder.resolve()):
-        raise BadInput(f"{out} is inside the run, which is sealed. Choose a place outside it.")
+    if results := results_around(out / "export"):
+        raise BadInput(f"{out} is inside {results}, which is sealed. Choose a place outside it.")
+    require_public(files_in(folder), allow)
     return Path(RUN_EXPORTERS.load(to)(stored, out))
 
 
@@ -95,12 +110,13 @@ def import_run(
     *,
     name: str | None = None,
     out: str | Path | None = None,
+    trust_code: bool | None = None,
 ) -> Run:
     """Regrade one model's Kaggle run files or Inspect logs. A failed case leaves it incomplete."""
     from harness.exchange.matching import Matcher
     from harness.exchange.transcripts import read_log
 
-    loaded, manifest = frozen(suite)
+    loaded, manifest = frozen(suite, trust_code=trust_code)
     require_conversations(loaded, "An imported file")
     paths = paths_of(at_least_one(files, "file to import"))
     matcher, warnings = Matcher(loaded), []

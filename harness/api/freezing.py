@@ -13,6 +13,8 @@ from harness.api.suites import checked
 from harness.base.documents import write_json
 from harness.base.errors import BadInput
 from harness.base.generation import RuntimeOptions
+from harness.base.privacy import Allowed, require_public_text
+from harness.core.strict_json import dumps
 from harness.suite import manifest as manifests
 from harness.suite import seal as secret
 from harness.suite.bundled import bundled_name
@@ -23,11 +25,6 @@ from harness.sweep.stopping import with_stopping
 
 log = logging.getLogger(__name__)
 
-_REVEALING = (
-    "A manifest reveals short answers, such as labels and numbers: anyone can hash their guesses. "
-    "To post it before its cases, freeze with `seal=True`."
-)
-
 
 def freeze(
     suite: Target,
@@ -36,18 +33,20 @@ def freeze(
     out: str | Path | None = None,
     host: str | None = None,
     sign: str | Path | None = None,
-    seal: bool = False,
+    seal: bool | None = None,
     stop_early: bool = False,
     margin: float | None = None,
+    trust_code: bool | None = None,
+    allow: Allowed = (),
 ) -> Path:
     """Write the suite's manifest and return its path. `models` are chosen in advance.
 
-    `seal` puts a secret into the suite's folder. While it is there, every manifest of the suite is
-    sealed, and reveals no expected answer. With `stop_early`, a sweep of the manifest stops each
-    level once its verdict at `margin` is certain.
+    Unless its cases are public or `seal` is False, the manifest is sealed with a secret in the
+    suite's folder, and reveals no expected answer. With `stop_early`, a sweep of the manifest stops
+    each level once its verdict at `margin` is certain.
     """
-    each = partial(freeze_each, out=out, host=host, sign=sign, seal=seal)
-    return each([suite], models, stop_early=stop_early, margin=margin)[0]
+    each = partial(freeze_each, out=out, host=host, sign=sign, seal=seal, allow=allow)
+    return each([suite], models, stop_early=stop_early, margin=margin, trust_code=trust_code)[0]
 
 
 def freeze_each(
@@ -57,15 +56,17 @@ def freeze_each(
     out: str | Path | None = None,
     host: str | None = None,
     sign: str | Path | None = None,
-    seal: bool = False,
+    seal: bool | None = None,
     stop_early: bool = False,
     margin: float | None = None,
+    trust_code: bool | None = None,
+    allow: Allowed = (),
 ) -> list[Path]:
     """The same for the variants of one suite. For several, `out` is a folder."""
     from harness.publish import signing
 
     signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write
-    suites = list(map(checked, listed(suite)))
+    suites = [checked(each, trust_code) for each in listed(suite)]
     if len({each.folder for each in suites}) != 1:
         raise BadInput("Freeze one suite at a time, with as many of its variants as you like.")
     if (folder := suites[0].folder) is None:
@@ -83,10 +84,12 @@ def freeze_each(
     for model in model_specs(models):
         with open_model(model, RuntimeOptions(host=host)) as backend:
             chosen.append(FrozenModel(**backend.identity.model_dump(include={"model", "weights"})))
-    if seal or suites[0].sealed:
+    if seal is None:
+        seal = suites[0].sealed or not _is_public(suites[0], folder)
+    if seal:
         suites = _sealed(suites, folder)
-    elif not bundled_name(folder) or suites[0].selection.cases:  # bundled answers are public
-        log.warning(_REVEALING)
+    elif suites[0].sealed and not suites[0].config.resolved:
+        suites = [replace(each, cases=secret.unsalted(each.cases)) for each in suites]
 
     paths = []
     for each in suites:
@@ -94,38 +97,40 @@ def freeze_each(
         path = (
             Path(out) if out and not several else _named(each, manifest, Path(out or "manifests"))
         )
+        document = manifest.but(source=manifests.source_of(each, path)).plain()
+        require_public_text(str(path), dumps(document, indent=2), allow)
         if (replaced := _digest_at(path)) not in (None, manifest.digest):
             log.warning(f"{path} had {replaced}, which this replaces.")
-        write_json(path, manifest.but(source=manifests.source_of(each, path)).plain())
+        write_json(path, document)
         if signer:
             log.info(f"Signed in {signing.sign(path, 'manifest', signer)}")
         paths.append(path)
     return paths
 
 
+def _is_public(suite: Suite, folder: Path) -> bool:
+    return not suite.selection.cases and bool(bundled_name(folder) or suite.config.origin)
+
+
 def _sealed(suites: list[Suite], folder: Path) -> list[Suite]:
-    first = suites[0]
-    if bundled_name(folder):
+    first, or_open = suites[0], "Or write an open manifest with `seal=False`."
+    if bundled_name(folder) and not first.selection.cases:
         raise BadInput(
-            f"{first.name} is a bundled suite, which is public and cannot keep a secret. For cases "
-            f"of your own, copy {folder} and seal the copy."
+            f"{first.name} is a bundled suite, whose cases are public. Leave out `seal=`."
         )
     if first.config.resolved:
         if first.sealed:
             return suites
-        raise BadInput(f"{folder} is a run's snapshot, which never changes. Seal the suite itself.")
+        raise BadInput(f"{folder} is a run's snapshot, so freeze the suite itself. {or_open}")
     if (key := first.selection.stratify) and not any(case.group(key) for case in first.cases):
         raise BadInput(
             f"Which cases `stratify={key!r}` draws would tell of their answers, so such a sample "
-            "cannot be sealed. Stratify by family or a key of meta, or not at all."
+            f"cannot be sealed. Stratify by family or a key of meta. {or_open}"
         )
-    if not (folder / secret.FILE).exists():
-        secret.create_secret(folder)
-    log.warning(
-        f"Sealed with {folder / secret.FILE}. Keep that file with the suite, and publish it with "
-        "the cases. A run contains the cases and their answers."
-    )
-    return [replace(suite, cases=secret.salted(suite.cases, folder)) for suite in suites]
+    if not (file := secret.secret_file(folder, first.selection)).exists():
+        secret.create_secret(file)
+    log.warning(f"Sealed with {file}. Keep that file with the cases, and publish it with them.")
+    return [replace(suite, cases=secret.salted(suite.cases, file)) for suite in suites]
 
 
 def _named(suite: Suite, manifest: Manifest, folder: Path) -> Path:

@@ -6,6 +6,7 @@ from harness.analysis.compare import DEFAULT_MARGIN, Comparison, compare_runs
 from harness.analysis.review import Review, review_runs
 from harness.api.options import Names, Runs, at_least_one, paths_of
 from harness.base.errors import BadInput, InfrastructureError
+from harness.base.privacy import Allowed
 from harness.present.words import no_score
 from harness.run.folder import Run
 from harness.verify.contents import find_contents
@@ -22,11 +23,11 @@ def open_runs(paths: Runs) -> list[Run]:
     return [opened.get(found) or Run(found) for found in find_contents(paths_of(given))[1]]
 
 
-def explorer(runs: Runs, paths: Names = ()) -> str:
+def explorer(runs: Runs, paths: Names = (), *, allow: Allowed = ()) -> str:
     """The explorer's page for `runs`, with the finished sweeps under `paths`."""
     from harness.publish import bundle
 
-    return bundle.explorer(open_runs(runs), paths_of(paths))
+    return bundle.explorer(open_runs(runs), paths_of(paths), allow)
 
 
 def compare(

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Unpack
@@ -22,7 +22,7 @@ from harness.api.options import (
 )
 from harness.api.suites import frozen, frozen_each
 from harness.base.documents import read_json_lines
-from harness.base.errors import BadInput, HarnessError, InfrastructureError, Mismatch
+from harness.base.errors import BadInput, HarnessError, Mismatch
 from harness.base.files import encoding_of
 from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.base.progress import OnProgress
@@ -52,6 +52,7 @@ def run(
     out: str | Path | None = None,
     resume: bool = False,
     reuse: Runs = (),
+    trust_code: bool | None = None,
     progress: OnProgress | None = None,
     **runtime: Unpack[Runtime],
 ) -> Run:
@@ -63,7 +64,14 @@ def run(
     if len(suites) > 1 or len(models) > 1:
         raise BadInput("`run` takes one suite and one model. For several, call `run_each`.")
     each = run_each(
-        suites, models, out=out, resume=resume, reuse=reuse, progress=progress, **runtime
+        suites,
+        models,
+        out=out,
+        resume=resume,
+        reuse=reuse,
+        trust_code=trust_code,
+        progress=progress,
+        **runtime,
     )
     with closing(each):
         finished, error = next(each)
@@ -80,6 +88,7 @@ def run_each(
     out: str | Path | None = None,
     resume: bool = False,
     reuse: Runs = (),
+    trust_code: bool | None = None,
     progress: OnProgress | None = None,
     **runtime: Unpack[Runtime],
 ) -> Generator[RunOrError, None, None]:
@@ -88,7 +97,7 @@ def run_each(
     The others still run. Each model is loaded once, and every suite is checked before that.
     """
     options, specs = runtime_options(runtime), model_specs(models)
-    suites, sources = frozen_each(suite), _verified(reuse)
+    suites, sources = frozen_each(suite, trust_code), _verified(reuse)
     if not (specs or any(manifest.models for _, manifest in suites)):
         made = [source.info.identity for source in sources if source.info.origin == "harness"]
         specs = list(dict.fromkeys(locate(m.model, m.weights) for m in made if m.runtime != "none"))
@@ -96,9 +105,10 @@ def run_each(
     command = _Command(options, resume, sources, progress, several_models=len(plan) > 1)
     for spec, attempts in plan:
         yield from command.run_model(spec, attempts)
+    yield from (RunOrError(None, error) for _, error in command.unstarted)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Command:
     """What all the runs of one call have in common."""
 
@@ -107,6 +117,9 @@ class _Command:
     sources: list[Run]
     progress: OnProgress | None
     several_models: bool
+    # These are recorded as unavailable only beside a model that ran. Alone they were no attempt.
+    unstarted: list[tuple[Planned, HarnessError]] = field(default_factory=list)
+    any_ran: bool = False
 
     def run_model(self, spec: ModelSpec, attempts: list[Planned]) -> Iterator[RunOrError]:
         source, options = spec, self.options
@@ -119,16 +132,15 @@ class _Command:
                 if not self.several_models:  # with others to run, a misfit is only unavailable
                     _try_ahead(attempts[1:], backend)
             except HarnessError as error:
-                for attempt in attempts if self._counts(error) else attempts[:1]:
-                    with attempt.folder() as folder:
-                        yield self._failed(attempt, folder, error)
+                for attempt in attempts if self.several_models else attempts[:1]:
+                    yield from self._failed(attempt, error)
                 return
             for attempt in attempts:
                 if len(attempts) > 1:
                     log.info(f"Running {attempt.suite.config.title}.")
-                yield self._run(attempt, backend)
+                yield from self._run(attempt, backend)
 
-    def _run(self, attempt: Planned, backend: Backend) -> RunOrError:
+    def _run(self, attempt: Planned, backend: Backend) -> Iterator[RunOrError]:
         suite, manifest = attempt.suite, attempt.manifest
         if self.resume and not attempt.begun:
             log.info(f"There is no run of {attempt.model} to resume, so this starts one.")
@@ -138,20 +150,35 @@ class _Command:
                 log.info(hint)
             placed = Attempt(suite, manifest, folder, self.resume, self.sources)
             try:
-                return RunOrError(run_attempt(placed, backend, self.progress), None)
+                outcome = RunOrError(run_attempt(placed, backend, self.progress), None)
             except HarnessError as error:
-                return self._failed(attempt, folder, error)
+                begun = (folder / "run.json").exists() and Run(folder).info.status != "unavailable"
+                outcome = RunOrError(Run(folder) if begun else None, error)
+        if outcome.error and not outcome.run:
+            yield from self._failed(attempt, outcome.error)
+            return
+        self.any_ran = True
+        yield from self._unavailable()
+        yield outcome
 
-    def _counts(self, error: HarnessError) -> bool:
-        """A lone mistyped name is no attempt, and leaves nothing behind."""
-        return self.several_models or isinstance(error, InfrastructureError)
+    def _failed(self, attempt: Planned, error: HarnessError) -> Iterator[RunOrError]:
+        if not self.several_models:
+            yield RunOrError(None, error)
+            return
+        self.unstarted.append((attempt, error))
+        if self.any_ran:
+            yield from self._unavailable()
+        else:
+            log.info(f"{attempt.model} did not start on {attempt.suite.config.title}.")
 
-    def _failed(self, attempt: Planned, folder: Path, error: HarnessError) -> RunOrError:
-        if not self._counts(error):
-            return RunOrError(None, error)
-        if not (folder / "run.json").exists():
-            record_unavailable(attempt.suite, attempt.manifest, attempt.model, folder, str(error))
-        return RunOrError(Run(folder), error)
+    def _unavailable(self) -> Iterator[RunOrError]:
+        while self.unstarted:
+            attempt, error = self.unstarted.pop(0)
+            with attempt.folder() as folder:
+                if not (folder / "run.json").exists():
+                    suite, manifest = attempt.suite, attempt.manifest
+                    record_unavailable(suite, manifest, attempt.model, folder, str(error))
+            yield RunOrError(Run(folder), error)
 
 
 def _try_ahead(attempts: list[Planned], backend: Backend) -> None:
@@ -170,6 +197,7 @@ def grade(
     name: str | None = None,
     *,
     out: str | Path | None = None,
+    trust_code: bool | None = None,
 ) -> Run:
     """Make a run with no model, from an earlier run or from JSON Lines of {"case", "text"}.
 
@@ -182,7 +210,7 @@ def grade(
         raise BadInput(f"{path} does not exist. Give `responses=` a JSON Lines file or a run.")
     if (name is None and not path.is_dir()) or (name is not None and not name.strip()):
         raise BadInput("Give `name=` a label for whatever wrote the responses.")
-    loaded, manifest = frozen(suite)
+    loaded, manifest = frozen(suite, trust_code=trust_code)
     if name is None or path.is_dir():
         [source] = _verified(Run(path))
         return grade_again(loaded, manifest, source, name, out)

@@ -24,18 +24,20 @@ from harness.api.options import (
 )
 from harness.authoring.lint import suite_errors
 from harness.base.errors import BadInput, Finding, Mismatch
+from harness.base.files import Encodings
 from harness.base.generation import RuntimeOptions
+from harness.base.places import results_around
 from harness.core.strict_json import check_value
 from harness.kinds import kind_of
 from harness.schema.validation import usable_schema
-from harness.suite import load
+from harness.suite import load, rules
 from harness.suite import manifest as manifests
-from harness.suite.bundled import find_suite
+from harness.suite.bundled import find_suite, is_bundled_code
 from harness.suite.config import BASE, Selection, SuiteConfig
 from harness.suite.configure import EVERY_VARIANT, settled, written_config
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
-from harness.suite.parts import clean_instructions
+from harness.suite.parts import Parts, clean_instructions
 from harness.suite.shots import scored_shots
 from harness.verify.result import UNTRUSTED
 
@@ -44,8 +46,13 @@ log = logging.getLogger(__name__)
 _SHOWN_WARNINGS = 2
 
 
-def load_suite(suite: str | Path, *, trust_code: bool = True, **shape: Unpack[Shaping]) -> Suite:
-    """A folder or a bundled name. A standard benchmark's rows are downloaded at first use."""
+def load_suite(
+    suite: str | Path, *, trust_code: bool | None = None, **shape: Unpack[Shaping]
+) -> Suite:
+    """A folder or a bundled name. A standard benchmark's rows are downloaded at first use.
+
+    Its rules.py runs, unless that arrived with results. `trust_code` says yes or no in any case.
+    """
     if (given := shaping(shape)) and _is_manifest(Path(suite)):
         raise BadInput(
             f"A manifest is frozen, so it takes no `{given[0]}=`. Name its suite instead."
@@ -63,11 +70,28 @@ def load_suite(suite: str | Path, *, trust_code: bool = True, **shape: Unpack[Sh
         "variant": None if variant == BASE else variant,
     }
     chosen = Selection.parse(selection, "The options")
-    return load.load_suite(find_suite(suite), chosen, trust_code=trust_code, download=True)
+    folder = find_suite(suite)
+    trusted = _is_trusted(folder, trust_code)
+    return load.load_suite(folder, chosen, trust_code=trusted, download=True)
+
+
+def _is_trusted(folder: Path, said: bool | None, manifest: Path | None = None) -> bool:
+    if said is not None:
+        return said
+    if (code := Parts(folder, Encodings()).rules_source) is None or is_bundled_code(code):
+        return True
+    # It lies in results, is named by a manifest that does, or is a snapshot that was copied out.
+    places = [folder / rules.FILE, *([manifest] if manifest else [])]
+    if any(map(results_around, places)) or written_config(folder).resolved:
+        raise BadInput(
+            f"{folder / rules.FILE} came with results, and is code that would run on this "
+            "machine. Read it, then pass `trust_code=True`."
+        )
+    return True
 
 
 def load_suites(
-    suites: Names, *, trust_code: bool = True, **shape: Unpack[Shaping]
+    suites: Names, *, trust_code: bool | None = None, **shape: Unpack[Shaping]
 ) -> list[Target]:
     """Each suite under `shape`. The variant "all" gives one for each.
 
@@ -132,7 +156,7 @@ def check(
     models: Names = (),
     *,
     host: str | None = None,
-    trust_code: bool = True,
+    trust_code: bool | None = None,
     **shape: Unpack[Shaping],
 ) -> list[Finding]:
     """Errors, then warnings, then notes. With `models`, also how the suite fits their contexts.
@@ -170,7 +194,7 @@ def _findings(loading: Callable[[], Suite], models: Names, host: str | None) -> 
                 yield from token_findings(suite, backend)
 
 
-def _loaded(target: Target, trust_code: bool, shape: Shaping) -> Suite:
+def _loaded(target: Target, trust_code: bool | None, shape: Shaping) -> Suite:
     if not isinstance(target, Suite):
         return load_suite(target, trust_code=trust_code, **shape)
     if given := shaping(shape):
@@ -188,7 +212,7 @@ def _is_manifest(path: Path) -> bool:
 
 
 def frozen(
-    target: Target, *, trust_code: bool = True, **shape: Unpack[Shaping]
+    target: Target, *, trust_code: bool | None = None, **shape: Unpack[Shaping]
 ) -> tuple[Suite, Manifest]:
     """A suite with its manifest: the one given, if nothing has drifted, or else a fresh one."""
     shaped = shaping(shape)
@@ -199,16 +223,19 @@ def frozen(
         return suite, manifests.freeze(suite)
     path = Path(target)
     manifest = manifests.read_manifest(path)
-    suite = load.load_source(manifest, path, trust_code=trust_code, download=True)
+    trusted = _is_trusted(manifests.source_folder(manifest, path), trust_code, path)
+    suite = load.load_source(manifest, path, trust_code=trusted, download=True)
     if findings := [*manifests.self_check(manifest, path.name), *manifests.drift(manifest, suite)]:
         advice = "Undo the change, or freeze a new manifest."
         raise Mismatch.over(findings, f"The suite has drifted from {path}", advice)
     return suite, manifest
 
 
-def frozen_each(targets: Target | Sequence[Target]) -> list[tuple[Suite, Manifest]]:
+def frozen_each(
+    targets: Target | Sequence[Target], trust_code: bool | None = None
+) -> list[tuple[Suite, Manifest]]:
     """One suite or several, all loaded and checked."""
-    return list(map(frozen, at_least_one(targets, "suite")))
+    return [frozen(target, trust_code=trust_code) for target in at_least_one(targets, "suite")]
 
 
 def _json_data(value: Any, where: str) -> Any:
@@ -221,8 +248,8 @@ def _json_data(value: Any, where: str) -> Any:
     return data
 
 
-def checked(target: Target) -> Suite:
-    suite = _loaded(target, True, {})
+def checked(target: Target, trust_code: bool | None = None) -> Suite:
+    suite = _loaded(target, trust_code, {})
     findings = [*suite_errors(suite), *_shot_findings(suite)]
     if errors := [found for found in findings if found.severity == "error"]:
         advice = "Correct them; `harness check` lists every one."

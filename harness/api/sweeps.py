@@ -30,6 +30,7 @@ class _Sweeping(Runtime, total=False):
     stop_early: bool
     out: str | Path | None
     resume: bool
+    trust_code: bool | None
     progress: OnProgress | None
 
 
@@ -53,6 +54,7 @@ def sweep(
     stop_early: bool = False,
     out: str | Path | None = None,
     resume: bool = False,
+    trust_code: bool | None = None,
     progress: OnProgress | None = None,
     **runtime: Unpack[Runtime],
 ) -> Path | list[Path]:
@@ -72,7 +74,7 @@ def sweep(
     if isinstance(levels, str):
         levels = levels.replace(",", " ").split()
     specs = level_specs(model_specs(models), levels)
-    targets = frozen_each(suite)
+    targets = frozen_each(suite, trust_code)
     if stop_early and not any(can_stop(loaded.kind) for loaded, _ in targets):
         raise BadInput(f"{NO_PERPLEXITY}. Leave it out.")
     targets = [_ruled(*target, margin, stop_early) for target in targets]

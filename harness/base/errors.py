@@ -1,6 +1,7 @@
 """The errors a user can meet. Each is a sentence with the place, the cause and the next step."""
 
 import importlib
+import tempfile
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Literal, Self
@@ -55,6 +56,14 @@ class Finding:
             if value is not None
         ]
         return f"{self.where}: {self.problem}" + (f" ({'; '.join(values)})" if values else "")
+
+
+def sentence_of(error: BaseException) -> str:
+    """What went wrong, without the number that Python puts before the system's own words."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    # Every file that the harness writes is named, so one with no name is a temporary one.
+    return f"{error.filename or tempfile.gettempdir()}: {error.strerror}."
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

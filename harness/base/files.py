@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ _OTHER_ENCODING = (
     '`encoding=NAME` or in suite.toml: [cases] encoding = "cp1251"'
 )
 
+_DRAFT = ".partial-"
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # with a byte order mark
 _BEYOND_ASCII = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 _NOT_TEXT = {
@@ -126,18 +128,38 @@ def visible_folders(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
 
 def is_free(folder: Path) -> bool:
     """Whether `drafted` can put a folder here without losing anything."""
-    empty = folder.is_dir() and not any(folder.iterdir()) and folder.resolve() != Path.cwd()
-    return empty or not folder.exists()
+    if not folder.is_dir() or folder.resolve() == Path.cwd():
+        return not folder.exists()
+    return all(path.name.startswith(_DRAFT) for path in folder.iterdir())
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed process left there."""
+    for leftover in folder.glob(f"{_DRAFT}*"):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A full disk's error names no file, or a draft that the user never saw."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or _DRAFT in str(error.filename)):
+            error.filename, error.filename2 = re.sub(rf"{_DRAFT}\w+[/\\]", "", str(path)), None
+        raise
 
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """Where to build a file or folder. It then becomes `path` by one rename, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+    with writing(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as scratch:
         yield (draft := Path(scratch, path.name))
-        if os.name == "nt" and draft.is_dir() and path.is_dir():
-            path.rmdir()  # empty; Windows cannot rename over it
+        if draft.is_dir() and path.is_dir() and is_free(path):
+            remove_drafts(path)
+            if os.name == "nt":
+                path.rmdir()  # Windows cannot rename over it
         draft.replace(path)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from harness import __version__
-from harness.base.errors import BadInput, HarnessError, InfrastructureError
+from harness.base.errors import BadInput, HarnessError, InfrastructureError, sentence_of
 from harness.cli import author, machine, read, run, share
 from harness.cli.output import say, saying_the_log
 
@@ -33,7 +33,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # the reader, such as `head`, has had enough; click ends quietly
         except OSError as error:
-            say(f"Error: {error.filename or 'A file operation'}: {error.strerror or error}.")
+            say(f"Error: {sentence_of(error)}")
             ctx.exit((BadInput if error.errno in _BAD_PATH else InfrastructureError).exit_status)
 
 

@@ -16,6 +16,7 @@ from harness.present.escape import one_line
 
 _ENDS = 1000  # characters that are shown at each end of a long message
 _MOST_ANSWERS = 10
+_SEAL = "Reveal no expected answer, by a secret beside the cases (unless they are public)."
 
 
 @click.command("init")
@@ -82,6 +83,7 @@ def _show_first_case(folder: Path) -> None:
 @click.command("check")
 @click.argument("suite")
 @options.shape
+@options.trust_suite
 @options.models("Also count its tokens.")
 @options.host
 @options.as_json
@@ -110,10 +112,11 @@ def check_command(as_json: bool, **given: Any) -> None:
 @options.suites("SUITE", nargs=1)
 @options.models("Choose it in advance.")
 @option("-o --out", "FILE", "Where (under manifests/). For --variant all, a folder.", PATH)
-@flag("--seal", "Reveal no expected answer. The secret goes into the suite's folder.")
+@click.option("--seal/--no-seal", default=None, help=_SEAL)
 @flag("--stop-early", "Add the rule by which a sweep stops a level once its verdict is certain.")
 @option("--margin", "RATE", "The margin of that verdict (0.05: 5 points).", float)
 @options.sign
+@options.allow
 @options.host
 @options.as_json
 def freeze_command(as_json: bool, **given: Any) -> None:

@@ -10,6 +10,7 @@ import click
 
 from harness.base.errors import BadInput
 from harness.cli.output import Output
+from harness.present.saving import FORMS, form_of
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -17,7 +18,6 @@ Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path)
 COUNT = click.IntRange(1)
 _POSITIVE = click.FloatRange(0, 10**6, min_open=True)
-_SUFFIXES = {".md": "markdown", ".csv": "csv", ".json": "json"}
 _FORM = "A table, unless the name given to -o says otherwise."
 
 
@@ -67,6 +67,10 @@ def _gates(_: click.Context, __: click.Parameter, texts: list[str]) -> dict[str 
 
 as_json = flag("--json as_json", "Print JSON.")
 trust_code = flag("--trust-code", "Run a rules.py that is not a bundled one.")
+trust_suite = click.option(
+    "--trust-code", is_flag=True, default=None, help="Run a rules.py that came with results."
+)
+allow = option("--allow", "TEXT", "A home path or key that starts so may be public.", multiple=True)
 host = option("--host", "URL", "The server of ollama: or openai:.")
 threads = option("--threads", "N", "CPU threads.", click.IntRange(1, 1024))
 sign = option("--sign", "KEY", "Sign it with this Ed25519 private key.", PATH)
@@ -119,15 +123,16 @@ def suites(metavar: str = "SUITE|MANIFEST...", nargs: int = -1, *, many: bool = 
     def decorate(command: Command) -> Command:
         @click.argument("suite", metavar=metavar, nargs=nargs, required=True)
         @shape
+        @trust_suite
         @wraps(command)
         def with_suite(suite: Any, **others: Any) -> None:
             from harness.api import Shaping, load_suite, load_suites
 
             given = {key: others.pop(key) for key in Shaping.__annotations__}
             if many:
-                suite = load_suites(suite, **given)
+                suite = load_suites(suite, trust_code=others["trust_code"], **given)
             elif any(given.values()):
-                suite = load_suite(suite, **given)
+                suite = load_suite(suite, trust_code=others["trust_code"], **given)
             command(suite=suite, **others)
 
         return with_suite
@@ -141,14 +146,14 @@ suite = suites("SUITE|MANIFEST", 1, many=False)
 def output(command: Command) -> Command:
     """--format, --json and -o, passed on as one `output`."""
 
-    @click.option("--format", "form", type=click.Choice(["table", *_SUFFIXES.values()]), help=_FORM)
+    @click.option("--format", "form", type=click.Choice(list(FORMS.values())), help=_FORM)
     @as_json
     @option("-o --out", "FILE", "Write it to a file.", PATH)
     @wraps(command)
     def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
         if as_json and form not in (None, "json"):
             raise BadInput(f"--json and --format {form} contradict each other. Give one.")
-        by_name = _SUFFIXES.get(out.suffix.lower() if out else "", "table")
-        command(output=Output("json" if as_json else form or by_name, out), **others)
+        asked = "json" if as_json else form
+        command(output=Output(form_of(out, asked) if out else asked or "table", out), **others)
 
     return with_output

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from harness.base.arguments import as_flags
-from harness.base.errors import BadInput, Finding
+from harness.base.errors import Finding
 from harness.present.blocks import Block, Note
 from harness.present.escape import printable
+from harness.present.saving import save
 
 if TYPE_CHECKING:
     from harness.api import Report
@@ -85,17 +86,10 @@ class Output:
             print_blocks(blocks)
 
     def text(self, text: str) -> None:
-        from harness.base.files import write_atomically
-
         if self.file is None:
             click.echo(text, nl=False)
             return
-        file = self.file.resolve()
-        if any((d / "records.jsonl").exists() and (d / "run.json").exists() for d in file.parents):
-            raise BadInput(f"{self.file} is inside a run, which is sealed. Choose another -o.")
-        if file.exists() and not file.is_file():
-            raise BadInput(f"{self.file} is not a file. Give -o a file's name.")
-        write_atomically(file, text)
+        save(self.file, text)
         say(f"Wrote {self.file}")
 
 

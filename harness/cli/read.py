@@ -11,6 +11,7 @@ import click
 from harness.cli import options
 from harness.cli.options import PATH, flag, option
 from harness.cli.output import Output, say
+from harness.present.saving import PAGE, form_of
 
 if TYPE_CHECKING:
     from harness.analysis.gates import Gates
@@ -31,10 +32,16 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
 @flag("--labels", "Every label's precision and recall, and every confusion.")
 @flag("--card", "One table of models by suites, for a model card.")
 @option("--html", "FILE", "Also write the explorer page.", PATH)
+@options.allow
 @options.min_score
 @options.output
 def report_command(
-    paths: list[Path], html: Path | None, min_score: Gates, output: Output, **given: Any
+    paths: list[Path],
+    html: Path | None,
+    allow: list[str],
+    min_score: Gates,
+    output: Output,
+    **given: Any,
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
@@ -43,9 +50,10 @@ def report_command(
     """
     from harness.api import explorer, report
 
+    page = html and Output(form_of(html, None, PAGE), html)
     output.report(found := report(paths, **given))
-    if html:
-        Output("html", html).text(explorer(found.runs, paths))
+    if page:
+        page.text(explorer(found.runs, paths, allow=allow))
     raise SystemExit(_gate(found.runs, min_score))
 
 

@@ -82,7 +82,7 @@ def _echo_trusted(listings: list[dict[str, list[str]]]) -> None:
 @options.sign
 @options.trust_code
 @flag("--allow-incomplete", "Show incomplete runs as unavailable.")
-@option("--allow", "TEXT", "A home path or key that starts so may be public.", multiple=True)
+@options.allow
 def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **given: Any) -> None:
     """Write evidence that a stranger can explore and verify.
 
@@ -105,6 +105,7 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
 @option("--to", "kaggle|inspect|eee", _TO, required=True)
 @option("-o --out", "PATH", "The task's file, or a log's or record's folder.", PATH, required=True)
 @options.trust_code
+@options.allow
 @click.argument("suite", metavar="SUITE|MANIFEST|RUN")
 @options.shape
 def export_command(suite: str, to: str, out: Path, **given: Any) -> None:

@@ -8,7 +8,7 @@ Invariants:
 import logging
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -18,11 +18,12 @@ from harness import __version__
 from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.files import drafted, is_free, write_atomically
+from harness.base.places import results_around
+from harness.base.privacy import Allowed, require_public
 from harness.present.words import count as counted
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import EDITION
 from harness.publish.listing import Listing
-from harness.publish.privacy import private_text
 from harness.publish.publication import arranged
 from harness.run import checksums
 from harness.run.folder import Run
@@ -45,7 +46,7 @@ def publish(
     sign: str | Path | None = None,
     trust_code: bool = False,
     allow_incomplete: bool = False,
-    allow: Sequence[str] = (),
+    allow: Allowed = (),
 ) -> Path:
     """Verify runs, sweeps or folders of them, and write their bundle to the new folder `out`.
 
@@ -62,12 +63,14 @@ def publish(
     results = list(map(Run, folders))
     places = _places(sweeps, results)
     files = {
-        f"{place}/{name}": source / name
+        f"{place}/{file.relative_to(source).as_posix()}": file
         for source, place in places.items()
-        for name in (*checksums.file_digests(source), checksums.FILE)
-        if (source / name).exists()  # a killed run has no checksums
+        for file in (*checksums.files_in(source), source / checksums.FILE)
+        if file.exists()  # a killed run has no checksums
     }
-    _require_nothing_private(list(files.values()), [allow] if isinstance(allow, str) else allow)
+    _require_no_secret(files.values())
+    require_public(files.values(), allow)
+    seal.require_nothing_held_out((run.suite for run in results), allow)
     placed = [result for result in results if result.folder in places]
     contents = Listing.new(
         harness=__version__,
@@ -83,8 +86,9 @@ def publish(
     return out
 
 
-def explorer(runs: Sequence[Run], paths: Sequence[str | Path]) -> str:
+def explorer(runs: Sequence[Run], paths: Sequence[str | Path], allow: Allowed = ()) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
+    require_public((file for run in runs for file in checksums.files_in(run.folder)), allow)
     sweeps = [s for s in map(sealed_sweep, find_contents(paths)[0]) if s.status == "complete"]
     return page.page_of(arranged(dict.fromkeys(runs), sweeps, list(listing.left_out(runs))))
 
@@ -127,11 +131,8 @@ def _notices(run: Run) -> Iterator[str]:
 def _require_new(out: Path) -> None:
     if not is_free(out):
         raise BadInput(f"{out} is in use, and nothing is overwritten. Give `out=` a new folder.")
-    for folder in out.resolve().parents:
-        if any((folder / name).exists() for name in ("run.json", sweep.FILE, listing.FILE)):
-            raise BadInput(
-                f"{out} is inside {folder}, which must not change. Choose another `out=`."
-            )
+    if folder := results_around(out):
+        raise BadInput(f"{out} is inside {folder}, which must not change. Choose another `out=`.")
 
 
 def _require_verified(results: list[Verification], allow_incomplete: bool) -> None:
@@ -154,19 +155,12 @@ def _require_verified(results: list[Verification], allow_incomplete: bool) -> No
             )
 
 
-def _require_nothing_private(files: list[Path], allowed: Sequence[str]) -> None:
+def _require_no_secret(files: Iterable[Path]) -> None:
     # No run is written with one, and a copy that lacked a listed file would not verify.
-    if secret := next((path for path in files if path.name == seal.FILE), None):
+    if secret := next((path for path in files if path.name.endswith(seal.FILE)), None):
         raise Mismatch(
             f"Nothing was published, because {secret} is the secret of a sealed suite. It belongs "
             "in the suite's own folder: run again, and add nothing to the results."
-        )
-    if findings := [finding for path in files for finding in private_text(path, allowed)]:
-        raise Mismatch.over(
-            findings,
-            "Nothing was published, because this looks private",
-            "Take it out of the suite and run again. If it is meant to be public, pass its first "
-            "characters to `allow=`.",
         )
 
 

@@ -23,16 +23,18 @@ _CONVERTED = (
 
 
 def file_digests(folder: Path) -> dict[str, str]:
-    """Of every file but SHA256SUMS itself, hidden files and what file browsers leave behind."""
-    digests = {}
+    return {path.relative_to(folder).as_posix(): digest_file(path) for path in files_in(folder)}
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Every file but SHA256SUMS itself, hidden files and what file browsers leave behind."""
     for parent, folders, files in visible_folders(folder):
         folders[:] = [name for name in folders if name not in _LITTER]
         for path in (parent / name for name in (*folders, *files) if name not in _LITTER):
             if path.is_symlink() or not (path.is_file() or path.is_dir()):
                 raise BadInput(f"{path} is a link or a special file. Results hold plain files.")
             if path.is_file() and path != folder / FILE:
-                digests[path.relative_to(folder).as_posix()] = digest_file(path)
-    return digests
+                yield path
 
 
 def format_checksums(digests: dict[str, str]) -> str:

@@ -15,6 +15,7 @@ from harness.suite.bundled import bundled_name
 from harness.suite.load import load_suite
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
+from harness.suite.seal import unsalted
 
 
 class Regrading:
@@ -109,6 +110,8 @@ def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifes
         reading = {"grading_version": begun.grading_version, "encodings": run.manifest.encodings}
         how, trusted = manifest.but(**reading), not suite.lacks_rules
         earlier = load_suite(suite.folder, suite.selection, trust_code=trusted, frozen=how)
+    if suite.sealed and not begun.sealed:  # it was frozen, and so sealed, since
+        earlier = replace(earlier, cases=unsalted(earlier.cases))
     stored, today = begun.schema, suite.schema
     if begun.quirks.ignores_draft and stored and as_2020(stored, "schema.json") == today:
         earlier = replace(earlier, schema=stored)

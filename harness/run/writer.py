@@ -9,7 +9,6 @@ Invariants:
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -23,7 +22,7 @@ from filelock import FileLock, Timeout
 from harness.base import limits
 from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError
-from harness.base.files import drafted, inside, is_free
+from harness.base.files import drafted, inside, is_free, remove_drafts, writing
 from harness.core.strict_json import dumps
 from harness.run import checksums
 from harness.run.info import WHOLE, RunInfo
@@ -119,8 +118,7 @@ class RunWriter:
         write_json(self.folder / "run.json", info.plain())
         for name in (checksums.FILE, "summary.json"):
             (self.folder / name).unlink(missing_ok=True)
-        for leftover in self.folder.glob(".partial-*"):
-            shutil.rmtree(leftover, ignore_errors=True)
+        remove_drafts(self.folder)
         self._file.truncate(keep_bytes)
 
     def append(self, record: Record, *, durable: bool = True) -> None:
@@ -128,18 +126,23 @@ class RunWriter:
         if len(line) >= limits.LINE_BYTES:
             raise InfrastructureError(f"The record of {record.name} is longer than the limit.")
         self._wait_for_disk()
-        while line:
-            line = line[self._file.write(line) :]
+        with writing(self._records):
+            while line:
+                line = line[self._file.write(line) :]
         if durable:  # the disk works while the model does
-            self._flushed = self._flusher.submit(os.fsync, self._file.fileno())
+            self._flushed = self._flusher.submit(self._flush)
 
     def seal(self, info: RunInfo, totals: Summary) -> None:
         self._wait_for_disk()
-        os.fsync(self._file.fileno())
+        self._flush()
         write_json(self.folder / "summary.json", totals.plain())
         checksums.seal(self.folder, "run.json", info.plain())
         _sync_folder(self.folder)
         self._complete = info.status in WHOLE
+
+    def _flush(self) -> None:
+        with writing(self._records):
+            os.fsync(self._file.fileno())
 
     def _wait_for_disk(self) -> None:
         flushed, self._flushed = self._flushed, None

@@ -8,7 +8,7 @@ from typing import Literal
 
 from harness import __version__
 from harness.base.arguments import as_flags
-from harness.base.errors import HarnessError, InfrastructureError
+from harness.base.errors import HarnessError, InfrastructureError, sentence_of
 from harness.base.generation import Batching, Identity, Preflight
 from harness.run.counting import summarize
 from harness.run.folder import Run
@@ -80,7 +80,7 @@ class Recorder:
                 after_each()
             after_all()
         except (HarnessError, OSError, KeyboardInterrupt) as error:
-            reason = str(error) or "Interrupted from the keyboard."
+            reason = sentence_of(error) or "Interrupted from the keyboard."
             with suppress(OSError):  # on a full disk the status stays `running`: still no score
                 self.seal("incomplete", reason)
             if isinstance(error, KeyboardInterrupt):

@@ -105,8 +105,9 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
     if faults:
         raise FaultyRows(faults, suite)
     suite = _narrowed(suite, folder)
-    if frozen.sealed if frozen else (folder / seal.FILE).exists():
-        suite = replace(suite, cases=seal.salted(suite.cases, folder))
+    secret = seal.secret_file(folder, selection)
+    if frozen.sealed if frozen else secret.exists():
+        suite = replace(suite, cases=seal.salted(suite.cases, secret))
     return suite
 
 

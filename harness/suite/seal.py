@@ -6,33 +6,71 @@ Each case gets a salt of its own. So a run of some cases, which holds their salt
 import os
 import re
 import secrets
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 from harness.base.cases import CaseList
-from harness.base.errors import BadInput
+from harness.base.errors import BadInput, Mismatch
 from harness.base.files import inside, read_text
+from harness.base.privacy import Allowed
 from harness.core.digest import digest_of
+from harness.suite import rules
+from harness.suite.bundled import bundled_name, is_bundled_code
+from harness.suite.config import Selection
+from harness.suite.model import Suite
 
 FILE = "seal.key"
+
+_GENERATES = re.compile(r"\bgenerate\b")
 
 
 class NoSecret(BadInput):
     """A sealed manifest, and a suite without the secret that it was sealed with."""
 
 
-def create_secret(folder: Path) -> None:
+def secret_file(folder: Path, selection: Selection) -> Path:
+    """In the suite's folder. A bundled suite is public, so a user's cases keep it beside them."""
+    if selection.cases and bundled_name(folder):
+        return Path(f"{selection.cases}.{FILE}")
+    return inside(folder, FILE)
+
+
+def create_secret(path: Path) -> None:
     private = partial(os.open, mode=0o600)
-    with open(folder / FILE, "x", encoding="utf-8", opener=private) as file:
+    with open(path, "x", encoding="utf-8", opener=private) as file:
         print(secrets.token_hex(32), file=file)
 
 
-def salted(cases: CaseList, folder: Path) -> CaseList:
-    if not (path := inside(folder, FILE)).exists():
+def salted(cases: CaseList, path: Path) -> CaseList:
+    if not path.exists():
         raise NoSecret(f"The manifest is sealed, and its secret is not in {path}.")
     if not re.fullmatch("[0-9a-f]{64}", secret := read_text(path).strip()):
-        raise BadInput(f"{path} is not as `harness freeze --seal` wrote it. Restore it.")
+        raise BadInput(f"{path} is not as `harness freeze` wrote it. Restore it.")
     return CaseList(
         (place, case.but(salt=digest_of([secret, case.id])[-32:]))
         for place, case in cases.located()
     )
+
+
+def unsalted(cases: CaseList) -> CaseList:
+    return CaseList((place, case.but(salt=None)) for place, case in cases.located())
+
+
+def require_nothing_held_out(shared: Iterable[Suite], allowed: Allowed) -> None:
+    """A part of a suite has its whole rules.py, which may make or know the other cases."""
+    if rules.FILE in ([allowed] if isinstance(allowed, str) else allowed):
+        return
+    coded = [(suite, code) for suite in shared if (code := suite.rules_source)]
+    open_anyway = {code for suite, code in coded if not _is_part(suite, code)}
+    for suite, code in coded:
+        if suite.sealed and code not in open_anyway and not is_bundled_code(code):
+            raise Mismatch(
+                f"Nothing was written, because {suite.name} is sealed, and its {rules.FILE} may "
+                "make or know the cases that this part of it leaves out. If that file tells no "
+                f"secret, add `allow={rules.FILE!r}`."
+            )
+
+
+def _is_part(suite: Suite, code: str) -> bool:
+    return bool(suite.config.subset or (suite.config.params and _GENERATES.search(code)))

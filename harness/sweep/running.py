@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness.base.documents import write_json
 from harness.base.errors import BadInput, Mismatch
-from harness.base.files import write_atomically
+from harness.base.files import remove_drafts, write_atomically
 from harness.base.generation import Backend, Identity
 from harness.base.progress import OnProgress
 from harness.legacy.quirks import Quirks
@@ -51,6 +51,7 @@ class _SuiteSweep:
 
     def begin(self) -> None:
         """Write the plan into a new folder, or take up the sweep of the same plan that is there."""
+        remove_drafts(self.folder)
         if not (self.folder / FILE).exists():
             write_json(self.folder / FILE, self.sweep.plain())
         plan, self.sweep = self.sweep, read_sweep(self.folder)

@@ -1,0 +1,50 @@
+"""Write a report to a file that is what its suffix says, and never over anything else."""
+
+import re
+from pathlib import Path
+
+from harness.base.errors import BadInput
+from harness.base.files import write_atomically
+from harness.base.places import results_around
+
+FORMS = {".txt": "table", ".md": "markdown", ".csv": "csv", ".json": "json"}
+PAGE = {".html": "html", ".htm": "html"}
+
+_SUITE_PARTS = ("cases", "shots", "schema", "instructions")
+_HEAD = 4096  # characters of a file by which an earlier report is known
+_NAMES_A_MANIFEST = re.compile(r"; manifest [0-9a-f]{12}$", re.MULTILINE)
+
+
+def form_of(file: Path, asked: str | None, forms: dict[str, str] = FORMS) -> str:
+    """A name with no suffix holds whatever was `asked` for, or else the first of the `forms`."""
+    if not (suffix := file.suffix.lower()):
+        return asked or next(iter(forms.values()))
+    fitting = [name for name, form in forms.items() if asked in (None, form)]
+    if suffix not in fitting:
+        what = f"{asked} output" if asked else "This output"
+        raise BadInput(f"{what} is no {suffix} file. End {file.stem} in {' or '.join(fitting)}.")
+    return forms[suffix]
+
+
+def save(file: Path, text: str) -> None:
+    """It replaces nothing but an earlier report of the same kind."""
+    place, advice = file.resolve(), "Choose another name for it."
+    if results := results_around(place):
+        raise BadInput(f"{file} is inside {results}, which must not change. {advice}")
+    if place.with_name("suite.toml").exists() and place.stem.lower() in _SUITE_PARTS:
+        raise BadInput(f"The suite in {place.parent} would read {place.name} as its own. {advice}")
+    if place.exists():
+        if not place.is_file():
+            raise BadInput(f"{file} is not a file. {advice}")
+        if not _is_earlier(place, text):
+            raise BadInput(f"{file} exists, and is no earlier output of this kind. {advice}")
+    write_atomically(place, text)
+
+
+def _is_earlier(file: Path, text: str) -> bool:
+    with file.open(encoding="utf-8", errors="replace") as opened:
+        head = opened.read(_HEAD)
+    if _NAMES_A_MANIFEST.search(head) or not head.strip():
+        return True
+    old, new = (re.findall(r"[^\W\d]+", each)[:3] for each in (head, text[:_HEAD]))
+    return old == new
