@@ -119,10 +119,12 @@ def test_a_fault_in_the_last_suite_is_found_before_the_first_case(harness, opene
     assert not folders(".")
 
 
-def test_a_model_that_does_not_load_is_unavailable_for_each_suite_and_said_to_be_once(harness):
-    result = harness("run", "sums", "other", "-m", "a.gguf", "-m", "b.gguf", status=3)
-    assert result.stderr.count("Error:") == 2
-    assert [run.info.status for run in api.open_runs(["results"])] == ["unavailable"] * 4
+def test_a_model_that_does_not_load_is_unavailable_for_each_suite_and_said_once(harness, gguf):
+    models = "-m", "a.gguf", "-m", gguf("Q8_0"), "-m", "b.gguf", "--threads", 1
+    short = "--limit", 1, "--set", "max_tokens=24"
+    assert harness("run", "sums", "other", *models, *short, status=3).stderr.count("Error:") == 2
+    statuses = sorted(run.info.status for run in api.open_runs(["results"]))
+    assert statuses == ["complete"] * 2 + ["unavailable"] * 4
 
 
 def test_a_real_model_answers_a_suite_after_others_as_it_does_alone(harness, gguf):

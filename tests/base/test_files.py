@@ -102,8 +102,13 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read_unless_that_was_named(h
     assert said.count("cases.csv is not Unicode, so it is read as cp1252") == 1
     assert 'as in "Ação"' in said
     assert "[cases] encoding = " in said
-    named = harness("freeze", sheets.folder(data, options='encoding = "cp1252"')).stderr
-    assert named == harness("freeze", sheets.folder(data.decode("cp1252").encode())).stderr
+    named = harness(
+        "freeze", sheets.folder(data, options='encoding = "cp1252"'), "--no-seal"
+    ).stderr
+    assert (
+        named
+        == harness("freeze", sheets.folder(data.decode("cp1252").encode()), "--no-seal").stderr
+    )
     assert "Unicode" not in named
 
 

@@ -11,6 +11,7 @@ from harness.run import checksums
 from tests.support.commands import (
     CASES,
     grade_answers,
+    never_started,
     read_json,
     read_lines,
     right_answers,
@@ -95,7 +96,7 @@ def test_a_file_gets_the_format_of_its_name(run, harness, name, form):
         (["report", "suite"], "has no run in it"),
         (["report", "runs", "--by", "famly"], "did you mean 'family'?"),
         (["report", "runs", "--json", "--format", "csv"], "contradict"),
-        (["report", "runs", "-o", "runs/one/summary.json"], "inside a run"),
+        (["report", "runs", "-o", "runs/one/summary.json"], "must not change"),
         (["report", "runs", "-o", "suite"], "not a file"),
         (["show", "runs/one", "a11"], "did you mean 'a1'?"),
         (["show", "runs"], "not a run folder"),
@@ -144,8 +145,8 @@ def test_an_incomplete_run_says_why_and_outranks_the_gate(harness):
 
 
 def test_a_model_that_could_not_run_is_unavailable_and_not_zero(run, harness):
-    models = ("-m", "absent.gguf", "-m", "gone.gguf")
-    assert "unavailable" in harness("run", "suite", *models, "--out", "runs", status=3).stdout
+    for name in ("absent", "gone"):
+        never_started("suite", f"{name}.gguf", f"runs/{name}")
     text = printed("report", "runs", status=3)
     assert "absent.gguf unavailable" in text
     assert "No score. 0 of 5 planned cases answered, 5 unanswered." in text

@@ -48,7 +48,7 @@ def test_an_export_replaces_nothing(harness, tmp_path, source, to, out):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ("mixed --to inspect -o mixed/logs", "inside the run"),
+        ("mixed --to inspect -o mixed/logs", "which is sealed"),
         ("mixed --to inspect -o log.eval", "cannot be a .eval file"),
         ("mixed --to eee -o record.json", "Give --out a folder"),
         ("mixed --to eee -o out --limit 1", "A run is frozen"),

@@ -23,6 +23,7 @@ from tests.publish.material import (
 from tests.support.commands import (
     CASES,
     grade_answers,
+    never_started,
     read_json,
     right_answers,
     write_suite,
@@ -114,9 +115,8 @@ def test_an_incomplete_run_is_refused_or_shown_without_a_score(harness, runs, ki
 
 
 def test_a_model_that_never_started_is_published_as_unavailable(harness):
-    harness(
-        "run", write_suite("suite"), "-m", "a.gguf", "-m", "b.gguf", "--out", "runs", status=None
-    )
+    for name in "ab":
+        never_started(write_suite("suite"), f"{name}.gguf", f"runs/{name}")
     harness("publish", "runs", "-o", "site")
     assert Path("site/README.md").read_text("utf-8").count("| unavailable |") == 2
     harness("verify", "site")

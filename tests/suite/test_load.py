@@ -83,7 +83,7 @@ def test_a_snapshot_has_the_digest_of_its_suite_and_applies_nothing_twice(tmp_pa
     )
     suite = api.load_suite(folder, params={"shift": 5}, limit=1)
     write_snapshot(suite, tmp_path / "copy")
-    assert freeze(api.load_suite(tmp_path / "copy")).digest == freeze(suite).digest
+    assert freeze(api.load_suite(tmp_path / "copy", trust_code=True)).digest == freeze(suite).digest
 
 
 def test_repeats_get_distinct_seeds_and_the_first_is_the_given_one(tmp_path):

@@ -130,7 +130,7 @@ def test_a_guessed_encoding_is_recorded_outside_the_digest_and_used_again(harnes
     unicode = freeze(api.load_suite(folder))
     assert "encodings" not in unicode.plain()
     (folder / "cases.csv").write_text(table, "cp1251")
-    harness("freeze", folder, "-o", "m.json")
+    harness("freeze", folder, "--no-seal", "-o", "m.json")
     stored = read_json("m.json")
     assert (stored["format"], stored["digest"]) == (3, unicode.digest)
     assert table.encode(stored["encodings"]["cases.csv"]) == table.encode("cp1251")

@@ -47,11 +47,11 @@ def guessed(manifest):
 
 def test_trying_every_label_finds_the_answers_of_a_plain_manifest_and_none_of_a_sealed_one(harness):
     moods(rules=COUNTING)
-    assert "reveals short answers" in harness("freeze", "suite", "-o", "plain.json").stderr
+    harness("freeze", "suite", "--no-seal", "-o", "plain.json")
     plain = read_json("plain.json")
     assert {plain["digest"], plain["parts"]["grading"]} <= guessed(plain)
 
-    assert "reveals short" not in harness("freeze", "suite", "--seal", "-o", "sealed.json").stderr
+    harness("freeze", "suite", "-o", "sealed.json")
     sealed, text = read_json("sealed.json"), Path("sealed.json").read_text()
     assert guessed(sealed) == set()
     assert not digests(sealed) & set(map(digest_of, LABELS))

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from harness.api.suites import frozen
 from harness.cli import main
+from harness.runner.responses import record_unavailable
 
 SCHEMA = {
     "type": "object",
@@ -85,3 +87,8 @@ def grade_answers(suite, answers, out, *options, name="model", status=0):
 
 def right_answers(cases=CASES):
     return {case["id"]: case["expected"] for case in cases}
+
+
+def never_started(suite, model, out):
+    """The run of a model that did not load beside one that did."""
+    return record_unavailable(*frozen(suite), model, Path(out), "There is no such model.")

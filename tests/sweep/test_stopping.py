@@ -106,7 +106,7 @@ def test_an_interrupted_level_resumes_to_the_same_stop(sweep, served, finished):
 
 
 def test_the_rule_can_be_frozen_beforehand(sweep, served, finished, harness):
-    frozen = json.loads(harness("freeze", served[2], *RULE, "--json").stdout)
+    frozen = json.loads(harness("freeze", served[2], *RULE, "--no-seal", "--json").stdout)
     assert frozen["digest"] == read_sweep(finished[0]).manifest
     harness("verify", frozen["path"])
     refused = sweep("full,zero", "--margin", 0.3, target=frozen["path"], status=2)
