@@ -22,7 +22,7 @@ def added(body, in_json):
 
 
 def said(finish="stop", **message):
-    return chat_reply("") | {"choices": [{"message": message, "finish_reason": finish}]}
+    return chat_reply("", model="m") | {"choices": [{"message": message, "finish_reason": finish}]}
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_a_thought_left_in_the_text_is_stored_apart_or_refused(run):
 
 def test_thinking_that_is_only_counted_counts(run):
     def hidden(body, text):
-        spent = {"reasoning_tokens": {"low": 1, None: 9}[body.get("reasoning_effort")]}
+        spent = {"reasoning_tokens": {"low": 1}.get(body.get("reasoning_effort"), 9)}
         return said(content=text) | {"usage": {"completion_tokens_details": spent}}
 
     assert run(hidden, "thinking=true", "reasoning_effort=low") == 2
@@ -177,3 +177,19 @@ def test_lm_studio_tells_its_loaded_context_its_level_and_whether_it_must_think(
     assert "context" not in info["preflight"]["unconfirmed"]
     assert "--set context=2048" in run(plain, others=studio(2048), status=2)
     assert "cannot turn off" in run(plain, others=studio(8192, "low", "high"), status=2)
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_thinking_is_switched_by_the_effort_where_the_template_variable_is_dropped(run, listed):
+    def by_effort(body, text):
+        thought = {} if body.get("reasoning_effort") == "none" else {"reasoning": "Add."}
+        return said(content=text, **thought)
+
+    model = {"key": "m", "capabilities": {"reasoning": {"allowed_options": ["off", "on"]}}}
+    others = {"/api/v1/models": {"models": [model]}} if listed else {}
+    assert run(by_effort, others=others) == 2
+    assert stored(run, "thinking") == [None] * 2
+    assert run(by_effort, "thinking=true", others=others) == 2
+    if listed:  # it would fall back to "on" in silence
+        effort = "thinking=true", "reasoning_effort=high"
+        assert "cannot apply reasoning_effort" in run(by_effort, *effort, others=others, status=2)

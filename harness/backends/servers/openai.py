@@ -1,12 +1,17 @@
 """Any server with OpenAI's chat API. It can confirm little, and the run records what."""
 
+import json
 import os
+import re
 import secrets
+from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import quote
 
 from harness.backends.servers import server
 from harness.backends.servers.address import parse_address
+from harness.backends.servers.cutting import HELLO, CutCheck
 from harness.backends.servers.listings import Version, served_models, studio_model
 from harness.backends.servers.llama_server import LlamaServerBackend, Properties
 from harness.backends.servers.server import ServerBackend, probe_request
@@ -14,13 +19,23 @@ from harness.backends.servers.transport import Rejected, Transport, Wire, at
 from harness.backends.thinking import TURN_ON
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError
-from harness.base.generation import Finish, Generation, Identity, Preflight, Request, RuntimeOptions
+from harness.base.generation import (
+    Finish,
+    Generation,
+    Identity,
+    Preflight,
+    PromptSize,
+    Request,
+    RuntimeOptions,
+)
 from harness.base.thoughts import has_thought, thought_apart
+from harness.core.digest import digest_text
 from harness.core.strict_json import brief
 from harness.weights import ModelSpec
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
 _EXTENSIONS = {"top_k": -1, "min_p": 0, "repeat_penalty": 1, "repetition_penalty": 1}
+_OPTIONAL = ("chat_template_kwargs", *_EXTENSIONS)
 # The reasons of OpenAI, TGI, Anthropic, Gemini and Mistral, as gateways pass them on.
 _ENDINGS: dict[str, Finish] = dict.fromkeys(
     ("stop", "eos_token", "end_turn", "stop_sequence"), "stop"
@@ -57,6 +72,14 @@ def _text(content: str | list[_Part]) -> str:
     if isinstance(content, str):
         return content
     return "".join(part.text for part in content if part.type in ("text", "output_text"))
+
+
+def _without_path(name: str) -> str:
+    """vLLM names a model by its folder, which a run must not reveal, and must still tell apart."""
+    if not re.match(r"[/\\~.]|[A-Za-z]:[/\\]", name):
+        return name
+    last = re.split(r"[/\\]", name.rstrip("/\\"))[-1]
+    return f"{last} ({digest_text(name)[-8:]})"
 
 
 class _Completion(Wire):
@@ -99,8 +122,9 @@ class OpenAIBackend(ServerBackend):
     def __init__(self, name: str, base: str, transport: Transport, options: RuntimeOptions) -> None:
         super().__init__(transport, options)
         self._name, self._base = name, base
-        self._extended, self._cap = True, "max_tokens"
+        self._cap, self._not_taken = "max_tokens", set[str]()
         self._answered_as: str | None = None
+        self._cuts = CutCheck(self._count)
         served = {entry.id: entry for entry in served_models(transport, base)}
         entry = served.get(name) or served.get(f"{name}:latest")
         if served and not entry:  # some servers would answer with whichever model is loaded
@@ -109,12 +133,22 @@ class OpenAIBackend(ServerBackend):
         self._ollama = transport.ask("/api/version", Version)
         self._studio = studio_model(transport, name)
         self.context_limit = (entry.max_model_len if entry else None) or self._studio.context
-        self.identity = Identity(
-            model=f"openai:{name}", runtime="openai", quantization=self._studio.level
+        # LM Studio 0.4 drops `chat_template_kwargs`, and switches thinking by the effort.
+        self._by_effort = "off" in self._studio.reasoning
+
+    @cached_property
+    def identity(self) -> Identity:
+        """With the name that replies give. Some servers answer with whichever model is loaded."""
+        self._negotiate(HELLO)
+        return Identity(
+            model=f"openai:{self._name}",
+            runtime="openai",
+            quantization=self._studio.level,
+            build={"answers_as": self._answered_as or ""},
         )
 
-    def measure(self, request: Request) -> None:
-        return None
+    def measure(self, request: Request) -> PromptSize | None:
+        return self._cuts.measure(request)
 
     def confirm(self) -> None:
         """There is nothing to ask. The model's name is compared in every reply."""
@@ -124,34 +158,42 @@ class OpenAIBackend(ServerBackend):
         self._require_context(sample)
         if self._studio.reasoning and "off" not in self._studio.reasoning and not sample.thinking:
             raise BadInput(f"LM Studio cannot turn off the thinking of '{self._name}'. {TURN_ON}")
-        warnings = []
+        if self._studio.reasoning and sample.reasoning_effort not in (
+            None,
+            *self._studio.reasoning,
+        ):
+            server.refuse_settings(sample, f"For '{self._name}', LM Studio", "reasoning_effort")
         probe = probe_request(sample, answer_schema=None, max_tokens=4)
         reply, thought = self._negotiate(probe)
         if not sample.thinking:  # a schema could hide a thought
+            if thought and not self._by_effort:
+                self._by_effort = True  # Ollama's chat API takes it too
+                with suppress(Rejected):
+                    reply, thought = self._observe(probe)
+                self._by_effort = not thought
             self._require_thinking_as_set(probe, reply, thought)
         if self._studio.key:  # it loads a model when first asked
             self.context_limit = studio_model(self._transport, self._name).context
             self._require_context(sample)
-        if self._ollama or not self._extended:
-            server.refuse_settings(sample, "This server's chat API", "top_k", "min_p")
-        if not self._extended:
-            warnings.append(
-                "The server takes no top-k, min-p, repeat-penalty or thinking setting, "
-                "so its own defaults apply."
-            )
-        if self._ollama:
-            warnings.append(
-                "This server is Ollama, whose OpenAI API cuts long prompts without saying so. "
-                f"Use `model={'ollama:' + self._name!r}`."
-            )
+        ignored = ("top_k", "min_p") if self._ollama else self._not_taken & {"top_k", "min_p"}
+        server.refuse_settings(sample, "This server's chat API", *sorted(ignored))
+        self._cuts.check_longest()
         unconfirmed = ["weights", "context", "seed", "sampling", "prompt"]
         if self.context_limit:
             unconfirmed.remove("context")
         if sample.reasoning_effort:
             unconfirmed.append("reasoning_effort")
+        execution: dict[str, Any] = {"api": "chat"}
+        if self._cap != "max_tokens":
+            execution["cap"] = self._cap
+        if self._not_taken:
+            execution["not_taken"] = sorted(self._not_taken)
+        warnings = []
+        if self._answered_as and self._answered_as not in (self._name, _without_path(self._name)):
+            warnings.append(f"The server's replies name the model {brief(self._answered_as, 200)}.")
         return Preflight(
             applied={"context": self.context_limit or sample.context},
-            execution={"api": "chat"} | ({} if self._cap == "max_tokens" else {"cap": self._cap}),
+            execution=execution,
             unconfirmed=unconfirmed,
             warnings=warnings,
         )
@@ -161,20 +203,36 @@ class OpenAIBackend(ServerBackend):
 
     def _negotiate(self, probe: Request) -> tuple[Generation, bool]:
         """Find what the server takes: the cap's newer name, and the local servers' extensions."""
+        before = self._not_taken
         while True:
             try:
-                return self._observe(probe)
+                found = self._observe(probe)
+                break
             except Rejected as error:
                 if error.status not in (400, 422):
                     raise
                 if self._cap == "max_tokens" and "max_completion_tokens" in error.detail:
                     self._cap = "max_completion_tokens"
-                elif self._extended:
-                    self._extended = False
-                elif probe.reasoning_effort and "reasoning" in error.detail:
-                    server.refuse_settings(probe, "This server", "reasoning_effort")
+                elif self._not_taken != set(_OPTIONAL):
+                    self._not_taken = set(_OPTIONAL)
                 else:
+                    self._not_taken = before  # they were not the cause
+                    if probe.reasoning_effort and "reasoning" in error.detail:
+                        server.refuse_settings(probe, "This server", "reasoning_effort")
                     raise
+        # Errors seldom name the field: vLLM's blames the chat template. So each is tried again.
+        for name in sorted(self._not_taken - before):
+            self._not_taken.remove(name)
+            try:
+                found = self._observe(probe)
+            except Rejected as error:
+                if error.status not in (400, 422):
+                    raise
+                self._not_taken.add(name)
+        return found
+
+    def _count(self, request: Request) -> int | None:
+        return self._post(request.but(max_tokens=1, answer_schema=None)).prompt_tokens or None
 
     def _observe(self, probe: Request) -> tuple[Generation, bool]:
         reply = self._post(probe)
@@ -192,19 +250,23 @@ class OpenAIBackend(ServerBackend):
         return word in self._complete(probe_request(sample, answer_schema=only)).text
 
     def _complete(self, request: Request) -> Generation:
-        return self._read(request, self._post(request))
+        reply = self._post(request)
+        generation = self._read(request, reply)
+        self._cuts.check(request, reply.prompt_tokens)
+        return generation
 
     def _read(self, request: Request, reply: _Completion) -> Generation:
-        self._answered_as = self._answered_as or reply.model
-        if reply.model and reply.model != self._answered_as:
+        named = _without_path(reply.model or "")
+        self._answered_as = self._answered_as or named
+        if named and named != self._answered_as:
             raise InfrastructureError(
                 f"The server changed from the model {brief(self._answered_as)} to "
-                f"{brief(reply.model)} during the run. Load the first again to resume."
+                f"{brief(named)} during the run. Load the first again to resume."
             )
         reason = (reply.reason or "").lower()
         if reply.failure or reason in ("abort", "error"):
-            cause = f" ({brief(reply.failure, 200)})" if reply.failure else ""
-            raise InfrastructureError(f"The server gave up on a request{cause}. See its log.")
+            cause = self._transport.detail(json.dumps({"error": reply.failure or reason}).encode())
+            raise InfrastructureError(f"The server gave up on a request ({cause}). See its log.")
         if reason in _FILTERED:
             raise InfrastructureError(
                 f"The server's filter blocked a reply ({reason}), so it is not the model's "
@@ -234,9 +296,11 @@ class OpenAIBackend(ServerBackend):
             "presence_penalty": 0,
             "frequency_penalty": 0,
         }
-        if self._extended:
-            body |= _EXTENSIONS | request.filters
-            body["chat_template_kwargs"] = {"enable_thinking": request.thinking}
+        optional: dict[str, Any] = _EXTENSIONS | request.filters
+        optional["chat_template_kwargs"] = {"enable_thinking": request.thinking}
+        body |= {name: value for name, value in optional.items() if name not in self._not_taken}
+        if self._by_effort:
+            body["reasoning_effort"] = "medium" if request.thinking else "none"
         body |= request.model_dump(include={"stop", "reasoning_effort"})
         if (schema := server.sent_schema(request)) is not None:
             envelope = {"name": "answer", "schema": schema}

@@ -5,14 +5,13 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from pydantic_core import from_json
 
+from harness.backends.pool import each_answer
 from harness.backends.servers.transport import Rejected, Transport
 from harness.backends.thinking import TURN_ON
 from harness.base.errors import BadInput
@@ -54,11 +53,11 @@ class ServerBackend(ABC):
         except Rejected as error:
             self._blame_the_system_message(samples[0], error)
             raise
-        unconfirmed, warnings = list(found.unconfirmed), list(found.warnings)
+        # No server says whether it quantizes its attention cache, which changes answers.
+        unconfirmed, warnings = [*found.unconfirmed, "cache_type"], list(found.warnings)
         shown = [self._probe(sample) for sample in samples]
         if not all(shown):
             unconfirmed.append("schema")
-            warnings.append(f"{self._transport.label} did not show that it enforces the schema.")
         if self._options.concurrency > 1:
             warnings.append(
                 f"With `concurrency={self._options.concurrency}`, the server may batch cases "
@@ -74,25 +73,7 @@ class ServerBackend(ABC):
         )
 
     def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
-        queue = enumerate(requests)
-        if self._options.concurrency <= 1:
-            for position, request in queue:
-                yield position, self._answer(request)
-            return
-        pool = ThreadPoolExecutor(self._options.concurrency)
-        running: dict[Future[Generation], int] = {}
-        try:
-            while True:
-                for position, request in islice(queue, self._options.concurrency - len(running)):
-                    running[pool.submit(self._answer, request)] = position
-                if not running:
-                    return
-                done = wait(running, return_when=FIRST_COMPLETED).done
-                # Answers first, so that a neighbour's failure does not lose them.
-                for future in sorted(done, key=lambda future: future.exception() is not None):
-                    yield running.pop(future), future.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        return each_answer(self._answer, requests, self._options.concurrency)
 
     def close(self) -> None:
         self._transport.close()

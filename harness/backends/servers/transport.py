@@ -1,6 +1,8 @@
 """JSON over HTTP to a model server: bounded retries, and no silent wait for a dead one."""
 
 import json
+import logging
+import re
 import socket
 import threading
 import time
@@ -18,11 +20,15 @@ from harness.backends.servers.address import is_loopback
 from harness.base import limits
 from harness.base.errors import BadInput, InfrastructureError
 
+log = logging.getLogger(__name__)
+
 CONNECT_SECONDS = 3.0
 WATCH_SECONDS = 1.0
 _BROKEN = urllib3.Retry(3, backoff_factor=0.25)
 _BUSY = urllib3.Retry(8, backoff_factor=0.5, backoff_max=50)
 _LEAST_PAUSE, _ALL_PAUSES = 0.5, 120  # seconds
+_WANTS_KEY = re.compile(rb"authoriz|api[ _-]?key", re.IGNORECASE)  # some ask with HTTP 400
+_UNIQUE_KEY = 12  # characters. A shorter key, such as "test", may be a word of an answer
 _AS_IS: dict[str, Any] = {"redirect": False, "assert_same_host": False, "preload_content": False}
 
 # A machine that loses power closes nothing. Each system has only some of these options.
@@ -67,6 +73,10 @@ class _Again(InfrastructureError):
     wait: float | None = None
 
 
+class _Loading(_Again):
+    """llama-server listens before it has read its model, which can take minutes."""
+
+
 def _pools(proxy: str | None, timeout: float) -> urllib3.PoolManager:
     """urllib3 and not httpx, which takes about 40% more processor time for a request."""
     sockets = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1), *_KEEP_ALIVE]
@@ -85,7 +95,10 @@ def _pools(proxy: str | None, timeout: float) -> urllib3.PoolManager:
 
 
 class Transport:
-    """Requests to one server, from any number of threads. `label` names it in messages."""
+    """Requests to one server, from any number of threads. `label` names it in messages.
+
+    The key is sent only once the server has asked for one, and is in nothing that comes back.
+    """
 
     def __init__(
         self, url: SplitResult, label: str, timeout: float, key: str = "", *, retry: bool = True
@@ -97,7 +110,6 @@ class Transport:
         origin = f"{url.scheme}://{url.netloc}"
         self._prefix = origin if proxy and url.scheme == "http" else ""
         self._headers = {"Content-Type": "application/json"}
-        self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
         self._pool = _pools(proxy, timeout).connection_from_url(origin)
         self._pool.ConnectionCls = self._noting(self._pool.ConnectionCls)
         self._sockets: dict[socket.socket, tuple[str, int]] = {}  # the open ones, and their peers
@@ -109,15 +121,22 @@ class Transport:
     def call(self, path: str, shape: type[Expected], body: Any = None) -> Expected:
         """POST `body`, or GET if there is none. `path` continues that of the server's address."""
         path = self.url.path + path
-        status, data = self._retried(path, None if body is None else json.dumps(body).encode())
+        payload, headers = None if body is None else json.dumps(body).encode(), self._headers
+        status, data = self._retried(path, payload)
+        asks = status in (401, 403) or (status == 400 and _WANTS_KEY.search(data))
+        if asks and self._key and "Authorization" not in headers:
+            self._headers = headers | {"Authorization": f"Bearer {self._key}"}
+            status, data = self._retried(path, payload)
         what = f"HTTP {status}"
-        if status == 200:
+        if status == 200 and self._quotes_key(data):
+            what = "a reply that quotes the key, which no model has seen"
+        elif status == 200:
             what = "a reply that cannot be read"
             with suppress(ValidationError):
                 if not (reply := shape.model_validate_json(data)).error:
                     return reply
                 what = "an error"
-        detail = self._detail(data)
+        detail = self.detail(data)
         raise Rejected(f"{self.label} answered {path} with {what}: {detail}.", status, detail)
 
     def ask(self, path: str, shape: type[Expected]) -> Expected | None:
@@ -138,10 +157,18 @@ class Transport:
 
     def _retried(self, path: str, payload: bytes | None) -> tuple[int, bytes]:
         """`urlopen` alone would miss a body that is cut short, and would repeat a timeout."""
-        left, paused = {False: _BROKEN, True: _BUSY}, 0.0
+        left, paused, loading = {False: _BROKEN, True: _BUSY}, 0.0, 0.0
         while True:
             try:
                 return self._exchange(path, payload)
+            except _Loading:
+                if not self._retry or loading >= self._timeout:
+                    raise
+                if not loading:
+                    log.info(f"{self.label} is loading its model. Waiting for it.")
+                    self._failures[threading.get_ident()].append("HTTP 503")
+                time.sleep(_LEAST_PAUSE)
+                loading += _LEAST_PAUSE
             except _Again as error:
                 if not (self._retry and left[error.busy].total):
                     raise
@@ -170,14 +197,18 @@ class Transport:
             self._failures[thread].append(type(reason).__name__)
             # Silence has already cost seconds, so it gets no second try.
             kind = InfrastructureError if isinstance(reason, TimeoutError) else _Again
-            raise kind(self._no_answer(self._detail(str(reason).encode()))) from None
+            raise kind(self.no_answer(self.detail(str(reason).encode()))) from None
         finally:
             del self._waiting[thread]
         if (status := reply.status) not in (429, 502, 503, 504):
             return status, data
+        cause = f"HTTP {status}: {self.detail(data)}"
+        if status == 503 and re.search(r"\bloading\b", cause, re.IGNORECASE):
+            raise _Loading(
+                f"{self.label} is not ready ({cause}). To wait longer, raise `timeout=`."
+            )
         self._failures[thread].append(f"HTTP {status}")
-        cause = f"HTTP {status}: {self._detail(data)}"
-        again = _Again(self._no_answer(cause))
+        again = _Again(self.no_answer(cause))
         if status == 429 or (status == 503 and reply.headers.get("Retry-After")):
             advice = "Try again later, or with a lower `concurrency=`."
             again = _Again(f"{self.label} is too busy ({cause}). {advice}")
@@ -191,7 +222,7 @@ class Transport:
             late = f"{self.label} gave no reply within {self._timeout:g} s"
             raise InfrastructureError(f"{late}. If it is only slow, raise `timeout=`.") from None
 
-    def _no_answer(self, cause: str) -> str:
+    def no_answer(self, cause: str) -> str:
         advice = "Start it, or give its address with `host=`."
         return f"{self.label} does not answer at {self.url.geturl()} ({cause}). {advice}"
 
@@ -229,12 +260,28 @@ class Transport:
             with suppress(OSError):
                 sock.shutdown(socket.SHUT_RDWR)
 
-    def _detail(self, data: bytes) -> str:
+    def _quotes_key(self, data: bytes) -> bool:
+        if len(self._key) < _UNIQUE_KEY or "Authorization" not in self._headers:
+            return False
+        return json.dumps(self._key)[1:-1] in _respelled(data)
+
+    def detail(self, data: bytes) -> str:
         """A server's own words for an error: short, on one line, and without the key."""
-        text = data[:65536].decode(errors="replace")
+        text = _respelled(data[:65536])
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            error = json.loads(text)["error"]
+            reply = json.loads(text)
+            error = reply.get("error") if isinstance(reply, dict) else None
+            error = error or reply["choices"][0]["error"]
             text = str(error["message"] if isinstance(error, dict) else error)
-        text = text.replace(self._key, "[key]") if self._key else text
+        for spelling in (self._key, json.dumps(self._key)[1:-1]) if self._key else ():
+            text = text.replace(spelling, "[key]")
         text = "".join(char if char.isprintable() else " " for char in text)
         return " ".join(text.split())[:200].rstrip(".") or "no reason given"
+
+
+def _respelled(data: bytes) -> str:
+    """JSON has several ways to escape a character. This is always the one that Python writes."""
+    try:
+        return json.dumps(json.loads(data), ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return data.decode(errors="replace")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from harness.base.errors import BadInput, InfrastructureError
+from harness.base.generation import Message
 from tests.support.asking import COLOUR, answers, ask, opened
 from tests.support.commands import read_json, write_suite
 from tests.support.servers import always, chat_reply, scripted_server
@@ -60,10 +61,15 @@ def test_a_server_that_rejects_the_schema_is_refused():
         backend.prepare([ask("Hi", answer_schema=COLOUR)])
 
 
-def test_a_server_that_rejects_extra_samplers_is_used_without_them_and_with_a_warning():
-    with chatting(lambda body: (400, {}) if "top_k" in body else chat_reply("Hi")) as (backend, _):
-        assert "own defaults" in backend.prepare([ask("Hi")]).warnings[0]
-        assert answers(backend, ask("Hi"))[0].text == "Hi"
+@pytest.mark.parametrize("refused", [["chat_template_kwargs"], ["min_p", "repeat_penalty"]])
+def test_only_the_fields_that_a_server_rejects_are_left_out(refused):
+    def reply(body):
+        return (400, {"error": "Not supported."}) if body.keys() & refused else chat_reply("Hi")
+
+    with chatting(reply) as (backend, calls):
+        assert backend.prepare([ask("Hi", top_k=5)]).execution["not_taken"] == refused
+        assert answers(backend, ask("Hi", top_k=5))[0].text == "Hi"
+    assert {"top_k": 5, "repetition_penalty": 1}.items() <= calls[-1].body.items()
 
 
 def test_each_case_is_one_request_with_every_setting():
@@ -177,3 +183,99 @@ def test_concurrent_requests_overlap_keep_their_places_and_are_warned_of():
     assert [reply.text for reply in replies] == list("012345678")
     assert preflight.execution["concurrency"] == 3
     assert "can change their answers" in preflight.warnings[0]
+
+
+KEY = "made-up/0123456789"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"choices": [{"message": {}, "error": {"message": f"{'x' * 190} {KEY}"}}]},
+        chat_reply(f"No quota is left for {KEY}."),
+        chat_reply("Hi", model=KEY),
+        chat_reply("Hi", KEY),
+        (500, json.dumps({"detail": KEY}).replace("/", "\\/").encode()),
+    ],
+)
+def test_a_key_that_the_server_quotes_is_in_no_answer_and_no_error(reply, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    replies = iter([(401, {}), reply])
+    with chatting(lambda body: next(replies)) as (backend, _):
+        with pytest.raises(InfrastructureError) as failure:
+            answers(backend, ask("Hi"))
+        assert "made-up" not in str(failure.value)
+
+
+def test_answers_of_the_model_that_replies_name_are_never_taken_for_anothers(harness):
+    suite, loaded = write_suite("suite"), ["/home/ann/a/tuned"]
+
+    def answer(call):
+        if call.body and loaded[0] != "/home/ann/b/tuned" and "2 + 3" in str(call.body):
+            return 500, {}
+        return chat_reply("{}", model=loaded[0]) if call.body else (404, {})
+
+    with scripted_server(answer) as url:
+        run = "run", suite, "-m", "openai:mock", "--host", url, "--set", "constrain=false"
+        harness(*run, "--out", "first", status=3)
+        loaded[0] = "/home/ann/b/tuned"
+        assert "answers_as" in harness(*run, "--out", "first", "--resume", status=1).stderr
+        assert "Nothing is reused" in harness(*run, "--out", "next", "--reuse", "first").stderr
+    info = read_json("next/run.json")
+    assert "tuned" in info["preflight"]["warnings"][0] and "/home" not in json.dumps(info)
+
+
+def counting(keep):
+    """A server whose tokens are words and hyphens, of which it reads those that `keep` leaves."""
+
+    def reply(body):
+        read = keep([m["content"].replace("-", " - ").split() for m in body["messages"]])
+        return chat_reply("Hi", usage={"prompt_tokens": sum(map(len, read))})
+
+    return reply
+
+
+def the_end(messages):
+    return [[word for message in messages for word in message][-300:]]
+
+
+def half(messages):
+    return messages if sum(map(len, messages)) <= 300 else [the_end(messages)[0][:150]]
+
+
+def the_last_turn(messages):
+    return messages if sum(map(len, messages)) <= 300 else messages[-1:]
+
+
+@pytest.mark.parametrize("keep", [the_end, half, the_last_turn])
+def test_a_prompt_that_the_server_cuts_is_never_answered(keep):
+    def turns(words):
+        earlier = [
+            Message(role="user", content="go " * words),
+            Message(role="assistant", content=""),
+        ]
+        return ask("Hi").but(messages=[*earlier, Message(role="user", content="And?")])
+
+    with chatting(counting(keep)) as (backend, _):
+        assert answers(backend, turns(250))[0].prompt_tokens == 251
+        with pytest.raises(BadInput, match="cuts prompts"):
+            answers(backend, turns(310))
+        assert backend.measure(turns(310)) is None
+        with pytest.raises(BadInput, match="cuts prompts"):
+            backend.prepare([ask("Hi")])
+
+
+def test_a_cut_prompt_is_caught_though_a_longer_text_had_fitted():
+    with chatting(counting(the_end)) as (backend, calls):
+        answers(backend, ask("plenty " * 200))
+        calls.clear()
+        answers(backend, ask("plenty " * 190))
+        assert len(calls) == 1
+        with pytest.raises(BadInput, match="cuts prompts"):
+            answers(backend, ask("a-" * 250))
+
+
+def test_a_prompt_of_more_words_than_the_context_needs_no_count():
+    with chatting(lambda body: chat_reply("Hi")) as (backend, _):
+        assert backend.measure(ask("go " * 600)).tokens == 602
+        assert answers(backend, ask("go " * 400))[0].text == "Hi"  # its count of 20 is made up

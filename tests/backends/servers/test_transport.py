@@ -138,11 +138,39 @@ def test_waiting_for_a_busy_server_is_bounded(after, pauses):
 
 def test_a_servers_error_shows_neither_the_key_nor_control_characters():
     error = (500, {"error": {"message": "bad key s3cret \x1b[2J" + "x" * 999}})
-    with replying(error, key="s3cret") as (server, calls), pytest.raises(Rejected) as failure:
+    with replying(error, key="s3cret") as (server, _), pytest.raises(Rejected) as failure:
         server.call("/", Value, {})
-    assert calls[0].headers["Authorization"] == "Bearer s3cret"
     message = str(failure.value)
     assert "bad key [key]" in message and message.isprintable() and len(message) < 300
+
+
+@pytest.mark.parametrize(
+    ("first", "asks"),
+    [
+        (OK, False),
+        ((404, {}), False),
+        ((400, {"error": "Bad seed."}), False),
+        ((401, {}), True),
+        ((403, {}), True),
+        ((400, {"error": "Missing Authorization header."}), True),
+    ],
+)
+def test_the_key_goes_only_to_a_server_that_has_asked_for_one(first, asks):
+    with replying(first, OK, key="s3cret") as (server, calls):
+        server.ask("/", Value)
+        server.call("/", Value)
+    heard = [call.headers.get("Authorization") for call in calls]
+    assert heard == ([None, "Bearer s3cret", "Bearer s3cret"] if asks else [None, None])
+
+
+def test_a_server_that_is_loading_its_model_is_waited_for_until_the_timeout(pauses):
+    loading = 503, {"error": {"message": "Loading model"}}
+    with replying(*[loading] * 40, OK) as (server, _):
+        assert server.call("/", Value).value == 1
+    assert server.take_retries() == ["HTTP 503"]
+    with replying(loading, timeout=5) as (server, _), pytest.raises(InfrastructureError) as late:
+        server.call("/", Value)
+    assert "`timeout=`" in str(late.value) and sum(pauses) == 25
 
 
 def test_only_traffic_to_other_machines_takes_the_proxy(monkeypatch):
