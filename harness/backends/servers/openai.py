@@ -5,7 +5,6 @@ import os
 import re
 import secrets
 from contextlib import suppress
-from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -136,10 +135,11 @@ class OpenAIBackend(ServerBackend):
         # LM Studio 0.4 drops `chat_template_kwargs`, and switches thinking by the effort.
         self._by_effort = "off" in self._studio.reasoning
 
-    @cached_property
+    @property
     def identity(self) -> Identity:
         """With the name that replies give. Some servers answer with whichever model is loaded."""
-        self._negotiate(HELLO)
+        if self._answered_as is None:
+            self._negotiate(HELLO)
         return Identity(
             model=f"openai:{self._name}",
             runtime="openai",
