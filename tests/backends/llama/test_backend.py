@@ -7,6 +7,7 @@ import re
 import signal
 from collections import Counter
 from contextlib import closing
+from functools import partial
 
 import llama_cpp
 import numpy as np
@@ -65,7 +66,8 @@ def backend(tiny, arithmetic):
 
 
 def assert_plain_and_exact(path):
-    with closing(opened(path)) as backend, closing(opened(path, threads=2)) as other:
+    open_it = partial(opened, path, arithmetic="llama.cpp")
+    with closing(open_it()) as backend, closing(open_it(threads=2)) as other:
         assert backend.prepare(MIXED).execution["path"] == backend.identity.build["path"] == "plain"
         together = answers(backend, MIXED)
         assert [answers(other, [request])[0] for request in MIXED[::-1]] == together[::-1]

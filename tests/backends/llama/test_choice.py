@@ -14,6 +14,7 @@ from harness.backends.llama.binding import context
 from harness.base.errors import BadInput, InfrastructureError
 from harness.native import carried
 from tests.backends.llama.arithmetic import builds
+from tests.backends.llama.arithmetic.families import write_uncovered
 from tests.backends.llama.tiny import answers, ask, opened, write_tiny
 from tests.support.commands import write_suite
 from tests.support.forgery import stop_after
@@ -89,18 +90,18 @@ def test_a_variable_that_spoils_answers_or_means_nothing_is_refused(tiny, monkey
 
 
 def test_an_operation_that_is_not_defined_is_named(tmp_path):
-    assert_falls_back(write_tiny(tmp_path / "m.gguf", architecture="mamba"), "operation SSM_SCAN")
+    assert_falls_back(write_uncovered(tmp_path / "m.gguf"), "operation GELU_ERF")
 
 
 def test_an_operation_that_the_self_test_missed_stops_the_run(tmp_path, monkeypatch):
     monkeypatch.setattr(checks, "portable_self_test", lambda *_: checks.Portability(obstacle=None))
-    with pytest.raises(InfrastructureError, match="operation SSM_SCAN") as failure:
-        outcome(write_tiny(tmp_path / "m.gguf", architecture="mamba", scale=0.25))
+    with pytest.raises(InfrastructureError, match="operation GELU_ERF") as failure:
+        outcome(write_uncovered(tmp_path / "m.gguf", scale=0.25))
     assert str(pickle.loads(pickle.dumps(failure.value))) == str(failure.value)  # as on a cluster
 
 
-def test_an_architecture_whose_constants_need_libm_is_named(tmp_path):
-    assert_falls_back(write_tiny(tmp_path / "m.gguf", architecture="mistral3"), "mistral3")
+def test_an_architecture_that_is_not_covered_is_named(tmp_path):
+    assert_falls_back(write_tiny(tmp_path / "m.gguf", architecture="ernie4_5"), "ernie4_5")
 
 
 def test_a_replay_on_the_slowest_kernel_finds_no_caveat_missing(tiny, harness, monkeypatch):

@@ -54,7 +54,7 @@ def write_tiny(
     if tensors:
         shapes |= tensors(writer)
     else:
-        layer = _mamba(writer) if architecture == "mamba" else _llama(writer)
+        layer = mamba_layer(writer) if architecture == "mamba" else _llama(writer)
         shapes |= {"output_norm.weight": (WIDTH,)}
         shapes |= {f"blk.{n}.{name}": shape for n in range(layers) for name, shape in layer.items()}
     change(writer)
@@ -77,7 +77,7 @@ def _llama(writer):
     return shapes | {"attn_norm.weight": (WIDTH,), "ffn_norm.weight": (WIDTH,)}
 
 
-def _mamba(writer):
+def mamba_layer(writer):
     inner, state, rank, kernel = 2 * WIDTH, 16, 4, 4
     writer.add_head_count(0)
     writer.add_feed_forward_length(0)

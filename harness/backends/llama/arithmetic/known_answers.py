@@ -26,4 +26,7 @@ KNOWN_ANSWERS = {
     "rows": "85df73259f36b88f",
     "sampling": "9556a7520ae556e0",
     "recurrence": "60d406fc374dc819",
+    "scan": "cc7bc259a313b8a8",
+    "moments": "5d3bf63513fecd19",
+    "constants": "ccf156a687e40e47",
 }

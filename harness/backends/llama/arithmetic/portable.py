@@ -1,10 +1,12 @@
 """The C of `kernels/`, as built for this processor and seen to give the known answers."""
 
 import ctypes
-from ctypes import c_bool, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+from collections.abc import Mapping
+from ctypes import c_bool, c_char_p, c_double, c_float, c_int32, c_int64, c_uint64, c_void_p
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from harness.backends.llama.arithmetic.constants import Constants, constants_of
 from harness.backends.llama.arithmetic.known_answers import KNOWN_ANSWERS
 from harness.native import carried, llama
 
@@ -15,7 +17,11 @@ NAME = "portable 1"
 class Session(ctypes.Structure):
     """`session` of operations.h."""
 
-    _fields_ = (("traits", c_void_p), ("refused", c_int32), ("op", c_int32), ("variant", c_int32))
+    _fields_ = (
+        ("traits", c_void_p),
+        *((name, c_int32) for name in ("refused", "op", "variant")),
+        *((name, c_float) for name in Constants._fields),
+    )
 
     @property
     def refusal(self) -> str | None:
@@ -42,6 +48,7 @@ class Kernels:
         library.add_noise.restype = library.known_answers.restype = None
         library.add_noise.argtypes = (c_void_p, c_void_p, c_int64, c_uint64, c_double)
         library.exponentiate.restype, library.exponentiate.argtypes = None, (c_void_p, c_int64)
+        library.logarithm.restype, library.logarithm.argtypes = c_double, (c_double,)
         self.library, self.name, self.digest = library, built.instructions, built.digest
         self.hook = ctypes.cast(library.take_over, c_void_p).value or 0  # llama.cpp's `cb_eval`
 
@@ -49,9 +56,10 @@ class Kernels:
     def attention(self) -> Attention:
         return Attention(ctypes.cast(self.library.take_over_attention, c_void_p).value or 0)
 
-    def session(self) -> Session:
-        """The user data of `hook`, for one context."""
-        return Session(ctypes.cast(llama.load().ggml("ggml_get_type_traits"), c_void_p))
+    def session(self, metadata: Mapping[str, Any]) -> Session:
+        """The user data of `hook`, for one context of the model whose file has this `metadata`."""
+        traits = ctypes.cast(llama.load().ggml("ggml_get_type_traits"), c_void_p)
+        return Session(traits, **constants_of(metadata, self.library.logarithm)._asdict())
 
     def answers(self) -> dict[str, str]:
         found = {}

@@ -61,7 +61,7 @@ class Context:
         params.abort_callback_data = ctypes.cast(self._stop, ctypes.c_void_p)
         if own:
             params.cb_eval = llama_cpp.ggml_backend_sched_eval_callback(own.hook)
-        self._session = own.session() if isinstance(own, Kernels) else None
+        self._session = own.session(model.header) if isinstance(own, Kernels) else None
         if self._session:
             params.cb_eval_user_data = ctypes.addressof(self._session)
             params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED

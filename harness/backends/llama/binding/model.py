@@ -5,12 +5,14 @@ import sys
 import warnings
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import llama_cpp
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from harness.base.errors import InfrastructureError
+from harness.weights.header import read_header
 
 # Callbacks given to llama.cpp are C functions. A Python one would wait for the interpreter's
 # lock in mid-computation, and would swallow a Ctrl-C that arrived while it ran.
@@ -50,7 +52,7 @@ class LlamaModel:
                 f"llama.cpp could not load {path}. Check that the file is still there and that "
                 "there is enough free memory for it."
             )
-        self.handle, self.vocab = handle, vocab
+        self.handle, self.vocab, self._path = handle, vocab, path
         self.vocabulary_size: int = llama_cpp.llama_vocab_n_tokens(vocab)
         self.bos: int = llama_cpp.llama_vocab_bos(vocab)
         self.eos: int = llama_cpp.llama_vocab_eos(vocab)
@@ -70,6 +72,11 @@ class LlamaModel:
         buffer = ctypes.create_string_buffer(size + 1)
         llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), buffer, size + 1)
         return buffer.value.decode(errors="replace")
+
+    @cached_property
+    def header(self) -> dict[str, Any]:
+        """Every scalar, exactly: `metadata` has only six decimals of a number."""
+        return read_header(self._path).metadata
 
     def count(self, key: str) -> int:
         value = self.metadata(key) or ""

@@ -23,6 +23,11 @@ class Stored(NamedTuple):
     data: np.ndarray
 
 
+class Named(NamedTuple):
+    name: str
+    data: np.ndarray
+
+
 class Refused(Exception):
     pass
 
@@ -33,11 +38,13 @@ def call(name, *arguments):
     return c_void_p(function(*arguments))
 
 
-def computed(kernels, operation, *arguments, threads=1, dtype="float32"):
+def computed(kernels, operation, *arguments, threads=1, dtype="float32", metadata=None):
     """The node's numbers, flat. Arrays become tensors. With no `kernels`, ggml computes it."""
     context = call("init", Memory(2**25, None, False))
 
     def converted(value):
+        if isinstance(value, Named):
+            return call("set_name", converted(value.data), value.name.encode())
         if isinstance(value, np.ndarray):
             value = Stored(TYPES[value.dtype.name], value.shape, value)
         if not isinstance(value, Stored):
@@ -52,7 +59,7 @@ def computed(kernels, operation, *arguments, threads=1, dtype="float32"):
         graph = call("new_graph", context)
         call("build_forward_expand", graph, node)
         if kernels:
-            session = kernels.session()
+            session = kernels.session(metadata or {})
             hook = ctypes.CFUNCTYPE(c_bool, c_void_p, c_bool, c_void_p)(kernels.hook)
             if hook(node, True, ctypes.addressof(session)):
                 raise Refused(session.refusal)

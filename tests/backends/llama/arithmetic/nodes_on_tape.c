@@ -42,6 +42,7 @@ bool record(tensor *node, bool asking, void *opened) {
         pending = node->op == GGML_OP_CUSTOM && node->ne[0] && rows_of(node);
         for (int i = 0; pending && i < GGML_MAX_SRC; i++) put(node->src[i], node->src[i]);
         if (pending) put(node, &before);
+        if (pending) fwrite(opened, sizeof(session), 1, tape);
     } else if (pending) {
         put(node, node);
     }
@@ -63,11 +64,13 @@ int main(int count, char **arguments) {
     for (;; nodes++) {
         entry sources[GGML_MAX_SRC];
         for (int i = 0; i < GGML_MAX_SRC; i++) sources[i] = get(tape);
-        entry node = get(tape), expected = get(tape);
-        if (!node.bytes) break;
+        entry node = get(tape);
+        session s;
+        if (fread(&s, sizeof s, 1, tape) != 1) break;
+        s.traits = NULL; /* a function of the other process */
+        entry expected = get(tape);
         for (int i = 0; i < GGML_MAX_SRC; i++)
             node.header.src[i] = sources[i].bytes ? &sources[i].header : NULL;
-        session s = {0};
         if (take_over(&node.header, true, &s)) abort();
         ggml_custom_op_t compute;
         memcpy(&compute, node.header.op_params, sizeof compute);

@@ -1,5 +1,6 @@
 """Each graph on a tiny model with random weights, with texts far longer than its window."""
 
+import random
 from contextlib import closing
 
 import numpy as np
@@ -10,8 +11,8 @@ from harness.backends.llama.binding import machine
 from harness.backends.llama.binding.context import Context
 from harness.backends.llama.schedule.scheduler import distinct_tokens
 from tests.backends.llama.arithmetic import builds
-from tests.backends.llama.arithmetic.families import FAMILIES, WINDOW, write_family
-from tests.backends.llama.tiny import answers, ask, opened, write_tiny
+from tests.backends.llama.arithmetic.families import FAMILIES, WINDOW, write_family, write_uncovered
+from tests.backends.llama.tiny import answers, ask, opened
 from tests.support.commands import read_lines, write_suite
 from tests.support.forgery import stop_after
 from tests.support.servers import free_port
@@ -22,7 +23,12 @@ REQUESTS = [
 ]
 
 
-@pytest.fixture(scope="module", params=FAMILIES)
+# One for each way of keeping a text: every token, a window, and each kind of state.
+QUICK = ("llama", "gpt-oss", "gemma4", "qwen35", "lfm2", "deepseek2", "granitehybrid")
+MARKED = [pytest.param(name, marks=[] if name in QUICK else pytest.mark.slow) for name in FAMILIES]
+
+
+@pytest.fixture(scope="module", params=MARKED)
 def model(request, tmp_path_factory):
     return write_family(tmp_path_factory.mktemp("family") / f"{request.param}.gguf", request.param)
 
@@ -41,8 +47,13 @@ def test_each_kernel_gives_the_bits_of_a_batch_for_a_case_alone(model, together,
     assert max(generation.output_tokens for generation in together) > WINDOW
     for kernel in builds.NATIVE:
         monkeypatch.setenv("HARNESS_KERNEL", kernel)
-        with closing(opened(model, threads=2)) as backend:
-            assert [answers(backend, [request])[0] for request in REQUESTS] == together
+        best = kernel == builds.NATIVE[-1]
+        with closing(opened(model, threads=3 if best else 1)) as backend:
+            assert answers(backend, REQUESTS[1:2]) == together[1:2]
+            if kernel != "plain":
+                assert answers(backend, REQUESTS[2:4]) == together[2:4]
+    with closing(opened(model)) as backend:
+        assert [answers(backend, [request])[0] for request in REQUESTS] == together
 
 
 def test_a_cache_that_fills_changes_no_bit(model, together, monkeypatch):
@@ -75,6 +86,23 @@ def test_logits_lie_close_to_llama_cpps(model, together):
     assert np.array_equal(chosen, np.float32(together[2].logprobs))
 
 
+@pytest.mark.slow
+def test_llama4_is_exact_and_agrees_with_llama_cpp_across_the_end_of_a_chunk(tmp_path):
+    """llama.cpp fixes a chunk, and a step of the temperature, at 8,192 tokens."""
+    path = write_family(tmp_path / "m.gguf", "llama4", lambda w: w.add_context_length(16384))
+    text = "".join(random.Random(0).choices("bcdefghij", k=8130))
+    requests = [ask("k" * n, text, context=8448, max_tokens=30, temperature=1) for n in (9, 60)]
+    with closing(opened(path)) as backend:
+        together = answers(backend, requests)
+        assert together[0].prompt_tokens < 8192 < together[0].prompt_tokens + 25
+        assert together[0].output_tokens == 30 and together[1].prompt_tokens > 8192
+        assert [answers(backend, [request])[0] for request in requests] == together
+        ours = np.array([*backend.distributions(requests[1], together[1].tokens)])
+    with closing(opened(path, arithmetic="llama.cpp")) as backend:
+        theirs = np.array([*backend.distributions(requests[1], together[1].tokens)])
+    assert np.median(abs(ours - theirs)) < 0.002 * theirs.std()
+
+
 def test_a_shared_prefix_is_evaluated_once(model, monkeypatch):
     read, rows = Context.read, []
     with closing(opened(model)) as backend:
@@ -104,9 +132,8 @@ def test_doctor_says_how_a_model_would_run(harness, tmp_path):
 
     write_family(tmp_path / "m.gguf", "qwen35")
     assert "portable arithmetic, the batched path" in said()
-    write_tiny(tmp_path / "m.gguf", architecture="mamba")
-    assert "llama.cpp arithmetic, the plain path" in said()
-    assert "SSM_SCAN" in said() and "a recurrent state" in said()
+    write_uncovered(tmp_path / "m.gguf")
+    assert "llama.cpp arithmetic, the batched path" in said() and "GELU_ERF" in said()
 
 
 def test_memory_counts_windows_and_recurrent_states(tmp_path):

@@ -173,6 +173,7 @@ ROWWISE = [
     ("div", 2, (), np.divide),
     ("scale_bias", 1, (0.75, 2.0), lambda x: 0.75 * x + 2),
     ("clamp", 1, (-1.0, 2.0), lambda x: x.clip(-1, 2)),
+    ("sqr", 1, (), np.square),
     ("silu", 1, (), lambda x: x * sigmoid(x)),
     ("gelu", 1, (), gelu),
     ("sigmoid", 1, (), sigmoid),
@@ -211,9 +212,13 @@ def test_other_operations_are_within_a_few_roundings(kernels, name, arrays, more
 def test_sums_sorting_repetition_and_convolution(kernels):
     x, taps, ids = normal(2, 6, 40), normal(6, 4), np.array([[5, 0, 1, 1, 2, 3]] * 2, "int32")
     assert computed(kernels, "sum_rows", x) == pytest.approx(x.sum(-1, float).ravel(), abs=2e-6)
-    tied = x.round()
-    order = computed(kernels, "argsort", tied, 1, dtype="int32")
-    assert np.array_equal(order, np.argsort(-tied, kind="stable").ravel())
+    assert computed(kernels, "mean", x) == pytest.approx(x.mean(-1, float).ravel(), abs=1e-7)
+    assert np.array_equal(computed(kernels, "sqrt", abs(x)), np.sqrt(abs(x)).ravel())
+    for tied in (x.round(), normal(3, 5).round(), normal(3, 513).round(1)):
+        for descending in (0, 1):
+            order = computed(kernels, "argsort", tied, descending, dtype="int32")
+            expected = np.argsort(-tied if descending else tied, kind="stable")
+            assert np.array_equal(order, expected.ravel())
     for other in (x[0, :1], x[:, :, :1], x[0, :3, :8]):
         repeated = np.tile(other, np.array(x.shape[-other.ndim :]) // other.shape)
         assert np.array_equal(computed(kernels, "mul", x, other), (x * repeated).ravel())
@@ -296,6 +301,25 @@ def test_the_delta_rule_agrees_with_double_precision(kernels):
     for computer in (kernels, None):
         found = computed(computer, "gated_delta_net", *arguments, threads=3)
         assert found == pytest.approx(exact, abs=3e-6)
+
+
+@pytest.mark.parametrize("rates", [1, 24], ids=["mamba-2", "mamba"])
+def test_a_scan_agrees_with_double_precision(kernels, rates):
+    sequences, tokens, heads, height, width = 2, 9, 4, 3, 24
+    before, x = normal(3, heads, height, width), normal(sequences, tokens, heads, height)
+    steps, decay = normal(sequences, tokens, heads), -abs(normal(heads, rates))
+    b, c = (normal(sequences, tokens, 2, width, seed=n) / 5 for n in (1, 2))
+    slots = np.array([2, 0], "int32")
+    state, results = before[slots].astype(float), []
+    for t in range(tokens):
+        key, query = (np.repeat(each[:, t], 2, axis=1)[:, :, None] for each in (b, c))
+        step = np.logaddexp(0, steps[:, t, :, None, None].astype(float))
+        state = state * np.exp(step * decay[:, None]) + key * x[:, t, :, :, None] * step
+        results.append((state * query).sum(-1))
+    arguments = before, x, steps, decay, b, c, slots, ctypes.c_int64(1)
+    for computer in (kernels, None):
+        found = computed(computer, "ssm_scan", *arguments, threads=3)
+        assert found == pytest.approx(np.append(np.stack(results, 1), state), abs=3e-6)
 
 
 def test_filters_weigh_tokens_as_double_precision_does(kernels):

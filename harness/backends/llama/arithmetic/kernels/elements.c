@@ -8,8 +8,6 @@
 
 INLINE float gelu(float x) { return gated(x, 0x1.988454p0f * x * fused(0.044715f * x, x, 1)); }
 
-INLINE float softplus(float x) { return x < 20 ? (float)logarithm64(1.0 + exponential(x)) : x; }
-
 INLINE float limited(float x, float low, float high) { return x < low ? low : x > high ? high : x; }
 
 /* `step` is 1, or 0 to repeat one number of `b`. */
@@ -41,6 +39,17 @@ void combine(const tensor *node, settings *given, int thread, int threads) {
         else
             for (int64_t k = 0; k < width; k += run)
                 combine_run(given->function, a + k, b, 1, run, out + k);
+    }
+}
+
+/* Each token's queries, times a temperature that rises in steps along the text. llama.cpp's own is
+ * from libm, and only tells the step. */
+void warm(const tensor *node, settings *given, int thread, int threads) {
+    FOR_OWN_ROWS (node) {
+        const double theirs = *(const float *)at(node->src[1], 0, i2, 0);
+        const double step = nearest64(exponential64((theirs - 1) / given->a));
+        const float temperature = logarithm64(step) * given->a + 1;
+        combine_run(GGML_OP_MUL, ROW(node->src[0]), &temperature, 0, node->ne[0], ROW(node));
     }
 }
 
@@ -99,6 +108,10 @@ void rescale(const tensor *node, settings *given, int thread, int threads) {
             EACH(fused(x[k], a, b));
         case GGML_OP_CLAMP:
             EACH(limited(x[k], a, b));
+        case GGML_OP_SQR:
+            EACH(x[k] * x[k]);
+        case GGML_OP_SQRT:
+            EACH(__builtin_sqrtf(x[k]));
         }
     }
 }

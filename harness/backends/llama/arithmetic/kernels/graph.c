@@ -66,7 +66,14 @@ static void tile_once(tensor *weights) {
 #endif
 }
 
-static bool reads_rotation(const tensor *node, rotation *r) {
+/* Puts our own in the place of a constant that llama.cpp found with libm, if it is that one. */
+static bool replaces(float *theirs, float ours, float within) {
+    if (!(*theirs > ours * (1 - within) && *theirs < ours * (1 + within))) return false;
+    *theirs = ours;
+    return true;
+}
+
+static bool reads_rotation(const tensor *node, const session *s, rotation *r) {
     const int32_t *p = node->op_params;
     *r = (rotation){.width = p[1],
                     .mode = p[2],
@@ -80,9 +87,8 @@ static bool reads_rotation(const tensor *node, rotation *r) {
                     .slow = number(node, 10),
                     .sections = {p[11], p[12], p[13], p[14]},
                     .start = p[15]};
-    /* With YaRN, llama.cpp finds the size by libm. Only the usual one, which is 1, is known here.
-     */
-    if (r->yarn && !(r->size > 1 - 0x1p-20f && r->size < 1 + 0x1p-20f)) return false;
+    if (r->yarn && !replaces(&r->size, 1, 0x1p-20f) && !replaces(&r->size, s->yarn_size, 0x1p-16f))
+        return false;
     const bool fits = r->width == p[1] && p[1] > 0 && (p[11] | p[12] | p[13] | p[14]) >> 8 == 0;
     return fits && r->base > 1 && p[2] != GGML_ROPE_TYPE_VISION;
 }
@@ -146,6 +152,7 @@ static operation *choose(const tensor *node, const session *s, settings *given) 
         return reads_weights(node, s, given) ? get_rows : NULL;
     case GGML_OP_FLASH_ATTN_EXT:
         *given = (settings){.a = number(node, 0), .b = number(node, 2)};
+        if (s->attention_scale && !replaces(&given->a, s->attention_scale, 0x1p-16f)) return NULL;
         return is_usual_attention(node) ? attend : NULL;
     default:
         break;
@@ -167,14 +174,19 @@ static operation *choose(const tensor *node, const session *s, settings *given) 
     case GGML_OP_SUB:
     case GGML_OP_MUL:
     case GGML_OP_DIV:
-        return has_floats(second) ? combine : NULL;
+        if (!strstr(second->name, "inp_attn_scale")) return has_floats(second) ? combine : NULL;
+        given->a = s->temperature;
+        return node->op == GGML_OP_MUL && s->temperature ? warm : NULL;
     case GGML_OP_SCALE:
     case GGML_OP_CLAMP:
+    case GGML_OP_SQR:
+    case GGML_OP_SQRT:
         return rescale;
     case GGML_OP_NORM:
     case GGML_OP_RMS_NORM:
         return normalize;
     case GGML_OP_SUM_ROWS:
+    case GGML_OP_MEAN:
         return sum_rows;
     case GGML_OP_SOFT_MAX:
         return second || node->src[2] ? NULL : soft_max;
@@ -182,8 +194,10 @@ static operation *choose(const tensor *node, const session *s, settings *given) 
         return has_floats(second) ? convolve : NULL;
     case GGML_OP_GATED_DELTA_NET:
         return is_usual_recurrence(node) ? delta_rule : NULL;
+    case GGML_OP_SSM_SCAN:
+        return variant == 1 && has_floats(node->src[3]) ? scan : NULL; /* with no snapshots */
     case GGML_OP_ROPE:
-        return reads_rotation(node, &given->rope) ? rotate : NULL;
+        return reads_rotation(node, s, &given->rope) ? rotate : NULL;
     case GGML_OP_UNARY:
         given->function = variant;
         return variant == GGML_UNARY_OP_SILU || variant == GGML_UNARY_OP_GELU ||
@@ -221,7 +235,10 @@ bool take_over(tensor *node, bool asking, void *opened) {
     made.entry = enter;
     made.threads = GGML_N_TASKS_MAX;
     made.run = choose(node, s, &made.given);
-    if (!made.run && !s->refused) *s = (session){s->traits, true, node->op, node->op_params[0]};
+    if (!made.run && !s->refused) {
+        s->refused = true;
+        s->op = node->op, s->variant = node->op_params[0];
+    }
     memcpy(node->op_params, &made, sizeof made);
     node->op = GGML_OP_CUSTOM;
     return !made.run;

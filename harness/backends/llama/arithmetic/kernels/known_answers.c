@@ -171,6 +171,52 @@ static void recurrence(bench *b) {
     conclude(b, "recurrence");
 }
 
+static void state_spaces(bench *b) {
+    enum { STATE = 24, HEIGHT = 3, HEADS = 4, TOKENS = 5 };
+    float decays[STATE * HEADS];
+    int32_t slot = 1;
+    for (int i = 0; i < STATE * HEADS; i++) decays[i] = -(i + 1) / 9.0f;
+    tensor states = floats_in(b->b + 999, STATE, HEIGHT, HEADS);
+    tensor x = floats_in(b->a, HEIGHT, HEADS, TOKENS), steps = floats_in(b->b, HEADS, TOKENS, 1);
+    tensor keys = floats_in(b->b + 99, STATE, 2, TOKENS), ids = shaped(GGML_TYPE_I32, &slot, 1, 1, 1);
+    tensor queries = floats_in(b->a + 99, STATE, 2, TOKENS);
+    states.ne[3] = 2;
+    for (int each = 1; each <= STATE; each += STATE - 1) {
+        tensor rates = floats_in(decays, each, HEADS, 1);
+        CHECK(floats_in(b->out, HEIGHT * HEADS * (TOKENS + STATE), 1, 1), SSM_SCAN,
+              .sources = {&states, &x, &steps, &rates, &keys, &queries, &ids},
+              .parameters = {WHOLE(1)});
+    }
+    conclude(b, "scan");
+}
+
+static void moments(bench *b) {
+    tensor x = floats_in(b->a, 203, 5, 1), squares = floats_in(b->out, 203, 5, 1);
+    CHECK(floats_in(b->out, 1, 5, 1), MEAN, .sources = {&x});
+    CHECK(squares, SQR, .sources = {&x});
+    CHECK(squares, SQRT, .sources = {&squares});
+    conclude(b, "moments");
+}
+
+static void constants(bench *b) {
+    float rises[] = {1, 1.06931f, 1.69078f};
+    int32_t places[] = {0, 77, 131071};
+    tensor in = floats_in(b->a, 64, 2, 3), out = floats_in(b->out, 64, 2, 3);
+    tensor positions = shaped(GGML_TYPE_I32, places, 3, 1, 1), theirs = floats_in(rises, 1, 1, 3);
+    strcpy(theirs.name, "inp_attn_scale");
+    CHECK(out, MUL, .sources = {&in, &theirs}, .model = {.temperature = 0.1f});
+    CHECK(out, ROPE, .sources = {&in, &positions}, .model = {.yarn_size = 0.8f},
+          .parameters = {[1] = WHOLE(64),
+                         [4] = WHOLE(4096),
+                         REAL(1e5f),
+                         REAL(0.25f),
+                         REAL(1),
+                         REAL(0.8000001f),
+                         REAL(32),
+                         REAL(1)});
+    conclude(b, "constants");
+}
+
 void known_answers(void (*report)(const char *name, uint64_t digest)) {
     bench *b = borrow(sizeof *b);
     b->digest = b->state = 1;
@@ -192,5 +238,8 @@ void known_answers(void (*report)(const char *name, uint64_t digest)) {
     elements(b);
     sampling(b);
     recurrence(b);
+    state_spaces(b);
+    moments(b);
+    constants(b);
     give_back(b);
 }

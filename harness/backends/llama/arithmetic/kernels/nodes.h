@@ -28,20 +28,20 @@ static inline tensor by_head(tensor t) {
 
 typedef struct {
     enum ggml_op op;
-    tensor *sources[6];
+    tensor *sources[7];
     union {
         int32_t whole;
         float real;
     } parameters[16];
+    session model;
 } recipe;
 
 /* As two threads would, one after the other. */
 static inline void compute(tensor node, recipe r) {
-    session s = {0};
     node.op = r.op;
     memcpy(node.src, r.sources, sizeof r.sources);
     memcpy(node.op_params, r.parameters, sizeof r.parameters);
-    if (take_over(&node, true, &s) || node.op != GGML_OP_CUSTOM) __builtin_trap();
+    if (take_over(&node, true, &r.model) || node.op != GGML_OP_CUSTOM) __builtin_trap();
     ggml_custom_op_t entry;
     memcpy(&entry, node.op_params, sizeof entry);
     for (int thread = 0; thread < 2; thread++) entry(&node, thread, 2, NULL);

@@ -130,6 +130,8 @@ INLINE double logarithm64(double x) {
     return ((int32_t)(above >> 32) >> 20) * LN2 + 2 * z * series;
 }
 
+INLINE float softplus(float x) { return x < 20 ? (float)logarithm64(1.0 + exponential(x)) : x; }
+
 /* For |x| < 700. */
 INLINE double exponential64(double x) {
     const double twos = nearest64(x / LN2), rest = x - twos * LN2;

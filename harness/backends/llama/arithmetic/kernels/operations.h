@@ -5,11 +5,12 @@
 
 typedef struct ggml_tensor tensor;
 
-/* What `take_over` needs and finds, for one llama.cpp context. kernels.py has the same layout. */
+/* What `take_over` needs and finds, for one llama.cpp context. portable.py has the same layout. */
 typedef struct {
     const struct ggml_type_traits *(*traits)(enum ggml_type); /* ggml_get_type_traits */
     int32_t refused;                                          /* a node that is not covered */
     int32_t op, variant; /* of that node: its ggml_op, and its ggml_unary_op or ggml_glu_op */
+    float yarn_size, attention_scale, temperature; /* see constants.py */
 } session;
 
 typedef struct {
@@ -38,8 +39,9 @@ operation multiply, multiply_by_experts, get_rows;                   /* product.
 operation attend;                                                    /* attention.c */
 operation rotate;                                                    /* rotation.c */
 operation combine, apply, apply_gate, rescale, store_rows, convolve; /* elements.c */
+operation warm;                                                      /* elements.c */
 operation normalize, soft_max, sum_rows, sort_rows;                  /* rows.c */
-operation delta_rule;                                                /* recurrence.c */
+operation delta_rule, scan;                                          /* recurrence.c */
 
 /* graph.c */
 bool take_over(tensor *node, bool asking, void *opened);
@@ -47,6 +49,9 @@ bool is_tiled(const tensor *weights);
 
 /* product.c */
 matrix matrix_of(const tensor *weights, int64_t i2, int64_t i3, ggml_to_float_t decoder);
+
+/* rotation.c */
+double logarithm(double x);
 
 /* sampling.c */
 bool log_probabilities(const float *logits, int64_t count, float *out);

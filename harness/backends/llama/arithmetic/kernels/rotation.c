@@ -3,6 +3,9 @@
 
 #include "operations.h"
 
+/* For constants.py. */
+double logarithm(double x) { return logarithm64(x); }
+
 static double clamped(double x, double low, double high) {
     return x < low ? low : x > high ? high : x;
 }
@@ -34,7 +37,7 @@ static double find_rates(const rotation *r, const float *divisors, double *rates
             (1 - clamped((i - low) / clamped(high - low, 0.001, 65536), 0, 1)) * r->yarn;
         rates[i] *= r->scale * (1 - kept) + kept;
     }
-    return 1 - 0.1 * logarithm64(r->scale);
+    return r->size * (1 - 0.1 * logarithm64(r->scale));
 }
 
 /* Which of a token's four positions turns this pair, in a model that also reads images. */

@@ -33,21 +33,43 @@ void soft_max(const tensor *node, settings *given, int thread, int threads) {
 }
 
 void sum_rows(const tensor *node, settings *given, int thread, int threads) {
-    (void)given;
-    FOR_OWN_ROWS (node) *(float *)ROW(node) = sum_of(ROW(node->src[0]), node->src[0]->ne[0]);
+    const int64_t count = node->src[0]->ne[0];
+    FOR_OWN_ROWS (node) {
+        const float sum = sum_of(ROW(node->src[0]), count);
+        *(float *)ROW(node) = given->function == GGML_OP_MEAN ? sum / count : sum;
+    }
 }
 
-/* By insertion, which keeps equal numbers in order. A row is a token's experts, so it is short. */
+#define RUN 8 /* numbers that are sorted by insertion, before runs are merged */
+
+/* Equal numbers keep their order. A row is a token's experts, of which there may be 512. */
+static void sort_places(const float *x, float sign, int32_t *order, int32_t count, int32_t *spare) {
+    if (count <= RUN) {
+        for (int32_t k = 1; k < count; k++) {
+            int32_t place = k, moved = order[k];
+            for (; place && sign * x[moved] < sign * x[order[place - 1]]; place--)
+                order[place] = order[place - 1];
+            order[place] = moved;
+        }
+        return;
+    }
+    const int32_t half = count / 2;
+    sort_places(x, sign, order, half, spare);
+    sort_places(x, sign, order + half, count - half, spare);
+    memcpy(spare, order, half * sizeof *spare);
+    for (int32_t left = 0, right = half, k = 0; left < half; k++) {
+        const bool later = right < count && sign * x[order[right]] < sign * x[spare[left]];
+        order[k] = later ? order[right++] : spare[left++];
+    }
+}
+
 void sort_rows(const tensor *node, settings *given, int thread, int threads) {
     const float sign = given->function == GGML_SORT_ORDER_DESC ? -1 : 1;
+    int32_t *spare = borrow(node->ne[0] * sizeof *spare);
     FOR_OWN_ROWS (node) {
-        const float *x = ROW(node->src[0]);
         int32_t *order = ROW(node);
-        for (int32_t k = 0; k < node->ne[0]; k++) {
-            int32_t place = k;
-            for (; place && sign * x[k] < sign * x[order[place - 1]]; place--)
-                order[place] = order[place - 1];
-            order[place] = k;
-        }
+        for (int32_t k = 0; k < node->ne[0]; k++) order[k] = k;
+        sort_places(ROW(node->src[0]), sign, order, node->ne[0], spare);
     }
+    give_back(spare);
 }
