@@ -21,14 +21,13 @@ from harness.api.options import (
     runtime_options,
 )
 from harness.api.suites import frozen, frozen_each
-from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput, HarnessError, Mismatch
-from harness.base.files import encoding_of
 from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.base.progress import OnProgress
 from harness.run.folder import Run
 from harness.runner.attempt import Attempt, require_admitted, run_attempt
 from harness.runner.preflight import preflight
+from harness.runner.response_files import response_file, response_rows
 from harness.runner.responses import grade_again, grade_responses, record_unavailable
 from harness.runner.reuse import reuse_hint
 from harness.verify.contents import find_contents
@@ -215,7 +214,7 @@ def grade(
         [source] = _verified(Run(path))
         return grade_again(loaded, manifest, source, name, out)
     identity = Identity(model=name, runtime="elsewhere")
-    lines = partial(read_json_lines, path, encoding_of(path))
+    lines = partial(response_rows, response_file(path))
     return grade_responses(loaded, manifest, lines, identity, out)
 
 

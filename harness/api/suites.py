@@ -28,6 +28,8 @@ from harness.base.files import Encodings
 from harness.base.generation import RuntimeOptions
 from harness.base.places import results_around
 from harness.core.strict_json import check_value
+from harness.ingest.frames import frame_rows
+from harness.ingest.source import Located
 from harness.kinds import kind_of
 from harness.schema.validation import usable_schema
 from harness.suite import load, rules
@@ -35,6 +37,7 @@ from harness.suite import manifest as manifests
 from harness.suite.bundled import find_suite, is_bundled_code
 from harness.suite.config import BASE, Selection, SuiteConfig
 from harness.suite.configure import EVERY_VARIANT, settled, written_config
+from harness.suite.in_memory import as_table, with_turns
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.parts import Parts, clean_instructions
@@ -115,7 +118,7 @@ def _variants(suite: str | Path, variant: str | None) -> list[str | None]:
 def build_suite(
     name: str,
     instructions: str | None,
-    cases: Iterable[Mapping[str, Any]],
+    cases: Iterable[Mapping[str, Any]] | Any,
     *,
     answer: type[BaseModel] | Mapping[str, Any] | None = None,
     settings: Mapping[str, Setting] | None = None,
@@ -123,7 +126,8 @@ def build_suite(
 ) -> Suite:
     """A suite in memory. `answer` is a pydantic model or a JSON Schema; None is free text.
 
-    With `instructions` None, there is no system message.
+    With `instructions` None, there is no system message. `cases` may be a data frame, and an input
+    that is a list of messages is a conversation.
     """
     table = {"name": name, "settings": dict(settings or {}), "grading": dict(grading or {})}
     if instructions is None:
@@ -134,8 +138,12 @@ def build_suite(
     if answer is not None:
         source = answer.model_json_schema() if isinstance(answer, type) else answer
         schema = usable_schema(_json_data(source, "answer"), "answer", as_stored=False)
-    rows = ((f"cases[{n}]", _json_data(case, f"cases[{n}]")) for n, case in enumerate(cases))
-    config = settled(SuiteConfig.parse(table, "build_suite"))
+    framed = frame_rows(cases)
+    given = enumerate(cases if framed is None else framed)
+    rows: Located = ((f"cases[{n}]", _json_data(case, f"cases[{n}]")) for n, case in given)
+    config = SuiteConfig.parse(table, "build_suite")
+    turns, rows = with_turns(rows if framed is None else as_table(rows, config, schema))
+    config = settled(config.but(prompt=config.prompt.but(conversation=turns)))
     if config.settings.shots:
         raise BadInput("Shots come from a file beside the cases, so they need a suite folder.")
     method = config.settings.method

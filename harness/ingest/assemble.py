@@ -36,6 +36,7 @@ class Wanted:
     compare: str = "exact"  # this and the next are of an answer that is text
     decimal_mark: str = "."
     ignored: frozenset[str] = frozenset()  # the fields that are not compared
+    keeps_blanks: bool = False  # those around an answer's cell
 
 
 @dataclass
@@ -291,6 +292,8 @@ class _Builder:
         return value
 
     def _expected(self, value: Any, keys: tuple[str, ...]) -> Any:
+        if isinstance(value, CellText) and not self._wanted.keeps_blanks:
+            value = type(value)(value.strip())
         if self._wanted.schema is None and not keys:
             if isinstance(value, Retyped) and self._wanted.compare == "number":
                 number = self.cells.read(value, _NUMBER)

@@ -22,6 +22,14 @@ def is_messages(value: Any) -> bool:
     return all(isinstance(m, dict) and isinstance(m.get(_keys(m)[0]), str) for m in value)
 
 
+def is_chat(value: Any) -> bool:
+    """Messages of a chat's own speakers, and not any list of objects with a `role` or a `from`."""
+    roles = ("system", "user", "assistant", "tool")
+    return is_messages(value) and all(
+        role_of(m) in roles and (_keys(m)[1] in m or "tool_calls" in m) for m in value
+    )
+
+
 def role_of(message: dict[str, Any]) -> str:
     # OpenAI's evals give worked examples as system messages that are named for their speaker.
     role = str(message.get("name"))

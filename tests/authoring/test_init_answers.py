@@ -81,11 +81,12 @@ def test_answers_of_which_only_some_recur_are_no_labels(harness):
     assert suite.schema is None
 
 
-def test_labels_with_two_spellings_are_pointed_out(harness):
+def test_labels_with_two_spellings_are_told_once_and_pass_in_either(harness):
     rows = [
         {"text": f"T{n}", "label": label} for n, label in enumerate(["Spam", "spam", "ham"] * 2)
     ]
-    assert 'one is spelled "Spam" and "spam"' in started(harness, "t.csv", rows)[1]
+    assert started(harness, "t.csv", rows)[0].instructions.endswith('one of "Spam", "ham"')
+    assert passed([{"label": "Spam"}] * 6) == [True, True, False] * 2
 
 
 def test_a_label_s_name_is_preferred_to_its_number(harness):
@@ -385,7 +386,11 @@ def test_two_columns_with_no_header_lose_no_row(harness, shape, flags):
 
 def test_long_answers_are_said_to_need_a_rule(harness):
     rows = [{"article": f"Text {n}", "summary": f"word{n} " * 20 + "end"} for n in range(3)]
-    assert "A typical answer has 21 words" in started(harness, "t.jsonl", rows)[1]
+    assert "add --expected summary" in refusal(harness, "t.jsonl", rows)
+    assert (
+        "A typical answer has 21 words"
+        in started(harness, "t.jsonl", rows, "--expected", "summary")[1]
+    )
 
 
 def test_messages_that_end_in_a_reply_are_not_sent_beside_another_answer(harness):

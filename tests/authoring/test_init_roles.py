@@ -1,5 +1,8 @@
 """The suite that `init` writes tests what the table means, or `init` asks."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from tests.support.commands import grade_answers, read_lines
@@ -41,6 +44,7 @@ def test_a_column_is_not_the_answer_merely_because_it_is_left(harness, shape):
         (["$5", "€5"], ",", ["$5", "€5"]),
         (["01/02/2024", "31/01/2024"], ",", ["2024-02-01", "2024-01-31"]),
         (["1/2/2024", "1/31/2024"], ",", ["2024-01-02", "2024-01-31"]),
+        (["yes ", "no", "yes", " no"], ",", ["yes", "no", "yes", "no"]),
     ],
 )
 def test_a_column_is_read_in_the_one_way_that_fits_all_of_it(harness, cells, delimiter, values):
@@ -60,6 +64,12 @@ def test_numbers_with_two_readings_are_asked_about(harness):
 def test_numbers_that_json_has_as_text_are_compared_as_numbers(harness):
     started(harness, "t.jsonl", [{"q": "One?", "answer": "1,250.5"}, {"q": "Two?", "answer": "7"}])
     assert passed({"answer": "1250.50"}, {"answer": "70"}) == [True, False]
+
+
+def test_dates_that_json_has_as_text_are_compared_as_dates(harness):
+    rows = [{"input": f"Q{n}", "expected": {"due": f"{n}/01/2024"}} for n in (30, 31)]
+    started(harness, "t.jsonl", rows)
+    assert passed({"due": "2024-01-30"}, {"due": "2024-01-30"}) == [True, False]
 
 
 def test_a_row_of_totals_is_left_out_before_roles_are_given(harness):
@@ -155,6 +165,7 @@ CALLED = [
     say("user", "Five minutes."),
     say("assistant", None, tool_calls=[CALL]),
 ]
+CALL_TEXT = '<tool_call>{"name": "timer", "arguments": {"minutes": 5}}</tool_call>'
 THANKED = [*CALLED, say("tool", "set", tool_call_id="c1"), say("assistant", "Done.")]
 
 
@@ -167,3 +178,31 @@ def test_a_history_with_calls_in_openai_s_shape_is_a_conversation(harness):
 
 def test_calls_without_the_tools_that_were_offered_are_refused(harness):
     assert "line 1: it has no `tools`" in refusal(harness, "t.jsonl", [{"messages": CALLED}])
+
+
+def test_a_log_with_tools_is_a_suite_of_calls(harness):
+    *asking, reply = CALLED
+    rows = [
+        {"messages": THANKED, "tools": [TIMER]},
+        {
+            "request": {"messages": asking, "tools": [TIMER]},
+            "response": {"choices": [{"message": reply}]},
+        },
+        {"messages": asking, "tools": [TIMER]},
+    ]
+    suite, output = started(harness, "t.jsonl", rows)
+    assert (suite.instructions, json.loads(Path("new/tools.json").read_text("utf-8"))) == (
+        "Help.",
+        [TIMER],
+    )
+    assert "line 3: it does not end in the assistant's reply" in " ".join(output.split())
+    lines = [{"case": "1", "text": "It is set."}, {"case": "2", "text": CALL_TEXT}]
+    harness("grade", "new", "--responses", saved("r.jsonl", lines), "--name", "m", "--out", "run")
+    assert [r["grade"]["outcome"] for r in read_lines("run/records.jsonl")] == ["correct"] * 2
+
+
+def test_each_case_of_a_log_keeps_its_own_tools(harness):
+    other = {"name": "alarm", "parameters": {"type": "object"}}
+    rows = [{"messages": CALLED, "tools": [TIMER]}, {"messages": THANKED, "tools": [TIMER, other]}]
+    suite, _ = started(harness, "t.jsonl", rows)
+    assert [len(suite.request(case).tools) for case in suite.cases] == [1, 2]

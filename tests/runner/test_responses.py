@@ -10,6 +10,7 @@ from tests.support.commands import (
     write_lines,
     write_suite,
 )
+from tests.support.published import saved
 
 STEPS = """
 [[prompt.steps]]
@@ -103,3 +104,32 @@ def test_a_response_must_fit_the_method(harness, toml, row, message):
     assert (
         message in harness("grade", "s", "--responses", "r.jsonl", "--name", "m", status=2).stderr
     )
+
+
+ROWS = [{"case": case, "text": json.dumps(answer)} for case, answer in right_answers().items()]
+
+
+@pytest.mark.parametrize(
+    ("kind", "more"),
+    [
+        ("json", {"output_tokens": 7}),
+        ("jsonl", {"output_tokens": "7", "model": "m", "prompt": "p", "error": None}),
+        ("csv", {"Output_Tokens": 7, "finish": "", "remarks": "fine"}),
+        ("xlsx", {"output_tokens": 7}),
+    ],
+)
+def test_responses_are_read_as_scripts_and_spreadsheets_save_them(harness, kind, more):
+    path = saved(f"r.{kind}", [row | more for row in ROWS])
+    harness("grade", write_suite("s"), "--responses", path, "--name", "m", "--out", "run")
+    records = read_lines("run/records.jsonl")
+    assert len(records) == len(ROWS)
+    assert {(r["grade"]["outcome"], r["generation"]["output_tokens"]) for r in records} == {
+        ("correct", 7)
+    }
+
+
+@pytest.mark.parametrize("key", ["error", "finish_reason", "thinkng"])
+def test_a_key_that_may_change_a_grade_is_not_passed_over(harness, key):
+    path = saved("r.jsonl", [row | {key: "length"} for row in ROWS])
+    said = harness("grade", write_suite("s"), "--responses", path, "--name", "m", status=2).stderr
+    assert f"unknown key '{key}'" in said

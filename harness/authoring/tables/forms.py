@@ -1,64 +1,33 @@
 """How a new suite asks for its answers and grades them, by the form that the table gives them."""
 
-import re
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
-from harness.authoring.exposure import occurrences, searchable, spread
 from harness.authoring.starter import object_schema
 from harness.authoring.tables.column import TableColumn, listed, plain_data, text_of
-from harness.authoring.tables.infer import are_numbers, describe, infer_schema, is_number
+from harness.authoring.tables.form import Form
+from harness.authoring.tables.free_text import ALONE, free_text_form
+from harness.authoring.tables.infer import are_numbers, describe, infer_schema, is_label_set
 from harness.authoring.tables.names import field_for, is_called
 from harness.authoring.tables.notation import notation_of
 from harness.authoring.tables.roles import Roles
 from harness.base.errors import BadInput
-from harness.core.formulas import looks_like_formula
 from harness.core.strict_json import brief
-from harness.core.values import fold, to_number
+from harness.core.values import fold, to_dates, to_number
 from harness.ingest import assertions, messages
 from harness.ingest.cells import Unreadable
 from harness.ingest.choices import SPELLINGS
 from harness.ingest.formats import PARQUET
 
 _ESSAY_WORDS = 12
-_SHORT_WORDS = 4
-_ECHOED = 0.05  # the share of answers that may stand in their question, as a few do in any quiz
 # Of promptfoo's. Each changes the prompt, or what passes.
 _TEST_OPTIONS = ("__threshold", "threshold", "__prefix", "__suffix", "options")
-_ALONE = "Reply to the message with the answer alone.\n"
-_STEPWISE = "Solve the problem step by step. End with a line of the form\n"
-_FORMULAS = 0.1  # the share that marks a set of mathematics, where most answers are plain numbers
+_QUOTED = {"number": "a number in quotes", "date": "a date"}
 _LOOSELY = "compared without regard to case and spacing"
-_MOST = 0.9  # of the solutions must mark their result; `check` lists the others
-_BOXED = r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})+)\}"
-_MARKED = {
-    "what follows ####": r"####[ \t]*(\S.*)",
-    "what is in \\boxed{}": _BOXED,
-    "what follows 'The answer is'": r"[Tt]he answer is:?[ \t]+(\S.*?)\.?\s*$",
-}
-# Models put bold type, a currency sign or a unit around a result. A line with more on it, such as
-# "1/2" or "12 or 13", is taken whole and is no number.
-_NUMBER = (
-    r"(?im)answer[*_]*:[\s*_$€£]*"
-    r"(-?[\d,]*\.?\d+(?=[^\w\n]*(?: (?!hundred|thousand|\w+illion)[a-z]+[^\w\n]*)?$)|.+)"
-)
-_TEXT = r"(?im)answer[*_]*:[\s*]*(.*[^\s*.])"
-
-
-@dataclass
-class Form:
-    """What the answers decide of a suite. The tables are those of suite.toml."""
-
-    instructions: str | None
-    cases: dict[str, Any] = field(default_factory=dict)
-    schema: dict[str, Any] | None = None  # None is free text
-    grading: dict[str, Any] = field(default_factory=dict)
-    prompt: dict[str, Any] = field(default_factory=dict)
 
 
 def form_of(roles: Roles, said: list[str]) -> Form:
@@ -71,12 +40,7 @@ def form_of(roles: Roles, said: list[str]) -> Form:
         form = Form(None, {"expected": roles.expected[0].name}, grading={"compare": "text"})
         said.append(f"The reply is free text, {_LOOSELY}.")
     else:
-        form = (
-            _worked(roles, said)
-            or _formulas(roles, said)
-            or _short(roles, said)
-            or _structured(roles, said)
-        )
+        form = free_text_form(roles, said) or _structured(roles, said)
     if roles.accept:
         form.cases |= _accepted(roles.accept, roles.expected[0], said)
     if is_conversation:
@@ -84,7 +48,7 @@ def form_of(roles: Roles, said: list[str]) -> Form:
     if form.grading.get("compare", "text") == "text" and not (
         roles.options or "extract" in form.grading
     ):
-        _mention_essays(roles.expected[0], said)
+        _doubt_essays(roles, said)
     return form
 
 
@@ -129,80 +93,7 @@ def _asserted(roles: Roles, said: list[str]) -> Form:
     said.append(f"The answers are promptfoo's assertions ({', '.join(kinds)}), and {how}.")
     names = [column.name for column in columns]
     cases = {"expected": names if len(names) > 1 else names[0], "expected_as": "assertion"}
-    return Form(_ALONE, cases, grading=grading)
-
-
-def final_answers(solutions: list[str]) -> tuple[str, list[str]]:
-    """Which of _MARKED finds them, and each one's result; empty where it marks none."""
-    for place, pattern in _MARKED.items():
-        answers = [(re.findall(pattern, text) or [""])[-1].strip() for text in solutions]
-        if sum(map(bool, answers)) >= _MOST * len(answers):
-            return place, answers
-    return "", []
-
-
-def _worked(roles: Roles, said: list[str]) -> Form | None:
-    """Of worked solutions, only the result is graded."""
-    [column, *others] = roles.expected
-    place, answers = final_answers([v if isinstance(v, str) else "" for v in column.values])
-    if others or roles.accept or not answers:
-        return None
-    numbers = all(is_number(answer.replace(",", "")) for answer in answers if answer)
-    what = f"<the {'number' if numbers else 'answer'} alone>"
-    ending, extract = f"Answer: {what}", _NUMBER if numbers else _TEXT
-    formulas = _MARKED[place] == _BOXED or _are_formulas(answers)
-    compare = "number" if numbers else "formula" if formulas else "text"
-    if _MARKED[place] == _BOXED:
-        ending, extract = f"\\boxed{{{what}}}", _BOXED
-    said.append(
-        f"The answer is {place}. The model reasons in free text, and the result on its last "
-        f"line is compared as {'text' if compare == 'text' else 'a ' + compare}."
-    )
-    return Form(
-        f"{_STEPWISE}{ending}\n",
-        {"expected": column.name, "expected_pattern": _MARKED[place]},
-        grading={"extract": extract, "compare": compare},
-    )
-
-
-def _are_formulas(answers: list[str]) -> bool:
-    return sum(map(looks_like_formula, answers)) >= _FORMULAS * len(answers)
-
-
-def _formulas(roles: Roles, said: list[str]) -> Form | None:
-    [column, *others] = roles.expected
-    if others or column.prefix or column.holds(dict | list):
-        return None
-    if not _are_formulas(list(map(text_of, column.present))):
-        return None
-    if infer_schema(column.values)["type"] not in ("string", ["string", "null"]):
-        return None
-    said.append("The model reasons in free text, and what it boxes is compared as a formula.")
-    return Form(
-        f"{_STEPWISE}\\boxed{{<the answer alone>}}\n",
-        {"expected": column.name},
-        grading={"extract": _BOXED, "compare": "formula"},
-    )
-
-
-def _short(roles: Roles, said: list[str]) -> Form | None:
-    """A quiz. Held to JSON, a small model copies a word of the question, though it knows better."""
-    [column, *others] = roles.expected
-    if others or column.prefix or column.is_called("label"):
-        return None
-    if not roles.accept and infer_schema(column.values) != {"type": "string"}:
-        return None
-    firsts = [v[0] if v and isinstance(v, list) else v for v in spread(column.values)]
-    answers = [searchable(plain_data(value)) for value in firsts]
-    asked = map("\n".join, zip(*(each.texts for each in roles.inputs), strict=True))
-    # A reply that repeats the input must not pass.
-    echoed = sum(any(occurrences(*pair)) for pair in zip(answers, asked, strict=True))
-    worded = sum(bool(re.search(r"[^\W\d_]{2}", answer)) for answer in answers)
-    short = median(len(answer.split()) for answer in answers) <= _SHORT_WORDS
-    if not short or echoed > _ECHOED * len(answers) or worded <= len(answers) / 2:
-        return None
-    said.append("The reply is free text, and is right if it has the answer's words in it.")
-    return Form(_ALONE, {"expected": column.name}, grading={"compare": "contains"})
+    return Form(ALONE, cases, grading=grading)
 
 
 def _structured(roles: Roles, said: list[str]) -> Form:
@@ -223,28 +114,30 @@ def _structured(roles: Roles, said: list[str]) -> Form:
     [only, *others] = fields.values()
     if not others and "properties" in only and only["type"] == "object":
         fields, mapped = only["properties"], roles.expected[0].name
+        columns = {child.key: child for child in roles.expected[0].children}
     rules = {key: rule for key, schema in fields.items() if (rule := _rule_for(schema))}
-    rules |= {k: "number" for k in rules if k in columns and _are_quoted_numbers(columns[k])}
+    rules |= {k: _rule_for_text(columns[k]) for k in columns if rules.get(k) == "text"}
     lines = ""
     for key, schema in fields.items():
         words = _meanings(roles.table.path, columns.get(key), schema, said) or describe(schema)
-        if rules.get(key) == "number":
-            words = words.replace("text", "a number in quotes")
+        words = words.replace("text", _QUOTED[rules[key]]) if rules.get(key) in _QUOTED else words
+        if rules.get(key) == "text" and key in columns:
+            words = _labels(columns[key]) or words
         lines += f'- "{key}": {words}\n'
         count = len(schema.get("enum", ()))
         words = f"one of {count} labels, which the instructions list" if count > 12 else words
         how = {"text": f", {_LOOSELY}", "set": ", in any order"}.get(rules.get(key, ""), "")
         said.append(f"The field {brief(key)} is {words[:400]}{how}.")
-        if rules.get(key) == "text" and key in columns and columns[key].is_called("label"):
-            _mention_spellings(columns[key], said)
     instructions = f"Read the message, and reply with a JSON object that has:\n{lines}"
     return Form(instructions, {"expected": mapped} | notation, _nested(fields), {"fields": rules})
 
 
-def _are_quoted_numbers(column: TableColumn) -> bool:
-    """JSON has them as text, which the schema must allow."""
+def _rule_for_text(column: TableColumn) -> str:
+    """JSON may have numbers and dates as text, and a reply may spell them otherwise."""
     texts = [value for value in column.values if isinstance(value, str) and value.strip()]
-    return are_numbers(texts) and all(to_number(text) is not None for text in texts)
+    if are_numbers(texts) and all(to_number(text) is not None for text in texts):
+        return "number"
+    return "date" if texts and all(len(to_dates(text)) == 1 for text in texts) else "text"
 
 
 def _rule_for(schema: dict[str, Any]) -> str | None:
@@ -274,25 +167,27 @@ def _meanings(
     return "one of " + ", ".join(f"{number} for {brief(names[number])}" for number in numbers)
 
 
-def _mention_spellings(column: TableColumn, said: list[str]) -> None:
-    spellings: dict[str, str] = {}
-    for text in (text_of(value).strip() for value in column.values):
-        if (first := spellings.setdefault(fold(text), text)) != text:
-            said.append(
-                f"The model is not told the labels, since one is spelled {brief(first, 40)} "
-                f"and {brief(text, 40)}. Mend that, or list them in instructions.md."
-            )
-            return
+def _labels(column: TableColumn) -> str:
+    """Labels that the table spells in several ways, such as `Spam` and `spam`, each once."""
+    texts = [text for value in column.values if (text := text_of(value).strip())]
+    if not is_label_set(list(map(fold, texts)), named=column.is_called("label")):
+        return ""
+    return describe({"enum": sorted({fold(text): text for text in reversed(texts)}.values())})
 
 
-def _mention_essays(column: TableColumn, said: list[str]) -> None:
+def _doubt_essays(roles: Roles, said: list[str]) -> None:
+    column = roles.expected[0]
     texts = (messages.content_of(v[-1]) if messages.is_messages(v) else v for v in column.present)
     words = median(len(text.split()) if isinstance(text, str) else 0 for text in texts)
     if words >= _ESSAY_WORDS:
-        said.append(
+        why = (
             f"A typical answer has {words:.0f} words, and a right reply in other words is graded "
             "as wrong. Such answers need a rule of your own, in rules.py."
         )
+        if not roles.told_expected:
+            anyway = f"To start all the same, add `expected={column.name!r}`."
+            raise BadInput(f"{roles.table.path}: {why} {anyway}")
+        said.append(why)
 
 
 def _accepted(column: TableColumn, expected: TableColumn, said: list[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from string import ascii_uppercase as LETTERS
 
 from harness.authoring.exposure import Exposed, giveaway, searchable, spread, texts_in
 from harness.authoring.tables.column import TableColumn, listed, plain_data, text_of
-from harness.authoring.tables.forms import final_answers
+from harness.authoring.tables.free_text import final_answers
 from harness.authoring.tables.names import answer_rank, plain
 from harness.authoring.tables.roles import Roles
 from harness.base.errors import BadInput

@@ -21,6 +21,7 @@ class Roles:
         self.table = table
         self.inputs = self._named(inputs, "`inputs=`")
         self.expected = self._named(expected, "`expected=`")
+        self.told_expected = bool(self.expected)
         self.options: Options | None = None
         if given := self._named(choices, "`choices=`"):
             self.options = Options(given, True) if len(given) > 1 else options_in(given[0], True)
