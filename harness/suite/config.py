@@ -47,6 +47,7 @@ class Dataset(Model):
     """Rows that other people published: on the Hugging Face Hub, or in a wheel of that digest."""
 
     hub: Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$")] | None = None
+    revision: Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")] | None = None  # a commit
     wheel: Annotated[str, Field(pattern=r"^\w[\w.-]*==\w[\w.]*$")] | None = None
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
     cases: str | list[str]  # patterns for the names of its files

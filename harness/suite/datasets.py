@@ -1,5 +1,6 @@
 """The rows of a public benchmark: fetched at first use, and then offline."""
 
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -15,10 +16,11 @@ class NotFetched(BadInput):
 
 
 class PublishedRows:
-    """`revision` is that of a manifest."""
+    """`revision` is that of a manifest. Without it or the suite's own, the newest is taken."""
 
     def __init__(self, dataset: Dataset, revision: str | None, *, download: bool) -> None:
-        self._dataset, self._revision, self._download = dataset, revision, download
+        self._dataset, self._download = dataset, download
+        self._revision = revision or dataset.revision
         self._digests: dict[str, str] = {}
 
     @property
@@ -57,22 +59,30 @@ class PublishedRows:
 
     def _from_hub(self, pattern: str) -> list[Path]:
         name, absent = self._dataset.name, self._absent
-        newest, pinned = (
-            cache_folder() / "datasets" / name / (commit or "first")
-            for commit in (None, self._revision)
-        )
-        first = hub.pinned(newest)
-        folder = newest if first and first.commit == self._revision else pinned
-        if not (self._download or hub.pinned(folder)):
+        pins, revision = cache_folder() / "datasets" / name, self._revision
+        head = pins / "first"  # notes the commit that was last the newest
+        folder = pins / revision if revision and hub.pinned(pins / revision) else head
+        find = hub.open_repository if self._download else hub.local
+        if not (repository := find(name, folder, revision, "dataset")):
             raise absent
-        repository = hub.open_repository(name, folder, self._revision, "dataset")
-        if not (names := sorted(file for file in repository.files if fnmatchcase(file, pattern))):
+        names = sorted(file for file in repository.files if fnmatchcase(file, pattern))
+        if repository.partial and not _whole(names):
+            raise absent
+        if not names:
             raise BadInput(f"The data set {name} has no file {pattern} at {repository.commit}.")
         if not self._download and hub.missing(repository, names):
             raise absent
         root = hub.download(repository, names)
-        if not hub.pinned(folder):
-            hub.pin(repository, folder)
+        if self._download:
+            hub.pin(repository, pins / repository.commit)
+            if not revision:
+                hub.pin(repository, head)
         self._revision = repository.commit
         self._digests |= {file: digest_file(root / file) for file in names}
         return [root / file for file in names]
+
+
+def _whole(names: list[str]) -> bool:
+    """Another tool may have fetched only some shards of a split."""
+    counts = [int(found[1]) for name in names if (found := re.search(r"-of-(\d{5})", name))]
+    return len(names) >= max(counts, default=1)

@@ -22,6 +22,18 @@ ARCHITECTURES = {
     "GraniteForCausalLM": "granite",
     "GraniteMoeHybridForCausalLM": "granite",  # only with neither experts nor Mamba layers
 }
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "mistral": {"sliding_window": 4096, "max_position_embeddings": 131072},
+    "qwen2": {"max_position_embeddings": 32768},
+    "qwen3": {"max_position_embeddings": 32768, "head_dim": 128},
+    "smollm3": {"max_position_embeddings": 32768, "rope_theta": 2e6, "tie_word_embeddings": True},
+}
+_UNREAD = {
+    "mistral": ("attention_bias", "mlp_bias", "use_sliding_window"),
+    "qwen2": ("attention_bias", "mlp_bias"),
+    "qwen3": ("mlp_bias",),
+    "granitemoehybrid": ("mlp_bias",),
+}
 
 _Size = Annotated[int, Field(ge=1, le=2**24)]
 _Positive = Annotated[float, Field(gt=0, le=1e30)]
@@ -145,6 +157,33 @@ class Config(Model):
             kept = min(max(ramp, 0), 1)
             divisors.append(1 / (kept + (1 - kept) / rope.factor))
         return divisors
+
+
+def as_transformers_reads(data: dict[str, Any], where: str) -> dict[str, Any]:
+    """config.json with its class's defaults, and without the keys that its class passes over."""
+    names = data.get("architectures")
+    name = str(names[0]) if isinstance(names, list) and names else ""
+    if name not in ARCHITECTURES:
+        return data
+    family = name.removesuffix("ForCausalLM").lower()
+    # model_type, and not architectures, chooses the class.
+    for key, usual in (("model_type", family), ("is_causal", True), ("transformers_weights", None)):
+        if data.get(key) not in (None, usual):
+            refuse(where, f"its {key} is {brief(data[key])}")
+    if family == "mistral" and "layer_types" in data:
+        refuse(where, "its layer_types make it a Ministral")
+    if data.get("rope_scaling") and data.get("rope_parameters") not in (None, data["rope_scaling"]):
+        refuse(where, "its rope_scaling and its rope_parameters differ")
+    unread = _UNREAD.get(family, ())
+    data = _DEFAULTS.get(family, {}) | {key: data[key] for key in data if key not in unread}
+    rope = data.get("rope_parameters") or data.get("rope_scaling")
+    if isinstance(rope, dict) and rope.get("rope_type", rope.get("type")) in ("yarn", "llama3"):
+        if not rope.get("factor"):
+            refuse(where, f"its rope scaling is {brief(rope)}")
+        key = "original_max_position_embeddings"
+        trained = data.get(key) or rope.get(key) or data.get("max_position_embeddings")
+        data["rope_parameters"] = rope | {key: trained}
+    return data
 
 
 def _fixed_in_llama_cpp(name: str, layers: int) -> dict[str, Any]:

@@ -24,8 +24,8 @@ from harness.weights.header import read_header
 
 log = logging.getLogger(__name__)
 
-# Raise it when a conversion's output changes, so that no cache serves the old bytes.
-_RECIPE = 1
+# Raise it when the cache's own layout changes.
+_LAYOUT = 1
 # A second write within the file system's clock tick would leave the same timestamps.
 _SETTLED_SECONDS = 2
 
@@ -52,12 +52,13 @@ def cache_folder() -> Path:
 def cached_models() -> list[Weights]:
     """What has been downloaded, converted or quantized, by name. No weights are read."""
     entries = map(_read_entry, (cache_folder() / "weights").glob("*/*.entry.json"))
-    return sorted(filter(None, entries), key=lambda weights: weights.name)
+    distinct = {(weights.name, weights.digest): weights for weights in filter(None, entries)}
+    return [distinct[key] for key in sorted(distinct)]
 
 
 def source_folder(label: str, identity: object) -> Path:
     """Where the levels of one source are kept. `label` only helps a person to find it."""
-    return cache_folder() / "weights" / f"{_slug(label)}-{digest_of([_RECIPE, identity])[-16:]}"
+    return cache_folder() / "weights" / f"{_slug(label)}-{digest_of([_LAYOUT, identity])[-16:]}"
 
 
 def describe(path: Path, name: str) -> Weights:
@@ -75,7 +76,7 @@ def stamp_of(path: Path) -> str | None:
 
 def weights_digest(path: Path) -> str:
     """A file's digest, remembered for as long as its size, inode and timestamps stay the same."""
-    note = cache_folder() / "digests" / digest_of(path.resolve().as_uri())[-32:]
+    note = _note(path)
     try:
         stamp, stat = f"{stamp_of(path)} ", path.stat()
         with suppress(OSError, ValueError):
@@ -112,7 +113,10 @@ def cached(folder: Path, level: str, name: str, make: Callable[[Path], Path]) ->
             if weights.path == draft:
                 with draft.open("rb+") as file:
                     os.fsync(file.fileno())
+                # Dated back, it shows any later write, and so need not be hashed again.
+                os.utime(draft, (settled := time.time() - 2 * _SETTLED_SECONDS, settled))
                 weights = replace(weights, path=draft.replace(folder / draft.name))
+                write_atomically(_note(weights.path), f"{stamp_of(weights.path)} {weights.digest}")
         # A relative path lets the cache be moved or copied to a machine with no network.
         path = weights.path.name if weights.path.parent == folder else str(weights.path)
         write_json(entry, asdict(weights) | {"path": path})
@@ -143,6 +147,10 @@ def _locked(path: Path, name: str) -> AbstractContextManager[object]:
         return FileLock(path).acquire(timeout=0)
     log.info(f"Waiting for another process that is preparing {name}.")
     return FileLock(path).acquire()
+
+
+def _note(path: Path) -> Path:
+    return cache_folder() / "digests" / digest_of(path.resolve().as_uri())[-32:]
 
 
 def _entry(folder: Path, level: str) -> Path:

@@ -2,7 +2,9 @@
 
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +15,11 @@ if TYPE_CHECKING:
 
 INDEX = "model.safetensors.index.json"
 SINGLE = "model.safetensors"
-# With the tensors, these are all that a conversion reads.
-DESCRIPTIONS = (
+ADAPTER = "adapter_config.json"
+MORE_TEMPLATES = "additional_chat_templates"
+# Read only if tokenizer_config.json has no added_tokens_decoder.
+OLDER_DESCRIPTIONS = ("special_tokens_map.json", "added_tokens.json")
+_DESCRIPTIONS = (
     "config.json",
     "generation_config.json",
     "tokenizer.json",
@@ -39,14 +44,29 @@ class Tensor:
         size = math.prod(first.shape) * int(STORED_AS[self.dtype][-1])
         return first, replace(first, offset=self.offset + size)
 
-    def read(self) -> "NDArray[Any]":
-        """As float32, which holds each stored type exactly."""
+    def stored(self) -> "NDArray[Any]":
         import numpy as np
 
         data = np.fromfile(self.file, STORED_AS[self.dtype], math.prod(self.shape), "", self.offset)
-        if self.dtype == "BF16":  # NumPy has no such type; it is the top half of a float32
-            data = np.left_shift(data, 16, dtype=np.uint32).view(np.float32)
-        return data.astype(np.float32, copy=False).reshape(self.shape)
+        return data.reshape(self.shape)
+
+    def read(self) -> "NDArray[Any]":
+        return widened(self.stored())
+
+
+def widened(stored: "NDArray[Any]") -> "NDArray[Any]":
+    """As float32, which holds each stored type exactly."""
+    import numpy as np
+
+    if stored.dtype == STORED_AS["BF16"]:  # NumPy has no such type; it is a float32's top half
+        stored = np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
+    return stored.astype(np.float32, copy=False)
+
+
+def descriptions(files: Iterable[str]) -> list[str]:
+    """Those of `files` that a conversion reads, beside the tensors and the older descriptions."""
+    templates = f"{MORE_TEMPLATES}/*.jinja"
+    return sorted(file for file in files if file in _DESCRIPTIONS or fnmatchcase(file, templates))
 
 
 def read_object(path: Path) -> dict[str, Any]:

@@ -5,36 +5,63 @@ The file holds no name, path or time, so the same weights give the same digest a
 
 import logging
 import math
+from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from harness.base.errors import BadInput, import_extra
-from harness.weights.architecture import Config, refuse
-from harness.weights.checkpoint import STORED_AS, Tensor, list_tensors, read_object
+from harness.weights.architecture import Config, as_transformers_reads, refuse
+from harness.weights.checkpoint import (
+    ADAPTER,
+    STORED_AS,
+    Tensor,
+    list_tensors,
+    read_object,
+    widened,
+)
 from harness.weights.levels import file_types
 from harness.weights.vocabulary import add_vocabulary
 
 log = logging.getLogger(__name__)
 
+# Raise it when a conversion's output changes, so that no cache serves the old bytes.
+RECIPE = 2
+
+_CHUNK = 2**16  # numbers, which stay in the processor's cache between two passes
 _INTERLEAVED = ("llama", "granite", "smollm3")
 
 
-def read_config(folder: Path, where: str) -> Config:
-    return Config.read(read_object(folder / "config.json"), where)
+def refuse_adapter(files: Collection[str], where: str) -> None:
+    if ADAPTER in files:
+        raise BadInput(
+            f"{where} holds an adapter ({ADAPTER}), which harness does not apply. Merge it into "
+            "the weights with peft's merge_and_unload(), and save the result in a new folder."
+        )
 
 
-def convert(folder: Path, target: Path, level: str, where: str) -> Path:
-    """Write the model in `folder` at F16, BF16 or F32. Vectors stay F32, as llama.cpp needs."""
+def read_config(folder: Path, where: str, *, former: bool) -> Config:
+    data = read_object(folder / "config.json")
+    return Config.read(data if former else as_transformers_reads(data, where), where)
+
+
+def convert(folder: Path, target: Path, level: str, where: str, *, former: bool = False) -> Path:
+    """Write the model in `folder` at F16, BF16 or F32. Vectors stay F32, as llama.cpp needs.
+
+    `former` gives the file that releases up to 0.2 made, so that their runs can be replayed.
+    """
     gguf = import_extra("gguf", "llama")
     import numpy as np
 
     log.info(f"Converting {where} to GGUF at {level}.")
-    config = read_config(folder, where)
-    tensors = _needed_tensors(_unfused(list_tensors(folder)), config, where)
+    config, found = read_config(folder, where, former=former), _unfused(list_tensors(folder))
+    if config.tie_word_embeddings and not former and _has_own_output_layer(found):
+        config = config.but(tie_word_embeddings=False)
+    tensors = _needed_tensors(found, config, where)
     writer = gguf.GGUFWriter(target, config.architecture)
     writer.add_file_type(file_types()[level])
     _add_dimensions(writer, config, gguf)
-    add_vocabulary(writer, folder, config.vocab_size, where)
+    add_vocabulary(writer, folder, config.vocab_size, where, former=former)
 
     names = gguf.get_tensor_name_map(
         gguf.MODEL_ARCH[config.architecture.upper()], config.num_hidden_layers
@@ -58,11 +85,10 @@ def convert(folder: Path, target: Path, level: str, where: str) -> Path:
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
         for name, tensor in tensors.items():
-            data = tensor.read()
+            data = _at_level(tensor, types[name], f"{where}: tensor {name}")
             if config.architecture in _INTERLEAVED and name.split(".")[-2] in ("q_proj", "k_proj"):
                 data = _interleave_halves(data, config.head_size)
-            _require_in_range(data, types[name], f"{where}: tensor {name}")
-            writer.write_tensor_data(gguf.quantize(data, gguf.GGMLQuantizationType[types[name]]))
+            writer.write_tensor_data(data)
         if config.rope.rope_type == "llama3":
             writer.write_tensor_data(divisors)
     finally:
@@ -83,6 +109,15 @@ def _unfused(found: dict[str, Tensor]) -> dict[str, Tensor]:
         else:
             tensors[name] = tensor
     return tensors
+
+
+def _has_own_output_layer(found: dict[str, Tensor]) -> bool:
+    """transformers does not tie two layers that were saved with different weights."""
+    layers = [found.get(name) for name in ("lm_head.weight", "model.embed_tokens.weight")]
+    match [layer.read() for layer in layers if all(layers) and layer and layer.dtype in STORED_AS]:
+        case [output, embedding]:
+            return output.shape != embedding.shape or bool((output != embedding).any())
+    return False
 
 
 def _needed_tensors(found: dict[str, Tensor], config: Config, where: str) -> dict[str, Tensor]:
@@ -138,8 +173,35 @@ def _interleave_halves(data: Any, head_size: int) -> Any:
     return halves.swapaxes(1, 2).reshape(data.shape)
 
 
-def _require_in_range(data: Any, level: str, where: str) -> None:
-    largest = max(float(data.max()), -float(data.min()))
+def _at_level(tensor: Tensor, level: str, where: str) -> Any:
+    gguf = import_extra("gguf", "llama")
+    import numpy as np
+
+    data = tensor.stored()
+    if (tensor.dtype, level) not in (("BF16", "F16"), ("F16", "F16"), ("BF16", "BF16")):
+        data = widened(data)
+        _require_in_range(max(float(data.max()), -float(data.min())), level, where)
+        return gguf.quantize(data, gguf.GGMLQuantizationType[level])
+    # The usual case stays in 16 bits. Without its sign, a larger number has larger bits.
+    bits, largest = data.reshape(-1).view("<u2"), 0
+    for start in range(0, bits.size, _CHUNK):
+        chunk = bits[start : start + _CHUNK]
+        largest = max(largest, int((chunk & 0x7FFF).max()))
+        if tensor.dtype != level:
+            chunk[:] = _f16_of_each_bf16().take(chunk, mode="wrap")
+    _require_in_range(float(widened(np.array([largest], "<u2").view(data.dtype))[0]), level, where)
+    return data
+
+
+@cache
+def _f16_of_each_bf16() -> Any:
+    import numpy as np
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        return widened(np.arange(2**16, dtype="<u2")).astype("<f2").view("<u2")
+
+
+def _require_in_range(largest: float, level: str, where: str) -> None:
     if not math.isfinite(largest):
         raise BadInput(f"{where} holds NaN or infinity, so the checkpoint is damaged.")
     if level == "F16" and largest > 65504:

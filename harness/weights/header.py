@@ -23,6 +23,7 @@ _LENGTH = struct.Struct("<Q")
 class Header:
     metadata: dict[str, Any]  # without the arrays
     quantization: str | None
+    tensors: frozenset[str]
 
     @property
     def parts(self) -> int:
@@ -72,7 +73,7 @@ def read_header(path: Path) -> Header:
                 )
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 size = len(data)
-                metadata, needed = _walk(_Cursor(data), gguf.GGML_QUANT_SIZES)
+                metadata, tensors, needed = _walk(_Cursor(data), gguf.GGML_QUANT_SIZES)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
     except (struct.error, ValueError, KeyError, OverflowError):
@@ -85,11 +86,13 @@ def read_header(path: Path) -> Header:
             "Download it again."
         )
     levels = {number: level for level, number in file_types().items()}
-    return Header(metadata, levels.get(metadata.get("general.file_type", -1)))
+    return Header(metadata, levels.get(metadata.get("general.file_type", -1)), frozenset(tensors))
 
 
-def _walk(cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]) -> tuple[dict[str, Any], int]:
-    """The scalar metadata, and the least size of a whole file."""
+def _walk(
+    cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]
+) -> tuple[dict[str, Any], list[str], int]:
+    """The scalar metadata, the tensors' names, and the least size of a whole file."""
     _, version, tensors, entries = (cursor.number(code) for code in "IIQQ")
     if version not in (2, 3) or tensors > 2**20 or entries > 2**16:
         raise ValueError
@@ -98,9 +101,9 @@ def _walk(cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]) -> tuple[dic
         key, value = cursor.text(), cursor.value()
         if value is not None:
             metadata[key] = value
-    end = 0
+    end, names = 0, []
     for _ in range(tensors):
-        cursor.text()
+        names.append(cursor.text())
         if (rank := cursor.number("I")) > 4:
             raise ValueError
         elements = math.prod(cursor.number("Q") for _ in range(rank))
@@ -110,4 +113,4 @@ def _walk(cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]) -> tuple[dic
     alignment = metadata.get("general.alignment", 32)
     if not isinstance(alignment, int) or alignment < 1:
         raise ValueError
-    return metadata, cursor.position + (-cursor.position % alignment + end if tensors else 0)
+    return metadata, names, cursor.position + (-cursor.position % alignment + end if tensors else 0)

@@ -1,7 +1,6 @@
-"""A repository on the Hugging Face Hub, pinned to the commit at which it was first used.
+"""A repository on the Hugging Face Hub, at one commit.
 
-The pin makes every level of a model come from the same weights, and lets cached files be used with
-no network. A replay may pin a second folder to its run's commit.
+Its list of files is kept in the cache, so that what was fetched once can be used with no network.
 Downloads go to the Hub library's own cache, which other tools share.
 """
 
@@ -29,14 +28,18 @@ _LEVEL = re.compile(
 # Draft models and importance matrices. In capitals, as in M-MTP-Q8_0, such a word names a model.
 _HELPER = re.compile(r"(^|[-._])(mtp|dflash|eagle3|dspark)-|^imatrix|imatrix\.gguf$")
 _TIMEOUT = 30
+_SHORT_TIMEOUT = 5  # where this machine has a copy to fall back on
 _PIN = "repository.json"
+
+Kind = Literal["dataset"] | None  # None: a model
 
 
 class Repository(Model):
     name: str
     commit: str
     files: list[str]
-    kind: Literal["dataset"] | None = None  # None: a model
+    kind: Kind = None
+    partial: Literal[True] | None = None  # the files are only those that this machine has
 
     def ggufs(self) -> dict[str, list[str]]:
         """Each model in the repository, with the files that it is split into."""
@@ -76,24 +79,55 @@ def pinned(folder: Path) -> Repository | None:
     return None
 
 
-def open_repository(
-    name: str, folder: Path, commit: str | None = None, kind: Literal["dataset"] | None = None
-) -> Repository:
-    """The one pinned in `folder`, or else the Hub's: at `commit`, or the newest."""
-    if repository := pinned(folder):
+def local(name: str, folder: Path, commit: str | None, kind: Kind = None) -> Repository | None:
+    """What this machine has: the one pinned in `folder`, or else one that another tool fetched."""
+    if (repository := pinned(folder)) and commit in (None, repository.commit):
         return repository
+    from huggingface_hub import constants
+
+    # By the documented layout of the cache: snapshot_download refuses a snapshot that lacks files.
+    root = Path(constants.HF_HUB_CACHE, f"{kind or 'model'}s--{name.replace('/', '--')}")
+    with suppress(OSError):
+        commit = commit or (root / "refs/main").read_text("utf-8").strip()
+        snapshot = root / "snapshots" / commit
+        files = [p.relative_to(snapshot).as_posix() for p in snapshot.rglob("*") if p.is_file()]
+        if files:
+            return Repository(
+                name=name, commit=commit, files=sorted(files), kind=kind, partial=True
+            )
+    return None
+
+
+def open_repository(
+    name: str, folder: Path, commit: str | None = None, kind: Kind = None
+) -> Repository:
+    """At `commit`, or else at the Hub's head. If the Hub does not answer, what this machine has."""
+    known = local(name, folder, commit, kind)
+    if known and commit and not known.partial:
+        return known
     from huggingface_hub import HfApi
 
-    with _explained(name, kind):
-        describe = HfApi().dataset_info if kind else HfApi().model_info
-        info = describe(name, revision=commit, timeout=_TIMEOUT)
+    try:
+        with _explained(name, kind):
+            describe = HfApi().dataset_info if kind else HfApi().model_info
+            info = describe(name, revision=commit, timeout=_SHORT_TIMEOUT if known else _TIMEOUT)
+    except HarnessError:
+        if not known:
+            raise
+        if not commit:
+            log.warning(
+                f"The Hub cannot be asked for the newest {name}, so this is the commit that this "
+                f"machine has: {known.commit}."
+            )
+        return known
     files = [file.rfilename for file in info.siblings or []]
     return Repository(name=name, commit=str(info.sha), files=files, kind=kind)
 
 
 def pin(repository: Repository, folder: Path) -> None:
-    with writing(folder):
-        write_json(folder / _PIN, repository.plain())
+    if not repository.partial and pinned(folder) != repository:
+        with writing(folder):
+            write_json(folder / _PIN, repository.model_dump(exclude_none=True))
 
 
 def missing(repository: Repository, files: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.weights.cache import Weights, describe
 from harness.weights.checkpoint import read_object
-from harness.weights.header import read_header
+from harness.weights.header import Header, read_header
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +22,23 @@ USUAL_STORES = (
     "/var/lib/ollama",
     "/var/snap/ollama/common/models",
 )
+_OWN_ARCHITECTURES = (
+    *("gptoss", "olmo3", "qwen25vl", "deepseekocr", "glmocr", "glm4moelite", "nemotron_h_omni"),
+)
+_OWN_KEYS = re.compile(
+    r"\w+\.(mm\..+|rope\.(global|local|swa)\..+|rope\.scaling(_beta|\.beta_(fast|slow)))"
+)
+# After the architecture. llama.cpp keeps image and sound encoders in a file of their own.
+_OWN_TENSORS = re.compile(
+    r"(gemma|mistral|qwen|llama4)\w* (v|a|mm|model\.vision_tower)\..+|\w+ mtp\..+"
+    r"|qwen\w+ .+\.ssm_dt|lfm2 output_norm\.weight|laguna .+\.attn_g\.weight"
+)
 _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LAYER = "application/vnd.ollama.image."
 
 
-def stored_weights(name: str) -> Weights:
+def stored_weights(name: str, *, former: bool = False) -> Weights:
+    """`former` takes what releases up to 0.2 took, so that their runs can be replayed."""
     spec = f"ollama-store:{name}"
     store, manifest = _find_manifest(name)
     layers = _layers(manifest)
@@ -42,18 +54,38 @@ def stored_weights(name: str) -> Weights:
             f"{weights.path} is corrupt: its digest is {weights.digest}. "
             f"Run 'ollama rm {name}' and pull the model again."
         )
+    if not former and (sign := _ollamas_own(read_header(weights.path))):
+        raise BadInput(
+            f"{spec} is a file that Ollama corrects as it loads it ({sign}), and llama.cpp alone "
+            "would fail or compute another model. Use a GGUF from the Hub, as "
+            f"hf:ORG/REPO-GGUF:Q4_K_M, or run it through the server, as ollama:{name}."
+        )
     if layers.keys() & {"template", "system", "params", "messages"}:
         log.warning(
             f"{spec} uses the chat template inside its weights; its Modelfile does not apply."
         )
-    metadata = read_header(weights.path).metadata
-    byte_level = metadata.get("tokenizer.ggml.model") == "gpt2"
-    if byte_level and metadata.get("tokenizer.ggml.pre", "default") == "default":
-        log.warning(
-            f"{spec} does not name its tokenizer's splitting rule, so it may tokenize JSON "
-            "differently from the original model."
-        )
     return weights
+
+
+def _ollamas_own(header: Header) -> str | None:
+    """The sign that a file needs the patches in Ollama's llama/compat, which we do not carry."""
+    metadata = header.metadata
+    family = metadata.get("general.architecture")
+    if family in _OWN_ARCHITECTURES:
+        return f"its architecture is {family}"
+    for key in sorted(metadata):
+        if _OWN_KEYS.fullmatch(key):
+            return f"it has the key {key}"
+    for tensor in sorted(header.tensors):
+        if _OWN_TENSORS.fullmatch(f"{family} {tensor}"):
+            return f"it has the tensor {tensor}"
+    kind = metadata.get("tokenizer.ggml.model")
+    if family == "gemma4" and kind == "llama":
+        return "its tokenizer is named as SentencePiece"
+    unnamed = kind == "gpt2" and metadata.get("tokenizer.ggml.pre", "") in ("", "default")
+    if unnamed and "<|start_header_id|>" in str(metadata.get("tokenizer.chat_template")):
+        return "it does not name Llama 3's rule for splitting text"
+    return None
 
 
 def _find_manifest(name: str) -> tuple[Path, Path]:

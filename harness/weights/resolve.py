@@ -3,14 +3,23 @@
 import logging
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from harness.base.errors import BadInput, HarnessError
 from harness.weights import cache, hub
 from harness.weights.cache import Weights, cached, describe, source_folder
-from harness.weights.checkpoint import DESCRIPTIONS, INDEX, SINGLE, shard_names
-from harness.weights.convert import convert, read_config
+from harness.weights.checkpoint import (
+    INDEX,
+    MORE_TEMPLATES,
+    OLDER_DESCRIPTIONS,
+    SINGLE,
+    descriptions,
+    read_object,
+    shard_names,
+)
+from harness.weights.convert import RECIPE, convert, read_config, refuse_adapter
 from harness.weights.header import read_header
 from harness.weights.levels import UNQUANTIZED, require_level
 from harness.weights.ollama_store import stored_weights
@@ -26,13 +35,22 @@ _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
 def resolve_weights(spec: ModelSpec) -> Weights:
     """The weights that `spec` names. Each slow step is logged before it starts."""
+    # A replay falls back on the former converter, where only that gives its run's weights.
+    for former in (False, True) if spec.digest else ():
+        with suppress(BadInput):
+            if (weights := _resolve(spec, former)).digest == spec.digest:
+                return weights
+    return _resolve(spec, former=False)
+
+
+def _resolve(spec: ModelSpec, former: bool) -> Weights:
     if spec.scheme == "hf":
-        return _from_hub(spec)
+        return _from_hub(spec, former)
     if spec.scheme == "ollama-store":
-        return stored_weights(spec.name)
+        return stored_weights(spec.name, former=former)
     text, level = os.path.expanduser(spec.name), spec.level.upper()
     if os.path.isdir(text):
-        return _from_folder(Path(os.path.abspath(text)), level)
+        return _from_folder(Path(os.path.abspath(text)), level, former)
     if os.path.isfile(text):
         return _from_file(Path(text).absolute(), level)
     raise BadInput(
@@ -65,21 +83,27 @@ def _joined(first: Path) -> Weights:
     return cached(folder, "whole", f"{stem}.gguf", lambda to: join_parts(first, to))
 
 
-def _from_folder(source: Path, level: str) -> Weights:
+def _from_folder(source: Path, level: str, former: bool) -> Weights:
     if not level:
         raise BadInput(
             f"{source} is a folder. Name a GGUF file in it, or for safetensors add the level to "
             f"run, as in {source.name}:Q8_0."
         )
     require_level(level, f"{source.name}:{level}")
-    read_config(source, source.name)
-    files = [name for name in DESCRIPTIONS if (source / name).exists()] + shard_names(source)
-    folder = source_folder("folder", {name: cache.weights_digest(source / name) for name in files})
+    paths = [*source.glob("*"), *source.glob(f"{MORE_TEMPLATES}/*")]
+    present = [path.relative_to(source).as_posix() for path in paths]
+    if not former:
+        refuse_adapter(present, source.name)
+    read_config(source, source.name, former=former)
+    older = [name for name in OLDER_DESCRIPTIONS if name in present]
+    files = descriptions(present) + older + shard_names(source)
+    digests = {name: cache.weights_digest(source / name) for name in files}
+    folder = source_folder("folder", digests if former else [digests, RECIPE])
 
     def at(level: str) -> Weights:
         def make(draft: Path) -> Path:
             if level in UNQUANTIZED:
-                return convert(source, draft, level, source.name)
+                return convert(source, draft, level, source.name, former=former)
             return quantize(at("F16"), draft, level)
 
         return cached(folder, level, f"{source.name}:{level}", make)
@@ -87,37 +111,43 @@ def _from_folder(source: Path, level: str) -> Weights:
     return at(level)
 
 
-def _from_hub(spec: ModelSpec) -> Weights:
+def _from_hub(spec: ModelSpec, former: bool) -> Weights:
     if not (_REPOSITORY.fullmatch(spec.name) and _LEVEL.fullmatch(spec.level)):
         raise BadInput(
             f"'{spec}' should be hf:ORG/REPO:QUANT, "
             "as in hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0."
         )
-    folder = _repository_folder(spec)
-    weights = _level_of_repository(spec.name, spec.level.upper(), folder)
-    repository = hub.pinned(folder)
-    return replace(weights, commit=repository.commit) if repository else weights
+    head = source_folder(spec.name, spec.name)  # notes the commit that was last the newest
+    repository = _recorded(spec, head) or hub.open_repository(spec.name, head)
+    weights = _level_of_repository(repository, spec.level.upper(), former)
+    if not spec.commit:
+        hub.pin(repository, head)
+    return replace(weights, commit=repository.commit)
 
 
-def _repository_folder(spec: ModelSpec) -> Path:
-    """Another commit than the usual one gets a folder of its own, and changes no other run."""
-    usual, own = (source_folder(spec.name, key) for key in (spec.name, [spec.name, spec.commit]))
+def _recorded(spec: ModelSpec, head: Path) -> hub.Repository | None:
+    """At the commit that an earlier run had."""
+    if not spec.commit:
+        return None
+    own = _commit_folder(spec.name, spec.commit)
     try:
-        if hub.pinned(own):
-            return own
-        if spec.commit and spec.commit != hub.open_repository(spec.name, usual).commit:
-            hub.pin(hub.open_repository(spec.name, own, spec.commit), own)
-            return own
+        return hub.open_repository(spec.name, own if hub.pinned(own) else head, spec.commit)
     except HarnessError:  # history can be rewritten, and most commits leave the weights alone
-        log.warning(f"Commit {spec.commit} of {spec.name} cannot be fetched. Trying the usual one.")
-    return usual
+        log.warning(f"Commit {spec.commit} of {spec.name} cannot be fetched. Trying the newest.")
+        return None
 
 
-def _level_of_repository(name: str, level: str, folder: Path) -> Weights:
-    spec = ModelSpec("hf", name, level)
+def _commit_folder(name: str, commit: str) -> Path:
+    return source_folder(name, [name, commit, RECIPE])
+
+
+def _level_of_repository(repository: hub.Repository, level: str, former: bool) -> Weights:
+    name = repository.name
+    spec, folder = ModelSpec("hf", name, level), _commit_folder(name, repository.commit)
+    if former or repository.partial:  # what is made of some of the files must not stand for all
+        folder = source_folder(name, [folder.name, former, repository.files])
 
     def make(draft: Path) -> Path:
-        repository = hub.open_repository(name, folder)
         convertible = SINGLE in repository.files or INDEX in repository.files
         precise = next((kind for kind in UNQUANTIZED if repository.matching(kind)), None)
         ready = repository.matching(level)
@@ -126,6 +156,9 @@ def _level_of_repository(name: str, level: str, folder: Path) -> Weights:
                 f"{spec} matches {', '.join(ready)}. After the colon, give enough of the end of "
                 "one file's name (without .gguf) to tell it from the others."
             )
+        converts = convertible and level in UNQUANTIZED
+        if not (ready or former) and (converts or not precise):
+            refuse_adapter(repository.files, f"hf:{name}")
         if not (ready or convertible or precise):
             levels = ", ".join(repository.levels()) or "none"
             raise BadInput(
@@ -139,17 +172,22 @@ def _level_of_repository(name: str, level: str, folder: Path) -> Weights:
             (files,) = ready.values()
             path = hub.download(repository, files, again=cache.was_cached(folder, level)) / files[0]
             return join_parts(path, draft) if len(files) > 1 else path
-        if convertible and level in UNQUANTIZED:
-            return convert(_download_checkpoint(repository), draft, level, f"hf:{name}")
-        return quantize(_level_of_repository(name, precise or "F16", folder), draft, level)
+        if converts:
+            source = _download_checkpoint(repository, former)
+            return convert(source, draft, level, f"hf:{name}", former=former)
+        return quantize(_level_of_repository(repository, precise or "F16", former), draft, level)
 
     return cached(folder, level, str(spec), make)
 
 
-def _download_checkpoint(repository: hub.Repository) -> Path:
+def _download_checkpoint(repository: hub.Repository, former: bool) -> Path:
     # Two small files come first, so that no gigabytes are fetched for a model that is refused.
     first = ["config.json"] + ([] if SINGLE in repository.files else [INDEX])
     folder = hub.download(repository, first, quietly=True)
-    read_config(folder, f"hf:{repository.name}")
-    descriptions = [name for name in DESCRIPTIONS if name in repository.files]
-    return hub.download(repository, descriptions + shard_names(folder))
+    read_config(folder, f"hf:{repository.name}", former=former)
+    hub.download(repository, descriptions(repository.files) + shard_names(folder))
+    settings = folder / "tokenizer_config.json"
+    if not (settings.exists() and "added_tokens_decoder" in read_object(settings)):
+        for name in set(OLDER_DESCRIPTIONS).intersection(repository.files):
+            hub.download(repository, [name], quietly=True)
+    return folder

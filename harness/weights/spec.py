@@ -17,6 +17,7 @@ class ModelSpec:
     name: str  # a repository, a path, or what a server or Ollama's store calls it
     level: str = ""  # the quantization that is asked of a repository, file or folder
     commit: str | None = None  # of a repository, as an earlier run recorded it; no part of the name
+    digest: str | None = None  # of the weights that a replay seeks
 
     @classmethod
     def parse(cls, text: str) -> Self:

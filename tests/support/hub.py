@@ -14,6 +14,7 @@ class Repository(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, self.path.partition("?")[0]
         hub.requests.append(f"{self.command} {path}")
+        path = path.replace("/resolve/main/", f"/resolve/{hub.commit}/")
         commits = hub.older | {hub.commit: hub.root}
         commit = next((commit for commit in commits if commit in path), hub.commit)
         root, status, body = commits[commit], 200, b""

@@ -81,6 +81,49 @@ def test_each_level_stays_near_the_original(level, tolerance, tmp_path, resolve)
     assert np.abs(error).max() < tolerance
 
 
+def test_an_output_layer_is_tied_only_if_it_equals_the_embedding(tmp_path, resolve):
+    def saved_as(name, output):
+        def edit(tensors):
+            tensors["lm_head.weight"] = output(tensors["model.embed_tokens.weight"])
+
+        written = write_checkpoint(tmp_path / name, tie_word_embeddings=True, edit=edit)
+        return *written, resolve(f"{tmp_path / name}:F32").path
+
+    assert "output.weight" not in read_header(saved_as("copy", np.copy)[2]).tensors
+    config, tensors, path = saved_as("tuned", np.negative)
+    expected = reference_logits(config | {"tie_word_embeddings": False}, tensors, TOKENS)
+    assert np.abs(llama_logits(path, TOKENS) - expected).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("changes", "key", "value"),
+    [
+        (
+            {"architectures": ["MistralForCausalLM"], "max_position_embeddings": 9000},
+            "llama.context_length",
+            4096,
+        ),
+        (
+            {"rope_scaling": YARN, "original_max_position_embeddings": 32},
+            "llama.rope.scaling.original_context_length",
+            32,
+        ),
+    ],
+)
+def test_config_json_is_read_as_its_class_reads_it(changes, key, value, tmp_path, resolve):
+    write_checkpoint(tmp_path / "m", **changes)
+    assert read_header(resolve(f"{tmp_path / 'm'}:F16").path).metadata[key] == value
+
+
+def test_every_bf16_number_in_range_is_rounded_as_numpy_rounds_it(tmp_path, resolve):
+    numbers = (np.arange(2**16, dtype=np.uint32) << 16).view(np.float32)
+    numbers = np.resize(numbers[np.abs(numbers) <= 65504], (1100, 64))
+    write_checkpoint(
+        tmp_path / "m", vocab_size=1100, edit=lambda t: t.update({"lm_head.weight": numbers})
+    )
+    assert numbers.astype("<f2").tobytes() in resolve(f"{tmp_path / 'm'}:F16").path.read_bytes()
+
+
 def test_the_real_model_computes_its_original_logits(gguf, original):
     config = json.loads((original / "config.json").read_text("utf-8"))
     tensors = {name: tensor.read() for name, tensor in list_tensors(original).items()}

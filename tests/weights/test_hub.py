@@ -4,9 +4,11 @@ import json
 import shutil
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_file
+from harness.weights import ModelSpec, resolve_weights
 from harness.weights.hub import Repository as Listing
 from tests.backends.llama.tiny import write_tiny
 from tests.support.commands import read_json, write_suite
@@ -47,14 +49,65 @@ def test_the_size_is_announced_before_the_weights_are_fetched(hub, resolve, hear
     assert tuple(fetched(heard[: heard.index(notice)])) == small
 
 
-def test_once_cached_every_level_needs_no_network(hub, tiny, resolve, heard):
+def test_once_cached_every_level_needs_no_network_and_names_its_commit(hub, tiny, resolve, heard):
     write_checkpoint(hub.root)
     first = resolve("hf:org/model:F16")
     assert first.digest == resolve(f"{tiny}:F16").digest
     heard.clear()
-    assert resolve("hf:org/model:F16") == first
+    hub.status = 502
+    assert resolve("hf:org/model:F16") == first and first.commit in heard[-1]
     assert [resolve(f"hf:org/model:{q}").quantization for q in ("Q4_0", "F32")] == ["Q4_0", "F32"]
-    assert not [line for line in heard if line.startswith(("GET", "HEAD", "Downloading"))]
+    assert not [line for line in heard if line.startswith(("GET /org", "HEAD", "Downloading"))]
+
+
+def push(hub, tmp_path):
+    hub.older[hub.commit] = shutil.copytree(hub.root, tmp_path / hub.commit)
+    hub.commit = chr(ord(hub.commit[0]) + 1) * 40
+
+
+def test_a_new_run_takes_the_newest_commit_and_offline_the_last_that_it_saw(hub, resolve, tmp_path):
+    write_checkpoint(hub.root)
+    first = resolve("hf:org/model:F16")
+    push(hub, tmp_path)
+    write_checkpoint(hub.root, rope_theta=900)
+    second = resolve("hf:org/model:F16")
+    assert second.commit == hub.commit and second.digest != first.digest
+    hub.status = 502
+    assert resolve_weights(ModelSpec("hf", "org/model", "F16", first.commit)) == first
+    assert resolve("hf:org/model:F16") == second
+
+
+def test_offline_a_snapshot_that_another_tool_fetched_is_used_and_stands_for_no_more(
+    hub, tiny, resolve, monkeypatch
+):
+    write_checkpoint(hub.root)
+    for path in hub.root.iterdir():
+        hf_hub_download("org/model", path.name)
+    (hub.root / "chat_template.jinja").write_text("{{ messages[-1].content }}")
+    with monkeypatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        offline = resolve("hf:org/model:F16")
+    assert (offline.commit, offline.digest) == (hub.commit, resolve(f"{tiny}:F16").digest)
+    assert resolve("hf:org/model:F16").digest == resolve(f"{hub.root}:F16").digest != offline.digest
+
+
+def test_a_repository_is_read_as_its_folder_is(hub, resolve):
+    write_checkpoint(hub.root)
+    (hub.root / "additional_chat_templates").mkdir()
+    (hub.root / "additional_chat_templates/default.jinja").write_text("{{ pad_token }}")
+    (hub.root / "special_tokens_map.json").write_text('{"pad_token": "<s>"}')
+    assert resolve("hf:org/model:F16").digest == resolve(f"{hub.root}:F16").digest
+
+
+@pytest.mark.parametrize("with_base", [True, False])
+def test_an_adapter_is_refused_before_anything_is_fetched(with_base, hub, resolve, heard):
+    if with_base:
+        write_checkpoint(hub.root)
+    (hub.root / "adapter_config.json").write_text("{}")
+    for spec in ("hf:org/model", hub.root):
+        with pytest.raises(BadInput, match=r"holds an adapter.*merge_and_unload"):
+            resolve(f"{spec}:Q8_0")
+    assert fetched(heard) == []
 
 
 def test_a_damaged_download_is_fetched_again(tiny_gguf, hub, resolve):

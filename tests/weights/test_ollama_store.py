@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import gguf
+import numpy as np
 import pytest
 
 from harness.base.errors import BadInput
@@ -54,6 +56,40 @@ def test_the_usual_places_are_searched_when_none_is_set(install, store, resolve,
     monkeypatch.delenv("OLLAMA_MODELS")
     monkeypatch.setattr("harness.weights.ollama_store.USUAL_STORES", (f"{store}-no", str(store)))
     assert resolve("ollama-store:tiny").path == blob
+
+
+@pytest.mark.parametrize(
+    ("family", "keys", "tensor", "sign"),
+    [
+        ("gptoss", {}, "output.weight", "architecture is gptoss"),
+        ("gemma3", {"gemma3.rope.local.freq_base": "1"}, "output.weight", "rope.local"),
+        ("gemma3", {}, "v.blk.0.attn_k.weight", "tensor v.blk"),
+        ("gemma4", {"tokenizer.ggml.model": "llama"}, "output.weight", "SentencePiece"),
+        ("mistral3", {"mistral3.rope.scaling_beta": "1"}, "output.weight", "scaling_beta"),
+        ("qwen35", {}, "blk.0.ssm_dt", "ssm_dt"),
+        ("lfm2", {}, "output_norm.weight", "output_norm"),
+        ("lfm2", {}, "token_embd_norm.weight", None),
+        ("qwen35", {}, "blk.0.ssm_dt.bias", None),
+        ("gemma3", {"gemma3.rope.freq_base": "1"}, "output_norm.weight", None),
+    ],
+)
+def test_a_file_that_only_ollamas_patches_can_run_is_refused(
+    family, keys, tensor, sign, tiny_gguf, install, resolve
+):
+    writer = gguf.GGUFWriter(tiny_gguf, family)
+    for key, value in keys.items():
+        writer.add_string(key, value)
+    writer.add_tensor(tensor, np.zeros(8, np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    blob = install("registry.ollama.ai/library/tiny/latest")
+    if sign is None:
+        assert resolve("ollama-store:tiny").path == blob
+        return
+    with pytest.raises(BadInput, match=f"Ollama corrects.*{sign}.*hf:ORG"):
+        resolve("ollama-store:tiny")
 
 
 def test_an_ignored_modelfile_is_mentioned(install, resolve, heard):

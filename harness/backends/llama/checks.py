@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -20,9 +21,13 @@ from harness.base import documents
 from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_of
 from harness.core.strict_json import brief
+from harness.native.pin import VERSION
 from harness.weights import cache_folder
 
 Remembered = TypeVar("Remembered", bound=documents.Model)
+
+# Where in llama.cpp a message comes from.
+_PLACE = re.compile(r"^(\S*/|\w+: |error loading model[\w ]*: )+")
 
 # Two sound kernels round differently, and quantized layers amplify that. A fault gives about 1.
 _MOST_DISAGREEMENT = 0.25  # between their logits, in standard deviations of a row
@@ -58,13 +63,16 @@ def try_loading(path: Path) -> Traits:
         return Traits.model_validate_json(trial.stdout.splitlines()[-1])
     if trial.returncode == -9:
         raise InfrastructureError(f"The system ran out of memory while loading {path}.")
-    lines = trial.stderr.decode(errors="replace").splitlines()
-    reasons = [line for line in lines if "error" in line.lower() or "ASSERT" in line]
-    reason = reasons[0].rpartition("/")[2] if reasons else f"status {trial.returncode}"
-    raise BadInput(
-        f"llama.cpp cannot run {path} ({brief(reason, 200)}). The file is damaged, is "
-        "not a text model, or is newer than this llama.cpp. Download or convert it again."
-    )
+    lines = trial.stderr.decode(errors="replace").replace(str(path), path.name).splitlines()
+    reasons = [line for line in lines if "error" in line.lower() or "ASSERT" in line] or lines
+    reason = _PLACE.sub("", reasons[0]) if reasons else f"status {trial.returncode}"
+    advice = "The file is damaged, or is not a text model. Download or convert it again."
+    if re.search("unknown|unsupported|not supported", reason):
+        advice = (
+            f"The file is newer than this llama.cpp (llama-cpp-python {VERSION}), or was made for "
+            "another runtime. Run it on a server that knows it, as openai:NAME or ollama:NAME."
+        )
+    raise BadInput(f"llama.cpp cannot run {path} ({brief(reason, 200)}). {advice}")
 
 
 def self_test(model: LlamaModel, threads: int, attention: Attention | None) -> Exactness:

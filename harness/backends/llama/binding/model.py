@@ -1,8 +1,10 @@
 """A GGUF file loaded by llama.cpp: its metadata, its vocabulary and, if asked, its tensors."""
 
 import ctypes
+import re
 import sys
 import warnings
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,9 @@ import llama_cpp
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from harness.base.errors import InfrastructureError
+from harness.base.errors import BadInput, InfrastructureError
 from harness.weights.header import read_header
+from harness.weights.reading import KEY, Reading
 
 # Callbacks given to llama.cpp are C functions. A Python one would wait for the interpreter's
 # lock in mid-computation, and would swallow a Ctrl-C that arrived while it ran.
@@ -35,6 +38,11 @@ def tensors_of(path: Path, gpu_layers: int, *, portable: bool) -> "LlamaModel":
     if portable:
         settings |= {"use_extra_bufts": False, "devices": ctypes.addressof(_NO_DEVICES)}
     return LlamaModel(path, **settings)
+
+
+def any_of(texts: Iterable[str]) -> str:
+    """A pattern that prefers the longest."""
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 class LlamaModel:
@@ -82,8 +90,35 @@ class LlamaModel:
         value = self.metadata(key) or ""
         return int(value) if value.isdecimal() else 0
 
-    def tokenize(self, text: str, *, special: bool) -> list[int]:
+    @cached_property
+    def reading(self) -> Reading:
+        try:
+            return Reading.model_validate_json(self.metadata(KEY) or "{}")
+        except ValueError:
+            raise BadInput(
+                f"This release cannot read the key {KEY} of the model's file. Upgrade harness, or "
+                "convert the model again."
+            ) from None
+
+    def tokenize(self, text: str, *, special: bool, continues: bool = False) -> list[int]:
         """With `special`, the spelling of a control token becomes that token."""
+        if not self.reading.changes_text:
+            return self._tokenize(text, special)
+        added, pattern = self._spellings[special]
+        tokens: list[int] = []
+        for piece in self.reading.pieces(pattern.split(text), added, continues=continues):
+            tokens += self._tokenize(piece, False) if isinstance(piece, str) else [piece]
+        return tokens
+
+    @cached_property
+    def _spellings(self) -> dict[bool, tuple[dict[str, int], re.Pattern[str]]]:
+        found = {}
+        for special, tokens in ((False, self.added_tokens), (True, list(self._special))):
+            added = {text: token for token in tokens if (text := self.spelling(token))}
+            found[special] = added, re.compile(f"({any_of(added)})")
+        return found
+
+    def _tokenize(self, text: str, special: bool) -> list[int]:
         data = text.encode()
         room = len(data) + 8
         while True:
@@ -131,15 +166,19 @@ class LlamaModel:
         """Whether a special token swallows the white space before it, and after it."""
         attribute = self._special[token]
         return (
-            bool(attribute & llama_cpp.LLAMA_TOKEN_ATTR_LSTRIP),
-            bool(attribute & llama_cpp.LLAMA_TOKEN_ATTR_RSTRIP),
+            bool(attribute & llama_cpp.LLAMA_TOKEN_ATTR_LSTRIP)
+            or token in self.reading.strip_before,
+            bool(attribute & llama_cpp.LLAMA_TOKEN_ATTR_RSTRIP)
+            or token in self.reading.strip_after,
         )
 
     @cached_property
     def end_tokens(self) -> list[int]:
         """Every token that ends a generation."""
         candidates = sorted({*self._special, self.eos} - {-1})
-        return [token for token in candidates if llama_cpp.llama_vocab_is_eog(self.vocab, token)]
+        known = (token for token in candidates if llama_cpp.llama_vocab_is_eog(self.vocab, token))
+        stated = (token for token in self.reading.ends if 0 <= token < self.vocabulary_size)
+        return sorted({*known, *stated})
 
     @cached_property
     def for_grammars(self) -> LLTokenizer:

@@ -4,6 +4,7 @@ llama.cpp aborts its process on some damaged files, so a file is first tried her
 model's `Traits` as JSON; llama.cpp's errors go to standard error.
 """
 
+import ctypes
 import json
 import sys
 from pathlib import Path
@@ -15,6 +16,14 @@ from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.plan import Traits
 from harness.backends.llama.schedule.shapes import TokenRun
 from harness.base.errors import HarnessError
+
+_ERROR = 4  # in ggml.h. llama-cpp-python 0.3.38 takes this level for debugging, and hides it
+
+
+def _print_errors(level: int, text: bytes, _: object) -> None:
+    if level == _ERROR:
+        sys.stderr.buffer.write(text)
+        sys.stderr.flush()
 
 
 def _traits(path: Path) -> Traits:
@@ -44,7 +53,8 @@ def _traits(path: Path) -> Traits:
 
 
 if __name__ == "__main__":
-    llama_cpp._logger.set_verbose(False)
+    callback = llama_cpp.llama_log_callback(_print_errors)
+    llama_cpp.llama_log_set(callback, ctypes.c_void_p())
     try:
         print(json.dumps(_traits(Path(sys.argv[1])).model_dump()))
     except HarnessError:

@@ -18,7 +18,7 @@ import jinja2.ext
 import jinja2.parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from harness.backends.llama.binding.model import LlamaModel
+from harness.backends.llama.binding.model import LlamaModel, any_of
 from harness.backends.llama.text.tools import Published, ToolTemplate
 from harness.backends.thinking import Render, Thinking
 from harness.base.errors import BadInput
@@ -53,21 +53,21 @@ class Prompter:
                 "Use another GGUF of this model."
             ) from None
         self.thinking = Thinking(self.source, name)
-        self._names = {
-            "bos_token": model.spelling(model.bos),
-            "eos_token": model.spelling(model.eos),
-        }
+        names = {"bos_token": model.spelling(model.bos), "eos_token": model.spelling(model.eos)}
+        defined = {k: v for k, v in (names | model.reading.names).items() if v is not None}
+        self._names = {"documents": None, **defined}  # as transformers gives them
+        written = self.source + "".join(filter(None, model.reading.names.values()))
         added = {model.spelling(token): token for token in model.added_tokens}
         self._added = {
             text: token
             for text, token in added.items()
-            if _MARKUP.fullmatch(text) and text in self.source
+            if _MARKUP.fullmatch(text) and text in written
         }
         control = {model.spelling(token): token for token in model.control_tokens}
         self._special = {
             text: token for text, token in (control | self._added).items() if len(text) > 1
         }
-        self._whole = re.compile(_any_of(self._special))
+        self._whole = re.compile(any_of(self._special))
         # The start of a look-alike at the very end of a text could be completed by what follows.
         starts = {text[:end] for text in self._special for end in range(1, len(text))}
         self._starts, self._longest = starts, max(map(len, starts), default=0)
@@ -135,7 +135,8 @@ class Prompter:
             tokens = self._tokenize_marked(marked, mark)
         else:
             tokens = self._model.tokenize(marked, special=True)
-        if self._model.wants_bos and tokens[:1] != [self._model.bos]:
+        starts = self._model.wants_bos and (self._model.reading.starts_chat or not request.chat)
+        if starts and tokens[:1] != [self._model.bos]:
             tokens.insert(0, self._model.bos)
         return tuple(tokens)
 
@@ -185,16 +186,16 @@ class Prompter:
             strip_end, strip_next = self._model.strips(special[0]) if match else (False, False)
             text = text.lstrip(" \t\n\v\f\r") if strip_start else text
             text = text.rstrip(" \t\n\v\f\r") if strip_end else text
-            tokens += self.plain_tokens(text.replace(mark, "")) + special
+            tokens += self.plain_tokens(text.replace(mark, ""), continues=start > 0) + special
             start, strip_start = match.end() if match else 0, strip_next
         return tokens
 
-    def plain_tokens(self, text: str) -> list[int]:
+    def plain_tokens(self, text: str, *, continues: bool = False) -> list[int]:
         """Of `text` alone, with no start token and no control token."""
         # llama.cpp matches added tokens even in plain text, so their look-alikes are cut in two.
-        cuts = [found.start() + 1 for found in re.finditer(f"(?={_any_of(self._added)})", text)]
+        cuts = [found.start() + 1 for found in re.finditer(f"(?={any_of(self._added)})", text)]
         first, *others = (text[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True))
-        tokens = self._model.tokenize(first, special=False)
+        tokens = self._model.tokenize(first, special=False, continues=continues)
         for piece in others:
             # SentencePiece would put a space before a piece that stood alone.
             lead = len(self._model.tokenize("\n", special=False))
@@ -241,10 +242,6 @@ def _unused_mark(text: str) -> str:
 def _escaped(mark: str) -> str:
     """As a template writes it that shows tools in ASCII, or as Python's repr."""
     return json.dumps(mark)[1:-1]
-
-
-def _any_of(texts: dict[str, int]) -> str:
-    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 def _to_json(value: Any, ensure_ascii: bool = False, **options: Any) -> str:
