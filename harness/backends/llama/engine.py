@@ -14,9 +14,9 @@ from harness.backends.llama.binding.model import LlamaModel, silence, tensors_of
 from harness.backends.llama.checks import Remembered
 from harness.backends.llama.plan import EnginePlan, Schedule, Traits, choose, gpu_layers
 from harness.backends.llama.schedule.forking import FEWEST_STATES, MOST_STATES, ForkingScheduler
-from harness.backends.llama.schedule.plain import PlainScheduler
+from harness.backends.llama.schedule.plain import CHUNK, MOST_COPIES, PlainScheduler
 from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
-from harness.backends.llama.schedule.shapes import PAGE, SEQUENCES
+from harness.backends.llama.schedule.shapes import LONGEST_READ, PAGE, SEQUENCES
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import RuntimeOptions
 from harness.base.limits import MIB
@@ -29,6 +29,9 @@ AnyScheduler = Scheduler[Any] | ForkingScheduler[Any] | PlainScheduler[Any]
 # A cache that has both this many cells and room for this many cases gains nothing from more.
 _AMPLE_CELLS = 12_288
 _AMPLE_CASES = 8
+# What layers with a sliding window may take to keep every token in llama.cpp's arithmetic. It is no
+# share of the budget, since how much they keep changes that arithmetic's rounding.
+_MOST_FOR_WINDOWS = 2048 * MIB
 
 
 class Engine:
@@ -55,7 +58,10 @@ class Engine:
         if self.plan.portable:
             return machine.describe_portable()
         name = self._own.name if self._own else "llama.cpp"
-        return {**self._machine, "path": self.plan.path, "attention": name}
+        window = (
+            {"window": f"whole up to {_MOST_FOR_WINDOWS // MIB} MiB"} if self._traits.window else {}
+        )
+        return {**self._machine, "path": self.plan.path, "attention": name, **window}
 
     @property
     def execution(self) -> dict[str, str | int]:
@@ -81,7 +87,10 @@ class Engine:
         # The plain path's cache follows from the request alone, as LongRoPE's results depend on it.
         cells = _paged(longest + SPARE_CELLS if batches else context)
         sequences = self._sequences(cells) if batches else 1
-        most = self._affordable(cells, sequences, whole_window=self.plan.portable)
+        whole = self.plan.portable or cells * self._traits.window_cell_bytes <= _MOST_FOR_WINDOWS
+        most = self._affordable(
+            cells, sequences if batches else 1 + MOST_COPIES, whole_window=whole
+        )
         if batches:
             ample = max(_AMPLE_CELLS, _AMPLE_CASES * longest)
             useful = _paged(min(ample, max(longest, total) + 2 * SPARE_CELLS))
@@ -89,8 +98,10 @@ class Engine:
         if self._scheduler is None or cells != present:
             self._close_context()
             model = self._model(self.plan.portable)
-            self._context = Context(model, cells, sequences, self.threads, self._own)
-            self._scheduler = self._scheduler_for(self._context, sequences)
+            self._context = Context(
+                model, cells, sequences, self.threads, self._own, whole_window=whole
+            )
+            self._scheduler = self._scheduler_for(self._context, sequences, whole)
         return self._scheduler
 
     def obstacle(self, schedule: Schedule) -> str | None:
@@ -150,15 +161,18 @@ class Engine:
             return portable.load()
         return portable.load().attention if self.plan.own_attention else None
 
-    def _scheduler_for(self, context: Context, sequences: int) -> AnyScheduler:
+    def _scheduler_for(self, context: Context, sequences: int, whole_window: bool) -> AnyScheduler:
         match self.plan.schedule:
             case Schedule.BATCHED:
                 return Scheduler(context, self.plan.grain, tiled=not self._own)
             case Schedule.FORKING:
                 return ForkingScheduler(context, sequences)
             case Schedule.PLAIN:
-                rolls_back = not (self._traits.window or self._traits.state_bytes)
-                return PlainScheduler(context, rolls_back)
+                window, recurrent = self._traits.window, bool(self._traits.state_bytes)
+                reach = context.cells if whole_window else window + LONGEST_READ
+                if window and recurrent:
+                    reach = 0  # a copy of the state has the window's cells too, and moves them
+                return PlainScheduler(context, 1 if self.plan.portable else CHUNK, reach, recurrent)
 
     def _sequences(self, cells: int) -> int:
         """With a recurrent state each costs much memory, and they get half of what is spare."""

@@ -15,6 +15,7 @@ from harness.backends.llama.schedule.shapes import LONGEST_READ, Logits, TokenRu
 from harness.base.errors import InfrastructureError
 
 _BELOW_BLAS = 28  # rows; llama.cpp hands a product of 32 or more to BLAS, if it is built with it
+_PARTIAL = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 _ACCELERATOR = 3  # ggml's GGML_BACKEND_DEVICE_TYPE_ACCEL
 
 
@@ -37,6 +38,7 @@ class Context:
 
     A step may have as many rows as there are sequences, or `outputs`. `own` computes nodes in
     llama.cpp's place. Portable kernels rearrange the weights, which nothing else can then use.
+    With `whole_window`, as with them, layers with a sliding window keep every token.
     """
 
     def __init__(
@@ -47,6 +49,8 @@ class Context:
         threads: int,
         own: Attention | Kernels | None = None,
         outputs: int = 0,
+        *,
+        whole_window: bool = False,
     ) -> None:
         # Read as a string by strlen, which makes it llama.cpp's "should I stop?" callback.
         self._stop = ctypes.create_string_buffer(2)
@@ -56,7 +60,7 @@ class Context:
         params.n_seq_max, params.n_outputs_max = sequences, max(sequences, outputs)
         params.n_threads = params.n_threads_batch = threads
         params.kv_unified = params.no_perf = True
-        params.swa_full = False
+        params.swa_full = whole_window
         params.abort_callback = ctypes.cast(LIBC.strlen, llama_cpp.ggml_abort_callback)
         params.abort_callback_data = ctypes.cast(self._stop, ctypes.c_void_p)
         if own:
@@ -115,8 +119,19 @@ class Context:
 
     def state_bytes(self, sequence: int, partial: bool = False) -> int:
         """`partial`: only of the window or the recurrent state, if the model has one."""
-        flags = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY if partial else 0
+        flags = _PARTIAL if partial else 0
         return int(llama_cpp.llama_state_seq_get_size_ext(self._handle, sequence, flags))
+
+    def state(self) -> bytes:
+        room = (ctypes.c_uint8 * self.state_bytes(0, partial=True))()
+        if not llama_cpp.llama_state_seq_get_data_ext(self._handle, room, len(room), 0, _PARTIAL):
+            raise InfrastructureError("llama.cpp could not copy the model's state. Try again.")
+        return bytes(room)
+
+    def restore(self, state: bytes) -> None:
+        data = (ctypes.c_uint8 * len(state)).from_buffer_copy(state)
+        if not llama_cpp.llama_state_seq_set_data_ext(self._handle, data, len(state), 0, _PARTIAL):
+            raise InfrastructureError("llama.cpp could not restore the model's state. Try again.")
 
     def _evaluate(self, runs: Sequence[TokenRun], logits: bool) -> int:
         batch, row = self._batch, 0

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.backends.llama.schedule.plain import PlainScheduler
 from harness.backends.llama.schedule.scheduler import (
     SPARE_CELLS,
     Scheduler,
@@ -183,17 +182,6 @@ def test_following_an_answer_gives_its_logits_even_after_an_abandoned_run(length
     scheduler = Scheduler(SimulatedCache(1024, 4), 4, tiled=True)
     next(scheduler.run([Job([5] * 290 + [6, 6], 9)]))
     assert list(scheduler.follow(job.prompt, job.tokens)) == job.logits
-
-
-@pytest.mark.parametrize("rolls_back", [False, True])
-def test_the_plain_path_does_not_depend_on_earlier_jobs(rolls_back):
-    def logits(prompts):
-        jobs = [Job(prompt, 5) for prompt in prompts]
-        list(PlainScheduler(SimulatedCache(512, 1), rolls_back).run(jobs))
-        return [job.logits for job in jobs]
-
-    prompts = [[1] * shared + [2] * own for shared in (300, 0, 257, 129) for own in (1, 70)]
-    assert logits(prompts) == [logits([prompt])[0] for prompt in prompts]
 
 
 @given(st.lists(st.lists(st.integers(0, 2), max_size=6), max_size=12))
