@@ -1,7 +1,6 @@
 """What deserves an author's look but leaves the score sound: warnings, and notes on the suite."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,12 +10,15 @@ from itertools import chain, islice
 from string import ascii_uppercase
 from typing import Any
 
+from harness.authoring.damage import spoilt_answers
 from harness.authoring.exposure import texts_in
-from harness.authoring.lint import prompt_key
+from harness.base.cases import Case
 from harness.base.errors import BadInput, Finding
+from harness.core.digest import fingerprint
 from harness.core.fields import differences, graded_values
 from harness.core.places import ABSENT, Criteria
-from harness.core.strict_json import brief, dumps
+from harness.core.strict_json import as_text, brief, dumps
+from harness.core.texts import composed
 from harness.core.values import fold
 from harness.kinds.lint import is_blank
 from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
@@ -52,6 +54,16 @@ def index_of(answer: Any) -> int:
     return mark if isinstance(mark, int) else ascii_uppercase.index(mark)
 
 
+def prompt_key(suite: Suite, case: Case) -> bytes:
+    """Equal for cases that a model cannot tell apart."""
+    prompt = suite.config.prompt
+    if prompt.fill_instructions or (suite.template is None and not prompt.conversation):
+        text = as_text(case.input)
+    else:
+        text = dumps([message.plain() for message in suite.own_messages(case)])
+    return fingerprint(composed(dumps([text, case.choices]) if case.choices else text))
+
+
 def case_advice(suite: Suite) -> Iterator[Finding]:
     yield from capped(_odd_cases(suite), "warnings about their text", warning)
     yield from capped(_identical_inputs(suite), "groups of identical inputs", note)
@@ -70,31 +82,23 @@ def case_advice(suite: Suite) -> Iterator[Finding]:
 
 
 def _odd_cases(suite: Suite) -> Iterator[Finding]:
-    criteria = suite.grader.criteria
     shots = (("shot", shot) for shot in suite.shots or ())
     for what, case in chain((("case", case) for case in suite.cases), shots):
         where = f"{what} {case.id}"
         if is_blank(case.input):
             yield warning(where, "its input is empty")
-        if case.choices:
+        if case.choices and suite.is_published:
             right = case.choices[index_of(case.expected)]
             if case.choices.count(right) > 1 + len(case.accept or ()):
                 problem = f"its right choice, {brief(right, 60)}, is there twice, and one counts"
                 yield warning(where, problem)
-        for field, value in texts_in([case.input, case.choices, case.expected]):
+        spoilt = what == "case" and any(spoilt_answers(suite, case))  # `suite_errors` names those
+        for field, value in () if spoilt else texts_in([case.input, case.choices, case.expected]):
             for kind, pattern in _ODD_TEXT.items():
                 if found := pattern.search(value):
                     yield warning(where, f"{field or 'it'} has {kind}: {brief(found[0])}")
         for problem in suite.kind.oddities(suite, case):
             yield warning(where, problem)
-        for field, rule, value in graded_values(case.expected, criteria):
-            exact = rule.compare != "text" and isinstance(value, str)
-            if exact and not unicodedata.is_normalized("NFC", value):
-                yield warning(
-                    where,
-                    f"{field or 'the expected answer'} has accents as separate characters, which "
-                    'models seldom write; retype it, or use compare = "text"',
-                )
 
 
 def _identical_inputs(suite: Suite) -> Iterator[Finding]:

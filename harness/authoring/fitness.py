@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from heapq import nlargest
 from statistics import median
 
 from harness.authoring.advice import note, warning
 from harness.backends.llama.text.grammar import unenforced_keywords
-from harness.base.cases import Case
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Backend
-from harness.runner.preflight import context_needs, fit_problem
+from harness.runner.preflight import context_needs, fit_problem, longest_answer
 from harness.schema.loosening import portable
 from harness.schema.shape import Shape
 from harness.schema.validation import ASSERTED_FORMATS
@@ -24,7 +22,6 @@ _KEYWORDS = ASSERTIONS | {
     *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
     *("definitions", "discriminator", "contentEncoding", "contentMediaType", "contentSchema"),
 }
-_ANSWERS_MEASURED = 20
 
 
 def schema_advice(suite: Suite) -> Iterator[Finding]:
@@ -95,30 +92,11 @@ def token_findings(suite: Suite, backend: Backend) -> Iterator[Finding]:
 
 
 def _answer_lengths(suite: Suite, backend: Backend, cap: int) -> Iterator[Finding]:
-    model, answer = backend.identity.model, suite.kind.answer_text
-    if suite.config.grading.compare == "regex":
-        return  # a pattern says nothing of how long a reply is
-    longest = nlargest(_ANSWERS_MEASURED, suite.cases, key=lambda case: len(answer(case)))
-    sizes = [(size, case.id) for case in longest if (size := _answer_tokens(suite, case, backend))]
-    if not sizes:
-        yield note(model, "answer lengths were not checked: this runtime cannot count them exactly")
+    if not (longest := longest_answer(suite, backend)):
         return
-    size, case_id = max(sizes)
+    model, (size, case_id) = backend.identity.model, longest
     text = f"the longest expected answer (case {case_id}) has about {size:,} tokens"
     if size > cap:
         yield warning(model, f"{text}, above the cap of {cap:,}. Raise max_tokens")
     else:
-        yield note(model, f"{text}, within the cap of {cap:,}")
-
-
-def _answer_tokens(suite: Suite, case: Case, backend: Backend) -> int | None:
-    """A runtime sizes only prompts, so this is how much the answer adds to one."""
-    request = suite.request(case)
-    *earlier, last = request.messages
-    longer = last.but(content=f"{last.content} {suite.kind.answer_text(case)}")
-    with suppress(BadInput):
-        before = backend.measure(request)
-        after = backend.measure(request.but(messages=[*earlier, longer]))
-        if before and after and before.bound == after.bound == "exact":
-            return after.tokens - before.tokens
-    return None
+        yield note(model, text if suite.settings.uncapped else f"{text}, within the cap of {cap:,}")

@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from statistics import fmean
 from string import ascii_lowercase as LETTERS
 from typing import Any
 
@@ -25,6 +26,7 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.core.fields import graded_values
 from harness.core.strict_json import as_text, brief
+from harness.core.texts import composed
 from harness.core.values import fold
 from harness.schema.shape import Shape
 from harness.suite.model import Suite
@@ -63,8 +65,8 @@ def leaks(suite: Suite) -> Iterator[Finding]:
         if shape.at(name) is None:
             hint = suggest(name, list(shape.fields))
             yield warning("suite.toml [cases]", f"copied names no field '{name}' ({hint})")
-    columns = list(_answer_columns(suite))
-    yield from columns or capped(_in_cases(suite), "cases that leak", warning)
+    if not any(answer_columns(suite)):  # `suite_errors` names those
+        yield from capped(_in_cases(suite), "cases that leak", warning)
 
 
 def _in_cases(suite: Suite) -> Iterator[Finding]:
@@ -114,7 +116,7 @@ def _outright(case: Case, values: list[tuple[str, str]], prompt: str, told: str)
     return None
 
 
-def _answer_columns(suite: Suite) -> Iterator[Finding]:
+def answer_columns(suite: Suite) -> Iterator[Finding]:
     """An input, or a key of it, that gives most answers away is a column mapped by mistake."""
     columns: dict[str, list[Exposed]] = defaultdict(list)
     for case in map(suite.cases.__getitem__, spread(suite.cases.ids)):
@@ -131,7 +133,29 @@ def _answer_columns(suite: Suite) -> Iterator[Finding]:
             columns[name].append(Exposed(text if shown else "-", [v for _, v in values], beside))
     for name, rows in columns.items():
         if how := giveaway(rows):
-            yield warning(name, f"it leaks the answer: it {how.replace('the answer', 'it')}")
+            problem = f"it leaks the answer: it {how.replace('the answer', 'it')}"
+            yield (
+                Finding(name, problem)
+                if _is_certain(suite, name, how, rows)
+                else warning(name, problem)
+            )
+
+
+def _is_certain(suite: Suite, name: str, how: str, rows: list[Exposed]) -> bool:
+    """An answer at the edge of its input may be there to be extracted, and one that differs from
+    it in its capitals is work to do. So may most, but not all, inputs be right as they stand."""
+    if not how.startswith("equals"):
+        announced = all(any(announcement(a, row.text) for a in row.answers) for row in rows)
+        return announced or (how.startswith("repeats") and how.endswith("every case"))
+    copies = []
+    for case in map(suite.cases.__getitem__, spread(suite.cases.ids)):
+        given = case.input
+        if isinstance(given, dict):
+            given = given.get(name.removeprefix("input."))
+        right = [value for _, _, value in graded_values(case.expected, suite.grader.criteria)]
+        right += [case.choices[index_of(case.expected)]] if case.choices else []
+        copies.append(composed(as_text(given)).strip() in composed(list(map(as_text, right))))
+    return all(copies) or (name != "input" and fmean(copies) > 1 / 2)
 
 
 def _prompt(suite: Suite, case: Case) -> str | None:

@@ -4,18 +4,31 @@ Anything that merely deserves a look is in `advice`, and stops nothing.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from harness.base.cases import Case
+from harness.authoring.advice import prompt_key
+from harness.authoring.damage import spoilt_answers
+from harness.authoring.leaks import answer_columns
 from harness.base.errors import BadInput, Finding
-from harness.core.digest import fingerprint
-from harness.core.strict_json import as_text, brief, dumps
+from harness.core.strict_json import brief
 from harness.kinds.lint import is_blank
 from harness.suite.model import Suite
+
+_IF_MEANT = "If that is meant, set as_written = true under [grading]"
+
+
+def _unless_meant(suite: Suite, found: Finding, remedy: str) -> Finding:
+    """A published benchmark keeps its flaws, and a snapshot what its run was made with."""
+    if suite.is_published or suite.config.resolved or suite.config.grading.as_written:
+        return replace(found, severity="warning")
+    if found.severity == "error":
+        return replace(found, problem=f"{found.problem}. {remedy}. {_IF_MEANT}")
+    return found
 
 
 def suite_errors(suite: Suite) -> Iterator[Finding]:
     """The errors that stop `freeze`, `run` and `grade`, and a warning for each that is allowed."""
-    lint = suite.kind.lint(suite)
+    lint, expects = suite.kind.lint(suite), "expected" in suite.kind.takes
     places: dict[str, str] = {}
     askers: dict[bytes, str] = {}
     pairs: dict[str, list[str]] = {}
@@ -27,6 +40,8 @@ def suite_errors(suite: Suite) -> Iterator[Finding]:
         if case.pair is not None:
             pairs.setdefault(case.pair, []).append(case.id)
         where = f"{place} (case {case.id})"
+        for problem in spoilt_answers(suite, case) if expects else ():
+            yield _unless_meant(suite, Finding(where, problem), "Correct it")
         try:
             yield from lint.case(case, where)
             key = prompt_key(suite, case)
@@ -36,6 +51,8 @@ def suite_errors(suite: Suite) -> Iterator[Finding]:
                 askers[key] = case.id
         except BadInput as error:
             yield Finding(where, str(error).rstrip("."))
+    for leak in answer_columns(suite) if expects else ():
+        yield _unless_meant(suite, leak, "Keep the answer out of the input")
     for pair, members in pairs.items():
         if len(members) > 2 or (len(members) == 1 and suite.config.subset is None):
             yield Finding(
@@ -45,13 +62,3 @@ def suite_errors(suite: Suite) -> Iterator[Finding]:
     if all(is_blank(case.input) for case in suite.cases):
         yield Finding("cases", "every input is empty")
     yield from lint.suite()
-
-
-def prompt_key(suite: Suite, case: Case) -> bytes:
-    """Equal for cases that a model cannot tell apart."""
-    prompt = suite.config.prompt
-    if prompt.fill_instructions or (suite.template is None and not prompt.conversation):
-        text = as_text(case.input)
-    else:
-        text = dumps([message.plain() for message in suite.own_messages(case)])
-    return fingerprint(dumps([text, case.choices]) if case.choices else text)

@@ -84,10 +84,10 @@ def suite_name(folder: str) -> str:
 
 
 def _toml(config: dict[str, Any]) -> str:
-    values = Settings().plain() | config.get("settings", {})
-    settings = {key: tomlkit.item(values[key]) for key in _SETTINGS}
+    values = Settings().plain({"max_tokens"}) | config.get("settings", {})
+    settings = {key: tomlkit.item(values[key]) for key in _SETTINGS if key in values}
     for key, comment in _SETTINGS.items():
-        if comment:
+        if comment and key in settings:
             settings[key].comment(comment)
     document = _filled(tomlkit.document(), "", {"name": config["name"]})
     for title in ("cases", "prompt", "settings", "grading"):

@@ -74,6 +74,13 @@ class Settings(Decoding):
     shots: Annotated[Recomputed[Annotated[int, Field(ge=0, le=1000)]], Since(2)] = 0
     # True: one question with two expected answers, or also among the shots, is only a warning.
     allow_duplicates: Annotated[Recomputed[bool], Since(2)] = False
+    # True where a suite names no max_tokens, which is then only the room that an answer gets first.
+    uncapped: Annotated[Recomputed[bool], Since(3)] = False
+
+    @property
+    def most_tokens(self) -> int:
+        """The cap to name where an answer cannot be asked for again."""
+        return self.context if self.uncapped else self.max_tokens
 
     @model_validator(mode="after")
     def _thinks_enough(self) -> Self:

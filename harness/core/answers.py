@@ -1,6 +1,7 @@
 """The graders of what a model writes: JSON under a schema, and free text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -18,6 +19,8 @@ from harness.core.replies import (
     parse_text_answer,
     refusal,
 )
+from harness.core.strict_json import JsonError, JsonObject, Spelled, as_text, loads
+from harness.core.values import exact_key
 
 
 class _WrittenGrader(Grader[G]):
@@ -71,26 +74,27 @@ class JsonGrader(_WrittenGrader[G]):
         """The fields that the case expects, nested ones too, and those that the score names."""
         if self.criteria.left_to_code or not isinstance(case.expected, dict):
             return super().field_names(case)
-        return self._asked_for(case, self._known_fields(case))
+        expected = self.criteria.as_compared(case.expected)
+        return self._asked_for(expected, self._known_fields(expected))
 
-    def _asked_for(self, case: Question, names: list[str]) -> list[str]:
-        if self.quirks.checks_absent_fields or case.expected.keys() >= set(names):
+    def _asked_for(self, expected: JsonObject, names: list[str]) -> list[str]:
+        if self.quirks.checks_absent_fields or expected.keys() >= set(names):
             return names
         criteria = self.criteria
-        had = {*_fields_in(case.expected), *criteria.score, *criteria.blank}
+        had = {*_fields_in(expected), *criteria.score, *criteria.blank}
         nulls = [f"{name}." for name, rule in criteria.fields.items() if rule.absent]
         # Where a field that is left out counts as null, every case expects something of it.
         return [n for n in names if n in had or criteria.absent or f"{n}.".startswith((*nulls,))]
 
-    def _known_fields(self, case: Question) -> list[str]:
+    def _known_fields(self, expected: JsonObject) -> list[str]:
         rules = self.criteria.fields
-        nested = [name for name in self.nested(case.expected) if name not in self.criteria.checks]
-        names = dict.fromkeys([*self._properties, *case.expected, *rules, *nested])
+        nested = [name for name in self.nested(expected) if name not in self.criteria.checks]
+        names = dict.fromkeys([*self._properties, *expected, *rules, *nested])
         return [name for name in names if name not in rules or rules[name].compare != "ignore"]
 
     @cached_property
     def _properties(self) -> list[str]:
-        return list((self.schema or {}).get("properties", ()))
+        return [self.criteria.as_compared(key) for key in (self.schema or {}).get("properties", ())]
 
     @cached_property
     def _decorable(self) -> bool:
@@ -100,9 +104,9 @@ class JsonGrader(_WrittenGrader[G]):
     def _checks(self, case: Question, wrong: list[Place]) -> dict[str, bool]:
         if not (wrong and isinstance(case.expected, dict)) or self.criteria.left_to_code:
             return super()._checks(case, wrong)
-        known = self._known_fields(case)
+        known = self._known_fields(expected := self.criteria.as_compared(case.expected))
         # A field that the answer makes up fails its check too.
-        counted = {*self._asked_for(case, known), *(at.field for at in wrong)}
+        counted = {*self._asked_for(expected, known), *(at.field for at in wrong)}
         names = (name for name in known if name in counted)
         return {name: not any(self._fails(name, at) for at in wrong) for name in names}
 
@@ -128,7 +132,19 @@ class JsonGrader(_WrittenGrader[G]):
 
 class TextGrader(_WrittenGrader[G]):
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
-        return parse_text_answer(replies[-1], self.criteria, self.quirks.first_group_only)
+        answer = parse_text_answer(replies[-1], self.criteria, self.quirks.first_group_only)
+        return self._respelled(case, answer) if isinstance(answer, str) else answer
+
+    def _respelled(self, case: Question, answer: str) -> str:
+        """JSON that equals an expected list or object, in the layout in which that is compared."""
+        wanted = [right for right in case.right_answers if isinstance(right, dict | list)]
+        if wanted and self.criteria.compare in ("exact", "text") and not self.quirks.json_as_text:
+            with suppress(JsonError):
+                given = exact_key(self.criteria.as_compared(loads(answer, Spelled)))
+                for right in wanted:
+                    if exact_key(self.criteria.as_compared(right)) == given:
+                        return as_text(right)
+        return answer
 
     def right_answers(self, case: Question) -> list[Any]:
         return [as_free_text(right, self.criteria) for right in case.right_answers]

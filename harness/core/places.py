@@ -65,7 +65,8 @@ class Criteria(Rule):
     @classmethod
     def of(cls, grading: JsonObject, quirks: TextQuirks, deadline: Deadline = nullcontext) -> Self:
         """From [grading] as a snapshot stores it."""
-        given = {key: grading[key] for key in grading.keys() - {"labels", "baseline"}}
+        grading = grading if quirks.compares_code_points else composed(grading)
+        given = {key: grading[key] for key in grading.keys() - {"labels", "baseline", "as_written"}}
         given["fields"] = {name: Rule(**rule) for name, rule in grading.get("fields", {}).items()}
         return cls(
             **given,
@@ -97,6 +98,7 @@ class Place(NamedTuple):
 
 def walk(criteria: Criteria, *answers: Any, field: str = "") -> Iterator[Place]:
     """Every place, each before those within it. With `field`, the answers are values of that."""
+    field = criteria.as_compared(field)
     rule = rule_within(criteria, criteria, field) if field else criteria
     return _walk(criteria, (), field, rule, [criteria.as_compared(each) for each in answers])
 

@@ -95,7 +95,7 @@ def parse_text_answer(reply: Reply, criteria: Criteria, first_group_only: bool) 
         return text.strip()
     # A pattern such as (.*) also matches the nothing at the very end, which is no answer.
     with criteria.deadline("[grading] extract"):
-        found = re.finditer(criteria.as_compared(extract), criteria.as_compared(text))
+        found = re.finditer(extract, criteria.as_compared(text))
         matches = [match for match in found if match[0]]
     if matches:
         groups = matches[-1].groups()[: 1 if first_group_only else None]

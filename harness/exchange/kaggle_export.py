@@ -66,7 +66,7 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
         "steps": [step.plain() for step in suite.config.prompt.steps],
         "formats": [_format(s) if s and settings.constrain else None for s in suite.step_schemas],
         "temperature": settings.temperature,
-        "max_tokens": settings.max_tokens,
+        "max_tokens": settings.most_tokens,
         "seeds": [derived_seed(settings.seed, repeat) for repeat in range(settings.repeats)],
     }
     yield "SUITE = {\n"

@@ -126,7 +126,7 @@ def _transcripts(run: _Run, where: str, suite: Suite, *, ours: bool) -> Iterator
         if unparsable:
             messages, requests = messages[:-1], requests[:-1] or requests
         metrics = requests[-1].metrics
-        cap = suite.settings.max_tokens if ours else None
+        cap = suite.settings.most_tokens if ours else None
         finish = finish_of(messages[-1].content, metrics.output_tokens, cap)
         failure = None
         if messages[-1].role != "assistant" or finish == "lost":

@@ -27,6 +27,7 @@ def constant_baselines(suite: SuiteView) -> dict[str, Any]:
     counts: dict[str | None, Counter[bytes]] = defaultdict(Counter)
     examples: dict[str | None, dict[bytes, tuple[str, int]]] = defaultdict(dict)
     numbers: dict[str | None, list[tuple[Fraction, str]]] = defaultdict(list)
+    having: Counter[str | None] = Counter()
     for case in suite.cases:
         passed_by = set()
         for position, parts in enumerate(_right_parts(suite, case)):
@@ -40,6 +41,7 @@ def constant_baselines(suite: SuiteView) -> dict[str, Any]:
                 near = _tolerant(rule) and not position
                 if near and (number := to_number(value, rule.decimal_mark)) is not None:
                     numbers[field].append((number, case.id))
+        having.update({field for field, _ in passed_by})
     best = {}
     for field, counted in counts.items():
         [(key, passed)] = counted.most_common(1)
@@ -51,7 +53,8 @@ def constant_baselines(suite: SuiteView) -> dict[str, Any]:
         value = list(_right_parts(suite, suite.cases[example[0]]))[example[1]][field]
         if field is _WHOLE and _needs_grading(criteria):
             passed = sum(not suite.grader.differences(case, value) for case in suite.cases)
-        best[field] = {"passed": passed, "total": len(suite.cases)}
+        of_all = field is _WHOLE or suite.quirks.checks_absent_fields
+        best[field] = {"passed": passed, "total": len(suite.cases) if of_all else having[field]}
         compared = (at.rule.compare for at in walk(criteria, value, field=field or ""))
         if len(dumps(value)) <= _LONGEST_VALUE and "regex" not in compared:
             best[field]["value"] = value

@@ -65,7 +65,8 @@ class Choice(Scoring):
         *earlier, last = messages
         after = suite.opening(case)[-1].content.partition(blank)[2]
         cut = last.but(content=last.content.removesuffix(blank + after))
-        return {"messages": [*earlier, cut], "choices": choices, "ending": gap + after.strip()}
+        ending = (gap and suite.gap_after_blank(case)) + after.strip()
+        return {"messages": [*earlier, cut], "choices": choices, "ending": ending}
 
     def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         chosen = suite.grader.answer(suite.cases[case], said)

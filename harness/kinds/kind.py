@@ -185,10 +185,11 @@ class Kind:
 
     def decoding_sentences(self, settings: Settings) -> Iterator[str]:
         thinking = "on" if settings.thinking else "off"
+        cap = "no cap on" if settings.uncapped else f"at most {settings.max_tokens}"
         yield (
             f"Each case is a fresh conversation at temperature {settings.temperature:g}, with seed "
-            f"{settings.seed}, a context of {settings.context} tokens, at most "
-            f"{settings.max_tokens} output tokens and thinking {thinking}."
+            f"{settings.seed}, a context of {settings.context} tokens, {cap} "
+            f"output tokens and thinking {thinking}."
         )
         if settings.repeats > 1:
             yield f"It is repeated {settings.repeats} times, under seeds derived from that one."

@@ -16,7 +16,8 @@ class ScoringLint(Lint):
         """Log-probabilities are not compared by any rule, and none may be set and then ignored."""
         suite = self._suite
         unused = f"is for written answers, and method = {suite.settings.method} has none"
-        for key in suite.grading.model_dump(exclude_defaults=True, exclude={"score", "baseline"}):
+        taken = {"score", "baseline", "as_written"}
+        for key in suite.grading.model_dump(exclude_defaults=True, exclude=taken):
             yield Finding(GRADING, f"{key} {unused}")
         if suite.rules and suite.rules.get("assess"):
             yield Finding("rules.py", f"assess() {unused}")

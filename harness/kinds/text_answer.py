@@ -45,8 +45,3 @@ class TextAnswer(Written):
         if not isinstance(answer, str):
             return None
         return answer if criteria.left_to_code else canonical(answer, criteria)
-
-    def advice(self, suite: SuiteView) -> Iterator[Finding]:
-        if any(isinstance(case.expected, dict | list) for case in suite.cases):
-            problem = "there is none, so expected JSON is compared as plain text"
-            yield Finding("schema.json", problem, severity="warning")

@@ -25,6 +25,7 @@ class Quirks(NamedTuple):
     contains_within_words: bool = False  # `contains` finds 18 in 180
     checks_absent_fields: bool = False  # a case without a field passes that field's check
     loose_formats: bool = False  # `@` is an e-mail address, and a UUID may have more hyphens
+    json_as_text: bool = False  # with no schema, an expected list must match to the last blank
     choices_as_typed: bool = False  # their blanks stay, and of two equal ones only one is right
     blank_adds_space: bool = False  # `_flower` is scored as `Sun flower`
     default_cap: bool = False  # a suite that names no max_tokens cuts answers off at 256
@@ -63,6 +64,7 @@ def quirks_of(
         contains_within_words=grading_version <= 3,
         checks_absent_fields=grading_version <= 3,
         loose_formats=grading_version <= 3,
+        json_as_text=grading_version <= 3,
         choices_as_typed=grading_version <= 3,
         blank_adds_space=grading_version <= 3,
         default_cap=grading_version <= 3,

@@ -185,7 +185,9 @@ def check_record(record: JsonObject, run: str, prompt: str, manifest: JsonObject
     held = "tools" in request and settings["constrain"]
     yield from differs("its constrain_calls", held, request.get("constrain_calls", False))
     yield from differs("its prompt", prompt, digest_of(asked, ordered=True))
-    others = {"constrain", "repeats", "system_role", "shots", "allow_duplicates"}
+    others = {"constrain", "repeats", "system_role", "shots", "allow_duplicates", "uncapped"}
+    if settings.get("uncapped") and request["max_tokens"] > settings["max_tokens"]:
+        others.add("max_tokens")
     others |= {"messages", "answer_schema", "choices", "ending", "tools", "constrain_calls"}
     for key in sorted({*settings, *request} - others - ({"seed"} if record["repeat"] else set())):
         yield from differs(f"its {key}", settings.get(key), request.get(key))

@@ -8,6 +8,7 @@ from harness.base.generation import Generation, Request
 from harness.base.grade import Grade
 from harness.core.digest import digest_of
 from harness.core.strict_json import brief
+from harness.run.caps import as_first_asked, with_more_room
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record, record_name
 from harness.suite.model import Suite
@@ -39,9 +40,13 @@ class RecordAudit:
             return
         case = suite.cases[record.case]
         answers = [turn.generation.text for turn in turns]
+        settings = suite.settings
+        asks_again = settings.uncapped and self._info.origin == "harness"
         for step, turn in enumerate(turns):
             rebuilt = suite.request(case, record.repeat, answers[:step])
-            yield from _request_findings(where, rebuilt, turn.request)
+            yield from _request_findings(where, rebuilt, as_first_asked(turn.request, settings))
+            if asks_again and not record.reused and with_more_room(turn.request, turn.generation):
+                yield Finding(where, "it was left cut off, though the suite has no cap")
             yield from _token_findings(where, turn.generation)
         if record.grade is not None:
             regraded = self._grader.grade(case, record.generations)

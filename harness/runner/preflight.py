@@ -2,17 +2,21 @@
 
 import logging
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
+from heapq import nlargest
 
 from harness.base.arguments import as_flags
+from harness.base.cases import Case
 from harness.base.errors import BadInput
-from harness.base.generation import Backend, Preflight, PromptSize
+from harness.base.generation import Backend, Preflight, PromptSize, Request, Settings
 from harness.core.strict_json import dumps
 from harness.suite.model import Suite
 
 log = logging.getLogger(__name__)
 
 _MOST_GROUPS = 8
+_ANSWERS_MEASURED = 20
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,56 @@ def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None
             lines.append("For the whole suite, use a model with a longer context.")
     elif lines:
         lines.append(f"Lower it: `settings={{'context': {room}}}`")
-    return "\n".join(lines) or None
+    return "\n".join(lines) or _cap_problem(suite, backend)
+
+
+def _cap_problem(suite: Suite, backend: Backend) -> str | None:
+    """A cap below the default was chosen to cut answers short, as for a trial."""
+    cap = suite.kind.output_tokens(suite.settings)
+    usual = max(cap, Settings().max_tokens)
+    if suite.is_published or suite.quirks.default_cap or not cap:
+        return None
+    size, case = longest_answer(suite, backend, above=usual) or (0, "")
+    if size <= usual * len(suite.step_schemas):
+        return None
+    return (
+        f"The expected answer of case {case} has about {size:,} tokens, and max_tokens leaves room "
+        f"for {cap:,}. Raise it: `settings={{'max_tokens': {2 * size}}}`"
+    )
+
+
+def longest_answer(suite: Suite, backend: Backend, above: int = 0) -> tuple[int, str] | None:
+    """The tokens and the case of the longest answer that a reply must spell out to be right.
+
+    One of no more than `above` bytes is not measured.
+    """
+    criteria = suite.grader.criteria
+    if criteria.score or any(rule.compare in ("ignore", "regex") for rule in criteria.rules):
+        return None
+
+    def shortest(case: Case) -> tuple[int, str, str]:
+        texts = (suite.kind.answer_text(case.but(expected=right)) for right in case.right_answers)
+        return min((len(text.encode()), text, case.id) for text in texts)
+
+    longest = nlargest(_ANSWERS_MEASURED, map(shortest, suite.cases))
+    sizes = (
+        (_tokens(suite.request(suite.cases[case]), text, backend), case)
+        for size, text, case in longest
+        if size > above
+    )
+    return max(sizes, default=None)
+
+
+def _tokens(request: Request, answer: str, backend: Backend) -> int:
+    """A runtime sizes only prompts, so this is how much the answer adds to one."""
+    *earlier, last = request.messages
+    longer = last.but(content=f"{last.content} {answer}")
+    with suppress(BadInput):
+        before = backend.measure(request)
+        after = backend.measure(request.but(messages=[*earlier, longer]))
+        if before and after and before.bound == after.bound == "exact":
+            return after.tokens - before.tokens
+    return len(answer.split())  # a word is at least one token
 
 
 def _what_fits(suite: Suite, needs: list[Need], limit: int) -> list[str]:

@@ -16,7 +16,7 @@ from harness.run.info import Earlier, Interruption, Plan, RunInfo, Status, now
 from harness.run.record import Reused, Turn, new_record
 from harness.run.rows import add_row, graded_rows
 from harness.run.writer import RunWriter
-from harness.runner.turns import CaseRepeat
+from harness.runner.turns import CaseRepeat, NoRoom
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.suite.rules import RulesError
@@ -92,6 +92,8 @@ class Recorder:
 
     def _advice(self, error: Exception) -> str:
         generated = self._info.origin == "harness"
+        if isinstance(error, NoRoom):
+            return ""
         if not isinstance(error, RulesError):
             return "Continue it with `resume=True`." if generated else ""
         reuse = f"run again with `reuse={str(self._writer.folder)!r}`"

@@ -20,6 +20,7 @@ from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
 from harness.core.digest import fingerprint
 from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
+from harness.run.caps import as_first_asked, with_more_room
 from harness.run.folder import Run, find_runs, runs_in
 from harness.run.info import Earlier
 from harness.run.record import Reused, Turn
@@ -195,6 +196,10 @@ def _matches(
     found: dict[CaseRepeat, CaseRepeat] = {}
     for record in source.records():
         turns, answered = record.turns, (record.case, record.repeat)
+        if suite.settings.uncapped:
+            if any(with_more_room(turn.request, turn.generation) for turn in turns):
+                continue
+            turns = [t.but(request=as_first_asked(t.request, source.suite.settings)) for t in turns]
         for job in wanted.get(_key(turns[0].request), ()):
             if (job == answered or job not in found) and _goes_on_alike(suite, job, turns):
                 found[job] = answered

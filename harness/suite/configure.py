@@ -42,7 +42,11 @@ def read_config(parts: Parts, selection: Selection) -> SuiteConfig:
     if not config.resolved and parts.rules:
         table = _configured(table, parts.rules)
         config = SuiteConfig.parse(table, f"suite.toml as {FILE} configures it")
-    table["settings"] = _with_settings(config.settings, variant.settings | selection.settings)
+    changes = variant.settings | selection.settings
+    table["settings"] = _with_settings(config.settings, changes)
+    named = changes.keys() | (() if config.resolved else config.settings.model_fields_set)
+    if "uncapped" not in named and ("max_tokens" in named or not config.resolved):
+        table["settings"]["uncapped"] = "max_tokens" not in named
     if selection.variant:
         files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
         table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
@@ -56,7 +60,13 @@ def settled(config: SuiteConfig) -> SuiteConfig:
     kind.refuse(config.settings)
     _require_coherent(config)
     score = kind.score(config.grading.score, published=config.dataset is not None)
-    return config.but(grading=config.grading.but(score=score))
+    settings = config.settings
+    # Unless somebody chose a cap, there is none.
+    unchosen = settings.model_fields_set.isdisjoint({"max_tokens", "uncapped"})
+    uncapped = (settings.uncapped or unchosen) and kind.output_tokens(settings) > 0
+    return config.but(
+        grading=config.grading.but(score=score), settings=settings.but(uncapped=uncapped)
+    )
 
 
 def _variant(config: SuiteConfig, name: str | None) -> Variant:

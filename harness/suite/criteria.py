@@ -38,6 +38,7 @@ class Grading(FieldRule):
     score_unfinished: bool = False  # free text is graded even if it is cut off or seems to refuse
     partial_credit: bool = False  # a measure: the share of each answer that is right
     calls: Literal["any_order", "in_order", "bfcl"] | None = None  # the answer is tool calls
+    as_written: bool = False  # answers that look spoilt, or stand in their inputs, are meant so
     # Filled in from a table: optional fields with a blank cell, which an answer may leave out.
     blank: list[str] = []
     # These four are filled in from rules.py, so that a snapshot can be read without running it.

@@ -32,7 +32,7 @@ class Assessment(Model):
 def grader_of(suite: "Suite") -> Grader[Grade]:
     criteria = Criteria.of(suite.config.grading.model_dump(), suite.quirks, deadline)
     schemas = [schema for schema in suite.step_schemas if schema is not None]
-    shape, kind = Shape(suite.schema), suite.kind.grader
+    shape, kind = Shape(criteria.as_compared(suite.schema)), suite.kind.grader
     scored = [name for name in criteria.score if shape.at(name)]
 
     def nested(expected: Any) -> list[str]:
@@ -79,7 +79,7 @@ def _assess(
     if suite.lacks_rules:
         return {}
     added = _from_rules(suite, case, answer, built_in)
-    for name in suite.config.grading.score:
+    for name in suite.grader.criteria.score:
         if name not in (known := [*built_in, *added.get("checks", ()), *optional]):
             raise RulesError(f"SCORE names no check '{name}' ({suggest(name, known)}).")
     return added

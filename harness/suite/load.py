@@ -74,7 +74,9 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
     quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
     folder, config = parts.folder, read_config(parts, selection)
     schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
-    rows = Rows(config, schema, parts.rules, encodings=parts.encodings or Encodings())
+    rows = Rows(
+        config, schema, parts.rules, encodings=parts.encodings or Encodings(), quirks=quirks
+    )
     if config.dataset:
         revision = frozen.origin.revision if frozen and frozen.origin else None
         rows.published = PublishedRows(config.dataset, revision, download=download)

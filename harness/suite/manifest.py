@@ -21,7 +21,7 @@ from harness.core.digest import digest_of, digest_text
 from harness.core.strict_json import brief
 from harness.ingest.source import Encoding
 from harness.legacy.encodings import WESTERN
-from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS
+from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS, quirks_of
 from harness.suite import seal
 from harness.suite.bundled import bundled_name, named_suite
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
@@ -108,7 +108,19 @@ class Manifest(Document):
     @cached_property
     def _under_other_versions(self) -> list[str]:
         others = set(GRADING_VERSIONS) - {self.grading_version}
-        return [self.but(grading_version=other).content_digest() for other in others]
+        # Before version 4, a suite that named no cap had the default one.
+        settings = self.settings.but(uncapped=not self.settings.uncapped)
+        parts = self.parts | {"settings": digest_of(settings.plain())}
+        twin, capped = self.but(settings=settings, parts=parts), _caps(self.grading_version)
+        across = [other for other in others if _caps(other) != capped]
+        manifests = [self.but(grading_version=other) for other in others]
+        if capped or self.settings.uncapped:
+            manifests += [twin.but(grading_version=other) for other in across]
+        return [manifest.content_digest() for manifest in manifests]
+
+
+def _caps(version: int) -> bool:
+    return quirks_of(grading_version=version).default_cap
 
 
 def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:

@@ -47,6 +47,11 @@ class Suite:
     unused_columns: frozenset[str] = frozenset()  # of its table, which no part of a case came from
     encodings: Mapping[str, str] = field(default_factory=dict)  # the guessed ones, by file name
 
+    def __post_init__(self) -> None:
+        if self.settings.uncapped and self.quirks.default_cap:
+            capped = self.config.but(settings=self.settings.but(uncapped=False))
+            object.__setattr__(self, "config", capped)
+
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self.cases)} cases>"
 
@@ -91,6 +96,18 @@ class Suite:
         return self.config.prompt.blank
 
     @property
+    def is_published(self) -> bool:
+        """Its rows are a benchmark's, which keeps its flaws so that scores stay comparable."""
+        return bool(self.config.dataset or self.config.origin)
+
+    def gap_after_blank(self, case: Case) -> str:
+        """In bare text, what stands between a choice and the ending: nothing within a word."""
+        if not self.blank or self.is_published or self.quirks.blank_adds_space:
+            return " "
+        after = self.opening(case)[-1].content.partition(self.blank)[2]
+        return after[: len(after) - len(after.lstrip())]
+
+    @property
     def has_system_message(self) -> bool:
         return bool(self.instructions) and self.settings.system_role
 
@@ -124,7 +141,7 @@ class Suite:
 
     @cached_property
     def relations(self) -> Relations:
-        return relate(self.cases)
+        return relate(self.cases, by_code_points=self.quirks.compares_code_points)
 
     @cached_property
     def step_schemas(self) -> list[dict[str, Any] | None]:
@@ -145,7 +162,11 @@ class Suite:
             told = own.pop(0).content
         shots = [self._shot(name) for name in case.shots or ()] if self.shots else []
         if not self.settings.chat:
-            solved = [f"{asked.content} {answer.content}" for asked, answer in shots]
+            gaps = [self._shot_gap(name) for name in case.shots or ()] if self.shots else []
+            solved = [
+                asked.content + gap + answer.content
+                for (asked, answer), gap in zip(shots, gaps, strict=True)
+            ]
             parts = [*([told.rstrip()] if told else []), *solved, own[0].content]
             return [Message(role="user", content="\n\n".join(parts))]
         first, *rest = said = [*chain.from_iterable(shots), *own]
@@ -184,6 +205,9 @@ class Suite:
         asked = self.kind.request(self, case, messages)
         said = [message.plain() for message in asked.pop("messages")]
         return digest_of([said, *asked.values()] if asked else said, ordered=True)
+
+    def _shot_gap(self, name: str) -> str:
+        return self.gap_after_blank(self.shots[name]) if self.blank and self.shots else " "
 
     def _render_shot(self, name: str) -> list[Message]:
         assert self.shots is not None

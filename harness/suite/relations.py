@@ -8,6 +8,7 @@ from functools import cached_property
 
 from harness.base.cases import Case
 from harness.core.digest import fingerprint
+from harness.core.texts import composed
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,19 @@ class Relations:
         return {case: halves for halves in self.pairs.values() for case in halves}
 
 
-def content_key(case: Case) -> bytes:
+def content_key(case: Case, by_code_points: bool = False) -> bytes:
     """Equal for one question. The same input with other choices is another."""
-    return fingerprint(json.dumps([case.input, case.choices], sort_keys=True))
+    asked = [case.input, case.choices]
+    return fingerprint(json.dumps(asked if by_code_points else composed(asked), sort_keys=True))
 
 
-def relate(cases: Iterable[Case]) -> Relations:
+def relate(cases: Iterable[Case], *, by_code_points: bool = False) -> Relations:
     """Cases that share a pair or an identical input are one cluster, also through other cases."""
     links: dict[str, list[Hashable]] = {}
     pairs = defaultdict(list)
     unpaired = []
     for case in cases:
-        links[case.id] = [content_key(case)]
+        links[case.id] = [content_key(case, by_code_points)]
         if case.pair is None:
             unpaired.append(case.id)
         else:

@@ -17,7 +17,9 @@ from harness.ingest.columns import is_known
 from harness.ingest.formats import SUFFIXES, read_records
 from harness.ingest.source import Located, TableFile
 from harness.kinds.kind import Kind
+from harness.legacy.quirks import Quirks
 from harness.suite import shots
+from harness.suite.choices import with_tidy_choices
 from harness.suite.config import Selection, SuiteConfig
 from harness.suite.datasets import PublishedRows
 from harness.suite.rules import Rules
@@ -34,6 +36,7 @@ class Rows:
     published: PublishedRows | None = None
     encodings: Encodings = field(default_factory=Encodings)
     seen: Seen = field(default_factory=Seen)
+    quirks: Quirks = Quirks()  # noqa: RUF009
 
     @cached_property
     def kind(self) -> Kind:
@@ -107,6 +110,8 @@ class Rows:
         if underived and "expected" in self.kind.takes and rules and rules.get("expected"):
             derived = rules.call("expected", place, row)
             row = row if derived is NotImplemented else row | {"expected": derived}
+        if not (stored or self.config.dataset or self.quirks.choices_as_typed):
+            row = with_tidy_choices(row)
         return self.kind.case(self.tools.added_to(row), place, self.schema, stored)
 
     def read(

@@ -36,11 +36,9 @@ def said(folder, severity, cases=QUIZ, schema=None, models=(), **parts):
         ({}, "Name a city, such as Paris.", "is in the instructions"),
         ({}, "Example: What is the capital of France?", "also in the instructions"),
         ({"input": ""}, "Answer.", "its input is empty"),
-        ({"input": "#N/A"}, "Answer.", "spreadsheet's error"),
         ({"expected": "5.00E+03"}, "Answer.", "what a spreadsheet makes"),
         ({"input": "1-Mar"}, "Answer.", "what a spreadsheet makes"),
         ({"input": "CafÃ© city?"}, "Answer.", "decoded wrongly"),
-        ({"expected": "Pari\u0301s"}, "Answer.", "accents as separate characters"),
     ],
 )
 def test_one_slip_gives_one_warning(tmp_path, change, instructions, cause):
@@ -66,9 +64,8 @@ def test_a_whole_answer_in_the_input_leaks(tmp_path):
 
 def test_an_answer_column_mapped_into_the_input_leaks(tmp_path):
     cases = [case | {"input": {"q": case["input"], "city": case["expected"]}} for case in QUIZ]
-    assert said(tmp_path, "warning", cases) == [
-        "input.city: it leaks the answer: it equals it in every case"
-    ]
+    [error] = said(tmp_path, "error", cases)
+    assert error.startswith("input.city: it leaks the answer: it equals it in every case")
 
 
 def test_answers_that_are_meant_to_be_copied_do_not_leak(tmp_path):
@@ -142,7 +139,7 @@ def test_a_model_s_token_counts_are_held_against_context_and_cap(harness, gguf):
     long = {"id": "long", "input": "word " * 200, "expected": "one two three four five six " * 3}
     write_suite("s", [*QUIZ, long | {"expected": long["expected"].strip()}], None)
     command = ("check", "s", "-m", gguf("Q8_0"))
-    assert "(case long) has about 18 tokens, within the cap of 256" in harness(*command).stdout
+    assert "(case long) has about 18 tokens\n" in harness(*command).stdout
     output = harness(*command, "--set", "context=128", "--set", "max_tokens=8", status=1).stdout
     assert "1 of 8 cases do not fit in 128 tokens" in output
     assert "above the cap of 8" in output
@@ -235,7 +232,6 @@ def test_choices_after_the_word_answer_do_not_leak_and_have_baselines(tmp_path, 
     [
         ({"input": "Which drives a nail? Answer: B"}, "its input leaks the answer"),
         ({"input": "Which drives a nail? The answer is hammer."}, "its input leaks the answer"),
-        ({"choices": ["saw", "hammer", "hammer"]}, '"hammer", is there twice'),
         ({"choices": ["1-Mar", "hammer"]}, "what a spreadsheet makes"),
     ],
 )

@@ -6,6 +6,7 @@ import sys
 import pyarrow.parquet
 import pytest
 
+from harness import api
 from harness.suite.manifest import freeze
 from tests.support.commands import grade_answers, read_json, read_lines
 from tests.support.published import FACTS, asked, refusal, saved, started, warnings
@@ -287,15 +288,19 @@ def test_a_boxed_result_keeps_its_braces(harness):
         "{a}",
     ],
 )
-def test_a_column_that_gives_the_answer_away_is_left_out_and_check_warns_of_it(harness, joined):
+def test_a_column_that_gives_the_answer_away_is_left_out_and_check_names_it(harness, joined):
     rows = [{"instruction": q, "output": a, "text": joined.format(q=q, a=a)} for q, a, _ in FACTS]
     suite, output = started(harness, "t.jsonl", rows)
     assert asked(suite) == QUESTIONS
     assert 'Left out: the column "text", since it ' in output
     flags = ("--input", "instruction", "--input", "text")
     assert "Beware: the model sees" in harness("init", "mapped", "--from", "t.jsonl", *flags).stdout
-    [warning] = warnings("mapped")
-    assert warning.startswith("input.text: it leaks the answer: it ")
+    [found] = [
+        str(each)
+        for each in api.check("mapped")
+        if each.severity != "note" and "leaks" in str(each)
+    ]
+    assert found.startswith("input.text: it leaks the answer: it ")
 
 
 def test_a_passage_that_holds_the_answer_is_input(harness):

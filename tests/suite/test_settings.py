@@ -24,7 +24,7 @@ def holds_everywhere(harness, run):
 
 
 def test_a_setting_is_in_the_manifest_only_while_it_is_set(harness):
-    suite = write_suite("suite", toml="[settings]\nthinking = true")
+    suite = write_suite("suite", toml="[settings]\nthinking = true\nmax_tokens = 256")
     before = freeze(api.load_suite(suite))
     assert before.format == 1 and not SET.keys() & before.plain()["settings"].keys()
     typed = {k: v if isinstance(v, str) else json.dumps(v) for k, v in SET.items()}
