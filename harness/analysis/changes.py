@@ -1,11 +1,11 @@
 """How the manifests of two runs differ, for whoever compares them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from harness.analysis.pairing import answers_of
 from harness.base.cases import Case
-from harness.core.digest import digest_of
+from harness.core.digest import digest_of, fingerprint
 from harness.core.strict_json import brief
 from harness.run.folder import Run
 from harness.suite.manifest import Manifest, headings
@@ -56,6 +56,26 @@ def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator
         yield "the order of the cases"
     if resealed:
         yield "the seal"
+
+
+def relabelled(first: Run, second: Run, pairs: dict[str, str]) -> dict[str, str]:
+    """Those of `pairs` whose right answers differ."""
+    before, after = first.suite.cases, second.suite.cases
+    return {a: b for a, b in pairs.items() if answers_of(before[a]) != answers_of(after[b])}
+
+
+def same_answers(first: Run, second: Run, pairs: dict[str, str]) -> bool:
+    """Whether both said the very same to each of `pairs`, however that was graded."""
+    before, after = _said(first), _said(second)
+    return all(before[one] == after[other] for one, other in pairs.items())
+
+
+def _said(run: Run) -> dict[str, dict[int, bytes]]:
+    said: dict[str, dict[int, bytes]] = defaultdict(dict)
+    for record in run.records():
+        turns = (turn.model_dump_json(include={"text", "choices"}) for turn in record.generations)
+        said[record.case][record.repeat] = fingerprint("".join(turns))
+    return said
 
 
 def _details(case: Case) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import SerializationInfo, model_serializer
 
-from harness.analysis.changes import manifest_changes
+from harness.analysis.changes import manifest_changes, relabelled, same_answers
 from harness.analysis.pairing import pair_cases
 from harness.base.documents import Model
 from harness.base.errors import BadInput
@@ -76,7 +76,8 @@ class Comparison(Model):
     """
 
     format: Literal[1] = 1
-    verdict: Verdict
+    verdict: Verdict | Literal["none"]
+    no_verdict: Literal["same answers", "never thought"] | None  # why there is none
     difference: float
     interval: list[float]
     p_value: float
@@ -92,6 +93,7 @@ class Comparison(Model):
     second: Side
     flips: Flips
     manifest_differences: list[str]
+    relabelled: dict[str, str]  # cases that expect another answer: the second id by the first
 
     def __repr__(self) -> str:
         return f"<Comparison {self._sentence()}>"
@@ -142,20 +144,28 @@ def compare_runs(
     shared = {} if unpaired else pairs
     found = _paired(first, second, shared) if shared else _unpaired(first, second)
     verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
+    same, flipped = first.info.manifest == second.info.manifest, flips(first, second, shared)
+    corrected = {} if same else relabelled(first, second, pairs)
+    regraded = not same and (corrected or flipped.right_to_wrong or flipped.wrong_to_right)
+    no_verdict: Literal["same answers", "never thought"] | None = None
+    if regraded and same_answers(first, second, pairs):
+        no_verdict = "same answers"
+    elif thinking_untried(first, second):
+        no_verdict = "never thought"
     needed = None
-    if verdict == "inconclusive" and found.variance is not None:
+    if verdict == "inconclusive" and found.variance is not None and not no_verdict:
         settling = rough_size_to_settle if quirks.rough_cases_needed else size_to_settle
         size = settling(found.difference, found.variance, margin)
         needed = max(found.cases + 1, ceil(round(size * found.cases / found.size, 6)))
-    same = first.info.manifest == second.info.manifest
     return Comparison(
-        verdict=verdict,
+        verdict="none" if no_verdict else verdict,
+        no_verdict=no_verdict,
         difference=rounded(found.difference, 6),
         interval=[rounded(low), rounded(high)],
         p_value=float(f"{found.p_value:.6g}"),
         test=found.test,
         margin=margin,
-        within_margin=-margin <= low and high <= margin,
+        within_margin=-margin <= low and high <= margin and not no_verdict,
         cases_needed=needed,
         paired=bool(shared),
         cases=found.cases,
@@ -163,9 +173,17 @@ def compare_runs(
         differing=found.differing,
         first=_side(first, shared or first.graded),
         second=_side(second, shared.values() or second.graded),
-        flips=flips(first, second, shared),
+        flips=flipped,
         manifest_differences=[] if same else list(manifest_changes(first, second, pairs)),
+        relabelled=corrected,
     )
+
+
+def thinking_untried(first: Run, second: Run) -> bool:
+    """Whether they differ in how the model was to think, and none of that thinking took place."""
+    runs, keys = (first, second), {"thinking", "thinking_budget", "reasoning_effort"}
+    one, other = (run.suite.settings.model_dump(include=keys) for run in runs)
+    return one != other and all(run.never_thought for run in runs if run.suite.settings.thinking)
 
 
 def check_margin(margin: float) -> None:
@@ -213,6 +231,18 @@ def tiers(runs: Sequence[Run]) -> list[int]:
         if p_value <= LEVEL:
             levels[lower] = max(levels[lower], levels[upper] + 1)
     return levels
+
+
+def parted_alone(ranks: dict[Run, int]) -> list[tuple[float, Run, Run]]:
+    """(p-value, upper, lower) of the pairs that share a tier, yet differ if tested on their own.
+
+    `ranks` has the best first, and the result the clearest.
+    """
+    runs = list(ranks)
+    places = combinations(range(len(runs)), 2)
+    matches = [(a, b) for a, b in places if ranks[runs[a]] == ranks[runs[b]]]
+    tested = sorted(zip(_p_values(runs, matches), matches, strict=True))
+    return [(p_value, runs[a], runs[b]) for p_value, (a, b) in tested if p_value <= LEVEL]
 
 
 def _p_values(runs: Sequence[Run], matches: Sequence[tuple[int, int]]) -> list[float]:

@@ -40,6 +40,8 @@ def as_gates(given: Gates) -> dict[str | None, float]:
     for name, least in gates.items():
         if name is None and not 0 <= least <= 1:
             raise BadInput(f"min_score is a rate from 0 to 1, not {least}.")
+        if name is None and least == 0:
+            raise BadInput("This gate could never fail: every score reaches 0. Give a higher rate.")
         if not isfinite(least):
             raise BadInput(f"The least {name} cannot be {least}. Give a number.")
     return gates
@@ -61,6 +63,8 @@ def failed_gates(runs: Sequence[Run], gates: dict[str | None, float]) -> Iterato
             reached = found.get(name)
             if reached and reached.is_rate and not 0 <= least <= 1:
                 raise BadInput(f"{name} is a rate from 0 to 1, so its least cannot be {least:g}.")
+            if reached and reached.is_rate and least == 0:
+                raise BadInput(f"This gate could never fail: {name} is never below 0.")
             if run.info.suite in suites and (reached is None or reached.value < least):
                 yield Shortfall(run, name, least, reached)
 

@@ -65,6 +65,7 @@ class Cell:
     comparison: Change | None = None  # made on its own
     corrected: Corrected | None = None  # made as one of the grid's many
     divergence: Divergence | None = None
+    never_thought: bool = False  # it or its reference was to think and did not, so none was made
 
     @property
     def change(self) -> tuple[float, list[float]] | None:
@@ -81,6 +82,7 @@ class Grid:
     margin: float = DEFAULT_MARGIN
     left_out: Sequence[Cell] = ()  # further attempts, so that none can hide
     smallest: str | None = None  # of a sweep: the name of its smallest row that is good enough
+    chance: float | None = None  # of a sweep: what guessing scores, if the reference is near that
     planned: Sequence[str] = ()  # of a sweep: the names of all the columns that were swept with it
     sweeps: Sequence["Grid"] = ()  # of a model card: those that it shows
 

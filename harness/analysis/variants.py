@@ -5,34 +5,41 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from harness.analysis.changes import manifest_changes
-from harness.analysis.compare import compare_together
+from harness.analysis.compare import compare_together, thinking_untried
 from harness.analysis.grid import Cell, Column, Grid, Row, cell_of, column_of
 from harness.analysis.pairing import pair_cases
 from harness.core.strict_json import dumps
+from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
 from harness.run.upgrades import ranked_under
 from harness.suite.config import BASE
 
 
-def variant_grids(runs: Iterable[Run], *, exact: bool = False) -> list[Grid]:
+def variant_grids(
+    runs: Iterable[Run],
+    *,
+    exact: bool = False,
+    quirks: Quirks = Quirks(),  # noqa: B008
+) -> list[Grid]:
     """One for each suite, or subset of one, of which `runs` has at least two variants.
 
     The first column is the reference: `base` if that was run, or else the first that was.
-    With `exact`, no run stands in the column of a later grading version.
+    With `exact`, no run stands in the column of a later grading version. `quirks` are a bundle's.
     """
     groups = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.info.started, run.info.id)):
         config = run.suite.config
         subset = config.subset and config.subset.plain()
         groups[config.name, dumps(subset), run.suite.kind.metric.name].append(run)
-    return [_grid(group, exact) for group in groups.values() if len(set(map(_name, group))) > 1]
+    varied = (group for group in groups.values() if len(set(map(_name, group))) > 1)
+    return [_grid(group, exact, quirks) for group in varied]
 
 
 def _name(run: Run) -> str:
     return run.suite.config.variant or BASE
 
 
-def _grid(runs: Sequence[Run], exact: bool) -> Grid:
+def _grid(runs: Sequence[Run], exact: bool, quirks: Quirks) -> Grid:
     # Of a variant's manifests the last counts, since it was mended. Of a model's attempts at that
     # one the first counts, so that trying again cannot buy a verdict.
     latest = {_name(run): run for run in runs}
@@ -55,6 +62,10 @@ def _grid(runs: Sequence[Run], exact: bool) -> Grid:
         and first.has_figures
         and run.has_figures
     ]
+    for first, run in list(matches):
+        if thinking_untried(first, run) and not quirks.verdict_without_thought:
+            cells[run] = replace(cells[run], never_thought=True)
+            matches.remove((first, run))
     for (first, run), found in zip(matches, compare_together(matches), strict=True):
         cells[run] = replace(cells[run], against=cells[first], corrected=found)
     shown = [cells[chosen[row, c]] for c in columns for row in rows if (row, c) in chosen]

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness.analysis import regressions
 from harness.analysis.attempts import other_attempts
 from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid
+from harness.analysis.pairing import pair_cases
 from harness.analysis.views import case_view, failed_cases, record_views
 from harness.api.options import Names, Runs, at_least_one, listed, paths_of
 from harness.api.results import compare, open_run, open_runs, review
@@ -31,6 +33,7 @@ class Report:
     csv: Callable[[], str]
     data: Callable[[], dict[str, Any]]  # what the command prints as JSON
     attempts: dict[Run, list[Run]] = field(default_factory=dict)  # the others, beside each run
+    failures: Sequence[str] = ()  # why the gates that were asked for fail
 
     def markdown(self) -> str:
         return markdown(self.blocks(False))
@@ -143,18 +146,38 @@ def compare_report(
     margin: float = DEFAULT_MARGIN,
     unpaired: bool = False,
     pair_by_id: bool = False,
+    fail_if_worse: bool = False,
+    fail_on_flip: bool = False,
 ) -> Report:
-    """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ."""
-    from harness.present.comparison import comparison_blocks, comparison_row
+    """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ.
 
+    The last two are gates: on a significant loss, and on any case that went from right to wrong.
+    """
+    from harness.present.comparison import comparison_blocks, comparison_row
+    from harness.present.gates import breaks
+
+    if fail_on_flip and unpaired:
+        raise BadInput("`fail_on_flip=True` needs paired cases. Leave out `unpaired=True`.")
     runs = open_run(first), open_run(second)
     found = compare(*runs, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
+    failures: list[str] = []
+    if fail_on_flip:
+        pairs = pair_cases(*runs, by_id=pair_by_id)
+        regressions.require_a_case_to_break(runs[0], pairs)
+        failures += filter(None, [breaks(*runs, found, pairs)])
+    elif fail_if_worse:
+        regressions.require_room_to_be_worse(*runs, found, by_id=pair_by_id)
+    if fail_if_worse and regressions.is_worse(found):
+        failures.append(f"{runs[1].folder} is worse than {runs[0].folder}.")
+
+    def csv() -> str:
+        return data.csv_text([comparison_row(found)])
 
     def blocks(narrow: bool) -> Iterable[Block]:
         yield from comparison_blocks(*runs, found, narrow=narrow, unpaired=unpaired)
         yield from attempt_blocks(other_attempts(runs))
 
-    return Report(runs, blocks, lambda: data.csv_text([comparison_row(found)]), found.model_dump)
+    return Report(runs, blocks, csv, found.model_dump, failures=failures)
 
 
 def review_report(runs: Runs, *, everything: bool = False) -> Report:

@@ -14,6 +14,7 @@ from harness.base.limits import DOCUMENT_BYTES
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
 from harness.sweep import document as sweep
+from harness.verify.contents import note_missing_models
 from harness.verify.manifests import verify_manifest
 from harness.verify.replay import replay_run
 from harness.verify.result import Verification
@@ -56,6 +57,7 @@ def verify(
         signing.check_signatures(found, public)
         results += found
     check_originals(results)
+    note_missing_models(results)
 
     def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
         spec = ModelSpec.parse(str(model)) if model else locate(identity.model, identity.weights)
@@ -70,7 +72,7 @@ def verify(
         if result.kind == "run":
             replay_run(result, opener, sample, named=bool(model), allow_rounding=allow_rounding)
         elif result.kind == "sweep":
-            replay_sweep(result, opener)
+            replay_sweep(result, opener, allow_rounding=allow_rounding)
     return results
 
 

@@ -30,10 +30,9 @@ _RENAMED = {
 }
 _ALIKE = """
     allow allow_incomplete allow_rounding arithmetic by card cases choices cluster concurrency
-    decimal_mark encoding
-    expected expected_as format gpu_layers header host key labels limit margin memory min_score name
-    out pair_by_id replay responses resume reuse sample seal sheet sign stop_early stratify threads
-    timeout to trust_code unpaired variant where
+    decimal_mark encoding expected expected_as fail_if_worse fail_on_flip format gpu_layers header
+    host key labels limit margin memory min_score name out pair_by_id replay responses resume reuse
+    sample seal sheet sign stop_early stratify threads timeout to trust_code unpaired variant where
 """
 FLAGS = _RENAMED | {name: "--" + name.replace("_", "-") for name in _ALIKE.split()}
 

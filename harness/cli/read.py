@@ -81,10 +81,9 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 @flag("--unpaired", "Do not pair cases, even where they match.")
 @flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
+@flag("--fail-on-flip", "Exit with 1 if any case went from right to wrong.")
 @options.output
-def compare_command(
-    first: Path, second: Path, fail_if_worse: bool, output: Output, **given: Any
-) -> None:
+def compare_command(first: Path, second: Path, output: Output, **given: Any) -> None:
     """Say whether run B is better than run A, worse, or equivalent.
 
     Where the cases are too few to tell, the verdict is inconclusive, with the number that would
@@ -93,9 +92,9 @@ def compare_command(
     from harness.api import compare_report
 
     output.report(found := compare_report(first, second, **given))
-    if fail_if_worse and found.data()["verdict"] == "worse":
-        say(f"Failed: {second} is worse than {first}.")
-        raise SystemExit(1)
+    for failure in found.failures:
+        say(f"Failed: {failure}")
+    raise SystemExit(1 if found.failures else 0)
 
 
 @click.command("review")

@@ -29,6 +29,7 @@ class Quirks(NamedTuple):
     choices_as_typed: bool = False  # their blanks stay, and of two equal ones only one is right
     blank_adds_space: bool = False  # `_flower` is scored as `Sun flower`
     default_cap: bool = False  # a suite that names no max_tokens cuts answers off at 256
+    rare_strata_first: bool = False  # a stratified sample takes one case of each value, at any size
     # A run's diagnostics.
     no_lenient_label: bool = False  # for an answer that is right but for its decoration
     no_nested_checks: bool = False
@@ -37,11 +38,14 @@ class Quirks(NamedTuple):
     no_peak_memory: bool = False
     no_kl_interval: bool = False  # nor the number of cases behind the divergence
     rough_cases_needed: bool = False  # see power.py
+    names_level_at_chance: bool = False  # even where the reference may be guessing
     # A bundle's edition.
     fewer_page_keys: bool = False  # see pages.py
     rank_is_tier: bool = False  # in the README's heading
     subset_unsaid: bool = False  # the heading of a score does not say that it is a subset's
     short_sweep_table: bool = False  # without the change, its interval and the cases needed
+    verdict_without_thought: bool = False  # on a thinking variant whose thoughts are all empty
+    missing_models_unsaid: bool = False  # those chosen in advance, of which it has no run
     no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
@@ -68,15 +72,19 @@ def quirks_of(
         choices_as_typed=grading_version <= 3,
         blank_adds_space=grading_version <= 3,
         default_cap=grading_version <= 3,
+        rare_strata_first=grading_version <= 3,
         no_lenient_label=diagnostics <= 1,
         no_nested_checks=diagnostics <= 1,
         no_extent=sweep_format <= 1,
         no_peak_memory=sweep_format <= 1,
         no_kl_interval=sweep_format <= 1,
         rough_cases_needed=sweep_format <= 1,
+        names_level_at_chance=sweep_format <= 2,
         fewer_page_keys=edition <= 1,
         rank_is_tier=edition <= 1,
         subset_unsaid=edition <= 1,
         short_sweep_table=edition <= 1,
+        verdict_without_thought=edition <= 2,
+        missing_models_unsaid=edition <= 2,
         no_data_document=edition <= 2,
     )

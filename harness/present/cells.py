@@ -59,7 +59,7 @@ def verdict(cell: Cell) -> str:
 
 def change_and_verdict(cell: Cell) -> str:
     if not cell.change:
-        return NONE
+        return "no verdict: never thought" if cell.never_thought else NONE
     return f"{change(cell)}{words.change_sign(cell.column.kind.metric)}, {verdict(cell)}"
 
 

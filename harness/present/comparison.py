@@ -5,6 +5,7 @@ from typing import Any
 
 from harness.analysis.compare import Comparison
 from harness.base.documents import flat
+from harness.core.strict_json import brief
 from harness.kinds.headline import RATE
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
@@ -22,6 +23,10 @@ _TESTS = {
     "sign-flip": "exact sign-flip test",
     "fisher": "Fisher's exact test, unpaired",
     "t": "Student's paired test over the texts",
+}
+_NO_VERDICT = {
+    "same answers": "The answers are the same, word for word. Only their grading has changed.",
+    "never thought": f"Every thought is empty, so thinking was not tested. {words.TO_THINK}",
 }
 _MOST_IDS = 20
 
@@ -43,8 +48,13 @@ def comparison_blocks(
     yield from legend
     bars = [words.bar(side.headline) for side in sides]
     yield Table("", ["Run", *figure_columns(found.first.headline)], rows, "lrrr", bars)
-    sentences = _verdict(found, first.suite.kind.words.case)
-    yield Note(" ".join(sentences), f"{found.verdict.capitalize()}.")
+    if found.no_verdict:
+        yield Note(_NO_VERDICT[found.no_verdict], "No verdict.")
+    else:
+        sentences = _verdict(found, first.suite.kind.words.case)
+        yield Note(" ".join(sentences), f"{found.verdict.capitalize()}.")
+    if found.relabelled:
+        yield Items("Expected answers that changed", _relabelled(first, second, found.relabelled))
     if not same:
         basis = (
             f"paired on the {words.count(found.cases, 'case')} that they share"
@@ -65,6 +75,17 @@ def comparison_blocks(
         yield Table("", ["From A to B", "Cases", ""], rows, "lrl")
     yield from side_by_side(list(runs), sides)
     yield from caveat_blocks(runs.items())
+
+
+def _relabelled(first: Run, second: Run, cases: dict[str, str]) -> list[str]:
+    def right(run: Run, name: str) -> str:
+        case = run.suite.cases[name]
+        answers = case.expected, *(case.accept or ())
+        return " or ".join(brief(run.suite.kind.spelled(case, each)) for each in answers)
+
+    shown = list(cases.items())[:_MOST_IDS]
+    lines = [f"case {one}: {right(first, one)}, then {right(second, two)}" for one, two in shown]
+    return [*lines, f"and {len(cases) - len(shown):,} more"] if len(cases) > len(shown) else lines
 
 
 def _verdict(found: Comparison, case: str) -> Iterator[str]:
@@ -111,6 +132,7 @@ def _verdict(found: Comparison, case: str) -> Iterator[str]:
 
 def comparison_row(found: Comparison) -> dict[str, Any]:
     row = found.model_dump(exclude={"format", "interval", "first", "second", "flips"})
+    row["relabelled"] = len(found.relabelled)
     row |= dict(zip(("low", "high"), found.interval, strict=True))
     row |= {direction: len(cases) for direction, cases in found.flips.plain().items()}
     for name, side in (("first", found.first), ("second", found.second)):

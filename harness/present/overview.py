@@ -2,7 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import comb
 
+from harness.analysis.attempts import missing_models
+from harness.analysis.compare import parted_alone
 from harness.analysis.grid import Grid, rankings
 from harness.analysis.variants import variant_grids
 from harness.base.documents import suggest
@@ -42,6 +45,8 @@ def report_blocks(
         blocks += _manifest_blocks(grid, by, narrow, labels)
     for grid in variants:
         blocks += variant_blocks(grid, narrow=narrow, caveats=brief)
+    for missing in () if brief else missing_models(runs):
+        blocks.append(Note(str(missing)))
     suites = [g.columns[0].name for g in ranked if any(cell.run not in tabled for cell in g.cells)]
     if len(suites) > len(set(suites)):
         blocks.append(
@@ -105,7 +110,7 @@ def _ranking(grid: Grid, titles: dict[Run, str], columns: dict[Run, str]) -> Ite
     yield Table("", ["Rank", "Model", *figure_columns(grid.cells[0].headline)], rows, "rlrrr", bars)
     scored = list(ranks)
     if len(scored) > 1:
-        yield Note(_tier_sentence(scored[0], max(ranks.values())))
+        yield Note(_tier_sentence(ranks, titles))
     if scored:
         if sentences := " ".join(baseline_sentences(scored[0].totals.baselines)):
             yield Note(sentences)
@@ -113,15 +118,26 @@ def _ranking(grid: Grid, titles: dict[Run, str], columns: dict[Run, str]) -> Ite
     yield from tables.caveat_blocks((columns[run], run) for run in grid.runs)
 
 
-def _tier_sentence(best: Run, levels: int) -> str:
-    resolution = "" if best.rate is None else words.resolution(best.totals)
-    if levels == 1:
-        return f"These cases support no ranking: no model is shown to beat another. {resolution}"
-    return (
-        "Models that cannot be told apart share a rank, so the order within it may be chance. "
-        "Each model of a lower rank lost to one of the rank above (paired tests, with Holm's "
-        "correction)."
+def _tier_sentence(ranks: dict[Run, int], titles: dict[Run, str]) -> str:
+    best, pairs = next(iter(ranks)), comb(len(ranks), 2)
+    ranked = (
+        "The order within a rank may be chance. Each model of a lower rank lost to one of the "
+        "rank above (paired tests, with Holm's correction)."
     )
+    unranked = max(ranks.values()) == 1
+    if parted := parted_alone(ranks):
+        p_value, upper, lower = parted[0]
+        return (
+            f"{'These cases support no ranking.' if unranked else ranked} Ranks allow for testing "
+            f"all {pairs:,} pairs at once, which is stricter than `harness compare`. Tested alone, "
+            f"{words.count(len(parted), 'pair')} of one rank would differ, most clearly "
+            f"{titles[upper]} above {titles[lower]} (p = {p_value:.2g}). That counts only for a "
+            "pair that was chosen before the scores were seen."
+        )
+    if not unranked:
+        return ranked
+    resolution = "" if best.rate is None else words.resolution(best.totals)
+    return f"These cases support no ranking: no model is shown to beat another. {resolution}"
 
 
 def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:

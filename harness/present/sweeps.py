@@ -51,7 +51,17 @@ def conclusion(grid: Grid) -> str:
     found = {cell.row.name: cell.comparison for cell in grid.cells if cell.comparison}
     sentences = [f"{text}." for text in extent(column) if column.subset]
     smaller = names = list(found)
-    if grid.smallest in found:
+    if grid.chance is not None and reference.headline:
+        guess = (
+            f", where a constant answer gets {words.percent(grid.chance)}" if grid.chance else ""
+        )
+        sentences.append(
+            f"No level is named: {first} itself scores {words.brief_figure(reference.headline)}"
+            f"{guess}, so it is not shown to have more than {margin} to lose. Use a suite that it "
+            "does better on, or sweep its perplexity."
+        )
+        smaller = [name for name in names if found[name].verdict == "worse"]
+    elif grid.smallest in found:
         place = names.index(grid.smallest)
         how = "equivalent to" if found[grid.smallest].within_margin else "no worse than"
         sentences.append(
@@ -75,11 +85,6 @@ def conclusion(grid: Grid) -> str:
         sentences.append(
             f"Stopped early, with a certain verdict and no score: {_listed(stops)} of the "
             f"{column.cases or 0:,} cases."
-        )
-    if reference.headline and (count := reference.headline.count) and count.rate <= grid.margin:
-        sentences.append(
-            f"{first} itself scores {words.fraction(count)}, which "
-            "leaves a level next to nothing to lose: this says little about quantization."
         )
     return " ".join(sentences)
 

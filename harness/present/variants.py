@@ -32,6 +32,8 @@ def variant_blocks(grid: Grid, *, narrow: bool = False, caveats: bool = True) ->
             rows.append([f"  against {reference.name}", *changes])
     yield Table("", ["Variant", *titles], rows)
     yield Note(" ".join(variant_sentences(grid)))
+    if any(cell.never_thought for cell in grid.cells):
+        yield Note(words.TO_THINK)
     lines = [
         f"{column.name} (manifest {words.short_digest(column.manifest)}): "
         + ("; ".join(column.changes) or ("the reference" if column == reference else "nothing"))
@@ -49,8 +51,11 @@ def variant_blocks(grid: Grid, *, narrow: bool = False, caveats: bool = True) ->
 def variant_sentences(grid: Grid) -> Iterator[str]:
     reference = grid.columns[0]
     verdicts = [cell.corrected.verdict for cell in grid.cells if cell.corrected]
+    if untried := [f"{c.row.name} at {c.column.name}" for c in grid.cells if c.never_thought]:
+        yield f"There is no verdict on {words.some(untried, 5)}: every thought is empty."
     if not verdicts:
-        yield f"No model has figures on the same cases at {reference.name} and at another."
+        if not untried:
+            yield f"No model has figures on the same cases at {reference.name} and at another."
         return
     unit, margin = words.change_unit(reference.kind.metric), words.points(grid.margin)
     yield f"Changes are in {unit}, paired case by case; equivalent means within {margin}."
@@ -59,7 +64,7 @@ def variant_sentences(grid: Grid) -> Iterator[str]:
     if "better" in verdicts:
         yield "A variant that is chosen for its score here may score less on new cases."
     elif "worse" not in verdicts:
-        yield f"No variant is shown to differ from {reference.name}."
+        yield f"No {'other ' if untried else ''}variant is shown to differ from {reference.name}."
 
 
 def variants_document(grid: Grid) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from harness.statistics.significance import FEWEST_FLIPS, smallest_detectable
 from harness.suite.config import Origin, Subset
 
 NONE = "-"
+TO_THINK = "Some models think only without a system message: try `settings={'system_role': False}`."
 OUTCOMES = {
     "correct": "the only outcome that scores",
     "wrong": "well formed, but not right",
@@ -204,6 +205,12 @@ def caveats(run: Run) -> Iterator[str]:
         yield f"It reused {count(reused.records, 'answer')} of an earlier run ({sources})."
     config = run.suite.config
     yield from whose_rows(run)
+    if config.subset and config.subset.stratify and run.suite.quirks.rare_strata_first:
+        yield "Its sample favours rare values, so its rate is no estimate of the whole suite's."
+    if run.never_thought:
+        yield "It never thought: thinking was on, and every thought is empty."
+    elif run.empty_thoughts:
+        yield f"Thinking was on, and the thought is empty in {count(run.empty_thoughts, 'answer')}."
     if config.settings.allow_duplicates:
         yield (
             "The suite sets allow_duplicates: a question may occur with two expected answers, or "

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harness.analysis.attempts import other_attempts
+from harness.analysis.attempts import missing_models, other_attempts
 from harness.base.errors import HarnessError
 from harness.base.files import inside
 from harness.base.stored import Document, Recomputed, Since, Trusted
 from harness.kinds.figures import Count
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.publish.evidence import EDITION
-from harness.publish.publication import LeftOut, Publication, arranged
+from harness.publish.publication import NO_RUN, LeftOut, Publication, arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.sweep import document as sweep
@@ -37,7 +37,7 @@ class Listing(Document):
         """What the bundle's page and README must show. It runs no code that came with the runs."""
         runs = {Run(inside(bundle, folder)): folder for folder in self.runs}
         sweeps = [sweep.read_sweep(inside(bundle, folder)) for folder in self.sweeps]
-        return arranged(runs, sweeps, self.left_out)
+        return arranged(runs, sweeps, self.left_out, self.quirks)
 
 
 def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
@@ -52,6 +52,13 @@ def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
         yield LeftOut(**named, model=run.info.identity.model, status=status, score=count)
     seen = {*others, *(run.info.id for run in runs)}
     yield from (attempt for id, attempt in _listed_before(runs).items() if id not in seen)
+    yield from without_a_run(runs)
+
+
+def without_a_run(runs: Sequence[Run]) -> Iterator[LeftOut]:
+    """The models that were chosen in advance and are not here. `verify` works these out too."""
+    for each in missing_models(runs):
+        yield LeftOut(id="", manifest=each.manifest, model=each.model, started="", status=NO_RUN)
 
 
 def _listed_before(runs: Sequence[Run]) -> dict[str, LeftOut]:
@@ -59,4 +66,5 @@ def _listed_before(runs: Sequence[Run]) -> dict[str, LeftOut]:
     around = sorted({folder for run in runs for folder in run.folder.resolve().parents})
     bundles = (f for f in around if (f / FILE).is_file() and (f / checksums.FILE).is_file())
     attempts = (each for folder in bundles for each in Listing.load(inside(folder, FILE)).left_out)
-    return {a.id: a for a in attempts if any(r.manifest.same_content(a.manifest) for r in runs)}
+    tried = (each for each in attempts if each.status != NO_RUN)
+    return {a.id: a for a in tried if any(r.manifest.same_content(a.manifest) for r in runs)}

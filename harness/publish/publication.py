@@ -12,8 +12,11 @@ from harness.analysis.variants import variant_grids
 from harness.base.cases import Case
 from harness.base.documents import Model
 from harness.kinds.figures import Count
+from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
 from harness.sweep.document import Sweep
+
+NO_RUN = "chosen in advance, no run here"  # such a LeftOut has no id and no start
 
 
 class LeftOut(Model):
@@ -77,7 +80,10 @@ class Publication:
 
 
 def arranged(
-    folders: Mapping[Run, str | None], sweeps: Sequence[Sweep], left_out: Sequence[LeftOut]
+    folders: Mapping[Run, str | None],
+    sweeps: Sequence[Sweep],
+    left_out: Sequence[LeftOut],
+    quirks: Quirks = Quirks(),  # noqa: B008
 ) -> Publication:
     """Each digest has a tab, so that nothing in a bundle rests on grading answers another way."""
     digests, tabs = {run.info.manifest for run in folders}, []
@@ -91,7 +97,7 @@ def arranged(
             or (each.manifest not in digests and manifest.same_content(each.manifest))
         ]
         tabs.append(Tab(ranking, [sweep for sweep in sweeps if sweep.manifest == digest], attempts))
-    return Publication(folders, tabs, variant_grids(folders, exact=True))
+    return Publication(folders, tabs, variant_grids(folders, exact=True, quirks=quirks))
 
 
 def _order(run: Run) -> tuple[str, bool, str, str, str, str]:

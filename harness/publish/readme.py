@@ -22,8 +22,8 @@ _OPENING = """\
 Open [index.html](index.html) to explore every case and raw response. It works offline.
 
 Intervals are at 95%, and count a group of related cases (a pair, an identical input, a repeat) as
-one observation. The cases cannot tell runs of the same rank apart. Runs of different manifests are
-never ranked together.
+one observation. Runs share a rank unless they differ when all pairs are tested at once, which is
+stricter than comparing two. Runs of different manifests are never ranked together.
 """
 _CLOSING = """\
 ## Check it yourself

@@ -19,7 +19,7 @@ from harness.present.escape import one_line
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import EDITION, evidence_of
 from harness.publish.figures import PROBLEM, figure_findings, name_findings
-from harness.publish.publication import Publication
+from harness.publish.publication import NO_RUN, Publication
 from harness.publish.wording import wording_of
 from harness.run import checksums
 from harness.run.folder import Run
@@ -57,8 +57,8 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
         elif all(not part.findings and (part.complete or part.kind == "run") for part in inner):
             _check_shown(result, contents)
         result.trust({listing.FILE: contents.on_trust()})
-        if contents.left_out:
-            result.notes.append(f"Attempts that it says were left out: {len(contents.left_out)}")
+        if attempts := sum(each.status != NO_RUN for each in contents.left_out):
+            result.notes.append(f"Attempts that it says were left out: {attempts}")
     result.unchecked += dict.fromkeys(what for part in inner for what in part.unchecked)
     for part in inner:
         if part.kind == "run" and not part.complete:
@@ -70,6 +70,10 @@ def verify_bundle(folder: Path, *, trust_code: bool = False) -> list[Verificatio
 def _check_shown(result: Verification, contents: listing.Listing) -> None:
     shown, quirks = contents.publication(result.path), contents.quirks
     evidence = evidence_of(shown, contents.edition)
+    for absent in () if quirks.missing_models_unsaid else listing.without_a_run([*shown.folders]):
+        if absent not in contents.left_out:
+            problem = f"it does not say that {absent.model} was chosen in advance and has no run"
+            result.findings.append(Finding(listing.FILE, problem))
     ours = contents.harness == __version__ and contents.edition == EDITION
     with result.reading(readme.FILE):
         text = _text(result, readme.FILE)

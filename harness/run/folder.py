@@ -117,6 +117,19 @@ class Run:
         return not (self.dropped or (self.totals.reused and self.totals.reused.regraded))
 
     @property
+    def empty_thoughts(self) -> int:
+        """Answers that were to follow a thought, and had none."""
+        if not self.suite.settings.thinking:
+            return 0
+        # A file from elsewhere may simply have left the thoughts out.
+        empty = (False, None) if self.info.origin == "harness" else (False,)
+        return sum(row.thought in empty for rows in self.graded.values() for row in rows)
+
+    @property
+    def never_thought(self) -> bool:
+        return 0 < self.empty_thoughts == sum(map(len, self.graded.values()))
+
+    @property
     def unanswered(self) -> list[str]:
         return [case for case, rows in self.graded.items() if len(rows) < self.totals.repeats]
 

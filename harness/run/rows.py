@@ -27,6 +27,7 @@ class RecordRow:
     answer: bytes  # equal for answers that the grader cannot tell apart
     classes: tuple[Labelled, ...]  # for each field with a closed set of labels
     # Over all turns. None: the runtime did not say.
+    thought: bool | None
     prompt_tokens: float | None
     output_tokens: float | None
     seconds: float | None
@@ -61,6 +62,7 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
     place = bisect_left(rows, record.repeat, key=attrgetter("repeat"))
     if place < len(rows) and rows[place].repeat == record.repeat:
         return False
+    thoughts = [g.thinking for g in generations if g.thinking is not None]
     row = RecordRow(
         repeat=record.repeat,
         outcome=_shared(grade.outcome),
@@ -70,6 +72,7 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
         measure_values=tuple(map(_bounded, grade.measures.values())),
         answer=fingerprint(_answer(suite, record)),
         classes=_shared(_classes(suite, record, grade.outcome)),
+        thought=any(map(str.strip, thoughts)) if thoughts else None,
         prompt_tokens=known_sum([g.prompt_tokens for g in generations]),
         output_tokens=known_sum([g.output_tokens for g in generations]),
         seconds=known_sum([g.seconds for g in generations]),
@@ -128,7 +131,9 @@ def flat_row(suite: Suite, case: Case, record: Record, *, with_grade: bool) -> d
     row: dict[str, Any] = {"case": case.id, "repeat": record.repeat, "pair": case.pair}
     row |= {"family": case.family} | dict.fromkeys(["outcome", "correct", "labels"])
     last = record.generation
-    row |= {"text": last.text, "expected": case.expected, "finish": last.finish}
+    answer = suite.kind.view(suite, case, record.generations).get("answer")
+    row |= {"input": case.input, "text": last.text, "answer": answer}
+    row |= {"expected": case.expected, "finish": last.finish}
     for key in ("prompt_tokens", "output_tokens", "seconds"):
         row[key] = known_sum([getattr(generation, key) for generation in record.generations])
     row |= suite.kind.columns(suite, case, last)

@@ -105,8 +105,8 @@ def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifes
         return suite, manifest
     begun = run.suite
     earlier = replace(suite, frozen_version=begun.grading_version)
-    if suite.folder and (suite.encodings or suite.config.grading.blank):
-        # Only what decides how its tables are read is the run's: any other change must show.
+    if suite.folder and (suite.encodings or begun.grading_version != suite.grading_version):
+        # Only what decides how cases are read and drawn is the run's: other changes must show.
         reading = {"grading_version": begun.grading_version, "encodings": run.manifest.encodings}
         how, trusted = manifest.but(**reading), not suite.lacks_rules
         earlier = load_suite(suite.folder, suite.selection, trust_code=trusted, frozen=how)

@@ -79,6 +79,11 @@ def grade_again(
 ) -> Run:
     """The generations of a verified run, under today's expected answers and rules."""
     identity = source.info.identity
+    if name not in (None, identity.model) and source.info.origin == "harness":
+        raise BadInput(
+            f"The answers in {source.folder} are those of {identity.model}, and keep that name. "
+            "Leave out `name=`."
+        )
     require_admitted(manifest, identity)
     reuse = find_reuse(suite, manifest, identity, [source])
     if missing := _missing(suite, reuse.jobs):

@@ -55,7 +55,8 @@ def load_suite(
     else:  # a run's snapshot can stand in for its suite
         suite = read_snapshot(folder, selection, trust_code=trust_code)
         if selection != Selection():
-            suite = _narrowed(suite, folder)
+            quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
+            suite = _narrowed(suite, folder, quirks)
     return replace(suite, frozen_version=frozen.grading_version) if frozen else suite
 
 
@@ -106,21 +107,21 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
     )
     if faults:
         raise FaultyRows(faults, suite)
-    suite = _narrowed(suite, folder)
+    suite = _narrowed(suite, folder, quirks)
     secret = seal.secret_file(folder, selection)
     if frozen.sealed if frozen else secret.exists():
         suite = replace(suite, cases=seal.salted(suite.cases, secret))
     return suite
 
 
-def _narrowed(suite: Suite, folder: Path) -> Suite:
+def _narrowed(suite: Suite, folder: Path, quirks: Quirks) -> Suite:
     """With only the cases that its selection asks for, and the shots and baseline of those."""
     config, selection, cases, shots = suite.config, suite.selection, suite.cases, suite.shots
     # Variants are compared case by case, so a variant's own seed does not draw the sample.
     own_seed = selection.variant and "seed" not in selection.settings
     seeded = written_config(folder, Encodings(dict(suite.encodings))) if own_seed else config
     if subset := subset_of(cases, selection, seeded.settings.seed):
-        config, cases = config.but(subset=subset), select(cases, subset)
+        config, cases = config.but(subset=subset), select(cases, subset, quirks)
     if shots is not None:
         shots = shown_shots(cases, shots, config.settings.shots, config.shots)
     if suite.rules and suite.rules.get("BASELINE"):

@@ -81,7 +81,7 @@ class Manifest(Document):
     sealed: Annotated[Recomputed[bool], Since(2)] = False
     encodings: Annotated[Trusted[dict[str, Encoding]], Since(3)] = {}  # as guessed, by file name
     parts: Recomputed[dict[str, str]]
-    models: Recomputed[list[FrozenModel]]
+    models: Trusted[list[FrozenModel]]  # in no snapshot: only a digest published before shows them
     cases: Recomputed[list[FrozenCase]]
 
     def __repr__(self) -> str:

@@ -8,7 +8,10 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.core.digest import digest_of
 from harness.core.strict_json import dumps
+from harness.legacy.quirks import Quirks
 from harness.suite.config import Selection, Subset
+
+_Strata = dict[frozenset[str | None], list[str]]  # the keys of the units that have those values
 
 
 def subset_of(cases: CaseList, selection: Selection, seed: int) -> Subset | None:
@@ -22,12 +25,12 @@ def subset_of(cases: CaseList, selection: Selection, seed: int) -> Subset | None
     return Subset(of=len(cases), seed=seed if selection.sample else None, **chosen)
 
 
-def select(cases: CaseList, subset: Subset) -> CaseList:
+def select(cases: CaseList, subset: Subset, quirks: Quirks) -> CaseList:
     """In the suite's order."""
     if subset.where or subset.limit:
         cases = _matching(cases, subset)
     if subset.sample:
-        drawn = _drawn(cases, subset, subset.sample)
+        drawn = _drawn(cases, subset, subset.sample, quirks)
         cases = CaseList((place, case) for place, case in cases.located() if case.id in drawn)
     return cases
 
@@ -50,7 +53,7 @@ def _matching(cases: CaseList, subset: Subset) -> CaseList:
     return chosen
 
 
-def _drawn(cases: CaseList, subset: Subset, size: int) -> set[str]:
+def _drawn(cases: CaseList, subset: Subset, size: int, quirks: Quirks) -> set[str]:
     """By a hash of each name, so that a larger sample or a mended suite keeps the same cases."""
     units: dict[str, list[str]] = defaultdict(list)  # a pair, or a case that has none
     values: dict[str, set[str | None]] = defaultdict(set)
@@ -58,7 +61,7 @@ def _drawn(cases: CaseList, subset: Subset, size: int) -> set[str]:
         key = digest_of([subset.seed, case.pair, None if case.pair else case.id])
         units[key].append(case.id)
         values[key].add(_stratum(case, subset.stratify) if subset.stratify else None)
-    strata: dict[frozenset[str | None], list[str]] = defaultdict(list)
+    strata: _Strata = defaultdict(list)
     for key in sorted(units):
         strata[frozenset(values[key])].append(key)
     if subset.stratify and list(strata) == [{None}]:
@@ -66,7 +69,28 @@ def _drawn(cases: CaseList, subset: Subset, size: int) -> set[str]:
         raise BadInput(
             f"No case has a '{subset.stratify}' to stratify by ({suggest(subset.stratify, known)})."
         )
-    # In proportion to the strata's sizes, except that the first to have each value goes ahead.
+    order = _rare_first(strata, values) if quirks.rare_strata_first else _in_proportion(strata)
+    drawn: set[str] = set()
+    for key in order:
+        if not drawn or len(drawn) + len(units[key]) <= size:
+            drawn.update(units[key])
+    return drawn
+
+
+def _in_proportion(strata: _Strata) -> list[str]:
+    """Every case is as likely to come early, so that a sample's score estimates the suite's.
+
+    Each stratum is spread evenly from a start of its own. With a common start, those too small
+    for a whole case would all be in the sample, or none.
+    """
+    spread = []
+    for keys in strata.values():
+        start = int(digest_of(keys[0])[-12:], 16) / 16**12
+        spread += [((n + start) / len(keys), key) for n, key in enumerate(keys)]
+    return [key for _, key in sorted(spread)]
+
+
+def _rare_first(strata: _Strata, values: dict[str, set[str | None]]) -> list[str]:
     spread = (
         ((n + 0.5) / len(keys), key) for keys in strata.values() for n, key in enumerate(keys)
     )
@@ -74,11 +98,7 @@ def _drawn(cases: CaseList, subset: Subset, size: int) -> set[str]:
     for _, key in sorted(spread):
         (others if values[key] <= seen else ahead).append(key)
         seen |= values[key]
-    drawn: set[str] = set()
-    for key in ahead + others:
-        if not drawn or len(drawn) + len(units[key]) <= size:
-            drawn.update(units[key])
-    return drawn
+    return ahead + others
 
 
 def _stratum(case: Case, key: str) -> str | None:

@@ -13,8 +13,11 @@ from harness.sweep.document import Level, ShortPerplexity, Sweep
 from harness.sweep.stopping import Order
 
 
-def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
-    """`sweep` with every figure that follows from `runs`, which are in the order of its levels."""
+def assess(sweep: Sweep, runs: Sequence[Run], stored: Quirks = Quirks()) -> Sweep:  # noqa: B008
+    """`sweep` with every figure that follows from `runs`, which are in the order of its levels.
+
+    `stored` has the quirks of a finished sweep that is worked out again.
+    """
     for run in runs:
         if run.complete and not run.has_figures:
             raise BadInput(f"A text in {run.folder} has no log-probability, so nothing compares.")
@@ -29,7 +32,23 @@ def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
             found = compare(runs[0], run, sweep.margin, sweep.quirks)
         levels[place] = levels[place].but(comparison=found)
     good = [level.name for level in levels if level.comparison and level.comparison.good_enough]
-    return sweep.but(status="complete", levels=levels, smallest=good[-1] if good else None)
+    smallest = good[-1] if good else None
+    sweep = sweep.but(status="complete", levels=levels, smallest=smallest, chance=None)
+    rate = chance(runs[0], sweep.margin)
+    if rate is None or stored.names_level_at_chance or sweep.quirks.no_extent:
+        return sweep
+    return sweep.at_chance(rate)
+
+
+def chance(reference: Run, margin: float) -> float | None:
+    """What guessing scores, if a level that only guessed could pass for as good as `reference`."""
+    score, baselines = reference.totals.score, reference.totals.baselines
+    if score is None:
+        return None
+    constant = baselines.answer if baselines else None
+    # Where all cases expect one answer, such as a refusal, giving it is the task and no guess.
+    rate = constant.rate if constant and constant.rate < 1 else 0.0
+    return rounded(rate, 6) if score.interval[0] <= rate or score.rate <= rate + margin else None
 
 
 def with_figures(level: Level, run: Run) -> Level:

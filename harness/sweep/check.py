@@ -11,7 +11,7 @@ from harness.kinds import headline_of
 from harness.run.checksums import check_checksums
 from harness.run.folder import Run, find_runs, runs_in
 from harness.suite.config import Stopping
-from harness.sweep.assess import assess
+from harness.sweep.assess import assess, chance
 from harness.sweep.document import CHART, FILE, Sweep, read_sweep
 from harness.sweep.plan import plan_sweep
 from harness.sweep.stopping import Order
@@ -20,7 +20,8 @@ from harness.sweep.stopping import Order
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     yield from plan_findings(sweep, folder)
     if sweep.status != "complete":
-        if sweep.smallest or any(headline_of(v) or v.comparison for v in sweep.levels):
+        concluded = sweep.smallest or sweep.chance is not None
+        if concluded or any(headline_of(v) or v.comparison for v in sweep.levels):
             yield Finding(FILE, "it is incomplete, yet it holds results")
         return
     runs, listed = level_runs(sweep, folder), {level.folder for level in sweep.levels}
@@ -45,7 +46,7 @@ def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     plan = plan_sweep(runs[0].manifest, identities, sweep.margin, suites, sweep.quirks)
     levels = zip(plan.levels, sweep.levels, strict=True)
     measured = [planned.but(divergence=stored.divergence) for planned, stored in levels]
-    due = assess(plan.but(levels=measured), runs).plain()
+    due = assess(plan.but(levels=measured), runs, sweep.quirks).plain()
     yield from value_findings(FILE, "it does not follow from the runs", due, sweep.plain())
 
 
@@ -89,8 +90,12 @@ def shown_sweep(folder: Path) -> Sweep:
 
 
 def with_extent(sweep: Sweep, folder: Path) -> Sweep:
-    """Format 1 does not say whether its cases are a subset, but its runs do."""
-    if not sweep.quirks.no_extent or sweep.status != "complete":
+    """With what its runs say and an old format does not: a subset, and a reference at chance."""
+    if sweep.status != "complete":
         return sweep
-    manifest = level_runs(sweep, folder)[0].manifest
-    return sweep.but(cases=len(manifest.cases), subset=manifest.subset)
+    quirks, reference = sweep.quirks, level_runs(sweep, folder)[0]
+    if quirks.names_level_at_chance and (rate := chance(reference, sweep.margin)) is not None:
+        sweep = sweep.but(chance=rate, smallest=None)
+    if quirks.no_extent:
+        sweep = sweep.but(cases=len(reference.manifest.cases), subset=reference.manifest.subset)
+    return sweep

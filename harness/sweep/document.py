@@ -10,7 +10,7 @@ from harness.base.errors import BadInput
 from harness.base.files import inside
 from harness.base.generation import Method
 from harness.base.stored import Document, Recomputed, Since, Stored
-from harness.kinds.figures import Estimate, Score, Whole
+from harness.kinds.figures import Estimate, Rate, Score, Whole
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.run.info import Plan
 from harness.suite.config import Stopping, Subset
@@ -64,6 +64,8 @@ class Sweep(Document):
     suites: Annotated[Recomputed[list[str] | None], Since(2)] = None
     levels: Annotated[list[Level], Field(min_length=2)]  # the reference, then ever smaller ones
     smallest: Recomputed[str | None] = None  # the name of the smallest level that is good enough
+    # What guessing scores, where the reference is not clear of that. No level is then named.
+    chance: Annotated[Recomputed[Rate | None], Since(3)] = None
 
     @model_validator(mode="after")
     def _levels_differ(self) -> Self:
@@ -71,6 +73,10 @@ class Sweep(Document):
             if len({getattr(level, key) for level in self.levels}) < len(self.levels):
                 raise ValueError(f"two levels have the same {key}")
         return self
+
+    def at_chance(self, rate: float) -> Self:
+        sweep = self.but(chance=rate, smallest=None)
+        return sweep.but(format=sweep._oldest_format())
 
     @property
     def quirks(self) -> Quirks:

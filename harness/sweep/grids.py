@@ -18,7 +18,8 @@ def sweep_grid(sweep: Sweep) -> Grid:
     """Of a complete sweep, from its document alone."""
     column = Column(sweep.title, sweep.manifest, sweep.method, sweep.cases, sweep.subset)
     grid = _grid(column, sweep.levels)
-    return replace(grid, margin=sweep.margin, smallest=sweep.smallest, planned=sweep.suites or ())
+    grid = replace(grid, margin=sweep.margin, planned=sweep.suites or ())
+    return replace(grid, smallest=sweep.smallest, chance=sweep.chance)
 
 
 def sweeps_card(sweeps: Sequence[Sweep], others: Sequence[Grid] = ()) -> Grid:

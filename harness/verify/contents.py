@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.analysis.attempts import missing_models
 from harness.base.errors import BadInput
-from harness.run.folder import find_runs
+from harness.run.folder import Run, find_runs
 from harness.sweep import document as sweep
 from harness.verify.result import Verification
 from harness.verify.runs import verify_run
@@ -31,3 +32,16 @@ def find_contents(paths: Sequence[str | Path]) -> tuple[list[Path], list[Path]]:
 
 def verify_contents(sweeps: list[Path], runs: list[Path], trust_code: bool) -> list[Verification]:
     return [*map(verify_sweep, sweeps), *(verify_run(run, trust_code=trust_code) for run in runs)]
+
+
+def note_missing_models(results: Sequence[Verification]) -> None:
+    """Of the models that a manifest chose in advance. A bundle must have them all itself."""
+    sound = [result for result in results if result.kind == "run" and not result.findings]
+    for bundle in (result for result in results if result.kind == "bundle"):
+        inside = [Run(run.path) for run in sound if run.path.is_relative_to(bundle.path)]
+        sound = [run for run in sound if not run.path.is_relative_to(bundle.path)]
+        bundle.notes += map(str, missing_models(inside))
+    runs = [Run(result.path) for result in sound]
+    shown = {run.info.manifest: result for run, result in zip(runs, sound, strict=True)}
+    for missing in missing_models(runs):
+        shown[missing.manifest].notes.append(str(missing))

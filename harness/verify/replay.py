@@ -1,7 +1,8 @@
 """Regenerate a run's answers: the only check that shows that these weights wrote the text.
 
 Every `Replayed` field is compared. One that differs is a finding, unless an honest run could differ
-there too; then it stays on trust.
+there too; then it stays on trust. Where that excuse rests on what the run says of its runtime or
+its versions, which is itself on trust, the result is only partial.
 """
 
 import random
@@ -33,14 +34,20 @@ from harness.suite.model import Suite
 from harness.verify.causes import OF_THE_WEIGHTS, Cause, causes, explanations
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
+from harness.weights.levels import LEVELS
 
 Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]]
 
 ROUNDED_ONLY = "That the answers repeat: they are only within rounding. See `allow_rounding=True`."
+OTHER_SETUP = (
+    "Only another runtime or version could explain that, and those are the run's own word. "
+    "See `allow_rounding=True`."
+)
 
 _ANSWER = {"thinking", "text", "finish", "tokens", "choices"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
 _ROUNDED = {"logprobs", "margins"}  # other arithmetic may still choose the same tokens
+_PACKAGING = 2**16  # bytes: Ollama counts a template and a licence in with the weights
 
 
 def replay_run(
@@ -72,7 +79,14 @@ def replay_run(
                 result.notes += explanations(OF_THE_WEIGHTS, run.info, now)
             result.replay = {"replayed": 0, "repeated": 0, "verdict": "failed"}
             return
-        differences, at_work = _replay(run, backend, result, records(), whole=len(chosen) == total)
+        whole = len(chosen) == total
+        differences, at_work, excused = _replay(run, backend, result, records(), whole=whole)
+    result.unchecked += unknown_arithmetic(was, now)
+    result.notes += excused
+    if excused and not (differences or allow_rounding):
+        result.unchecked.append(f"What the notes say did not repeat. {OTHER_SETUP}")
+    if was.model != now.model and now.weights:
+        result.notes.append(f"It calls its model {was.model}; the replay used {now.model}.")
     result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differences)}
     result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
     result.notes += map(str, environment_changes(was, now))
@@ -100,35 +114,49 @@ def replay_run(
 
 def _replay(
     run: Run, backend: Backend, result: Verification, records: Iterator[Record], *, whole: bool
-) -> tuple[list[Finding], set[Cause]]:
-    """The first difference in each record that did not repeat, and what had a say in them."""
+) -> tuple[list[Finding], set[Cause], list[str]]:
+    """The first difference in each record that did not repeat, and what had a say in them.
+
+    Last, the differences that are excused only because the run says that it was made otherwise.
+    """
     was, now = run.info.identity, as_recorded(backend.identity, run.info.identity)
     exact, changes = was.runtime == now.runtime == IN_PROCESS, environment_changes(was, now)
-    result.findings += _label_findings(was, now, exact=exact, same=not changes)
+    _check_labels(was, now, result, exact=exact, same=not changes)
     # What an earlier release left out is no finding, but nothing shows that it was not removed.
     result.confirm("run.json", _repeated("identity", Identity, _unequal(was, backend.identity)))
-    _check_caveats(run, preflight(run.suite, backend), result, same=not changes)
+    lost = _check_caveats(run, preflight(run.suite, backend), result, same=not changes)
 
     excused = set() if same_arithmetic(was, now) else _ROUNDED
     differences: dict[str, Finding] = {}
-    unequal, at_work = set[str](), set[Cause]()
+    unequal, waived, at_work = set[str](), set[str](), set[Cause]()
     for record, request, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
+        stated = {n for n in names if None not in (getattr(stored, n), getattr(fresh, n))}
         if not exact:  # servers count in their own ways, and some keep no tokens
             same_kind = stored.tokens and fresh.tokens and was.arithmetic == now.arithmetic
             names &= _ANSWER if same_kind else _ANSWER - {"tokens"}
             if "finish" in names and _finish_is_moot(run.suite, record, stored, fresh):
                 names.remove("finish")
+                stated.remove("finish")
+        if exact or was.runtime != now.runtime:  # a server that the replay reached is no excuse
+            waived |= stated - (names - excused)
         if names := names - excused:
             difference = _difference(f"replay, {record.name}", stored, fresh, names)
             differences.setdefault(record.name, difference)
             at_work |= causes(request, stored, fresh)
     if whole:
         result.confirm("records.jsonl", _repeated("generation", Generation, unequal))
-    if unequal & excused:
-        result.notes.append("the arithmetic differs, so the log-probabilities went unchecked")
-    return list(differences.values()), at_work
+    unlike = [f"replay: these did not repeat: {', '.join(sorted(waived))}"] if waived else []
+    return list(differences.values()), at_work, [*unlike, *lost]
+
+
+def unknown_arithmetic(was: Identity, now: Identity) -> list[str]:
+    """No rounding is excused in portable arithmetic, whatever version of it a run names."""
+    if was.arithmetic is now.arithmetic is Arithmetic.PORTABLE and not same_arithmetic(was, now):
+        name = brief(was.build["arithmetic"])
+        return [f"Its numbers: this release has no arithmetic {name}. Upgrade harness."]
+    return []
 
 
 def same_arithmetic(was: Identity, now: Identity) -> bool:
@@ -146,26 +174,46 @@ def environment_changes(was: Identity, now: Identity) -> list[Finding]:
     return list(value_findings("environment", "it differs", was.plain(fixed), now.plain(fixed)))
 
 
-def _label_findings(was: Identity, now: Identity, *, exact: bool, same: bool) -> Iterator[Finding]:
+def _check_labels(
+    was: Identity, now: Identity, result: Verification, *, exact: bool, same: bool
+) -> None:
     """What the run says of its weights. A server may not know, or may put it in other words."""
     for name in sorted(_unequal(was, now) & {*_OF_THE_FILE, "chat_template"}):
-        values = getattr(was, name), getattr(now, name)
-        if exact or (same and None not in values):
-            problem = f"identity.{name} is not that of the weights"
-            yield Finding("run.json", problem, brief(values[1]), brief(values[0]))
+        stated, true = getattr(was, name), getattr(now, name)
+        problem = f"identity.{name} is not that of the weights"
+        finding = Finding("run.json", problem, brief(true), brief(stated))
+        if exact or (same and None not in (stated, true)):
+            result.findings.append(finding)
+        elif None in (stated, true) or name == "chat_template":  # the prompts are compared
+            continue
+        elif now.runtime == IN_PROCESS and _no_wording_explains(stated, true):
+            result.findings.append(finding)
+        elif not (name == "weights_bytes" and abs(stated - true) <= _PACKAGING):
+            result.unchecked.append(f"Its label, which a server may word otherwise: {finding}")
 
 
-def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bool) -> None:
-    """A run may have more caveats than its replay, as that of concurrency, but none fewer."""
-    stored = run.info.preflight
+def _no_wording_explains(stated: str | int, true: str | int) -> bool:
+    """No server's model is smaller than its weights, and none names one level by another's name."""
+    if isinstance(stated, int) and isinstance(true, int):
+        return stated < true
+    return stated in LEVELS and true in LEVELS
+
+
+def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bool) -> list[str]:
+    """A run may have more caveats than its replay, as that of concurrency, but none fewer.
+
+    Returns those that it lacks where another runtime or release may have had other things to say.
+    """
+    stored, excused = run.info.preflight, []
     result.confirm("run.json", _repeated("preflight", Preflight, _unequal(stored, fresh)))
     for name in ("unenforced", "unconfirmed", "warnings"):
         if lost := [line for line in getattr(fresh, name) if line not in getattr(stored, name)]:
             finding = Finding("run.json", f"preflight.{name} lacks {brief(lost, 300)}")
             if same and run.info.harness == __version__:
                 result.findings.append(finding)
-            else:  # another runtime or release has other things to say
-                result.notes.append(str(finding))
+            else:
+                excused.append(str(finding))
+    return excused
 
 
 def _regenerated(

@@ -37,7 +37,8 @@ def check_originals(results: Sequence[Verification]) -> None:
             continue
         for source in (by_id[run_id] for run_id in sorted(present)):
             was = source.info.identity
-            # `grade --name` may call the model otherwise.
+            if was.model != run.info.identity.model:  # a file may have been renamed
+                result.notes.append(f"The answers that it reuses are those of {was.model}.")
             if why := other_model(was, run.info.identity.but(model=was.model)):
                 problem = f"it cannot have reused {source.folder}: {why}"
                 result.findings.append(Finding("run.json", problem))

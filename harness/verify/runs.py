@@ -23,7 +23,7 @@ from harness.run.rows import graded_rows
 from harness.run.upgrades import Regrading
 from harness.run.writer import SNAPSHOT
 from harness.suite.config import Shots, SuiteConfig
-from harness.suite.manifest import drift, self_check
+from harness.suite.manifest import Manifest, drift, self_check
 from harness.suite.model import Suite
 from harness.verify.result import UNTRUSTED, Verification
 
@@ -42,7 +42,7 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
             result.findings += self_check(run.manifest, "manifest.json")
             result.findings += _info_findings(run)
             result.findings += drift(run.manifest, suite)
-            result.trust({"manifest.json": ["encodings"] if run.manifest.encodings else []})
+            result.trust({"manifest.json": Manifest.on_trust()})
         result.findings += _snapshot_findings(suite.config)
         audit, changed = RecordAudit(suite, run.info), list[str]()
         records = _audited(run, audit, result, changed)

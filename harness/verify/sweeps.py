@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+from harness.analysis.against import Divergence
 from harness.base.documents import value_findings
 from harness.base.errors import Mismatch
 from harness.present.chart import sweep_chart
 from harness.run import checksums
-from harness.sweep.check import level_runs, on_trust, sweep_findings
+from harness.sweep.check import level_runs, on_trust, sweep_findings, with_extent
 from harness.sweep.document import FILE, Sweep, read_sweep
 from harness.verify.replay import Opener, environment_changes, same_arithmetic
 from harness.verify.result import Verification
+from harness.verify.rounding import TOKEN_DRIFT
 from harness.weights import cache_folder
 
 
@@ -25,6 +27,9 @@ def verify_sweep(folder: Path) -> Verification:
         result.findings += sweep_findings(sweep, folder)
         if not result.findings:
             result.trust(on_trust(sweep, folder, sweep_chart))
+            if sweep.smallest and not with_extent(sweep, folder).smallest:
+                note = f"It names {sweep.smallest}, though its reference may be guessing."
+                result.notes.append(f"{note} A sweep of today would name no level.")
     return result
 
 
@@ -34,7 +39,7 @@ def sealed_sweep(folder: Path) -> Sweep:
     return read_sweep(folder)
 
 
-def replay_sweep(result: Verification, opener: Opener) -> None:
+def replay_sweep(result: Verification, opener: Opener, *, allow_rounding: bool) -> None:
     """Measure the KL figures of a sound and complete sweep again."""
     from harness.sweep.divergence import reference_of
 
@@ -54,11 +59,25 @@ def replay_sweep(result: Verification, opener: Opener) -> None:
                 same = same_reference and same_arithmetic(run.info.identity, backend.identity)
                 moved = environment_changes(run.info.identity, backend.identity)
             repeated += fresh == level.divergence
-            if fresh != level.divergence:
-                result.notes += (f"{level.name}: {change}" for change in moved)
-            if level.divergence and same:
-                figures = level.divergence.plain(), fresh and fresh.plain()
-                result.findings += value_findings(f"replay, {level.name}", "KL differs", *figures)
+            if fresh == level.divergence:
+                continue
+            result.notes += (f"{level.name}: {change}" for change in moved)
+            if not level.divergence:
+                continue
+            figures = level.divergence.plain(), fresh and fresh.plain()
+            found = list(value_findings(f"replay, {level.name}", "KL differs", *figures))
+            if same:
+                result.findings += found
+            elif allow_rounding and fresh and _near(level.divergence, fresh):
+                result.notes += map(str, found)
+            else:
+                result.unchecked.append(f"Its KL, in other arithmetic. {found[0]}")
         result.notes.append(f"replay: KL repeated for {repeated} of {len(others)} levels")
         if repeated == len(others):
             result.confirm(FILE, Sweep.on_trust())
+
+
+def _near(stored: Divergence, fresh: Divergence) -> bool:
+    """Whether rounding may be pleaded. Beyond this the figures stay unchecked."""
+    low, high = sorted((stored.kl_mean, fresh.kl_mean))
+    return stored.tokens == fresh.tokens and high <= 2 * low + TOKEN_DRIFT

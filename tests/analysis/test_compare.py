@@ -24,7 +24,7 @@ def test_flips_one_way_get_mcnemars_exact_p(harness, flips, p_value, verdict):
     assert low < 0 <= high if verdict == "inconclusive" else low < high <= 0
     assert (found["cases_needed"] or 0) > 9 or verdict == "worse"
     harness("compare", "a", "b", "--fail-if-worse", status=int(verdict == "worse"))
-    harness("compare", "b", "a", "--fail-if-worse")
+    harness("compare", "b", "a", "--fail-if-worse", status=0 if 9 - flips >= 6 else 2)
 
 
 def test_swapping_the_runs_mirrors_the_comparison(harness):

@@ -86,6 +86,6 @@ def test_a_level_that_was_stopped_early_shows_no_score_in_any_form(harness):
             text = printed(*command, run.folder)
             assert "Those cases give no score for the whole suite." in text
             assert "%" not in text
-        harness("report", run.folder, "--min-score", 0, status=3)
+        harness("report", run.folder, "--min-score", 0.1, status=3)
         harness("compare", run.folder, run.folder, status=3)
     assert "stopped after" in printed("report", "sweep", "--card")

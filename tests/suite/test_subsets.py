@@ -5,6 +5,9 @@ from collections import Counter
 import pytest
 
 from harness import api
+from harness.legacy.quirks import Quirks, quirks_of
+from harness.suite.config import Subset
+from harness.suite.subsets import select
 from tests.support.commands import grade_answers, read_json, right_answers, write_suite
 
 KINDS = ["common"] * 70 + ["usual"] * 28 + ["rare"] * 2
@@ -58,18 +61,33 @@ def test_pairs_stay_whole(size):
 
 
 @pytest.mark.parametrize("key", ["expected", "family", "kind", "meta.kind"])
-def test_strata_get_their_shares_and_the_rarest_is_not_left_out(key):
+def test_strata_get_their_shares_to_within_a_case(key):
     for seed in range(3):
         counts = Counter(case.expected for case in drawn(20, seed, stratify=key))
-        assert counts in (
-            {"common": 14, "usual": 5, "rare": 1},
-            {"common": 13, "usual": 6, "rare": 1},
-        )
+        assert all(abs(counts[kind] - KINDS.count(kind) / 5) <= 1 for kind in set(KINDS))
+
+
+def common_share(rare, seeds, quirks):
+    """In samples of 20 from 100 cases, of which a tenth have one of `rare` values."""
+    kinds = ["common"] * 90 + [f"rare{n % rare}" for n in range(10)]
+    rows = [case | {"expected": kind} for case, kind in zip(CASES, kinds, strict=True)]
+    cases = api.load_suite(write_suite("suite", rows, None)).cases
+    samples = (Subset(of=100, sample=20, stratify="expected", seed=seed) for seed in range(seeds))
+    found = [case.expected for each in samples for case in select(cases, each, quirks)]
+    return found.count("common") / len(found)
+
+
+@pytest.mark.parametrize("rare", [10, 3])
+def test_values_too_rare_for_a_whole_case_weigh_in_a_sample_as_in_the_suite(rare):
+    assert common_share(rare, 40, Quirks()) == pytest.approx(0.9, abs=0.03)
+
+
+def test_an_older_manifest_still_draws_one_case_of_each_value():
+    assert common_share(10, 1, quirks_of(grading_version=3)) == 0.5
 
 
 def test_both_halves_of_a_pair_count_among_the_strata():
-    second = ["usual"] * 20 + ["rare"]
-    halves = [(n, kind) for n, other in enumerate(second) for kind in ("common", other)]
+    halves = [(n, kind) for n in range(20) for kind in ("common", "usual" if n % 2 else "rare")]
     cases = [{"pair": f"p{n}", "input": f"{kind} {n}", "expected": kind} for n, kind in halves]
     write_suite("suite", cases, None)
     for seed in range(5):

@@ -13,7 +13,7 @@ from harness.sweep.document import read_sweep
 from harness.verify.sweeps import verify_sweep
 from tests.releases.test_samples import RELEASE
 from tests.support.commands import invoke, read_json, write_suite
-from tests.support.forgery import forge, forge_sweep
+from tests.support.forgery import checksum, forge, forge_sweep, write_json
 from tests.support.servers import chat_reply, scripted_server
 
 CASES = [{"id": f"c{n}", "input": f"case {n}", "expected": "yes"} for n in range(100)]
@@ -144,7 +144,7 @@ def test_a_better_level_counts_but_a_larger_one_that_failed_is_mentioned(sweep):
 
 def test_equivalence_at_zero_is_called_empty_and_names_stay_text(sweep):
     result = sweep(f"zero,{ODD}", "--out", "out")
-    assert "says little about quantization" in prose(result)
+    assert "No level is named" in prose(result) and "smallest level" not in prose(result)
     assert "\x1b" not in result.output and "[bold]" in result.stdout
     chart = ElementTree.parse("out/sweep.svg").getroot()
     assert "<svg onload=x>&" in "".join(chart.itertext())
@@ -265,3 +265,31 @@ def test_dropped_caveats_are_found(small, kept):
     assert ("does not list them as unconfirmed" in findings(small)) == (not kept)
     with scripted_server(Models()) as url:
         assert "preflight.unconfirmed lacks [" in findings(small, replay=True, host=url)
+
+
+@pytest.mark.parametrize(("noes", "named"), [(5, False), (13, False), (45, True)])
+def test_no_level_is_named_unless_the_reference_is_clear_of_a_constant_answer(harness, noes, named):
+    """The model is right on 90 cases, of which `noes` or fewer expect a no."""
+    expected = ["no"] * noes + ["yes"] * (100 - noes)
+    cases = [case | {"expected": word} for case, word in zip(CASES, expected, strict=True)]
+
+    def reply(call):
+        if not call.path.endswith("/chat/completions"):
+            return 404, {}
+        number = call.body["messages"][-1]["content"].removeprefix("case ")
+        return chat_reply(expected[int(number)] if number in map(str, range(90)) else "maybe")
+
+    with scripted_server(reply) as url:
+        folder = api.sweep(write_suite("s", cases, None), ["openai:a", "openai:b"], host=url)
+    found = read_sweep(folder)
+    assert found.levels[1].comparison.verdict == "equivalent"
+    assert (found.smallest, found.chance) == (
+        ("openai:b", None) if named else (None, 1 - noes / 100)
+    )
+    assert verify_sweep(folder).ok
+    if not named:  # as release 0.2.0 wrote it
+        old = found.but(format=2, chance=None, smallest="openai:b")
+        write_json(folder / "sweep.json", old.plain())
+        checksum(folder)
+        assert verify_sweep(folder).ok and "may be guessing" in verify_sweep(folder).notes[-1]
+        assert "No level is named" in api.sweep_report(folder).markdown()

@@ -1,7 +1,7 @@
 """Every stored field is recomputed, replayed, or listed as taken on trust.
 
-Each field of a real run and a real sweep is changed, removed or added in turn, and all that follows
-from it is made to agree.
+Each field of a real run's snapshot, and of its records of several turns, is changed, removed or
+added in turn, and all that follows from it is made to agree. test_edits.py has the other files.
 """
 
 import copy
@@ -13,14 +13,11 @@ import tomli_w
 
 from harness import api
 from harness.base.errors import NewerFormat
-from harness.run.info import RunInfo
 from harness.run.record import Record
 from harness.run.summary import Summary
 from harness.suite.config import SuiteConfig
-from harness.suite.manifest import Manifest
-from harness.sweep.document import Sweep
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
-from tests.support.forgery import checksum, reseal, write_json
+from tests.support.forgery import reseal, write_json
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("kept_open")]
 
@@ -44,25 +41,18 @@ REMOVED = object()
 OTHER_WORDS = {
     "stop": ["length", "unknown", "repetition"],
     "length": ["stop", "unknown"],
-    "complete": ["running", "incomplete", "unavailable"],
-    "harness": ["elsewhere"],
     "correct": ["wrong"],
     "wrong": ["correct"],
-    "inconclusive": ["equivalent"],
-    "Q4_0": ["Q4_0.gguf"],
 }
 # The optional fields that this run lacks.
 ABSENT = {
-    "run.json": {("sweep",): {"margin": 0.5, "levels": ["a", "b"]}},
     "records.jsonl": {
         (0, "generation", "thinking"): "Hm.",
         (0, "generation", "retries"): ["HTTP 429"],
         (0, "generation", "worker"): {"number": "1"},
         (0, "grade", "reason"): "none",
     },
-    "manifest.json": {("subset",): {"of": 9}},
     "suite/suite.toml": {("cases",): {"file": "other.csv"}, ("subset",): {"of": 9}},
-    "sweep.json": {("smallest",): "Q4_0"},
 }
 READERS = {
     ".json": read_json,
@@ -74,9 +64,10 @@ WRITERS = {
     ".jsonl": write_lines,
     ".toml": lambda path, table: path.write_text(tomli_w.dumps(table)),
 }
-MODELS = {"run.json": RunInfo, "suite/suite.toml": SuiteConfig, "sweep.json": Sweep}
+MODELS = {"suite/suite.toml": SuiteConfig}
 # None of these enters a grade or a score.
 BEYOND_A_REPLAY = {
+    "manifest.json": ["encodings", "models"],
     "run.json": [
         *("harness", "origin", "preflight.execution"),
         *("started", "finished", "interruptions", "sweep", "reuse", "diagnostics", "peak_bytes"),
@@ -106,15 +97,14 @@ def sweep(models, tmp_path_factory):
 
 
 def edits(value, path=()):
-    """(path, new value) for each field. Of a list, the first item and the last stand for all."""
+    """(path, new value) for each field. Of a list, the first item stands for all."""
     if path and isinstance(path[-1], str):
         yield path, REMOVED
     if isinstance(value, dict) and value:
         for key, item in value.items():
             yield from edits(item, (*path, key))
     elif isinstance(value, list) and value:
-        for index in {0, len(value) - 1} if path == ("levels",) else {0}:
-            yield from edits(value[index], (*path, index))
+        yield from edits(value[0], (*path, 0))
     elif isinstance(value, bool):
         yield path, not value
     elif isinstance(value, int | float):
@@ -141,8 +131,6 @@ def meaning(name, document):
     try:
         if name == "records.jsonl":
             return [Record.parse(row, name) for row in document]
-        if name == "manifest.json":
-            return Manifest.parse(document, name)
         return MODELS[name].parse(document, name) if name in MODELS else document
     except api.BadInput:
         return None
@@ -182,10 +170,7 @@ def listed(trusted, name, field):
 @pytest.mark.parametrize(
     ("name", "least"),
     [
-        ("run.json", 66),
         ("records.jsonl", 100),
-        ("summary.json", 90),
-        ("manifest.json", 45),
         ("suite/suite.toml", 25),
         ("suite/cases.jsonl", 11),
         ("suite/schema.json", 12),
@@ -193,31 +178,11 @@ def listed(trusted, name, field):
 )
 def test_an_edit_of_a_run_is_found_or_listed(run, models, tmp_path, name, least):
     def seal(folder, field):
-        reseal(folder, but="summary" if name == "summary.json" else field.partition(".")[0])
+        reseal(folder, but=field.partition(".")[0])
 
     missed, tried = unnoticed(run, name, tmp_path, seal, models[0])
     assert missed == []
     assert tried >= least
-
-
-def test_an_edit_of_the_longer_identity_of_llama_cpps_arithmetic_is_found_or_listed(
-    models, tmp_path
-):
-    suite = write_suite(tmp_path / "suite", CASES[:2], toml=TOML)
-    run = api.run(suite, models[0], out=tmp_path / "run", threads=1, arithmetic="llama.cpp").folder
-
-    def seal(folder, field):
-        reseal(folder, but=field.partition(".")[0])
-
-    missed, tried = unnoticed(run, "run.json", tmp_path, seal, models[0])
-    assert missed == []
-    assert tried >= 70
-
-
-def test_an_edit_of_a_sweep_is_found_or_listed(sweep, tmp_path):
-    missed, tried = unnoticed(sweep, "sweep.json", tmp_path, lambda folder, _: checksum(folder))
-    assert missed == []
-    assert tried >= 80
 
 
 def test_resealing_alone_is_no_edit(run, tmp_path):

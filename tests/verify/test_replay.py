@@ -161,11 +161,34 @@ def test_a_difference_fails_and_names_only_the_libraries_that_had_a_say(copy, ed
     assert re.findall("may explain it: (.*?),", "\n".join(result["notes"])) == named
 
 
-def test_in_another_environment_log_probabilities_are_said_to_stay_on_trust(gguf, tmp_path):
+@pytest.mark.parametrize(
+    ("identity", "status"),
+    [
+        ({"runtime": "llama-server", "quantization": "Q2_K"}, "failed"),
+        ({"runtime": "ollama", "weights_bytes": 1000}, "failed"),
+        ({"runtime": "ollama", "weights_bytes": 10**11}, "partial"),
+        ({"runtime": "openai", "quantization": "2 bits"}, "partial"),
+        ({"build": {"arithmetic": "portable 99"}}, "partial"),
+    ],
+)
+def test_no_word_on_its_runtime_gets_a_false_label_verified(copy, identity, status):
+    forge(copy, lambda info: info["identity"].update(identity))
+    assert replay(copy, "--allow-rounding", status=1)["status"] == status
+
+
+def test_a_models_answers_keep_its_name(real_run, tmp_path):
+    with pytest.raises(api.BadInput, match="keep that name"):
+        api.grade(real_run / "suite", real_run, "Llama-70B", out=tmp_path / "named")
+    assert not (tmp_path / "named").exists()
+
+
+def test_in_another_environment_log_probabilities_that_differ_leave_it_partial(gguf, tmp_path):
     run = capitals(gguf, tmp_path / "run", "(.*)", 6, arithmetic="llama.cpp").folder
-    result = replay(forge(run, lambda info: info["identity"]["build"].update(numpy="2"), flatter))
+    forge(run, lambda info: info["identity"]["build"].update(numpy="2"), flatter)
+    assert replay(run, status=1)["status"] == "partial"
+    result = replay(run, "--allow-rounding")
     notes = " ".join(result["notes"])
-    assert "build.numpy" in notes and "went unchecked" in notes
+    assert "build.numpy" in notes and "did not repeat: logprobs" in notes
     assert "generation.logprobs" in result["trusted"]["records.jsonl"]
     assert "identity.build" in result["trusted"]["run.json"]
 

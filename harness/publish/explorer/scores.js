@@ -16,7 +16,7 @@ export function scores(group) {
     words.lead,
     settings.repeats > 1 &&
       ` Each case is answered ${settings.repeats} times, and each answer counts.`,
-    ranked.length > 1 && " These cases cannot tell runs of the same rank apart.",
+    ranked.length > 1 && " Runs share a rank unless they differ with all pairs tested at once.",
     subset && h("span.warning", " This is a subset: its figures are not the whole suite's."),
   ];
   // The constant answer comes last, and is the one that is marked on each scale.
@@ -69,6 +69,7 @@ function absentRow(run) {
 
 /** @param {LeftOut} attempt */
 function leftOutNote({ model, started, status, score }) {
+  if (!started) return `Left out: ${model}, ${status}.`;
   const result = score ? `scored ${score.passed}/${score.total}` : status;
   return `Left out: another attempt by ${model}, started ${moment(started)}, ${result}.`;
 }

@@ -116,7 +116,7 @@ def test_a_replay_is_tried_where_portable_arithmetic_cannot_run(tiny, harness, m
     harness("run", suite, "-m", tiny, "--threads", 1, "--out", "run")
     monkeypatch.setattr("harness.backends.llama.plan.EXACTLY_BUILT", ())
     said = harness("verify", "run", "--replay", "--threads", 1).output
-    assert "5 of 5 records repeated" in said and "log-probabilities went unchecked" in said
+    assert "5 of 5 records repeated" in said and "these did not repeat: logprobs" in said
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="sets the mode through glibc")
