@@ -37,7 +37,12 @@ def fetched_as(earlier: Identity, model: ModelSpec) -> ModelSpec:
 
 def locate(name: str, weights: str | None) -> ModelSpec:
     """The model that a run or manifest recorded under `name`."""
-    if (model := ModelSpec.parse(name)).scheme:
+    if (model := ModelSpec.parse(name)).scheme == "python":
+        raise BadInput(
+            f"{name} is code, which is never run because a file names it, and nothing shows that "
+            "it is the code that wrote earlier answers. To call it, name it with `model=`."
+        )
+    if model.scheme:
         return model
     with suppress(OSError, ValueError):
         if weights:

@@ -1,6 +1,6 @@
 """The options that several functions share, as types that a caller's type checker can see."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -13,6 +13,8 @@ from harness.weights import ModelSpec
 
 Target = Suite | str | Path  # a loaded suite, a folder, a bundled name or a manifest file
 Names = str | Path | Sequence[str | Path]  # one model or path, or several
+Function = Callable[..., Any]  # as a model
+Models = Names | Function | Sequence[str | Path | Function]
 Runs = Run | str | Path | Sequence[Run | str | Path]  # a path may be a folder of runs
 Setting = str | float | bool | Sequence[str] | None
 
@@ -73,8 +75,8 @@ def listed(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def model_specs(models: Names) -> list[ModelSpec]:
-    return [ModelSpec.parse(str(model)) for model in listed(models)]
+def model_specs(models: Models) -> list[ModelSpec]:
+    return [ModelSpec.of(m) if callable(m) else ModelSpec.parse(str(m)) for m in listed(models)]
 
 
 def paths_of(runs: Runs) -> list[Path]:

@@ -11,7 +11,8 @@ from typing import NamedTuple, Unpack
 from harness.api.attempts import Planned, plan_attempts
 from harness.api.models import computing_as, fetched_as, locate, open_model
 from harness.api.options import (
-    Names,
+    Function,
+    Models,
     Runs,
     Runtime,
     Target,
@@ -46,7 +47,7 @@ class RunOrError(NamedTuple):
 
 def run(
     suite: Target,
-    model: str | Path | None = None,
+    model: str | Path | Function | None = None,
     *,
     out: str | Path | None = None,
     resume: bool = False,
@@ -82,7 +83,7 @@ def run(
 
 def run_each(
     suite: Target | Sequence[Target],
-    models: Names = (),
+    models: Models = (),
     *,
     out: str | Path | None = None,
     resume: bool = False,

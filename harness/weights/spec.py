@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from harness.base.plugins import BACKENDS
 
@@ -18,6 +20,14 @@ class ModelSpec:
     level: str = ""  # the quantization that is asked of a repository, file or folder
     commit: str | None = None  # of a repository, as an earlier run recorded it; no part of the name
     digest: str | None = None  # of the weights that a replay seeks
+    function: Callable[..., Any] | None = None  # if it was given itself, and not by its name
+
+    @classmethod
+    def of(cls, function: Callable[..., Any]) -> Self:
+        inner = function.func if isinstance(function, partial) else function
+        named = inner if hasattr(inner, "__qualname__") else type(inner)
+        name = f"{named.__module__}:{named.__qualname__.rpartition('<locals>.')[2]}"
+        return cls("python", name, function=function)
 
     @classmethod
     def parse(cls, text: str) -> Self:
