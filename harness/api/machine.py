@@ -1,9 +1,12 @@
 """What this machine has: suites, models, runtimes and extras."""
 
+import logging
+import os
 import shutil
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from platform import machine, python_version
 from typing import Any, TypedDict
@@ -11,7 +14,7 @@ from typing import Any, TypedDict
 from harness import __version__
 from harness.api.models import open_model
 from harness.api.options import Names, model_specs
-from harness.base.errors import HarnessError, InfrastructureError, import_extra
+from harness.base.errors import BadInput, HarnessError, InfrastructureError, import_extra
 from harness.base.generation import RuntimeOptions
 from harness.base.plugins import installed_suites
 from harness.kinds import kind_of
@@ -19,6 +22,8 @@ from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
 from harness.suite.load import load_suite
 from harness.weights import ModelSpec, cache_folder, cached_models
+
+log = logging.getLogger(__name__)
 
 
 class ListedSuite(TypedDict):
@@ -40,6 +45,7 @@ class ListedModel(TypedDict):
 class Diagnosis(TypedDict):
     name: str
     ok: bool
+    broken: bool  # it is installed or was asked for, and does not work
     detail: str
 
 
@@ -72,10 +78,13 @@ def list_models(*, host: str | None = None) -> list[ListedModel]:
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
     try:
         for found in ollama.installed_models(host):
-            models.append((f"ollama:{found.name}", found.details.quantization_level, found.size))
-    except InfrastructureError:
-        if host:  # otherwise nobody said that there is an Ollama
+            level = found.details.quantization_level if found.details else None
+            models.append((f"ollama:{found.name}", level, int(found.size or 0)))
+    except (BadInput, InfrastructureError) as error:
+        if host:
             raise
+        if os.environ.get("OLLAMA_HOST"):  # otherwise nobody said that there is an Ollama
+            log.warning(f"Ollama's models are not listed. {error}")
     return [{"model": name, "quantization": level, "bytes": size} for name, level, size in models]
 
 
@@ -91,14 +100,18 @@ def doctor(models: Names = (), *, host: str | None = None) -> list[Diagnosis]:
         "cluster": partial(_installed, "distributed", "cluster"),
         "model cache": _cache,
     }
+    needed = {"model cache"} | ({"in-process engine"} if find_spec("llguidance") else set())
     for spec in model_specs(models):
+        needed.add(spec.shown)
         probes[spec.shown] = partial(_how_it_runs, spec, host)
     parts: list[Diagnosis] = []
     for name, probe in probes.items():
         try:
-            parts.append({"name": name, "ok": True, "detail": probe()})
+            parts.append({"name": name, "ok": True, "broken": False, "detail": probe()})
         except (HarnessError, OSError) as error:
-            parts.append({"name": name, "ok": False, "detail": str(error)})
+            parts.append(
+                {"name": name, "ok": False, "broken": name in needed, "detail": str(error)}
+            )
     return parts
 
 

@@ -51,6 +51,8 @@ BACKENDS = Seam(
         "hf": "harness.backends.llama:open_llama",
         "ollama-store": "harness.backends.llama:open_llama",
         "ollama": "harness.backends.servers.ollama:OllamaBackend",
+        "python": "harness.backends.function:FunctionBackend",
+        "ollama-deployed": "harness.backends.servers.ollama.deployed:DeployedBackend",
         "openai": "harness.backends.servers.openai:open_server",
     },
 )

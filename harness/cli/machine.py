@@ -44,7 +44,10 @@ def doctor_command(models: tuple[str, ...], host: str | None, as_json: bool) -> 
     if as_json:
         echo_json(parts=parts)
     else:
-        _columns([["ok" if part["ok"] else "--", part["name"], part["detail"]] for part in parts])
+        marks = ["ok" if part["ok"] else "!!" if part["broken"] else "--" for part in parts]
+        _columns([mark, p["name"], p["detail"]] for mark, p in zip(marks, parts, strict=True))
+    if any(part["broken"] for part in parts):
+        raise SystemExit(1)
 
 
 def _size(cases: int | None) -> str:

@@ -28,3 +28,16 @@ def test_doctor_tells_a_live_server_from_a_dead_one(harness, ollama):
 
     assert healthy(ollama.url) - healthy(f"http://127.0.0.1:{free_port()}") == {"Ollama"}
     assert "llama-cpp-python" in harness("doctor", "--host", ollama.url).stdout
+
+
+def test_doctor_fails_for_a_model_that_cannot_run_and_not_for_an_absent_server(harness):
+    closed = "--host", f"127.0.0.1:{free_port()}"
+    harness("doctor", *closed)
+    assert "!!  absent.gguf" in harness("doctor", "-m", "absent.gguf", *closed, status=1).stdout
+
+
+def test_list_says_that_a_server_which_was_named_is_dead(harness, monkeypatch):
+    monkeypatch.setattr("harness.api.list_suites", list)
+    monkeypatch.setenv("OLLAMA_HOST", closed := f"127.0.0.1:{free_port()}")
+    assert "does not answer" in harness("list", "--host", closed, status=3).stderr
+    assert "models are not listed" in harness("list").stderr

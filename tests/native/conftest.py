@@ -36,15 +36,16 @@ def command(installation, *arguments, status=0):
     return done
 
 
-def engine_as_doctor_sees_it(installation):
-    said = command(installation, "doctor", "--json", "--host", f"127.0.0.1:{free_port()}").stdout
+def engine_as_doctor_sees_it(installation, status=0):
+    closed = f"127.0.0.1:{free_port()}"
+    said = command(installation, "doctor", "--json", "--host", closed, status=status).stdout
     return next(part for part in json.loads(said)["parts"] if part["name"] == "in-process engine")
 
 
 def refusal(installation):
     """The one line with which a run stops, seen to be doctor's too."""
     (line,) = command(installation, *RUN, status=2).stderr.splitlines()
-    part = engine_as_doctor_sees_it(installation)
+    part = engine_as_doctor_sees_it(installation, status=1)
     assert (part["ok"], f"Error: {part['detail']}") == (False, line)
     assert not Path(installation, "run").exists()
     return line

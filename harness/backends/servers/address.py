@@ -1,4 +1,4 @@
-"""A server's address, as people and Ollama write it."""
+"""A server's address, as people write it."""
 
 import socket
 from contextlib import suppress
@@ -8,8 +8,8 @@ from urllib.parse import SplitResult, urlsplit
 from harness.base.errors import BadInput
 
 
-def parse_address(address: str, default_port: int | None = None) -> SplitResult:
-    """`address` as a URL. One without a scheme is plain HTTP, on `default_port` if it has none."""
+def parse_address(address: str) -> SplitResult:
+    """`address` as a URL. One without a scheme is plain HTTP."""
     address = address.strip()
     if "@" in address or "?" in address:
         raise BadInput(
@@ -18,7 +18,7 @@ def parse_address(address: str, default_port: int | None = None) -> SplitResult:
         )
     try:
         url = urlsplit(address if "://" in address else f"http://{address}")
-        port = url.port or (None if "://" in address else default_port)
+        port = url.port
         host = (url.hostname or "0.0.0.0").encode("idna").decode()
         usable = url.scheme in ("http", "https") and bool(url.netloc) and url.path.isascii()
     except ValueError:

@@ -40,12 +40,7 @@ class CutCheck:
     def check_longest(self) -> None:
         """Before the first case."""
         longest, self._longest = self._longest, None
-        if (
-            longest
-            and _size(longest) > _SHORT
-            and self._counts
-            and (tokens := self._count(longest))
-        ):
+        if longest and _size(longest) > _SHORT and self.counts and (tokens := self._count(longest)):
             longest.require_room(tokens, longest.context)
             self.check(longest, tokens)
 
@@ -55,7 +50,7 @@ class CutCheck:
         if not tokens or size <= _SHORT or (size <= self._bytes and tokens <= self._tokens):
             return
         with suppress(Rejected):  # a server that refuses too long a prompt does not cut it
-            if self._counts and not self._grows(
+            if self.counts and not self._grows(
                 request, tokens, min(request.max_tokens, _MOST_ROOM)
             ):
                 raise BadInput(
@@ -66,7 +61,7 @@ class CutCheck:
         self._bytes, self._tokens = max(size, self._bytes), max(tokens, self._tokens)
 
     @cached_property
-    def _counts(self) -> bool:
+    def counts(self) -> bool:
         """Some servers make their counts up, or leave out what they had cached."""
         tokens = self._count(HELLO)
         return tokens is not None and self._grows(HELLO, tokens, 4 * _EACH)
@@ -83,4 +78,5 @@ class CutCheck:
 
 
 def _size(request: Request) -> int:
-    return sum(len(message.content.encode()) for message in request.messages)
+    texts = [message.content for message in request.messages]
+    return len("".join([*texts, *map(str, request.tools or ())]).encode())

@@ -7,6 +7,7 @@ case text into control tokens. So the prompt is rendered, tokenized and complete
 import json
 import math
 import re
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,12 +23,15 @@ from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
     Generation,
     Identity,
+    Message,
     Preflight,
     PromptSize,
     Request,
     RuntimeOptions,
+    ToolCall,
 )
 from harness.base.thoughts import thought_apart
+from harness.core.call_formats import calls_in, functions_of
 from harness.core.digest import digest_text
 from harness.core.strict_json import brief, dumps
 from harness.weights.cache import weights_digest
@@ -88,6 +92,7 @@ class LlamaServerBackend(ServerBackend):
                 f"--alias {name}."
             )
         self.context_limit = properties.context
+        self._of_calls: dict[str, int] | None = None
         self._file = self._local_file()
         self._stamp = self._file_stamp()
         self.identity = Identity(
@@ -120,8 +125,9 @@ class LlamaServerBackend(ServerBackend):
         advice = f"Start it with -c {sample.context} -np 1"
         server.require_context(sample, self.context_limit, "llama-server gives each slot", advice)
         self._prompt(server.probe_request(sample))
-        messages = dumps(server.chat_messages(sample))
-        self._thinking.confirm(sample, partial(self._template, messages), self._complete)
+        if sample.tools:
+            self._require_readable_calls(sample)
+        self._thinking.confirm(sample, partial(self._template, _chat(sample)), self._complete)
         dated = "strftime_now" in self._properties.chat_template
         dated &= "date_string" not in self._properties.chat_template
         warning = "llama-server gives this model's template today's date, so prompts change daily."
@@ -177,13 +183,51 @@ class LlamaServerBackend(ServerBackend):
         marks = self._thinking.marks
         return list(self._controls(marks.opens + marks.closes + marks.trail)) if marks else []
 
+    def _written_call(self, request: Request) -> str:
+        """How the template writes a turn in which the model calls a tool."""
+        question = Message(role="user", content="What is there?")
+        call = ToolCall(
+            id="call00001", name=next(iter(functions_of(request.tools))), arguments={"n": "a"}
+        )
+        called = Message(role="assistant", content="", tool_calls=[call])
+        result = Message(role="tool", content="It is done.", tool_call_id=call.id)
+        before, after = (
+            self._template(
+                _chat(request.but(messages=messages)), self._thinking.variables(request)
+            ).rpartition(question.content)[2]
+            for messages in ([question], [question, called, result])
+        )
+        return after.removeprefix(before).partition(result.content)[0]
+
+    def _require_readable_calls(self, sample: Request) -> None:
+        if server.call_marks(self._properties.chat_template):
+            return
+        if not calls_in(self._written_call(sample), functions_of(sample.tools)).format:
+            raise BadInput(
+                f"'{self._name}' writes tool calls in a format that harness cannot read. Run it on "
+                "Ollama, which reads its calls itself."
+            )
+
+    def _call_tokens(self, request: Request) -> dict[str, int]:
+        """The control tokens that a call is written with."""
+        if self._of_calls is None:
+            written = server.call_marks(self._properties.chat_template)
+            with suppress(Rejected):  # some templates take tools, and no calls
+                written.append(self._written_call(request))
+            self._of_calls = self._controls(" ".join(written))
+        return self._of_calls
+
     def _continue(self, request: Request, prompt: list[int], **fields: Any) -> _Continuation:
         asked = {"temperature": request.temperature, "seed": request.seed, **_NEUTRAL}
         asked |= {"n_predict": request.max_tokens, **fields, **request.filters}
         asked["samplers"] = ["temperature", *request.filters]
         body = {**asked, "prompt": prompt, "cache_prompt": False, "return_tokens": True}
-        body["preserved_tokens"] = self._spelled_out
+        calls = self._call_tokens(request) if request.tools else {}
+        body["preserved_tokens"] = [*self._spelled_out, *calls]
         reply = self._post("/completion", _Continuation, body)
+        for piece, number in calls.items():
+            if reply.stop_type == "eos" and reply.tokens[-1:] == [number]:
+                reply = reply.model_copy(update={"content": reply.content.removesuffix(piece)})
         if asked.pop("json_schema", None) is None:
             asked["grammar"] = ""
         echoed = reply.generation_settings
@@ -200,11 +244,11 @@ class LlamaServerBackend(ServerBackend):
 
     def _prompt(self, request: Request) -> tuple[str, list[int]]:
         """The rendered prompt and its tokens. Only the template's own marks are control tokens."""
-        messages = dumps(server.chat_messages(request))
+        messages = _chat(request)
         text = self._render(request, messages)
         server.check_intact(request, text, "llama-server")
         said = "\n".join(f"{m.content}\n{m.tool_calls or ''}" for m in request.messages)
-        lookalikes = self._controls(said)
+        lookalikes = self._controls(f"{said}\n{request.tools or ''}")
         if not lookalikes:
             return text, self._ids(text, add_special=True)
 
@@ -232,7 +276,7 @@ class LlamaServerBackend(ServerBackend):
     def _template(self, messages: str, variables: dict[str, Any]) -> str:
         if "strftime_now" in self._properties.chat_template:
             variables = variables | _FIXED_DAY
-        body = {"messages": json.loads(messages), "chat_template_kwargs": variables}
+        body = json.loads(messages) | {"chat_template_kwargs": variables}
         return self._post("/apply-template", _Prompt, body).prompt
 
     def _controls(self, text: str) -> dict[str, int]:
@@ -270,6 +314,12 @@ class LlamaServerBackend(ServerBackend):
     def _file_stamp(self) -> tuple[int, int] | None:
         status = self._file.stat() if self._file and self._file.exists() else None
         return (status.st_size, status.st_mtime_ns) if status else None
+
+
+def _chat(request: Request) -> str:
+    """The fields of /apply-template that hold a conversation, as JSON."""
+    tools = {"tools": request.openai_tools} if request.tools else {}
+    return dumps({"messages": server.chat_messages(request)} | tools)
 
 
 def _quantization(file: Path | None) -> str | None:

@@ -22,6 +22,7 @@ from harness.base.generation import (
     Finish,
     Generation,
     Identity,
+    ParsedCall,
     Preflight,
     PromptSize,
     Request,
@@ -29,7 +30,7 @@ from harness.base.generation import (
 )
 from harness.base.thoughts import has_thought, thought_apart
 from harness.core.digest import digest_text
-from harness.core.strict_json import brief
+from harness.core.strict_json import brief, dumps
 from harness.weights import ModelSpec
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
@@ -37,7 +38,7 @@ _EXTENSIONS = {"top_k": -1, "min_p": 0, "repeat_penalty": 1, "repetition_penalty
 _OPTIONAL = ("chat_template_kwargs", *_EXTENSIONS)
 # The reasons of OpenAI, TGI, Anthropic, Gemini and Mistral, as gateways pass them on.
 _ENDINGS: dict[str, Finish] = dict.fromkeys(
-    ("stop", "eos_token", "end_turn", "stop_sequence"), "stop"
+    ("stop", "eos_token", "end_turn", "stop_sequence", "tool_calls", "tool_use"), "stop"
 )
 _ENDINGS |= dict.fromkeys(("length", "max_tokens", "model_length"), "length")
 _FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii")
@@ -49,7 +50,18 @@ class _Part(Wire):
     thinking: "str | list[_Part]" = ""
 
 
+class _Call(Wire):
+    name: Annotated[str, at("function", "name")]
+    arguments: Annotated[Any, at("function", "arguments")] = "{}"  # text, though some send objects
+
+    @property
+    def parsed(self) -> ParsedCall:
+        text = self.arguments if isinstance(self.arguments, str) else dumps(self.arguments)
+        return ParsedCall(name=self.name, arguments=text)
+
+
 class _Said(Wire):
+    tool_calls: list[_Call] | None = None
     content: str | list[_Part] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
@@ -177,12 +189,16 @@ class OpenAIBackend(ServerBackend):
             self._require_context(sample)
         ignored = ("top_k", "min_p") if self._ollama else self._not_taken & {"top_k", "min_p"}
         server.refuse_settings(sample, "This server's chat API", *sorted(ignored))
+        if sample.tools:
+            self._require_tools(probe, sample)
         self._cuts.check_longest()
         unconfirmed = ["weights", "context", "seed", "sampling", "prompt"]
         if self.context_limit:
             unconfirmed.remove("context")
         if sample.reasoning_effort:
             unconfirmed.append("reasoning_effort")
+        if sample.tools:
+            unconfirmed.append("constrain_calls")
         execution: dict[str, Any] = {"api": "chat"}
         if self._cap != "max_tokens":
             execution["cap"] = self._cap
@@ -197,6 +213,20 @@ class OpenAIBackend(ServerBackend):
             unconfirmed=unconfirmed,
             warnings=warnings,
         )
+
+    def _require_tools(self, probe: Request, sample: Request) -> None:
+        without = self._count(probe)
+        try:
+            offered = self._count(probe.but(tools=sample.tools))
+        except Rejected as error:
+            if error.status not in (400, 422):
+                raise
+            raise BadInput(
+                f"The server rejects the tools: {error.detail}. Start it with tool calls turned "
+                "on, or run the weights in process."
+            ) from None
+        if without and offered == without and self._cuts.counts:
+            raise server.drops_tools("the server")
 
     def _require_context(self, sample: Request) -> None:
         server.require_context(sample, self.context_limit, "the server gives", "Start it with more")
@@ -280,6 +310,7 @@ class OpenAIBackend(ServerBackend):
             text=reply.message.text,
             finish=finish,
             thinking=reply.message.thinking,
+            tool_calls=[call.parsed for call in reply.message.tool_calls or ()] or None,
             prompt_tokens=reply.prompt_tokens or None,
             output_tokens=reply.output_tokens or None,
         )
@@ -299,6 +330,8 @@ class OpenAIBackend(ServerBackend):
         optional: dict[str, Any] = _EXTENSIONS | request.filters
         optional["chat_template_kwargs"] = {"enable_thinking": request.thinking}
         body |= {name: value for name, value in optional.items() if name not in self._not_taken}
+        if request.tools:
+            body["tools"] = request.openai_tools
         if self._by_effort:
             body["reasoning_effort"] = "medium" if request.thinking else "none"
         body |= request.model_dump(include={"stop", "reasoning_effort"})

@@ -17,6 +17,7 @@ from harness.backends.thinking import TURN_ON
 from harness.base.errors import BadInput
 from harness.base.generation import FOLD, Generation, Message, Preflight, Request, RuntimeOptions
 from harness.base.thoughts import has_thought
+from harness.core.call_formats import CALL_FORMATS, functions_of
 from harness.core.strict_json import brief, dumps
 from harness.schema.loosening import portable
 from harness.schema.walk import Schema
@@ -54,23 +55,30 @@ class ServerBackend(ABC):
             self._blame_the_system_message(samples[0], error)
             raise
         # No server says whether it quantizes its attention cache, which changes answers.
-        unconfirmed, warnings = [*found.unconfirmed, "cache_type"], list(found.warnings)
+        unconfirmed = [*found.unconfirmed, "cache_type"]
         shown = [self._probe(sample) for sample in samples]
         if not all(shown):
             unconfirmed.append("schema")
+        schemas = [sample.answer_schema for sample in samples if sample.answer_schema is not None]
+        unenforced = {keyword for schema in schemas for keyword in portable(schema)[1]}
+        applied = samples[0].decoding() | found.applied
+        if any(sample.tools for sample in samples) and "constrain_calls" not in unconfirmed:
+            applied["constrain_calls"] = False
+            unenforced |= {"tools" for sample in samples if sample.constrain_calls}
+        return Preflight(
+            applied=applied,
+            execution={**found.execution, "concurrency": self._options.concurrency},
+            unenforced=sorted(unenforced),
+            unconfirmed=list(dict.fromkeys(unconfirmed)),
+            warnings=[*found.warnings, *self._of_concurrency()],
+        )
+
+    def _of_concurrency(self) -> Iterator[str]:
         if self._options.concurrency > 1:
-            warnings.append(
+            yield (
                 f"With `concurrency={self._options.concurrency}`, the server may batch cases "
                 "together, which can change their answers."
             )
-        schemas = [sample.answer_schema for sample in samples if sample.answer_schema is not None]
-        return Preflight(
-            applied=samples[0].decoding() | found.applied,
-            execution={**found.execution, "concurrency": self._options.concurrency},
-            unenforced=sorted({keyword for schema in schemas for keyword in portable(schema)[1]}),
-            unconfirmed=unconfirmed,
-            warnings=warnings,
-        )
 
     def generate(self, requests: Iterable[Request]) -> Iterator[tuple[int, Generation]]:
         return each_answer(self._answer, requests, self._options.concurrency)
@@ -164,7 +172,8 @@ def probe_request(sample: Request, **changes: Any) -> Request:
     if sample.messages[0].role == "system":
         messages.insert(0, Message(role="system", content="Use plain words."))
     cap = sample.max_tokens if sample.thinking else min(PROBE_TOKENS, sample.context // 4)
-    return sample.but(**{"messages": messages, "max_tokens": cap, "stop": None} | changes)
+    plain = {"stop": None, "tools": None, "constrain_calls": False}
+    return sample.but(**{"messages": messages, "max_tokens": cap} | plain | changes)
 
 
 def require_context(sample: Request, given: int | None, gives: str, advice: str) -> None:
@@ -204,8 +213,25 @@ def chat_messages(request: Request) -> list[dict[str, Any]]:
     return [message.for_chat(dumps) for message in request.messages]
 
 
+def call_marks(text: str) -> list[str]:
+    """Those in a prompt or template with which a call of a known format opens."""
+    return sorted(
+        {each.opens for each in CALL_FORMATS.values() if each.opens and each.opens in text}
+    )
+
+
+def drops_tools(label: str) -> BadInput:
+    return BadInput(
+        f"The chat template of this model on {label} drops the tools, so the model would not see "
+        "them. Use a model that was trained to call tools."
+    )
+
+
 def check_intact(request: Request, prompt: str, label: str) -> None:
     """Raise BadInput unless every message is in the rendered prompt, as it is or as JSON."""
+    for name in functions_of(request.tools):
+        if prompt.count(name) <= sum(m.content.count(name) for m in request.messages):
+            raise drops_tools(label)
     for message in request.messages:
         text = message.content.strip()
         if text not in prompt and dumps(text)[1:-1] not in prompt:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -52,7 +53,12 @@ def test_installed_models_and_the_version_are_listed(ollama, monkeypatch):
 
 
 def test_a_modelfiles_parameters_change_nothing(ollama, create):
-    hostile = {"stop": [" ", "e", "<|im_end|>"], "repeat_penalty": 3, "top_k": 1, "num_predict": 1}
+    hostile = {
+        "stop": [" ", "e", "<|im_end|>", "<|im_start|>"],
+        "repeat_penalty": 3,
+        "top_k": 1,
+        "num_predict": 1,
+    }
     hostile["typical_p"] = 0.1
     requests = ask("Say: a a a a a a"), ask("Tell a story.", temperature=1.2)
     with (
@@ -135,17 +141,92 @@ def later(ollama, change=lambda call: None):
     return relay(ollama, answer)
 
 
-def test_a_later_ollama_is_unloaded_before_each_case(ollama):
+def test_a_later_ollama_is_unloaded_before_each_case(ollama, caplog):
     loaded = []
 
     def note(call):
-        if generates(call):
+        if generates(call) and call.path == "/api/chat":
             loaded.append(ollama.call("/api/ps")["models"])
 
     with later(ollama, note) as url, opened("ollama:smol", url) as backend:
         assert backend.prepare([ask("Hi", max_tokens=1)]).execution["prompt_cache"] == "unloaded"
         assert answers(backend, ask("Hi", max_tokens=1))[0].text
     assert loaded and not [m for models in loaded for m in models if m["name"] == "smol:latest"]
+    assert "for every case" in caplog.text and "LLAMA_ARG_CACHE_RAM=0" in caplog.text
+
+
+@pytest.mark.parametrize(("kept", "way"), [(1, "flushed"), (9, "unloaded")])
+def test_a_later_ollama_stays_loaded_if_a_displaced_prompt_is_gone(ollama, kept, way):
+    prompts = []
+
+    def counting(call):
+        if prompt := (call.body or {}).get("prompt"):
+            cached = 11 if prompt in prompts[-kept:] else 0
+            prompts.append(prompt)
+            return {"done": True, "done_reason": "length", "prompt_eval_cached_count": cached}
+
+    with later(ollama, counting) as url, opened("ollama:smol", url) as backend:
+        assert backend.prepare([ask("Hi", max_tokens=1)]).execution["prompt_cache"] == way
+
+
+def test_a_later_ollama_is_given_a_constrained_prompt_raw_and_without_its_start_token(ollama):
+    sent = []
+
+    def starting(call):
+        if call.path == "/api/show":
+            shown = ollama.call(call.path, call.body)
+            shown["model_info"]["tokenizer.ggml.add_bos_token"] = True  # it is <|im_start|>
+            return shown
+        if generates(call):
+            sent.append(call.body)
+
+    with later(ollama, starting) as url, opened("ollama:smol", url, concurrency=2) as backend:
+        answers(backend, ask("Hi", answer_schema=COLOUR, max_tokens=1))
+    assert sent[-1]["raw"] and sent[-1]["prompt"].startswith("system\n")
+
+
+def test_the_key_for_ollamas_cloud_goes_to_no_other_host(monkeypatch):
+    monkeypatch.setenv("OLLAMA_API_KEY", "made-up")
+    calls = []
+    with scripted_server(lambda call: calls.append(call) or {"models": []}) as url:
+        assert installed_models(url) == []
+    assert "made-up" not in str(calls)
+
+
+def test_a_thought_and_a_constrained_answer_share_one_cap(ollama, create):
+    template = THINKER.replace("{{ if .Think }}", "{{ if .Think }}" + "a</think>" * 4)
+    request = ask("Hi", thinking=True, answer_schema=COLOUR, max_tokens=64)
+    request = request.but(messages=[Message(role="user", content="<think>a</think>\n" * 8)])
+    with opened(create("brief", template=template), ollama.url) as backend:
+        [whole] = answers(backend, request)
+        [cut] = answers(backend, request.but(max_tokens=6))
+    assert whole.thinking and "colour" in json.loads(whole.text)
+    assert (cut.thinking, cut.finish, cut.output_tokens) == (whole.thinking, "length", 6)
+    assert cut.text and whole.text.startswith(cut.text)
+
+
+def test_a_deployed_model_is_scored_with_what_its_modelfile_sets(run, create, harness, ollama):
+    case = {"id": "a", "input": "Which colour is blood?", "expected": {"colour": "red"}}
+    schema = COLOUR | {"properties": {"colour": {"enum": ["red"]}}}
+    write_suite("suite", [case], schema, "[settings]\ncontext = 512\nmax_tokens = 24")
+    scores = {}
+    model = create("ruined", system="Sing.", parameters={"num_predict": 3})
+    for name in (model, "ollama-deployed:ruined"):
+        said = run(name).output
+        scores[name] = read_json("run/summary.json")["score"]["passed"]
+        harness("verify", "run")
+        applied = read_json("run/run.json")["preflight"]["applied"]
+        shutil.rmtree("run")
+    assert list(scores.values()) == [1, 0]
+    assert "as deployed" in said and "max_tokens" not in applied
+    assert applied["modelfile"] == {"num_predict": ["3"]}
+    sings = ask("Hi").but(
+        messages=[Message(role="system", content="Sing."), *ask("Hi").messages[1:]]
+    )
+    with opened(model, ollama.url) as plain, opened(name, ollama.url) as deployed:
+        assert (
+            answers(deployed, ask("Hi"))[0].prompt_digest == answers(plain, sings)[0].prompt_digest
+        )
 
 
 def test_a_later_ollamas_repeat_limit_ends_the_answer_and_not_the_run(ollama):

@@ -7,6 +7,7 @@ import pytest
 
 from harness.backends.servers import transport
 from harness.backends.servers.address import is_loopback, parse_address
+from harness.backends.servers.ollama.client import Ollama
 from harness.backends.servers.transport import Rejected, Transport, Wire
 from harness.base.errors import BadInput, InfrastructureError
 from tests.support.servers import free_port, scripted_server
@@ -50,11 +51,12 @@ def pauses(monkeypatch):
         (":8080", "http://127.0.0.1:8080"),
         ("0.0.0.0", "http://127.0.0.1:11434"),
         ("[::]:1", "http://[::1]:1"),
-        (" https://lab/ollama/ ", "https://lab/ollama"),
+        (" https://lab/ollama/ ", "https://lab:443/ollama"),
     ],
 )
 def test_addresses_are_read_as_ollama_reads_them(address, url):
-    assert parse_address(address, 11434).geturl() == url
+    with closing(Ollama(address, 1)) as ollama:  # it connects to nothing yet
+        assert ollama.transport.url.geturl() == url
 
 
 @pytest.mark.parametrize(

@@ -1,42 +1,27 @@
-"""Where Ollama is, which models it has, and what one of them is made of."""
+"""What one of Ollama's models is made of."""
 
 import json
-import os
 import re
-from contextlib import closing
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import SplitResult
 
-from harness.backends.servers.address import parse_address
-from harness.backends.servers.listings import Version
-from harness.backends.servers.transport import Rejected, Transport, Wire
+from harness.backends.servers.ollama.client import Ollama, named
+from harness.backends.servers.transport import Rejected, Wire
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import Identity
+from harness.base.thoughts import Marks, marks_of
 from harness.core.digest import digest_of
 
-DEFAULT_PORT = 11434
 OLDEST = (0, 12, 6)  # the first that can be told not to cut a prompt or slide the context
-QUICK_SECONDS = 2.0
-_CONTROL = 3  # GGUF's token type
+_CONTROL, _ADDED = 3, 4  # GGUF's token types
+# The pre-tokenizers for which llama.cpp adds a start token to a file that does not say.
+_STARTED = {"llama3", "llama-v3", "llama-bpe", "falcon3", "pixtral", "tekken", "lfm2"}
 
 
 class _Details(Wire):
     quantization_level: str | None = None
     format: str = ""
-
-
-class Listed(Wire):
-    name: str
-    digest: str  # of the manifest: weights, template and parameters together
-    size: int = 0
-    size_vram: int = 0
-    context_length: int | None = None
-    details: _Details = _Details()
-
-
-class _Listing(Wire):
-    models: list[Listed] | None
 
 
 class _Shown(Wire):
@@ -59,46 +44,20 @@ class OllamaModel:
     architecture: str
     context_limit: int | None
     can_think: bool
+    marks: Marks | None
     has_system: bool
-    sets_typical_p: bool
-    adds_start_token: bool
+    has_messages: bool
+    parameters: dict[str, list[str]]  # of the Modelfile. Each has one value, but `stop`
+    start_token: str | None  # which the tokenizer adds by itself
     control_tokens: list[str]
-    end_markers: list[str]
     warnings: list[str]
 
 
-def ollama_address(host: str | None) -> SplitResult:
-    return parse_address(host or os.environ.get("OLLAMA_HOST") or "127.0.0.1", DEFAULT_PORT)
-
-
-def server_version(host: str | None) -> str:
-    """Raises InfrastructureError, within seconds, if no Ollama answers."""
-    with closing(Transport(ollama_address(host), "Ollama", QUICK_SECONDS, retry=False)) as server:
-        return version_of(server)
-
-
-def installed_models(host: str | None) -> list[Listed]:
-    """Raises InfrastructureError, within seconds, if no Ollama answers."""
-    with closing(Transport(ollama_address(host), "Ollama", 10, retry=False)) as server:
-        return server.call("/api/tags", _Listing).models or []
-
-
-def version_of(server: Transport) -> str:
-    return server.call("/api/version", Version).version
-
-
-def find(server: Transport, listing: str, name: str) -> Listed | None:
-    """The model's entry in /api/tags (installed) or /api/ps (loaded)."""
-    wanted = name.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
-    wanted += "" if ":" in wanted.rpartition("/")[2] else ":latest"
-    entries = server.call(f"/api/{listing}", _Listing).models or []
-    return next((entry for entry in entries if entry.name.lower() == wanted), None)
-
-
-def describe(server: Transport, name: str) -> OllamaModel:
-    """Identify the model, or refuse it if its answers would not be to our prompts alone."""
+def describe(ollama: Ollama, name: str) -> OllamaModel:
+    """Identify the model, or refuse it if nothing about its answers could be confirmed."""
+    server = ollama.transport
     try:
-        version = version_of(server)
+        version = ollama.version()
     except Rejected as error:
         raise InfrastructureError(
             f"The server at {server.url.geturl()} is not Ollama ({error.detail}). "
@@ -109,10 +68,9 @@ def describe(server: Transport, name: str) -> OllamaModel:
         raise BadInput(
             f"Ollama {version} cuts long prompts without saying so. Upgrade to 0.12.6 or later."
         )
-    listed = find(server, "tags", name)
+    listed = named(name, ollama.installed())
     if listed is None:
         raise BadInput(f"Ollama has no model '{name}'. Install it with: ollama pull {name}")
-    # The client's show() drops `system` and `messages`, and cannot ask for the vocabulary.
     shown = server.call("/api/show", _Shown, {"model": name, "verbose": True})
     _refuse_unfit(name, shown)
 
@@ -122,7 +80,7 @@ def describe(server: Transport, name: str) -> OllamaModel:
     controls = [
         text for text, kind in zip(tokens, kinds, strict=False) if kind == _CONTROL and text
     ]
-    stops = re.findall(r'^stop\s+(".*")$', shown.parameters, re.MULTILINE)
+    added = [text for text, kind in zip(tokens, kinds, strict=False) if kind == _ADDED]
     weights = re.search(r"^FROM .*sha256[-:]([0-9a-f]{64})", shown.modelfile, re.MULTILINE)
     warnings = []
     if (info.get("tokenizer.ggml.model"), info.get("tokenizer.ggml.pre")) == ("gpt2", "default"):
@@ -141,24 +99,44 @@ def describe(server: Transport, name: str) -> OllamaModel:
             runtime="ollama",
             runtime_version=version,
             weights=f"sha256:{weights[1]}" if weights else None,
-            weights_bytes=listed.size or None,  # with the template and licence: a few KiB more
+            weights_bytes=int(listed.size or 0)
+            or None,  # with the template and licence: a few KiB more
             quantization=shown.details.quantization_level or None,
             chat_template=digest_of([shown.template, shown.system]),
             build={"modelfile": _modelfile_digest(shown.modelfile)},
         ),
-        manifest=listed.digest,
+        manifest=listed.digest or "",
         release=release,
         architecture=architecture,
         context_limit=info.get(f"{architecture}.context_length"),
         can_think="thinking" in shown.capabilities,
+        marks=marks_of(" ".join([shown.template, *controls, *added])),
         has_system=bool(shown.system),
-        sets_typical_p=bool(re.search(r"^typical_p\s", shown.parameters, re.MULTILINE)),
-        adds_start_token=bool(info.get("tokenizer.ggml.add_bos_token", True)),
+        has_messages=bool(shown.messages),
+        parameters=_parameters(shown.parameters),
+        start_token=_start_token(info),
         control_tokens=controls,
-        # Any other stop text would cut an answer short and call it finished.
-        end_markers=[text for text in controls if json.dumps(text, ensure_ascii=False) in stops],
         warnings=warnings,
     )
+
+
+def _parameters(shown: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for key, value in re.findall(r"^(\w+) +(.+)$", shown, re.MULTILINE):
+        with suppress(ValueError):  # Go quotes a text as JSON does, but for a few escapes
+            value = json.loads(value) if value.startswith('"') else value
+        found.setdefault(key, []).append(value)
+    return found
+
+
+def _start_token(info: dict[str, Any]) -> str | None:
+    model, pre, adds, number, tokens = (
+        info.get(f"tokenizer.ggml.{key}")
+        for key in ("model", "pre", "add_bos_token", "bos_token_id", "tokens")
+    )
+    if adds is False or (adds is None and model == "gpt2" and pre not in _STARTED):
+        return None
+    return str(tokens[number]) if tokens and number in range(len(tokens)) else ""
 
 
 def _modelfile_digest(text: str) -> str:
@@ -175,8 +153,3 @@ def _refuse_unfit(name: str, shown: _Shown) -> None:
         )
     if shown.capabilities and "completion" not in shown.capabilities:
         raise BadInput(f"'{name}' cannot generate text. Choose a chat model.")
-    if shown.messages:
-        raise BadInput(
-            f"The Modelfile of '{name}' has MESSAGE lines, which Ollama would put before every "
-            "case. Create the model again without them."
-        )
