@@ -145,13 +145,14 @@ class LlamaServerBackend(ServerBackend):
         marks, thinking, spent = self._thinking.marks, None, list[int]()
         answer, ended = "", False
         if marks and request.thinking:  # by itself, so that the schema binds only the answer
+            lead = "" if request.tools else marks.lead  # it would rule out a call
             cap = request.thinking_budget or request.max_tokens
             thought = self._continue(request, prompt, stop=[marks.closes], n_predict=cap)
             thinking, spent, ended = thought.content, thought.tokens, thought.stop_type == "eos"
             if thought.stop_type == "word":
-                spent = spent + (self._ids(marks.lead) if marks.lead else [])
+                spent = spent + (self._ids(lead) if lead else [])
             elif request.thinking_budget and not ended:
-                spent = spent + self._ids(marks.closes + marks.lead)
+                spent = spent + self._ids(marks.closes + lead)
         if not ended and len(spent) < request.max_tokens:
             schema = server.sent_schema(request)
             fields: dict[str, Any] = {} if schema is None else {"json_schema": schema}

@@ -229,9 +229,14 @@ def drops_tools(label: str) -> BadInput:
 
 def check_intact(request: Request, prompt: str, label: str) -> None:
     """Raise BadInput unless every message is in the rendered prompt, as it is or as JSON."""
-    for name in functions_of(request.tools):
-        if prompt.count(name) <= sum(m.content.count(name) for m in request.messages):
-            raise drops_tools(label)
+    offered = functions_of(request.tools)
+
+    def written(name: str) -> int:
+        """How often the template itself wrote it."""
+        return prompt.count(name) - sum(m.content.count(name) for m in request.messages)
+
+    if any(written(name) < 1 for name in offered):
+        raise drops_tools(label)
     for message in request.messages:
         text = message.content.strip()
         if text not in prompt and dumps(text)[1:-1] not in prompt:
@@ -241,7 +246,7 @@ def check_intact(request: Request, prompt: str, label: str) -> None:
                 + (FOLD if message.role == "system" else "Use a model whose template keeps it.")
             )
         for call in message.tool_calls or ():
-            if prompt.count(call.name) <= sum(m.content.count(call.name) for m in request.messages):
+            if written(call.name) < (2 if call.name in offered else 1):
                 raise BadInput(
                     f"The chat template of this model on {label} drops the tool call "
                     f"{brief(call.name, 40)}. Use a model whose template keeps it."

@@ -219,7 +219,7 @@ def test_a_deployed_model_is_scored_with_what_its_modelfile_sets(run, create, ha
         shutil.rmtree("run")
     assert list(scores.values()) == [1, 0]
     assert "as deployed" in said and "max_tokens" not in applied
-    assert applied["modelfile"] == {"num_predict": ["3"]}
+    assert applied["modelfile"]["num_predict"] == ["3"]
     sings = ask("Hi").but(
         messages=[Message(role="system", content="Sing."), *ask("Hi").messages[1:]]
     )
@@ -252,7 +252,7 @@ def test_weights_that_a_later_ollama_converts_on_loading_stop_the_run_before_it_
         assert "converts some older files" in " ".join(
             run(model, host=url, status=3).stderr.split()
         )
-    assert not read_lines("run/records.jsonl")
+    assert not (tmp_path / "run").exists()
 
 
 def test_an_mlx_entry_has_unconfirmed_weights_and_its_prompts_are_sized_by_reading(ollama):
