@@ -186,7 +186,7 @@ class OllamaBackend(ServerBackend):
 
     def _ask(self, request: Request, prompt: str) -> Answer:
         schema = server.sent_schema(request)
-        fields = {} if schema is None else {"format": schema}
+        fields: dict[str, Any] = {} if schema is None else {"format": schema}
         if fields and request.thinking and (marks := self._thought_marks()):
             return self._think_first(request, prompt, marks, fields)
         # 0.24's /api/chat holds the schema back until thinking ends, which it never would. From
