@@ -14,7 +14,7 @@ import pytest
 if TYPE_CHECKING:
     from harness.analysis.gates import Gates
     from harness.api import Run
-    from harness.api.options import Target
+    from harness.api.options import Function, Target
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def evaluate(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Run]:
 
     def run_and_gate(
         suite: Target,
-        model: str | Path,
+        model: str | Path | Function,
         *,
         min_score: Gates = None,
         baseline: Run | str | Path | None = None,

@@ -84,7 +84,7 @@ class FunctionBackend:
     def _answer(self, request: Request) -> Generation:
         self.measure(request)
         asked = request.messages[-1].content
-        known = request.model_dump(include={"temperature", "seed", "max_tokens"})
+        known = request.model_dump(include={"temperature", "seed"})
         known |= {"schema": request.answer_schema, "tools": request.openai_tools or None}
         start = time.perf_counter()
         try:

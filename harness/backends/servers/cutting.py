@@ -64,10 +64,11 @@ class CutCheck:
     def counts(self) -> bool:
         """Some servers make their counts up, or leave out what they had cached."""
         tokens = self._count(HELLO)
-        return tokens is not None and self._grows(HELLO, tokens, 4 * _EACH)
+        return tokens is not None and self._grows(HELLO, tokens, 5 * _EACH)
 
     def _grows(self, request: Request, tokens: int, room: int) -> bool:
         messages, added = [], 0
+        room -= _EACH * len(request.messages)  # a prompt that just fits must still fit
         for message in reversed(request.messages):
             if message.role == "user":
                 words, text = _EACH if added else max(_EACH, room), message.content.rstrip()
