@@ -11,6 +11,7 @@ from harness.base.generation import Generation, Identity, Preflight, PromptSize
 from harness.publish import checker
 from harness.runner.attempt import Attempt, run_attempt
 from harness.suite.manifest import freeze
+from tests.backends.llama.tiny import write_tiny
 from tests.support.commands import write_suite
 
 EXTRACT = "[grading]\nextract = 'Answer: (\\d+)'\n"
@@ -127,3 +128,18 @@ def test_an_expected_answer_that_has_no_room_is_refused_before_the_first_case(tm
         run(api.build_suite("s", "?", cases, settings=settings), tmp_path / "run", model)
     assert not model.caps and not (tmp_path / "run").exists()
     run(api.build_suite("s", "?", [cases[0] | {"accept": ["la"]}]), tmp_path / "run", model)
+
+
+@pytest.mark.slow
+def test_in_process_a_long_answer_is_the_same_as_under_an_ample_cap_and_replays(tmp_path):
+    write_tiny(weights := tmp_path / "tiny.gguf")
+    suite = suite_of(tmp_path, [1, 2], settings={"context": 512})
+    made = api.run(suite, weights, threads=1, out=tmp_path / "run")
+    grown = [record for record in made.records() if record.request.max_tokens > 256]
+    assert grown and all(record.generation.output_tokens > 256 for record in grown)
+    cap = {"context": 512, "max_tokens": grown[0].request.max_tokens}
+    ample = api.run(suite_of(tmp_path, [1, 2], settings=cap), weights, threads=1, out=tmp_path / "a")
+    said = [{r.case: r.generation.tokens for r in each.records()} for each in (made, ample)]
+    assert said[0] == said[1]
+    [replayed] = api.verify(made.folder, replay=True, model=weights, threads=1)
+    assert replayed.ok and replayed.replay["verdict"] == "identical"
