@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.base.errors import BadInput
+from harness.run.caps import was_cut
 from harness.run.folder import Run
 from harness.run.record import Record, Reused
 from harness.schema.drafts import as_2020
@@ -21,7 +22,9 @@ from harness.suite.seal import unsalted
 class Regrading:
     """What another grading version makes of a run's answers."""
 
-    def __init__(self, run: Run, version: int) -> None:
+    def __init__(self, run: Run, version: int, *, lifts_cap: bool = False) -> None:
+        """`lifts_cap`: under that version its suite has none, so a cut answer would go on."""
+        self._lifts_cap = lifts_cap
         self._suite = run.suite
         self._other = replace(run.suite, frozen_version=version)
         self._same = version == run.suite.grading_version
@@ -49,6 +52,8 @@ class Regrading:
         if self._same or record.grade is None or record.case not in self._suite.cases:
             return False
         case, said = self._suite.cases[record.case], record.generations
+        if self._lifts_cap and any(was_cut(turn.request, turn.generation) for turn in record.turns):
+            return True
         try:
             if not self._suite.lacks_rules:
                 return self._other.grader.grade(case, said) != record.grade
@@ -83,7 +88,9 @@ def _latest_alike(group: list[Run], firsts: list[Run]) -> str:
         version = other.suite.grading_version
         if version == first.suite.grading_version:
             break
-        changed = (any(map(Regrading(run, version).changes, run.records())) for run in group)
+        lifts = other.suite.settings.uncapped and not first.suite.settings.uncapped
+        regradings = ((Regrading(run, version, lifts_cap=lifts), run) for run in group)
+        changed = (any(map(each.changes, run.records())) for each, run in regradings)
         if same_task(first, other) and not any(changed):
             return other.info.manifest
     return first.info.manifest

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from harness.base.cases import Case, CaseList
 from harness.base.errors import BadInput, Finding
 from harness.suite.config import Shots
+from harness.suite.relations import content_key
 
 FILE = "shots.jsonl"
 
@@ -57,8 +58,10 @@ def shown_shots(cases: CaseList, pool: CaseList, count: int, how: Shots) -> Case
 
 def scored_shots(cases: CaseList, shots: CaseList, *, allowed: bool) -> Iterator[Finding]:
     """Shots that are also scored cases. Even where that is `allowed`, most may not be."""
-    asked = {case.question: case.id for case in cases}
-    found = [(at, asked[key]) for at, shot in shots.located() if (key := shot.question) in asked]
+    asked = {content_key(case): case.id for case in cases}
+    found = [
+        (at, asked[key]) for at, shot in shots.located() if (key := content_key(shot)) in asked
+    ]
     excused = allowed and len(found) <= len(shots) / 2
     advice = "" if allowed else ". Remove it from one of them, or set allow_duplicates = true"
     for place, case_id in found:

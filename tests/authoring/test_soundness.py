@@ -66,6 +66,16 @@ def test_an_old_manifest_of_an_unsound_suite_still_runs(harness):
     assert api.grade("old.json", "said.jsonl", "m").info.manifest == manifest.digest
 
 
+def test_a_question_is_the_same_however_its_accents_are_typed(harness):
+    typed = normalize("NFD", "Où?")
+    assert api.load_suite(folder_of([("Où?", "a"), (typed, "a")])).relations.cluster_count == 1
+    with pytest.raises(BadInput, match="has the same input"):
+        api.freeze(folder_of([("Où?", "a"), (typed, "b")]))
+    write_lines("suite/shots.jsonl", [{"id": "s", "input": typed, "expected": "a"}])
+    with pytest.raises(BadInput, match="also the scored case"):
+        api.freeze(folder_of([("Où?", "a")], "[settings]\nshots = 1"))
+
+
 def choosing(tmp_path, choices, expected, toml="", text="?"):
     case = {"id": "x", "input": text, "choices": choices, "expected": expected}
     folder = write_suite(tmp_path / "suite", [case], None, toml)

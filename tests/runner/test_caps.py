@@ -9,6 +9,7 @@ from harness import api
 from harness.base.errors import BadInput, HarnessError
 from harness.base.generation import Generation, Identity, Preflight, PromptSize
 from harness.publish import checker
+from harness.run.upgrades import ranked_under
 from harness.runner.attempt import Attempt, run_attempt
 from harness.suite.manifest import freeze
 from tests.backends.llama.tiny import write_tiny
@@ -117,6 +118,7 @@ def test_an_old_manifest_keeps_its_cap_and_what_that_cut_is_not_reused_or_ranked
     assert outcomes(old) == {5: "correct", 300: "truncated"}
     new = run(suite, tmp_path / "new", model, [old])
     assert (outcomes(new), model.caps) == ({5: "correct", 300: "correct"}, [256, 4086])
+    assert len(set(ranked_under([old, new]).values())) == 2
     run(suite, tmp_path / "again", model, [new])
     assert len(model.caps) == 2
 
@@ -138,7 +140,9 @@ def test_in_process_a_long_answer_is_the_same_as_under_an_ample_cap_and_replays(
     grown = [record for record in made.records() if record.request.max_tokens > 256]
     assert grown and all(record.generation.output_tokens > 256 for record in grown)
     cap = {"context": 512, "max_tokens": grown[0].request.max_tokens}
-    ample = api.run(suite_of(tmp_path, [1, 2], settings=cap), weights, threads=1, out=tmp_path / "a")
+    ample = api.run(
+        suite_of(tmp_path, [1, 2], settings=cap), weights, threads=1, out=tmp_path / "a"
+    )
     said = [{r.case: r.generation.tokens for r in each.records()} for each in (made, ample)]
     assert said[0] == said[1]
     [replayed] = api.verify(made.folder, replay=True, model=weights, threads=1)
