@@ -16,7 +16,7 @@ OWN = [suite for suite in api.list_suites() if suite["cases"] and not suite["hub
 
 def test_the_small_model_has_a_portable_run_of_each_suite_that_has_its_own_cases():
     portable = {run.info.suite for run in SMALL if run.info.identity.arithmetic == "portable"}
-    assert portable >= {suite["name"] for suite in OWN}
+    assert portable >= {suite["name"] for suite in OWN} - {"everyday-tools"}  # it takes no tools
 
 
 @pytest.mark.slow

@@ -82,19 +82,12 @@ def _typed_by(schema: Any, text: str) -> Any:
     types = schema_types(schema)
     if "string" in types and not ("null" in types and text in ("null", "None")):
         return text
-    with suppress(Misread):
-        cursor = Cursor(text)
-        value = cursor.json() if _is_all_json(text) else cursor.literal()
-        if cursor.sees(r"\Z"):
-            return value
+    for read in (Cursor.json, Cursor.literal):
+        with suppress(Misread):
+            value = read(cursor := Cursor(text))
+            if cursor.sees(r"\Z"):
+                return value
     return text
-
-
-def _is_all_json(text: str) -> bool:
-    with suppress(Misread):
-        (cursor := Cursor(text)).json()
-        return bool(cursor.sees(r"\Z"))
-    return False
 
 
 def schema_types(schema: Any) -> set[str]:

@@ -120,7 +120,7 @@ class CallsGrader(Grader[G]):
 
 
 def _misnamed(wrong: list[Place]) -> bool:
-    return bool(wrong) and not wrong[0].field and isinstance(wrong[0].values[0], list)
+    return bool(wrong) and wrong[0].steps == (TOOL,) and isinstance(wrong[0].values[0], list)
 
 
 def _fault_of(wrong: Place) -> str:

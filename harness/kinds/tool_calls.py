@@ -15,7 +15,7 @@ from harness.core.fields import graded_values
 from harness.core.strict_json import as_text, brief, dumps, loads
 from harness.ingest.messages import is_messages
 from harness.kinds import call_cases
-from harness.kinds.kind import Kind, Words
+from harness.kinds.kind import Kind
 from harness.kinds.lint import GRADING, Lint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 from harness.kinds.written import unusable_value
@@ -71,7 +71,10 @@ class _Lint(_CallsLint):
             known = list(schema["properties"])
             for key in (key for key in arguments if key not in known):
                 yield f"{name} has no parameter '{key}' ({suggest(key, known)})"
-        exact = all(rule.compare in ("exact", "set", "multiset") for rule in criteria.rules)
+        # Under another rule, an expected value may only stand for those that a model could give.
+        used = {rule.compare for _, rule, _ in graded_values(arguments, criteria)}
+        lenient = any(rule.compare == "ignore" or rule.absent for rule in criteria.rules)
+        exact = used <= {"exact", "set", "multiset"} and not lenient
         if exact and self._grader.differences(case.but(expected=[call], accept=None), [call]):
             yield f"the expected arguments {brief(arguments)} break the schema of {name}"
 
@@ -91,7 +94,6 @@ class ToolCalls(Kind):
     grader: type[CallsGrader[Any]] = CallsGrader
     lint: type[Lint] = _Lint
     calls: Sequence[str | None] = ("any_order", "in_order")
-    words = Words(expected="the calls to make; [] is none")
     takes = frozenset({"instructions", "expected", "tools", "system"})
 
     def fits(self, method: Method, schema: SchemaOrNone) -> bool:

@@ -108,8 +108,8 @@ class LlamaBackend:
                 self._matcher(request)
                 unenforced.update(grammar_for(request.answer_schema).unenforced)
             if request.constrain_calls:
-                held = self._matcher(request) is not None
-                unenforced.update(unenforced_of(request.tools or []) if held else ["tools"])
+                format, held = str(self._template.tools.format), self._matcher(request)
+                unenforced |= unenforced_of(format, request.openai_tools) if held else {"tools"}
         applied = samples[0].decoding() if samples else {}
         if any(request.tools for request in samples):
             applied["constrain_calls"] = any(map(self._holds_calls, samples))
@@ -254,7 +254,7 @@ class LlamaBackend:
     def _matcher(self, request: Request, served: bool = False) -> LLMatcher | None:
         if self._holds_calls(request):
             format, control = str(self._template.tools.format), self._template.control
-            source = calls_source(format, request.tools or [], control)
+            source = calls_source(format, request.openai_tools, control)
             return self._blank_matcher(source, allows_prose=True).deep_copy()
         if request.answer_schema is None:
             return None

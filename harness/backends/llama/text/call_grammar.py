@@ -2,79 +2,116 @@
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.backends.llama.text.grammar import Grammar, grammar_for
 from harness.base.tools import Tool
-from harness.core.call_formats import CALL_FORMATS, functions_of
+from harness.core.call_formats import CALL_FORMATS, functions_of, schema_types
+from harness.schema.walk import ASSERTIONS
 
 _ANY = r"/(?s:.*)/"
-_GAP = r"/[ \n]{1,2}/?"
-_OBJECT = '{"name": "NAME", "arguments": ARGUMENTS}'
-_LLAMA = '{"name": "NAME", "parameters": ARGUMENTS}'
+_OBJECT = '{"name": "NAME", "arguments": JSON}'
+_PARAMETERS = "<function=NAME>\nTAGS</function>"
 
-
-@dataclass(frozen=True)
-class _Spelling:
-    call: str
-    listed: bool = False  # one pair of marks holds a JSON list of calls
-
-
-# The formats whose arguments are JSON. No grammar holds the others.
-_SPELLINGS = {
-    "Hermes": _Spelling(_OBJECT),
-    "Granite 3": _Spelling(_OBJECT, listed=True),
-    "Nemotron": _Spelling(_OBJECT, listed=True),
-    "Apriel": _Spelling(_OBJECT, listed=True),
-    "Mistral Nemo": _Spelling(_OBJECT.removesuffix("}") + "ID}", listed=True),
-    "Mistral": _Spelling("NAMECALL[ARGS]ARGUMENTS"),
-    "Llama 3": _Spelling(_LLAMA),
+# How each format writes one call. No grammar holds the others.
+_CALLS = {
+    **dict.fromkeys(("Hermes", "Granite 3", "Nemotron", "Apriel"), _OBJECT),
+    "Mistral Nemo": _OBJECT.removesuffix("}") + "ID_KEY}",
+    "Mistral": "NAME[CALL_ID][ARGS]JSON",
+    "Llama 3": '{"name": "NAME", "parameters": JSON}',
+    "Qwen3-Coder": _PARAMETERS,
+    "Seed-OSS": _PARAMETERS,
 }
+_LISTED = ("Granite 3", "Nemotron", "Apriel", "Mistral Nemo")  # one mark leads a list of calls
+_PIECES = re.compile(r"(NAME|JSON|TAGS|ID_KEY|\[CALL_ID\]|\[ARGS\])")
+_ID = "/[A-Za-z0-9]{9}/"
+_HELD_IN_TAGS = {"type", "enum", "properties", "required", "additionalProperties"}
 
 
 def can_hold(format: str | None) -> bool:
-    return format in _SPELLINGS
+    return format in _CALLS
 
 
-def unenforced_of(tools: list[Tool]) -> set[str]:
-    return {key for schema in functions_of(tools).values() for key in _closed(schema).unenforced}
+def unenforced_of(format: str, tools: list[Tool]) -> set[str]:
+    unenforced: set[str] = set()
+    for grammar in map(_closed, functions_of(tools).values()):
+        unenforced.update(grammar.unenforced)
+        if "TAGS" in _CALLS[format]:
+            texts = filter(_is_text, grammar.schema.get("properties", {}).values())
+            keywords = {key for node in (grammar.schema, *texts) for key in node}
+            unenforced |= keywords.intersection(ASSERTIONS) - _HELD_IN_TAGS
+    return unenforced
 
 
 def calls_source(format: str, tools: list[Tool], control: Mapping[str, int]) -> str:
     """In llguidance's Lark syntax. `control` has the tokens that no text can stand for."""
-    form, spelling = CALL_FORMATS[format], _SPELLINGS[format]
+    form = CALL_FORMATS[format]
 
     def spelled(text: str) -> str:
-        return f"<[{control[text]}]>" if text in control else json.dumps(text, ensure_ascii=False)
+        return f"<[{control[text]}]>" if text in control else _text(text)
 
-    calls, rules = [], []
-    for number, (name, schema) in enumerate(functions_of(tools).items()):
-        parts = {
-            "NAME": json.dumps(name, ensure_ascii=False),
-            "ARGUMENTS": f"arguments{number}",
-            "ID": '(", \\"id\\": \\"" /[A-Za-z0-9]{9}/ "\\"")?',
-            "CALL": f"({spelled('[CALL_ID]')} /[A-Za-z0-9]{{9}}/)?",
-        }
-        pieces = re.split(r"(NAME|ARGUMENTS|ID|CALL|\[ARGS\])", spelling.call)
-        calls.append(" ".join(parts.get(piece) or spelled(piece) for piece in pieces if piece))
-        rules.append(f"arguments{number}: {_closed(schema).rule()}")
-    rules.append(f"call: {' | '.join(calls)}")
-    body = 'gap "[" call ("," gap call)* "]"' if spelling.listed else "gap call"
+    def call(name: str, schema: dict[str, Any]) -> Iterator[str]:
+        for piece in filter(None, _PIECES.split(_CALLS[format])):
+            if piece == "JSON":
+                yield named(_closed(schema).rule())
+            elif piece == "TAGS":
+                yield from tags(_closed(schema).schema)
+            elif piece == "ID_KEY":
+                yield rf'(", \"id\": \"" {_ID} "\"")?'
+            elif piece == "[CALL_ID]":
+                yield f"({spelled(piece)} {_ID})?"
+            else:
+                yield _text(name) if piece == "NAME" else spelled(piece)
+
+    def tags(schema: dict[str, Any]) -> Iterator[str]:
+        line = "\n" if format == "Qwen3-Coder" else ""
+        closes = _text(f"{line}</parameter>")
+        shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+        for key, part in schema.get("properties", {}).items():
+            if not _is_text(part):
+                own = shared | (part if isinstance(part, dict) else {})
+                pythons = '"True" | "False" | ' if own.get("type") == "boolean" else ""
+                value = f"({pythons}{named(grammar_for(own).rule())}) {closes}"
+            elif "enum" in part:
+                options = (
+                    each if isinstance(each, str) else json.dumps(each) for each in part["enum"]
+                )
+                value = f"({' | '.join(map(_text, options))}) {closes}"
+            else:
+                value = "bare"
+            optional = "" if key in schema.get("required", ()) else "?"
+            yield rf'({_text(f"<parameter={key}>{line}")} {value} "\n"){optional}'
+
+    def named(rule: str) -> str:
+        rules.append(f"value{len(rules)}: {rule}")
+        return rules[-1].partition(":")[0]
+
+    rules = [r"gap: /[ \n]{1,2}/?", f'bare[lazy]: {_ANY} "</parameter>"']
+    calls = " | ".join([" ".join(call(*each)) for each in functions_of(tools).items()])
+    body = 'gap "[" call ("," gap call)* "]"' if format in _LISTED else "gap call"
     if form.closes:
         body += f" gap {spelled(form.closes)}"
     if not form.opens:
         tag = f"{spelled('<|python_tag|>')}? " if "<|python_tag|>" in control else ""
-        start = [f"start: {tag}call | PROSE?", rf"PROSE: {_ANY} & ~/\s*\{{\s*\"name\"(?s:.*)/"]
+        start = [f"start: {tag}call | PROSE?"]
+        start.append(r'PROSE: /(?s:.+)/ & ~/\s*\{\s*"(name|type)"(?s:.*)/')
     elif form.opens in control:
         # The reader would also take the mark's spelling for it, so prose cannot hold that.
         start = [f"start: (PROSE? {spelled(form.opens)} {body})* PROSE?"]
-        start.append(f"PROSE: /(?s:.+)/ & ~({_ANY} {json.dumps(form.opens)} {_ANY})")
+        start.append(f"PROSE: /(?s:.+)/ & ~({_ANY} {_text(form.opens)} {_ANY})")
     else:
         start = [f"start: (opened {body})* PROSE", f"PROSE: {_ANY}"]
         start.append(f"opened[lazy]: PROSE {spelled(form.opens)}")
-    return "\n".join([*start, f"gap: {_GAP}", *rules])
+    return "\n".join([*start, f"call: {calls}", *rules])
+
+
+def _text(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _is_text(schema: Any) -> bool:
+    return "string" in schema_types(schema)
 
 
 def _closed(schema: dict[str, Any]) -> Grammar:

@@ -68,7 +68,7 @@ class ToolTemplate:
         if self.format is None:
             raise BadInput(
                 f"{self._name} writes tool calls in a format that harness cannot read. Run it on "
-                "Ollama or llama-server, which read its calls themselves."
+                "Ollama, which reads its calls itself."
             )
 
     @cached_property
@@ -80,9 +80,10 @@ class ToolTemplate:
         """That in which the template writes a call. If it writes none, one whose mark it has."""
         variables, asked = self._named([in_openai_shape(_PROBE)]), [_QUESTION.for_chat()]
         prompt, whole = self._render(asked, variables), ""
-        called = Message(role="assistant", content="", tool_calls=[_CALL]).for_chat()
-        with suppress(BadInput):
-            whole = self._render([*asked, called], variables | {"add_generation_prompt": False})
+        for calls in ([_CALL], [_CALL, _CALL.but(id="call00002")]):  # not all can write two
+            called = Message(role="assistant", content="", tool_calls=calls).for_chat()
+            with suppress(BadInput):
+                whole = self._render([*asked, called], variables | {"add_generation_prompt": False})
         if "Oslo" not in whole:
             marks = ((name, each.opens) for name, each in CALL_FORMATS.items() if each.opens)
             found = [(mark not in prompt, n) for n, mark in marks if self._has(mark, prompt)]
@@ -90,7 +91,8 @@ class ToolTemplate:
         turn = whole.rpartition(_QUESTION.content)[2]
         opening = prompt.rpartition(_QUESTION.content)[2]
         reading = calls_in(turn.removeprefix(opening), functions_of([_PROBE]))
-        return reading.format if reading.calls == [_CALL.model_dump(exclude={"id"})] else None
+        written = [_CALL.model_dump(exclude={"id"})] * turn.count("Oslo")
+        return reading.format if reading.calls == written else None
 
     def _has(self, mark: str, prompt: str) -> bool:
         return mark in prompt or mark in self._spellings
