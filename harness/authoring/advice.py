@@ -61,7 +61,8 @@ def prompt_key(suite: Suite, case: Case) -> bytes:
         text = as_text(case.input)
     else:
         text = dumps([message.plain() for message in suite.own_messages(case)])
-    return fingerprint(composed(dumps([text, case.choices]) if case.choices else text))
+    offered = case.choices or case.tools
+    return fingerprint(composed(dumps([text, offered]) if offered else text))
 
 
 def case_advice(suite: Suite) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from harness.base.documents import Model, suggest
 from harness.base.errors import BadInput, Finding
-from harness.base.generation import Finish, Generation, Identity, Preflight, Scored
+from harness.base.generation import Finish, Generation, Identity, ParsedCall, Preflight, Scored
 from harness.base.thoughts import thought_apart
 from harness.core.replies import RESPONSE_CHARS
 from harness.run.folder import Run
@@ -33,6 +33,7 @@ class Response(Model):
     case: str | int
     text: str
     choices: list[Scored] | None = None  # for likelihood in the case's order; for perplexity one
+    tool_calls: list[ParsedCall] | None = None
     repeat: _Whole = 0
     earlier: list[str] = []  # the text of the turns before the last, in a suite with steps
     finish: Finish = "unknown"
@@ -120,7 +121,10 @@ def _missing(suite: Suite, answered: Container[CaseRepeat]) -> str:
 
 
 def _response(suite: Suite, row: Any, place: str) -> Response:
-    whole = suite.kind.response(row) if isinstance(row, dict) else row
+    try:
+        whole = suite.kind.response(row) if isinstance(row, dict) else row
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}.") from None
     return Response.parse(_from_a_table(whole), place)
 
 
@@ -158,6 +162,8 @@ def _problem(
         return f"{record_name(case, repeat)} was already answered in {places[response.job]}"
     if repeat >= (repeats := suite.settings.repeats):
         return f"repeat must be below {repeats}; `settings={{'repeats': N}}` allows more"
+    if response.tool_calls and not suite.config.takes("tools"):
+        return "it has `tool_calls`, and the suite offers no tools. Put those in its tools.json"
     written = bool(response.text or response.thinking)
     scores = None if response.choices is None else len(response.choices)
     if problem := suite.kind.response_problem(suite, case, written, scores):

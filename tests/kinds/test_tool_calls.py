@@ -10,6 +10,7 @@ from harness import api
 from harness.base.errors import BadInput
 from tests.support.calls import CASES, LOOK, TIMER, TOOLS, call, tagged, tool, write_calls
 from tests.support.commands import read_json, read_lines, write_lines
+from tests.support.forgery import checksum
 
 BARE = [each["function"] for each in TOOLS]
 
@@ -131,13 +132,56 @@ def test_each_check_is_over_the_cases_that_it_applies_to(harness, run):
     assert '"sky.look"' in shown.partition("Prompt")[0] and "arguments  WRONG" in shown
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        {"tool_calls": [LOOK, TIMER]},
+        {"tool_calls": [as_openai(TIMER, id="a"), as_openai(LOOK, id="b")], "text": None},
+        {"tool_calls": None, "text": tagged(TIMER, LOOK)},
+    ],
+)
+def test_a_response_has_calls_in_either_shape_or_text(harness, tmp_path, said):
+    rows = [{"case": "two"} | said, {"case": "none", "tool_calls": []}]
+    suite = write_calls("s", CASES[1:])
+    run = api.grade(suite, write_lines(tmp_path / "r.jsonl", rows), "m", out="run")
+    assert run.rate == 1 and api.verify("run")[0].ok
+    assert '"Oslo"' in harness("show", "run", "two").stdout.partition("Raw output")[2]
+
+
+@pytest.fixture
+def spans(harness, tmp_path):
+    """By BFCL's rules, [1.0, 3.0] is right and [1, 3] is not."""
+    floats = {"type": "array", "items": {"type": "float"}}
+    tools = [{"name": "f", "parameters": {"type": "dict", "properties": {"span": floats}}}]
+    right = {"expected": [call("f", span=[1.0, 3.0])]}
+    right["accept"] = [[{"name": "f", "arguments": '{"span": [[1.0, 3.0]]}'}]]
+    cases = [{"id": name, "input": name} | right for name in ("floats", "whole")]
+    suite = write_calls("s", cases, tools, '[grading]\ncalls = "bfcl"')
+    said = {"floats": [1.0, 3.0], "whole": [1, 3]}
+    rows = [{"case": case, "tool_calls": [call("f", span=span)]} for case, span in said.items()]
+    return api.grade(suite, write_lines(tmp_path / "r.jsonl", rows), "m", out="run")
+
+
+@pytest.mark.parametrize("file", ["records.jsonl", "suite/cases.jsonl"])
+def test_a_whole_number_and_its_float_stay_apart_when_stored(spans, file):
+    assert [record.grade.outcome for record in spans.records()] == ["correct", "wrong"]
+    assert api.verify("run")[0].ok
+    path = spans.folder / file
+    path.write_text(path.read_text("utf-8").replace("[1.0, 3.0]", "[1, 3]"), encoding="utf-8")
+    checksum(spans.folder)
+    problems = " ".join(each.problem for each in api.verify("run")[0].findings)
+    assert "the output was edited" in problems or "accepted answers" in problems
+
+
 def bare_check(bundle):
     command = [sys.executable, "-I", "-S", "verify.py"]
     return subprocess.run(command, cwd=bundle, capture_output=True, text=True)
 
 
 @pytest.mark.slow
-def test_a_bundle_regrades_calls_with_no_library(harness, run):
+@pytest.mark.parametrize("made", ["run", "spans"])
+def test_a_bundle_regrades_calls_with_no_library(harness, request, made):
+    request.getfixturevalue(made)
     harness("publish", "run", "-o", "site")
     harness("verify", "site")
     assert bare_check("site").returncode == 0
@@ -151,7 +195,7 @@ def test_an_edit_to_the_tools_is_drift(harness):
 
 @pytest.mark.parametrize(("to", "what"), [("inspect", "run"), ("eee", "run"), ("kaggle", "s")])
 def test_a_format_that_has_no_place_for_tools_is_refused(harness, run, to, what):
-    assert "cannot hold tools" in harness("export", what, "--to", to, "-o", "x", status=2).stderr
+    assert "cannot hold tools" in harness("export", what, "--to", to, "-o", "x.py", status=2).stderr
 
 
 def test_the_bundled_suite_passes_its_own_answers(harness, tmp_path):
