@@ -21,6 +21,9 @@ class Quirks(NamedTuple):
     python_patterns: bool = False  # a schema's patterns are Python's, and not ECMA-262
     ignores_draft: bool = False  # every schema is read as 2020-12, where 1.0 is an integer
     requires_blank_fields: bool = False  # an optional field must be there, though its cell is blank
+    keeps_cell_blanks: bool = False  # those around an answer's cell are a part of the answer
+    totals_are_cases: bool = False  # a last row of "Total" and numbers is put to the model
+    flattens_conversations: bool = False  # without conversation = true, messages go as JSON text
     compares_code_points: bool = False  # an accent as a character of its own makes another text
     contains_within_words: bool = False  # `contains` finds 18 in 180
     checks_absent_fields: bool = False  # a case without a field passes that field's check
@@ -64,6 +67,9 @@ def quirks_of(
         python_patterns=grading_version <= 2,
         ignores_draft=grading_version <= 2,
         requires_blank_fields=grading_version <= 2,
+        keeps_cell_blanks=grading_version <= 3,
+        totals_are_cases=grading_version <= 3,
+        flattens_conversations=grading_version <= 3,
         compares_code_points=grading_version <= 3,
         contains_within_words=grading_version <= 3,
         checks_absent_fields=grading_version <= 3,

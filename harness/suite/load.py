@@ -8,6 +8,7 @@ from harness.base.cases import CaseList
 from harness.base.errors import BadInput, Finding
 from harness.base.files import Encodings
 from harness.core.digest import digest_of
+from harness.ingest.assemble import Seen
 from harness.ingest.source import Located
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.suite import seal
@@ -82,6 +83,10 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
         revision = frozen.origin.revision if frozen and frozen.origin else None
         rows.published = PublishedRows(config.dataset, revision, download=download)
     cases, faults = rows.sorted_out(rows.cases(folder, selection))
+    if rows.imply_conversation(cases, folder):
+        config = config.but(prompt=config.prompt.but(conversation=True))
+        rows = replace(rows, config=config, seen=Seen())
+        cases, faults = rows.sorted_out(rows.cases(folder, selection))
     if not cases and not faults:
         raise BadInput(_NO_CASES)
     pool = None

@@ -15,6 +15,7 @@ from harness.base.files import Encodings, inside
 from harness.ingest.assemble import Seen, Wanted, assemble
 from harness.ingest.columns import is_known
 from harness.ingest.formats import SUFFIXES, read_records
+from harness.ingest.messages import is_chat
 from harness.ingest.source import Located, TableFile
 from harness.kinds.kind import Kind
 from harness.legacy.quirks import Quirks
@@ -104,6 +105,16 @@ class Rows:
 
         return CaseList(valid()), faults
 
+    def imply_conversation(self, cases: CaseList, folder: Path) -> bool:
+        """The inputs are lists of messages, and nothing in the suite says how to send them."""
+        config, prompt = self.config, self.config.prompt
+        said = "conversation" in prompt.model_fields_set or prompt.template
+        if said or config.resolved or self.quirks.flattens_conversations:
+            return False
+        if not config.settings.chat or (folder / "prompt.j2").exists():
+            return False
+        return bool(cases) and all(is_chat(case.input) for case in cases)
+
     def _case(self, row: Any, place: str, stored: bool) -> Case:
         rules = self.rules
         underived = isinstance(row, dict) and "expected" not in row
@@ -121,6 +132,8 @@ class Rows:
         source, rules = self.config.cases, self.rules
         if not own:
             source = source.but(header_row=None, spaced=None)
+        if self.quirks.totals_are_cases or self.config.dataset:
+            source = source.but(totals=False)
         files = [TableFile(path, source, encodings=self.encodings) for path in paths]
         if reader := self.kind.readers.get(paths[0].suffix.lower()):
             return self._varied(reader(paths[0], files[0].encoding))
@@ -139,6 +152,7 @@ class Rows:
             self.schema,
             needs_choices=self.kind.needs_choices,
             conversation=self.config.prompt.conversation,
+            keeps_blanks=self.quirks.keeps_cell_blanks or self.config.dataset is not None,
             compare=grading.compare,
             decimal_mark=grading.decimal_mark,
             ignored=frozenset(n for n, rule in grading.fields.items() if rule.compare == "ignore"),

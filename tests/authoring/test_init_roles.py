@@ -206,3 +206,18 @@ def test_each_case_of_a_log_keeps_its_own_tools(harness):
     rows = [{"messages": CALLED, "tools": [TIMER]}, {"messages": THANKED, "tools": [TIMER, other]}]
     suite, _ = started(harness, "t.jsonl", rows)
     assert [len(suite.request(case).tools) for case in suite.cases] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.csv"])
+def test_a_table_with_tools_and_expected_calls_is_a_suite_of_calls(harness, name):
+    rows = [
+        {
+            "question": f"Wait {n}",
+            "tools": [TIMER],
+            "answer": [{"name": "timer", "arguments": {"minutes": n}}],
+        }
+        for n in (5, 6)
+    ]
+    suite, output = started(harness, name, rows)
+    assert (len(suite.request(suite.cases["1"]).tools), "Beware" in output) == (1, False)
+    assert passed(CALL_TEXT, CALL_TEXT) == [True, False]

@@ -34,6 +34,8 @@ def form_of(roles: Roles, said: list[str]) -> Form:
     is_conversation = roles.inputs[0].holds_messages()
     if roles.options:
         form = _lettered(roles, said)
+    elif roles.others["tools"]:
+        form = _called(roles.expected[0], said)
     elif roles.has_assertions:
         form = _asserted(roles, said)
     elif is_conversation and len(roles.expected) == 1:
@@ -68,6 +70,17 @@ def _lettered(roles: Roles, said: list[str]) -> Form:
     )
     schema = object_schema({"answer": {"type": "string", "enum": letters}})
     return Form(instructions, {"expected": expected.name} | keys, schema)
+
+
+def _called(column: TableColumn, said: list[str]) -> Form:
+    said.append("Each case is offered its tools, and expects its calls in any order.")
+    cases = {"expected": column.name, "json_columns": [column.name] if column.parsed else []}
+    return Form(
+        None,
+        {key: value for key, value in cases.items() if value},
+        grading={"calls": "any_order"},
+        prompt={"instructions": False},
+    )
 
 
 def _asserted(roles: Roles, said: list[str]) -> Form:
@@ -215,6 +228,7 @@ def _converse(column: TableColumn, form: Form, said: list[str]) -> None:
     elif shared.strip():
         form.instructions = f"{shared.strip()}\n\n{form.instructions or ''}".rstrip() + "\n"
         said.append("The system message that all cases share is now instructions.md.")
+    form.prompt.pop("instructions", None)
     if form.instructions is None:
         form.prompt["instructions"] = False
 

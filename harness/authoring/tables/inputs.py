@@ -135,6 +135,8 @@ def refuse_gaps(roles: Roles) -> None:
 def _copies(roles: Roles, inputs: list[TableColumn]) -> Iterator[str]:
     """Where an input gives away one field of the answer."""
     fields = [column for column in roles.table.by_name.values() if column.is_in(*roles.expected)]
+    if roles.others["tools"]:
+        return  # a call's arguments are drawn from the input
     shown = [column for column in roles.table.by_name.values() if column.is_in(*inputs)]
     for column, field in product(shown, fields if len(fields) > 1 else ()):
         pairs = zip(column.texts, field.texts, strict=True)

@@ -6,16 +6,21 @@ Each row's last assistant turn is what is expected, and all before it is the inp
 from typing import Any
 
 from harness.authoring.starter import suite_files, suite_name
+from harness.authoring.tables.column import text_of
 from harness.authoring.tables.survey import Survey
 from harness.base.errors import BadInput
-from harness.core.strict_json import as_text, dumps
+from harness.core.strict_json import dumps
 from harness.ingest import messages
 from harness.ingest.cells import Unreadable
 
 
 def is_tool_log(table: Survey) -> bool:
-    exchanges = [found for row in table.data() if (found := _exchange(row))]
-    return any(tools or talk[-1].get("tool_calls") for talk, tools in exchanges)
+    if not {"messages", "request"} & set(table.names):
+        return False
+    return any(
+        messages.role_of(talk[-1]) == "assistant" and (tools or talk[-1].get("tool_calls"))
+        for talk, tools in filter(None, map(_exchange, table.data()))
+    )
 
 
 def tool_suite(table: Survey, name: str) -> dict[str, str]:
@@ -56,7 +61,7 @@ def _cases(table: Survey) -> tuple[list[dict[str, Any]], list[str]]:
     cases, faults = [], list(map(str, table.faults))
     for place, case_id, row in zip(table.places, ids, table.data(), strict=True):
         try:
-            cases.append({"id": as_text(case_id)} | _case(row))
+            cases.append({"id": text_of(case_id)} | _case(row))
         except Unreadable as error:
             faults.append(f"{place}: {error}")
     return cases, faults

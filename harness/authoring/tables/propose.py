@@ -39,7 +39,7 @@ def propose(roles: Roles, spelling: str | None, name: str, file: str) -> dict[st
     cases = {"file": file} | table.options | _mapping(roles, said)
     form = form_of(roles, said)
     cases |= form.cases
-    if parsed := json_columns(roles.used):
+    if parsed := sorted({*json_columns(roles.used), *cases.get("json_columns", ())}):
         cases["json_columns"] = parsed
     stored = (v.value for column in roles.used for v in column.values if isinstance(v, Retyped))
     if "date_format" in cases:
@@ -67,7 +67,8 @@ def _give_out(roles: Roles, spelling: str | None) -> None:
     roles.give("id", TableColumn.is_distinct)
     roles.give("pair")
     roles.expected = roles.expected or find_expected(roles)
-    if not roles.has_assertions:
+    roles.give_tools()
+    if not (roles.has_assertions or roles.others["tools"]):
         find_choices(roles, spelling)
         find_accepted(roles)
     roles.give("rationale")

@@ -67,6 +67,13 @@ class Roles:
         found.sort(key=lambda column: fold(column.name) != part)
         self.others[part] = list(filter(fits, found))[:1]
 
+    def give_tools(self) -> None:
+        """Where the answers are lists of calls."""
+        [answer, *others] = self.expected
+        named = [c for c in self.free_columns() if fold(c.name) == "tools" and c.holds_objects()]
+        calls = not others and answer.holds_only(list) and answer.holds_objects()
+        self.others["tools"] = named if calls else []
+
     def give_meta(self) -> None:
         free = self.free_columns()
         whole = [c for c in free if c.name == "meta" and not c.parsed and c.holds_only(dict)]
