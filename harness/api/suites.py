@@ -121,15 +121,18 @@ def build_suite(
     cases: Iterable[Mapping[str, Any]] | Any,
     *,
     answer: type[BaseModel] | Mapping[str, Any] | None = None,
+    tools: Iterable[Mapping[str, Any]] | None = None,
     settings: Mapping[str, Setting] | None = None,
     grading: Mapping[str, Any] | None = None,
 ) -> Suite:
     """A suite in memory. `answer` is a pydantic model or a JSON Schema; None is free text.
 
     With `instructions` None, there is no system message. `cases` may be a data frame, and an input
-    that is a list of messages is a conversation.
+    that is a list of messages is a conversation. With `tools`, the answer is their calls.
     """
-    table = {"name": name, "settings": dict(settings or {}), "grading": dict(grading or {})}
+    calls = {} if tools is None else {"calls": "any_order"}
+    table = {"name": name, "settings": dict(settings or {}), "grading": calls | dict(grading or {})}
+    offered = None if tools is None else _json_data({"tools": list(tools)}, "tools")["tools"]
     if instructions is None:
         table["prompt"] = {"instructions": False}
     else:
@@ -144,6 +147,10 @@ def build_suite(
     config = SuiteConfig.parse(table, "build_suite")
     turns, rows = with_turns(rows if framed is None else as_table(rows, config, schema))
     config = settled(config.but(prompt=config.prompt.but(conversation=turns)))
+    if offered is not None:
+        rows = (
+            (at, {"tools": offered} | row if isinstance(row, dict) else row) for at, row in rows
+        )
     if config.settings.shots:
         raise BadInput("Shots come from a file beside the cases, so they need a suite folder.")
     method = config.settings.method

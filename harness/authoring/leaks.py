@@ -170,7 +170,7 @@ def _prompt(suite: Suite, case: Case) -> str | None:
 def _values(suite: Suite, case: Case) -> list[tuple[str, str]]:
     """(field, text) for each value of the answer that has no business in the input."""
     copied = suite.config.cases.copied
-    if copied is True:
+    if copied is True or case.tools:  # a call's arguments come from the input
         return []
     if case.choices:
         index = index_of(case.expected)

@@ -107,7 +107,8 @@ class CallsGrader(Grader[G]):
         if wrong := differences(want["arguments"], given, criteria):
             return wrong
         # A lenient rule must not pass what the application could not take.
-        schema = functions_of(case.tools).get(call["name"], {})
+        schema = criteria.as_compared(functions_of(case.tools).get(call["name"], {}))
+        given = criteria.as_compared(given)
         with criteria.deadline("A pattern in a tool's schema"):
             fits = criteria.compare == "ignore" or valid(given, schema, schema, self.quirks)
         return [] if fits else [Place((), "", Rule(), (_BREAKS_SCHEMA, given), True)]

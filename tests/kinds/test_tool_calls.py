@@ -39,6 +39,19 @@ def test_each_way_to_write_tools_and_calls_is_the_same_suite(tmp_path, written):
     assert requests(write_calls(tmp_path / "a", **written)) == requests(write_calls(tmp_path / "b"))
 
 
+def test_a_suite_in_memory_takes_tools(tmp_path):
+    built = api.build_suite("s", "Work out the sum, and say if it is even.", CASES, tools=BARE)
+    assert [(built.request(c), c.expected) for c in built.cases] == requests(write_calls(tmp_path))
+
+
+def test_an_argument_that_is_copied_from_the_input_is_no_leak(tmp_path):
+    cities = ["Oslo", "Lima", "Perth", "Quito", "Porto", "Seoul", "Leeds", "Cairo"]
+    cases = [{"input": f"city: {c}", "expected": [call("sky.look", city=c)]} for c in cities]
+    assert [
+        each for each in api.check(write_calls(tmp_path, cases)) if "leak" in each.problem
+    ] == []
+
+
 def test_a_table_holds_calls_as_json_in_its_cells(tmp_path):
     folder = write_calls(tmp_path / "a", None)
     cells = [(c["id"], c["input"], json.dumps(c["expected"])) for c in CASES]
