@@ -16,9 +16,9 @@ def list_command(host: str | None, as_json: bool) -> None:
     """List the bundled suites and the models on this machine."""
     from harness.api import list_models, list_suites
 
-    bundled, models = list_suites(), list_models(host=host)
+    bundled = list_suites()
     if as_json:
-        echo_json(suites=bundled, models=models)
+        echo_json(suites=bundled, models=list_models(host=host))
         return
     own, standard = [s for s in bundled if not s["hub"]], [s for s in bundled if s["hub"]]
     echo("Suites")
@@ -26,6 +26,7 @@ def list_command(host: str | None, as_json: bool) -> None:
     echo("\nStandard benchmarks, downloaded at first use")
     _columns([s["name"], _size(s["cases"]), s["licence"], s["description"]] for s in standard)
     echo("\nModels")
+    models = list_models(host=host)
     rows = [[m["model"], m["quantization"], f"{m['bytes'] / 1e6:,.0f} MB"] for m in models]
     _columns(rows or [["None yet. `harness run SUITE` fetches a small one."]])
 

@@ -93,7 +93,10 @@ class LlamaServerBackend(ServerBackend):
             )
         self.context_limit = properties.context
         self._of_calls: dict[str, int] | None = None
-        self._file = self._local_file()
+        sizes = [e.tensor_bytes for e in served_models(transport, "/v1") if e.tensor_bytes]
+        self._file = self._local_file(sizes)
+        # With no digest, this is all that tells one file from another under one alias.
+        loaded = f"{file_name}, {sizes[0]} bytes" if len(sizes) == 1 else file_name
         self._stamp = self._file_stamp()
         self.identity = Identity(
             model=f"openai:{name}",
@@ -103,6 +106,7 @@ class LlamaServerBackend(ServerBackend):
             weights_bytes=self._file.stat().st_size if self._file else None,
             quantization=_quantization(self._file),
             chat_template=digest_text(properties.chat_template),
+            build={} if self._file else {"answers_as": loaded},
         )
 
     def measure(self, request: Request) -> PromptSize:
@@ -298,18 +302,17 @@ class LlamaServerBackend(ServerBackend):
     def _post(self, path: str, shape: type[Expected], body: dict[str, Any]) -> Expected:
         return self._transport.call(path, shape, {"model": self._name, **body})
 
-    def _local_file(self) -> Path | None:
+    def _local_file(self, sizes: list[int]) -> Path | None:
         """The weights, if they are on this machine. A tunnel makes a far server look local."""
         path = Path(self._properties.model_path)
         if not (is_loopback(self._transport.url) and path.is_absolute()):
             return None
-        sizes = [entry.tensor_bytes for entry in served_models(self._transport, "/v1")]
         try:
             with path.open("rb") as file:
                 magic, size = file.read(4), path.stat().st_size
         except OSError:
             return None
-        matches = any(0 < size - tensors < _HEADER_BYTES for tensors in sizes if tensors)
+        matches = any(0 < size - tensors < _HEADER_BYTES for tensors in sizes)
         return path if magic == b"GGUF" and matches else None
 
     def _file_stamp(self) -> tuple[int, int] | None:

@@ -279,3 +279,18 @@ def test_a_prompt_of_more_words_than_the_context_needs_no_count():
     with chatting(lambda body: chat_reply("Hi")) as (backend, _):
         assert backend.measure(ask("go " * 600)).tokens == 602
         assert answers(backend, ask("go " * 400))[0].text == "Hi"  # its count of 20 is made up
+
+
+def test_files_that_a_far_llama_server_loads_under_one_alias_are_told_apart():
+    def identity(path, size):
+        props = {"model_path": path, "model_alias": "m", "build_info": "b1"}
+        props["default_generation_settings"] = {"n_ctx": 512}
+        listing = {"data": [{"id": "m", "meta": {"size": size}}]}
+        with (
+            scripted_server(lambda call: props if "props" in call.path else listing) as url,
+            opened("openai:m", url) as backend,
+        ):
+            return backend.identity.model_dump_json()
+
+    found = {identity("far/q8.gguf", 8), identity("far/q4.gguf", 8), identity("far/q8.gguf", 4)}
+    assert len(found) == 3 and "far" not in str(found)
