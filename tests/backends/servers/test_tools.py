@@ -24,15 +24,15 @@ GRANITE = """{{- range .Messages }}<|start_of_role|>
 {{- else }}{{ .Role }}<|end_of_role|>{{ .Content }}{{ end }}
 {{- if and (eq .Role "system") $.Tools }} You may call these tools:
 <tools>
-{{ range $.Tools }}{{ . }}
+{{ range $.Tools }}{{ json . }}
 {{ end }}</tools>
-Write a call so:
+For each call, write a JSON object with the name and the arguments in <tool_call></tool_call> tags:
 <tool_call>
 {"name": <function-name>, "arguments": <args-json-object>}
 </tool_call>{{ end }}
-{{- range .ToolCalls }}<tool_call>
+{{- if .ToolCalls }}{{ range .ToolCalls }}<tool_call>
 {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
-</tool_call>{{ end }}<|end_of_text|>
+</tool_call>{{ end }}{{ end }}<|end_of_text|>
 {{ end }}<|start_of_role|>assistant<|end_of_role|>"""
 
 
