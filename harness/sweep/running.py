@@ -178,7 +178,7 @@ def _places(titles: list[str], out: Path | None, resume: bool) -> list[Path | No
         return [None] * len(titles)
     places = [out] if len(titles) == 1 else [out / title for title in titles]
     earlier = [
-        path.parent for path in (out / FILE, *sorted(out.glob(f"*/{FILE}"))) if path.exists()
+        path.parent for path in (out / FILE, *sorted(out.glob(f"[!.]*/{FILE}"))) if path.exists()
     ]
     if earlier and not resume:
         raise BadInput(

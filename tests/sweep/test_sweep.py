@@ -247,6 +247,14 @@ def test_a_stopped_sweep_does_not_resume_under_an_edited_margin(sweep, served):
     assert "cannot be continued" in sweep("full,same", *options, status=1).stderr
 
 
+def test_a_sweep_that_was_killed_while_writing_its_plan_resumes(sweep, harness):
+    Path("out/.partial-abc").mkdir(parents=True)
+    Path("out/.partial-abc/sweep.json").write_text("{}")
+    sweep("full,same", "--limit", 2, "--out", "out", "--resume")
+    assert not list(Path("out").glob(".partial-*"))
+    harness("verify", "out")
+
+
 def test_a_released_sweep_has_its_margin_on_trust():
     assert api.verify(RELEASE / "sweep")[0].trusted == {"sweep.json": ["margin"]}
 
