@@ -30,7 +30,12 @@ class CutCheck:
 
     def measure(self, request: Request) -> PromptSize | None:
         """A size only if the prompt cannot fit, since a word is at least one token."""
-        if self._longest is None or _size(request) > _size(self._longest):
+        longest = self._longest  # under other settings, it was of a suite that never started
+        if (
+            not longest
+            or longest.decoding() != request.decoding()
+            or _size(request) > _size(longest)
+        ):
             self._longest = request
         words = sum(len(message.content.split()) for message in request.messages)
         return (
