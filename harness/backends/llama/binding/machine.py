@@ -23,7 +23,7 @@ _DEFAULT_BUDGET = 10 * 1024 * MIB  # leaves a 16 GB laptop usable
 _LEAST_BEYOND_WEIGHTS = 3 * 1024 * MIB
 _PROCESS = 256 * MIB  # Python, the libraries and the window of waiting requests
 _BY_VOCABULARY_ENTRY = 1024 + 2 * 4 * SEQUENCES  # three tokenizers, and two copies of the logits
-_BY_CELL_AND_THREAD = 70  # attention's scores and its list of cells
+_BY_CELL_AND_THREAD = 204  # attention's scores and its list of cells
 _BY_COLUMN_AND_THREAD = 192  # 64 tokens' activations as 16-bit integers, with their scales
 
 # llama.cpp's backends read many variables, some of which choose kernels. These others belong to its

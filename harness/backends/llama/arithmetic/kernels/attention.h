@@ -11,7 +11,11 @@ typedef struct {
 } query;
 
 /* Queries that use the same head of the cache, and the cells that any of them sees, in order. */
-#define MOST_QUERIES 16
+#ifdef LANES
+#define MOST_QUERIES (3 * LANES)
+#else
+#define MOST_QUERIES 1
+#endif
 #define SPARE 80 /* entries beyond the last cell, which no query sees: kernels read ahead */
 #define WORK_A_COLUMN 80
 typedef struct {
@@ -23,7 +27,7 @@ typedef struct {
     query queries[MOST_QUERIES];
     int64_t length;
     int32_t *cells;
-    uint16_t *seen; /* for each cell, a bit for each query */
+    uint64_t *seen; /* for each cell, a bit for each query */
     float *work;    /* MOST_QUERIES floats for each cell, and WORK_A_COLUMN for each of a head's */
 } gathering;
 

@@ -14,7 +14,7 @@ typedef uint16_t ushorts VECTOR;
 
 /* A `tally` adds up products of 16-bit integers, two to a lane, exactly. `in_place_order` narrows
  * two vectors to 16 bits, in the order of PLACE. `look_up` takes each byte as an index into 16
- * bytes. */
+ * bytes. `higher` is a > b ? a : b. */
 #if LANES == 16
 #include <immintrin.h>
 typedef ints tally;
@@ -30,6 +30,7 @@ INLINE words look_up(const void *table, words bytes) {
     return (words)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(table)),
                                       (__m512i)bytes);
 }
+INLINE floats higher(floats a, floats b) { return _mm512_max_ps(a, b); }
 INLINE ints larger(ints a, ints b) { return (ints)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 INLINE shorts in_place_order(words a, words b) {
     const shorts order = {0,  4,  2,  6,  8,  12, 10, 14, 16, 20, 18, 22, 24, 28, 26, 30,
@@ -67,6 +68,7 @@ INLINE words look_up(const void *table, words bytes) {
     const __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128(table));
     return (words)_mm256_shuffle_epi8(twice, (__m256i)bytes);
 }
+INLINE floats higher(floats a, floats b) { return _mm256_max_ps(a, b); }
 INLINE ints larger(ints a, ints b) { return (ints)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 INLINE shorts in_place_order(words a, words b) {
     const __m256i packed = _mm256_packs_epi32(_mm256_shuffle_epi32((__m256i)a, 0xd8),
@@ -117,6 +119,7 @@ INLINE tally count_in(tally sums, shorts a, shorts b) {
     return (tally){vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(b)),
                    vmlal_high_s16(sums.high, a, b)};
 }
+INLINE floats higher(floats a, floats b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
 INLINE ints larger(ints a, ints b) { return vmaxq_s32(a, b); }
 INLINE shorts in_place_order(words a, words b) {
     const uint8x16_t order = {0, 1, 8, 9, 4, 5, 12, 13, 16, 17, 24, 25, 20, 21, 28, 29};

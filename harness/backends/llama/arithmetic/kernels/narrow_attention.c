@@ -28,7 +28,7 @@ static void turn_keys(const gathering *g, const int32_t *cells, floats (*columns
 
 static void find_scores(const gathering *g, int64_t length, float *scaled, float *scores) {
     const int64_t width = g->key_width;
-    floats(*columns)[CHAINS] = (void *)(scaled + MOST_QUERIES * width);
+    floats(*columns)[CHAINS] = (void *)(scaled + LANES * width);
     for (int n = 0; n < g->count; n++)
         for (int64_t d = 0; d < width; d++) scaled[n * width + d] = g->queries[n].in[d] * g->scale;
     for (int64_t first = 0; first < length; first += STEP) {
@@ -48,12 +48,11 @@ static void find_scores(const gathering *g, int64_t length, float *scaled, float
 static float weigh(const gathering *g, int n, int64_t length, float *scores) {
     if (g->cap)
         for (int64_t c = 0; c < length; c++) scores[c] = g->cap * hyperbolic_tangent(scores[c]);
+    const uint64_t *seen = g->seen;
+    INDEPENDENT for (int64_t c = 0; c < length; c++) scores[c] =
+        (uint32_t)seen[c] >> n & 1 ? scores[c] : -ENDLESS;
     floats *each = (floats *)scores, tops = spread(g->queries[n].sink);
-    for (int64_t i = 0; i < length / LANES; i++) {
-        const ints hidden = (shorts_at(g->seen + i * LANES) & 1u << n) == 0;
-        each[i] = pick(hidden, spread(-ENDLESS), each[i]);
-        tops = pick(each[i] > tops, each[i], tops);
-    }
+    for (int64_t i = 0; i < length / LANES; i++) tops = pick(each[i] > tops, each[i], tops);
     float highest = tops[0];
     for (int lane = 1; lane < LANES; lane++) highest = tops[lane] > highest ? tops[lane] : highest;
     for (int64_t i = 0; i < length / LANES; i++) each[i] = exponentials(each[i] - highest);

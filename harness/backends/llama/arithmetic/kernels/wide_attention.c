@@ -7,85 +7,132 @@
 #ifdef LANES
 #include "lanes.h"
 
-#define STEP 16                     /* cells widened at once */
-#define CHAINS (LANES == 4 ? 4 : 8) /* sums in progress at once; it divides a head's width */
+#define STEP 16                        /* cells widened at once */
+#define VECTORS (MOST_QUERIES / LANES) /* at most; each number that is loaded serves them all */
+/* Sums in progress for each vector: as many as fit in registers. It divides a head's width. */
+#define CHAINS(vectors) (LANES == 16 || (LANES == 8 && (vectors) == 1) ? 8 : 4)
 
 static void widen_cells(const char *cache, size_t stride, int64_t width, const int32_t *cells,
                         float *out) {
     for (int c = 0; c < STEP; c++) {
-        const char *now = cache + cells[c] * stride, *later = cache + cells[c + STEP] * stride;
+        const char *now = cache + cells[c] * stride, *later = cache + cells[c + 2 * STEP] * stride;
         for (int64_t d = 0; d < width; d += LANES, out += LANES) {
-            if (d % 32 == 0) __builtin_prefetch(later + 2 * d);
+            if (d % 32 == 0) __builtin_prefetch(later + 2 * d, 0, 2);
             *(floats *)out = halves_at(now + 2 * d);
         }
     }
 }
 
-static void find_scores(const gathering *g, const floats *queries, float *keys, floats *scores) {
+/* Row i of `numbers`, by column i, is added to `sums`, for `count` rows in order. */
+INLINE void add_products(const int vectors, floats sums[][VECTORS], const floats *columns,
+                         int64_t count, const float *numbers, int64_t row, int64_t chain) {
+    for (int64_t i = 0; i < count; i++, columns += vectors, numbers += row)
+        UNROLLED for (int c = 0; c < CHAINS(vectors); c++)
+            UNROLLED for (int v = 0; v < vectors; v++)
+                sums[c][v] = fuse(columns[v], spread(numbers[c * chain]), sums[c][v]);
+}
+
+#define EACH_SUM                                                                                   \
+    UNROLLED for (int c = 0; c < CHAINS(vectors); c++)                                             \
+        UNROLLED for (int v = 0; v < vectors; v++)
+
+/* Also raises `highest`. A cell that a query does not see scores minus infinity. */
+INLINE void find_scores(const int vectors, const gathering *g, const floats *queries, float *keys,
+                        floats *scores, floats *highest) {
     const int64_t width = g->key_width;
-    for (int64_t first = 0; first < g->length; first += STEP) {
+    const uint64_t all = (1ull << g->count) - 1;
+    words own;
+    for (int n = 0; n < LANES; n++) own[n] = 1 << n;
+    for (int64_t first = 0; first < g->length; first += STEP, scores += STEP * vectors) {
         widen_cells(g->keys, g->key_stride, width, g->cells + first, keys);
-        for (int part = 0; part < STEP; part += 8) {
-            floats sums[8];
-            UNROLLED for (int c = 0; c < 8; c++) sums[c] = (floats){0};
-            for (int64_t d = 0; d < width; d++)
-                UNROLLED for (int c = 0; c < 8; c++)
-                    sums[c] = fuse(queries[d], spread(keys[(part + c) * width + d]), sums[c]);
-            UNROLLED for (int c = 0; c < 8; c++) scores[first + part + c] = sums[c];
+        for (int part = 0; part < STEP; part += CHAINS(vectors)) {
+            floats sums[8][VECTORS];
+            EACH_SUM sums[c][v] = (floats){0};
+            add_products(vectors, sums, queries, width, keys + part * width, 1, width);
+            EACH_SUM scores[(part + c) * vectors + v] = sums[c][v];
+        }
+        float *each = (float *)scores;
+        if (g->cap)
+            for (int i = 0; i < STEP * vectors * LANES; i++)
+                each[i] = g->cap * hyperbolic_tangent(each[i]);
+        for (int c = 0; c < STEP; c++) {
+            const uint64_t seen = g->seen[first + c];
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                floats *score = scores + c * vectors + v;
+                if (seen != all)
+                    *score = pick((own & (uint32_t)(seen >> v * LANES)) == 0, spread(-ENDLESS), *score);
+                highest[v] = higher(*score, highest[v]);
+            }
         }
     }
 }
 
-/* Turns scores into weights, and sets each lane's total. */
-static void weigh(const gathering *g, int64_t length, floats *scores, float totals[LANES]) {
-    float *each = (float *)scores;
-    if (g->cap)
-        for (int64_t i = 0; i < length * LANES; i++) each[i] = g->cap * hyperbolic_tangent(each[i]);
-    floats highest, total = {0};
-    ints own;
-    for (int n = 0; n < LANES; n++) {
-        highest[n] = n < g->count ? g->queries[n].sink : 0;
-        own[n] = 1 << n;
-    }
-    for (int64_t c = 0; c < length; c++) {
-        scores[c] = pick((own & g->seen[c]) == 0, spread(-ENDLESS), scores[c]);
-        highest = pick(scores[c] > highest, scores[c], highest);
-    }
-    for (int64_t c = 0; c < length; c++) total += scores[c] = exponentials(scores[c] - highest);
-    for (int n = 0; n < LANES; n++)
-        totals[n] = n < g->count ? total[n] + exponential(g->queries[n].sink - highest[n]) : 1;
-}
-
-static void add_values(const gathering *g, const floats *weights, float *values, floats *sums) {
+/* Turns scores into weights on the way, and adds those to `totals`. */
+INLINE void add_values(const int vectors, const gathering *g, floats *scores, const floats *highest,
+                       float *values, floats *out, floats *totals) {
     const int64_t width = g->value_width;
-    memset(sums, 0, width * sizeof *sums);
-    for (int64_t first = 0; first < g->length; first += STEP) {
+    memset(out, 0, width * vectors * sizeof *out);
+    for (int64_t first = 0; first < g->length; first += STEP, scores += STEP * vectors) {
+        floats weights[STEP * VECTORS];
         widen_cells(g->values, g->value_stride, width, g->cells + first, values);
-        for (int64_t d = 0; d < width; d += CHAINS) {
-            floats held[CHAINS];
-            UNROLLED for (int i = 0; i < CHAINS; i++) held[i] = sums[d + i];
-            for (int c = 0; c < STEP; c++)
-                UNROLLED for (int i = 0; i < CHAINS; i++)
-                    held[i] = fuse(weights[first + c], spread(values[c * width + d + i]), held[i]);
-            UNROLLED for (int i = 0; i < CHAINS; i++) sums[d + i] = held[i];
+        for (int c = 0; c < STEP * vectors; c += vectors)
+            UNROLLED for (int v = 0; v < vectors; v++)
+                totals[v] += weights[c + v] = exponentials(scores[c + v] - highest[v]);
+        for (int64_t d = 0; d < width; d += CHAINS(vectors)) {
+            floats sums[8][VECTORS];
+            EACH_SUM sums[c][v] = out[(d + c) * vectors + v];
+            add_products(vectors, sums, weights, STEP, values + d, width, 1);
+            EACH_SUM out[(d + c) * vectors + v] = sums[c][v];
         }
     }
+}
+
+/* Lanes beyond the last query repeat it, and are not stored. */
+INLINE const query *query_in(const gathering *g, int vector, int lane) {
+    return g->queries + least(vector * LANES + lane, g->count - 1);
+}
+
+static void turn_queries(const gathering *g, int v, int vectors, floats *columns) {
+    for (int64_t d = 0; d < g->key_width; d += LANES) {
+        floats square[LANES];
+        UNROLLED for (int n = 0; n < LANES; n++)
+            square[n] = *(const floats *)(query_in(g, v, n)->in + d) * g->scale;
+        transpose(square);
+        UNROLLED for (int i = 0; i < LANES; i++) columns[(d + i) * vectors + v] = square[i];
+    }
+}
+
+static void turn_back(const gathering *g, int v, int vectors, const floats *columns, floats total) {
+    for (int64_t d = 0; d < g->value_width; d += LANES) {
+        floats square[LANES];
+        UNROLLED for (int i = 0; i < LANES; i++) square[i] = columns[(d + i) * vectors + v] / total;
+        transpose(square);
+        UNROLLED for (int n = 0; n < LANES; n++)
+            if (v * LANES + n < g->count) *(floats *)(query_in(g, v, n)->out + d) = square[n];
+    }
+}
+
+INLINE void attend_with(const int vectors, const gathering *g) {
+    const int64_t widest = g->key_width > g->value_width ? g->key_width : g->value_width;
+    floats *columns = (floats *)g->work, sinks[VECTORS], highest[VECTORS], totals[VECTORS];
+    float *widened = g->work + widest * MOST_QUERIES;
+    floats *scores = (floats *)(widened + widest * STEP);
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        float each[LANES];
+        for (int n = 0; n < LANES; n++) each[n] = query_in(g, v, n)->sink;
+        highest[v] = sinks[v] = *(floats *)each;
+        totals[v] = (floats){0};
+        turn_queries(g, v, vectors, columns);
+    }
+    find_scores(vectors, g, columns, widened, scores, highest);
+    add_values(vectors, g, scores, highest, widened, columns, totals);
+    UNROLLED for (int v = 0; v < vectors; v++)
+        turn_back(g, v, vectors, columns, totals[v] + exponentials(sinks[v] - highest[v]));
 }
 
 void wide_attention(const gathering *g) {
-    const int64_t length = (g->length + STEP - 1) / STEP * STEP;
-    const int64_t widest = g->key_width > g->value_width ? g->key_width : g->value_width;
-    float *columns = g->work, *widened = columns + widest * LANES, totals[LANES];
-    floats *scores = (floats *)(widened + widest * STEP);
-    memset(columns, 0, g->key_width * sizeof(floats));
-    for (int n = 0; n < g->count; n++)
-        for (int64_t d = 0; d < g->key_width; d++)
-            columns[d * LANES + n] = g->queries[n].in[d] * g->scale;
-    find_scores(g, (floats *)columns, widened, scores);
-    weigh(g, length, scores, totals);
-    add_values(g, scores, widened, (floats *)columns);
-    for (int64_t d = 0; d < g->value_width; d++) ((floats *)columns)[d] /= *(floats *)totals;
-    for (int n = 0; n < g->count; n++)
-        for (int64_t d = 0; d < g->value_width; d++) g->queries[n].out[d] = columns[d * LANES + n];
+    if (g->count <= LANES) attend_with(1, g);
+    else if (g->count <= 2 * LANES) attend_with(2, g);
+    else attend_with(VECTORS, g);
 }
 #endif
