@@ -29,4 +29,5 @@ KNOWN_ANSWERS = {
     "scan": "cc7bc259a313b8a8",
     "moments": "5d3bf63513fecd19",
     "constants": "ccf156a687e40e47",
+    "batches": "0629974a4a6464a9",
 }

@@ -57,9 +57,25 @@ def test_a_product_is_within_its_rounding_of_double_precision(kernels, name):
     errors = (found - exact) / exact.std(axis=1, keepdims=True)
     assert errors.std() < 2**-15
     assert abs(errors).max() < 2**-12
-    for first, count in ((0, 1), (1, 2), (3, 7)):
+    for first, count in ((0, 1), (1, 2), (3, 7), (10, 8), (18, 11)):
         few = computed(kernels, "mul_mat", stored, tokens[first : first + count])
         assert few.tobytes() == found[first : first + count].tobytes()
+
+
+@pytest.mark.parametrize("size", [1.0, 2.0**-95])
+@pytest.mark.parametrize("name", ["q8_0", "q4_K", "q6_K", "q2_K", "iq4_xs", "q5_0"])
+def test_activations_near_both_ends_of_their_range_give_the_bits_of_a_token_alone(
+    kernels, name, size
+):
+    stored, _ = weights_of(name, 53, 768)
+    tokens = (normal(48, 24, 32) / 8).clip(-0.9, 0.9)
+    # Each group has its peak, and an opposite that is from 0 to 287 steps short of it.
+    signs = np.sign(normal(48, 24))
+    tokens[..., 1] = signs
+    tokens[..., 18] = -signs * (1 - np.arange(48 * 24).reshape(48, 24) // 4 / 32767)
+    tokens = (tokens * size).astype("float32").reshape(48, 768)
+    alone = [computed(kernels, "mul_mat", stored, token[None]).tobytes() for token in tokens]
+    assert computed(kernels, "mul_mat", stored, tokens).tobytes() == b"".join(alone)
 
 
 @pytest.mark.parametrize("name", SEARCHED)

@@ -65,6 +65,17 @@ static void products(bench *b, enum ggml_type type, const char *name) {
     conclude(b, name);
 }
 
+/* Enough tokens to share panels. The first has groups that reach both ends of their range. */
+static void batch(bench *b, enum ggml_type type) {
+    enum { COUNT = 15, HALF = WIDTH / 2 };
+    float numbers[COUNT * HALF];
+    memcpy(numbers, b->a, sizeof numbers);
+    for (int k = 0; k < HALF; k += 2) numbers[k + 1] = -numbers[k];
+    tensor weights = shaped(type, b->bytes, HALF, ROWS, 1), in = floats_in(numbers, HALF, COUNT, 1);
+    draw_weights(b, type, weights.nb[3]);
+    CHECK(floats_in(b->out, ROWS, COUNT, 1), MUL_MAT, .sources = {&weights, &in});
+}
+
 static void attention(bench *b) {
     enum { CELLS = 41, HEAD = 64, TOKENS = 7 };
     int64_t places[2 * CELLS];
@@ -241,5 +252,9 @@ void known_answers(void (*report)(const char *name, uint64_t digest)) {
     state_spaces(b);
     moments(b);
     constants(b);
+#define X(name, ...) batch(b, GGML_TYPE_##name);
+    FORMATS(X)
+#undef X
+    conclude(b, "batches");
     give_back(b);
 }

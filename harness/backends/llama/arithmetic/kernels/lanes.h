@@ -5,12 +5,14 @@
 #include "target.h"
 
 #define UNROLLED _Pragma("GCC unroll 16")
+#define ROLLED _Pragma("GCC unroll 1")
 #define VECTOR __attribute__((vector_size(4 * LANES), aligned(1))) /* rows lie anywhere */
 typedef float floats VECTOR;
 typedef int32_t ints VECTOR;
 typedef uint32_t words VECTOR;
 typedef int16_t shorts VECTOR;
 typedef uint16_t ushorts VECTOR;
+typedef uint8_t levels __attribute__((vector_size(16), aligned(1)));
 
 /* A `tally` adds up products of 16-bit integers, two to a lane, exactly. `in_place_order` narrows
  * two vectors to 16 bits, in the order of PLACE. `look_up` takes each byte as an index into 16
@@ -26,9 +28,8 @@ INLINE words bytes_at(const void *at) { return (words)_mm512_cvtepu8_epi32(_mm_l
 INLINE words shorts_at(const void *at) {
     return (words)_mm512_cvtepu16_epi32(_mm256_loadu_si256(at));
 }
-INLINE words look_up(const void *table, words bytes) {
-    return (words)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128(table)),
-                                      (__m512i)bytes);
+INLINE words look_up(levels table, words bytes) {
+    return (words)_mm512_shuffle_epi8(_mm512_broadcast_i32x4((__m128i)table), (__m512i)bytes);
 }
 INLINE floats higher(floats a, floats b) { return _mm512_max_ps(a, b); }
 INLINE ints larger(ints a, ints b) { return (ints)_mm512_max_epi32((__m512i)a, (__m512i)b); }
@@ -64,8 +65,8 @@ INLINE floats low_halves(words w) {
 }
 INLINE words bytes_at(const void *at) { return (words)_mm256_cvtepu8_epi32(_mm_loadl_epi64(at)); }
 INLINE words shorts_at(const void *at) { return (words)_mm256_cvtepu16_epi32(_mm_loadu_si128(at)); }
-INLINE words look_up(const void *table, words bytes) {
-    const __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128(table));
+INLINE words look_up(levels table, words bytes) {
+    const __m256i twice = _mm256_broadcastsi128_si256((__m128i)table);
     return (words)_mm256_shuffle_epi8(twice, (__m256i)bytes);
 }
 INLINE floats higher(floats a, floats b) { return _mm256_max_ps(a, b); }
@@ -112,8 +113,8 @@ INLINE words bytes_at(const void *at) {
     return (words){byte[0], byte[1], byte[2], byte[3]};
 }
 INLINE words shorts_at(const void *at) { return vmovl_u16(vreinterpret_u16_u8(vld1_u8(at))); }
-INLINE words look_up(const void *table, words bytes) {
-    return (words)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)bytes);
+INLINE words look_up(levels table, words bytes) {
+    return (words)vqtbl1q_u8(table, (uint8x16_t)bytes);
 }
 INLINE tally count_in(tally sums, shorts a, shorts b) {
     return (tally){vmlal_s16(sums.low, vget_low_s16(a), vget_low_s16(b)),
@@ -128,11 +129,16 @@ INLINE shorts in_place_order(words a, words b) {
 INLINE floats zip(floats a, floats b, int half) {
     return half ? vzip2q_f32(a, b) : vzip1q_f32(a, b);
 }
+INLINE tally starting(words from) {
+    const ints none = {0};
+    return (tally){vzip1q_s32((ints)from, none), vzip2q_s32((ints)from, none)};
+}
 INLINE ints counted(tally sums) { return vpaddq_s32(sums.low, sums.high); }
 INLINE void keep_in_order(tally *sums) { (void)sums; }
 #endif
 
 #if LANES > 4
+INLINE tally starting(words from) { return (ints)from; }
 INLINE ints counted(tally sums) { return sums; }
 /* Integer sums may be reordered, and compilers do so until they run out of registers. */
 INLINE void keep_in_order(tally *sums) {

@@ -3,6 +3,7 @@
 #include "operations.h"
 
 #define TASKS_A_THREAD 4
+#define FEWEST_COUPLED 9 /* tokens; fewer use no panel */
 
 matrix matrix_of(const tensor *weights, int64_t i2, int64_t i3, ggml_to_float_t decoder) {
     return (matrix){.type = weights->type,
@@ -21,12 +22,16 @@ static rounded *room_for(const tensor *weights, int64_t count) {
     return borrow(count * (weights->ne[0] / GROUP) * sizeof(rounded));
 }
 
-static void round_tokens(const tokens *batch, const tensor *weights) {
+static void round_tokens(tokens *batch, const tensor *weights) {
     if (!batch->groups) return;
 #ifdef LANES
-    vector_rounding(batch, weights->ne[0], batch->count <= FEW || format_of(weights->type).offsets);
+    vector_rounding(batch, weights->ne[0], weights->type);
+#ifdef COUPLES
+    batch->coupled = batch->count >= FEWEST_COUPLED &&
+                     couple(weights->type, batch->groups, batch->count * weights->ne[0] / GROUP);
+#endif
 #else
-    reference_rounding(batch, weights->ne[0]);
+    reference_rounding(batch, weights->ne[0], weights->type);
 #endif
 }
 

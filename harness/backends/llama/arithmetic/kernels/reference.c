@@ -2,7 +2,7 @@
 
 #include "attention.h"
 
-static void round_group(const float *restrict in, rounded *restrict out) {
+static void round_group(const float *restrict in, int span, rounded *restrict out) {
     int32_t top = 0; /* compared as bits, so that a NaN wins and reaches the logits */
     for (int k = 0; k < GROUP; k++) {
         const int32_t size = bits_of(in[k]) & 0x7fffffff;
@@ -13,19 +13,18 @@ static void round_group(const float *restrict in, rounded *restrict out) {
     int16_t integers[GROUP];
     for (int k = 0; k < GROUP; k++) integers[k] = bits_of(fused(in[k], inverse, ROUNDER));
     for (int k = 0; k < GROUP; k++) out->integers[PLACE(k)] = integers[k];
-    for (int half = 0; half < 2; half++) {
+    for (int half = 0; half < GROUP / span; half++) {
         int32_t sum = 0;
-        for (int k = 0; k < GROUP / 2; k++) sum += integers[half * GROUP / 2 + k];
-        out->sums[half] = sum;
+        for (int k = 0; k < span; k++) sum += integers[half * span + k];
+        out->totals[half] = sum * out->scale;
     }
-    out->sums[2] = out->sums[0] + out->sums[1];
-    for (int i = 0; i < 3; i++) out->totals[i] = out->sums[i] * out->scale;
 }
 
-void reference_rounding(const tokens *batch, int64_t width) {
+void reference_rounding(const tokens *batch, int64_t width, enum ggml_type type) {
+    const int span = format_of(type).span;
     for (int t = 0; t < batch->count; t++)
         for (int64_t g = 0; g < width / GROUP; g++)
-            round_group(batch->in[t] + g * GROUP, &batch->groups[g * batch->count + t]);
+            round_group(batch->in[t] + g * GROUP, span, &batch->groups[g * batch->count + t]);
 }
 
 static float add_group(float result, format f, const weight_group *w, const rounded *x) {
@@ -37,7 +36,7 @@ static float add_group(float result, format f, const weight_group *w, const roun
     for (int half = 0; half < GROUP / f.span; half++) {
         const int which = f.span == GROUP ? 2 : half;
         result = fused((float)sums[which], w->scales[half] * x->scale, result);
-        if (f.offsets) result = fused(w->offsets[half], x->totals[which], result);
+        if (f.offsets) result = fused(w->offsets[half], x->totals[half], result);
     }
     return result;
 }

@@ -12,12 +12,12 @@ INLINE words word(const char *block, int index) { return ((const words *)block)[
 /* Bits `from` to `from + width` of each byte, moved to start at bit `to`. */
 INLINE words in_bytes(words w, int from, int width, int to) {
     const uint32_t kept = EACH_BYTE * ((1 << width) - 1) << to;
-    if (from > to) return w >> (from - to) & kept;
-    return w << (to - from) & kept;
+    if (!to) return w >> from & kept;
+    return (w >> ((from - to) & 31) | w << ((to - from) & 31)) & kept; /* no branch for a varying g */
 }
 
 /* Bits `from` to `from + width` of byte `index`, counted from the block's first word. */
-INLINE ints of_byte(const char *block, int index, int from, int width) {
+INLINE ints of_byte(const char *block, unsigned index, int from, int width) {
     return (ints)(word(block, index / 4) >> (index % 4 * 8 + from) & ((1 << width) - 1));
 }
 
@@ -31,17 +31,18 @@ INLINE words fifth_bits(words bits, int quad) {
     return (bits >> 4 * quad & 15) * 0x02040810 & EACH_BYTE << 4;
 }
 
-/* What a type's integers are stored above: `four_integers` leaves it in. */
+/* What a type's integers are unpacked above, so that none is negative. */
 INLINE int bias_of(enum ggml_type type) {
     return type == GGML_TYPE_Q4_0   ? 8
            : type == GGML_TYPE_Q5_0 ? 16
            : type == GGML_TYPE_Q3_K ? 4
            : type == GGML_TYPE_Q6_K ? 32
-                                    : 0;
+           : format_of(type).offsets ? 0
+                                    : 128;
 }
 
 /* The integers of columns 4 * quad to 4 * quad + 3 of group g, a byte each. */
-INLINE words four_integers(enum ggml_type type, const char *b, int g, int quad) {
+INLINE words four_integers(enum ggml_type type, const char *b, unsigned g, int quad) {
     switch (type) {
     case GGML_TYPE_Q4_0:
         return nibbles(b, 0, quad);
@@ -65,35 +66,33 @@ INLINE words four_integers(enum ggml_type type, const char *b, int g, int quad) 
         return in_bytes(word(b, g / 4 * 16 + g % 2 * 8 + quad), g % 4 / 2 * 4, 4, 0) |
                in_bytes(word(b, 32 + g / 4 * 8 + quad), g % 4 * 2, 2, 4);
     case GGML_TYPE_IQ4_NL:
-        return look_up(IQ4_LEVELS, nibbles(b, 0, quad));
+        return look_up(*(const levels *)IQ4_LEVELS ^ 128, nibbles(b, 0, quad));
     case GGML_TYPE_IQ4_XS:
-        return look_up(IQ4_LEVELS, nibbles(b, 2 + 4 * g, quad));
+        return look_up(*(const levels *)IQ4_LEVELS ^ 128, nibbles(b, 2 + 4 * g, quad));
     case GGML_TYPE_MXFP4:
-        return look_up(FP4_LEVELS, nibbles(b, 0, quad));
+        return look_up(*(const levels *)FP4_LEVELS ^ 128, nibbles(b, 0, quad));
     default:
-        return word(b, quad);
+        return word(b, quad) ^ 128 * EACH_BYTE;
     }
 }
 
 /* The integers that meet activations 2 * pair and 2 * pair + 1, in the order of PLACE. */
-INLINE shorts two_integers(enum ggml_type type, const char *b, int g, int pair) {
+INLINE shorts two_integers(enum ggml_type type, const char *b, unsigned g, int pair) {
     const ushorts four = (ushorts)four_integers(type, b, g, pair / 2);
-    const bool has_sign = !bias_of(type) && !format_of(type).offsets;
-    if (has_sign) return (shorts)(four << (pair % 2 ? 0 : 8)) >> 8;
     if (pair % 2) return (shorts)(four >> 8);
     return (shorts)((words)four & 0x00ff00ff);
 }
 
-INLINE floats six_bit_factors(const char *b, int g, int which) {
+INLINE floats six_bit_factors(const char *b, unsigned g, int which) {
     const int byte = 4 + 4 * which + g % 4;
     if (g < 4) return floats_of(of_byte(b, byte, 0, 6));
     return floats_of(of_byte(b, 8 + g, 4 * which, 4) | of_byte(b, byte, 6, 2) << 4);
 }
 
 /* Of one half of group g. */
-INLINE floats scales_of(enum ggml_type type, const char *b, int g, int half) {
+INLINE floats scales_of(enum ggml_type type, const char *b, unsigned g, int half) {
     const char *loose = b + format_of(type).bytes / 4 * sizeof(words);
-    const int h = 2 * g + half;
+    const unsigned h = 2 * g + half;
     switch (type) {
     case GGML_TYPE_Q4_1:
     case GGML_TYPE_Q5_1:
@@ -121,7 +120,7 @@ INLINE floats scales_of(enum ggml_type type, const char *b, int g, int half) {
 }
 
 /* Only for a type that has them. */
-INLINE floats offsets_of(enum ggml_type type, const char *b, int g, int half) {
+INLINE floats offsets_of(enum ggml_type type, const char *b, unsigned g, int half) {
     switch (type) {
     case GGML_TYPE_Q2_K:
         return -low_halves(word(b, 20) >> 16) * floats_of(of_byte(b, 2 * g + half, 4, 4));

@@ -8,7 +8,6 @@
 #define GROUP 32      /* activations that share a scale */
 #define LARGEST 32767 /* of those, once rounded */
 #define SMALLEST_PEAK 0x1p-100f
-#define FEW 2          /* tokens, for which weights are unpacked in registers */
 #define MOST_TOKENS 64 /* multiplied at once */
 
 /* A type whose weights are scale * integer + offset. A block is `lead` bytes, then whole 32-bit
@@ -70,9 +69,10 @@ typedef struct {
 typedef struct {
     int16_t integers[GROUP]; /* the one of column k is at PLACE(k) */
     float scale;
-    int32_t sums[3]; /* of the first half, of the second, and of both */
-    float totals[3]; /* each sum times the scale */
-    int32_t unused;
+    float totals[2]; /* of each span: the sum of its integers, times the scale */
+    /* For vector kernels: what each span's sum of products starts from, to undo the weights' bias. */
+    uint32_t starts[2];
+    uint32_t coupled_starts[2], awkward; /* see couples.c */
 } rounded;
 /* Of each four columns, the even ones come first: two shifts part a word's bytes in that way. */
 #define PLACE(k) (((k) & ~3) | ((k) & 1) << 1 | ((k) & 2) >> 1)
@@ -83,15 +83,23 @@ typedef struct {
     const float *in[MOST_TOKENS];
     float *out[MOST_TOKENS];
     rounded *groups;
+    bool coupled;
 } tokens;
 
 /* formats.c */
 void decode_group(enum ggml_type type, const uint8_t *block, int group, weight_group *out);
 void decode_row(const matrix *m, int64_t row, float *out);
 
-/* Each sets the groups of the tokens. Their sums and totals take time, and are often not needed. */
-void reference_rounding(const tokens *batch, int64_t width);
-void vector_rounding(const tokens *batch, int64_t width, bool with_sums);
+/* Each sets the groups of the tokens. */
+void reference_rounding(const tokens *batch, int64_t width, enum ggml_type type);
+void vector_rounding(const tokens *batch, int64_t width, enum ggml_type type);
+
+/* couples.c. Pair 2n of a group's activations may go with pair 2n + 1. */
+#if LANES == 16 && defined(__AVX512VNNI__)
+#define COUPLES
+bool couple(enum ggml_type type, rounded *groups, int64_t count);
+#endif
+INLINE bool is_coupled(int pair) { return pair % 8 < 6; } /* more, and adders are the busier */
 
 /* tiles.c */
 void arrange_in_tiles(const matrix *m);
@@ -99,7 +107,7 @@ void copy_tile(const matrix *m, int64_t first, char *tile);
 void copy_block(const matrix *m, int64_t row, int64_t block, uint8_t *out);
 
 /* Each sets rows `first` to `end` of every token's output. `first` is a multiple of ROW_STEP. */
-#define ROW_STEP 32
+#define ROW_STEP 64
 void reference_product(const matrix *m, int64_t first, int64_t end, const tokens *batch);
 void integer_product(const matrix *m, int64_t first, int64_t end, const tokens *batch);
 void float_product(const matrix *m, int64_t first, int64_t end, const tokens *batch);

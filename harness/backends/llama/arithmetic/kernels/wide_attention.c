@@ -10,42 +10,44 @@
 #define STEP 16                        /* cells widened at once */
 #define VECTORS (MOST_QUERIES / LANES) /* at most; each number that is loaded serves them all */
 /* Sums in progress for each vector: as many as fit in registers. It divides a head's width. */
-#define CHAINS(vectors) (LANES == 16 || (LANES == 8 && (vectors) == 1) ? 8 : 4)
+INLINE int chains_for(int vectors) { return LANES == 16 || (LANES == 8 && vectors == 1) ? 8 : 4; }
 
 static void widen_cells(const char *cache, size_t stride, int64_t width, const int32_t *cells,
                         float *out) {
     for (int c = 0; c < STEP; c++) {
-        const char *now = cache + cells[c] * stride, *later = cache + cells[c + 2 * STEP] * stride;
+        const char *now = cache + cells[c] * stride, *later = cache + cells[c + STEP] * stride;
         for (int64_t d = 0; d < width; d += LANES, out += LANES) {
-            if (d % 32 == 0) __builtin_prefetch(later + 2 * d, 0, 2);
+            if (d % 32 == 0) __builtin_prefetch(later + 2 * d);
             *(floats *)out = halves_at(now + 2 * d);
         }
     }
 }
 
-/* Row i of `numbers`, by column i, is added to `sums`, for `count` rows in order. */
+/* Adds columns[i] times numbers[i * row + c * apart] to sums[c], for each i in order. */
 INLINE void add_products(const int vectors, floats sums[][VECTORS], const floats *columns,
-                         int64_t count, const float *numbers, int64_t row, int64_t chain) {
+                         int64_t count, const float *numbers, int64_t row, int64_t apart) {
+    const int chains = chains_for(vectors);
     for (int64_t i = 0; i < count; i++, columns += vectors, numbers += row)
-        UNROLLED for (int c = 0; c < CHAINS(vectors); c++)
+        UNROLLED for (int c = 0; c < chains; c++)
             UNROLLED for (int v = 0; v < vectors; v++)
-                sums[c][v] = fuse(columns[v], spread(numbers[c * chain]), sums[c][v]);
+                sums[c][v] = fuse(columns[v], spread(numbers[c * apart]), sums[c][v]);
 }
 
 #define EACH_SUM                                                                                   \
-    UNROLLED for (int c = 0; c < CHAINS(vectors); c++)                                             \
+    UNROLLED for (int c = 0; c < chains; c++)                                             \
         UNROLLED for (int v = 0; v < vectors; v++)
 
 /* Also raises `highest`. A cell that a query does not see scores minus infinity. */
 INLINE void find_scores(const int vectors, const gathering *g, const floats *queries, float *keys,
                         floats *scores, floats *highest) {
     const int64_t width = g->key_width;
+    const int chains = chains_for(vectors);
     const uint64_t all = (1ull << g->count) - 1;
     words own;
     for (int n = 0; n < LANES; n++) own[n] = 1 << n;
     for (int64_t first = 0; first < g->length; first += STEP, scores += STEP * vectors) {
         widen_cells(g->keys, g->key_stride, width, g->cells + first, keys);
-        for (int part = 0; part < STEP; part += CHAINS(vectors)) {
+        for (int part = 0; part < STEP; part += chains) {
             floats sums[8][VECTORS];
             EACH_SUM sums[c][v] = (floats){0};
             add_products(vectors, sums, queries, width, keys + part * width, 1, width);
@@ -71,6 +73,7 @@ INLINE void find_scores(const int vectors, const gathering *g, const floats *que
 INLINE void add_values(const int vectors, const gathering *g, floats *scores, const floats *highest,
                        float *values, floats *out, floats *totals) {
     const int64_t width = g->value_width;
+    const int chains = chains_for(vectors);
     memset(out, 0, width * vectors * sizeof *out);
     for (int64_t first = 0; first < g->length; first += STEP, scores += STEP * vectors) {
         floats weights[STEP * VECTORS];
@@ -78,7 +81,7 @@ INLINE void add_values(const int vectors, const gathering *g, floats *scores, co
         for (int c = 0; c < STEP * vectors; c += vectors)
             UNROLLED for (int v = 0; v < vectors; v++)
                 totals[v] += weights[c + v] = exponentials(scores[c + v] - highest[v]);
-        for (int64_t d = 0; d < width; d += CHAINS(vectors)) {
+        for (int64_t d = 0; d < width; d += chains) {
             floats sums[8][VECTORS];
             EACH_SUM sums[c][v] = out[(d + c) * vectors + v];
             add_products(vectors, sums, weights, STEP, values + d, width, 1);
