@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from builder import BuildError
+from builder import ROOT, BuildError
 from builder.recipes import Library, Unit
 from builder.targets import Target, compiler_for
 
@@ -57,7 +57,9 @@ class Workshop:
         self, program: Sequence[str], arguments: list[str], name: str, contents: object = None
     ) -> Path:
         # Not by the program's path, since pip installs zig in a new place for each build.
-        key = repr([self.compiler.version, program[1:], arguments, contents]).encode()
+        # Nor by the checkout's, so that several can share a folder.
+        anywhere = [argument.removeprefix(str(ROOT)) for argument in arguments]
+        key = repr([self.compiler.version, program[1:], anywhere, contents]).encode()
         made = self._folder / f"{hashlib.sha256(key).hexdigest()[:16]}-{name}"
         if not made.exists():
             with tempfile.TemporaryDirectory(dir=self._folder) as scratch:

@@ -84,12 +84,18 @@ def llama(source: Path, target: Target, instructions: str) -> Library:
     kernels = _files(cpu, "*.c", "*.cpp", "llamafile/*.cpp", "tiled/*.cpp", "amx/*.cpp")
     kernels += _files(cpu, f"arch/{family}/quants.c", f"arch/{family}/repack.cpp")
     kernels.remove(operations := cpu / "ops.cpp")  # a third of the time at -O2
+    base, allocating = _files(ggml, "*.c", "*.cpp"), []
+    if target.system == "linux":
+        base.remove(core := ggml / "ggml.c")
+        allocating = each([core], "-O2", *EXACT, "-Dposix_memalign=in_large_pages")
+        allocating.append(Unit((ROOT / "harness/native/large_pages.c",), ("-O2", *STRICT)))
     parts = _files(top, "src/*.cpp")
     busy = [file for file in parts if _BUSY.fullmatch(file.stem)]
     # Of an inline function the linker keeps the first copy, so the least optimized come last.
     # EXACT makes quantizing, and the constants of a graph, the same on every processor.
     units = [
-        *each(_files(ggml, "*.c", "*.cpp"), "-O2", *EXACT),
+        *each(base, "-O2", *EXACT),
+        *allocating,
         *each(kernels, "-O3", *vectors),
         *each([operations], "-O2", *vectors),
         *together(busy, "-O2", *EXACT),
