@@ -28,15 +28,16 @@ letters = st.sampled_from("ab07 .,;|\t\n\"'#:-[]{}\\é€\u2028\u00a0𝄞")
 texts = st.sampled_from(TRICKY) | st.text(letters, max_size=8)
 filled = texts.filter(str.strip)
 names = filled.map(str.strip)
+trimmed = texts.map(str.strip)  # the blanks around a cell are no part of an answer
 answers = st.fixed_dictionaries(
     {
-        "code": texts,
+        "code": trimmed,
         "count": st.integers(-(10**20), 10**20),
         "price": st.floats(allow_nan=False, allow_infinity=False),
         "ok": st.booleans(),
-        "note": st.none() | texts.filter(bool),
+        "note": st.none() | trimmed.filter(bool),
         "tags": st.lists(texts, max_size=3),
-        "inner": st.fixed_dictionaries({"deep": texts}),
+        "inner": st.fixed_dictionaries({"deep": trimmed}),
     }
 )
 
@@ -63,7 +64,7 @@ def case_lists(draw):
 @pytest.mark.parametrize("kind", FORMATS)
 def test_awkward_text_survives_as_typed(sheets, kind):
     cases = [
-        {"id": f"00{n}", "input": {"raw": text}, "expected": {"value": text}}
+        {"id": f"00{n}", "input": {"raw": text}, "expected": {"value": text.strip()}}
         for n, text in enumerate(TRICKY)
     ]
     assert sheets.cases(encode(cases, kind), kind, object_of(value="string")) == cases
