@@ -39,13 +39,13 @@ def fetch(folder: Path) -> Path:
     if not source.exists():
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             draft = Path(scratch, "source")
-            _unpack(_download(folder), draft)
+            _unpack(download(folder), draft)
             _patch(draft)
             draft.rename(source)
     return source
 
 
-def _download(folder: Path) -> Path:
+def download(folder: Path) -> Path:
     """Through pip, which knows the user's index, proxy and certificates."""
     archive = folder / f"llama_cpp_python-{VERSION}.tar.gz"
     if not archive.exists():

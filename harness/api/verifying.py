@@ -66,7 +66,7 @@ def verify(
             options = replace(options, arithmetic=arithmetic)
         elif not spec.is_served:  # portable where it can run; elsewhere the replay is still tried
             options = replace(options, gpu_layers=0)
-        return open_model(fetched_as(identity, spec), options)
+        return open_model(replace(fetched_as(identity, spec), digest=identity.weights), options)
 
     for result in results if replay else ():
         if result.kind == "run":

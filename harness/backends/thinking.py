@@ -10,12 +10,17 @@ from typing import Any
 
 from harness.base.errors import BadInput
 from harness.base.generation import Generation, Request
-from harness.base.thoughts import HARMONY, SEED, THINK, has_thought, marks_of
+from harness.base.thoughts import SEED, THINK, Marks, has_thought, marks_of
 
 Render = Callable[[dict[str, Any]], str]  # one conversation, under these variables
 
 TURN_ON = "Use `settings={'thinking': True}`, with a max_tokens that leaves room for it."
+_SCORE_BARE = "Choices are scored with no thought before them, so use `settings={'chat': False}`."
 _PROBE_TOKENS = 8
+# A mark of no known family that can only open a thought.
+_OPEN_THOUGHT = re.compile(
+    r"(?i)<(?![^<>]*(/|end|stop|close|no))[^<>\s]*(think|thought|reason)[^<>\s]*>$"
+)
 _OWN_SWITCH = re.compile(r"(?<![\w.])thinking is (not )?defined")  # as DeepSeek V3.1 publishes it
 
 
@@ -25,9 +30,11 @@ class Thinking:
 
     def variables(self, request: Request) -> dict[str, Any]:
         """Only those that this family reads: another template may have its own use for a name."""
-        names = ["enable_thinking", *([self.marks.switch] if self.marks else [])]
-        names += ["thinking"] if _OWN_SWITCH.search(self._template) else []
-        found: dict[str, Any] = dict.fromkeys(names, request.thinking)
+        found: dict[str, Any] = {"enable_thinking": request.thinking}
+        if _OWN_SWITCH.search(self._template):
+            found["thinking"] = request.thinking
+        if self.marks:
+            found[self.marks.switch] = self.marks.positions[request.thinking]
         if self.marks is SEED and (request.thinking_budget or not request.thinking):
             found["thinking_budget"] = request.thinking_budget or 0
         if request.reasoning_effort:
@@ -38,7 +45,17 @@ class Thinking:
         """`rendered`, continued to where the model takes over."""
         marks, end = self.marks, rendered.rstrip()
         opened = marks is not None and end.endswith(marks.opens)
-        closed = marks is not None and marks is not HARMONY and end.endswith(marks.closes)
+        closed = marks is not None and _is_closed(end, marks)
+        if not opened and (unknown := _OPEN_THOUGHT.search(end[-100:])):
+            advice = "`settings={'chat': False}`, or a server that knows this model"
+            if request.reasoning_effort:
+                advice = "`settings={'reasoning_effort': None}`"
+            raise BadInput(
+                f"The chat template of {self._name} opens a thought with {unknown[0]}, and harness "
+                f"does not know how that ends. Use {advice}."
+            )
+        if marks and not end.endswith(marks.header):
+            rendered += marks.header
         if request.thinking:
             if marks is None or closed:
                 has = "closes the thought at once" if closed else "has no section for a thought"
@@ -49,11 +66,14 @@ class Thinking:
             return rendered if opened else rendered + marks.opens
         if opened and "/no_think" in self._template:  # Nemotron Nano v2's own way to close it
             return end + THINK.closes
-        if opened or marks is HARMONY:
+        if opened or (marks and marks.always):
             raise BadInput(
-                f"{self._name} always thinks, so thinking = false cannot be applied. {TURN_ON}"
+                f"{self._name} always thinks, so thinking = false cannot be applied. "
+                + (TURN_ON if request.method == "generate" else _SCORE_BARE)
             )
-        return rendered + marks.lead if marks and closed and not request.tools else rendered
+        if marks is None or request.tools:  # what leads to an answer would rule out a call
+            return rendered
+        return rendered + (marks.direct or (marks.lead if closed else ""))
 
     def stops(self, request: Request) -> list[str]:
         """The texts that end an answer, and are no part of it."""
@@ -68,6 +88,10 @@ class Thinking:
         rendered, marks = render(self.variables(sample)), self.marks
         if marks is None or rendered.rstrip().endswith((marks.opens, marks.closes)):
             return
+        if not sample.thinking and marks.lead:
+            answer_begun = (marks.lead, marks.direct or marks.lead)
+            if self.applied(rendered, sample).endswith(answer_begun):
+                return
         off = dict.fromkeys(("thinking_budget", "reasoning_effort", "stop", "answer_schema"))
         probe = sample.but(thinking=False, temperature=0.0, constrain_calls=False, **off)
         # Many templates mention <think> only to strip it from earlier turns.
@@ -84,6 +108,12 @@ class Thinking:
                 f"thinking = true cannot be applied: {self._name} has no switch for it, and opens "
                 "no thought by itself. Use `settings={'thinking': False}`, or a thinking model."
             )
+
+
+def _is_closed(prompt: str, marks: Marks) -> bool:
+    if marks.header:  # its closing mark ends every message
+        return prompt.removesuffix(marks.header).endswith(marks.opens + marks.closes)
+    return not marks.always and prompt.endswith(marks.closes)
 
 
 def require_effort(sample: Request, render: Callable[[Request], str], name: str) -> None:

@@ -132,7 +132,8 @@ class JsonGrader(_WrittenGrader[G]):
 
 class TextGrader(_WrittenGrader[G]):
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
-        answer = parse_text_answer(replies[-1], self.criteria, self.quirks.first_group_only)
+        reply = self.last_reply(case, replies)
+        answer = parse_text_answer(reply, self.criteria, self.quirks.first_group_only)
         return self._respelled(case, answer) if isinstance(answer, str) else answer
 
     def _respelled(self, case: Question, answer: str) -> str:
@@ -158,5 +159,6 @@ class TextGrader(_WrittenGrader[G]):
             return False
         readings = [answer]
         if replies:  # decoration may also have led `extract` astray
-            readings.append(self.answer(case, [as_reply({"text": undecorated(replies[-1].text)})]))
+            text = undecorated(self.last_reply(case, replies).text)
+            readings.append(self.answer(case, [as_reply({"text": text})]))
         return self._forgiven(case, readings, free_text=True)

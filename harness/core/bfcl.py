@@ -32,10 +32,10 @@ class BfclGrader(CallsGrader[G]):
         return case.right_answers[-1:]
 
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
-        return _counted(read_calls(replies[-1], functions_of(case.tools)))
+        return _counted(read_calls(self.last_reply(case, replies), functions_of(case.tools)))
 
     def grade(self, case: Question, replies: Sequence[Reply]) -> G:
-        reading = read_calls(replies[-1], functions_of(case.tools))
+        reading = read_calls(self.last_reply(case, replies), functions_of(case.tools))
         return self._graded(case, _counted(reading), self._flaw(replies[-1], reading))
 
     def _against(self, case: Question, right: list[Call], calls: list[Call]) -> list[Place]:

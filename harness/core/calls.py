@@ -25,7 +25,7 @@ class CallsGrader(Grader[G]):
         return [SHAPE, TOOL, ARGUMENTS] if case.expected else [SHAPE, TOOL]
 
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
-        reading = read_calls(replies[-1], functions_of(case.tools))
+        reading = read_calls(self.last_reply(case, replies), functions_of(case.tools))
         return self._flaw(replies[-1], reading) or reading.calls
 
     def _flaw(self, reply: Reply, reading: Reading) -> Unparsed | None:

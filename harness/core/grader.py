@@ -8,12 +8,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from harness.core.fields import credit, differences
 from harness.core.places import Criteria, Place, TextQuirks
-from harness.core.replies import Reply, Unparsed, Validator
+from harness.core.replies import RESPONSE_CHARS, Reply, Unparsed, Validator
 from harness.core.strict_json import JsonObject
+from harness.core.unthought import without_thoughts
 
 Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
 WHOLE_ANSWER = "answer"  # the one check of an answer that is not an object
@@ -39,6 +41,8 @@ class GradingQuirks(TextQuirks, Protocol):
     def ignores_draft(self) -> bool: ...
     @property
     def json_as_text(self) -> bool: ...
+    @property
+    def grades_later_thoughts(self) -> bool: ...
     @property
     def loose_formats(self) -> bool: ...
     @property
@@ -78,6 +82,17 @@ class Grader(ABC, Generic[G]):
     @abstractmethod
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
         """The answer in the replies of all turns; or Unparsed."""
+
+    def last_reply(self, case: Question, replies: Sequence[Reply]) -> Reply:
+        """Without its thoughts, so that no draft in one can score."""
+        reply = replies[-1]
+        if self.quirks.grades_later_thoughts or len(reply.text) > RESPONSE_CHARS:
+            return reply
+        text = without_thoughts(reply.text, str(case.right_answers))
+        if text == reply.text:
+            return reply
+        said = {"text": text, "finish": reply.finish, "thinking": reply.thinking or reply.text}
+        return SimpleNamespace(**said, choices=None, tool_calls=reply.tool_calls)
 
     def field_names(self, case: Question) -> list[str]:
         """Its built-in checks."""

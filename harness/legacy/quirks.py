@@ -27,6 +27,7 @@ class Quirks(NamedTuple):
     compares_code_points: bool = False  # an accent as a character of its own makes another text
     contains_within_words: bool = False  # `contains` finds 18 in 180
     checks_absent_fields: bool = False  # a case without a field passes that field's check
+    grades_later_thoughts: bool = False  # only a thought that opens a reply is set aside
     loose_formats: bool = False  # `@` is an e-mail address, and a UUID may have more hyphens
     json_as_text: bool = False  # with no schema, an expected list must match to the last blank
     choices_as_typed: bool = False  # their blanks stay, and of two equal ones only one is right
@@ -73,6 +74,7 @@ def quirks_of(
         compares_code_points=grading_version <= 3,
         contains_within_words=grading_version <= 3,
         checks_absent_fields=grading_version <= 3,
+        grades_later_thoughts=grading_version <= 3,
         loose_formats=grading_version <= 3,
         json_as_text=grading_version <= 3,
         choices_as_typed=grading_version <= 3,

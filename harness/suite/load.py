@@ -92,6 +92,8 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
     pool = None
     if config.settings.shots and not faults:
         pool, faults = rows.sorted_out(rows.shots(folder, selection), stored=config.resolved)
+        if config.dataset and pool:  # nobody can mend a published row, and none is needed
+            faults = []
         if faults:
             raise FaultyRows(faults)
         cases = with_shots(cases, pool, config.settings.shots, config.shots)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from harness.base.errors import BadInput, Finding
 from harness.base.generation import Identity
 from harness.kinds import kind_of
 from harness.legacy.quirks import Quirks
+from harness.run.folder import Run, find_runs
 from harness.runner.attempt import require_admitted
 from harness.suite.manifest import Manifest
 from harness.sweep.document import FILE, Level, Sweep, read_sweep
@@ -91,6 +93,21 @@ def plan_changes(earlier: Sweep, plan: Sweep) -> list[Finding]:
         planned["suites"] = True
     before, after = (sweep.model_dump(include=planned) for sweep in (earlier, plan))
     return list(value_findings(FILE, "it has changed", before, after))
+
+
+def begun_commits(
+    manifest: Manifest, specs: Sequence[ModelSpec], place: Path | None
+) -> dict[str, str | None]:
+    """By repository, the commits of the sweep in `place`, or else of the latest unfinished one."""
+    folders = [place] if place else []
+    for path in () if place else sorted(Path("results", manifest.suite).glob(f"*/{FILE}")):
+        with suppress(BadInput):
+            earlier = read_sweep(path.parent)
+            reference = ModelSpec.parse(earlier.reference.model).name
+            if earlier.status != "complete" and reference in (spec.name for spec in specs):
+                folders = [path.parent]
+    identities = (Run(run).info.identity for folder in folders for run in find_runs(folder))
+    return {ModelSpec.parse(each.model).name: each.commit for each in identities if each.commit}
 
 
 def earlier_sweep(plan: Sweep, manifest: Manifest) -> Path | None:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.base.documents import write_json
@@ -29,7 +29,7 @@ from harness.sweep.assess import assess
 from harness.sweep.check import plan_findings
 from harness.sweep.divergence import Inspectable, Reference, reference_of
 from harness.sweep.document import CHART, FILE, Sweep, read_sweep, suite_title
-from harness.sweep.plan import earlier_sweep, plan_changes, plan_sweep
+from harness.sweep.plan import begun_commits, earlier_sweep, plan_changes, plan_sweep
 from harness.sweep.stopping import Order
 from harness.weights import ModelSpec, cache_folder
 
@@ -131,13 +131,16 @@ def run_sweeps(
     places = _places(titles, out, resume)
     # Every level is opened first, so that a mistyped one fails before hours of running. That
     # reads no more than a file's header.
-    identities = []
+    identities, spec_of = [], {}
+    # A repository's levels all come from one commit, whatever is pushed meanwhile.
+    commits = begun_commits(targets[0][1], specs, places[0]) if resume else {}
     for spec in specs:
-        with opener(spec, None) as backend:
-            identities.append(backend.identity)
+        with opener(replace(spec, commit=commits.get(spec.name)), None) as backend:
+            identities.append(identity := backend.identity)
+            commits[spec.name] = identity.commit
+            spec_of[identity.model] = replace(spec, commit=identity.commit)
             if spec is specs[0]:
                 _require_fit([suite for suite, _ in targets[1:]], backend)
-    spec_of = {identity.model: spec for identity, spec in zip(identities, specs, strict=True)}
     name = "sweep-" + re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
 
     with ExitStack() as stack:

@@ -37,6 +37,12 @@ FORMATS = {
     "gpt-oss": ("gpt-oss", mentions("<|channel|>analysis") + "{{ reasoning_effort }}", False),
     "Ministral 3": ("Ministral", mentions("[THINK]"), False),
     "Seed-OSS": ("Seed-OSS", unless("thinking_budget != 0", "<seed:think></seed:think>"), True),
+    "K2-Horizon": ("K2-Horizon", "<ifm|think>", False),
+    "MiniMax M3": (
+        "MiniMax M3",
+        unless("thinking_mode == 'enabled'", "</mm:think>", "<mm:think>"),
+        True,
+    ),
     "Command R7B": (
         "Command R",
         mentions("<|START_RESPONSE|>") + unless("enable_thinking", _COMMAND),
@@ -114,6 +120,22 @@ def test_a_template_that_only_mentions_the_marks_does_not_make_a_model_think(ser
         answer(backend, thinking=True)
     with pytest.raises(BadInput, match="ignores it"):
         answer(backend, thinking=True, reasoning_effort="low")
+
+
+@pytest.mark.parametrize("thinking", [False, True])
+def test_a_prompt_that_opens_a_thought_of_no_known_family_is_refused(thinking, tmp_path):
+    file = write_scripted(tmp_path / "m.gguf", TURNS + "<heron:think>\n", "\n42")
+    with opened(file, None) as backend, pytest.raises(BadInput, match="with <heron:think>"):
+        answer(backend, thinking=thinking)
+
+
+def test_choices_of_a_model_that_always_thinks_are_scored_as_the_error_advises(tmp_path):
+    with opened(write_scripted(tmp_path / "m.gguf", TURNS + "<think>"), None) as backend:
+        with pytest.raises(BadInput, match=r"always thinks.*\{'chat': False\}"):
+            answer(backend, method="likelihood", choices=["a", "b"])
+        assert (
+            len(answer(backend, method="likelihood", choices=["a", "b"], chat=False).choices) == 2
+        )
 
 
 def test_the_reasoning_effort_reaches_the_template(serve):

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 from huggingface_hub import hf_hub_download
 
+from harness import api
 from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_file
 from harness.weights import ModelSpec, resolve_weights
@@ -15,7 +17,7 @@ from tests.support.commands import read_json, write_suite
 from tests.support.forgery import stop_after
 from tests.weights.checkpoints import split_gguf, write_checkpoint
 
-CASES = [{"id": word, "input": word, "expected": word} for word in ("one", "two")]
+CASES = [{"id": word, "input": word, "expected": str(len(word))} for word in ("one", "four")]
 MODEL = ("-m", "hf:org/model:F32", "--threads", 1)
 RESUME = (*MODEL, "--out", "run", "--resume")
 
@@ -182,6 +184,22 @@ def test_a_replay_and_a_resume_fetch_the_commit_that_the_run_had(hub, moved, har
     stop_after("run", 1)
     assert "cannot be fetched" not in harness("run", "suite", *RESUME).output
     assert resolve(MODEL[1]) == newest
+
+
+def test_a_sweep_keeps_its_commit_through_a_push_and_a_resume(hub, cache, harness, tmp_path):
+    write_tiny(hub.root / "m-F32.gguf")
+    write_suite("suite", schema=None, toml="[settings]\nmax_tokens = 4\ncontext = 256", cases=CASES)
+
+    def push_and_stop(_):
+        push(hub, tmp_path)
+        change_a_weight(hub)
+        raise KeyboardInterrupt
+
+    sweep = partial(api.sweep, "suite", "hf:org/model", "F32,Q8_0", threads=1)
+    with pytest.raises(KeyboardInterrupt):
+        sweep(progress=push_and_stop)
+    runs = sweep(resume=True).glob("*/run.json")
+    assert [read_json(run)["identity"]["commit"] for run in runs] == ["a" * 40] * 2
 
 
 def test_where_the_commit_is_gone_the_digest_decides(hub, moved, cache, harness):

@@ -150,7 +150,7 @@ class Answer:
 
     def _end_thought(self, thought: bytearray, rest: bytearray, due: str) -> None:
         self._thought, self._text, self._thinking = bytes(thought), rest, False
-        self._dictated = self._model.tokenize(due, special=True) if due else []
+        self._dictated = self._model.tokenize(due, special=True, continues=True) if due else []
 
     def _write(self, token: int, matcher: LLMatcher | None) -> None:
         if token in self._model.end_tokens:
