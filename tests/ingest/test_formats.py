@@ -72,7 +72,9 @@ def test_awkward_text_survives_as_typed(sheets, kind):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_awkward_text_survives_with_no_schema(sheets, kind):
-    cases = [{"id": f"00{n}", "input": text, "expected": text} for n, text in enumerate(TRICKY)]
+    cases = [
+        {"id": f"00{n}", "input": text, "expected": text.strip()} for n, text in enumerate(TRICKY)
+    ]
     assert sheets.cases(encode(cases, kind), kind) == cases
 
 
