@@ -58,6 +58,9 @@ def replay_run(
         run = Run(result.path)
         if not (run.suite and (total := sum(1 for _ in run.records()))):
             return
+        if result.findings and not all(_asks_its_case(run.suite, r) for r in run.records()):
+            result.notes.append("It was not replayed: its requests are not those of its suite.")
+            return
     except BadInput:
         return  # what cannot be read is already a finding
     if run.info.origin == "elsewhere" and not named:
@@ -110,6 +113,17 @@ def replay_run(
             result.unchecked.append(ROUNDED_ONLY)
     result.replay["verdict"] = "failed" if result.findings else verdict
     result.notes.append(f"verdict: {result.replay['verdict']}")
+
+
+def _asks_its_case(suite: Suite, record: Record) -> bool:
+    """No other request has been checked by anything, so none may reach a runtime."""
+    if record.case not in suite.cases or len(record.turns) != len(suite.step_schemas):
+        return False
+    case, answers = suite.cases[record.case], [each.text for each in record.generations]
+    return all(
+        turn.request == suite.request(case, record.repeat, answers[:step])
+        for step, turn in enumerate(record.turns)
+    )
 
 
 def _replay(
