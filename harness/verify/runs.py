@@ -53,6 +53,9 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
             result.findings.append(Finding("run.json", "its model never started, yet it answered"))
         if sealed:
             result.findings += run.summary_findings(totals)
+            if not result.findings:  # only its word shows that a release without these wrote it
+                stored = run.document("summary.json")
+                result.trust({"summary.json": [key for key in totals.plain() if key not in stored]})
         if suite.lacks_rules:
             result.unchecked.append(f"The checks, labels and measures from code: {UNTRUSTED}")
         result.trust(_on_trust(suite))

@@ -27,7 +27,10 @@ def verify_sweep(folder: Path) -> Verification:
         result.findings += sweep_findings(sweep, folder)
         if not result.findings:
             result.trust(on_trust(sweep, folder, sweep_chart))
-            if sweep.smallest and not with_extent(sweep, folder).smallest:
+            today = with_extent(sweep, folder)
+            if today.chance != sweep.chance:  # only its word shows that an older release wrote it
+                result.trust({FILE: [*result.trusted.get(FILE, []), "chance"]})
+            if sweep.smallest and not today.smallest:
                 note = f"It names {sweep.smallest}, though its reference may be guessing."
                 result.notes.append(f"{note} A sweep of today would name no level.")
     return result

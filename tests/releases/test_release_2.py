@@ -32,4 +32,6 @@ def test_a_sweep_replays_as_identical_with_its_kl(file):
     assert [result for result in (sweep, *levels) if not result.ok] == []
     assert [level.replay["verdict"] for level in levels] == ["identical"] * 2
     assert sweep.kind == "sweep"
-    assert "sweep.json" not in sweep.trusted  # KL stays on trust unless it repeats
+    assert set(sweep.trusted.get("sweep.json", [])) <= {
+        "chance"
+    }  # KL stays on trust unless it repeats

@@ -202,7 +202,7 @@ def may_pass(edit, results):
         for result in results
         for name in result.trusted.get(edit.file, ())
     )
-    withdrawn = edit.basis is Basis.REPLAYED and edit.value is None
+    withdrawn = edit.value is None  # as by a runtime or a release that did not record it
     return listed and (excuse(edit) or withdrawn or edit.field in CAVEATS)
 
 
