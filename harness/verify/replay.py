@@ -220,6 +220,8 @@ def _check_caveats(run: Run, fresh: Preflight, result: Verification, *, same: bo
     """
     stored, excused = run.info.preflight, []
     result.confirm("run.json", _repeated("preflight", Preflight, _unequal(stored, fresh)))
+    if "prompt" in stored.unconfirmed and run.info.origin == "elsewhere":
+        return []  # it is shown as confirming nothing, which says more than any runtime's caveat
     for name in ("unenforced", "unconfirmed", "warnings"):
         if lost := [line for line in getattr(fresh, name) if line not in getattr(stored, name)]:
             finding = Finding("run.json", f"preflight.{name} lacks {brief(lost, 300)}")

@@ -12,7 +12,7 @@ def named(**versions):
 
 def test_the_newest_versions_have_no_quirk():
     newest = {"grading_version": GRADING_VERSION, "diagnostics": DIAGNOSTICS}
-    assert quirks_of() == quirks_of(**newest, sweep_format=2, edition=3) == Quirks()
+    assert quirks_of() == quirks_of(**newest, sweep_format=3, edition=3) == Quirks()
     assert not any(Quirks())
 
 

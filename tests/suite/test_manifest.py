@@ -136,7 +136,7 @@ def test_a_guessed_encoding_is_recorded_outside_the_digest_and_used_again(harnes
     assert table.encode(stored["encodings"]["cases.csv"]) == table.encode("cp1251")
     run = grade_answers("m.json", {"1": "Москва"}, "run")
     assert read_json(run / "manifest.json")["encodings"] == stored["encodings"]
-    assert api.verify(run)[0].trusted["manifest.json"] == ["encodings"]
+    assert api.verify(run)[0].trusted["manifest.json"] == ["encodings", "models"]
     assert checker.main(api.publish([run], "site")) == 0
 
     Path("m.json").write_text(json.dumps(stored | {"encodings": {"cases.csv": "cp1252"}}))

@@ -256,7 +256,7 @@ def test_a_sweep_that_was_killed_while_writing_its_plan_resumes(sweep, harness):
 
 
 def test_a_released_sweep_has_its_margin_on_trust():
-    assert api.verify(RELEASE / "sweep")[0].trusted == {"sweep.json": ["margin"]}
+    assert api.verify(RELEASE / "sweep")[0].trusted == {"sweep.json": ["margin", "chance"]}
 
 
 def test_kl_figures_without_the_engine_are_a_finding(small):
