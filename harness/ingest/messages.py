@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from harness.core.strict_json import brief
+from harness.core.strict_json import brief, dumps
 from harness.core.values import fold
 from harness.ingest.cells import Unreadable, json_in_cell
 
@@ -102,6 +102,8 @@ def standard(message: dict[str, Any]) -> dict[str, Any]:
         content = "".join(map(str, texts)) if all(isinstance(t, str) for t in texts) else content
     if content is None and message.get("tool_calls"):
         content = ""
+    if isinstance(content, dict) and role_of(message) == "tool":
+        content = dumps(content)
     if not isinstance(content, str):
         raise Unreadable(f"a message should hold only text, and one holds {brief(content, 60)}")
     others = {key: item for key, item in message.items() if key.startswith("tool_call")}

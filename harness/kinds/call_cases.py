@@ -85,7 +85,7 @@ def standard_history(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     unanswered: list[str] = []
     for number, given in enumerate(messages, 1):
         try:
-            message = dict(standard(_with_text(given)))
+            message = dict(standard(given))
         except Unreadable as error:
             raise BadInput(str(error)) from None
         what = f"message {number}"
@@ -103,8 +103,3 @@ def standard_history(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
             message["tool_call_id"] = answered
         history.append(message)
     return history
-
-
-def _with_text(message: dict[str, Any]) -> dict[str, Any]:
-    result = message.get("role") == "tool" and isinstance(message.get("content"), dict)
-    return message | {"content": dumps(message["content"])} if result else message

@@ -34,6 +34,7 @@ class Quirks(NamedTuple):
     blank_adds_space: bool = False  # `_flower` is scored as `Sun flower`
     default_cap: bool = False  # a suite that names no max_tokens cuts answers off at 256
     rare_strata_first: bool = False  # a stratified sample takes one case of each value, at any size
+    ignores_tools: bool = False  # tools.json, or a column of tools, makes no suite of tool calls
     # A run's diagnostics.
     no_lenient_label: bool = False  # for an answer that is right but for its decoration
     no_nested_checks: bool = False
@@ -81,6 +82,7 @@ def quirks_of(
         blank_adds_space=grading_version <= 3,
         default_cap=grading_version <= 3,
         rare_strata_first=grading_version <= 3,
+        ignores_tools=grading_version <= 3,
         no_lenient_label=diagnostics <= 1,
         no_nested_checks=diagnostics <= 1,
         no_extent=sweep_format <= 1,

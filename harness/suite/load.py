@@ -13,7 +13,7 @@ from harness.ingest.source import Located
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.suite import seal
 from harness.suite.config import Selection, SuiteConfig
-from harness.suite.configure import read_config, written_config
+from harness.suite.configure import read_config, settled, written_config
 from harness.suite.criteria import Baseline
 from harness.suite.datasets import PublishedRows
 from harness.suite.manifest import Manifest, source_folder
@@ -83,6 +83,10 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
         revision = frozen.origin.revision if frozen and frozen.origin else None
         rows.published = PublishedRows(config.dataset, revision, download=download)
     cases, faults = rows.sorted_out(rows.cases(folder, selection))
+    if rows.tools.unwanted and not quirks.ignores_tools:
+        config = settled(config.but(grading=config.grading.but(calls="any_order")))
+        rows = replace(rows, config=config, seen=Seen())
+        cases, faults = rows.sorted_out(rows.cases(folder, selection))
     if rows.imply_conversation(cases, folder):
         config = config.but(prompt=config.prompt.but(conversation=True))
         rows = replace(rows, config=config, seen=Seen())

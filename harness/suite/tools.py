@@ -29,6 +29,11 @@ class Offer:
         self.unwanted = False  # there are tools, and suite.toml does not speak of calls
 
     def read_shared(self, folder: Path, encodings: Encodings) -> None:
+        if self._wanted and (folder / "schema.json").exists():
+            raise BadInput(
+                f"{folder} has tools, which have their own schemas, and a schema.json. Remove that "
+                f"to grade calls. To grade JSON, rename {FILE} or the cases' `tools`."
+            )
         if not (folder / FILE).exists():
             return
         if not self._wanted:

@@ -8,6 +8,8 @@ import pytest
 
 from harness import api
 from harness.base.errors import BadInput
+from harness.suite.load import load_suite
+from harness.suite.manifest import freeze
 from tests.support.calls import CASES, LOOK, TIMER, TOOLS, call, tagged, tool, write_calls
 from tests.support.commands import read_json, read_lines, write_lines
 from tests.support.forgery import checksum
@@ -50,6 +52,27 @@ def test_an_argument_that_is_copied_from_the_input_is_no_leak(tmp_path):
     assert [
         each for each in api.check(write_calls(tmp_path, cases)) if "leak" in each.problem
     ] == []
+
+
+def test_a_schema_beside_tools_is_refused(tmp_path):
+    (write_calls(tmp_path) / "schema.json").write_text('{"type": "object"}')
+    with pytest.raises(BadInput, match="Remove that to grade calls"):
+        api.load_suite(tmp_path)
+
+
+def test_an_old_manifest_still_passes_over_a_file_of_tools(tmp_path):
+    folder = write_calls(tmp_path, [{"input": "Five minutes.", "expected": "timer"}], None)
+    old = freeze(api.load_suite(folder)).but(grading_version=3)
+    write_calls(folder, None)
+    assert load_suite(folder, frozen=old).cases["1"].tools is None
+    with pytest.raises(BadInput, match="should be a list of calls"):
+        api.load_suite(folder)
+
+
+def test_a_column_of_that_name_that_holds_no_tools_offers_none(tmp_path):
+    cases = [{"input": "Fell a tree.", "expected": "axe", "tools": ["axe", "saw"]}]
+    toml = '[cases]\ninput = ["input", "tools"]'
+    assert api.load_suite(write_calls(tmp_path, cases, None, toml)).cases["1"].tools is None
 
 
 def test_a_table_holds_calls_as_json_in_its_cells(tmp_path):

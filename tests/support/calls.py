@@ -32,7 +32,7 @@ CASES = [
 ]
 
 
-def write_calls(folder, cases=CASES, tools=TOOLS, toml='[grading]\ncalls = "any_order"', **files):
+def write_calls(folder, cases=CASES, tools=TOOLS, toml="", **files):
     folder = write_suite(folder, cases, None, toml, **files)
     if tools is not None:
         (folder / "tools.json").write_text(json.dumps(tools), encoding="utf-8")
