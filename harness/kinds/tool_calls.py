@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness.base.cases import Case
-from harness.base.documents import suggest
+from harness.base.documents import parse_json, suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Message, Method, Settings
 from harness.core.bfcl import ANY_TOOL, BfclGrader
@@ -107,7 +107,9 @@ class ToolCalls(Kind):
 
     def case(self, row: Any, place: str, schema: SchemaOrNone, stored: bool = False) -> Case:
         if stored or not isinstance(row, dict):
-            return Case.parse(row, place)
+            case = Case.parse(row, place)
+            call_cases.standard_tools(case.tools, bare=True)  # a damaged snapshot is refused
+            return self._answers(case)
         if row.get("tools") is None:
             raise BadInput("it has no `tools`. Give it some, or put those of all in tools.json")
         if row.get("choices"):
@@ -193,6 +195,12 @@ class _BfclLint(_CallsLint):
             yield Finding(GRADING, 'calls = "bfcl" has its own rules, and takes no others')
 
 
+def _lists_values(call: Call) -> bool:
+    possible = parse_json(as_text(call["arguments"]), "`accept`")
+    lists = isinstance(possible, dict) and all(isinstance(each, list) for each in possible.values())
+    return lists and isinstance(call["arguments"], str)
+
+
 class BfclCalls(ToolCalls):
     """The functions reach the model as they were published, and core/bfcl.py judges the calls."""
 
@@ -205,7 +213,7 @@ class BfclCalls(ToolCalls):
 
     def _answers(self, case: Case) -> Case:
         listed = [call_cases.listed_calls(each, "`accept`") for each in case.accept or ()]
-        if len(listed) > 1:
+        if len(listed) > 1 or not all(_lists_values(call) for each in listed for call in each):
             raise BadInput('with calls = "bfcl", `accept` has one answer, of possible values')
         return super()._answers(case.but(accept=None)).but(accept=listed or None)
 

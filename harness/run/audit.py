@@ -90,6 +90,8 @@ def _token_findings(where: str, generation: Generation) -> Iterator[Finding]:
     if (tokens is not None or any(scores)) and len(set(counts)) > 1:
         problem = "its tokens, output_tokens, logprobs and margins disagree in number"
         yield Finding(where, problem, observed=brief(counts))
+    if tokens is not None and generation.tool_calls:
+        yield Finding(where, "it has parsed calls, though its tokens say that its text is raw")
     if min(tokens or [0]) < 0:
         yield Finding(where, "a token's id is negative")
 

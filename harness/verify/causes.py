@@ -30,7 +30,8 @@ def causes(request: Request, stored: Generation, fresh: Generation) -> set[Cause
     if stored.prompt_digest != fresh.prompt_digest:
         return {Cause.HARNESS}
     chose_otherwise = (stored.tokens, stored.margins) != (fresh.tokens, fresh.margins)
-    grammar = {Cause.LLGUIDANCE} if request.answer_schema and chose_otherwise else set()
+    held = request.answer_schema or request.constrain_calls
+    grammar = {Cause.LLGUIDANCE} if held and chose_otherwise else set()
     return {Cause.HARNESS, Cause.RUNTIME} | grammar
 
 

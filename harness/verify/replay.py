@@ -44,7 +44,7 @@ OTHER_SETUP = (
     "See `allow_rounding=True`."
 )
 
-_ANSWER = {"thinking", "text", "finish", "tokens", "choices"}
+_ANSWER = {"thinking", "text", "finish", "tokens", "choices", "tool_calls"}
 _OF_THE_FILE = {"weights", "weights_bytes", "quantization"}
 _ROUNDED = {"logprobs", "margins"}  # other arithmetic may still choose the same tokens
 _PACKAGING = 2**16  # bytes: Ollama counts a template and a licence in with the weights
@@ -290,6 +290,9 @@ def _difference(where: str, stored: Generation, fresh: Generation, names: set[st
             return Finding(where, problem, brief(texts[0][start:], 50), brief(texts[1][start:], 50))
     if choice:
         return Finding(where, f"the text is the same{choice}")
+    if "tool_calls" in names:
+        calls = (brief(generation.plain().get("tool_calls")) for generation in (stored, fresh))
+        return Finding(where, "its tool calls do not repeat", next(calls), next(calls))
     name = "finish" if "finish" in names else "tokens" if "tokens" in names else min(names)
     values = (brief(getattr(generation, name), 50) for generation in (stored, fresh))
     return Finding(where, f"the text repeats, but not its {name}", next(values), next(values))

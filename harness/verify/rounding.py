@@ -68,7 +68,7 @@ class Audit:
         earlier, self._answers, self._edits = self._answers, [], []
         turns = ((record.name, turn) for record in records for turn in record.turns)
         while batch := list(islice(turns, _AT_ONCE)):
-            answers = [(turn.request, turn.generation) for _, turn in batch]
+            answers = [(self._as_applied(turn.request), turn.generation) for _, turn in batch]
             retraced = judge.retrace(answers, self._writer)
             for (name, turn), found in zip(batch, retraced, strict=True):
                 self._answers.append(answer := _Answer(name))
@@ -83,6 +83,10 @@ class Audit:
                     answer.drift = _distance(answer.logprobs, _logprobs(turn.generation))
         if earlier:
             self._weigh(earlier)
+
+    def _as_applied(self, request: Request) -> Request:
+        """No server holds calls to our grammar."""
+        return request if self._writer.arithmetic else request.but(constrain_calls=False)
 
     def _weigh(self, earlier: list[_Answer]) -> None:
         """Of two judges a token gets the smaller gap, and how far they differ is tolerated."""
@@ -162,7 +166,7 @@ class Audit:
         ).format_map(self.figures())
 
     def _edit(self, request: Request, stored: Generation, found: Generation) -> str | None:
-        names = ["thinking", "text", "finish"]
+        names = ["thinking", "text", "finish", "tool_calls"]
         if found.choices:
             return _recount(stored, found, whole=bool(self._writer.arithmetic))
         if request.temperature and request.filters:
@@ -204,6 +208,8 @@ def _obstacle(request: Request, stored: Generation, found: Generation) -> str | 
         return "a server's sampling noise is unknown"
     if request.thinking or stored.thinking:
         return "a server does not return the thinking as it was written"
+    if stored.tool_calls:
+        return "the server did not return its calls as they were written"
     if stored.prompt_digest != found.prompt_digest:
         return "the server did not record the prompt that the weights' own template renders"
     return None

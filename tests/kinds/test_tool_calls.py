@@ -209,6 +209,14 @@ def test_a_whole_number_and_its_float_stay_apart_when_stored(spans, file):
     assert "the output was edited" in problems or "accepted answers" in problems
 
 
+@pytest.mark.parametrize("damage", [{"expected": "timer"}, {"tools": [{}]}, {"accept": [3]}])
+def test_a_damaged_snapshot_is_a_finding(run, damage):
+    path = run.folder / "suite/cases.jsonl"
+    write_lines(path, [row | damage for row in read_lines(path)])
+    checksum(run.folder)
+    assert not api.verify("run")[0].ok
+
+
 def bare_check(bundle):
     command = [sys.executable, "-I", "-S", "verify.py"]
     return subprocess.run(command, cwd=bundle, capture_output=True, text=True)
