@@ -20,8 +20,8 @@ _LONGEST_EXAMPLES = 44
 _MOST_TIED = 12
 _ADVICE = {
     "right_if_lenient": "right but for its form, which does not score",
-    "cut_off": "cut off; a higher max_tokens may help",
-    "thinking_used_cap": "all thinking; a higher max_tokens may help",
+    "cut_off": "cut off, by max_tokens or in a loop",
+    "thinking_used_cap": "all thinking, until it was cut off",
 }
 
 
