@@ -79,5 +79,6 @@ def _changes(reference: Run, run: Run) -> list[str]:
 
 
 def _cell(run: Run, manifest: str) -> Cell:
-    model = run.info.identity.model
-    return cell_of(run, Row(model, model), column_of(run, _name(run), manifest))
+    model, cache = run.info.identity.model, run.info.identity.cache_type
+    name = f"{model} ({cache} cache)" if cache else model
+    return cell_of(run, Row(name, model), column_of(run, _name(run), manifest))

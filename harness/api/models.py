@@ -22,10 +22,14 @@ def open_model(model: ModelSpec, options: RuntimeOptions) -> closing[Backend]:
 
 
 def computing_as(earlier: Identity, model: ModelSpec, options: RuntimeOptions) -> RuntimeOptions:
-    """`options`, with the arithmetic of an earlier run unless they name one."""
-    if options.arithmetic or model.is_served:
+    """`options`, with an earlier run's arithmetic and cache type where they name none."""
+    if model.is_served:
         return options
-    return replace(options, arithmetic=earlier.arithmetic)
+    return replace(
+        options,
+        arithmetic=options.arithmetic or earlier.arithmetic,
+        cache_type=options.cache_type or earlier.cache_type,
+    )
 
 
 def fetched_as(earlier: Identity, model: ModelSpec) -> ModelSpec:

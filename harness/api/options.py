@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
-from harness.base.generation import Arithmetic, RuntimeOptions
+from harness.base.generation import Arithmetic, CacheType, RuntimeOptions
 from harness.run.folder import Run
 from harness.suite.model import Suite
 from harness.weights import ModelSpec
@@ -42,6 +42,7 @@ class Runtime(TypedDict, total=False):
     memory: int | None  # bytes
     gpu_layers: int | None
     arithmetic: Literal["portable", "llama.cpp"] | Arithmetic | None
+    cache_type: CacheType | None
     cluster: str | None
 
 

@@ -61,7 +61,7 @@ def verify(
 
     def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
         spec = ModelSpec.parse(str(model)) if model else locate(identity.model, identity.weights)
-        options = runtime
+        options = runtime if spec.is_served else replace(runtime, cache_type=identity.cache_type)
         if arithmetic is Arithmetic.LLAMA_CPP and not spec.is_served:
             options = replace(options, arithmetic=arithmetic)
         elif not spec.is_served:  # portable where it can run; elsewhere the replay is still tried

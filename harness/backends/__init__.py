@@ -19,6 +19,11 @@ def open_backend(model: ModelSpec, options: RuntimeOptions) -> Backend:
             f"`arithmetic=` is for models that run in process, and a server computes {model} in "
             "its own way. Leave it out, or name the model's GGUF file."
         )
+    if options.cache_type and model.is_served:
+        raise BadInput(
+            f"`cache_type=` is for models that run in process, and a server keeps the cache of "
+            f"{model} in its own way. Leave it out, or name the model's GGUF file."
+        )
     if options.cluster:
         scheme = options.cluster.partition("://")[0]
         cluster: Cluster = CLUSTERS.load(scheme if scheme in CLUSTERS else "tcp")  # Dask has many

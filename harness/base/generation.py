@@ -6,7 +6,7 @@ A Request has no place for an id, an expected answer or a rationale, so none can
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any, Literal, Protocol, Self, runtime_checkable
+from typing import Annotated, Any, Literal, Protocol, Self, get_args, runtime_checkable
 
 from pydantic import Field, model_validator
 
@@ -20,6 +20,7 @@ from harness.core.strict_json import brief
 MAX_SEED = 2**31 - 1
 Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 Effort = Literal["low", "medium", "high"]
+CacheType = Literal["f16", "q8_0", "q4_0"]  # of the in-process engine's keys and values
 Method = Literal["generate", "likelihood", "perplexity"]
 _Count = Annotated[int, Field(ge=1, le=2**24)]
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -196,6 +197,8 @@ class Identity(Stored):
     quantization: Replayed[str | None] = None
     chat_template: Replayed[str | None] = None  # a digest
     device: Replayed[str | None] = None  # "cpu" or "gpu"
+    # None: f16 in process, and unknown on a server.
+    cache_type: Annotated[Replayed[Literal["q8_0", "q4_0"] | None], Since(3)] = None
     build: Replayed[dict[str, str]] = {}  # whatever else can change a generation
 
     @property
@@ -237,11 +240,14 @@ class RuntimeOptions:
     gpu_layers: int | None = None  # None: all of them, where the build has a GPU
     cluster: str | None = None  # the address of a Dask scheduler, whose workers run the model
     arithmetic: Arithmetic | None = None  # None: portable where it can run
+    cache_type: CacheType | None = None  # None: f16, or that of the run that is resumed
 
     def __post_init__(self) -> None:
         if self.arithmetic not in (None, *Arithmetic):
             asked = brief(self.arithmetic)
             raise BadInput(f"The arithmetic is portable or llama.cpp, not {asked}.")
+        if self.cache_type not in (None, *get_args(CacheType)):
+            raise BadInput(f"The cache type is f16, q8_0 or q4_0, not {brief(self.cache_type)}.")
         if self.arithmetic:  # a caller may name it by a string
             object.__setattr__(self, "arithmetic", Arithmetic(self.arithmetic))
 

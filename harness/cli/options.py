@@ -113,6 +113,12 @@ runtime = together(
         "In process: the same bits on every processor (the default on a CPU), or llama.cpp's own.",
         click.Choice(["portable", "llama.cpp"]),
     ),
+    option(
+        "--cache-type",
+        "f16|q8_0|q4_0",
+        "In process: how keys and values are stored (f16).",
+        click.Choice(["f16", "q8_0", "q4_0"], case_sensitive=False),
+    ),
     option("--cluster", "ADDRESS", "Run on the workers of a Dask scheduler."),
 )
 

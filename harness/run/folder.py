@@ -193,6 +193,7 @@ class Run:
 def model_name(run: Run) -> str:
     """Marked wherever it is shown if its text or its grades need a reader's care."""
     marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
+    marks[f"{run.info.identity.cache_type} cache"] = bool(run.info.identity.cache_type)
     shown = ", ".join(filter(marks.get, marks))
     return f"{run.info.identity.model} ({shown})" if shown else run.info.identity.model
 

@@ -124,6 +124,9 @@ def other_model(was: Identity, now: Identity) -> str | None:
         return "it has other weights ({}; this run has {})".format(*names)
     if was.arithmetic != now.arithmetic:
         return f"it has other arithmetic. To compute as it did, add `arithmetic='{was.arithmetic}'`"
+    if was.cache_type != now.cache_type:
+        its = was.cache_type or "f16"
+        return f"it has another cache type. To use that one, add `cache_type='{its}'`"
     # In process the file's digest says all. A server's name for it may bring other defaults.
     moot = {"commit", "model"} if was.runtime == IN_PROCESS and was.weights else {"commit"}
     changes = value_findings("", "its model or runtime differs", was.plain(moot), now.plain(moot))

@@ -76,6 +76,7 @@ class LlamaBackend:
             quantization=self._weights.quantization,
             chat_template=digest_text(source) if (source := self._template.source) else None,
             device="gpu" if self._engine.gpu_layers else "cpu",
+            cache_type=None if self._engine.cache_type == "f16" else self._engine.cache_type,
             build=self._engine.build,
         )
 

@@ -19,6 +19,7 @@ from harness.backends.llama.plan import Schedule, Traits
 from harness.backends.llama.schedule.shapes import GRAINS, LONGEST_STEP, SEQUENCES, Logits, TokenRun
 from harness.base import documents
 from harness.base.errors import BadInput, InfrastructureError
+from harness.base.generation import CacheType
 from harness.core.digest import digest_of
 from harness.core.strict_json import brief
 from harness.native.pin import VERSION
@@ -30,6 +31,7 @@ Remembered = TypeVar("Remembered", bound=documents.Model)
 _PLACE = re.compile(r"^(\S*/|\w+: |error loading model[\w ]*: )+")
 
 # Two sound kernels round differently, and quantized layers amplify that. A fault gives about 1.
+# They are compared only with an f16 cache: with a coarse one, sound kernels can lie as far apart.
 _MOST_DISAGREEMENT = 0.25  # between their logits, in standard deviations of a row
 _MOST_PORTABLE_DISAGREEMENT = 0.5  # every product differs, and experts may be chosen otherwise
 
@@ -75,27 +77,33 @@ def try_loading(path: Path) -> Traits:
     raise BadInput(f"llama.cpp cannot run {path} ({brief(reason, 200)}). {advice}")
 
 
-def self_test(model: LlamaModel, threads: int, attention: Attention | None) -> Exactness:
+def self_test(
+    model: LlamaModel, threads: int, attention: Attention | None, cache_type: CacheType
+) -> Exactness:
     """Of llama.cpp's arithmetic. With `attention`, logits must also be close to those without."""
-    with contextlib.closing(Context(model, 256, SEQUENCES, threads, attention)) as context:
+    context = Context(model, 256, SEQUENCES, threads, attention, cache_type=cache_type)
+    with contextlib.closing(context):
         expected = _plainly(model, context)
-        if attention and not _gap(_by_llama_cpp(model, threads), expected) <= _MOST_DISAGREEMENT:
+        compared = attention and cache_type == "f16"
+        if compared and not _gap(_by_llama_cpp(model, threads), expected) <= _MOST_DISAGREEMENT:
             return Exactness(grain=None)
         return Exactness(grain=_grain(model, context, threads, expected, tiled=not attention))
 
 
 def portable_self_test(
-    model: LlamaModel, threads: int, kernels: Kernels, schedule: Schedule
+    model: LlamaModel, threads: int, kernels: Kernels, schedule: Schedule, cache_type: CacheType
 ) -> Portability:
     """The definition must cover the model's graph, and compute the function that llama.cpp does."""
     sequences = {Schedule.PLAIN: 1, Schedule.FORKING: 2, Schedule.BATCHED: SEQUENCES}[schedule]
-    theirs = _by_llama_cpp(model, threads, sequences)  # before the kernels rearrange the weights
-    with contextlib.closing(Context(model, 256, sequences, threads, kernels, 8)) as context:
+    # Before the kernels rearrange the weights.
+    theirs = _by_llama_cpp(model, threads, sequences) if cache_type == "f16" else None
+    context = Context(model, 256, sequences, threads, kernels, 8, cache_type=cache_type)
+    with contextlib.closing(context):
         try:
             ours = _plainly(model, context)
-            if not np.isfinite(theirs).all():
+            if not np.isfinite(ours if theirs is None else theirs).all():
                 return Portability(obstacle="the model computes logits that are not numbers")
-            if not _gap(theirs, ours) <= _MOST_PORTABLE_DISAGREEMENT:
+            if theirs is not None and not _gap(theirs, ours) <= _MOST_PORTABLE_DISAGREEMENT:
                 return Portability(obstacle="its logits for this model lie far from llama.cpp's")
             if schedule is not Schedule.PLAIN and not (
                 _forks_exactly(model, context, threads, ours)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from harness.backends.llama import checks
+from harness.backends.llama import cache_types, checks
 from harness.backends.llama.arithmetic import portable
 from harness.backends.llama.arithmetic.portable import Attention, Kernels
 from harness.backends.llama.arithmetic.sampling import NumpySampling, PortableSampling, Sampling
@@ -18,11 +18,12 @@ from harness.backends.llama.schedule.plain import CHUNK, MOST_COPIES, PlainSched
 from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
 from harness.backends.llama.schedule.shapes import LONGEST_READ, PAGE, SEQUENCES
 from harness.base.errors import BadInput, InfrastructureError
-from harness.base.generation import RuntimeOptions
+from harness.base.generation import CacheType, RuntimeOptions
 from harness.base.limits import MIB
 from harness.core.digest import digest_file
 from harness.weights import Weights
 from harness.weights.cache import stamp_of
+from harness.weights.header import read_header
 
 AnyScheduler = Scheduler[Any] | ForkingScheduler[Any] | PlainScheduler[Any]
 
@@ -45,7 +46,12 @@ class Engine:
         self._options, self._build = options, machine.loaded_build()
         self.gpu_layers = gpu_layers(options, self._build)
         self._machine = machine.describe_build(self.gpu_layers)
-        self._traits = self._remembered(Traits, lambda: checks.try_loading(weights.path))
+        self.cache_type: CacheType = options.cache_type or "f16"
+        traits = self._remembered(Traits, lambda: checks.try_loading(weights.path))
+        if self.cache_type != "f16":
+            header = read_header(weights.path).metadata
+            cache_types.require_quantizable(weights.name, traits, header)
+        self._traits = cache_types.with_cache(traits, self.cache_type)
         self.vocabulary = LlamaModel(weights.path, vocab_only=True)
         self._loaded: tuple[bool, LlamaModel] | None = None  # and whether for portable arithmetic
         self._closed = False
@@ -99,26 +105,46 @@ class Engine:
             self._close_context()
             model = self._model(self.plan.portable)
             self._context = Context(
-                model, cells, sequences, self.threads, self._own, whole_window=whole
+                model,
+                cells,
+                sequences,
+                self.threads,
+                self._own,
+                whole_window=whole,
+                cache_type=self.cache_type,
             )
             self._scheduler = self._scheduler_for(self._context, sequences, whole)
         return self._scheduler
 
     def obstacle(self, schedule: Schedule) -> str | None:
         kernels = portable.load()
-        return self._remembered(
-            checks.Portability,
-            lambda: checks.portable_self_test(self._model(True), self.threads, kernels, schedule),
-            kernels.digest,
-        ).obstacle
+
+        def test(cache_type: CacheType) -> str | None:
+            settings = self.threads, kernels, schedule, cache_type
+            return self._remembered(
+                checks.Portability,
+                lambda: checks.portable_self_test(self._model(True), *settings),
+                kernels.digest,
+                cache_type,
+            ).obstacle
+
+        if (found := test("f16")) or self.cache_type == "f16":
+            return found
+        cache_types.require_rotation()
+        return test(self.cache_type)
 
     def grain(self, own_attention: bool) -> int | None:
         own = portable.load().attention if own_attention else None
-        return self._remembered(
-            checks.Exactness,
-            lambda: checks.self_test(self._model(False), self.threads, own),
-            own and own.name,
-        ).grain
+
+        def test(cache_type: CacheType) -> int | None:
+            return self._remembered(
+                checks.Exactness,
+                lambda: checks.self_test(self._model(False), self.threads, own, cache_type),
+                own and own.name,
+                cache_type,
+            ).grain
+
+        return test("f16") and test(self.cache_type)
 
     def confirm(self) -> None:
         weights, stamp = self._weights, stamp_of(self._weights.path)

@@ -57,6 +57,7 @@ function runFacts({ info, summary, folder, arithmetic }) {
     ["Arithmetic", arithmetic],
     ["Device", identity.device],
     ["Quantization", identity.quantization],
+    ["Cache type", identity.cache_type],
     ["Weights", digest(identity.weights)],
     ["Chat template", digest(identity.chat_template)],
     ["Started", moment(info.started)],

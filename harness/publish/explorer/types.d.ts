@@ -30,6 +30,7 @@ interface RunInfo {
     weights?: string;
     quantization?: string;
     chat_template?: string;
+    cache_type?: string;
     device?: string;
   };
   preflight: { unconfirmed: string[]; unenforced: string[]; warnings: string[] };

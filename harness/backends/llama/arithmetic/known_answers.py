@@ -30,4 +30,7 @@ KNOWN_ANSWERS = {
     "moments": "5d3bf63513fecd19",
     "constants": "ccf156a687e40e47",
     "batches": "0629974a4a6464a9",
+    "q8_0 cache": "734541b91755fce2",
+    "q4_0 cache": "db1b81fa562e2aaa",
+    "hadamard": "98023792b0d901c5",
 }

@@ -13,6 +13,7 @@ from harness.backends.llama.binding.model import LIBC, LlamaModel
 from harness.backends.llama.binding.threads import Pool
 from harness.backends.llama.schedule.shapes import LONGEST_READ, Logits, TokenRun
 from harness.base.errors import InfrastructureError
+from harness.base.generation import CacheType
 
 _BELOW_BLAS = 28  # rows; llama.cpp hands a product of 32 or more to BLAS, if it is built with it
 _PARTIAL = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
@@ -51,6 +52,7 @@ class Context:
         outputs: int = 0,
         *,
         whole_window: bool = False,
+        cache_type: CacheType = "f16",
     ) -> None:
         # Read as a string by strlen, which makes it llama.cpp's "should I stop?" callback.
         self._stop = ctypes.create_string_buffer(2)
@@ -61,6 +63,7 @@ class Context:
         params.n_threads = params.n_threads_batch = threads
         params.kv_unified = params.no_perf = True
         params.swa_full = whole_window
+        params.type_k = params.type_v = getattr(llama_cpp, f"GGML_TYPE_{cache_type.upper()}")
         params.abort_callback = ctypes.cast(LIBC.strlen, llama_cpp.ggml_abort_callback)
         params.abort_callback_data = ctypes.cast(self._stop, ctypes.c_void_p)
         if own:

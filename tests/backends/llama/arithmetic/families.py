@@ -22,6 +22,15 @@ def _llama(writer):
     return _layers(*[_ATTENTION | _DENSE] * 2)
 
 
+def _rotated(writer):
+    """With heads so wide that llama.cpp rotates a quantized cache."""
+    writer.add_key_length(2 * WIDTH)
+    writer.add_value_length(2 * WIDTH)
+    wide = {"attn_q": (4 * WIDTH, WIDTH), "attn_output": (WIDTH, 4 * WIDTH)}
+    wide |= dict.fromkeys(["attn_k", "attn_v"], (2 * WIDTH, WIDTH))
+    return _layers(*[_ATTENTION | wide | _DENSE] * 2)
+
+
 def _granite(writer):
     writer.add_attention_scale(0.1)
     writer.add_embedding_scale(3.0)
@@ -273,7 +282,7 @@ def write_family(path, family, change=lambda writer: None):
             writer.add_head_count(2)
             writer.add_head_count_kv(_KEY_HEADS.get(family, 1))
             writer.add_feed_forward_length([0, 0, WIDTH] if family in _NEMOTRONS else WIDTH)
-        return FAMILIES[family](writer)
+        return (_rotated if family == "llama+rotated" else FAMILIES[family])(writer)
 
     architecture, layers = family.partition("+")[0], LAYERS.get(family, 2)
     return write_tiny(

@@ -38,8 +38,11 @@ def call(name, *arguments):
     return c_void_p(function(*arguments))
 
 
-def computed(kernels, operation, *arguments, threads=1, dtype="float32", metadata=None):
-    """The node's numbers, flat. Arrays become tensors. With no `kernels`, ggml computes it."""
+def computed(kernels, operation, *arguments, threads=1, dtype="float32", metadata=None, then=None):
+    """The node's numbers, flat. Arrays become tensors. With no `kernels`, ggml computes it.
+
+    `then` is a function of ggml that changes the node, and its other arguments.
+    """
     context = call("init", Memory(2**25, None, False))
 
     def converted(value):
@@ -56,6 +59,8 @@ def computed(kernels, operation, *arguments, threads=1, dtype="float32", metadat
 
     try:
         node = call(operation, context, *map(converted, arguments))
+        if then:
+            call(then[0], node, *then[1:])
         graph = call("new_graph", context)
         call("build_forward_expand", graph, node)
         if kernels:
@@ -92,13 +97,14 @@ def weight_types():
     return found
 
 
-def quantized(number, values):
+def quantized(number, values, weighed=True):
     """`values` in that type, and what ggml reads back from them."""
     traits, width = Traits.from_address(call("get_type_traits", number).value), values.shape[-1]
     data = np.zeros(values.size // traits.block * traits.bytes, np.uint8)
     read, importance = values.copy(), np.ones(width, np.float32)
     source, target, counts = values.ctypes, data.ctypes, (0, values.size // width, width)
-    call("quantize_chunk", number, source, target, *map(c_int64, counts), importance.ctypes)
+    weights = importance.ctypes if weighed else None
+    call("quantize_chunk", number, source, target, *map(c_int64, counts), weights)
     if traits.to_float:
         decode = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_int64)(traits.to_float)
         decode(data.ctypes.data, read.ctypes.data, values.size)

@@ -27,8 +27,10 @@ void stop(void) { fclose(tape); }
 static void put(const tensor *t, const tensor *header) {
     entry e = {0};
     if (t) {
-        e = (entry){*header, t->type == GGML_TYPE_F16 ? 2 : t->type == GGML_TYPE_I64 ? 8 : 4};
-        for (int i = 0; i < GGML_MAX_DIMS; i++) e.bytes += (t->ne[i] - 1) * t->nb[i];
+        const format f = format_of(t->type);
+        const size_t size = t->type == GGML_TYPE_F16 ? 2 : t->type == GGML_TYPE_I64 ? 8 : 4;
+        e = (entry){*header, f.bytes ? t->ne[0] / f.weights * t->nb[0] : (t->ne[0] - 1) * t->nb[0] + size};
+        for (int i = 1; i < GGML_MAX_DIMS; i++) e.bytes += (t->ne[i] - 1) * t->nb[i];
     }
     fwrite(&e, sizeof e, 1, tape);
     if (t) fwrite(t->data, 1, e.bytes, tape);

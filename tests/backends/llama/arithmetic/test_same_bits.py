@@ -127,17 +127,22 @@ def recorder(tmp_path_factory):
     return ctypes.CDLL(str(library))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(
+    ("family", "cache_type"),
+    [*((name, "f16") for name in FAMILIES), ("llama+rotated", "q8_0"), ("llama+rotated", "q4_0")],
+)
 @pytest.mark.parametrize("build", [b for b in BUILDS if b == builds.GCC_NEON], ids=str)
 def test_every_node_of_a_family_has_the_same_bits_on_aarch64(
-    program, recorder, build, family, tmp_path, monkeypatch
+    program, recorder, build, family, cache_type, tmp_path, monkeypatch
 ):
     """llama.cpp's other nodes only move numbers."""
     requests = [ask(f"case {n}", "a rule " * 5, max_tokens=3) for n in range(2)]
-    with closing(opened(write_family(tmp_path / "m.gguf", family))) as backend:
+    with closing(
+        opened(write_family(tmp_path / "m.gguf", family), cache_type=cache_type)
+    ) as backend:
         expected = answers(backend, requests)
     monkeypatch.setenv("LLAMA_GRAPH_REUSE_DISABLE", "1")  # a used node no longer says what it was
-    with closing(opened(tmp_path / "m.gguf")) as backend:
+    with closing(opened(tmp_path / "m.gguf", cache_type=cache_type)) as backend:
         assert backend.identity.arithmetic == "portable"
         loaded = portable.load()
         recorder.start(bytes(tmp_path / "tape"), ctypes.c_void_p(loaded.hook))

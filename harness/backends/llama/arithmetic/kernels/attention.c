@@ -85,7 +85,8 @@ void attend(const tensor *node, settings *given, int thread, int threads) {
     const int64_t heads = k->ne[2], sharing = q->ne[2] / heads;
     const int64_t queries = q->ne[3] * q->ne[1] * sharing, room = k->ne[1] + SPARE;
     const int64_t work = room * MOST_QUERIES + (k->ne[0] + v->ne[0]) * WORK_A_COLUMN;
-    gathering g = {.key_stride = k->nb[1],
+    gathering g = {.type = k->type,
+                   .key_stride = k->nb[1],
                    .value_stride = v->nb[1],
                    .key_width = k->ne[0],
                    .value_width = v->ne[0],

@@ -1,6 +1,7 @@
 /* Attention's queries, and the cells of the cache that each may see. */
 #pragma once
 
+#include "cache.h"
 #include "operations.h"
 
 /* One head of one token. */
@@ -19,6 +20,7 @@ typedef struct {
 #define SPARE 80 /* entries beyond the last cell, which no query sees: kernels read ahead */
 #define WORK_A_COLUMN 80
 typedef struct {
+    enum ggml_type type;
     const char *keys, *values;
     size_t key_stride, value_stride;
     int64_t key_width, value_width;

@@ -116,19 +116,6 @@ void rescale(const tensor *node, settings *given, int thread, int threads) {
     }
 }
 
-/* Keys and values go into the cache, in 16 bits. */
-void store_rows(const tensor *node, settings *given, int thread, int threads) {
-    (void)given;
-    const tensor *source = node->src[0], *ids = node->src[1];
-    const int64_t count = source->ne[0];
-    FOR_OWN_ROWS (source) {
-        const int64_t cell = ((const int64_t *)at(ids, i2 % ids->ne[1], i3 % ids->ne[2], 0))[i1];
-        const float *in = ROW(source);
-        uint16_t *out = at(node, cell, i2, i3);
-        for (int64_t k = 0; k < count; k++) out[k] = to_half(in[k]);
-    }
-}
-
 /* Each channel's last few inputs, weighted. A row of the source is a channel, and of the node a
  * token. */
 void convolve(const tensor *node, settings *given, int thread, int threads) {

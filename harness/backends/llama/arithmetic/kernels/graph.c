@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 
+#include "cache.h"
 #include "operations.h"
 
 /* It starts as ggml's ggml_custom_op_params does, which no installed header declares. */
@@ -93,12 +94,17 @@ static bool reads_rotation(const tensor *node, const session *s, rotation *r) {
     return fits && r->base > 1 && p[2] != GGML_ROPE_TYPE_VISION;
 }
 
+static bool is_cache(const tensor *t) {
+    const size_t block = format_of(t->type).bytes;
+    return is_cache_type(t->type) && holds(t, t->type, block ? block : 2);
+}
+
 static bool is_usual_attention(const tensor *node) {
     const tensor *q = node->src[0], *k = node->src[1], *v = node->src[2], *mask = node->src[3];
     const bool alibi = number(node, 1);
     /* Only a mask that llama.cpp fills in itself is sure to hold nothing but 0 and minus infinity.
      */
-    return !alibi && has_floats(q) && holds(k, GGML_TYPE_F16, 2) && holds(v, GGML_TYPE_F16, 2) &&
+    return !alibi && has_floats(q) && is_cache(k) && is_cache(v) && k->type == v->type &&
            k->ne[3] == 1 && v->ne[3] == 1 && k->ne[2] == v->ne[2] && mask &&
            mask->op == GGML_OP_NONE && mask->type == GGML_TYPE_F16 && mask->ne[2] == 1 &&
            mask->ne[3] == q->ne[3];
@@ -144,7 +150,7 @@ static operation *choose(const tensor *node, const session *s, settings *given) 
     case GGML_OP_MUL_MAT:
     case GGML_OP_MUL_MAT_ID:
         if (node->op_params[1] == GGML_HINT_SRC0_IS_HADAMARD && node->op == GGML_OP_MUL_MAT)
-            return NULL;
+            return has_floats(second) && node->ne[0] % GROUP == 0 ? mix_rows : NULL;
         if (!reads_weights(node, s, given) || !has_floats(second)) return NULL;
         tile_once(node->src[0]);
         return node->op == GGML_OP_MUL_MAT ? multiply : multiply_by_experts;
@@ -161,7 +167,7 @@ static operation *choose(const tensor *node, const session *s, settings *given) 
     *given = (settings){.function = node->op, .a = number(node, 0), .b = number(node, 1)};
     switch (node->op) {
     case GGML_OP_SET_ROWS:
-        return node->type == GGML_TYPE_F16 && holds(second, GGML_TYPE_I64, 8) ? store_rows : NULL;
+        return is_cache(node) && holds(second, GGML_TYPE_I64, 8) ? store_rows : NULL;
     case GGML_OP_ARGSORT:
         given->function = variant;
         return sort_rows;

@@ -76,7 +76,7 @@ static void batch(bench *b, enum ggml_type type) {
     CHECK(floats_in(b->out, ROWS, COUNT, 1), MUL_MAT, .sources = {&weights, &in});
 }
 
-static void attention(bench *b) {
+static void attention(bench *b, enum ggml_type type, const char *name) {
     enum { CELLS = 41, HEAD = 64, TOKENS = 7 };
     int64_t places[2 * CELLS];
     uint16_t hidden[TOKENS * CELLS];
@@ -84,10 +84,9 @@ static void attention(bench *b) {
     for (int i = 0; i < TOKENS * CELLS; i++) hidden[i] = i % CELLS && draw(b) % 3 == 0 ? 0xfc00 : 0;
     tensor fresh = floats_in(b->a, 2 * HEAD, 2 * CELLS, 1), sinks = floats_in(b->b, 6, 1, 1);
     tensor ids = shaped(GGML_TYPE_I64, places, 2 * CELLS, 1, 1);
-    CHECK(shaped(GGML_TYPE_F16, b->halves, 2 * HEAD, 2 * CELLS, 1), SET_ROWS,
-          .sources = {&fresh, &ids});
-    tensor k = by_head(shaped(GGML_TYPE_F16, b->halves, HEAD, 2, CELLS)), v = k;
-    v.data = b->halves + 2 * HEAD * CELLS;
+    CHECK(shaped(type, b->halves, 2 * HEAD, 2 * CELLS, 1), SET_ROWS, .sources = {&fresh, &ids});
+    tensor k = by_head(shaped(type, b->halves, HEAD, 2, CELLS)), v = k;
+    v.data = (char *)k.data + k.nb[3];
     for (int count = 1; count <= TOKENS; count += TOKENS - 1) {
         tensor q = by_head(floats_in(b->b, HEAD, 6, count)),
                out = floats_in(b->out, HEAD, 6, count);
@@ -96,7 +95,16 @@ static void attention(bench *b) {
         CHECK(out, FLASH_ATTN_EXT, .sources = {&q, &k, &v, &mask, &sinks},
               .parameters = {REAL(0.03f), REAL(0), REAL(5)});
     }
-    conclude(b, "attention");
+    conclude(b, name);
+}
+
+static void hadamard(bench *b) {
+    for (int width = 64; width <= 256; width *= 4) {
+        tensor matrix = floats_in(b->b, width, width, 1), in = floats_in(b->a, width, 5, 1);
+        CHECK(floats_in(b->out, width, 5, 1), MUL_MAT, .sources = {&matrix, &in},
+              .parameters = {[1] = WHOLE(GGML_HINT_SRC0_IS_HADAMARD)});
+    }
+    conclude(b, "hadamard");
 }
 
 static void rotations(bench *b) {
@@ -244,7 +252,7 @@ void known_answers(void (*report)(const char *name, uint64_t digest)) {
 #define X(name, ...) products(b, GGML_TYPE_##name, #name);
     FORMATS(X)
 #undef X
-    attention(b);
+    attention(b, GGML_TYPE_F16, "attention");
     rotations(b);
     elements(b);
     sampling(b);
@@ -256,5 +264,8 @@ void known_answers(void (*report)(const char *name, uint64_t digest)) {
     FORMATS(X)
 #undef X
     conclude(b, "batches");
+    attention(b, GGML_TYPE_Q8_0, "q8_0 cache");
+    attention(b, GGML_TYPE_Q4_0, "q4_0 cache");
+    hadamard(b);
     give_back(b);
 }

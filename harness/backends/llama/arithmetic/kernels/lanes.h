@@ -24,6 +24,10 @@ INLINE floats spread(float x) { return _mm512_set1_ps(x); }
 INLINE floats fuse(floats a, floats b, floats c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE floats halves_at(const void *at) { return _mm512_cvtph_ps(_mm256_loadu_si256(at)); }
 INLINE floats low_halves(words w) { return _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)w)); }
+INLINE floats spread_half(uint16_t half) { return _mm512_cvtph_ps(_mm256_set1_epi16(half)); }
+INLINE ints signed_bytes_at(const void *at) {
+    return (ints)_mm512_cvtepi8_epi32(_mm_loadu_si128(at));
+}
 INLINE words bytes_at(const void *at) { return (words)_mm512_cvtepu8_epi32(_mm_loadu_si128(at)); }
 INLINE words shorts_at(const void *at) {
     return (words)_mm512_cvtepu16_epi32(_mm256_loadu_si256(at));
@@ -62,6 +66,10 @@ INLINE floats low_halves(words w) {
     const __m256i low = (__m256i)(w & 0xffff);
     return _mm256_cvtph_ps(
         _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1)));
+}
+INLINE floats spread_half(uint16_t half) { return _mm256_cvtph_ps(_mm_set1_epi16(half)); }
+INLINE ints signed_bytes_at(const void *at) {
+    return (ints)_mm256_cvtepi8_epi32(_mm_loadl_epi64(at));
 }
 INLINE words bytes_at(const void *at) { return (words)_mm256_cvtepu8_epi32(_mm_loadl_epi64(at)); }
 INLINE words shorts_at(const void *at) { return (words)_mm256_cvtepu16_epi32(_mm_loadu_si128(at)); }
@@ -108,6 +116,14 @@ INLINE floats spread(float x) { return vdupq_n_f32(x); }
 INLINE floats fuse(floats a, floats b, floats c) { return vfmaq_f32(c, a, b); }
 INLINE floats halves_at(const void *at) { return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(at))); }
 INLINE floats low_halves(words w) { return vcvt_f32_f16(vreinterpret_f16_u16(vmovn_u32(w))); }
+INLINE floats spread_half(uint16_t half) {
+    return vcvt_f32_f16(vreinterpret_f16_u16(vdup_n_u16(half)));
+}
+INLINE ints signed_bytes_at(const void *at) {
+    int32_t four;
+    memcpy(&four, at, sizeof four);
+    return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four)))));
+}
 INLINE words bytes_at(const void *at) {
     const uint8_t *byte = at;
     return (words){byte[0], byte[1], byte[2], byte[3]};
@@ -161,6 +177,27 @@ INLINE void transpose(floats rows[LANES]) {
 #endif
 
 INLINE floats floats_of(ints whole) { return __builtin_convertvector(whole, floats); }
+
+/* `scale`, which is the same in all lanes, times each lane's lowest four bits less 8. */
+INLINE floats scaled_nibbles(floats scale, words nibbles) {
+#if LANES == 16
+    const floats table = {-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7};
+    return _mm512_permutexvar_ps((__m512i)nibbles, scale * table);
+#else
+    return scale * floats_of((ints)(nibbles & 15) - 8);
+#endif
+}
+
+/* The rounds of a Hadamard rotation whose pairs lie within one vector. */
+INLINE floats butterflies_within(floats x) {
+    static const uint32_t lanes[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    UNROLLED for (int round = 0; 1 << round < LANES; round++) {
+        floats other;
+        UNROLLED for (int n = 0; n < LANES; n++) other[n] = x[n ^ 1 << round];
+        x = other + (floats)((words)x ^ *(const words *)lanes >> round << 31);
+    }
+    return x;
+}
 
 INLINE floats pick(ints condition, floats yes, floats no) {
     return (floats)((ints)no ^ (condition & ((ints)yes ^ (ints)no)));

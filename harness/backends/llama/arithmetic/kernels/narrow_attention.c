@@ -11,18 +11,23 @@
 #define STEP (CHAINS * LANES)
 
 /* columns[d] gets column d of LANES cells' keys. */
-static void turn_keys(const gathering *g, const int32_t *cells, floats (*columns)[CHAINS],
-                      int chain) {
+INLINE void turn_keys(enum ggml_type type, const gathering *g, const int32_t *cells,
+                      floats (*columns)[CHAINS], int chain) {
+    const int vectors = vectors_at_once(type);
     const char *keys[LANES];
     UNROLLED for (int c = 0; c < LANES; c++) keys[c] = g->keys + cells[c] * g->key_stride;
-    for (int64_t d = 0; d < g->key_width; d += LANES) {
-        floats square[LANES];
-        UNROLLED for (int c = 0; c < LANES; c++) square[c] = halves_at(keys[c] + 2 * d);
+    for (int64_t d = 0; d < g->key_width; d += vectors * LANES) {
+        const int64_t block = cached_bytes(type, d);
         if (d % 32 == 0)
             UNROLLED for (int c = 0; c < LANES; c++)
-                __builtin_prefetch(g->keys + cells[c + LANES] * g->key_stride + 2 * d);
-        transpose(square);
-        UNROLLED for (int i = 0; i < LANES; i++) columns[d + i][chain] = square[i];
+                __builtin_prefetch(g->keys + cells[c + LANES] * g->key_stride + block);
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            floats square[LANES];
+            UNROLLED for (int c = 0; c < LANES; c++)
+                square[c] = cached_vector(type, keys[c] + block, v);
+            transpose(square);
+            UNROLLED for (int i = 0; i < LANES; i++) columns[d + v * LANES + i][chain] = square[i];
+        }
     }
 }
 
@@ -32,7 +37,8 @@ static void find_scores(const gathering *g, int64_t length, float *scaled, float
     for (int n = 0; n < g->count; n++)
         for (int64_t d = 0; d < width; d++) scaled[n * width + d] = g->queries[n].in[d] * g->scale;
     for (int64_t first = 0; first < length; first += STEP) {
-        for (int i = 0; i < CHAINS; i++) turn_keys(g, g->cells + first + i * LANES, columns, i);
+        for (int i = 0; i < CHAINS; i++)
+            FOR_CACHE_TYPE(g->type, turn_keys, g, g->cells + first + i * LANES, columns, i);
         for (int n = 0; n < g->count; n++) {
             floats sums[CHAINS] = {0};
             for (int64_t d = 0; d < width; d++)
@@ -59,35 +65,57 @@ static float weigh(const gathering *g, int n, int64_t length, float *scores) {
     return exponential(g->queries[n].sink - highest);
 }
 
-INLINE void average(const gathering *g, const float *weights, float sink, int64_t d,
-                    const int count, float *out) {
-    const char *values = g->values + 2 * d;
-    floats sums[8];
-    float total = 0;
-    UNROLLED for (int i = 0; i < count; i++) sums[i] = (floats){0};
+#define SHARING (LANES == 16 ? 4 : 2) /* queries that a value serves at once, in registers */
+#define MANY (LANES == 4 ? 8 : 4)     /* vectors of it */
+
+/* Sets `count` vectors from column d on, of `queries` queries from `first` on. */
+INLINE void average(enum ggml_type type, const gathering *g, int64_t length, const float *sinks,
+                    int first, const int queries, int64_t d, const int count) {
+    const int vectors = vectors_at_once(type);
+    const char *values = g->values + cached_bytes(type, d);
+    const float *weights = g->work + first * length;
+    floats sums[SHARING][MANY] = {0};
+    float totals[SHARING] = {0};
     for (int64_t c = 0; c < g->length; c++) {
         const char *now = values + g->cells[c] * g->value_stride;
         const char *later = values + g->cells[c + 16] * g->value_stride;
-        total += weights[c];
+        UNROLLED for (int n = 0; n < queries; n++) totals[n] += weights[n * length + c];
         UNROLLED for (int i = 0; i < count; i++) {
-            if (i * LANES % 32 == 0) __builtin_prefetch(later + 2 * i * LANES);
-            sums[i] = fuse(spread(weights[c]), halves_at(now + 2 * i * LANES), sums[i]);
+            const int64_t block = cached_bytes(type, i * LANES);
+            if (i * LANES % 32 == 0) __builtin_prefetch(later + block);
+            const floats value = cached_vector(type, now + block, i % vectors);
+            UNROLLED for (int n = 0; n < queries; n++)
+                sums[n][i] = fuse(spread(weights[n * length + c]), value, sums[n][i]);
         }
     }
-    UNROLLED for (int i = 0; i < count; i++) ((floats *)(out + d))[i] = sums[i] / (total + sink);
+    UNROLLED for (int n = 0; n < queries; n++) {
+        floats *out = (floats *)(g->queries[first + n].out + d);
+        UNROLLED for (int i = 0; i < count; i++)
+            out[i] = sums[n][i] / (totals[n] + sinks[first + n]);
+    }
+}
+
+INLINE void average_all(enum ggml_type type, const gathering *g, int64_t length,
+                        const float *sinks) {
+    int64_t d = 0;
+    for (; d + MANY * LANES <= g->value_width; d += MANY * LANES)
+        for (int n = 0; n < g->count; n += SHARING) {
+            const int left = least(g->count - n, SHARING);
+            if (left == SHARING) average(type, g, length, sinks, n, SHARING, d, MANY);
+            else if (left == 1) average(type, g, length, sinks, n, 1, d, MANY);
+            else if (left == 2) average(type, g, length, sinks, n, 2, d, MANY);
+            else average(type, g, length, sinks, n, SHARING - 1, d, MANY);
+        }
+    for (; d < g->value_width; d += vectors_at_once(type) * LANES)
+        for (int n = 0; n < g->count; n++)
+            average(type, g, length, sinks, n, 1, d, vectors_at_once(type));
 }
 
 void narrow_attention(const gathering *g) {
     const int64_t length = (g->length + STEP - 1) / STEP * STEP;
-    const int many = least(8, 64 / LANES); /* vectors; a head's width is mostly a multiple of 64 */
+    float sinks[LANES];
     find_scores(g, length, g->work + g->count * length, g->work);
-    for (int n = 0; n < g->count; n++) {
-        float *weights = g->work + n * length, *out = g->queries[n].out;
-        const float sink = weigh(g, n, length, weights);
-        int64_t d = 0;
-        for (; d + many * LANES <= g->value_width; d += many * LANES)
-            average(g, weights, sink, d, many, out);
-        for (; d < g->value_width; d += LANES) average(g, weights, sink, d, 1, out);
-    }
+    for (int n = 0; n < g->count; n++) sinks[n] = weigh(g, n, length, g->work + n * length);
+    FOR_CACHE_TYPE(g->type, average_all, g, length, sinks);
 }
 #endif

@@ -38,8 +38,8 @@ typedef void operation(const tensor *node, settings *given, int thread, int thre
 operation multiply, multiply_by_experts, get_rows;                   /* product.c */
 operation attend;                                                    /* attention.c */
 operation rotate;                                                    /* rotation.c */
-operation combine, apply, apply_gate, rescale, store_rows, convolve; /* elements.c */
-operation warm;                                                      /* elements.c */
+operation combine, apply, apply_gate, rescale, warm, convolve;       /* elements.c */
+operation store_rows, mix_rows;                                      /* cache.c */
 operation normalize, soft_max, sum_rows, sort_rows;                  /* rows.c */
 operation delta_rule, scan;                                          /* recurrence.c */
 

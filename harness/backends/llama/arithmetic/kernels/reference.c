@@ -79,21 +79,21 @@ void reference_attention(const gathering *g) {
         float *scores = g->work, highest = q.sink, total = 0;
         for (int64_t c = 0; c < g->length; c++) {
             if (!(g->seen[c] >> n & 1)) continue;
-            const uint16_t *key = (const uint16_t *)(g->keys + g->cells[c] * g->key_stride);
+            const char *key = g->keys + g->cells[c] * g->key_stride;
             float score = 0;
             for (int64_t d = 0; d < g->key_width; d++)
-                score = fused(q.in[d] * g->scale, from_half(key[d]), score);
+                score = fused(q.in[d] * g->scale, cached(g->type, key, d), score);
             scores[c] = g->cap ? g->cap * hyperbolic_tangent(score) : score;
             highest = scores[c] > highest ? scores[c] : highest;
         }
         memset(q.out, 0, g->value_width * sizeof *q.out);
         for (int64_t c = 0; c < g->length; c++) {
             if (!(g->seen[c] >> n & 1)) continue;
-            const uint16_t *value = (const uint16_t *)(g->values + g->cells[c] * g->value_stride);
+            const char *value = g->values + g->cells[c] * g->value_stride;
             const float weight = exponential(scores[c] - highest);
             total += weight;
             for (int64_t d = 0; d < g->value_width; d++)
-                q.out[d] = fused(weight, from_half(value[d]), q.out[d]);
+                q.out[d] = fused(weight, cached(g->type, value, d), q.out[d]);
         }
         total += exponential(q.sink - highest);
         for (int64_t d = 0; d < g->value_width; d++) q.out[d] /= total;

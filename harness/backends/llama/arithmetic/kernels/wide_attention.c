@@ -12,15 +12,22 @@
 /* Sums in progress for each vector: as many as fit in registers. It divides a head's width. */
 INLINE int chains_for(int vectors) { return LANES == 16 || (LANES == 8 && vectors == 1) ? 8 : 4; }
 
-static void widen_cells(const char *cache, size_t stride, int64_t width, const int32_t *cells,
-                        float *out) {
+INLINE void widen_as(enum ggml_type type, const char *cache, size_t stride, int64_t width,
+                     const int32_t *cells, float *out) {
+    const int vectors = vectors_at_once(type);
     for (int c = 0; c < STEP; c++) {
         const char *now = cache + cells[c] * stride, *later = cache + cells[c + STEP] * stride;
-        for (int64_t d = 0; d < width; d += LANES, out += LANES) {
-            if (d % 32 == 0) __builtin_prefetch(later + 2 * d);
-            *(floats *)out = halves_at(now + 2 * d);
+        for (int64_t d = 0; d < width; d += vectors * LANES) {
+            if (d % 32 == 0) __builtin_prefetch(later + cached_bytes(type, d));
+            UNROLLED for (int i = 0; i < vectors; i++, out += LANES)
+                *(floats *)out = cached_vector(type, now + cached_bytes(type, d), i);
         }
     }
+}
+
+static void widen_cells(enum ggml_type type, const char *cache, size_t stride, int64_t width,
+                        const int32_t *cells, float *out) {
+    FOR_CACHE_TYPE(type, widen_as, cache, stride, width, cells, out);
 }
 
 /* Adds columns[i] times numbers[i * row + c * apart] to sums[c], for each i in order. */
@@ -46,7 +53,7 @@ INLINE void find_scores(const int vectors, const gathering *g, const floats *que
     words own;
     for (int n = 0; n < LANES; n++) own[n] = 1 << n;
     for (int64_t first = 0; first < g->length; first += STEP, scores += STEP * vectors) {
-        widen_cells(g->keys, g->key_stride, width, g->cells + first, keys);
+        widen_cells(g->type, g->keys, g->key_stride, width, g->cells + first, keys);
         for (int part = 0; part < STEP; part += chains) {
             floats sums[8][VECTORS];
             EACH_SUM sums[c][v] = (floats){0};
@@ -77,7 +84,7 @@ INLINE void add_values(const int vectors, const gathering *g, floats *scores, co
     memset(out, 0, width * vectors * sizeof *out);
     for (int64_t first = 0; first < g->length; first += STEP, scores += STEP * vectors) {
         floats weights[STEP * VECTORS];
-        widen_cells(g->values, g->value_stride, width, g->cells + first, values);
+        widen_cells(g->type, g->values, g->value_stride, width, g->cells + first, values);
         for (int c = 0; c < STEP * vectors; c += vectors)
             UNROLLED for (int v = 0; v < vectors; v++)
                 totals[v] += weights[c + v] = exponentials(scores[c + v] - highest[v]);
