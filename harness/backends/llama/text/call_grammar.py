@@ -5,7 +5,12 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from llguidance import LLMatcher
+
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.text.grammar import Grammar, grammar_for
+from harness.backends.llama.text.tools import PROBE, ToolTemplate
+from harness.base.errors import BadInput
 from harness.base.tools import Tool
 from harness.core.call_formats import CALL_FORMATS, functions_of, schema_types
 from harness.schema.walk import ASSERTIONS
@@ -24,13 +29,33 @@ _CALLS = {
     "Seed-OSS": _PARAMETERS,
 }
 _LISTED = ("Granite 3", "Nemotron", "Apriel", "Mistral Nemo")  # one mark leads a list of calls
-_PIECES = re.compile(r"(NAME|JSON|TAGS|ID_KEY|\[CALL_ID\]|\[ARGS\])")
+_PIECES = re.compile(r"(NAME|JSON|TAGS|ID_KEY|\[CALL_ID\]|\[ARGS\]| )")
 _ID = "/[A-Za-z0-9]{9}/"
 _HELD_IN_TAGS = {"type", "enum", "properties", "required", "additionalProperties"}
 
 
 def can_hold(format: str | None) -> bool:
     return format in _CALLS
+
+
+def special_tokens(model: LlamaModel, template: ToolTemplate, name: str) -> dict[str, int]:
+    """Those that no text of a grammar stands for: control tokens, and added ones like <tool_call>.
+
+    A grammar that shut out the model's own way to call would leave it only prose, and a score that
+    looks real. So it must take a call as the template writes it.
+    """
+    vocabulary, tokens = model.for_grammars, [*model.control_tokens, *model.added_tokens]
+    special = {model.spelling(t): t for t in tokens if vocabulary.is_special_token(t)}
+    source = calls_source(str(template.format), [PROBE], special)
+    written = model.tokenize(template.written, special=True)
+    taken = LLMatcher(vocabulary, source, log_level=0).try_consume_tokens(written)
+    # SentencePiece adds spaces of its own, which a model need not write.
+    if taken < len(written) and "".join(map(model.spelling, written)) == template.written:
+        raise BadInput(
+            f"No grammar can hold calls as {name} writes them. "
+            "Use `settings={'constrain': False}`."
+        )
+    return special
 
 
 def unenforced_of(format: str, tools: list[Tool]) -> set[str]:
@@ -57,6 +82,8 @@ def calls_source(format: str, tools: list[Tool], control: Mapping[str, int]) -> 
                 yield named(_closed(schema).rule())
             elif piece == "TAGS":
                 yield from tags(_closed(schema).schema)
+            elif piece == " ":
+                yield '" "?'
             elif piece == "ID_KEY":
                 yield rf'(", \"id\": \"" {_ID} "\"")?'
             elif piece == "[CALL_ID]":
@@ -92,17 +119,21 @@ def calls_source(format: str, tools: list[Tool], control: Mapping[str, int]) -> 
     body = 'gap "[" call ("," gap call)* "]"' if format in _LISTED else "gap call"
     if form.closes:
         body += f" gap {spelled(form.closes)}"
+    marks = {each.opens for each in CALL_FORMATS.values()}
+    others = ",".join(str(token) for text, token in control.items() if text not in marks)
+    rules.append(f"prose: PROSE? (<[{others}]> PROSE?)*" if others else "prose: PROSE?")
     if not form.opens:
         tag = f"{spelled('<|python_tag|>')}? " if "<|python_tag|>" in control else ""
-        start = [f"start: {tag}call | PROSE?"]
+        start = [f"start: {tag}call | prose"]
         start.append(r'PROSE: /(?s:.+)/ & ~/\s*\{\s*"(name|type)"(?s:.*)/')
     elif form.opens in control:
         # The reader would also take the mark's spelling for it, so prose cannot hold that.
-        start = [f"start: (PROSE? {spelled(form.opens)} {body})* PROSE?"]
+        start = [f"start: (prose {spelled(form.opens)} {body})* prose"]
         start.append(f"PROSE: /(?s:.+)/ & ~({_ANY} {_text(form.opens)} {_ANY})")
     else:
-        start = [f"start: (opened {body})* PROSE", f"PROSE: {_ANY}"]
-        start.append(f"opened[lazy]: PROSE {spelled(form.opens)}")
+        before = f"(PROSE? <[{others}]>)* " if others else ""
+        start = [f"start: ({before}opened {body})* prose", "PROSE: /(?s:.+)/"]
+        start.append(f"opened[lazy]: {_ANY} {spelled(form.opens)}")
     return "\n".join([*start, f"call: {calls}", *rules])
 
 

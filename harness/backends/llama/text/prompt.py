@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NoReturn
 
 import jinja2
@@ -19,6 +20,7 @@ import jinja2.parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from harness.backends.llama.binding.model import LlamaModel, any_of
+from harness.backends.llama.text.call_grammar import special_tokens
 from harness.backends.llama.text.tools import Published, ToolTemplate
 from harness.backends.thinking import Render, Thinking
 from harness.base.errors import BadInput
@@ -72,8 +74,12 @@ class Prompter:
         starts = {text[:end] for text in self._special for end in range(1, len(text))}
         self._starts, self._longest = starts, max(map(len, starts), default=0)
         self._begins = re.compile(f"(?={self._whole.pattern}).", re.DOTALL)
-        self.control = control
         self.tools = ToolTemplate(self._render, self.source, name, {*control, *added})
+
+    @cached_property
+    def control(self) -> dict[str, int]:
+        """The special tokens, for a grammar of calls."""
+        return special_tokens(self._model, self.tools, self._name)
 
     @property
     def start(self) -> int:

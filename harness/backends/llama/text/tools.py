@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from harness.base.errors import BadInput
@@ -15,7 +16,7 @@ RenderWith = Callable[[list[dict[str, Any]], dict[str, Any]], str]  # messages, 
 
 _OTHER_MODEL = "Use a model that was trained to call tools."
 _PLACE = {"probed_place": {"type": "string", "description": "Where."}}
-_PROBE = {
+PROBE = {
     "name": "probed_tool",
     "description": "Looks it up.",
     "parameters": {"type": "object", "properties": _PLACE, "required": [*_PLACE]},
@@ -49,7 +50,7 @@ class ToolTemplate:
     @cached_property
     def _takes_bare(self) -> bool:
         with suppress(BadInput):
-            return self._shows(_PROBE)
+            return self._shows(PROBE)
         return False
 
     def _shows(self, tool: Tool) -> bool:
@@ -73,26 +74,36 @@ class ToolTemplate:
 
     @cached_property
     def _takes_tools(self) -> bool:
-        return self._takes_bare or self._shows(in_openai_shape(_PROBE))
+        return self._takes_bare or self._shows(in_openai_shape(PROBE))
 
     @cached_property
     def format(self) -> str | None:
         """That in which the template writes a call. If it writes none, one whose mark it has."""
-        variables, asked = self._named([in_openai_shape(_PROBE)]), [_QUESTION.for_chat()]
+        prompt, turn = self._probed
+        if "Oslo" not in turn:
+            marks = {name: each.opens for name, each in CALL_FORMATS.items() if each.opens}
+            shown = (name for name, mark in marks.items() if mark in prompt)
+            known = (name for name, mark in marks.items() if mark in self._spellings)
+            return next(chain(shown, known), None)
+        reading = calls_in(turn, functions_of([PROBE]))
+        written = [_CALL.model_dump(exclude={"id"})] * turn.count("Oslo")
+        return reading.format if reading.calls == written else None
+
+    @property
+    def written(self) -> str:
+        """Its calls of PROBE, from the first mark to the last argument; or else the mark alone."""
+        mark = CALL_FORMATS[str(self.format)].opens
+        start, argument, _ = self._probed[1].rpartition("Oslo")
+        return mark + start.partition(mark)[2] + argument if mark else start + argument
+
+    @cached_property
+    def _probed(self) -> tuple[str, str]:
+        """A prompt that offers PROBE, and the turn after it that calls it."""
+        variables, asked = self._named([in_openai_shape(PROBE)]), [_QUESTION.for_chat()]
         prompt, whole = self._render(asked, variables), ""
         for calls in ([_CALL], [_CALL, _CALL.but(id="call00002")]):  # not all can write two
             called = Message(role="assistant", content="", tool_calls=calls).for_chat()
             with suppress(BadInput):
                 whole = self._render([*asked, called], variables | {"add_generation_prompt": False})
-        if "Oslo" not in whole:
-            marks = ((name, each.opens) for name, each in CALL_FORMATS.items() if each.opens)
-            found = [(mark not in prompt, n) for n, mark in marks if self._has(mark, prompt)]
-            return min(found, key=lambda each: each[0])[1] if found else None
-        turn = whole.rpartition(_QUESTION.content)[2]
-        opening = prompt.rpartition(_QUESTION.content)[2]
-        reading = calls_in(turn.removeprefix(opening), functions_of([_PROBE]))
-        written = [_CALL.model_dump(exclude={"id"})] * turn.count("Oslo")
-        return reading.format if reading.calls == written else None
-
-    def _has(self, mark: str, prompt: str) -> bool:
-        return mark in prompt or mark in self._spellings
+        opening, turn = (text.rpartition(_QUESTION.content)[2] for text in (prompt, whole))
+        return prompt, turn.removeprefix(opening)

@@ -5,6 +5,7 @@ import random
 from contextlib import closing
 
 import pytest
+from gguf import TokenType
 from llguidance import LLMatcher
 
 from harness import api
@@ -16,10 +17,10 @@ from harness.core.call_formats import CALL_FORMATS, calls_in, functions_of
 from harness.core.digest import digest_text
 from harness.legacy.quirks import Quirks
 from harness.schema.validation import AnswerSchema
-from tests.backends.llama.tiny import ID, TURNS, ask, opened, write_tiny
+from tests.backends.llama.tiny import ID, TURNS, VOCABULARY, ask, opened, write_tiny
 from tests.backends.scripted import write_scripted
 from tests.core.test_call_formats import WRITTEN
-from tests.support.calls import TOOLS, tool, write_calls
+from tests.support.calls import LOOK, TIMER, TOOLS, call, tagged, tool, write_calls
 
 LISTED = "{% for t in tools or () %}{{ t | tojson }}\n{% endfor %}"
 HERMES = LISTED + TURNS.replace(
@@ -94,6 +95,10 @@ def vocabulary(tmp_path_factory):
         yield model.for_grammars
 
 
+def unspaced(writer):
+    writer.add_add_space_prefix(False)
+
+
 def in_bytes(text):
     return [ID[f"<0x{byte:02X}>"] for byte in text.encode()]
 
@@ -144,8 +149,31 @@ def test_whatever_the_grammar_allows_is_read_as_a_call_that_fits(vocabulary, for
             assert matcher.consume_tokens(in_bytes(text[-1]))
         reading = calls_in(text, functions)
         assert reading.calls and not reading.faults, text
-        for call in reading.calls:
-            assert not AnswerSchema(functions[call["name"]], Quirks()).fault(call["arguments"])
+        for made in reading.calls:
+            assert not AnswerSchema(functions[made["name"]], Quirks()).fault(made["arguments"])
+
+
+@pytest.mark.parametrize("kind", ["CONTROL", "USER_DEFINED", "NORMAL"])
+def test_the_grammar_takes_a_call_in_the_models_own_tokens(tmp_path, monkeypatch, kind):
+    """llguidance takes an added token such as <tool_call> for a special one, and not for text."""
+    for mark in ("<tool_call>", "</tool_call>"):
+        monkeypatch.setitem(VOCABULARY, mark, TokenType[kind])
+    file = write_tiny(tmp_path / "m.gguf", HERMES, change=unspaced, layers=1)
+    with closing(LlamaModel(file, vocab_only=True)) as model:
+        source = calls_source("Hermes", TOOLS, Prompter(model, "tiny").control)
+
+        def allowed(text):
+            return allows(model.for_grammars, source, model.tokenize(text, special=True))
+
+        assert allowed("<think></think>" + tagged(TIMER, LOOK)) and allowed("No.<think>")
+        assert not allowed("<think></think>" + tagged(call("alarm")))
+
+
+def test_a_grammar_that_would_shut_out_the_templates_own_call_is_refused(tmp_path):
+    indented = HERMES.replace("c.function | tojson", "c.function | tojson(indent=2)")
+    file = write_tiny(tmp_path / "m.gguf", indented, change=unspaced, layers=1)
+    with closing(opened(file)) as backend, pytest.raises(BadInput, match="No grammar can hold"):
+        backend.prepare([ask("Hi", tools=TOOLS, constrain_calls=True)])
 
 
 def test_what_bare_text_between_tags_escapes_is_named():
