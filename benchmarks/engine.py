@@ -73,7 +73,7 @@ def main(model, workloads, names, rounds, threads, limit, clock, llama_server, l
         requests = WORKLOADS[workload]()[:limit]
         values = (weights.name, weights.digest, workload, len(requests), threads, clock)
         trial = dict(zip(_TRIAL, values, strict=True))
-        done = {(timing["round"], timing["contestant"]) for timing in _saved(out, trial)}
+        done = {(timing["round"], timing["contestant"]) for timing in saved(out, trial)}
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(weights, threads, requests[0].context, llama_server, Path(scratch))
             for number, name in schedule(names, rounds):
@@ -95,7 +95,7 @@ def main(model, workloads, names, rounds, threads, limit, clock, llama_server, l
                     )
                 _say(f"{workload}, round {number}, {name}: {result}")
         click.echo(f"\n{weights.name}, {workload}: {len(requests)} requests, {threads} threads\n")
-        click.echo(table(_saved(out, trial)))
+        click.echo(table(saved(out, trial)))
 
 
 def schedule(names: list[str], rounds: int) -> list[tuple[int, str]]:
@@ -148,7 +148,7 @@ def _time(name: str, bench: Bench, requests: list[Request], clock: str) -> Timin
         return {"seconds": round(_CLOCKS[clock]() - started, 3), "output_tokens": tokens}
 
 
-def _saved(out: Path, trial: Timing) -> list[Timing]:
+def saved(out: Path, trial: Timing) -> list[Timing]:
     timings = map(json.loads, out.read_text("utf-8").splitlines())
     return [timing for timing in timings if trial.items() <= timing.items()]
 
