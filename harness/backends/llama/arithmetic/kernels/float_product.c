@@ -1,6 +1,6 @@
 /* Products with weights that are plain numbers, on vectors. The lanes hold the partial sums of
- * `dot`. 16-bit weights are widened in registers, and the rarer quantized types a few rows at a
- * time.
+ * `dot`. 16-bit weights are widened in registers, and the rarer quantized types a strip of rows
+ * at a time.
  */
 
 #include "weights.h"
@@ -67,7 +67,8 @@ INLINE void some_tokens(enum ggml_type type, const int count, const char *rows[R
             UNROLLED for (int r = 0; r < ROWS; r++) w[r] = weights_at(type, rows[r], k + v * LANES);
             UNROLLED for (int t = 0; t < count; t++) {
                 const floats x = *(const floats *)(in[t] + k + v * LANES);
-                UNROLLED for (int r = 0; r < ROWS; r++) sums[t][r][v] = fuse(w[r], x, sums[t][r][v]);
+                UNROLLED for (int r = 0; r < ROWS; r++)
+                    sums[t][r][v] = fuse(w[r], x, sums[t][r][v]);
             }
         }
     }

@@ -7,6 +7,7 @@
 #include "panel.h"
 
 #define TOGETHER 4 /* tokens whose sums are in registers at once */
+#define AHEAD 3072 /* bytes of activations; those of a wide matrix outgrow the second-level cache */
 #define EACH_SUM                                                                                   \
     UNROLLED for (int t = 0; t < count; t++)                                                       \
         UNROLLED for (int i = 0; i < TILES; i++)
@@ -56,6 +57,7 @@ INLINE void all_tokens(const int span, const bool offsets, const bool coupled, c
         }
     int t = 0;
     for (; t + TOGETHER <= count; t += TOGETHER) {
+        fetch((const char *)(x + t) + AHEAD, TOGETHER * sizeof *x);
         uint32_t awkward = !coupled;
         UNROLLED for (int i = 0; i < TOGETHER; i++) if (coupled) awkward |= x[t + i].awkward;
         if (__builtin_expect(awkward, 0))

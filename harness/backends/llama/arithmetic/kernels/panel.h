@@ -5,7 +5,6 @@
 
 /* Each activation that is loaded serves as many. AVX-512 has twice as many registers. */
 #define TILES (LANES == 16 ? 4 : 2)
-#define FEW (LANES == 16 ? 8 : 4) /* tokens, for which weights are unpacked in registers instead */
 
 typedef struct {
     shorts pairs[PAIRS][TILES]; /* above the type's bias */

@@ -3,7 +3,6 @@
 #include "operations.h"
 
 #define TASKS_A_THREAD 4
-#define FEWEST_COUPLED 9 /* tokens; fewer use no panel */
 
 matrix matrix_of(const tensor *weights, int64_t i2, int64_t i3, ggml_to_float_t decoder) {
     return (matrix){.type = weights->type,
@@ -27,7 +26,7 @@ static void round_tokens(tokens *batch, const tensor *weights) {
 #ifdef LANES
     vector_rounding(batch, weights->ne[0], weights->type);
 #ifdef COUPLES
-    batch->coupled = batch->count >= FEWEST_COUPLED &&
+    batch->coupled = batch->count > FEW &&
                      couple(weights->type, batch->groups, batch->count * weights->ne[0] / GROUP);
 #endif
 #else
@@ -37,8 +36,9 @@ static void round_tokens(tokens *batch, const tensor *weights) {
 
 /* Part `part` of `parts` of the matrix's rows. */
 static void multiply_part(const matrix *m, int64_t part, int64_t parts, const tokens *batch) {
-    const int64_t steps = ceiling(m->rows, ROW_STEP), first = steps * part / parts * ROW_STEP;
-    const int64_t end = least(m->rows, steps * (part + 1) / parts * ROW_STEP);
+    const int64_t step = batch->groups && batch->count > FEW ? PANEL_ROWS : TILE_ROWS;
+    const int64_t steps = ceiling(m->rows, step), first = steps * part / parts * step;
+    const int64_t end = least(m->rows, steps * (part + 1) / parts * step);
 #ifdef LANES
     (batch->groups ? integer_product : float_product)(m, first, end, batch);
 #else

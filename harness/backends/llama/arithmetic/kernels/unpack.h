@@ -13,7 +13,8 @@ INLINE words word(const char *block, int index) { return ((const words *)block)[
 INLINE words in_bytes(words w, int from, int width, int to) {
     const uint32_t kept = EACH_BYTE * ((1 << width) - 1) << to;
     if (!to) return w >> from & kept;
-    return (w >> ((from - to) & 31) | w << ((to - from) & 31)) & kept; /* no branch for a varying g */
+    /* Rotated, which needs no branch if `from` varies. */
+    return (w >> ((from - to) & 31) | w << ((to - from) & 31)) & kept;
 }
 
 /* Bits `from` to `from + width` of byte `index`, counted from the block's first word. */
@@ -33,12 +34,12 @@ INLINE words fifth_bits(words bits, int quad) {
 
 /* What a type's integers are unpacked above, so that none is negative. */
 INLINE int bias_of(enum ggml_type type) {
-    return type == GGML_TYPE_Q4_0   ? 8
-           : type == GGML_TYPE_Q5_0 ? 16
-           : type == GGML_TYPE_Q3_K ? 4
-           : type == GGML_TYPE_Q6_K ? 32
+    return type == GGML_TYPE_Q4_0    ? 8
+           : type == GGML_TYPE_Q5_0  ? 16
+           : type == GGML_TYPE_Q3_K  ? 4
+           : type == GGML_TYPE_Q6_K  ? 32
            : format_of(type).offsets ? 0
-                                    : 128;
+                                     : 128;
 }
 
 /* The integers of columns 4 * quad to 4 * quad + 3 of group g, a byte each. */

@@ -9,6 +9,11 @@
 #define LARGEST 32767 /* of those, once rounded */
 #define SMALLEST_PEAK 0x1p-100f
 #define MOST_TOKENS 64 /* multiplied at once */
+#if LANES == 16
+#define FEW 8 /* tokens, for which weights are unpacked in registers and not into a panel */
+#else
+#define FEW 4
+#endif
 
 /* A type whose weights are scale * integer + offset. A block is `lead` bytes, then whole 32-bit
  * words, then any that are left. */
@@ -70,7 +75,7 @@ typedef struct {
     int16_t integers[GROUP]; /* the one of column k is at PLACE(k) */
     float scale;
     float totals[2]; /* of each span: the sum of its integers, times the scale */
-    /* For vector kernels: what each span's sum of products starts from, to undo the weights' bias. */
+    /* For vector kernels: what each span's sum starts from, to undo the weights' bias. */
     uint32_t starts[2];
     uint32_t coupled_starts[2], awkward; /* see couples.c */
 } rounded;
@@ -106,8 +111,9 @@ void arrange_in_tiles(const matrix *m);
 void copy_tile(const matrix *m, int64_t first, char *tile);
 void copy_block(const matrix *m, int64_t row, int64_t block, uint8_t *out);
 
-/* Each sets rows `first` to `end` of every token's output. `first` is a multiple of ROW_STEP. */
-#define ROW_STEP 64
+/* Each sets rows `first` to `end` of every token's output. `first` is a multiple of TILE_ROWS. */
+#define TILE_ROWS 16  /* with the widest vectors */
+#define PANEL_ROWS 64 /* likewise */
 void reference_product(const matrix *m, int64_t first, int64_t end, const tokens *batch);
 void integer_product(const matrix *m, int64_t first, int64_t end, const tokens *batch);
 void float_product(const matrix *m, int64_t first, int64_t end, const tokens *batch);
