@@ -4,7 +4,11 @@
 #include "numbers.h"
 #include "target.h"
 
+#ifdef __clang__ /* given a number, it unrolls before inlining has made a loop's length constant */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 #define ROLLED _Pragma("GCC unroll 1")
 #define VECTOR __attribute__((vector_size(4 * LANES), aligned(1))) /* rows lie anywhere */
 typedef float floats VECTOR;
