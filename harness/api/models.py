@@ -9,6 +9,7 @@ from harness.base.errors import BadInput
 from harness.base.files import write_atomically
 from harness.base.generation import Backend, Identity, RuntimeOptions
 from harness.weights import ModelSpec, cache_folder
+from harness.weights.importance import kept_matrix
 
 DEFAULT_MODEL = ModelSpec("hf", "HuggingFaceTB/SmolLM2-360M-Instruct", "Q8_0")
 
@@ -33,7 +34,9 @@ def computing_as(earlier: Identity, model: ModelSpec, options: RuntimeOptions) -
 
 
 def fetched_as(earlier: Identity, model: ModelSpec) -> ModelSpec:
-    """`model`, at the commit that an earlier run had of the same repository."""
+    """`model`, at the commit that an earlier run had of the same repository, with its matrix."""
+    if earlier.imatrix and model.is_calibrated and not model.imatrix:
+        model = replace(model, imatrix=kept_matrix(earlier.imatrix))
     recorded = ModelSpec.parse(earlier.model)
     same = (model.scheme, model.name) == (recorded.scheme, recorded.name)
     return replace(model, commit=earlier.commit) if same else model

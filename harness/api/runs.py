@@ -33,7 +33,7 @@ from harness.runner.responses import grade_again, grade_responses, record_unavai
 from harness.runner.reuse import reuse_hint
 from harness.verify.contents import find_contents
 from harness.verify.runs import verify_run
-from harness.weights import ModelSpec
+from harness.weights import ModelSpec, with_imatrix
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +52,7 @@ def run(
     out: str | Path | None = None,
     resume: bool = False,
     reuse: Runs = (),
+    imatrix: str | Path | None = None,
     trust_code: bool | None = None,
     progress: OnProgress | None = None,
     **runtime: Unpack[Runtime],
@@ -69,6 +70,7 @@ def run(
         out=out,
         resume=resume,
         reuse=reuse,
+        imatrix=imatrix,
         trust_code=trust_code,
         progress=progress,
         **runtime,
@@ -88,6 +90,7 @@ def run_each(
     out: str | Path | None = None,
     resume: bool = False,
     reuse: Runs = (),
+    imatrix: str | Path | None = None,
     trust_code: bool | None = None,
     progress: OnProgress | None = None,
     **runtime: Unpack[Runtime],
@@ -101,7 +104,7 @@ def run_each(
     if not (specs or any(manifest.models for _, manifest in suites)):
         made = [source.info.identity for source in sources if source.info.origin == "harness"]
         specs = list(dict.fromkeys(locate(m.model, m.weights) for m in made if m.runtime != "none"))
-    plan = plan_attempts(suites, specs, out, resume)
+    plan = plan_attempts(suites, with_imatrix(specs, imatrix), out, resume)
     command = _Command(options, resume, sources, progress, several_models=len(plan) > 1)
     for spec, attempts in plan:
         yield from command.run_model(spec, attempts)

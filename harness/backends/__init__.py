@@ -24,6 +24,11 @@ def open_backend(model: ModelSpec, options: RuntimeOptions) -> Backend:
             f"`cache_type=` is for models that run in process, and a server keeps the cache of "
             f"{model} in its own way. Leave it out, or name the model's GGUF file."
         )
+    if options.cluster and model.is_calibrated:
+        raise BadInput(
+            "A cluster's workers do not quantize with a matrix. Make the level without `cluster=`, "
+            "and give them its file from the cache."
+        )
     if options.cluster:
         scheme = options.cluster.partition("://")[0]
         cluster: Cluster = CLUSTERS.load(scheme if scheme in CLUSTERS else "tcp")  # Dask has many

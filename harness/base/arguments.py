@@ -29,6 +29,7 @@ _RENAMED = {
     "table": "--from",
 }
 _ALIKE = """
+    imatrix kl_tokens
     cache_type
     allow allow_incomplete allow_rounding arithmetic by card cases choices cluster concurrency
     decimal_mark encoding expected expected_as fail_if_worse fail_on_flip format gpu_layers header

@@ -195,6 +195,8 @@ class Identity(Stored):
     # Of the Hub repository. It only says where to find the weights: their digest decides.
     commit: Annotated[Replayed[Commit | None], Since(2)] = None
     quantization: Replayed[str | None] = None
+    # The digest of the importance matrix in the run's folder, with which the weights were made.
+    imatrix: Annotated[Replayed[str | None], Since(3)] = None
     chat_template: Replayed[str | None] = None  # a digest
     device: Replayed[str | None] = None  # "cpu" or "gpu"
     # None: f16 in process, and unknown on a server.
@@ -295,6 +297,11 @@ class Batching(Protocol):
 
     on_progress: Callable[[float], None]  # hears how many answers its unfinished work is worth
     peak_bytes: int  # the most memory that the process was seen to hold since `prepare`
+
+
+@runtime_checkable
+class Calibrated(Protocol):
+    calibration: str | None  # the text that its importance matrix was computed from, if it is known
 
 
 @runtime_checkable

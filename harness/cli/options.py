@@ -92,6 +92,9 @@ shape = together(
     option("--stratify", "KEY", "Draw the sample in proportion by expected, family or a meta key."),
     option("--variant", "NAME", "One of the suite's [variants], base, or all."),
 )
+imatrix = option(
+    "--imatrix", "FILE", "Quantize with this importance matrix, or with one from this text.", PATH
+)
 runtime = together(
     threads,
     host,

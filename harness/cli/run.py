@@ -22,6 +22,7 @@ _MARGIN = "How far a level's score may be from the reference's (0.05: 5 points).
 @options.out
 @flag("--resume", "Continue an unfinished run.")
 @option("--reuse", "RUN", "Take its answers wherever the request is the same.", PATH, multiple=True)
+@options.imatrix
 @options.runtime
 @options.min_score
 @options.as_json

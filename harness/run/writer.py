@@ -31,6 +31,7 @@ from harness.run.summary import Summary
 from harness.suite.manifest import Manifest, Source
 from harness.suite.model import Suite
 from harness.suite.snapshot import write_snapshot
+from harness.weights import importance
 
 SNAPSHOT = Source(path="suite")
 
@@ -67,6 +68,8 @@ def create_run(folder: Path, suite: Suite, manifest: Manifest, info: RunInfo) ->
             placed = manifest.but(source=SNAPSHOT)
             write_json(draft / "manifest.json", placed.plain())
             write_json(draft / "run.json", info.plain())
+            if info.identity.imatrix:
+                importance.copy_into_run(info.identity.imatrix, draft)
             checksums.keep_line_ends(draft)
             (draft / "records.jsonl").touch()
             require_unused(folder)

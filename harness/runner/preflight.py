@@ -11,6 +11,7 @@ from harness.base.cases import Case
 from harness.base.errors import BadInput
 from harness.base.generation import Backend, Preflight, PromptSize, Request, Settings
 from harness.core.strict_json import dumps
+from harness.runner.calibration import calibration_warnings
 from harness.suite.model import Suite
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ def preflight(suite: Suite, backend: Backend, *, aloud: bool = False) -> Preflig
         offers = {dumps(case.tools): case for case in suite.cases}
         samples += [suite.request(case) for case in offers.values() if case.tools != first.tools]
     confirmed = backend.prepare(samples)
+    confirmed = confirmed.but(warnings=confirmed.warnings + calibration_warnings(suite, backend))
     if aloud:
         for warning in confirmed.warnings:
             log.warning(warning)

@@ -34,6 +34,7 @@ from harness.suite.model import Suite
 from harness.verify.causes import OF_THE_WEIGHTS, Cause, causes, explanations
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
+from harness.weights.importance import adopt_from_run
 from harness.weights.levels import LEVELS
 
 Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]]
@@ -73,6 +74,7 @@ def replay_run(
     def records() -> Iterator[Record]:
         return (record for number, record in enumerate(run.records()) if number in chosen)
 
+    adopt_from_run(run.folder)
     with opener(was, was.arithmetic) as backend:
         now, auditable = as_recorded(backend.identity, was), isinstance(backend, Retracing)
         if was.weights and now.weights and was.weights != now.weights:
@@ -182,7 +184,7 @@ def same_arithmetic(was: Identity, now: Identity) -> bool:
 
 def environment_changes(was: Identity, now: Identity) -> list[Finding]:
     """What could make the same weights answer otherwise."""
-    now, fixed = as_recorded(now, was), _OF_THE_FILE | {"model", "commit"}
+    now, fixed = as_recorded(now, was), _OF_THE_FILE | {"model", "commit", "imatrix"}
     if was.runtime == now.runtime == IN_PROCESS:
         fixed |= {"chat_template"}  # it is read from the weights
     return list(value_findings("environment", "it differs", was.plain(fixed), now.plain(fixed)))

@@ -26,6 +26,7 @@ from harness.suite.config import Shots, SuiteConfig
 from harness.suite.manifest import Manifest, drift, self_check
 from harness.suite.model import Suite
 from harness.verify.result import UNTRUSTED, Verification
+from harness.weights.importance import matrix_findings
 
 
 def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
@@ -88,6 +89,7 @@ def _audited(
 def _info_findings(run: Run) -> Iterator[Finding]:
     info, manifest = run.info, run.manifest
     yield from run.id_findings()
+    yield from matrix_findings(run.folder, info.identity.imatrix)
     if manifest.source != SNAPSHOT:
         yield Finding("manifest.json", "its source is not the snapshot beside it")
     if (info.status in WHOLE) != (info.finished is not None):

@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from harness.base.documents import write_json
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _LAYOUT = 1
 # A second write within the file system's clock tick would leave the same timestamps.
 _SETTLED_SECONDS = 2
+_IN_AN_ENTRY = ("path", "name", "digest", "size_bytes", "quantization", "commit")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Weights:
     size_bytes: int
     quantization: str | None
     commit: str | None = None  # of the Hub repository that it came from
+    imatrix: str | None = None  # the digest of the importance matrix that it was made with here
+    calibration: str | None = field(default=None, repr=False)  # the text of that matrix, if given
 
 
 def cache_folder() -> Path:
@@ -119,7 +122,8 @@ def cached(folder: Path, level: str, name: str, make: Callable[[Path], Path]) ->
                 write_atomically(_note(weights.path), f"{stamp_of(weights.path)} {weights.digest}")
         # A relative path lets the cache be moved or copied to a machine with no network.
         path = weights.path.name if weights.path.parent == folder else str(weights.path)
-        write_json(entry, asdict(weights) | {"path": path})
+        fields = asdict(weights) | {"path": path}
+        write_json(entry, {key: fields[key] for key in _IN_AN_ENTRY})
     return weights
 
 

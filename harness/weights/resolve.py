@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from harness.base.errors import BadInput, HarnessError
@@ -21,7 +22,8 @@ from harness.weights.checkpoint import (
 )
 from harness.weights.convert import RECIPE, convert, read_config, refuse_adapter
 from harness.weights.header import read_header
-from harness.weights.levels import UNQUANTIZED, require_level
+from harness.weights.importance import Matrix, Measure, matrix_for, place_of
+from harness.weights.levels import CALIBRATED, UNQUANTIZED, require_level
 from harness.weights.ollama_store import stored_weights
 from harness.weights.quantize import join_parts, quantize
 from harness.weights.spec import ModelSpec
@@ -30,17 +32,50 @@ log = logging.getLogger(__name__)
 
 _REPOSITORY = re.compile(r"(?!.*(\.\.|--))\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _LEVEL = re.compile(r"[\w.-]+", re.ASCII)
+_PRECISE = "UNQUANTIZED"  # in place of a level: whichever a repository's others are made from
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
 
 
-def resolve_weights(spec: ModelSpec) -> Weights:
+def _no_engine(source: Weights, text: str) -> Matrix:
+    raise BadInput(f"A matrix for {source.name} is computed only when it is opened as a model.")
+
+
+def resolve_weights(spec: ModelSpec, measure: Measure = _no_engine) -> Weights:
     """The weights that `spec` names. Each slow step is logged before it starts."""
+    find = partial(_calibrated, measure=measure) if spec.is_calibrated else _resolve
     # A replay falls back on the former converter, where only that gives its run's weights.
     for former in (False, True) if spec.digest else ():
         with suppress(BadInput):
-            if (weights := _resolve(spec, former)).digest == spec.digest:
+            if (weights := find(spec, former)).digest == spec.digest:
                 return weights
-    return _resolve(spec, former=False)
+    return find(spec, False)
+
+
+def _calibrated(spec: ModelSpec, former: bool, measure: Measure) -> Weights:
+    """Always made here, even where a repository has a file of that level."""
+    level, ending = spec.bare_level, f":{spec.bare_level}{CALIBRATED}"
+    require_level(level, spec.shown, calibrated=True)
+    if not spec.imatrix:
+        raise BadInput(f"{spec.shown} needs its matrix, or the text of one. Add `imatrix=FILE`.")
+    if spec.scheme is None and os.path.isfile(os.path.expanduser(spec.name)):
+        source = _resolve(replace(spec, level=""), former)
+        _require_unquantized(source, spec.name, level)
+        name = source.name + ending
+    else:
+        source = _resolve(replace(spec, level=_PRECISE if spec.scheme else "F16"), former)
+        name = source.name.rpartition(":")[0] + ending
+    digest, text = matrix_for(source, spec.imatrix, measure)
+    folder, matrix = source_folder("imatrix", [source.digest, digest]), place_of(digest)
+    made = cached(folder, level, name, lambda to: quantize(source, to, level, matrix))
+    return replace(made, commit=source.commit, imatrix=digest, calibration=text)
+
+
+def _require_unquantized(source: Weights, path: str | Path, level: str) -> None:
+    if source.quantization not in UNQUANTIZED:
+        raise BadInput(
+            f"{path} is {source.quantization or 'of an unknown level'}, and quantizing twice loses "
+            f"more than {level} does. Start from an F16, BF16 or F32 file."
+        )
 
 
 def _resolve(spec: ModelSpec, former: bool) -> Weights:
@@ -65,11 +100,7 @@ def _from_file(path: Path, level: str) -> Weights:
         return source
     name = f"{source.name}:{level}"
     require_level(level, name)
-    if source.quantization not in UNQUANTIZED:
-        raise BadInput(
-            f"{path} is {source.quantization or 'of an unknown level'}, and quantizing twice loses "
-            f"more than {level} does. Start from an F16, BF16 or F32 file."
-        )
+    _require_unquantized(source, path, level)
     folder = source_folder("file", source.digest)
     return cached(folder, level, name, lambda to: quantize(source, to, level))
 
@@ -143,13 +174,15 @@ def _commit_folder(name: str, commit: str) -> Path:
 
 def _level_of_repository(repository: hub.Repository, level: str, former: bool) -> Weights:
     name = repository.name
+    precise = next((kind for kind in UNQUANTIZED if repository.matching(kind)), None)
+    if level == _PRECISE:
+        level = precise or "F16"
     spec, folder = ModelSpec("hf", name, level), _commit_folder(name, repository.commit)
     if former or repository.partial:  # what is made of some of the files must not stand for all
         folder = source_folder(name, [folder.name, former, repository.files])
 
     def make(draft: Path) -> Path:
         convertible = SINGLE in repository.files or INDEX in repository.files
-        precise = next((kind for kind in UNQUANTIZED if repository.matching(kind)), None)
         ready = repository.matching(level)
         if len(ready) > 1:
             raise BadInput(
@@ -175,7 +208,7 @@ def _level_of_repository(repository: hub.Repository, level: str, former: bool) -
         if converts:
             source = _download_checkpoint(repository, former)
             return convert(source, draft, level, f"hf:{name}", former=former)
-        return quantize(_level_of_repository(repository, precise or "F16", former), draft, level)
+        return quantize(_level_of_repository(repository, _PRECISE, former), draft, level)
 
     return cached(folder, level, str(spec), make)
 

@@ -2,15 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from harness.base.errors import BadInput
 from harness.base.plugins import BACKENDS
+from harness.weights.levels import CALIBRATED, IGNORE_A_MATRIX, NEED_A_MATRIX
 
-_LEVELLED = {"hf": re.compile(r"([^:]+):(.*)"), None: re.compile(r"(.+):(\w+)")}
+_LEVELLED = {"hf": re.compile(r"([^:]+):(.*)"), None: re.compile(r"(?i)(.+):(\w+(?:\+imatrix)?)")}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class ModelSpec:
     commit: str | None = None  # of a repository, as an earlier run recorded it; no part of the name
     digest: str | None = None  # of the weights that a replay seeks
     function: Callable[..., Any] | None = None  # if it was given itself, and not by its name
+    imatrix: Path | None = None  # an importance matrix or a calibration text, if `is_calibrated`
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> Self:
@@ -60,3 +63,37 @@ class ModelSpec:
     def is_source(self) -> bool:
         """Whether other levels can be made of it here."""
         return self.scheme in _LEVELLED
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether its level is to be made with an importance matrix."""
+        return self.level.lower().endswith(CALIBRATED)
+
+    @property
+    def bare_level(self) -> str:
+        return self.level.upper().removesuffix(CALIBRATED.upper())
+
+
+def with_imatrix(specs: Sequence[ModelSpec], given: str | Path | None) -> list[ModelSpec]:
+    """It goes to every level that can use it. If some ask for it, to those that ask or must."""
+    if given is None:
+        return list(specs)
+    some_ask = any(spec.is_calibrated for spec in specs)
+
+    def takes(spec: ModelSpec) -> bool:
+        if spec.is_calibrated or spec.bare_level in NEED_A_MATRIX:
+            return True
+        return not some_ask and spec.bare_level not in ("", *IGNORE_A_MATRIX)
+
+    if not any(map(takes, specs)):
+        raise BadInput(
+            "`imatrix=` is for levels below Q8_0 that are quantized here, and none is named. "
+            "Name one, as in model-f16.gguf:Q4_K_M, or leave `imatrix=` out."
+        )
+    file = Path(given).expanduser().absolute()
+    if not file.is_file():
+        raise BadInput(f"{given} is missing or is not a file. `imatrix=` takes a matrix or a text.")
+    return [
+        replace(spec, level=spec.bare_level + CALIBRATED, imatrix=file) if takes(spec) else spec
+        for spec in specs
+    ]

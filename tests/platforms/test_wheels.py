@@ -23,7 +23,8 @@ from tests.platforms import systems
 from tests.support.commands import read_json, read_lines, write_suite
 from tests.support.servers import free_port
 from tests.support.weights import SMALL_MODEL
-from tests.weights.test_same_file import BLOCKS, awkward
+from tests.weights.test_importance import CALIBRATED_Q4_0, MATRIX, SHORT, prose
+from tests.weights.test_same_file import BLOCKS, WEIGHED, awkward, weighed
 
 pytestmark = pytest.mark.slow
 
@@ -134,6 +135,32 @@ for number in sys.argv[1:]:
     np.save(aarch64.home / "values.npy", awkward())
     found = aarch64.call("-c", program, *(GGMLQuantizationType[kind].value for kind in BLOCKS))
     assert [digest_text(blocks)[-16:] for blocks in found.split()] == list(BLOCKS.values())
+
+
+def test_aarch64_quantizes_to_the_same_blocks_under_a_matrix(aarch64):
+    program = """
+import ctypes, sys, numpy as np
+from harness.native import llama
+function, (values, weights) = llama.load().ggml("ggml_quantize_chunk"), np.load("weighed.npy")
+for number in sys.argv[1:]:
+    out, shape = np.empty(2 * values.size, np.uint8), map(ctypes.c_int64, (0, 1, values.size))
+    size = function(int(number), values.ctypes, out.ctypes, *shape, weights.ctypes)
+    print(out[:size].tobytes().hex())
+"""
+    np.save(aarch64.home / "weighed.npy", np.stack(weighed()))
+    found = aarch64.call("-c", program, *(GGMLQuantizationType[kind].value for kind in WEIGHED))
+    assert [digest_text(blocks)[-16:] for blocks in found.split()] == list(WEIGHED.values())
+
+
+@pytest.mark.parametrize("system", ["aarch64", "windows"], indirect=True)
+def test_a_text_gives_the_same_matrix_and_weights_on_another_system(system):
+    write_tiny(system.home / "tiny.gguf")
+    write_suite(system.home / "sums", toml=SHORT)
+    (system.home / "text.txt").write_text(prose(0), "utf-8")
+    model = "-m", "tiny.gguf:Q4_0", "--imatrix", "text.txt", "--threads", 1
+    system.harness("run", "sums", *model, "--limit", 1, "--out", "calibrated")
+    identity = read_json(system.home / "calibrated/run.json")["identity"]
+    assert (identity["imatrix"], identity["weights"]) == (MATRIX, CALIBRATED_Q4_0)
 
 
 def test_aarch64_replays_a_run_that_was_made_here(aarch64, harness, tmp_path):

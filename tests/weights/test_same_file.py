@@ -33,6 +33,23 @@ BLOCKS = {
     "IQ4_NL": "f13133629950bd36",
     "IQ4_XS": "417658ce98ea496f",
 }
+# Of `weighed()`.
+WEIGHED = {
+    "Q4_0": "43f8dfd024de8e1a",
+    "Q2_K": "0555d792ab107618",
+    "Q4_K": "b578adce973d45b9",
+    "Q6_K": "1c74f4e5aee27e8c",
+    "IQ4_XS": "58f6198243bcf9d3",
+    "IQ3_S": "4533aeac134bcaad",
+    "IQ3_XXS": "d64136ceb915fef5",
+    "IQ2_XXS": "f0eb23d2146375db",
+}
+
+
+def weighed():
+    """One row of `awkward()`'s kinds of run, and an importance for each weight."""
+    values = awkward().reshape(-1, 256)[:128:4].ravel()
+    return values, np.square(awkward()[-values.size :]) + np.float32(2**-20)
 
 
 def awkward():
@@ -62,6 +79,18 @@ def test_each_type_has_the_committed_blocks(kind):
     out, shape = np.empty(2 * values.size, np.uint8), map(ctypes.c_int64, (0, 1, values.size))
     size = function(GGMLQuantizationType[kind].value, values.ctypes, out.ctypes, *shape, None)
     assert digest_text(out[:size].tobytes().hex())[-16:] == BLOCKS[kind]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", WEIGHED)
+def test_each_type_has_the_committed_blocks_under_a_matrix(kind):
+    function = llama.load().ggml("ggml_quantize_chunk")
+    function.restype = ctypes.c_size_t
+    values, importance = weighed()
+    out, shape = np.empty(2 * values.size, np.uint8), map(ctypes.c_int64, (0, 1, values.size))
+    number = GGMLQuantizationType[kind].value
+    size = function(number, values.ctypes, out.ctypes, *shape, importance.ctypes)
+    assert digest_text(out[:size].tobytes().hex())[-16:] == WEIGHED[kind]
 
 
 def test_a_users_own_build_does_not_quantize(tmp_path, monkeypatch):

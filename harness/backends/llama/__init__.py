@@ -1,6 +1,7 @@
 """The in-process engine on llama.cpp. docs/engine.md states its promise and how it is kept."""
 
 import logging
+from functools import partial
 
 from harness.base.errors import import_extra
 from harness.base.generation import Arithmetic, Backend, RuntimeOptions
@@ -21,5 +22,6 @@ def open_llama(model: ModelSpec, options: RuntimeOptions) -> Backend:
         )
     import_extra("llguidance", "llama")
     from harness.backends.llama.backend import LlamaBackend  # importing it loads llama.cpp
+    from harness.backends.llama.importance import measure
 
-    return LlamaBackend(resolve_weights(model), options)
+    return LlamaBackend(resolve_weights(model, partial(measure, options=options)), options)

@@ -48,7 +48,7 @@ class LlamaBackend:
     """Of the iterators that `generate` and `distributions` return, only the latest may be used."""
 
     def __init__(self, weights: Weights, options: RuntimeOptions) -> None:
-        self._weights = weights
+        self._weights, self.calibration = weights, weights.calibration
         self._engine = Engine(weights, options)
         self._vocabulary = self._engine.vocabulary
         self._experience = Experience()
@@ -74,6 +74,7 @@ class LlamaBackend:
             weights_bytes=self._weights.size_bytes,
             commit=self._weights.commit,
             quantization=self._weights.quantization,
+            imatrix=self._weights.imatrix,
             chat_template=digest_text(source) if (source := self._template.source) else None,
             device="gpu" if self._engine.gpu_layers else "cpu",
             cache_type=None if self._engine.cache_type == "f16" else self._engine.cache_type,
