@@ -78,6 +78,8 @@ class Grader(ABC, Generic[G]):
 
     # The checks that it has in any suite. A case may lack some, and then the score skips those.
     CHECKS: ClassVar[tuple[str, ...]] = ()
+    # Checks that count the parts of answers: a name, and the measures that sum to passed and total.
+    RATIOS: ClassVar[tuple[tuple[str, str, str], ...]] = ()
 
     @abstractmethod
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:

@@ -8,6 +8,7 @@ from harness.core.answers import JsonGrader, TextGrader
 from harness.core.assertions import only_fields, valid
 from harness.core.bfcl import BfclGrader
 from harness.core.calls import CallsGrader
+from harness.core.following import InstructionsGrader
 from harness.core.grader import Grader, GradingQuirks
 from harness.core.places import Criteria
 from harness.core.scores import ChoiceGrader, PerplexityGrader
@@ -21,12 +22,18 @@ GRADERS: dict[tuple[str, bool], type[Grader[Any]]] = {
     ("likelihood", False): ChoiceGrader,
     ("perplexity", False): PerplexityGrader,
 }
-# By `calls` of [grading], where a suite has that.
-CALL_GRADERS: dict[str, type[Grader[Any]]] = {
+# By `form_of`, where a suite has one.
+FORM_GRADERS: dict[str | None, type[Grader[Any]]] = {
     "any_order": CallsGrader,
     "in_order": CallsGrader,
     "bfcl": BfclGrader,
+    "instructions": InstructionsGrader,
 }
+
+
+def form_of(grading: JsonObject) -> str | None:
+    """What [grading] says that the answer is, where the method and the schema do not tell."""
+    return "instructions" if grading.get("compare") == "instructions" else grading.get("calls")
 
 
 def method_of(config: JsonObject) -> str:
@@ -41,8 +48,8 @@ def standalone_grader(
     schemas = [] if schema is None else [schema]
     if schema and prompt.get("steps"):
         schemas = [only_fields(schema, step["fields"]) for step in prompt["steps"]]
-    of_calls = CALL_GRADERS.get(config.get("grading", {}).get("calls"))
-    return (of_calls or GRADERS[method_of(config), bool(schemas)])(
+    of_form = FORM_GRADERS.get(form_of(config.get("grading", {})))
+    return (of_form or GRADERS[method_of(config), bool(schemas)])(
         criteria=Criteria.of(config.get("grading", {}), quirks),
         quirks=quirks,
         schema=schema,

@@ -6,7 +6,7 @@ from typing import Any
 
 # Scripts that put no blank between words, or none before a word's endings: Thai, Lao, Tibetan,
 # Burmese, Khmer, Chinese, Japanese and Korean.
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff"
     "\U00020000-\U0003ffff]"
 )
@@ -54,4 +54,4 @@ def _joins_after(last: str, after: str) -> bool:
 
 
 def _in_word(mark: str) -> bool:
-    return bool(mark) and unicodedata.category(mark)[0] in "LMN" and not _UNSPACED.match(mark)
+    return bool(mark) and unicodedata.category(mark)[0] in "LMN" and not UNSPACED.match(mark)

@@ -44,11 +44,9 @@ class Kind:
     words = Words()
     takes = frozenset({"instructions", "schema", "steps", "expected"})  # of a suite's parts
     needs_choices = False
-    calls: Sequence[str | None] = (None,)  # the values of `calls` under [grading] that it is for
+    forms: Sequence[str | None] = (None,)  # the values of `form_of` [grading] that it is for
     readers: Mapping[str, Reader] = {}  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
-    # Checks that count the parts of answers: a name, and the measures that sum to passed and total.
-    ratios: Sequence[tuple[str, str, str]] = ()
     kl_coverage = (4096, 4096, 4096)  # the most tokens in all, of one answer, and the most answers
 
     # Loading

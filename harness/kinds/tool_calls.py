@@ -93,7 +93,7 @@ class _Lint(_CallsLint):
 class ToolCalls(Kind):
     grader: type[CallsGrader[Any]] = CallsGrader
     lint: type[Lint] = _Lint
-    calls: Sequence[str | None] = ("any_order", "in_order")
+    forms: Sequence[str | None] = ("any_order", "in_order")
     takes = frozenset({"instructions", "expected", "tools", "system"})
 
     def fits(self, method: Method, schema: SchemaOrNone) -> bool:
@@ -206,7 +206,7 @@ class BfclCalls(ToolCalls):
 
     grader = BfclGrader
     lint = _BfclLint
-    calls = ("bfcl",)
+    forms = ("bfcl",)
 
     def _tools(self, given: Any) -> list[Any]:
         return call_cases.standard_tools(given, bare=True)

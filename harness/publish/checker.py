@@ -132,7 +132,9 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
                 yield from (f"case {record['case']}: {problem}" for problem in problems)
                 records.append(pick(record, "case", "repeat", "grade"))
     if info["status"] == "complete":
-        yield from check_counts(records, cases, manifest, load(folder / "summary.json"))
+        summary = load(folder / "summary.json")
+        yield from check_ratios(records, summary, grader)
+        yield from check_counts(records, cases, manifest, summary)
 
 
 def check_suite(
@@ -223,6 +225,16 @@ def _as_told(grader: Grader[JsonObject], grade: JsonObject, has_rules: bool) -> 
         return added | {"checks": checks}
 
     return replace(grader, nested=lambda _: [name for name in stated if "." in name], assess=assess)
+
+
+def check_ratios(
+    records: list[JsonObject], summary: JsonObject, grader: Grader[JsonObject]
+) -> Iterator[str]:
+    """Takes them out of the summary's checks, and so leaves those that count whole answers."""
+    for name, *measures in grader.RATIOS:
+        passed, total = (sum(r["grade"]["measures"][key] for r in records) for key in measures)
+        stated = summary["checks"].pop(name, None)
+        yield from differs(f"the check {name}", {"passed": passed, "total": total}, stated)
 
 
 def check_counts(

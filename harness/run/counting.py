@@ -73,7 +73,7 @@ def tally(suite: Suite, graded: Graded) -> Tally:
     interval = wilson(passed / total, worth(suite, graded))
     return found.but(
         score=Score(passed=passed, total=total, interval=[rounded(end) for end in interval]),
-        checks=_checks(rows) | _ratios(rows, suite.kind.ratios),
+        checks=_checks(rows) | _ratios(rows, suite.kind.grader.RATIOS),
         pairs=_pairs(suite, graded),
         controls=Count(passed=sum(map(passes, controls)), total=len(controls) * repeats),
         stability=_stability(graded, repeats) if repeats > 1 else None,

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from harness.base.documents import Model
 from harness.base.generation import Settings
 from harness.base.stored import Recomputed, Since, Stored, Trusted
+from harness.core.standalone import form_of
 from harness.ingest.source import CaseSource
 from harness.kinds import kind_of
 from harness.kinds.kind import Kind
@@ -134,7 +135,7 @@ class SuiteConfig(Stored):
         return part in self.kind().takes
 
     def kind(self, schema: dict[str, Any] | None = None) -> Kind:
-        return kind_of(self.settings.method, schema, self.grading.calls)
+        return kind_of(self.settings.method, schema, form_of(vars(self.grading)))
 
 
 class Selection(Model):

@@ -33,6 +33,8 @@ class Baseline(Model):
 class Grading(FieldRule):
     """The rule for the whole answer, and rules for its fields by dotted path."""
 
+    # Only a whole reply can be held to instructions.
+    compare: Literal[CompareAs, "instructions"] = "exact"  # type: ignore[assignment]
     fields: dict[str, FieldRule] = {}
     extract: Capture | None = None
     score_unfinished: bool = False  # free text is graded even if it is cut off or seems to refuse

@@ -22,6 +22,7 @@ class CallGrader(TextGrader):
     """A call is a tool's name and then its arguments, of which some tools have none."""
 
     CHECKS = ("tool", "arguments")
+    RATIOS = (("each_argument", "given", "wanted"),)
 
     def grade(self, case, replies):
         (tool, *wanted), (called, *given) = case.expected.split(), replies[-1].text.split()
@@ -36,7 +37,6 @@ class CallGrader(TextGrader):
 
 class Calls(Written):
     grader = CallGrader
-    ratios = (("each_argument", "given", "wanted"),)
 
 
 @pytest.fixture
