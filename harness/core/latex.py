@@ -38,7 +38,7 @@ _UNIT = re.compile(
     r"|(?:centi|milli|kilo)?(?:meter|metre|gram|liter|litre)|cm|mm|km|kg|pound|ounce|gallon|cent"
     r"|second|minute|hour|day|week|month|year|radian)s?(?: ?\^ ?\{?[23]\}?)?$|[%°]$"
 )
-_TOKEN = re.compile(
+_LATEX_TOKEN = re.compile(
     r"\\(?:begin|end|mathbb)\{\w+\}|\\[A-Za-z]+|\\.|\d+(?::\d+)+|\d*\.\d*\\overline\{\d+\}"
     r"|\d*\.\d+|\d+|[A-Za-z]+|[<>]=|\*\*|\S",
     re.ASCII,
@@ -54,7 +54,7 @@ def formula_tokens(text: str) -> tuple[list[str], str]:
     if re.fullmatch("[A-Z][a-z]{2,}(?: [A-Za-z]+)*|No", text):
         text = text.lower()
     tokens: list[str] = []
-    for found in _TOKEN.findall(text):
+    for found in _LATEX_TOKEN.findall(text):
         token = "\\" + found if "\\" + found in FUNCTIONS else _SYNONYMS.get(found, found)
         letters = token.isalpha() and len(token) < _SHORTEST_WORD and token not in JOINING_WORDS
         tokens += token if letters else [token]

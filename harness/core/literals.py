@@ -15,7 +15,7 @@ _QUOTED = re.compile(r""""((?:[^"\\]++|\\.)*+)"|'((?:[^'\\]++|\\.)*+)'""", re.DO
 _FENCED = re.compile(r'<\|"\|>(.*?)<\|"\|>', re.DOTALL)  # Gemma 4's quotes, which escape nothing
 _ESCAPED = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\x[0-9a-fA-F]{2}|\\.", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
-_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_LITERAL_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _WORDS = {"true": True, "True": True, "false": False, "False": False, "null": None, "None": None}
 _WORD = re.compile("|".join(_WORDS))
 _BARE_KEY = re.compile(r"[^\s:=,(){}\[\]<'\"]+")
@@ -69,7 +69,7 @@ class Cursor:
             return self.members(":", r"\}", depth + 1)
         if word := self.takes(_WORD):
             return _WORDS[word[0]]
-        if numeral := self.takes(_NUMERAL):
+        if numeral := self.takes(_LITERAL_NUMBER):
             return Cursor(numeral[0]).json()
         if (text := self._string()) is None:
             raise Misread("an argument is not a plain value")
