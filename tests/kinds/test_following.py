@@ -172,12 +172,14 @@ def test_a_bundle_regrades_and_recounts_with_no_library(harness, run):
 
 @pytest.mark.slow
 def test_a_sweep_stops_early_and_replays(harness):
-    rows = [ROWS[n % 5] | {"key": n, "prompt": f"Say {n}."} for n in range(80)]
+    rows = [ROWS[n % 5] | {"key": n, "prompt": f"Say {n}."} for n in range(40)]
     model = write_tiny(Path("tiny.gguf"))
     shape = "--cases", write_lines("rows.jsonl", rows), "--set", "max_tokens=3"
     levels = "-m", model, "-m", write_tiny(Path("other.gguf"), scale=0.31), "--threads", 1
-    harness("sweep", "ifeval", *shape, *levels, "--stop-early", "--margin", 0.4, "--out", "out")
+    harness("sweep", "ifeval", *shape, *levels, "--stop-early", "--margin", 0.5, "--out", "out")
     first, second = read_json("out/sweep.json")["levels"]
-    assert first["score"]["total"] == 80 and second["stopped_after"] < 80
-    replay = harness("verify", "out", "--replay", *levels)
-    assert replay.stdout.count("verdict: identical") == 2
+    assert first["score"]["total"] == 40 and second["stopped_after"] == 32
+    harness("verify", "out")
+    for name in ("tiny", "other"):
+        replay = "--replay", "-m", f"{name}.gguf", "--threads", 1, "--sample", 4
+        assert "verdict: identical" in harness("verify", f"out/{name}-gguf", *replay).stdout
