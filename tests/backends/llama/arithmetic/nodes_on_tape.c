@@ -29,7 +29,8 @@ static void put(const tensor *t, const tensor *header) {
     if (t) {
         const format f = format_of(t->type);
         const size_t size = t->type == GGML_TYPE_F16 ? 2 : t->type == GGML_TYPE_I64 ? 8 : 4;
-        e = (entry){*header, f.bytes ? t->ne[0] / f.weights * t->nb[0] : (t->ne[0] - 1) * t->nb[0] + size};
+        e = (entry){*header, (t->ne[0] - 1) * t->nb[0] + size};
+        if (f.bytes) e.bytes = t->ne[0] / f.weights * f.bytes;
         for (int i = 1; i < GGML_MAX_DIMS; i++) e.bytes += (t->ne[i] - 1) * t->nb[i];
     }
     fwrite(&e, sizeof e, 1, tape);

@@ -105,7 +105,7 @@ def _built(build, folder):
 def test_every_build_gives_the_known_answers(program, build):
     [name], *found = program(build)("print_known_answers")
     assert name == build.kernel.removesuffix("-vnni")
-    assert dict(found) == KNOWN_ANSWERS
+    assert {" ".join(words): answer for *words, answer in found} == KNOWN_ANSWERS
 
 
 # Emulating a model is slow, so Clang's NEON has only the known answers.
