@@ -29,7 +29,7 @@ _CLOSERS = {
 }
 _ENDS = {"", r"\cup", *_RELATIONS, *_SEPARATORS, *_SIGNS}.union(*_CLOSERS.values())
 _VARIABLE = re.compile(r"[A-Za-z]|\\(?:alpha|beta|gamma|delta|theta|lambda|mu|sigma|phi|omega)")
-_NUMERAL = re.compile(r"(\d*)(?:\.(\d*)(?:\\overline\{(\d+)\})?)?", re.ASCII)
+_FORMULA_NUMERAL = re.compile(r"(\d*)(?:\.(\d*)(?:\\overline\{(\d+)\})?)?", re.ASCII)
 
 
 class Formula(NamedTuple):
@@ -186,7 +186,7 @@ class _FormulaReader:
         whole = self._next.isdigit() and self._left[-2:-1] == [r"\frac"]
         term = self._power()
         while self._next not in _ENDS and self._next not in ("*", "/", *stops):
-            if _NUMERAL.fullmatch(self._next):
+            if _FORMULA_NUMERAL.fullmatch(self._next):
                 raise _Unclear
             other = self._power()
             if whole and not (other.above or other.below):  # a mixed number
@@ -232,7 +232,7 @@ class _FormulaReader:
         return term
 
     def _opened_by(self, token: str) -> _Term:
-        if token != "." and (numeral := _NUMERAL.fullmatch(token)):
+        if token != "." and (numeral := _FORMULA_NUMERAL.fullmatch(token)):
             whole, decimals, period = numeral.groups("")
             number = Fraction(int(whole + decimals or 0))
             if period:

@@ -58,7 +58,7 @@ def test_a_variant_changes_what_it_names_and_the_options_have_the_last_word():
 def test_base_is_the_suite_as_it_would_be_with_no_variants():
     plain = freeze(api.load_suite(write_suite("plain")))
     assert freeze(api.load_suite("sums", variant="base")).digest == plain.digest
-    assert plain.format == 1
+    assert plain.variant is None
 
 
 def test_every_variant_gets_the_same_sample_whatever_its_seed():

@@ -193,11 +193,11 @@ def test_marks_that_an_input_lists_under_label_do_not_leak(tmp_path, listing):
     assert said(tmp_path, "warning", cases) == []
 
 
-def test_an_input_that_ends_in_its_answer_is_one_warning(tmp_path):
+def test_an_input_that_announces_its_answer_is_one_error(tmp_path):
     cases = [case | {"input": f"{case['input']}\nAnswer: {case['expected']}"} for case in QUIZ]
-    assert said(tmp_path, "warning", cases) == [
-        "input: it leaks the answer: it ends in it in every case"
-    ]
+    assert not said(tmp_path, "warning", cases)
+    [error] = said(tmp_path, "error", cases)
+    assert error.startswith("input: it leaks the answer: it ends in it in every case")
 
 
 def test_an_input_that_always_ends_in_the_commonest_label_does_not_leak(tmp_path):

@@ -127,7 +127,7 @@ def test_a_cut_answer_is_truncated_whatever_the_server_calls_it(run, reason, tok
         spent = {"usage": {"completion_tokens": tokens}}
         return said(reason, content="4") | spent if text == "42" else said("STOP", content=text)
 
-    assert run(cut, text=True) == 1
+    assert run(cut, "max_tokens=256", text=True) == 1
     assert stored(run, "finish") == ["stop", "length"]
     assert read_lines(f"{run.out}/records.jsonl")[1]["grade"]["outcome"] == "truncated"
 

@@ -106,7 +106,8 @@ def test_any_change_of_content_changes_the_digest(cases, kind, data):
     elif isinstance(old, list):
         parent[key] = [*old, ""]
     else:
-        ends = "0x" if key in ("id", "pair", "family") else "0 \n"
+        is_trimmed = key in ("id", "pair", "family", "code", "note", "deep")
+        ends = "0x" if is_trimmed else "0 \n"
         parent[key] = (old or "") + data.draw(st.sampled_from(ends))
     assume(changed != cases)
     with tempfile.TemporaryDirectory() as root:

@@ -56,7 +56,7 @@ def blank_cells(folder):
     schema = {"$schema": "http://json-schema.org/draft-04/schema#"}
     schema["properties"] = {"n": {"type": "integer"}, "note": {"type": "string"}}
     suite = write_suite(folder / "suite", None, schema)
-    (suite / "cases.csv").write_text("id,input,expected.n,expected.note\na,1,1,\nb,2,2,\n")
+    (suite / "cases.csv").write_text("id,input,expected.n,expected.note\na,one,1,\nb,two,2,\n")
     rows = [{"case": "a", "text": '{"n": 1}'}, {"case": "b", "text": '{"n": 2.0}'}]
     return graded(suite, rows, folder / "run")
 

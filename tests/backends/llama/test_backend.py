@@ -213,7 +213,9 @@ def test_a_budget_too_small_for_one_case_is_refused_with_the_need(tiny):
 def test_the_cache_does_not_grow_with_the_number_of_cases(backend, monkeypatch):
     sizes, make = [], Context.__init__
     assert backend.identity
-    monkeypatch.setattr(Context, "__init__", lambda *args: sizes.append(args[2]) or make(*args))
+    monkeypatch.setattr(
+        Context, "__init__", lambda *args, **named: sizes.append(args[2]) or make(*args, **named)
+    )
     for count in (100, 600):
         next(backend.generate(ask(f"{n:3}", max_tokens=200) for n in range(count)))
     assert len(sizes) == 1

@@ -115,7 +115,9 @@ def test_a_replay_is_tried_where_portable_arithmetic_cannot_run(tiny, harness, m
     suite = write_suite("suite", toml="[settings]\ncontext = 256\nmax_tokens = 4")
     harness("run", suite, "-m", tiny, "--threads", 1, "--out", "run")
     monkeypatch.setattr("harness.backends.llama.plan.EXACTLY_BUILT", ())
-    said = harness("verify", "run", "--replay", "--threads", 1).output
+    replay = "verify", "run", "--replay", "--threads", 1
+    assert harness(*replay, status=1).stdout.startswith("ONLY PARTLY CHECKED")
+    said = harness(*replay, "--allow-rounding").output
     assert "5 of 5 records repeated" in said and "these did not repeat: logprobs" in said
 
 

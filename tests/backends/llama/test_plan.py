@@ -53,7 +53,7 @@ def test_a_models_traits_decide_its_schedule(traits, portably, by_llama_cpp):
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
-        ({"traits": {"architecture": "llama4"}}, "llama4"),
+        ({"traits": {"architecture": "rwkv7"}}, "rwkv7"),
         ({"build": FOREIGN}, "not the one inside"),
         ({"found": Found(obstacle="it is odd")}, "it is odd"),
     ],
