@@ -93,6 +93,8 @@ def _section(shown: Publication, tab: Tab) -> Iterator[str]:
 def _notes(run: Run) -> Iterator[str]:
     if not run.frozen_first:
         yield "not frozen first"
+    if run.info.identity.cache_type:
+        yield f"{run.info.identity.cache_type} cache"
     if run.info.origin == "elsewhere":
         yield "produced elsewhere, settings unconfirmed"
     elif unconfirmed := run.info.preflight.unconfirmed:

@@ -70,6 +70,7 @@ export function runLabel(run, among = []) {
   const notes = [
     run.info.origin === "elsewhere" && "elsewhere",
     !run.frozen_first && "not frozen first",
+    !!run.info.identity.cache_type && `${run.info.identity.cache_type} cache`,
     run.info.status === "stopped" && "stopped",
   ].filter(Boolean);
   const name = h("bdi", breakable(nameAmong(run, among), ":"));
@@ -87,6 +88,7 @@ export function modelName(run, among = []) {
       ? flag("produced elsewhere, settings unconfirmed")
       : unconfirmed && flag(`unconfirmed: ${unconfirmed}`),
     !run.frozen_first && flag("not frozen first"),
+    !!run.info.identity.cache_type && flag(`${run.info.identity.cache_type} cache`),
     run.info.status === "stopped" && flag("stopped early"),
   );
 }

@@ -46,6 +46,7 @@ function figures(cell, base) {
   return [
     figure ? [h("b", figure.value), " ", h("small", figure.count ?? figure.title)] : "no score",
     !run.frozen_first && [" ", flag("not frozen first")],
+    !!run.info.identity.cache_type && [" ", flag(`${run.info.identity.cache_type} cache`)],
     change && [
       h(href ? "a.count.under" : "span.under", { href }, change),
       h("small.under", interval),

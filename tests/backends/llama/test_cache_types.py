@@ -98,6 +98,13 @@ def test_a_run_keeps_it_for_resume_reuse_and_replay(model, arithmetic, harness):
     assert "q4_0 cache" in harness("compare", "fine", "coarse").output
 
 
+def test_a_bundle_shows_it_beside_the_score(model, harness):
+    suite = write_suite("suite", toml=SETTINGS)
+    harness("run", suite, "-m", model, "--threads", 1, "--cache-type", "q8_0", "--out", "run")
+    harness("publish", "run", "--out", "site")
+    assert "q8_0 cache" in Path("site/README.md").read_text("utf-8")
+
+
 def test_the_memory_budget_counts_its_bytes(model):
     def cell_bytes(cache_type):
         with closing(opened(model, cache_type=cache_type)) as backend:
