@@ -10,6 +10,11 @@ from harness.core.replies import Reply, Unparsed, parse_text_answer
 from harness.core.strict_json import JsonObject
 
 
+def short_name(instruction: JsonObject) -> str:
+    """Without the group that IFEval puts it in."""
+    return str(instruction["name"]).partition(":")[2]
+
+
 def follows(text: str, instruction: JsonObject) -> bool:
     check = INSTRUCTIONS[instruction["name"]]
     return bool(text.strip()) and check(settled_form(text), **instruction["arguments"])
@@ -51,7 +56,7 @@ class InstructionsGrader(Grader[G]):
         return self.new_grade(
             outcome="correct" if correct else "wrong",
             checks=checks,
-            labels=sorted({*added.get("labels", ()), *(each["name"] for each in broken)}),
+            labels=sorted({*added.get("labels", ()), *map(short_name, broken)}),
             measures=measures | _followed(case.expected, broken, loosely),
         )
 

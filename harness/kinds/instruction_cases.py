@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.base.documents import parse_json, suggest
 from harness.base.errors import BadInput
+from harness.core.following import short_name
 from harness.core.instructions import INSTRUCTIONS, RELATIONS
 from harness.core.languages import LANGUAGES
 from harness.core.prose import settled_form
@@ -33,7 +34,7 @@ def standard_instructions(given: Any) -> list[JsonObject]:
 
 def spelled(instruction: JsonObject) -> str:
     """As a cell would have it."""
-    name, said = instruction["name"].partition(":")[2], ""
+    name, said = short_name(instruction), ""
     for key in _parameters(instruction["name"]):
         value = instruction["arguments"][key]
         said += ", ".join(value) if isinstance(value, list) else str(value)

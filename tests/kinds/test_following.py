@@ -62,12 +62,12 @@ def test_the_four_figures_count_prompts_and_instructions(run):
         "instruction_loose": (4, 6),
     }
     assert summary["score"]["passed"] == 2
-    assert summary["labels"] == {"empty": 1, WORDS: 1, "startend:quotation": 1}
+    assert summary["labels"] == {"empty": 1, "number_words": 1, "quotation": 1}
     assert api.verify(run)[0].ok
 
 
 def test_reports_say_which_instructions_failed(run):
-    assert f"{WORDS} 1" in printed("report", run)
+    assert "number_words 1" in printed("report", run)
     assert 'number_words: expected "less than 5", got 6' in printed("show", run)
     assert 'quotation: expected "followed", got "not followed"' in printed("show", run, "19")
 
