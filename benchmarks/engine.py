@@ -1,6 +1,8 @@
 """Time the in-process engine against other ways to run the same GGUF on the same requests.
 
-Run it from the repository's root as `python -m benchmarks.engine`. docs/speed.md gives the method.
+Run it from the repository's root as `python -m benchmarks.engine`. For each timing the runtime
+starts in a new process and first answers one unrelated request. Decoding is greedy. The floor
+prices each distinct prompt token and each output token at llama-bench's rate on a prompt of 512.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Time a wheel's portable kernels against ones compiled here with -march=native.
 
-Run it from the repository's root as `python -m benchmarks.kernels`. docs/speed.md gives the method.
+Run it from the repository's root as `python -m benchmarks.kernels`.
 """
 
 import tempfile

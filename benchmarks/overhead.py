@@ -1,6 +1,6 @@
 """Time harness, lm-eval and Inspect on a loopback server that answers at once.
 
-Run it from the repository's root as `python -m benchmarks.overhead`; see docs/speed.md.
+Run it from the repository's root as `python -m benchmarks.overhead`.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Show how time and memory grow with the number of cases: freeze, grade, report and verify.
 
-Run it from the repository's root as `python -m benchmarks.scale`. docs/speed.md gives the method.
+Run it from the repository's root as `python -m benchmarks.scale`.
 """
 
 import json
