@@ -166,7 +166,7 @@ class Audit:
         ).format_map(self.figures())
 
     def _edit(self, request: Request, stored: Generation, found: Generation) -> str | None:
-        names = ["thinking", "text", "finish", "tool_calls"]
+        names = ["thinking", "text", "finish", "tool_calls", "choices"]
         if found.choices:
             return _recount(stored, found, whole=bool(self._writer.arithmetic))
         if request.temperature and request.filters:

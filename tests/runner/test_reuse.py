@@ -257,7 +257,9 @@ def test_grade_takes_a_run_with_its_model_and_needs_every_request(attempt, harne
     assert (second.info.identity, second.info.origin) == (first.info.identity, "harness")
     assert (first.totals.score.passed, second.totals.score.passed) == (4, 3)
     assert not second.frozen_first
-    assert api.grade("suite", second, "renamed").summary["model"] == "renamed"
+    with pytest.raises(api.BadInput, match="keep that name"):
+        api.grade("suite", second, "renamed")
+    assert api.grade("suite", second).summary["model"] == first.summary["model"]
     harness("verify", "second", "results")
 
     shutil.rmtree("results")
