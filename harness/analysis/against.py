@@ -1,9 +1,10 @@
 """What is kept of one run against its reference: in sweep.json, and in the cell of a grid."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness.base.generation import Arithmetic, Identity
 from harness.base.stored import Recomputed, Replayed, Since, Stored
 from harness.kinds.figures import Rate, Whole
 from harness.statistics.significance import Verdict
@@ -11,6 +12,13 @@ from harness.statistics.significance import Verdict
 _Gain = Annotated[float, Field(ge=-1e300, le=1)]  # below -1 where a perplexity more than doubles
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 _Ends = Annotated[list[Amount], Field(min_length=2, max_length=2)]
+Computed = Literal["portable", "llama.cpp", "server"]  # in whose arithmetic
+
+
+def computed(identity: Identity) -> Computed:
+    if identity.arithmetic is None:
+        return "server"
+    return "portable" if identity.arithmetic is Arithmetic.PORTABLE else "llama.cpp"
 
 
 class Change(Stored):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import SerializationInfo, model_serializer
 
+from harness.analysis.against import Computed, computed
 from harness.analysis.changes import manifest_changes, relabelled, same_answers
 from harness.analysis.pairing import pair_cases
 from harness.base.documents import Model
@@ -91,6 +92,7 @@ class Comparison(Model):
     differing: int | None  # the clusters whose score changed; only when paired
     first: Side
     second: Side
+    arithmetic: list[Computed]  # of the first run and the second
     flips: Flips
     manifest_differences: list[str]
     relabelled: dict[str, str]  # cases that expect another answer: the second id by the first
@@ -173,6 +175,7 @@ def compare_runs(
         differing=found.differing,
         first=_side(first, shared or first.graded),
         second=_side(second, shared.values() or second.graded),
+        arithmetic=[computed(run.info.identity) for run in (first, second)],
         flips=flipped,
         manifest_differences=[] if same else list(manifest_changes(first, second, pairs)),
         relabelled=corrected,
@@ -213,6 +216,11 @@ def compare_together(
             cases=found.cases,
         )
     return [corrected.get(match) for match in matches]
+
+
+def joint_interval(first: Run, second: Run, among: int) -> tuple[float, float]:
+    """Of a paired difference. So many of these are all right at once 95% of the time."""
+    return _paired(first, second, pair_cases(first, second), among).interval
 
 
 def tiers(runs: Sequence[Run]) -> list[int]:

@@ -7,11 +7,11 @@ Variants are set against the first column of their row. A model card is several 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from harness.analysis.against import Change, Divergence
+from harness.analysis.against import Change, Computed, Divergence
 from harness.analysis.compare import DEFAULT_MARGIN, Corrected, standings
-from harness.base.generation import Method
+from harness.base.generation import CacheType, Method
 from harness.kinds import kind_of
 from harness.kinds.headline import Headline
 from harness.kinds.kind import Kind
@@ -19,6 +19,8 @@ from harness.run.folder import Run, model_name
 from harness.suite.config import Subset
 
 FIGURES = ("score", "perplexity")  # the stored fields that a headline is read from
+
+Standing = Literal["better", "within margin", "beyond margin", "not yet known"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,13 @@ class Row:
     model: str
     weights: str | None = None
     bytes: int | None = field(default=None, compare=False)
-    attempt: str = ""  # in a ranking, where each run has a row of its own
+    attempt: str = ""  # where each run has a row of its own: in a ranking, or from a server
+    arithmetic: Computed | None = None
+    cache_type: CacheType | None = field(default=None, compare=False)  # `model` names it too
+    imatrix: bool | None = field(default=None, compare=False)
+    bits: float | None = field(default=None, compare=False)  # of the file, for each weight
+    unlike: Sequence[str] = field(default=(), compare=False)  # what else is not as its reference
+    added: bool = field(default=False, compare=False)  # after other rows' scores were known
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,8 @@ class Column:
     cases: int | None = field(compare=False)
     subset: Subset | None = field(compare=False)
     changes: Sequence[str] = field(default=(), compare=False)  # from the first column's manifest
+    cases_file: str | None = field(default=None, compare=False)
+    added: bool = field(default=False, compare=False)  # after other columns' scores were known
 
     @property
     def kind(self) -> Kind:
@@ -65,6 +75,8 @@ class Cell:
     comparison: Change | None = None  # made on its own
     corrected: Corrected | None = None  # made as one of the grid's many
     divergence: Divergence | None = None
+    margin: float = DEFAULT_MARGIN  # of its comparison
+    joint_interval: Sequence[float] | None = None  # of that, allowing for a choice among the rows
     never_thought: bool = False  # it or its reference was to think and did not, so none was made
 
     @property
@@ -72,6 +84,15 @@ class Cell:
         """With its interval, as the figure itself moves: a perplexity that is worse has gone up."""
         found = self.comparison or self.corrected
         return self.column.kind.metric.change(found.difference, found.interval) if found else None
+
+    @property
+    def standing(self) -> Standing | None:
+        """Its loss against the margin. One that is real may yet be on either side of that."""
+        if not (found := self.comparison):
+            return None
+        if found.good_enough:
+            return "within margin" if found.within_margin else "better"
+        return "beyond margin" if found.interval[1] < -self.margin else "not yet known"
 
 
 @dataclass(frozen=True)
@@ -85,6 +106,7 @@ class Grid:
     chance: float | None = None  # of a sweep: what guessing scores, if the reference is near that
     planned: Sequence[str] = ()  # of a sweep: the names of all the columns that were swept with it
     sweeps: Sequence["Grid"] = ()  # of a model card: those that it shows
+    max_size: int | None = None  # in bytes, where the best row under it is asked for
 
     def at(self, row: Row, column: Column) -> Cell | None:
         return self._places.get((row, column))
@@ -130,10 +152,23 @@ def rankings(runs: Sequence[Run]) -> list[Grid]:
 
 
 def joined(grids: Iterable[Grid]) -> Grid:
-    """The largest row comes first. Of two runs in one place the first is shown, not the better."""
+    """The largest row comes first. Of two runs in one place the first is shown, not the better.
+
+    A server does not tell all that it was started with, so each of its runs gets a row.
+    """
     shown: dict[tuple[Row, Column], Cell] = {}
+    placed: dict[str | None, Cell] = {}  # by run
     left_out = []
     for cell in (cell for grid in grids for cell in grid.cells):
+        if cell.against:
+            cell = replace(cell, against=placed.get(cell.against.run, cell.against))
+        number = 1
+        while cell.row.arithmetic == "server" and (
+            shown.get((cell.row, cell.column), cell).run != cell.run
+        ):
+            number += 1
+            cell = replace(cell, row=replace(cell.row, attempt=str(number)))
+        placed[cell.run] = cell
         if shown.setdefault((cell.row, cell.column), cell).run != cell.run:
             left_out.append(cell)
     rows = sorted(dict.fromkeys(row for row, _ in shown), key=lambda row: -(row.bytes or 0))

@@ -1,8 +1,11 @@
 """The options that several functions share, as types that a caller's type checker can see."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict
+
+from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
@@ -32,7 +35,7 @@ class Shaping(TypedDict, total=False):
     variant: str | None
 
 
-class Runtime(TypedDict, total=False):
+class Machine(TypedDict, total=False):
     """Where and how fast a model runs; never what is asked of it."""
 
     threads: int | None
@@ -42,8 +45,11 @@ class Runtime(TypedDict, total=False):
     memory: int | None  # bytes
     gpu_layers: int | None
     arithmetic: Literal["portable", "llama.cpp"] | Arithmetic | None
-    cache_type: CacheType | None
     cluster: str | None
+
+
+class Runtime(Machine, total=False):
+    cache_type: CacheType | None
 
 
 def _require_known(given: Iterable[str], known: Collection[str]) -> None:
@@ -58,7 +64,7 @@ def shaping(shape: Shaping) -> list[str]:
     return [name for name, value in shape.items() if value or value == 0]
 
 
-def runtime_options(runtime: Runtime) -> RuntimeOptions:
+def runtime_options(runtime: Runtime | Machine) -> RuntimeOptions:
     _require_known(runtime, Runtime.__optional_keys__)
     given: dict[str, Any] = {name: value for name, value in runtime.items() if value is not None}
     for name, least in {"threads": 1, "concurrency": 1, "memory": 1, "gpu_layers": 0}.items():
@@ -67,6 +73,15 @@ def runtime_options(runtime: Runtime) -> RuntimeOptions:
     if not isinstance(seconds := given.get("timeout", 1), int | float) or not seconds > 0:
         raise BadInput(f"timeout is a number of seconds above 0, not {seconds!r}.")
     return RuntimeOptions(**given)
+
+
+def size_in_bytes(size: int | str | None) -> int | None:
+    if size is None:
+        return None
+    with suppress(ValidationError, OverflowError):
+        if 0 < (amount := int(TypeAdapter(ByteSize).validate_python(size))) <= 2**53:
+            return amount
+    raise BadInput(f"`max_size=` is a size such as 100MB, 4.5GB or 8GiB, not {size!r}.")
 
 
 def listed(given: object) -> list[Any]:

@@ -1,7 +1,8 @@
 """What the reading commands print, in each of its forms."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,15 @@ from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid
 from harness.analysis.pairing import pair_cases
 from harness.analysis.views import case_view, failed_cases, record_views
-from harness.api.options import Names, Runs, at_least_one, listed, paths_of
+from harness.api.options import Names, Runs, at_least_one, listed, paths_of, size_in_bytes
 from harness.api.results import compare, open_run, open_runs, review
 from harness.base.errors import BadInput
+from harness.base.privacy import Allowed, require_public_text
 from harness.present import cases, data
 from harness.present.attempts import attempt_blocks
 from harness.present.blocks import Block
 from harness.present.markdown import markdown
-from harness.present.tables import caveat_blocks, origin_blocks
+from harness.present.tables import caveat_blocks
 from harness.run.folder import Run
 
 _MOST_FAILURES = 50
@@ -53,28 +55,33 @@ def report(
     by: str | Sequence[str] = (),
     labels: bool = False,
     card: bool = False,
+    max_size: int | str | None = None,
+    allow: Allowed = (),
     brief: bool = False,
 ) -> Report:
     """Scores, what they prove, and how the models failed; also `by` family, pair, id or a meta key.
 
-    `labels` adds every label's precision and recall. `card` gives one table of models by suites.
+    `labels` adds every label's precision and recall. `card` gives one table of models by suites,
+    and so does `max_size`, with the best of at most that size. A card is scanned for home paths and
+    keys, but for those that start as in `allow`.
     `brief` is for runs that were just made: less detail, where they are, and what to do next.
     """
     from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, report_blocks
 
     keys, runs = listed(by), listed(runs)
-    if card and (keys or labels):
+    limit = size_in_bytes(max_size)
+    if (card or limit) and (keys or labels):
         raise BadInput("`card=True` is one table of whole suites. Leave out `by=` and `labels=`.")
     opened = open_runs(runs)
-    if card:
-        return _card(opened)
+    if card or limit:
+        return _card(opened, limit, allow)
     check_keys(opened, keys)
     attempts = other_attempts(opened)
 
     def blocks(narrow: bool) -> Iterable[Block]:
         yield from report_blocks(opened, keys, narrow=narrow, labels=labels, brief=brief)
-        yield from attempt_blocks(attempts)
+        yield from attempt_blocks(attempts, shared=not narrow)
         if brief:
             yield from next_steps(opened)
 
@@ -90,25 +97,35 @@ def report(
     return Report(opened, blocks, csv, document, attempts)
 
 
-def _card(runs: list[Run]) -> Report:
-    from harness.present.card import card_blocks, card_document
-    from harness.sweep.grids import runs_card
+def _card(runs: list[Run], max_size: int | None, allow: Allowed) -> Report:
+    from harness.present.card import card_blocks, run_names
+    from harness.present.card_data import card_document
+    from harness.sweep.cards import runs_card
 
     card, attempts = runs_card(runs), other_attempts(runs)
+    card = replace(card, max_size=max_size or card.max_size)
+    names = run_names(card)
+    named = [(names[run.info.id], run) for run in runs if run.info.id in names]
+
+    def blocks(_: bool) -> Iterable[Block]:
+        about = [*caveat_blocks(named, "all levels"), *attempt_blocks(attempts, shared=True)]
+        return _public([*card_blocks(card), *about], allow)
+
     return Report(
-        runs,
-        lambda _: [*card_blocks(card), *origin_blocks(runs), *attempt_blocks(attempts)],
-        lambda: _card_csv(card),
-        lambda: card_document(card),
-        attempts,
+        runs, blocks, lambda: _card_csv(card, allow), lambda: card_document(card), attempts
     )
 
 
-def _card_csv(card: Grid) -> str:
-    from harness.present.card import card_table
+def _public(card: list[Block], allow: Allowed) -> list[Block]:
+    require_public_text("the card", re.sub(r"\\(.)", r"\1", markdown(card)), allow)  # unescaped
+    return card
 
-    table = card_table(card)
-    return data.csv_text(dict(zip(table.columns, row, strict=True)) for row in table.rows)
+
+def _card_csv(card: Grid, allow: Allowed) -> str:
+    from harness.present.card_data import card_rows
+
+    require_public_text("the card", text := data.csv_text(card_rows(card)), allow)
+    return text
 
 
 def show(run: Run | str | Path, case: str | None = None, *, everything: bool = False) -> Report:
@@ -175,7 +192,7 @@ def compare_report(
 
     def blocks(narrow: bool) -> Iterable[Block]:
         yield from comparison_blocks(*runs, found, narrow=narrow, unpaired=unpaired)
-        yield from attempt_blocks(other_attempts(runs))
+        yield from attempt_blocks(other_attempts(runs), shared=not narrow)
 
     return Report(runs, blocks, csv, found.model_dump, failures=failures)
 
@@ -195,13 +212,17 @@ def review_report(runs: Runs, *, everything: bool = False) -> Report:
     )
 
 
-def sweep_report(folders: Names) -> Report:
+def sweep_report(
+    folders: Names, *, max_size: int | str | None = None, allow: Allowed = ()
+) -> Report:
     """The levels of a sweep against its reference; of several, one table of levels by suites.
 
-    Its Markdown is the table for a model card.
+    Its Markdown is a model card. `max_size` and `allow` are as for `report`.
     """
-    from harness.present.card import card_blocks, card_document
+    from harness.present.card import card_blocks
+    from harness.present.card_data import card_document
     from harness.present.sweeps import sweep_blocks
+    from harness.sweep.assess import under
     from harness.sweep.check import with_extent
     from harness.sweep.document import read_sweep
     from harness.sweep.grids import sweep_grid, sweeps_card
@@ -209,6 +230,8 @@ def sweep_report(folders: Names) -> Report:
     places = paths_of(at_least_one(folders, "sweep"))
     stored, several = list(map(read_sweep, places)), len(places) > 1
     shown = list(map(with_extent, stored, places))
+    if limit := size_in_bytes(max_size):
+        stored = shown = [under(sweep, limit) for sweep in shown]
     card = sweeps_card(shown)
     runs = [
         (f"{level.name} on {sweep.title}" if several else level.name, Run(place / level.folder))
@@ -217,10 +240,11 @@ def sweep_report(folders: Names) -> Report:
     ]
 
     def blocks(narrow: bool) -> Iterable[Block]:
+        caveats = caveat_blocks(runs, "all levels")
         if not narrow:
-            return [*card_blocks(card), *caveat_blocks(runs)]
+            return _public([*card_blocks(card), *caveats], allow)
         *tables, ending = card_blocks(card) if several else sweep_blocks(sweep_grid(shown[0]))
-        return [*tables, *caveat_blocks(runs), ending]
+        return [*tables, *caveats, ending]
 
     def document() -> dict[str, Any]:
         if not several:
@@ -231,4 +255,4 @@ def sweep_report(folders: Names) -> Report:
             "card": card_document(card),
         }
 
-    return Report([run for _, run in runs], blocks, lambda: _card_csv(card), document)
+    return Report([run for _, run in runs], blocks, lambda: _card_csv(card, allow), document)

@@ -98,15 +98,53 @@ def load_suites(
 ) -> list[Target]:
     """Each suite under `shape`. The variant "all" gives one for each.
 
-    A name that nothing shapes stays as it is, so it may be a manifest's.
+    A name that nothing shapes stays as it is, so it may be a manifest's. Of several suites, `cases`
+    goes to those that have none of their own, or else to those that can read it.
     """
     if not shaping(shape):
         return listed(suites)
+    if shape.get("cases") and len(names := listed(suites)) > 1:
+        return _sharing_cases(names, trust_code, shape)
     return [
         load_suite(suite, trust_code=trust_code, **shape | {"variant": variant})
         for suite in listed(suites)
         for variant in _variants(suite, shape.get("variant"))
     ]
+
+
+def _sharing_cases(
+    names: list[str | Path], trust_code: bool | None, shape: Shaping
+) -> list[Target]:
+    def loaded(name: str | Path, cases: str | Path | None) -> list[Target] | BadInput:
+        try:
+            found = load_suites(name, trust_code=trust_code, **shape | {"cases": cases})
+            if found == [name] and not _is_manifest(Path(name)):
+                return [load_suite(name, trust_code=trust_code)]
+        except BadInput as error:
+            # Faults among rows that it can read show that the file is meant for this suite.
+            if isinstance(error, load.FaultyRows) and not (
+                cases and error.rest and not error.rest.cases
+            ):
+                raise
+            return error
+        return found
+
+    file, own = shape["cases"], [loaded(name, None) for name in names]
+    wanting = [isinstance(each, BadInput) for each in own]
+    given = [
+        loaded(name, file) if wants or not any(wanting) else None
+        for name, wants in zip(names, wanting, strict=True)
+    ]
+    taken, chosen = any(isinstance(each, list) for each in given), []
+    for name, kept, new in zip(names, own, given, strict=True):
+        if isinstance(new, list):
+            chosen += new
+        elif isinstance(kept, list) and (taken or new is None):
+            log.info(f"{name} keeps its own cases: {file} is for another suite.")
+            chosen += kept
+        elif new:
+            raise new
+    return chosen
 
 
 def _variants(suite: str | Path, variant: str | None) -> list[str | None]:

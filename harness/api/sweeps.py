@@ -3,19 +3,33 @@
 import logging
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, Unpack, overload
+from typing import TypeVar, Unpack, get_args, overload
 
 from harness.analysis.compare import DEFAULT_MARGIN
-from harness.api.models import computing_as, open_model
-from harness.api.options import Names, Runtime, Target, model_specs, runtime_options
+from harness.api.models import computing_as, fetched_as, locate, open_model
+from harness.api.options import (
+    Machine,
+    Names,
+    Target,
+    at_least_one,
+    paths_of,
+    runtime_options,
+    size_in_bytes,
+)
 from harness.api.suites import frozen_each
-from harness.base.errors import BadInput
-from harness.base.generation import Backend, Identity
+from harness.base.errors import BadInput, Mismatch
+from harness.base.generation import Backend, CacheType, Identity
 from harness.base.progress import OnProgress
+from harness.core.strict_json import brief
+from harness.run.folder import find_runs
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
+from harness.sweep.document import read_sweep
+from harness.sweep.growing import Earlier
 from harness.sweep.stopping import NO_PERPLEXITY, can_stop, with_stopping
+from harness.verify.contents import find_contents, verify_contents
 from harness.verify.sweeps import sealed_sweep
 from harness.weights import ModelSpec
 
@@ -25,7 +39,10 @@ _Target = TypeVar("_Target", bound=Target)
 _Levels = str | Sequence[str] | None
 
 
-class _Sweeping(Runtime, total=False):
+class _Sweeping(Machine, total=False):
+    cache_type: _Levels
+    max_size: int | str | None
+    reuse: Names | None
     margin: float
     stop_early: bool
     out: str | Path | None
@@ -50,39 +67,84 @@ def sweep(
     models: Names,
     levels: _Levels = None,
     *,
+    cache_type: _Levels = None,
     margin: float = DEFAULT_MARGIN,
+    max_size: int | str | None = None,
     stop_early: bool = False,
     out: str | Path | None = None,
     resume: bool = False,
+    reuse: Names | None = None,
     trust_code: bool | None = None,
     progress: OnProgress | None = None,
-    **runtime: Unpack[Runtime],
+    **runtime: Unpack[Machine],
 ) -> Path | list[Path]:
     """Run one model at several `levels`, or several ready `models`. Returns the sweep's folder.
 
-    A list of suites gives a list of folders, one for each, and loads each level once.
+    A model may be LABEL=MODEL, and a folder or a repository stands for its GGUFs. Each runs with
+    each `cache_type`. `reuse` is an earlier sweep, whose runs are taken. A list of suites gives a
+    list of folders, one for each, and loads each level once.
     """
     from harness.present.chart import sweep_chart
-    from harness.sweep.plan import level_specs
-    from harness.sweep.running import run_sweeps
+    from harness.sweep.candidates import Candidate, candidate
+    from harness.sweep.running import Asked, Means, run_sweeps
 
-    options = runtime_options(runtime)
+    options, limit = runtime_options(runtime), size_in_bytes(max_size)
+    caches = _cache_types(cache_type)
+    named = [
+        Candidate(ModelSpec.of(each)) if callable(each) else candidate(str(each))
+        for each in at_least_one(models, "model")
+    ]
 
-    def opener(spec: ModelSpec, begun: Identity | None) -> closing[Backend]:
-        return open_model(spec, computing_as(begun, spec, options) if begun else options)
+    def opener(
+        spec: ModelSpec, cache: CacheType | None, begun: Identity | None
+    ) -> closing[Backend]:
+        own = replace(options, cache_type=cache)
+        return open_model(spec, computing_as(begun, spec, own) if begun else own)
 
-    if isinstance(levels, str):
-        levels = levels.replace(",", " ").split()
-    specs = level_specs(model_specs(models), levels)
+    def located(identity: Identity) -> ModelSpec:
+        return fetched_as(identity, locate(identity.model, identity.weights))
+
     targets = frozen_each(suite, trust_code)
     if stop_early and not any(can_stop(loaded.kind) for loaded, _ in targets):
         raise BadInput(f"{NO_PERPLEXITY}. Leave it out.")
     targets = [_ruled(*target, margin, stop_early) for target in targets]
     place = None if out is None else Path(out)
-    folders = run_sweeps(targets, specs, margin, opener, place, resume, progress, sweep_chart)
+    earlier = _earlier(reuse)
+    asked = Asked(targets, named, _words(levels), caches, margin, limit, earlier, place, resume)
+    folders = run_sweeps(asked, Means(opener, located, not options.cluster, progress, sweep_chart))
     for folder in folders:
         sealed_sweep(folder)
     return folders[0] if isinstance(suite, Suite | str | Path) else folders
+
+
+def _words(given: _Levels) -> Sequence[str] | None:
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
+def _cache_types(given: _Levels) -> list[CacheType]:
+    """From the largest down."""
+    asked, known = [word.lower() for word in _words(given) or ()], get_args(CacheType)
+    if unknown := [word for word in asked if word not in known]:
+        raise BadInput(f"The cache types are f16, q8_0 and q4_0, not {brief(unknown[0])}.")
+    return [each for each in known if each in asked]
+
+
+def _earlier(reuse: Names | None) -> list[Earlier]:
+    """Raises unless they verify, with all their runs."""
+    if not (paths := paths_of(reuse or ())):
+        return []
+    sweeps = find_contents(paths)[0]
+    if not sweeps:
+        raise BadInput(f"There is no sweep in {paths[0]}. Give `reuse=` a sweep's folder.")
+    for result in verify_contents(sweeps, [r for s in sweeps for r in find_runs(s)], False):
+        if result.findings:
+            what = f"{result.path} does not verify, so nothing can be taken from it"
+            raise Mismatch.over(result.findings, what, "Restore it, or leave it out.", 5)
+    found = [Earlier(read_sweep(folder), folder) for folder in sweeps]
+    plans = [each.sweep.plan.but(margin=0) for each in found]
+    if len({each.sweep.title for each in found}) < len(found) or plans != plans[:1] * len(plans):
+        raise BadInput(f"{paths[0]} has sweeps that were made apart. Give `reuse=` one of them.")
+    return found
 
 
 def _ruled(

@@ -1,18 +1,20 @@
 """Find what there is to verify under a path, and verify it."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.api.models import fetched_as, locate, open_model
-from harness.api.options import Runs, at_least_one, paths_of, runtime_options
+from harness.api.finding import Finder, MissingWeights
+from harness.api.models import open_model
+from harness.api.options import Names, Runs, at_least_one, model_specs, paths_of, runtime_options
 from harness.base.errors import BadInput
 from harness.base.files import visible_folders
-from harness.base.generation import Arithmetic, Backend, Identity
+from harness.base.generation import Arithmetic, Backend, Identity, RuntimeOptions
 from harness.base.limits import DOCUMENT_BYTES
 from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
+from harness.run.folder import Run
 from harness.sweep import document as sweep
 from harness.verify.contents import note_missing_models
 from harness.verify.manifests import verify_manifest
@@ -32,13 +34,14 @@ def verify(
     replay: bool = False,
     allow_rounding: bool = False,
     sample: int | None = None,
-    model: str | Path | None = None,
+    model: Names | None = None,
     threads: int | None = None,
     host: str | None = None,
 ) -> list[Verification]:
     """Verify a manifest, a run, a bundle, or everything in a folder of them; or several such.
 
-    With `key`, an Ed25519 public key, whatever it did not sign fails.
+    With `key`, an Ed25519 public key, whatever it did not sign fails. `model` is where a replay's
+    weights are: one model or several, or a folder of files. Each is matched to its runs by digest.
     """
     if sample is not None and sample < 1:
         raise BadInput(f"`sample=` is a number of records, at least 1, not {sample}.")
@@ -58,22 +61,49 @@ def verify(
         results += found
     check_originals(results)
     note_missing_models(results)
+    if replay:
+        _replay(results, model_specs(model or ()), runtime, sample, allow_rounding=allow_rounding)
+    return results
+
+
+def _replay(
+    results: list[Verification],
+    given: list[ModelSpec],
+    runtime: RuntimeOptions,
+    sample: int | None,
+    *,
+    allow_rounding: bool,
+) -> None:
+    """Whatever lacks its weights stays unchecked, unless nothing at all can be replayed."""
+    infos = {}
+    for result in (result for result in results if result.kind == "run"):
+        with suppress(BadInput):  # what cannot be read is already a finding
+            infos[result.path] = Run(result.path).info
+    finder = Finder(given, [info.identity for info in infos.values()])
 
     def opener(identity: Identity, arithmetic: Arithmetic | None) -> closing[Backend]:
-        spec = ModelSpec.parse(str(model)) if model else locate(identity.model, identity.weights)
+        spec = finder.find(identity)
         options = runtime if spec.is_served else replace(runtime, cache_type=identity.cache_type)
         if arithmetic is Arithmetic.LLAMA_CPP and not spec.is_served:
             options = replace(options, arithmetic=arithmetic)
         elif not spec.is_served:  # portable where it can run; elsewhere the replay is still tried
             options = replace(options, gpu_layers=0)
-        return open_model(replace(fetched_as(identity, spec), digest=identity.weights), options)
+        return open_model(spec, options)
 
-    for result in results if replay else ():
-        if result.kind == "run":
-            replay_run(result, opener, sample, named=bool(model), allow_rounding=allow_rounding)
-        elif result.kind == "sweep":
-            replay_sweep(result, opener, allow_rounding=allow_rounding)
-    return results
+    ran = [
+        i.identity for i in infos.values() if i.origin == "harness" and i.status != "unavailable"
+    ]
+    if ran and all(map(finder.lacks, ran)):
+        raise MissingWeights(ran)
+    for result in results:
+        try:
+            if result.kind == "sweep":
+                replay_sweep(result, opener, finder.lacks, allow_rounding=allow_rounding)
+            elif result.path in infos:
+                named = finder.named(infos[result.path].identity) is not None
+                replay_run(result, opener, sample, named=named, allow_rounding=allow_rounding)
+        except MissingWeights as error:
+            result.unchecked.append(f"The replay. {error}")
 
 
 def _verify_all(path: Path, trust_code: bool) -> Iterator[Verification]:

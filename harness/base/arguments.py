@@ -35,6 +35,7 @@ _ALIKE = """
     decimal_mark encoding expected expected_as fail_if_worse fail_on_flip format gpu_layers header
     host key labels limit margin memory min_score name out pair_by_id replay responses resume reuse
     sample seal sheet sign stop_early stratify threads timeout to trust_code unpaired variant where
+    max_size
 """
 FLAGS = _RENAMED | {name: "--" + name.replace("_", "-") for name in _ALIKE.split()}
 

@@ -74,6 +74,7 @@ allow = option("--allow", "TEXT", "A home path or key that starts so may be publ
 host = option("--host", "URL", "The server of ollama: or openai:.")
 threads = option("--threads", "N", "CPU threads.", click.IntRange(1, 1024))
 sign = option("--sign", "KEY", "Sign it with this Ed25519 private key.", PATH)
+max_size = option("--max-size", "SIZE", "Also name the best level of at most this size, as in 4GB.")
 out = option("--out", "DIR", "Its folder (under results/).", PATH)
 min_score = option(
     "--min-score",
@@ -119,8 +120,8 @@ runtime = together(
     option(
         "--cache-type",
         "f16|q8_0|q4_0",
-        "In process: how keys and values are stored (f16).",
-        click.Choice(["f16", "q8_0", "q4_0"], case_sensitive=False),
+        "In process: how keys and values are stored (f16). A sweep takes several, with commas.",
+        callback=lambda _, __, text: text and text.lower(),
     ),
     option("--cluster", "ADDRESS", "Run on the workers of a Dask scheduler."),
 )

@@ -31,6 +31,7 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
 @option("--by", "KEY", "Also by family, pair, id or a meta key.", multiple=True)
 @flag("--labels", "Every label's precision and recall, and every confusion.")
 @flag("--card", "One table of models by suites, for a model card.")
+@options.max_size
 @option("--html", "FILE", "Also write the explorer page.", PATH)
 @options.allow
 @options.min_score
@@ -51,7 +52,7 @@ def report_command(
     from harness.api import explorer, report
 
     page = html and Output(form_of(html, None, PAGE), html)
-    output.report(found := report(paths, **given))
+    output.report(found := report(paths, allow=allow, **given))
     if page:
         page.text(explorer(found.runs, paths, allow=allow))
     raise SystemExit(_gate(found.runs, min_score))

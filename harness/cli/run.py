@@ -12,7 +12,9 @@ from harness.cli.output import Output, say
 from harness.cli.read import print_runs
 
 _RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, or an earlier run.'
-_ONE_SOURCE = "One source (hf:ORG/REPO, a safetensors folder, an F16 file), or each ready level."
+_ONE_SOURCE = (
+    "[LABEL=]MODEL: a ready level; a folder or hf:ORG/REPO of GGUFs; or a source to quantize."
+)
 _MARGIN = "How far a level's score may be from the reference's (0.05: 5 points)."
 
 
@@ -78,14 +80,17 @@ def grade_command(min_score: dict[str | None, float], as_json: bool, **given: An
 @flag("--stop-early", "Stop each level as soon as its verdict is certain. It then has no score.")
 @options.out
 @flag("--resume", "Continue an unfinished sweep, or show one again.")
+@option("--reuse", "SWEEP", "Take its runs, and run only the levels and suites that are new.", PATH)
+@options.max_size
 @options.runtime
 @flag("--markdown", "Print the table for a model card.")
+@options.allow
 @options.as_json
-def sweep_command(markdown: bool, as_json: bool, **given: Any) -> None:
+def sweep_command(markdown: bool, as_json: bool, allow: list[str], **given: Any) -> None:
     """Measure what quantization costs on one suite or several.
 
     Runs one model at several levels and compares each with the most precise. Ends with the
-    smallest one that is equivalent within the margin, or says that the suite is too small to tell.
+    smallest one that loses no more than the margin, or says that the suite is too small to tell.
     Several suites give one table of levels by suites.
     """
     from harness.api import sweep, sweep_report
@@ -98,4 +103,5 @@ def sweep_command(markdown: bool, as_json: bool, **given: Any) -> None:
         folders = sweep(**given, progress=bar)
     for folder in folders:
         say(f"The sweep is in {folder}, with its chart as {CHART}.")
-    Output("json" if as_json else "markdown" if markdown else "table").report(sweep_report(folders))
+    found = sweep_report(folders, max_size=given["max_size"], allow=allow)
+    Output("json" if as_json else "markdown" if markdown else "table").report(found)

@@ -29,7 +29,7 @@ _HEADINGS = {
 @flag("--replay", "Also regenerate the answers and compare them.")
 @flag("--allow-rounding", "Pass a replay that is only consistent.")
 @option("--sample", "N", "Replay N random records.", options.COUNT)
-@option("-m --model", "MODEL", "Where the weights for a replay are.")
+@option("-m --model", "MODEL", "Weights for a replay, or a folder of them.", multiple=True)
 @options.threads
 @options.host
 @options.as_json

@@ -44,6 +44,7 @@ class Quirks(NamedTuple):
     no_kl_interval: bool = False  # nor the number of cases behind the divergence
     rough_cases_needed: bool = False  # see power.py
     names_level_at_chance: bool = False  # even where the reference may be guessing
+    no_choosing: bool = False  # nothing about its files, its arithmetic, or which level to take
     # A bundle's edition.
     fewer_page_keys: bool = False  # see pages.py
     rank_is_tier: bool = False  # in the README's heading
@@ -51,6 +52,7 @@ class Quirks(NamedTuple):
     short_sweep_table: bool = False  # without the change, its interval and the cases needed
     verdict_without_thought: bool = False  # on a thinking variant whose thoughts are all empty
     missing_models_unsaid: bool = False  # those chosen in advance, of which it has no run
+    sweeps_as_stored: bool = False  # an old one may name a level though its reference is at chance
     no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
@@ -90,11 +92,13 @@ def quirks_of(
         no_kl_interval=sweep_format <= 1,
         rough_cases_needed=sweep_format <= 1,
         names_level_at_chance=sweep_format <= 2,
+        no_choosing=sweep_format <= 2,
         fewer_page_keys=edition <= 1,
         rank_is_tier=edition <= 1,
         subset_unsaid=edition <= 1,
         short_sweep_table=edition <= 1,
         verdict_without_thought=edition <= 2,
         missing_models_unsaid=edition <= 2,
+        sweeps_as_stored=edition <= 2,
         no_data_document=edition <= 2,
     )

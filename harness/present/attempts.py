@@ -11,7 +11,8 @@ from harness.run.folder import Run
 _RECOUNTED_RECORDS = 1500
 
 
-def attempt_blocks(attempts: dict[Run, list[Run]]) -> Iterator[Block]:
+def attempt_blocks(attempts: dict[Run, list[Run]], *, shared: bool) -> Iterator[Block]:
+    """Where the report is to be `shared`, an attempt is named by its id and not by its folder."""
     listed: set[str] = set()
     budget = _RECOUNTED_RECORDS
     for run, others in attempts.items():
@@ -19,7 +20,8 @@ def attempt_blocks(attempts: dict[Run, list[Run]]) -> Iterator[Block]:
         for other in (other for other in others if other.info.id not in listed):
             listed.add(other.info.id)
             budget -= len(run.graded) * run.totals.repeats
-            lines.append(f"{other.folder}: {_state(other, recount=budget >= 0)}")
+            name = f"run {other.info.id} of {other.info.started[:10]}" if shared else other.folder
+            lines.append(f"{name}: {_state(other, recount=budget >= 0)}")
         if lines:
             title = f"{words.count(len(lines), 'other attempt')} of {run.info.identity.model}"
             yield Items(f"{title} at this manifest", lines)

@@ -20,12 +20,35 @@ def table(title: str, cells: Sequence[Cell], texts: Fields, align: str = "") -> 
     return Table(title, ["Level", *texts], rows, align)
 
 
+def sparse(table: Table) -> Table:
+    """Without the columns that no row has a value for."""
+    kept = [n for n in range(len(table.columns)) if any(row[n] != NONE for row in table.rows)]
+    columns, *rows = ([row[n] for n in kept] for row in (table.columns, *table.rows))
+    return Table(table.title, columns, rows, "".join(table.sides[n] for n in kept))
+
+
 def memory(amount: int | None) -> str:
     return decimal(amount) if amount else NONE
 
 
 def size(cell: Cell) -> str:
     return memory(cell.row.bytes)
+
+
+def bits(cell: Cell) -> str:
+    return f"{cell.row.bits:.2f}" if cell.row.bits else NONE
+
+
+def imatrix(cell: Cell) -> str:
+    return {True: "yes", False: "no", None: NONE}[cell.row.imatrix]
+
+
+def source(cell: Cell) -> str:
+    return cell.row.model
+
+
+def unlike(cell: Cell) -> str:
+    return ", ".join(cell.row.unlike) or NONE
 
 
 def speed(cell: Cell) -> str:
@@ -51,10 +74,7 @@ def change_interval(cell: Cell) -> str:
 
 
 def verdict(cell: Cell) -> str:
-    if (alone := cell.comparison) and alone.within_margin and alone.verdict != "equivalent":
-        return f"{alone.verdict}, within the margin"
-    found = cell.comparison or cell.corrected
-    return found.verdict if found else NONE
+    return cell.corrected.verdict if cell.corrected else cell.standing or NONE
 
 
 def change_and_verdict(cell: Cell) -> str:

@@ -1,4 +1,4 @@
-"""A complete sweep as one SVG: a row for each level, and a panel for each thing measured."""
+"""A complete sweep as one SVG: a row for each level, a panel for each figure, and the frontier."""
 
 import textwrap
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from math import ceil
 
 from harness.analysis.grid import Grid
 from harness.kinds.headline import RATE
-from harness.present import cells, words
+from harness.present import cells, frontier, words
+from harness.present.answers import about_files, answer
 from harness.present.escape import one_line
 from harness.present.sweeps import conclusion, extent, or_unknown
 from harness.sweep.document import Sweep
@@ -21,6 +22,8 @@ _STYLE = (
     "text{font:13px system-ui,sans-serif;fill:#1f2430}.title{font-size:17px;font-weight:600}"
     ".bold{font-weight:600}.quiet{font-size:11px;fill:#5b6472}.grid{stroke:#dfe3e8}"
     ".band{fill:#dff3e6}.bar{fill:#9db8dc}.range{stroke:#2b5fa8;stroke-width:2}.dot{fill:#2b5fa8}"
+    ".rule{stroke:#dfe3e8}.frontier{fill:none;stroke:#9db8dc;stroke-width:2}"
+    ".beaten{fill:#fff;stroke:#2b5fa8}"
 )
 
 
@@ -41,24 +44,32 @@ def sweep_chart(sweep: Sweep) -> str:
         panels.insert(0, _sizes)
     if any(cell.divergence for cell in grid.cells):
         panels.append(_divergences)
-    names = [_shortened(row.name) for row in grid.rows]
+    names = [words.ending(row.name, _LONGEST_NAME) for row in grid.rows]
     left = _EDGE + max(map(len, names)) * _CHARACTER + _GAP / 2
     width = round(left + len(panels) * (_PANEL + _GAP))
     title = f"{sweep.reference.model} on {sweep.title}"
     parts = [_text(_EDGE, 36, title, "title")]
     parts += [_text(_EDGE, 52, text, "quiet") for text in extent(grid.columns[0])]
     parts += [_text(_EDGE, _y(row) + 4, name, "bold") for row, name in enumerate(names)]
+    for place, row in enumerate(grid.rows):
+        marks = ["imatrix"] if row.imatrix else []
+        if marks := marks + [f"other {what}" for what in row.unlike]:
+            parts.append(_text(_EDGE, _y(place) + 17, ", ".join(marks), "quiet"))
     for index, panel in enumerate(panels):
         parts += panel(grid, left + index * (_PANEL + _GAP))
     y = _y(len(names)) + 28
-    for line in textwrap.wrap(conclusion(grid), int((width - 2 * _EDGE) / 6.8)):
+    if shapes := frontier.frontier_shapes(grid, 0):
+        parts += [f'<g transform="translate({_EDGE} {y})">', *map(_drawn, shapes), "</g>"]
+        y, width = y + frontier.HEIGHT + 12, max(width, frontier.WIDTH + 2 * _EDGE)
+    said = " ".join([conclusion(grid), *answer(grid), *about_files(grid)])
+    for line in textwrap.wrap(said, int((width - 2 * _EDGE) / 6.8)):
         parts.append(_text(_EDGE, y, line))
         y += 19
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{y + 4}" '
             f'viewBox="0 0 {width} {y + 4}">',
-            f"<title>{_escaped(title)}</title><desc>{_escaped(conclusion(grid))}</desc>",
+            f"<title>{_escaped(title)}</title><desc>{_escaped(said)}</desc>",
             f'<style>{_STYLE}</style><rect width="100%" height="100%" fill="#fff"/>',
             *parts,
             "</svg>\n",
@@ -162,9 +173,9 @@ def _escaped(text: str) -> str:
     return escape(one_line(text))
 
 
-def _shortened(name: str) -> str:
-    """A level is named at the end of a model's name, so the end is kept."""
-    return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]
+def _drawn(shape: frontier.Shape) -> str:
+    attributes = " ".join(f'{name}="{value}"' for name, value in shape.attributes.items())
+    return f"<{shape.tag} {attributes}>{_escaped(shape.text)}</{shape.tag}>"
 
 
 def _y(row: float) -> int:

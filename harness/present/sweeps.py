@@ -6,6 +6,7 @@ from functools import partial
 
 from harness.analysis.grid import Cell, Column, Grid
 from harness.present import cells, words
+from harness.present.answers import about_files, answer, listed
 from harness.present.blocks import Block, Heading, Note, Table
 
 _DIVERGENCE: cells.Fields = {
@@ -15,7 +16,13 @@ _DIVERGENCE: cells.Fields = {
     "Largest": partial(cells.kl, which="kl_max"),
     "Same top token": cells.same_top_token,
 }
-_CHANGE = {"Change": cells.change, "95% interval": cells.change_interval, "Verdict": cells.verdict}
+_CHANGE = {
+    "Change": cells.change,
+    "95% interval": cells.change_interval,
+    "Verdict": cells.verdict,
+    "Differs in": cells.unlike,
+}
+_FILES = {"Bits/weight": cells.bits, "Imatrix": cells.imatrix, "From": cells.source}
 
 
 def sweep_blocks(grid: Grid) -> Iterator[Block]:
@@ -33,15 +40,17 @@ def sweep_blocks(grid: Grid) -> Iterator[Block]:
     }
     bars = [words.bar(cell.headline) for cell in grid.cells]
     yield replace(cells.table("", grid.cells, figures), bars=bars)
+    if any(row.imatrix is not None for row in grid.rows):
+        yield cells.table("", grid.cells, _FILES, "lrll")
     yield from _comparable(grid)
     title = f"Change from {name}, in {words.change_unit(metric, 'its ')}"
-    yield cells.table(title, others, _CHANGE, "lrrl")
+    yield cells.sparse(cells.table(title, others, _CHANGE, "lrrll"))
     if flips := cells.flips(column):
         yield cells.table("Cases that flipped", others, flips)
     if measured := [cell for cell in others if cell.divergence]:
         title = f"KL divergence from {name}, along {cells.coverage(measured[0])}"
         yield cells.table(title, measured, _DIVERGENCE)
-    yield Note(conclusion(grid))
+    yield Note(" ".join([conclusion(grid), *about_files(grid), *answer(grid)]))
 
 
 def conclusion(grid: Grid) -> str:
@@ -49,41 +58,44 @@ def conclusion(grid: Grid) -> str:
     [column], reference = grid.columns, grid.cells[0]
     first, margin = reference.row.name, words.change(grid.margin, column.kind.metric)
     found = {cell.row.name: cell.comparison for cell in grid.cells if cell.comparison}
+    standings = {cell.row.name: cell.standing for cell in grid.cells}
     sentences = [f"{text}." for text in extent(column) if column.subset]
     smaller = names = list(found)
+    whole = "subset" if column.subset else "suite"
     if grid.chance is not None and reference.headline:
         guess = (
             f", where a constant answer gets {words.percent(grid.chance)}" if grid.chance else ""
         )
+        advice = "Use a suite that it does better on, or sweep its perplexity."
+        if max(reference.headline.interval or [0]) > max(0.5, grid.chance + grid.margin):
+            advice = f"This {whole} is too small to tell more."
         sentences.append(
             f"No level is named: {first} itself scores {words.brief_figure(reference.headline)}"
-            f"{guess}, so it is not shown to have more than {margin} to lose. Use a suite that it "
-            "does better on, or sweep its perplexity."
+            f"{guess}, so it is not shown to have more than {margin} to lose. {advice}"
         )
-        smaller = [name for name in names if found[name].verdict == "worse"]
+        smaller = [name for name in names if standings[name] == "beyond margin"]
     elif grid.smallest in found:
         place = names.index(grid.smallest)
-        how = "equivalent to" if found[grid.smallest].within_margin else "no worse than"
-        sentences.append(
-            f"{grid.smallest} is the smallest level that is {how} {first} within {margin}."
-        )
+        how = f"within {margin} of" if found[grid.smallest].within_margin else "better than"
+        sentences.append(f"{grid.smallest} is the smallest level that is {how} {first}.")
         if doubtful := [name for name in names[:place] if not found[name].good_enough]:
             sentences.append(
                 f"Treat that with care: {_are(doubtful)} larger, yet not shown to be as good."
             )
         smaller = names[place + 1 :]
-    if worse := [name for name in smaller if found[name].verdict == "worse"]:
-        sentences.append(f"{_are(worse)} worse than {first}.")
-    if unsettled := [name for name in smaller if found[name].verdict == "inconclusive"]:
-        needed = max(found[name].cases_needed or 0 for name in unsettled)
+    if beyond := [name for name in smaller if standings[name] == "beyond margin"]:
+        sentences.append(f"{_are(beyond)} more than {margin} worse than {first}.")
+    if unsettled := [name for name in smaller if standings[name] == "not yet known"]:
+        sizes = [found[name].cases_needed or 0 for name in unsettled]
+        needed = max(sizes) if all(sizes) else None
         advice = f": about {needed:,} cases like these would settle it" if needed else ""
         sentences.append(
-            f"This {'subset' if column.subset else 'suite'} is too small to tell whether "
+            f"This {whole} is too small to tell whether "
             f"{_are(unsettled)} within {margin} of {first}{advice}."
         )
     if stops := [f"{c.row.name} after {c.stopped_after:,}" for c in grid.cells if c.stopped_after]:
         sentences.append(
-            f"Stopped early, with a certain verdict and no score: {_listed(stops)} of the "
+            f"Stopped early, with a certain verdict and no score: {listed(stops)} of the "
             f"{column.cases or 0:,} cases."
         )
     return " ".join(sentences)
@@ -95,7 +107,8 @@ def extent(column: Column) -> list[str]:
         return []
     if column.subset:
         return [words.subset_text(column.subset, column.cases)]
-    return [words.count(column.cases, "case")]
+    source = f" from {column.cases_file}" if column.cases_file else ""
+    return [words.count(column.cases, "case") + source]
 
 
 def or_unknown(text: Callable[[Cell], str]) -> Callable[[Cell], str]:
@@ -112,9 +125,4 @@ def _comparable(grid: Grid) -> Iterator[Table]:
 
 
 def _are(names: list[str]) -> str:
-    return _listed(names) + (" are" if len(names) > 1 else " is")
-
-
-def _listed(names: list[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed(names) + (" are" if len(names) > 1 else " is")

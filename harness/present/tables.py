@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from harness.analysis.against import computed
 from harness.kinds.headline import Headline
 from harness.present import words
 from harness.present.blocks import Items, Table
@@ -72,22 +73,18 @@ def caveat_blocks(runs: Iterable[tuple[str, Run]], everyone: str = "") -> list[I
     """Runs from one source have the same caveats, which need saying only once."""
     named = list(runs)
     names: dict[str, list[str]] = defaultdict(list)
+    mixed = len({run.info.identity.arithmetic for _, run in named} - {None}) > 1
     for name, run in named:
-        missing = [f"No score. {words.no_score(run)}"] if not run.has_figures else []
-        for line in dict.fromkeys([*missing, *words.caveats(run)]):
+        marks = [f"No score. {words.no_score(run)}"] if not run.has_figures else []
+        if mixed and run.info.identity.arithmetic:
+            own = words.ARITHMETIC[computed(run.info.identity)]
+            marks.append(f"It ran in {own}, unlike others here. That alone changes figures.")
+        for line in dict.fromkeys([*marks, *words.caveats(run)]):
             names[line].append(name)
     lines = defaultdict(list)
     for line, who in names.items():
         lines[everyone if everyone and len(who) == len(named) else ", ".join(who)].append(line)
     return [Items(f"About {who}", remarks) for who, remarks in lines.items()]
-
-
-def origin_blocks(runs: Iterable[Run]) -> list[Items]:
-    """For each public benchmark, its credit and licence, and whether its rows are all there."""
-    lines: dict[str, dict[str, None]] = defaultdict(dict)
-    for run in runs:
-        lines[run.info.suite].update(dict.fromkeys(words.whose_rows(run)))
-    return [Items(f"About {suite}", list(found)) for suite, found in lines.items() if found]
 
 
 def lettered(names: Sequence[str], *, narrow: bool) -> tuple[list[str], list[Items]]:

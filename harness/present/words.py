@@ -12,6 +12,11 @@ from harness.suite.config import Origin, Subset
 
 NONE = "-"
 TO_THINK = "Some models think only without a system message: try `settings={'system_role': False}`."
+ARITHMETIC = {
+    "portable": "portable arithmetic",
+    "llama.cpp": "llama.cpp's arithmetic",
+    "server": "a server's arithmetic",
+}
 OUTCOMES = {
     "correct": "the only outcome that scores",
     "wrong": "well formed, but not right",
@@ -110,6 +115,11 @@ def count(amount: int, noun: str) -> str:
 def some(names: Sequence[str], most: int) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def ending(name: str, most: int) -> str:
+    """A level is named at the end of a model's name, so the end is kept."""
+    return name if len(name) <= most else "..." + name[3 - most :]
 
 
 def short_digest(digest: str) -> str:

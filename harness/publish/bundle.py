@@ -29,6 +29,7 @@ from harness.run import checksums
 from harness.run.folder import Run
 from harness.suite import seal
 from harness.sweep import document as sweep
+from harness.sweep.check import with_extent
 from harness.verify.contents import find_contents, verify_contents
 from harness.verify.result import Verification
 from harness.verify.sweeps import sealed_sweep
@@ -89,7 +90,8 @@ def publish(
 def explorer(runs: Sequence[Run], paths: Sequence[str | Path], allow: Allowed = ()) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
     require_public((file for run in runs for file in checksums.files_in(run.folder)), allow)
-    sweeps = [s for s in map(sealed_sweep, find_contents(paths)[0]) if s.status == "complete"]
+    found = (with_extent(sealed_sweep(folder), folder) for folder in find_contents(paths)[0])
+    sweeps = [each for each in found if each.status == "complete"]
     return page.page_of(arranged(dict.fromkeys(runs), sweeps, list(listing.left_out(runs))))
 
 

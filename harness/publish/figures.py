@@ -14,7 +14,8 @@ from harness.core.strict_json import as_text
 
 PROBLEM = "its figures do not follow from the runs"
 
-_FIGURE = re.compile(r"[-+]?\w*\d(?:[\w.,]*\w)?|\b(?:better|worse|equivalent|inconclusive)\b")
+_VERDICTS = "better|worse|equivalent|inconclusive|within margin|beyond margin|not yet known"
+_FIGURE = re.compile(rf"[-+]?\w*\d(?:[\w.,]*\w)?|\b(?:{_VERDICTS})\b")
 _NAME_CELL = re.compile(r"\| ([^\W\d][^|\n]*) (?=\|)")
 _NUMBER = re.compile(r"[-+]?\d[\d,]{0,30}(?:\.(\d{1,30}))?")
 

@@ -17,6 +17,7 @@ from harness.publish.publication import NO_RUN, LeftOut, Publication, arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.sweep import document as sweep
+from harness.sweep.check import with_extent
 
 FILE = "bundle.json"
 
@@ -36,7 +37,10 @@ class Listing(Document):
     def publication(self, bundle: Path) -> Publication:
         """What the bundle's page and README must show. It runs no code that came with the runs."""
         runs = {Run(inside(bundle, folder)): folder for folder in self.runs}
-        sweeps = [sweep.read_sweep(inside(bundle, folder)) for folder in self.sweeps]
+        places = [inside(bundle, folder) for folder in self.sweeps]
+        sweeps = list(map(sweep.read_sweep, places))
+        if not self.quirks.sweeps_as_stored:
+            sweeps = list(map(with_extent, sweeps, places))
         return arranged(runs, sweeps, self.left_out, self.quirks)
 
 

@@ -5,9 +5,18 @@ Its words may change between releases, and its figures only with the edition.
 
 from harness.analysis.grid import Grid
 from harness.kinds.headline import RATE, Headline
-from harness.present import cells, tables, words
+from harness.present import cells, frontier, tables, words
+from harness.present.answers import about_files, answer
 from harness.present.blocks import Table
-from harness.present.card import card_blocks, card_notes, card_table
+from harness.present.card import (
+    card_answer,
+    card_blocks,
+    card_notes,
+    card_table,
+    files_table,
+    kl_column,
+    row_names,
+)
 from harness.present.markdown import markdown
 from harness.present.review_text import caution
 from harness.present.single import baseline_sentences
@@ -104,6 +113,7 @@ def _sweep(grid: Grid) -> Json:
         f"Change in {words.change_unit(column.kind.metric)}": cells.change,
         "95% interval": cells.change_interval,
         "Cases needed": cells.cases_needed,
+        "Differs in": cells.unlike,
     }
     costs = {
         "Size": cells.size,
@@ -111,9 +121,12 @@ def _sweep(grid: Grid) -> Json:
         "Mean KL in nats": cells.kl,
         "Same top token": cells.same_top_token,
         column.kind.words.speed.capitalize(): cells.speed,
+        "Bits/weight": cells.bits,
+        "Imatrix": cells.imatrix,
     }
     return {
-        "conclusion": conclusion(grid),
+        "conclusion": " ".join([conclusion(grid), *answer(grid), *about_files(grid)]),
+        "plot": _plot(frontier.frontier_shapes(grid, 0)),
         "levels": [
             {"size": _known(cells.size(c)), "figures": _figures(c.headline)} for c in grid.cells
         ],
@@ -132,9 +145,17 @@ def _variants(grid: Grid) -> Json:
 def _card(card: Grid) -> Json:
     return {
         "table": _table(card_table(card)),
+        "files": _table(files_table(card)),
+        "answer": card_answer(card),
+        "plot": _plot(frontier.frontier_shapes(card, kl_column(card), row_names(card))),
         "notes": card_notes(card),
         "markdown": markdown(card_blocks(card)),
     }
+
+
+def _plot(shapes: list[frontier.Shape]) -> Json | None:
+    frame = {"width": frontier.WIDTH, "height": frontier.HEIGHT}
+    return {**frame, "shapes": list(map(list, shapes))} if shapes else None
 
 
 def _table(table: Table) -> Json:

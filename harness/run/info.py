@@ -7,7 +7,7 @@ from pydantic import Field
 
 from harness.base.documents import Model
 from harness.base.generation import Identity, Preflight
-from harness.base.stored import Document, Recomputed, Since, Trusted
+from harness.base.stored import Document, Recomputed, Since, Stored, Trusted
 from harness.core.digest import digest_of
 
 # `running` is also what a killed process leaves behind. `unavailable`: the model never started.
@@ -22,12 +22,14 @@ class Interruption(Model):
     reason: str
 
 
-class Plan(Model):
+class Plan(Stored):
     """What a sweep had settled before its first run began."""
 
-    margin: float
-    levels: list[str]  # the models, from the reference down
-    suites: list[str] | None = None  # the titles of all that are swept together
+    margin: Trusted[float]
+    levels: Trusted[list[str]]  # the models, from the reference down
+    suites: Trusted[list[str] | None] = None  # the titles of all that are swept together
+    # Those of the levels and suites that came after an earlier sweep's scores were known.
+    added: Annotated[Trusted[list[str] | None], Since(3)] = None
 
 
 class Earlier(Model):

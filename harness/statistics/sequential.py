@@ -56,6 +56,7 @@ class Evidence:
 
     groups: Counter[Group]
     largest: int
+    among: int = 1  # that many such tests share one's chance of being wrong
 
     def is_certain(self, margin: float) -> bool:
         """Whether the difference is shown to be within the margin, below it, or above zero.
@@ -82,7 +83,7 @@ class Evidence:
 
     def _shown(self, side: int, value: float) -> bool:
         """That the difference is above `value`, or for a `side` of -1, below it."""
-        return self._log_wealth(side, value) >= log(_RICH)
+        return self._log_wealth(side, value) >= log(_RICH * self.among)
 
     def _log_wealth(self, side: int, value: float) -> float:
         worst = self.largest * (1 + side * value)  # so that no bet loses more than its stake

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.against import Change
-from harness.analysis.compare import Flips, compare_runs, flips
+from harness.analysis import choosing
+from harness.analysis.against import Change, computed
+from harness.analysis.compare import Flips, compare_runs, flips, joint_interval
 from harness.base.errors import BadInput
+from harness.base.generation import IN_PROCESS
 from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
 from harness.statistics.intervals import rounded
 from harness.statistics.significance import Verdict
 from harness.sweep.document import Level, ShortPerplexity, Sweep
+from harness.sweep.grids import sweep_grid
 from harness.sweep.stopping import Order
 
 
-def assess(sweep: Sweep, runs: Sequence[Run], stored: Quirks = Quirks()) -> Sweep:  # noqa: B008
-    """`sweep` with every figure that follows from `runs`, which are in the order of its levels.
-
-    `stored` has the quirks of a finished sweep that is worked out again.
-    """
+def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
+    """`sweep` with every figure of its format that follows from `runs`, one for each level."""
     for run in runs:
         if run.complete and not run.has_figures:
             raise BadInput(f"A text in {run.folder} has no log-probability, so nothing compares.")
@@ -32,12 +32,50 @@ def assess(sweep: Sweep, runs: Sequence[Run], stored: Quirks = Quirks()) -> Swee
             found = compare(runs[0], run, sweep.margin, sweep.quirks)
         levels[place] = levels[place].but(comparison=found)
     good = [level.name for level in levels if level.comparison and level.comparison.good_enough]
-    smallest = good[-1] if good else None
-    sweep = sweep.but(status="complete", levels=levels, smallest=smallest, chance=None)
-    rate = chance(runs[0], sweep.margin)
-    if rate is None or stored.names_level_at_chance or sweep.quirks.no_extent:
-        return sweep
-    return sweep.at_chance(rate)
+    sweep = sweep.but(status="complete", levels=levels, smallest=good[-1] if good else None)
+    if not sweep.quirks.names_level_at_chance:
+        sweep = with_chance(sweep, runs[0])
+    return sweep if sweep.quirks.no_choosing else with_choice(sweep, runs)
+
+
+def with_chance(sweep: Sweep, reference: Run) -> Sweep:
+    rate = chance(reference, sweep.margin)
+    return sweep.but(chance=rate, smallest=sweep.smallest if rate is None else None)
+
+
+def with_choice(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
+    """With what sets each level apart, and with all that choosing one of them takes."""
+    first, others = runs[0], runs[1:]
+    order = sweep.stopping and Order(first, sweep.stopping)
+    sweep = sweep.but(arithmetic=computed(first.info.identity))
+    for place, run in enumerate(others, 1):
+        if order and run.info.status == "stopped":
+            ends = order.joint_interval(run, len(others))
+        else:
+            ends = joint_interval(first, run, len(others))
+        joint = [rounded(end) for end in ends]
+        sweep = sweep.with_level(place, joint_interval=joint, **unlike(first, run))
+    beaten = {row.name: by.name for row, by in choosing.dominated(sweep_grid(sweep)).items()}
+    levels = [level.but(dominated_by=beaten.get(level.name)) for level in sweep.levels]
+    return under(sweep.but(levels=levels), sweep.max_size)
+
+
+def under(sweep: Sweep, max_size: int | None) -> Sweep:
+    """With the best level of at most that size."""
+    best = choosing.best(sweep_grid(sweep := sweep.but(max_size=max_size)))
+    return sweep.but(best=best and best.name)
+
+
+def unlike(reference: Run, run: Run) -> dict[str, object]:
+    """The fields of a level that say what, besides its weights, is not as the reference's."""
+    one, other = reference.info.identity, run.info.identity
+    templates = one.chat_template, other.chat_template
+    # Each server writes a template in its own way, and may not tell it.
+    known = one.runtime == other.runtime and (one.runtime == IN_PROCESS or all(templates))
+    return {
+        "arithmetic": None if computed(one) == computed(other) else computed(other),
+        "other_template": known and templates[0] != templates[1],
+    }
 
 
 def chance(reference: Run, margin: float) -> float | None:

@@ -1,5 +1,6 @@
 """Hold sweep.json against the runs beside it, which are verified as ordinary runs."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -7,21 +8,25 @@ from harness.base.documents import value_findings
 from harness.base.errors import Finding, Mismatch
 from harness.base.files import inside, read_text
 from harness.base.generation import IN_PROCESS
+from harness.base.stored import Basis
 from harness.kinds import headline_of
 from harness.run.checksums import check_checksums
 from harness.run.folder import Run, find_runs, runs_in
+from harness.run.info import Plan
 from harness.suite.config import Stopping
-from harness.sweep.assess import assess, chance
-from harness.sweep.document import CHART, FILE, Sweep, read_sweep
+from harness.sweep.assess import assess, with_chance, with_choice
+from harness.sweep.document import CHART, FILE, OF_THE_FILE, Sweep, read_sweep
 from harness.sweep.plan import plan_sweep
 from harness.sweep.stopping import Order
+
+_GIVEN = "cases_file", "max_size"  # by the user, and in no run
 
 
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     yield from plan_findings(sweep, folder)
     if sweep.status != "complete":
-        concluded = sweep.smallest or sweep.chance is not None
-        if concluded or any(headline_of(v) or v.comparison for v in sweep.levels):
+        concluded = sweep.smallest or sweep.best or sweep.chance is not None
+        if concluded or any(headline_of(v) or v.comparison or v.dominated_by for v in sweep.levels):
             yield Finding(FILE, "it is incomplete, yet it holds results")
         return
     runs, listed = level_runs(sweep, folder), {level.folder for level in sweep.levels}
@@ -38,15 +43,25 @@ def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
         if level.divergence and (runtimes != {IN_PROCESS} or run is runs[0]):
             problem = "it has KL figures, which take another level and the in-process engine"
             yield Finding(f"{FILE}, {level.name}", problem)
+        told = any(getattr(level, name) is not None for name in OF_THE_FILE)
+        if told and run.info.identity.runtime != IN_PROCESS:
+            yield Finding(f"{FILE}, {level.name}", "it quotes a header, which no server shows")
     if rule and (findings := list(_stop_findings(sweep, runs, rule))):
         yield from findings
         return
     identities = [run.info.identity for run in runs]
     suites = sweep.suites or [sweep.title]
-    plan = plan_sweep(runs[0].manifest, identities, sweep.margin, suites, sweep.quirks)
-    levels = zip(plan.levels, sweep.levels, strict=True)
-    measured = [planned.but(divergence=stored.divergence) for planned, stored in levels]
-    due = assess(plan.but(levels=measured), runs, sweep.quirks).plain()
+    labels = {level.key: level.label for level in sweep.levels}
+    plan = plan_sweep(runs[0].manifest, identities, labels, sweep.margin, suites, sweep.quirks)
+    # What was added is held against the runs' plans, and the rest is for a replay.
+    given = "added", "divergence", *OF_THE_FILE
+    levels = [
+        planned.but(**{name: getattr(stored, name) for name in given})
+        for planned, stored in zip(plan.levels, sweep.levels, strict=True)
+    ]
+    plan = plan.but(levels=levels, added_suites=sweep.added_suites)
+    plan = plan.but(**{name: getattr(sweep, name) for name in _GIVEN})
+    due = assess(plan, runs).plain()
     yield from value_findings(FILE, "it does not follow from the runs", due, sweep.plain())
 
 
@@ -62,18 +77,40 @@ def plan_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     for run in runs_in(folder):
         if run.info.sweep:  # a run of format 1 records none
             problem = f"{FILE} is not the plan under which it began"
-            plans = run.info.sweep.plain(), sweep.plan.plain()
+            plans = _as_grown(run.info.sweep, sweep).plain(), sweep.plan.plain()
             yield from value_findings(run.folder.name, problem, *plans)
+
+
+def _as_grown(begun: Plan, sweep: Sweep) -> Plan:
+    """What a run's plan is today, if the sweep has only gained levels and suites since."""
+    now = sweep.plan
+    before, after = (
+        Counter([*each.levels, *(each.suites or [sweep.title])]) for each in (begun, now)
+    )
+    if not (now.added and before < after):
+        return begun
+    added = sorted([*(begun.added or ()), *(after - before).elements()])
+    return now.but(margin=begun.margin, added=added)
 
 
 def on_trust(sweep: Sweep, folder: Path, draw: Callable[[Sweep], str]) -> dict[str, list[str]]:
     infos = [run.info for run in runs_in(folder)]
     fields = [] if any(info.sweep for info in infos) else ["margin"]
     if sweep.status != "complete" or any(info.identity.runtime == IN_PROCESS for info in infos):
-        fields += Sweep.on_trust()
+        fields += replayed(sweep)
+    if any(level.label for level in sweep.levels):
+        fields.append("levels.label")
+    fields += (name for name in _GIVEN if getattr(sweep, name) is not None)
     # A later release may draw the same figures otherwise.
     drawn = sweep.status != "complete" or read_text(inside(folder, CHART)) == draw(sweep)
     return {FILE: fields, CHART: [] if drawn else ["the drawing"]}
+
+
+def replayed(sweep: Sweep) -> list[str]:
+    """The fields that a replay gives again."""
+    names = [name for name, basis in Sweep.bases() if basis is Basis.REPLAYED]
+    lacking = [f"levels.{name}" for name in OF_THE_FILE] if sweep.quirks.no_choosing else []
+    return [name for name in names if name not in lacking]
 
 
 def level_runs(sweep: Sweep, folder: Path) -> list[Run]:
@@ -90,12 +127,12 @@ def shown_sweep(folder: Path) -> Sweep:
 
 
 def with_extent(sweep: Sweep, folder: Path) -> Sweep:
-    """With what its runs say and an old format does not: a subset, and a reference at chance."""
+    """With what its runs say and an old format does not, such as a reference at chance."""
     if sweep.status != "complete":
         return sweep
-    quirks, reference = sweep.quirks, level_runs(sweep, folder)[0]
-    if quirks.names_level_at_chance and (rate := chance(reference, sweep.margin)) is not None:
-        sweep = sweep.but(chance=rate, smallest=None)
+    quirks, runs = sweep.quirks, level_runs(sweep, folder)
+    if quirks.names_level_at_chance:
+        sweep = with_chance(sweep, runs[0])
     if quirks.no_extent:
-        sweep = sweep.but(cases=len(reference.manifest.cases), subset=reference.manifest.subset)
-    return sweep
+        sweep = sweep.but(cases=len(runs[0].manifest.cases), subset=runs[0].manifest.subset)
+    return with_choice(sweep, runs) if quirks.no_choosing else sweep

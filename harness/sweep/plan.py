@@ -1,51 +1,29 @@
 """What a sweep settles before any model runs: its levels, their order and names, and the margin."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from harness.analysis.against import computed
 from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding
-from harness.base.generation import Identity
+from harness.base.generation import CacheType, Identity
 from harness.kinds import kind_of
 from harness.legacy.quirks import Quirks
 from harness.run.folder import Run, find_runs
 from harness.runner.attempt import require_admitted
 from harness.suite.manifest import Manifest
-from harness.sweep.document import FILE, Level, Sweep, read_sweep
+from harness.sweep.document import FILE, Level, LevelKey, Sweep, cache_type_of, key_of, read_sweep
+from harness.sweep.naming import folder_names, level_names
 from harness.sweep.stopping import NO_PERPLEXITY, can_stop
 from harness.weights import ModelSpec
-
-DEFAULT_LEVELS = ("F16", "Q8_0", "Q4_K_M")
-
-
-def level_specs(models: Sequence[ModelSpec], levels: Sequence[str] | None) -> list[ModelSpec]:
-    """One model at several `levels`, or several ready `models`."""
-    specs = list(models)
-    if len(models) != 1:
-        if levels is not None:
-            raise BadInput(
-                "`levels=` makes levels of one model. Give one model, or leave `levels=` out."
-            )
-    elif models[0].is_source:
-        levels = DEFAULT_LEVELS if levels is None else levels
-        specs = [replace(models[0], level=level) for level in levels]
-    else:
-        raise BadInput(
-            f"{models[0]} is one ready level and cannot be quantized here. Name each level as "
-            "a model, as in `models=['ollama:qwen3:4b-fp16', 'ollama:qwen3:4b-q4_K_M']`."
-        )
-    if len(specs) < 2:
-        raise BadInput("A sweep needs at least two levels, as in `levels=['F16', 'Q4_K_M']`.")
-    return specs
 
 
 def plan_sweep(
     manifest: Manifest,
     identities: Sequence[Identity],
+    labels: Mapping[LevelKey, str | None],
     margin: float,
     suites: list[str],
     quirks: Quirks,
@@ -56,43 +34,52 @@ def plan_sweep(
     """
     if manifest.stopping and not can_stop(kind_of(manifest.settings.method)):
         raise BadInput(f"{NO_PERPLEXITY}. Take [stopping] out of {manifest.suite}.")
+    if len(identities) < 2:
+        raise BadInput("A sweep needs at least two levels, as in `levels=['F16', 'Q4_K_M']`.")
     if all(identity.weights_bytes for identity in identities):
-        identities = sorted(identities, key=lambda identity: -(identity.weights_bytes or 0))
-    seen: dict[str, str] = {}
+        identities = sorted(identities, key=_largest_first)
+    seen: dict[LevelKey, str] = {}
     for identity in identities:
         require_admitted(manifest, identity)
-        for key in filter(None, (identity.weights, identity.model)):
-            if key in seen:
-                raise BadInput(
-                    f"{seen[key]} and {identity.model} have the same name or weights. "
-                    "Each level of a sweep needs its own."
-                )
-            seen[key] = identity.model
-    names = [identity.quantization or "" for identity in identities]
-    if len(set(names) - {""}) < len(names):
-        names = [identity.model for identity in identities]
-    folders = [re.sub(r"\W+", "-", name).strip("-")[-80:] or "level" for name in names]
-    if len({folder.casefold() for folder in folders}) < len(folders):
-        folders = [f"{number}-{folder}" for number, folder in enumerate(folders, 1)]
-    levels = [
-        Level(name=name, folder=folder, model=i.model, weights=i.weights, bytes=i.weights_bytes)
-        for name, folder, i in zip(names, folders, identities, strict=True)
-    ]
+        if (key := key_of(identity)) in seen:
+            raise BadInput(
+                f"{seen[key]} and {identity.model} have the same name or weights. "
+                "Each level of a sweep needs its own."
+            )
+        seen[key] = identity.model
+    own = [labels.get(key) for key in seen]
+    names, levels = level_names(identities, own, quirks), []
+    for name, folder, label, i in zip(names, folder_names(names), own, identities, strict=True):
+        file = {"model": i.model, "weights": i.weights, "bytes": i.weights_bytes}
+        more = {} if quirks.no_choosing else {"label": label, "cache_type": cache_type_of(i)}
+        levels.append(Level.parse({"name": name, "folder": folder, **file, **more}, "The sweep"))
     head = {"format": 1, "suite": manifest.suite, "manifest": manifest.digest, "margin": margin}
     if not quirks.no_extent:
         head |= {"format": 2, "cases": len(manifest.cases), "method": manifest.settings.method}
         head |= {key: getattr(manifest, key) for key in ("variant", "subset", "stopping")}
         head |= {"suites": suites}
+    if not quirks.no_choosing:
+        head |= {"format": 3, "arithmetic": computed(identities[0])}
     return Sweep.parse(head | {"status": "incomplete", "levels": levels}, "The sweep")
 
 
+def _largest_first(identity: Identity) -> tuple[int, int]:
+    return -(identity.weights_bytes or 0), get_args(CacheType).index(identity.cache_type or "f16")
+
+
 def plan_changes(earlier: Sweep, plan: Sweep) -> list[Finding]:
-    level = {"__all__": {"model", "folder", "weights"}}
-    planned: Any = {"manifest": True, "margin": True, "levels": level}
-    if not earlier.quirks.no_extent:
-        planned["suites"] = True
+    """In few words, so that what differs is not lost among what does not."""
+    planned: Any = {"manifest", "margin", *([] if earlier.quirks.no_extent else ["suites"])}
     before, after = (sweep.model_dump(include=planned) for sweep in (earlier, plan))
-    return list(value_findings(FILE, "it has changed", before, after))
+    changes = list(value_findings(FILE, "it has changed", before, after))
+    was, now = ([(level.key, level.title) for level in each.levels] for each in (earlier, plan))
+    changes += (
+        Finding(FILE, f"it has the level {x[1]}, and this has not") for x in was if x not in now
+    )
+    changes += (Finding(FILE, f"it lacks the level {x[1]}") for x in now if x not in was)
+    if was != now and not changes:
+        changes.append(Finding(FILE, "it has the levels in another order"))
+    return changes
 
 
 def begun_commits(

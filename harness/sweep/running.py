@@ -7,170 +7,143 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
-from harness.base.documents import write_json
-from harness.base.errors import BadInput, Mismatch
-from harness.base.files import remove_drafts, write_atomically
-from harness.base.generation import Backend, Identity
+from harness.base.errors import BadInput
+from harness.base.generation import Backend, CacheType, Identity
 from harness.base.progress import OnProgress
 from harness.legacy.quirks import Quirks
-from harness.run import checksums
 from harness.run.folder import Run, find_runs
 from harness.run.upgrades import as_begun
 from harness.run.writer import require_unused, run_folder
-from harness.runner.attempt import Attempt, run_attempt
 from harness.runner.preflight import context_needs, fit_problem
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
-from harness.sweep.assess import assess
-from harness.sweep.check import plan_findings
-from harness.sweep.divergence import Inspectable, Reference, reference_of
-from harness.sweep.document import CHART, FILE, Sweep, read_sweep, suite_title
-from harness.sweep.plan import begun_commits, earlier_sweep, plan_changes, plan_sweep
-from harness.sweep.stopping import Order
-from harness.weights import ModelSpec, cache_folder
+from harness.sweep.candidates import Candidate, expanded
+from harness.sweep.document import FILE, Sweep, key_of, suite_title
+from harness.sweep.growing import Earlier, earlier_suites, grown, with_earlier_levels
+from harness.sweep.plan import begun_commits, earlier_sweep, plan_sweep
+from harness.sweep.survey import LevelOpener, Surveyed, survey
+from harness.sweep.underway import SuiteSweep, remove_if_empty, to_grow
+from harness.weights import ModelSpec
 
 log = logging.getLogger(__name__)
 
-LevelOpener = Callable[[ModelSpec, Identity | None], AbstractContextManager[Backend]]
+
+@dataclass(frozen=True)
+class Asked:
+    """What is to be swept, and where."""
+
+    targets: Sequence[tuple[Suite, Manifest]]
+    models: Sequence[Candidate]
+    levels: Sequence[str] | None
+    cache_types: Sequence[CacheType]  # from the largest down
+    margin: float
+    max_size: int | None
+    earlier: Sequence[Earlier]  # the sweeps that it grows from, one for each suite
+    out: Path | None
+    resume: bool
 
 
-@dataclass
-class _SuiteSweep:
-    """The sweep of one suite, under way. Each run and divergence is on disk before the next."""
-
-    suite: Suite
-    manifest: Manifest
-    sweep: Sweep
-    folder: Path
-    runs: list[Run] = field(default_factory=list)
-    reference: Reference | None = None
-
-    def begin(self) -> None:
-        """Write the plan into a new folder, or take up the sweep of the same plan that is there."""
-        remove_drafts(self.folder)
-        if not (self.folder / FILE).exists():
-            write_json(self.folder / FILE, self.sweep.plain())
-        plan, self.sweep = self.sweep, read_sweep(self.folder)
-        # Dropping a level or widening the margin after seeing scores would be picking a result.
-        if changes := [*plan_changes(self.sweep, plan), *plan_findings(self.sweep, self.folder)]:
-            advice = "Undo the change, or start a new sweep in another folder."
-            raise Mismatch.over(changes, f"The sweep in {self.folder} cannot be continued", advice)
-
-    def drop_if_unused(self) -> None:
-        """What was refused before its first case is no attempt, so nothing stays."""
-        if not find_runs(self.folder):
-            (self.folder / FILE).unlink(missing_ok=True)
-            _remove_if_empty(self.folder)
-
-    def run_level(self, backend: Backend, stack: ExitStack, progress: OnProgress | None) -> None:
-        place, rule = len(self.runs), self.sweep.stopping
-        level, others = self.sweep.levels[place], self.sweep.levels[1:]
-        if backend.identity.weights != level.weights:
-            raise Mismatch(f"The weights of {level.model} changed during the sweep.")
-        batches = Order(self.runs[0], rule).batches if rule and place else None
-        task = self.suite, self.manifest, self.folder / level.folder
-        attempt = Attempt(*task, resume=True, plan=self.sweep.plan, batches=batches)
-        self.runs.append(run_attempt(attempt, backend, progress))
-        if self.runs[-1].info.status == "stopped":
-            log.info(f"{level.name} has stopped early: its verdict is certain.")
-        if not place and not all(other.divergence for other in others):
-            self._record_reference(backend, stack)
-        elif self.reference and not level.divergence:
-            self._measure(self.reference, place, backend)
-
-    def seal(self, draw: Callable[[Sweep], str]) -> None:
-        sweep = assess(self.sweep, self.runs)
-        write_atomically(self.folder / CHART, draw(sweep))
-        checksums.keep_line_ends(self.folder)
-        checksums.seal(self.folder, FILE, sweep.plain())
-
-    def _record_reference(self, backend: Backend, stack: ExitStack) -> None:
-        if not isinstance(backend, Inspectable):
-            log.info("There is no KL divergence: that needs the engine in this process.")
-            return
-        recording = reference_of(self.runs[0], cache_folder(), self.sweep.quirks)
-        reference = stack.enter_context(recording)
-        log.info(f"Recording the distributions of {self.sweep.reference.model}.")
-        reference.record(backend)
-        self.reference = reference if reference.stretches else None
-
-    def _measure(self, reference: Reference, place: int, backend: Backend) -> None:
-        levels = list(self.sweep.levels)
-        name, first = levels[place].name, levels[0].name
-        log.info(f"Measuring how far {name} is from {first}.")
-        if not (divergence := reference.divergence(backend)):
-            log.info(
-                f"{name} has no KL divergence: that needs the in-process engine, "
-                f"and the vocabulary and chat template of {first}."
-            )
-        backend.confirm()
-        levels[place] = levels[place].but(divergence=divergence)
-        self.sweep = self.sweep.but(levels=levels)
-        write_json(self.folder / FILE, self.sweep.plain())
+@dataclass(frozen=True)
+class Means:
+    opener: LevelOpener
+    locate: Callable[[Identity], ModelSpec]  # a level that only an earlier sweep names
+    fetches: bool  # this machine downloads the weights, and not a cluster's workers
+    progress: OnProgress | None
+    draw: Callable[[Sweep], str]
 
 
-def run_sweeps(
-    targets: Sequence[tuple[Suite, Manifest]],
-    specs: Sequence[ModelSpec],
-    margin: float,
-    opener: LevelOpener,
-    out: Path | None,
-    resume: bool,
-    progress: OnProgress | None,
-    draw: Callable[[Sweep], str],
-) -> list[Path]:
-    """The folder of each suite's complete sweep, with the chart that `draw` makes of it.
-
-    Raises with all that was finished on disk.
-    """
-    titles = [suite_title(manifest.suite, manifest.variant) for _, manifest in targets]
-    places = _places(titles, out, resume)
-    # Every level is opened first, so that a mistyped one fails before hours of running. That
-    # reads no more than a file's header.
-    identities, spec_of = [], {}
-    # A repository's levels all come from one commit, whatever is pushed meanwhile.
-    commits = begun_commits(targets[0][1], specs, places[0]) if resume else {}
-    for spec in specs:
-        with opener(replace(spec, commit=commits.get(spec.name)), None) as backend:
-            identities.append(identity := backend.identity)
-            commits[spec.name] = identity.commit
-            spec_of[identity.model] = replace(spec, commit=identity.commit)
-            if spec is specs[0]:
-                _require_fit([suite for suite, _ in targets[1:]], backend)
-    name = "sweep-" + re.sub(r":\w+$", "", specs[0].shown).rpartition("/")[2]
+def run_sweeps(asked: Asked, means: Means) -> list[Path]:
+    """The folder of each suite's complete sweep. Raises with all that was finished on disk."""
+    titles = [suite_title(manifest.suite, manifest.variant) for _, manifest in asked.targets]
+    places = _places(titles, asked.out, asked.resume)
+    levels = _surveyed(asked, means, places[0])
+    identities = [level.identity for level in levels]
+    labels = {key_of(level.identity): level.label for level in levels}
+    suites = sorted({*titles, *earlier_suites(asked.earlier)})
+    name = "sweep-" + re.sub(r":\w+$", "", asked.models[0].spec.shown).rpartition("/")[2]
 
     with ExitStack() as stack:
-        if out and not out.exists():
-            stack.callback(_remove_if_empty, out)
-        parts, begun = [], None  # the levels of one sweep share an arithmetic
-        for (suite, manifest), place in zip(targets, places, strict=True):
-            own = manifest.stopping.margin if manifest.stopping else margin
-            plan = plan_sweep(manifest, identities, own, sorted(titles), Quirks())
-            place = place or (earlier_sweep(plan, manifest) if resume else None)
-            if place and (runs := find_runs(place)):
+        if asked.out and not asked.out.exists():
+            stack.callback(remove_if_empty, asked.out)
+        parts = []
+        for (suite, manifest), title, place in zip(asked.targets, titles, places, strict=True):
+            margin = manifest.stopping.margin if manifest.stopping else asked.margin
+            plan = plan_sweep(manifest, identities, labels, margin, suites, Quirks())
+            own = next((each for each in asked.earlier if each.sweep.title == title), None)
+            place = place or (earlier_sweep(plan, manifest) if asked.resume else None)
+            runs = [
+                run for folder in (place, own and own.folder) if folder for run in find_runs(folder)
+            ]
+            if runs:
                 suite, manifest = as_begun(suite, manifest, Run(runs[0]))
-                plan, begun = plan.but(manifest=manifest.digest), Run(runs[0]).info.identity
-            elif resume:
+            elif asked.resume:
                 log.info(f"There is no sweep of {plan.title} to resume, so this starts one.")
+            plan = plan.but(manifest=manifest.digest, max_size=asked.max_size)
+            if suite.selection.cases:
+                plan = plan.but(cases_file=Path(suite.selection.cases).name)
+            plan = grown(plan, asked.earlier, own)
             folder = stack.enter_context(run_folder(place, suite.name, name))
-            parts.append(_SuiteSweep(suite, manifest, plan, folder))
+            parts.append(SuiteSweep(suite, manifest, plan, folder))
             stack.callback(parts[-1].drop_if_unused)
-            parts[-1].begin()
+            parts[-1].begin(own, asked.out or folder)
 
-        unfinished = [part for part in parts if part.sweep.status != "complete"]
-        for level in unfinished[0].sweep.levels if unfinished else ():
-            with opener(spec_of[level.model], begun) as backend:
-                for part in unfinished:
-                    if len(parts) > 1:
-                        log.info(f"{level.name} on {part.sweep.title}")
-                    part.run_level(backend, stack, progress)
+        if unfinished := [part for part in parts if part.sweep.status != "complete"]:
+            begun = _first_run([*(p.folder for p in parts), *(e.folder for e in asked.earlier)])
+            _run_levels(unfinished, levels, begun, means, stack)
         for part in unfinished:
-            part.seal(draw)
+            part.seal(means.draw)
         return [part.folder for part in parts]
+
+
+def _surveyed(asked: Asked, means: Means, place: Path | None) -> list[Surveyed]:
+    specs = [each.spec for each in asked.models]
+    commits: dict[str, str | None] = {}
+    for earlier in asked.earlier[:1]:
+        commits |= begun_commits(asked.targets[0][1], specs, earlier.folder)
+    if asked.resume:
+        commits |= begun_commits(asked.targets[0][1], specs, place)
+    enough = len(asked.cache_types) > 1 or bool(asked.earlier)
+    candidates = expanded(asked.models, asked.levels, commits, enough=enough)
+    named = survey(candidates, asked.cache_types, means.opener, fetches=means.fetches)
+    return with_earlier_levels(named, asked.earlier)
+
+
+def _first_run(folders: Sequence[Path]) -> Identity | None:
+    """The levels of one sweep share an arithmetic: that of this run."""
+    return next((Run(run).info.identity for each in folders for run in find_runs(each)), None)
+
+
+def _run_levels(
+    parts: Sequence[SuiteSweep],
+    levels: Sequence[Surveyed],
+    begun: Identity | None,
+    means: Means,
+    stack: ExitStack,
+) -> None:
+    surveyed = {key_of(level.identity): level for level in levels}
+    planned = list(enumerate(parts[0].sweep.levels))
+    # A file that is only lent to the disk stays for all its cache types.
+    for loan, group in groupby(planned, lambda placed: surveyed[placed[1].key].loan):
+        with loan.taken() if loan else nullcontext():
+            for place, level in group:
+                if all(runs := [part.finished_run(place) for part in parts]):
+                    for part, run in zip(parts, runs, strict=True):
+                        part.runs += [run] if run else []
+                    continue
+                found = surveyed[level.key]
+                spec = found.spec or means.locate(found.identity)
+                with means.opener(spec, level.cache_type, begun) as backend:
+                    if not place:
+                        _require_fit([part.suite for part in parts[1:]], backend)
+                    for part in parts:
+                        if len(parts) > 1:
+                            log.info(f"{level.name} on {part.sweep.title}")
+                        part.run_level(backend, stack, means.progress)
 
 
 def _places(titles: list[str], out: Path | None, resume: bool) -> list[Path | None]:
@@ -191,7 +164,7 @@ def _places(titles: list[str], out: Path | None, resume: bool) -> list[Path | No
     if others := [folder for folder in earlier if folder not in places]:
         raise BadInput(
             f"The sweep in {others[0]} began with other suites. Name the same ones to continue "
-            "it, or choose another `out=`."
+            f"it, or choose another `out=`. {to_grow(out)}"
         )
     for folder in (out, *places) if not earlier else places:
         if folder not in earlier:
@@ -204,8 +177,3 @@ def _require_fit(suites: Sequence[Suite], backend: Backend) -> None:
     for suite in suites:
         if problem := fit_problem(suite, context_needs(suite, backend), backend):
             raise BadInput(f"{suite.name}: {problem}")
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()

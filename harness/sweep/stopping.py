@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
+from math import ceil
 
 from harness.base.errors import BadInput, Finding
 from harness.core.digest import digest_of
@@ -60,6 +61,15 @@ class Order:
         if len(groups) == len(self._groups):
             return final_estimate(groups, self._rule.margin)
         return Evidence(Counter(groups), self._largest).estimate(self._rule.margin)
+
+    def joint_interval(self, level: Run, levels: int) -> tuple[float, float]:
+        """Of a stopped level, as one of so many that may be chosen.
+
+        Its looks overlook a loss 0.5% of the time, so five levels fit into one test's 2.5%.
+        """
+        groups = (self._gain(ids, level.graded) for ids in self._groups if level.graded[ids[0]])
+        evidence = Evidence(Counter(groups), self._largest, among=ceil(levels / 5))
+        return evidence.estimate(self._rule.margin).interval
 
     def findings(self, level: Run, where: str) -> Iterator[Finding]:
         """A level must hold the cases up to the look at which the rule stops it, and no others."""

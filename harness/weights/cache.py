@@ -11,7 +11,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -125,6 +125,15 @@ def cached(folder: Path, level: str, name: str, make: Callable[[Path], Path]) ->
         fields = asdict(weights) | {"path": path}
         write_json(entry, {key: fields[key] for key in _IN_AN_ENTRY})
     return weights
+
+
+def forget(name: str, kept: Container[Path]) -> None:
+    """Delete what is cached under `name`, but for the files in `kept`."""
+    for entry in (cache_folder() / "weights").glob("*/*.entry.json"):
+        if (weights := _read_entry(entry)) and weights.name == name and weights.path not in kept:
+            entry.unlink()
+            if weights.path.parent == entry.parent:
+                weights.path.unlink()
 
 
 def was_cached(folder: Path, level: str) -> bool:

@@ -4,6 +4,7 @@ gguf.GGUFReader (0.19) builds a NumPy view for every vocabulary entry, which tak
 walk skips the arrays, and never allocates what a damaged length asks for.
 """
 
+import hashlib
 import math
 import mmap
 import struct
@@ -24,6 +25,12 @@ class Header:
     metadata: dict[str, Any]  # without the arrays
     quantization: str | None
     tensors: frozenset[str]
+    parameters: int
+    tokenizer: str  # a digest of all that says how text becomes tokens
+
+    @property
+    def has_imatrix(self) -> bool:
+        return any(key.startswith("quantize.imatrix.") for key in self.metadata)
 
     @property
     def parts(self) -> int:
@@ -73,7 +80,7 @@ def read_header(path: Path) -> Header:
                 )
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 size = len(data)
-                metadata, tensors, needed = _walk(_Cursor(data), gguf.GGML_QUANT_SIZES)
+                metadata, tensors, tokenizer, needed = _walk(_Cursor(data), gguf.GGML_QUANT_SIZES)
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from None
     except (struct.error, ValueError, KeyError, OverflowError):
@@ -86,31 +93,39 @@ def read_header(path: Path) -> Header:
             "Download it again."
         )
     levels = {number: level for level, number in file_types().items()}
-    return Header(metadata, levels.get(metadata.get("general.file_type", -1)), frozenset(tensors))
+    level = levels.get(metadata.get("general.file_type", -1))
+    return Header(metadata, level, frozenset(tensors), sum(tensors.values()), tokenizer)
 
 
 def _walk(
     cursor: _Cursor, block_sizes: dict[int, tuple[int, int]]
-) -> tuple[dict[str, Any], list[str], int]:
-    """The scalar metadata, the tensors' names, and the least size of a whole file."""
+) -> tuple[dict[str, Any], dict[str, int], str, int]:
+    """The scalar metadata, each tensor's size, the tokenizer, and the least size of the file."""
     _, version, tensors, entries = (cursor.number(code) for code in "IIQQ")
     if version not in (2, 3) or tensors > 2**20 or entries > 2**16:
         raise ValueError
-    metadata = {}
+    metadata, spans = {}, {}
     for _ in range(entries):
-        key, value = cursor.text(), cursor.value()
+        start, key, value = cursor.position, cursor.text(), cursor.value()
         if value is not None:
             metadata[key] = value
-    end, names = 0, []
+        # Publishers often name another padding token, which no prompt has.
+        if key.startswith("tokenizer.ggml.") and not key.endswith(".padding_token_id"):
+            spans[key] = slice(start, cursor.position)
+    tokenizer = hashlib.sha256()
+    for key in sorted(spans):
+        tokenizer.update(cursor.data[spans[key]])
+    end, sizes = 0, {}
     for _ in range(tensors):
-        names.append(cursor.text())
+        name = cursor.text()
         if (rank := cursor.number("I")) > 4:
             raise ValueError
-        elements = math.prod(cursor.number("Q") for _ in range(rank))
+        sizes[name] = elements = math.prod(cursor.number("Q") for _ in range(rank))
         # A type newer than the gguf package has no known size; llama.cpp checks it on loading.
         block, block_bytes = block_sizes.get(cursor.number("I"), (1, 0))
         end = max(end, cursor.number("Q") + elements // block * block_bytes)
     alignment = metadata.get("general.alignment", 32)
     if not isinstance(alignment, int) or alignment < 1:
         raise ValueError
-    return metadata, names, cursor.position + (-cursor.position % alignment + end if tensors else 0)
+    needed = cursor.position + (-cursor.position % alignment + end if tensors else 0)
+    return metadata, sizes, f"sha256:{tokenizer.hexdigest()}", needed

@@ -51,17 +51,27 @@ class Repository(Model):
         return {name: [name] if name in parts else parts for name, parts in models.items()}
 
     def levels(self) -> list[str]:
-        return sorted(set(filter(None, map(_level, self.ggufs()))))
+        return sorted(set(filter(None, map(level_in, self.ggufs()))))
+
+    def spellings(self) -> dict[str, str]:
+        """For each GGUF model, what to write after the colon: its level, or else its name."""
+
+        def spelling(name: str) -> str:
+            level = level_in(name)
+            alone = level and list(self.matching(level)) == [name]
+            return level if level and alone else Path(name).stem
+
+        return {name: spelling(name) for name in self.ggufs()}
 
     def matching(self, level: str) -> dict[str, list[str]]:
         """The GGUF models at `level`, or whose names end in it. UD-Q4_K_M is no Q4_K_M."""
         spelling = {"F16": "FP?16", "F32": "FP?32"}.get(level, re.escape(level))
         ending = re.compile(rf"(^|[-._/]){spelling}\.gguf$", re.IGNORECASE)
         other = "" if level.endswith("_XL") else f"UD-{level}"  # only UD files have _XL levels
-        models = {name: parts for name, parts in self.ggufs().items() if _level(name) != other}
+        models = {name: parts for name, parts in self.ggufs().items() if level_in(name) != other}
         ends = {name: parts for name, parts in models.items() if ending.search(name)}
         # Files from quantization-aware training have the level inside: M_q4_0-it.gguf.
-        return ends or {name: parts for name, parts in models.items() if _level(name) == level}
+        return ends or {name: parts for name, parts in models.items() if level_in(name) == level}
 
 
 def _is_helper(file: str) -> bool:
@@ -69,7 +79,7 @@ def _is_helper(file: str) -> bool:
     return image_encoder or bool(_HELPER.search(file.rpartition("/")[2]))
 
 
-def _level(name: str) -> str | None:
+def level_in(name: str) -> str | None:
     return found[1].upper() if (found := _LEVEL.search(name)) else None
 
 
@@ -83,10 +93,7 @@ def local(name: str, folder: Path, commit: str | None, kind: Kind = None) -> Rep
     """What this machine has: the one pinned in `folder`, or else one that another tool fetched."""
     if (repository := pinned(folder)) and commit in (None, repository.commit):
         return repository
-    from huggingface_hub import constants
-
-    # By the documented layout of the cache: snapshot_download refuses a snapshot that lacks files.
-    root = Path(constants.HF_HUB_CACHE, f"{kind or 'model'}s--{name.replace('/', '--')}")
+    root = cache_of(name, kind)  # snapshot_download refuses a snapshot that lacks files
     with suppress(OSError):
         commit = commit or (root / "refs/main").read_text("utf-8").strip()
         snapshot = root / "snapshots" / commit
@@ -135,6 +142,24 @@ def missing(repository: Repository, files: list[str]) -> list[str]:
 
     find = partial(try_to_load_from_cache, revision=repository.commit, repo_type=repository.kind)
     return [file for file in files if not isinstance(find(repository.name, file), str)]
+
+
+def size_and_digest(repository: Repository, file: str) -> tuple[int, str | None]:
+    """As the Hub tells them, without the file."""
+    import huggingface_hub as hub
+
+    with _explained(repository.name, repository.kind):
+        url = hub.hf_hub_url(repository.name, file, revision=repository.commit)
+        found = hub.get_hf_file_metadata(url, timeout=_TIMEOUT)
+    large = re.fullmatch("[0-9a-f]{64}", found.etag or "")  # any other has git's own hash
+    return found.size or 0, f"sha256:{found.etag}" if large else None
+
+
+def cache_of(name: str, kind: Kind = None) -> Path:
+    """By the documented layout of the library's cache."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"{kind or 'model'}s--{name.replace('/', '--')}")
 
 
 def download(

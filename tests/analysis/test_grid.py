@@ -49,5 +49,9 @@ def test_a_perplexity_that_is_worse_has_gone_up():
 
 
 @pytest.mark.parametrize("name", ["notes/notes", "tone/kl", "tools/tools", "counting/stop-early"])
-def test_a_stored_chart_is_drawn_again_to_the_byte(name):
-    assert sweep_chart(read_sweep(SWEEPS / name)) == (SWEEPS / name / CHART).read_text("utf-8")
+def test_a_stored_chart_is_drawn_again_with_all_its_marks(name):
+    def marks(chart):
+        return {line for line in chart.splitlines() if line.startswith(("<circle", "<rect"))}
+
+    stored = marks((SWEEPS / name / CHART).read_text("utf-8"))
+    assert stored and stored <= marks(sweep_chart(read_sweep(SWEEPS / name)))

@@ -61,11 +61,10 @@ def test_a_case_may_be_named_by_its_number():
 
 def test_one_name_is_the_one_source_of_a_sweep_and_one_text_its_levels(monkeypatch):
     asked = []
-    monkeypatch.setattr("harness.sweep.plan.level_specs", lambda *given: asked.append(given))
-    with pytest.raises(api.BadInput, match="at least one suite"):
-        api.sweep([], "hf:org/repo", "F16,Q8_0")
-    [(models, levels)] = asked
-    assert (list(map(str, models)), levels) == (["hf:org/repo"], ["F16", "Q8_0"])
+    monkeypatch.setattr("harness.sweep.running.run_sweeps", lambda job, _: asked.append(job) or [])
+    api.sweep(["payment-verification"], "hf:org/repo", "F16,Q8_0")
+    [job] = asked
+    assert ([str(m.spec) for m in job.models], job.levels) == (["hf:org/repo"], ["F16", "Q8_0"])
 
 
 def test_several_models_for_one_run_are_refused(opened):

@@ -9,8 +9,9 @@ import pytest
 from harness import api
 from harness.base.errors import Mismatch
 from harness.present.card import card_notes, card_table
+from harness.sweep.cards import runs_card
 from harness.sweep.document import read_sweep
-from harness.sweep.grids import runs_card, sweeps_card
+from harness.sweep.grids import sweeps_card
 from tests.releases.test_samples import RELEASE
 from tests.support.commands import invoke, read_json, write_suite
 from tests.support.forgery import checksum, write_json
@@ -59,21 +60,25 @@ def test_each_suite_has_a_sweep_and_the_card_has_them_all(finished):
     assert card == runs_card(api.open_runs([finished]))
     full, mixed = cells(card).values()
     assert (full["early"], full["late"]) == ("16.7% (4.7 to 44.8)", "100% (67.6 to 100)")
-    assert (mixed["early"], mixed["late"]) == ("25.0% (8.9 to 53.2)", "62.5% (30.6 to 86.3)")
+    assert (mixed["early"], mixed["late"]) == ("25.0%", "62.5%")
+    assert mixed["late change"].startswith("-37.5 (") and mixed["late verdict"] == "not yet known"
     assert (full["early flips"], mixed["early flips"], mixed["late flips"]) == (
         "-",
         "-2 +3",
         "-3 +0",
     )
-    assert not {"Size", "Peak memory", "early KL"} & full.keys()
+    assert not {"Size", "Differs in", "Mean KL"} & full.keys()
 
 
 def test_the_command_prints_the_card_in_three_forms(finished, command):
     def again(*form):
         return command("sweep", "early late", *LEVELS, "--out", finished, "--resume", *form)
 
-    assert "2 levels on 2 suites" in prose(again()) and "62.5% (30.6 to 86.3)" in prose(again())
-    assert "| early | early flips | late | late flips |" in again("--markdown").stdout
+    assert "2 levels on 2 suites" in prose(again()) and "62.5%" in prose(again())
+    assert (
+        "| early | early change | early flips | early verdict | late |"
+        in again("--markdown").stdout
+    )
     printed = json.loads(again("--json").stdout)
     assert printed["sweeps"][1] == read_json(finished / "late/sweep.json")
     assert printed["card"]["levels"][1]["cells"][1]["score"]["passed"] == 5
@@ -114,7 +119,7 @@ def test_a_suite_that_is_left_out_is_named(finished, tmp_path):
         runs_card(api.open_runs([early]))
 
 
-def test_plain_runs_make_a_card_with_the_first_attempt_of_each(command, served):
+def test_plain_runs_make_a_card_with_a_row_for_each_run_of_a_server(command, served):
     command("run", "early late", *LEVELS, "--sample", 6, "--out", "runs")
     command("run", "late", "-m", "openai:mixed", "--sample", 6, "--out", "again")
     served[1].failing = "same", 3
@@ -127,7 +132,37 @@ def test_plain_runs_make_a_card_with_the_first_attempt_of_each(command, served):
     assert "no score" in cells(card)["openai:same"].values()
     assert "late (subset)" in card_table(card).columns
     notes = " ".join(card_notes(card))
-    assert "6 of 8 cases" in notes and "openai:mixed has another run of late" in notes
+    assert "6 of 8 cases" in notes and "openai:mixed (run 2)" in cells(card)
+    assert "cache_type" in api.report(["again", "runs"], card=True).markdown()
+
+
+def test_what_is_made_to_be_shared_names_other_attempts_and_not_their_folders(command, tmp_path):
+    for name in ("shown", "private"):
+        command("run", "late", "-m", "openai:full", "--out", tmp_path / "runs" / name)
+    shown, other = tmp_path / "runs/shown", api.open_run(tmp_path / "runs/private").info.id
+    for report in (
+        api.report(shown, card=True),
+        api.report(shown),
+        api.compare_report(shown, shown),
+    ):
+        assert other in report.markdown() and "private" not in report.markdown()
+
+
+def test_a_card_is_scanned_for_keys(command):
+    command("sweep", "late", "-m", f"hf_{'k' * 30}=openai:full", *LEVELS[2:], "--out", "out")
+    for form in (api.Report.markdown, lambda report: report.csv()):
+        with pytest.raises(Mismatch, match="looks private"):
+            form(api.report("out", card=True))
+        assert "k" * 30 in form(api.report("out", card=True, allow="hf_k"))
+
+
+def test_an_added_suite_alone_runs_and_is_marked(command, served):
+    command("sweep", "early", *LEVELS, "--out", "first")
+    served[1].asked.clear()
+    said = command("sweep", "early late", *LEVELS, "--reuse", "first", "--out", "both")
+    assert served[1].asked == [(model, n) for model in ("full", "mixed") for n in range(12, 20)]
+    assert "scores were known: late." in prose(said)
+    assert all(result.ok for result in api.verify("both"))
 
 
 def test_a_released_sweep_makes_a_card():

@@ -176,13 +176,14 @@ def test_a_sweep_names_its_model_and_gives_sizes_changes_and_cases_needed(visit,
     change, card = level["comparison"], page.locator("#sweep-0")
     expect(card.locator(".lead")).to_contain_text(reference["model"])
     assert cells(card.locator("table").first)[0][1:5] == [
-        "inconclusive",
+        "not yet known",
         words.points(change["difference"], "+"),
         " to ".join(words.points(end, "+") for end in change["interval"]),
         f"{change['cases_needed']:,}",
     ]
     size = f"{level['bytes'] / 1e6:.1f} MB"
-    expect(card.get_by_text(size)).to_have_count(2)
+    expect(card.get_by_text(size)).to_have_count(3)
+    expect(card.locator(".losses circle")).to_have_count(2)
     assert size in (folder / "sweep.svg").read_text("utf-8")
 
 
@@ -195,7 +196,7 @@ def test_a_stopped_level_has_a_verdict_and_flips_that_open_but_no_score(visit, s
     )
     expect(page.locator(".row:has(.plot)", has_text="poor")).to_have_count(0)
     row = page.locator("#sweep-0 tr", has_text="poor").first
-    expect(row).to_contain_text("worse")
+    expect(row).to_contain_text("beyond margin")
     row.get_by_role("link").click()
     expect(listed(page)).to_have_count(poor["comparison"]["right_to_wrong"])
     expect(page.locator(".grid .run").last).to_contain_text("stopped")
@@ -204,7 +205,7 @@ def test_a_stopped_level_has_a_verdict_and_flips_that_open_but_no_score(visit, s
 def test_the_model_card_is_the_one_that_report_prints(harness, visit, site):
     page = visit(site, tab="Model card")
     page.reload()
-    assert [row[0] for row in cells(page.locator("#card"))] == [
+    assert [row[0] for row in cells(page.locator("#card table").first)] == [
         level["name"]
         for level in printed_json("report", site.parent / "sweeps", "--card")["levels"]
     ]

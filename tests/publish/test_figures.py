@@ -41,8 +41,8 @@ def test_an_edited_figure_fails(harness, bundle, name, old, new, another):
 
 def test_a_verdict_that_was_edited_in_both_files_fails_in_both(harness, tmp_path):
     harness("publish", served_sweep(tmp_path), "-o", "site")
-    edit("site/README.md", "| inconclusive |", "| equivalent |")
-    edit("site/index.html", '["openai:small", "inconclusive"', '["openai:small", "equivalent"')
+    edit("site/README.md", "| not yet known |", "| within margin |")
+    edit("site/index.html", '["openai:small", "not yet known"', '["openai:small", "better"')
     name_another_release("site")
     rewrite_checksums("site")
     said = harness("verify", "site", status=1).stdout

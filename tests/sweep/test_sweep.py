@@ -86,10 +86,10 @@ def test_each_level_gets_its_score_flips_and_verdict(finished):
     ] == [("equivalent", 0, 0, 1), ("inconclusive", 5, 3, 0), ("worse", 50, 0, 0)]
 
 
-def test_the_output_ends_with_the_smallest_equivalent_level(finished):
+def test_the_output_ends_with_the_smallest_level_within_the_margin(finished):
     text = prose(finished[1])
-    ending = text[text.index("openai:same is the smallest level that is equivalent") :]
-    assert "openai:broken is worse" in ending
+    ending = text[text.index("openai:same is the smallest level that is within 5 points") :]
+    assert "openai:broken is more than 5 points worse" in ending
     assert "too small to tell whether openai:mixed is within 5 points" in ending
     assert "unconfirmed" in text
 
@@ -132,13 +132,14 @@ def test_a_subset_is_named_everywhere(option, how, sweep):
 
 
 def test_a_sweep_cannot_pass_for_one_of_format_1(small):
-    forge_sweep(small, lambda s: [s.update(format=1), *map(s.pop, ("cases", "subset", "suites"))])
+    write_json(small / "sweep.json", read_sweep(small).as_of(1))
+    forge_sweep(small)
     assert "not the plan under which it began: suites" in findings(small)
 
 
 def test_a_better_level_counts_but_a_larger_one_that_failed_is_mentioned(sweep):
     text = prose(sweep("mixed,broken,perfect", "--limit", 30))
-    assert "openai:perfect is the smallest level that is no worse than" in text
+    assert "openai:perfect is the smallest level that is better than" in text
     assert "openai:broken is larger, yet not shown to be as good" in text
 
 
@@ -228,7 +229,7 @@ def findings(folder, **options):
 
 def test_the_margin_is_tied_to_the_runs(small):
     assert read_sweep(small).levels[1].comparison.verdict == "inconclusive"
-    assert forge_sweep(small, lambda s: s.update(margin=0.25)).smallest == "openai:same"
+    assert forge_sweep(small, lambda s: s.update(margin=0.25)).levels[1].comparison.within_margin
     assert "not the plan under which it began: margin" in findings(small)
 
 
@@ -256,7 +257,7 @@ def test_a_sweep_that_was_killed_while_writing_its_plan_resumes(sweep, harness):
 
 
 def test_a_released_sweep_has_its_margin_on_trust():
-    assert api.verify(RELEASE / "sweep")[0].trusted == {"sweep.json": ["margin", "chance"]}
+    assert api.verify(RELEASE / "sweep")[0].trusted["sweep.json"] == ["margin", "chance"]
 
 
 def test_kl_figures_without_the_engine_are_a_finding(small):
@@ -296,8 +297,43 @@ def test_no_level_is_named_unless_the_reference_is_clear_of_a_constant_answer(ha
     )
     assert verify_sweep(folder).ok
     if not named:  # as release 0.2.0 wrote it
-        old = found.but(format=2, chance=None, smallest="openai:b")
-        write_json(folder / "sweep.json", old.plain())
+        write_json(folder / "sweep.json", found.but(smallest="openai:b").as_of(2))
         checksum(folder)
         assert verify_sweep(folder).ok and "may be guessing" in verify_sweep(folder).notes[-1]
         assert "No level is named" in api.sweep_report(folder).markdown()
+        site = api.publish([folder], "site")
+        assert all(result.ok for result in api.verify(site))
+        for page in ("README.md", "index.html"):
+            text = (site / page).read_text("utf-8")
+            assert "No level is named" in text and "the smallest level" not in text
+
+
+def test_an_added_level_alone_runs_and_is_marked(sweep, served, small, harness):
+    sealed, options = checksums.file_digests(small), ("--limit", 12)
+    refused = sweep("full,same,broken", *options, "--out", small, "--resume", status=1).stderr
+    assert "it lacks the level openai:broken" in refused and "--reuse small" in refused
+    served[1].asked.clear()
+    text = prose(sweep("full,broken", *options, "--reuse", small, "--out", "more"))
+    sweep("mixed", *options, "--reuse", "more", "--out", "most")
+    assert served[1].asked == [(model, n) for model in ("broken", "mixed") for n in range(12)]
+    assert "Added after the other scores were known: openai:broken." in text
+    levels = read_sweep(Path("most")).levels
+    assert [level.added for level in levels] == [False, False, True, True]
+    assert levels[1].run == read_sweep(small).levels[1].run
+    assert checksums.file_digests(small) == sealed
+    harness("publish", small, "most", "-o", "site")
+    harness("verify", "site")
+
+    forge_sweep(Path("most"), lambda s: s["levels"][2].pop("added"))
+    assert "not the plan under which it began" in findings("most")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--limit", 12, "--margin", 0.3], "--margin 0.05"), (["--limit", 11], "other cases")],
+)
+def test_a_sweep_grows_only_under_its_own_terms(options, message, sweep, small):
+    assert message in sweep("broken", *options, "--reuse", small, "--out", "o", status=2).stderr
+    Path(small, "openai-same/records.jsonl").write_text("")
+    assert "does not verify" in sweep("broken", "--limit", 12, "--reuse", small, status=1).stderr
+    assert not Path("o").exists()

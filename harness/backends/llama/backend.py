@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -84,6 +85,10 @@ class LlamaBackend:
     @property
     def context_limit(self) -> int | None:
         return self._vocabulary.count(".context_length") or None
+
+    @property
+    def weights_file(self) -> Path:
+        return self._weights.path
 
     def measure(self, request: Request) -> PromptSize:
         if request.method != "generate":

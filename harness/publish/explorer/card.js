@@ -4,10 +4,11 @@ import { groups } from "./data.js";
 import { h } from "./dom.js";
 import { suiteLink } from "./heading.js";
 import { folded, section, table } from "./parts.js";
+import { lossPlot } from "./plot.js";
 import { block } from "./texts.js";
 
 /** @param {Card} card */
-export function modelCard({ table: { columns, rows }, notes, markdown }) {
+export function modelCard({ table: { columns, rows }, files, answer, plot, notes, markdown }) {
   const links = groups.filter(({ sweeps }) => sweeps.length).map((g) => suiteLink(g, "sweep-0"));
   return [
     h(
@@ -19,8 +20,10 @@ export function modelCard({ table: { columns, rows }, notes, markdown }) {
     section(
       "card",
       "Levels by suites",
-      undefined,
+      answer,
       table(columns, rows),
+      lossPlot(plot),
+      files.columns.length > 1 && table(files.columns, files.rows),
       h(
         "ul.notes",
         notes.map((note) => h("li", note)),

@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { number } from "./figures.js";
 import { FLIPS } from "./flips.js";
 import { axis, scoreRow, section, sparseTable } from "./parts.js";
+import { lossPlot } from "./plot.js";
 import { casesAddress } from "./state.js";
 
 /** @param {Sweep} found @param {number} index */
@@ -29,6 +30,7 @@ export function sweep({ levels, words }, index) {
       ]),
     ),
     sparseTable(costs.columns, costs.rows),
+    lossPlot(words.plot),
   );
 }
 

@@ -160,7 +160,18 @@ interface Evidence {
 }
 
 type Table = { columns: string[]; rows: (string | null)[][] };
-type Card = { table: Table; notes: string[]; markdown: string };
+/** A tag, its attributes and its text. The first shape is the title. */
+type Shape = [string, Record<string, string | number>, string];
+type Plot = { width: number; height: number; shapes: Shape[] };
+
+interface Card {
+  table: Table;
+  files: Table;
+  answer: string;
+  plot: Plot | null;
+  notes: string[];
+  markdown: string;
+}
 
 interface Figure {
   title: string;
@@ -184,6 +195,7 @@ interface RunWords {
 
 interface SweepWords {
   conclusion: string;
+  plot: Plot | null;
   levels: { size: string | null; figures: Figure[] }[];
   changes: Table;
   costs: Table;

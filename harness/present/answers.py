@@ -1,0 +1,73 @@
+"""Which level to take, in words. The terminal, chart, card and explorer all say the same."""
+
+from collections.abc import Iterator
+
+from harness.analysis import choosing
+from harness.analysis.grid import Grid, Row
+from harness.present import cells, words
+
+
+def answer(grid: Grid, names: dict[Row, str] | None = None) -> list[str]:
+    """Of one sweep, or of a model card, whose rows have these `names`."""
+    names = names or {row: row.name for row in grid.rows}
+    sentences = [*_recommendation(grid, names), *_under_the_size(grid, names)]
+    beaten: dict[Row, list[str]] = {}
+    for row, better in choosing.dominated(grid).items():
+        beaten.setdefault(better, []).append(names[row])
+    for better, others in beaten.items():
+        sentences.append(f"{names[better]} is smaller than {listed(others)}, and loses less.")
+    added = [names[row] for row in grid.rows if row.added]
+    if added := added + [column.name for column in grid.columns if column.added]:
+        sentences.append(f"Added after the other scores were known: {listed(added)}.")
+    return sentences
+
+
+def _recommendation(grid: Grid, names: dict[Row, str]) -> Iterator[str]:
+    reference, sweeps = choosing.reference_of(grid), choosing.telling(grid)
+    if not (reference and sweeps and any(cell.joint_interval for cell in grid.cells)):
+        return
+    suites = listed(list(dict.fromkeys(sweep.columns[0].name for sweep in sweeps)))
+    others = max(len(sweep.rows) for sweep in sweeps) - 1
+    choice = f", allowing for a choice among {others} levels" if others > 1 else ""
+    claim = f"shown to lose no more than the margin on {suites}{choice}"
+    if row := choosing.recommended(grid):
+        size = f" ({cells.memory(row.bytes)})" if row.bytes else ""
+        yield f"Take {names[row]}{size}: it is the smallest level that is {claim}."
+    else:
+        yield f"Keep {names[reference]}: no other level is {claim}."
+
+
+def _under_the_size(grid: Grid, names: dict[Row, str]) -> Iterator[str]:
+    if not grid.max_size:
+        return
+    limit = cells.memory(grid.max_size)
+    if row := choosing.best(grid):
+        beyond = [c.column.name for c in grid.across(row) if c and c.standing == "beyond margin"]
+        caution = f" Even it loses more than the margin on {listed(beyond)}." if beyond else ""
+        yield f"Up to {limit}, {names[row]} ({cells.memory(row.bytes)}) loses least.{caution}"
+    elif sizes := [row.bytes for row in choosing.measured(grid) if row.bytes]:
+        yield f"No level fits in {limit}: the smallest has {cells.memory(min(sizes))}."
+    else:
+        yield f"No level is named for {limit}: that takes known sizes, and one reference for all."
+
+
+def about_files(grid: Grid) -> Iterator[str]:
+    """What a reader must know to set its rows against each other, or against others' files."""
+    if any({"template", "tokenizer"} & set(row.unlike) for row in grid.rows):
+        yield (
+            "Where a template or a tokenizer differs from the reference's, the change is not that "
+            "of quantization alone."
+        )
+    kinds = list(dict.fromkeys(row.arithmetic for row in grid.rows if row.arithmetic))
+    if len(kinds) > 1:
+        yield (
+            f"The levels ran in {listed([words.ARITHMETIC[kind] for kind in kinds])}, so a change "
+            "between them is partly that of the arithmetic."
+        )
+    elif kinds:
+        yield f"All levels ran in {words.ARITHMETIC[kinds[0]]}."
+
+
+def listed(names: list[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
