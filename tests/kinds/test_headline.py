@@ -3,15 +3,15 @@
 import pytest
 
 from harness import api
-from harness.core.standalone import CALL_GRADERS, GRADERS
+from harness.core.standalone import FORM_GRADERS, GRADERS
 from harness.kinds import KINDS, kind_of
 from tests.support.grading import PERPLEXITY, TEXTS, scored_run
 
 
 def test_the_bare_verifier_picks_the_grader_of_each_kind():
     picked = {key: kind_of(key[0], {} if key[1] else None) for key in GRADERS}
-    picked |= {calls: kind_of("generate", None, calls) for calls in CALL_GRADERS}
-    assert {key: kind.grader for key, kind in picked.items()} == GRADERS | CALL_GRADERS
+    picked |= {form: kind_of("generate", None, form) for form in FORM_GRADERS}
+    assert {key: kind.grader for key, kind in picked.items()} == GRADERS | FORM_GRADERS
     assert set(picked.values()) == set(KINDS)
 
 
