@@ -16,6 +16,7 @@ _ROOT = _PACKAGE / "fixtures" if (_PACKAGE / "fixtures").is_dir() else _PACKAGE.
 # The digest of every bundled rules.py that was ever released. Stored runs carry their own copies,
 # which stay trusted when the bundled file changes. Add to it, and never remove.
 RELEASED_RULES = {
+    "sha256:ff8219f63559c830f513831790a45e7291c4f946438b9df6f33a3cb1871dd6c6",
     "sha256:7017589dfaf40ea89b63b937a502f49f88ffb78c63359460e9d065b9ab56095b",
     "sha256:ad2fcefd07109b5fcbd852b14a8f8867f39869f18c653d125fe3fac792207631",
     "sha256:59052758f7d0daea9c67be119ac91afb77cbd40e586e8e476c118104cd456885",
