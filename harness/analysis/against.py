@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness.base.documents import Model
 from harness.base.generation import Arithmetic, Identity
 from harness.base.stored import Recomputed, Replayed, Since, Stored
 from harness.kinds.figures import Rate, Whole
@@ -43,6 +44,14 @@ class Change(Stored):
         return self.within_margin or self.verdict == "better"
 
 
+class Portion(Model):
+    """Some of the tokens of a divergence."""
+
+    name: str
+    tokens: Whole
+    kl_mean: Amount
+
+
 class Divergence(Stored):
     """KL(reference || level) in nats, at tokens that the reference wrote or scored."""
 
@@ -53,3 +62,5 @@ class Divergence(Stored):
     top_token_agreement: Replayed[Rate]
     cases: Annotated[Replayed[Whole | None], Since(2)] = None  # that the tokens came from
     kl_interval: Annotated[Replayed[_Ends | None], Since(2)] = None  # of the mean; not for one case
+    by_position: Annotated[Replayed[list[Portion] | None], Since(3)] = None  # in the context
+    by_family: Annotated[Replayed[list[Portion] | None], Since(3)] = None  # if there are several

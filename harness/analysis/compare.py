@@ -1,6 +1,7 @@
 """Is one run better than another, worse, as good, or is it too early to say?"""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import ceil
 from operator import sub
@@ -31,6 +32,7 @@ from harness.statistics.differences import (
 )
 from harness.statistics.intervals import rounded
 from harness.statistics.power import size_to_settle
+from harness.statistics.ratios import FEWEST_GROUPS, Part
 from harness.statistics.significance import LEVEL, Verdict, decide, holm, sign_flip
 from harness.suite.relations import connect
 
@@ -303,7 +305,15 @@ def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> D
         (group, metric.part(first.graded[case]), metric.part(second.graded[cases[case]]))
         for case, group in groups.items()
     ]
-    return metric.test(parts, among)
+    if len(set(groups.values())) >= FEWEST_GROUPS:
+        return metric.test(parts, among)
+    blocks: list[tuple[Hashable, Part, Part]] = []
+    for case, (group, before, after) in zip(groups, parts, strict=True):
+        sides = first.graded[case][0].blocks, second.graded[cases[case]][0].blocks
+        if not sides[0] or [n for _, n in sides[0]] != [n for _, n in sides[1]]:
+            sides = (before,), (after,)
+        blocks += (((group, n), a, b) for n, (a, b) in enumerate(zip(*sides, strict=True)))
+    return replace(metric.test(blocks, among), cases=len(parts))
 
 
 def _unpaired(first: Run, second: Run) -> Difference:

@@ -54,6 +54,8 @@ class Decoding(Stored):
     stop: Annotated[Recomputed[_Stops | None], Since(2)] = None  # texts that end the answer
     method: Annotated[Recomputed[Method], Since(2)] = "generate"
     chat: Annotated[Recomputed[bool], Since(2)] = True  # false: one message, with no chat template
+    # For perplexity, llama-perplexity's method: only the second half of each context is scored.
+    half_chunks: Annotated[Recomputed[bool], Since(3)] = False
 
     def decoding(self) -> dict[str, Any]:
         """Without the settings that are off."""
@@ -154,6 +156,7 @@ class Scored(Model):
 
     logprob: Annotated[float, Field(ge=-1e15, le=0)]
     tokens: Annotated[int, Field(ge=1, le=2**53)]
+    size: dict[str, int] | None = None  # their words and bytes, if they are not the whole text's
 
 
 class ParsedCall(Model):
@@ -177,6 +180,7 @@ class Generation(Stored):
     margins: Replayed[list[float] | None] = None  # by how much each token beat the next allowed one
     # For likelihood one for each choice, and for perplexity one for the text. `text` is then empty.
     choices: Annotated[Replayed[list[Scored] | None], Since(2)] = None
+    blocks: Annotated[Replayed[list[Scored] | None], Since(3)] = None  # of a long text, in order
     # Only from a runtime that keeps the raw text of calls to itself. `text` is then what is left.
     tool_calls: Annotated[Replayed[list[ParsedCall] | None], Since(3)] = None
     prompt_digest: Replayed[str | None] = None  # of the prompt as the chat template rendered it

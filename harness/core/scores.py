@@ -55,10 +55,10 @@ class PerplexityGrader(Grader[G]):
         return scored[0] if len(scored) == 1 else UNSCORED
 
     def grade_answer(self, case: Question, answer: Any, replies: Sequence[Reply] = ()) -> G:
-        if not is_size(case.expected):
+        if not is_size(scored := getattr(answer, "size", None) or case.expected):
             return self.grade_unparsed(case, UNSCORED)
         measures = {"logprob": round(answer.logprob, DECIMALS), "tokens": answer.tokens}
-        measures |= {size: case.expected[size] for size in SIZES}
+        measures |= {size: scored[size] for size in SIZES}
         return self.new_grade(outcome="measured", checks={}, labels=[], measures=measures)
 
 

@@ -40,7 +40,8 @@ class Choice(Scoring):
     )
     takes = frozenset({"instructions", "blank", "expected"})
     needs_choices = True
-    kl_coverage = (1024, 16, 64)  # choices are short, and what they cost is their prompts
+    kl_tokens, kl_piece = 1024, 16  # choices are short, and what they cost is their prompts
+    kl_coverage = (1024, 16, 64)
 
     def score(self, named: list[str], published: bool) -> list[str]:
         return named or ["acc"]

@@ -18,6 +18,8 @@ class Result(Protocol):
     def correct(self) -> bool: ...
     @property
     def measures(self) -> dict[str, float]: ...
+    @property
+    def blocks(self) -> Sequence[Part]: ...  # what its part is the sum of, for a long text
 
 
 Results = Mapping[str, Sequence[Result]]  # by case

@@ -18,7 +18,8 @@ from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 
-Reader = Callable[[Path, str], Iterator[tuple[str, Any]]]  # (file, encoding) to (place, row)
+# From a file and its encoding, to (place, row).
+Reader = Callable[[Path, str, Settings], Iterator[tuple[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ class Kind:
     forms: Sequence[str | None] = (None,)  # the values of `form_of` [grading] that it is for
     readers: Mapping[str, Reader] = {}  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
-    kl_coverage = (4096, 4096, 4096)  # the most tokens in all, of one answer, and the most answers
+    kl_tokens = 4096  # that a sweep's KL covers, unless it is told a number
+    kl_piece: int | None = None  # how many tokens of a case are drawn together; None: a context
+    # Of a sweep that records no number: the most tokens in all and of one answer; the most answers.
+    kl_coverage = (4096, 4096, 4096)
 
     # Loading
 

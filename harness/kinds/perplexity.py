@@ -1,6 +1,6 @@
 """How likely a model finds texts. Each expects nothing but has a size, and none passes or fails."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import fsum, log
 from pathlib import Path
@@ -20,10 +20,10 @@ from harness.kinds.scoring import Scoring, ScoringLint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 from harness.statistics.differences import paired_nats
 from harness.statistics.intervals import rounded
-from harness.statistics.ratios import Part, bounded_exp, ratio, summed
-from harness.statistics.significance import FEWEST_FLIPS
+from harness.statistics.ratios import FEWEST_GROUPS, Part, bounded_exp, ratio, summed
 
 PASSAGE = 4000  # characters, at most
+_ENOUGH_WORDS = 1500  # for as many blocks as an interval wants texts
 _UNITS = ("token", "word", "byte")
 _MEASURES = ("logprob", "tokens", "words", "bytes")
 _OTHERS = {
@@ -33,9 +33,13 @@ _OTHERS = {
 }
 
 
-def passages(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
+def passages(path: Path, encoding: str, settings: Settings) -> Iterator[tuple[str, Any]]:
     """The file in pieces that are scored alone, and so give an interval. Nothing is left out."""
-    text, start, number = read_text(path, limits.DOCUMENT_BYTES, encoding).strip(), 0, 1
+    text = read_text(path, limits.DOCUMENT_BYTES, encoding)
+    if settings.half_chunks:  # the engine cuts it, and llama-perplexity drops a last line end
+        yield path.name, {"id": "1", "input": text.removesuffix("\n")}
+        return
+    text, start, number = text.strip(), 0, 1
     while start < len(text):
         end = start + PASSAGE
         if end < len(text):
@@ -67,9 +71,10 @@ class Texts(Scoring):
     lint = _Lint
     metric = Metric("perplexity", "per token", -1, "percent", _nats, paired_nats)
     words = Words(case="text", prompt="text", passages="texts")
-    takes = frozenset[str]()
+    takes = frozenset({"half_chunks"})
     readers = {".txt": passages, ".md": passages}
     no_cases = "has no text to score"
+    kl_tokens = 16_384
     kl_coverage = (4096, 256, 4096)
 
     def refuse(self, settings: Settings) -> None:
@@ -84,15 +89,26 @@ class Texts(Scoring):
         words = sum(case.expected["words"] for case in suite.cases if is_size(case.expected))
         texts = "1 text" if len(suite.cases) == 1 else f"{len(suite.cases):,} texts"
         where = f"{words:,} words in {texts}"
-        if len({case.question for case in suite.cases}) < FEWEST_FLIPS:
+        few = len({case.question for case in suite.cases}) < FEWEST_GROUPS
+        if few and words >= _ENOUGH_WORDS:
+            remark = "the interval comes from how blocks of a few hundred tokens differ"
+            yield Finding(where, remark, severity="note")
+        elif few:
             problem = (
-                f"an interval comes from how the texts differ, and fewer than {FEWEST_FLIPS} "
+                f"an interval comes from how the texts differ, and fewer than {FEWEST_GROUPS} "
                 "distinct ones say little of that. Give it more text"
             )
             yield Finding(where, problem, severity="warning")
         else:
             remark = "each is scored by itself, and the interval comes from how they differ"
             yield Finding(where, remark, severity="note")
+
+    def response_problem(
+        self, suite: SuiteView, case: str, written: bool, scores: int | None
+    ) -> str | None:
+        if suite.settings.half_chunks:
+            return "with half_chunks, only the engine knows how many words and bytes were scored"
+        return super().response_problem(suite, case, written, scores)
 
     def view(self, suite: SuiteView, case: Case, said: Said) -> dict[str, Any]:
         return {}  # its measures say all
@@ -103,9 +119,19 @@ class Texts(Scoring):
         if not all(measures.keys() >= set(_MEASURES) for _, measures in texts):
             return {}
         totals = {name: fsum(measures[name] for _, measures in texts) for name in _MEASURES}
+        few = len({group for group, _ in texts}) < FEWEST_GROUPS
+
+        def observations(unit: str) -> Iterator[tuple[Hashable, float, float]]:
+            for (group, found), each in zip(texts, results.values(), strict=True):
+                if not (few and each[0].blocks):
+                    yield (group, 0), -found["logprob"], found[unit]
+                    continue
+                # A block has its tokens' share of the words and bytes.
+                for number, (nats, tokens) in enumerate(each[0].blocks):
+                    yield (group, number), nats, found[unit] * tokens / found["tokens"]
 
         def per(unit: str, scale: Callable[[float], float]) -> Estimate:
-            parts = summed((group, -found["logprob"], found[unit]) for group, found in texts)
+            parts = summed(observations(unit))
             # Texts of nothing but blanks have no words, and count as one.
             value, ends = ratio(parts) if totals[unit] > 0 else (-totals["logprob"], None)
             interval = [_kept(scale(max(0.0, end))) for end in ends] if ends else None
@@ -148,6 +174,8 @@ class Texts(Scoring):
             f"No text is generated. In a context of {suite.settings.context} tokens, the model "
             "gives each text a log-probability."
         )
+        if suite.settings.half_chunks:
+            yield "As in llama-perplexity, only the second half of each such chunk is scored."
 
 
 def _with_size(row: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,11 @@ from typing import Any
 
 from harness.base.cases import Case
 from harness.base.documents import flat
+from harness.base.generation import Generation
 from harness.core.digest import fingerprint
 from harness.kinds.labels import UNREAD, Labelled, labelled
 from harness.run.record import Record
+from harness.statistics.ratios import Part
 from harness.suite.model import Suite
 
 
@@ -33,6 +35,7 @@ class RecordRow:
     seconds: float | None
     reused: bool
     regraded: bool  # it is reused, and its expected answer or rules have changed since
+    blocks: tuple[Part, ...] = ()  # the nats and tokens of a long text's
 
     @property
     def measures(self) -> dict[str, float]:
@@ -79,9 +82,21 @@ def add_row(graded: Graded, suite: Suite, record: Record) -> bool:
         reused=record.reused is not None,
         regraded=record.reused is not None
         and record.reused.graded_by != suite.grading_digest(suite.cases[record.case]),
+        blocks=_blocks(record.generation),
     )
     rows.insert(place, row)
     return True
+
+
+def _blocks(generation: Generation) -> tuple[Part, ...]:
+    """Only if they add up to the text's own score."""
+    if not (generation.blocks and generation.choices):
+        return ()
+    blocks, whole = generation.blocks, generation.choices[0]
+    gap = fsum(block.logprob for block in blocks) - whole.logprob
+    if abs(gap) > 1e-3 or sum(block.tokens for block in blocks) != whole.tokens:
+        return ()
+    return tuple((-block.logprob, block.tokens) for block in blocks)
 
 
 def passes(rows: list[RecordRow]) -> int:

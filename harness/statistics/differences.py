@@ -3,7 +3,7 @@
 A figure is a ratio of sums, to which each case adds a `Part`. Related cases count as one group.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from math import hypot
 from typing import Literal
@@ -13,7 +13,7 @@ from harness.statistics.ratios import Part, bounded_exp, ratio, ratio_p_value, s
 from harness.statistics.significance import fisher, sign_flip
 
 TestName = Literal["mcnemar", "sign-flip", "fisher", "t"]
-Paired = Sequence[tuple[int, Part, Part]]  # each case's group, and its part in either run
+Paired = Sequence[tuple[Hashable, Part, Part]]  # each case's group, and its part in either run
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ PairedTest = Callable[[Paired, int], Difference]
 
 def paired_rates(cases: Paired, among: int) -> Difference:
     """The exact sign-flip test on (passes, repeats)."""
-    clusters: dict[int, tuple[int, int]] = {}
+    clusters: dict[Hashable, tuple[int, int]] = {}
     for group, (before, tries), (after, tries_then) in cases:
         gain, most = clusters.get(group, (0, 0))
         # In units of 1 / (tries x tries_then), to stay integers.

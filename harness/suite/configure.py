@@ -80,6 +80,8 @@ def _variant(config: SuiteConfig, name: str | None) -> Variant:
 
 def _require_coherent(config: SuiteConfig) -> None:
     settings, prompt = config.settings, config.prompt
+    if settings.half_chunks and not config.takes("half_chunks"):
+        raise BadInput("The setting half_chunks takes method = perplexity.")
     clashes = {
         "steps take method = generate, chat = true and no shots": prompt.steps
         and (not config.takes("steps") or not settings.chat or settings.shots),

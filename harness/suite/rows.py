@@ -136,7 +136,7 @@ class Rows:
             source = source.but(totals=False)
         files = [TableFile(path, source, encodings=self.encodings) for path in paths]
         if reader := self.kind.readers.get(paths[0].suffix.lower()):
-            return self._varied(reader(paths[0], files[0].encoding))
+            return self._varied(reader(paths[0], files[0].encoding, self.config.settings))
         more = (read_records(TableFile(path, encodings=self.encodings)) for path in answers)
         joined = partial(_joined, {r["id"]: r for _, r in chain.from_iterable(more) if _has_id(r)})
         if rules and rules.get("read_row"):

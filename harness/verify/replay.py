@@ -148,6 +148,8 @@ def _replay(
     for record, request, stored, fresh in _regenerated(records, backend):
         names = _unequal(stored, fresh)
         unequal |= names
+        if stored.blocks is None:  # earlier releases kept none
+            names -= {"blocks"}
         stated = {n for n in names if None not in (getattr(stored, n), getattr(fresh, n))}
         if not exact:  # servers count in their own ways, and some keep no tokens
             same_kind = stored.tokens and fresh.tokens and was.arithmetic == now.arithmetic

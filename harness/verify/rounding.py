@@ -187,7 +187,9 @@ class Audit:
 
 def _recount(stored: Generation, found: Generation, *, whole: bool) -> str | None:
     """Rounding moves a log-probability, and nothing else that scoring stores."""
-    bare = [side.but(seconds=None, worker=None, choices=None) for side in (stored, found)]
+    bare = [
+        side.but(seconds=None, worker=None, choices=None, blocks=None) for side in (stored, found)
+    ]
     counts = [[each.tokens for each in side.choices or ()] for side in (stored, found)]
     if counts[0] != counts[1] or (whole and bare[0] != bare[1]):
         return "scoring it again gives other tokens or another prompt"

@@ -14,7 +14,7 @@ from harness.base.generation import RuntimeOptions
 from harness.kinds.kind import Kind
 from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
-from harness.sweep import divergence
+from harness.sweep import divergence, openings
 from harness.sweep.document import read_sweep
 from harness.weights import ModelSpec, resolve_weights
 from tests.support.commands import invoke, write_suite
@@ -83,8 +83,8 @@ def test_the_figures_match_an_independent_computation(finished, gguf):
 
 def test_kl_goes_from_the_reference_to_the_level():
     p, q = np.log([0.5, 0.5]), np.log([0.9, 0.1])
-    assert divergence.kl_divergence(p, q) == pytest.approx(0.510826)
-    assert divergence.kl_divergence(np.array([0, -np.inf]), log_softmax([0, 0])) == np.log(2)
+    assert openings.kl_divergence(p, q) == pytest.approx(0.510826)
+    assert openings.kl_divergence(np.array([0, -np.inf]), log_softmax([0, 0])) == np.log(2)
 
 
 def test_a_model_is_no_distance_from_itself_and_the_sample_is_bounded(
@@ -110,7 +110,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_figures(suite, finished, harne
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(divergence, "kl_divergence", interrupt)
+        patch.setattr(openings, "kl_divergence", interrupt)
         sweep(suite, "--out", "out", levels="F16,Q4_0", status=3)
     records = Path("out/Q4_0/records.jsonl").read_bytes()
     sweep(suite, "--out", "out", "--resume", levels="F16,Q4_0")
@@ -124,7 +124,7 @@ def test_a_sweep_resumes_in_the_arithmetic_that_it_began_in(suite, harness, monk
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(divergence.Reference, "record", interrupt)
+        patch.setattr(openings.Reference, "record", interrupt)
         sweep(suite, "--out", "out", "--arithmetic", "llama.cpp", levels="Q8_0,Q4_0", status=3)
     assert not Path("out/Q4_0").exists()
     sweep(suite, "--out", "out", "--resume", levels="Q8_0,Q4_0")

@@ -13,7 +13,7 @@ from scipy.special import rel_entr, softmax
 from harness import api
 from harness.api import models
 from harness.kinds.perplexity import Texts
-from harness.sweep import divergence
+from harness.sweep import openings
 from harness.sweep.document import read_sweep
 from tests.support.commands import invoke, write_lines
 from tests.support.forgery import forge_sweep
@@ -117,7 +117,7 @@ def test_kl_takes_a_bounded_part_of_each_case(finished, monkeypatch):
     found = read_sweep(finished[0] / "likelihood").levels[1].divergence
     assert (found.tokens, found.cases) == (32, 2) and found.kl_mean > 0
     monkeypatch.setattr(Texts, "kl_coverage", (12, 5, 9))
-    passages = divergence.sample_stretches(api.open_run(finished[0] / "perplexity/Q8_0"))
+    passages = openings.sample_stretches(api.open_run(finished[0] / "perplexity/Q8_0"))
     assert sorted(passage.length for passage in passages) == [2, 5, 5]
 
 

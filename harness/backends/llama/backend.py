@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -155,6 +156,22 @@ class LlamaBackend:
                 left -= len(tokens)
 
         return self._exclusively(map(self._engine.sampling.log_probabilities, rows(most)))
+
+    def sampled_distributions(
+        self, request: Request, most: int
+    ) -> Iterator[tuple[int, int, Logits]]:
+        """The same at a sample of them, each with its position and its token."""
+        task = self._tasks.to_score(request)
+        scheduler = self._engine.scheduler(max(self._longest, task.cells), request.context)
+
+        def steps() -> Iterator[tuple[int, int, Logits]]:
+            for _, context, tokens in task.prompt.sample(most):
+                rows = map(
+                    self._engine.sampling.log_probabilities, scheduler.follow(context, tokens)
+                )
+                yield from zip(count(len(context)), tokens, rows, strict=False)
+
+        return self._exclusively(steps())
 
     def retrace(
         self, answers: Sequence[tuple[Request, Generation]], writer: Identity

@@ -15,6 +15,7 @@ from harness.backends.llama.schedule.scheduler import reading_order, shared_leng
 from harness.backends.llama.schedule.shapes import Logits
 from harness.backends.llama.text.passages import Passage, Passages, Tokens
 from harness.base.generation import Generation, Scored
+from harness.statistics.ratios import block_count
 
 _LEAST = -1e15  # for a token that the model rules out; JSON has no infinity
 _AMPLE_CELLS = 4096  # a job is soon done, so a larger cache would only cost memory
@@ -83,9 +84,9 @@ def scorings(passages: Passages, sampling: Sampling, *, rewinds: bool) -> list[S
 
 def _generation(passages: Passages, jobs: Sequence[Scorer], seconds: float) -> Generation:
     slots: dict[int, list[float]] = defaultdict(list)
-    for job in jobs:
-        for passage, logprobs in zip(job.passages, job.logprobs, strict=True):
-            slots[passage.slot] += logprobs
+    found = dict(pair for job in jobs for pair in zip(job.passages, job.logprobs, strict=True))
+    for passage in passages.parts:
+        slots[passage.slot] += found[passage]
     return Generation(
         text="",
         finish="stop",
@@ -93,12 +94,20 @@ def _generation(passages: Passages, jobs: Sequence[Scorer], seconds: float) -> G
         output_tokens=0,
         seconds=round(seconds, 6),
         prompt_digest=passages.digest,
-        choices=[
-            # fsum is exact, so neither the order nor the machine shows in it.
-            Scored(logprob=round(max(fsum(found), _LEAST), 6) + 0.0, tokens=len(found))
-            for _, found in sorted(slots.items())
-        ],
+        choices=[_scored(slots[slot]).but(size=passages.scored_size) for slot in sorted(slots)],
+        blocks=_blocks(slots[0]) if passages.is_text else None,
     )
+
+
+def _scored(logprobs: list[float]) -> Scored:
+    # fsum is exact, so neither the order nor the machine shows in it.
+    return Scored(logprob=round(max(fsum(logprobs), _LEAST), 6) + 0.0, tokens=len(logprobs))
+
+
+def _blocks(logprobs: list[float]) -> list[Scored] | None:
+    count = block_count(len(logprobs))
+    cuts = itertools.pairwise(len(logprobs) * n // count for n in range(count + 1))
+    return [_scored(logprobs[start:end]) for start, end in cuts] if count > 1 else None
 
 
 def _batches(jobs: list[Scorer]) -> Iterator[list[Scorer]]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
+from harness.backends.llama.binding.model import LlamaModel
 from harness.backends.llama.schedule.scheduler import shared_length
 from harness.backends.llama.text.prompt import Prompter
 from harness.base.errors import BadInput
@@ -27,6 +29,8 @@ class Passages:
     parts: list[Passage]
     digest: str  # of the prompt
     size: int  # the context that the request needs
+    is_text: bool = False
+    scored_size: dict[str, int] | None = None  # in words and bytes, if it is a part of the text
 
     @property
     def cells(self) -> int:
@@ -35,6 +39,15 @@ class Passages:
             return self.size + 1
         return max(len(p.context) for p in self.parts) + sum(len(p.scored) for p in self.parts)
 
+    def sample(self, most: int) -> list[Passage]:
+        """Parts that a hash picks, with `most` scored tokens in all. Only one is cut short."""
+        taken = {}
+        for n in sorted(range(len(self.parts)), key=lambda n: digest_text(f"{self.digest} {n}")):
+            if most > 0:
+                taken[n] = self.parts[n]._replace(scored=self.parts[n].scored[:most])
+            most -= len(self.parts[n].scored)
+        return [taken[n] for n in sorted(taken)]
+
 
 def passages_of(request: Request, prompter: Prompter) -> Passages:
     if request.method == "perplexity":
@@ -42,8 +55,10 @@ def passages_of(request: Request, prompter: Prompter) -> Passages:
         tokens = tuple(prompter.plain_tokens(text))
         if not tokens:
             raise BadInput("The text has no token to score.")
+        if request.half_chunks:
+            return _half_chunks(prompter.model, tokens, request.context, digest_text(text))
         parts = list(_windows(prompter.start, tokens, request.context))
-        return Passages(parts, digest_text(text), min(len(tokens), request.context))
+        return Passages(parts, digest_text(text), min(len(tokens), request.context), is_text=True)
     if not request.choices:
         raise BadInput("method = likelihood needs choices to score.")
     if request.ending is None:
@@ -70,6 +85,26 @@ def _cut(slot: int, context: Tokens, whole: Tokens) -> Passage:
 def _with(request: Request, choice: str) -> Request:
     *earlier, last = request.messages
     return request.but(messages=[*earlier, last.but(content=last.content + choice)])
+
+
+def _half_chunks(model: LlamaModel, tokens: Tokens, size: int, digest: str) -> Passages:
+    """As llama-perplexity b9222: a start token takes a chunk's first place, and no rest is used."""
+    start = (model.bos,) if model.wants_bos else ()
+    tokens, first = start + tokens, size // 2 + 1
+    if len(tokens) < size:
+        raise BadInput(
+            f"The text has {len(tokens)} tokens, and half_chunks takes whole chunks of {size}. "
+            "Give a longer text, or a smaller context."
+        )
+    parts, words, length, piece = [], 0, 0, cache(model.piece)
+    for end in range(size, len(tokens) + 1, size):
+        chunk = start + tokens[end - size + len(start) : end]
+        parts.append(Passage(0, chunk[:first], chunk[first:]))
+        # A word counts where it begins.
+        before, text = piece(chunk[first - 1])[-1:], b"".join(map(piece, chunk[first:]))
+        words += len((before + text).split()) - len(before.split())
+        length += len(text)
+    return Passages(parts, digest, size, True, {"words": max(1, words), "bytes": max(1, length)})
 
 
 def _windows(start: int, tokens: Tokens, size: int) -> Iterator[Passage]:

@@ -82,6 +82,10 @@ class Prompter:
         return special_tokens(self._model, self.tools, self._name)
 
     @property
+    def model(self) -> LlamaModel:
+        return self._model
+
+    @property
     def start(self) -> int:
         """The token that stands in for an empty context."""
         return self._model.bos if self._model.bos >= 0 else self._model.eos
