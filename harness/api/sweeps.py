@@ -32,6 +32,7 @@ from harness.sweep.stopping import NO_PERPLEXITY, can_stop, with_stopping
 from harness.verify.contents import find_contents, verify_contents
 from harness.verify.sweeps import sealed_sweep
 from harness.weights import ModelSpec
+from harness.weights.importance import adopt_from_run
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,8 @@ _Levels = str | Sequence[str] | None
 
 class _Sweeping(Machine, total=False):
     cache_type: _Levels
+    imatrix: str | Path | None
+    kl_tokens: int | None
     max_size: int | str | None
     reuse: Names | None
     margin: float
@@ -68,6 +71,8 @@ def sweep(
     levels: _Levels = None,
     *,
     cache_type: _Levels = None,
+    imatrix: str | Path | None = None,
+    kl_tokens: int | None = None,
     margin: float = DEFAULT_MARGIN,
     max_size: int | str | None = None,
     stop_early: bool = False,
@@ -90,6 +95,8 @@ def sweep(
 
     options, limit = runtime_options(runtime), size_in_bytes(max_size)
     caches = _cache_types(cache_type)
+    if kl_tokens is not None and not (isinstance(kl_tokens, int) and 1 <= kl_tokens <= 2**53):
+        raise BadInput(f"`kl_tokens=` is a whole number of at least 1, not {kl_tokens!r}.")
     named = [
         Candidate(ModelSpec.of(each)) if callable(each) else candidate(str(each))
         for each in at_least_one(models, "model")
@@ -111,6 +118,7 @@ def sweep(
     place = None if out is None else Path(out)
     earlier = _earlier(reuse)
     asked = Asked(targets, named, _words(levels), caches, margin, limit, earlier, place, resume)
+    asked = replace(asked, imatrix=imatrix, kl_tokens=kl_tokens)
     folders = run_sweeps(asked, Means(opener, located, not options.cluster, progress, sweep_chart))
     for folder in folders:
         sealed_sweep(folder)
@@ -140,6 +148,8 @@ def _earlier(reuse: Names | None) -> list[Earlier]:
         if result.findings:
             what = f"{result.path} does not verify, so nothing can be taken from it"
             raise Mismatch.over(result.findings, what, "Restore it, or leave it out.", 5)
+    for run in (run for folder in sweeps for run in find_runs(folder)):
+        adopt_from_run(run)
     found = [Earlier(read_sweep(folder), folder) for folder in sweeps]
     plans = [each.sweep.plan.but(margin=0) for each in found]
     if len({each.sweep.title for each in found}) < len(found) or plans != plans[:1] * len(plans):

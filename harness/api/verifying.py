@@ -24,6 +24,7 @@ from harness.verify.reuse import check_originals
 from harness.verify.runs import verify_run
 from harness.verify.sweeps import replay_sweep, verify_sweep
 from harness.weights import ModelSpec
+from harness.weights.importance import adopt_from_run
 
 
 def verify(
@@ -61,6 +62,8 @@ def verify(
         results += found
     check_originals(results)
     note_missing_models(results)
+    for result in results if replay else ():
+        adopt_from_run(result.path)
     if replay:
         _replay(results, model_specs(model or ()), runtime, sample, allow_rounding=allow_rounding)
     return results

@@ -76,6 +76,8 @@ def grade_command(min_score: dict[str | None, float], as_json: bool, **given: An
 @options.suites()
 @options.models(_ONE_SOURCE, required=True)
 @option("--quant levels", "LEVELS", "The levels of one source (F16,Q8_0,Q4_K_M).")
+@options.imatrix
+@option("--kl-tokens", "N", "How many tokens of each suite KL covers.", options.COUNT)
 @option("--margin", "RATE", _MARGIN, click.FloatRange(0.0001, 1, max_open=True), default=0.05)
 @flag("--stop-early", "Stop each level as soon as its verdict is certain. It then has no score.")
 @options.out

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from harness.analysis.against import Portion
 from harness.analysis.grid import Cell, Column, Grid
 from harness.present import cells, words
 from harness.present.answers import about_files, answer, listed
@@ -50,7 +51,21 @@ def sweep_blocks(grid: Grid) -> Iterator[Block]:
     if measured := [cell for cell in others if cell.divergence]:
         title = f"KL divergence from {name}, along {cells.coverage(measured[0])}"
         yield cells.table(title, measured, _DIVERGENCE)
+        yield from _portions("Position in the context", "by_position", measured)
+        yield from _portions("Family", "by_family", measured)
     yield Note(" ".join([conclusion(grid), *about_files(grid), *answer(grid)]))
+
+
+def _portions(heading: str, key: str, measured: list[Cell]) -> Iterator[Table]:
+    """Every level was measured at the same tokens, so it has the same portions."""
+    columns: list[list[Portion]] = [getattr(cell.divergence, key) or [] for cell in measured]
+    rows = [
+        [same[0].name, f"{same[0].tokens:,}", *(cells.nats(each.kl_mean) for each in same)]
+        for same in zip(*columns, strict=False)
+    ]
+    if len(rows) > 1:
+        names = [heading, "Tokens", *(cell.row.name for cell in measured)]
+        yield Table(f"Mean KL by {heading.lower()}", names, rows)
 
 
 def conclusion(grid: Grid) -> str:

@@ -19,7 +19,7 @@ from harness.sweep.document import CHART, FILE, OF_THE_FILE, Sweep, read_sweep
 from harness.sweep.plan import plan_sweep
 from harness.sweep.stopping import Order
 
-_GIVEN = "cases_file", "max_size"  # by the user, and in no run
+_GIVEN = "cases_file", "max_size", "kl_tokens"  # by the user, and in no run
 
 
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:

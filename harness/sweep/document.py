@@ -95,6 +95,8 @@ class Sweep(Document):
     arithmetic: Annotated[Recomputed[Computed | None], Since(3)] = None  # all of format 3 have it
     cases_file: Annotated[Trusted[str | None], Since(3)] = None  # its name, if the user gave one
     max_size: Annotated[Trusted[Annotated[int, Field(ge=1, le=2**53)] | None], Since(3)] = None
+    # The most that KL covers. None: any KL is along the openings of answers and texts.
+    kl_tokens: Annotated[Trusted[Annotated[int, Field(ge=1, le=2**53)] | None], Since(3)] = None
     levels: Annotated[list[Level], Field(min_length=2)]  # the reference, then ever smaller ones
     smallest: Recomputed[str | None] = None  # the name of the smallest level that is good enough
     # What guessing scores, where the reference is not clear of that. No level is then named.

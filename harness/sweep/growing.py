@@ -72,6 +72,7 @@ def grown(plan: Sweep, earlier: Sequence[Earlier], own: Earlier | None) -> Sweep
     before = (own or earlier[0]).sweep
     known = {level.key: level for level in before.levels}
     alike = own and before.reference.key == plan.reference.key and before.quirks == plan.quirks
+    alike = alike and before.kl_tokens == plan.kl_tokens
     levels = []
     for level in plan.levels:
         if was := known.get(level.key):

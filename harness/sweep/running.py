@@ -8,12 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
 from harness.base.errors import BadInput
-from harness.base.generation import Backend, CacheType, Identity
+from harness.base.generation import IN_PROCESS, Backend, CacheType, Identity
 from harness.base.progress import OnProgress
 from harness.legacy.quirks import Quirks
 from harness.run.folder import Run, find_runs
@@ -28,7 +28,7 @@ from harness.sweep.growing import Earlier, earlier_suites, grown, with_earlier_l
 from harness.sweep.plan import begun_commits, earlier_sweep, plan_sweep
 from harness.sweep.survey import LevelOpener, Surveyed, survey
 from harness.sweep.underway import SuiteSweep, remove_if_empty, to_grow
-from harness.weights import ModelSpec
+from harness.weights import ModelSpec, with_imatrix
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,8 @@ class Asked:
     earlier: Sequence[Earlier]  # the sweeps that it grows from, one for each suite
     out: Path | None
     resume: bool
+    imatrix: str | Path | None = None
+    kl_tokens: int | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
     places = _places(titles, asked.out, asked.resume)
     levels = _surveyed(asked, means, places[0])
     identities = [level.identity for level in levels]
+    if asked.kl_tokens and not (means.fetches and identities[0].runtime == IN_PROCESS):
+        raise BadInput("KL needs the engine in this process. Leave `kl_tokens=` out.")
     labels = {key_of(level.identity): level.label for level in levels}
     suites = sorted({*titles, *earlier_suites(asked.earlier)})
     name = "sweep-" + re.sub(r":\w+$", "", asked.models[0].spec.shown).rpartition("/")[2]
@@ -86,11 +90,19 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
             plan = plan.but(manifest=manifest.digest, max_size=asked.max_size)
             if suite.selection.cases:
                 plan = plan.but(cases_file=Path(suite.selection.cases).name)
+            if identities[0].runtime == IN_PROCESS:
+                before = own.sweep.kl_tokens if own else None
+                plan = plan.but(kl_tokens=asked.kl_tokens or before or suite.kind.kl_tokens)
             plan = grown(plan, asked.earlier, own)
             folder = stack.enter_context(run_folder(place, suite.name, name))
             parts.append(SuiteSweep(suite, manifest, plan, folder))
             stack.callback(parts[-1].drop_if_unused)
             parts[-1].begin(own, asked.out or folder)
+            if asked.kl_tokens not in (None, parts[-1].sweep.kl_tokens):
+                raise BadInput(
+                    f"The sweep in {folder} has another `kl_tokens=`. Leave it out, or to "
+                    f"measure KL anew on its runs, give `reuse={str(folder)!r}` and a new folder."
+                )
 
         if unfinished := [part for part in parts if part.sweep.status != "complete"]:
             begun = _first_run([*(p.folder for p in parts), *(e.folder for e in asked.earlier)])
@@ -109,6 +121,8 @@ def _surveyed(asked: Asked, means: Means, place: Path | None) -> list[Surveyed]:
         commits |= begun_commits(asked.targets[0][1], specs, place)
     enough = len(asked.cache_types) > 1 or bool(asked.earlier)
     candidates = expanded(asked.models, asked.levels, commits, enough=enough)
+    own = iter(with_imatrix([c.spec for c in candidates if not c.listed], asked.imatrix))
+    candidates = [each if each.listed else replace(each, spec=next(own)) for each in candidates]
     named = survey(candidates, asked.cache_types, means.opener, fetches=means.fetches)
     return with_earlier_levels(named, asked.earlier)
 

@@ -106,7 +106,9 @@ class SuiteSweep:
         if not isinstance(backend, Inspectable):
             log.info("There is no KL divergence: that needs the engine in this process.")
             return
-        recording = reference_of(self.runs[0], cache_folder(), self.sweep.quirks)
+        recording = reference_of(
+            self.runs[0], cache_folder(), self.sweep.quirks, self.sweep.kl_tokens
+        )
         reference = stack.enter_context(recording)
         log.info(f"Recording the distributions of {self.sweep.reference.model}.")
         reference.record(backend)

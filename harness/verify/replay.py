@@ -34,7 +34,6 @@ from harness.suite.model import Suite
 from harness.verify.causes import OF_THE_WEIGHTS, Cause, causes, explanations
 from harness.verify.result import Verification
 from harness.verify.rounding import audit
-from harness.weights.importance import adopt_from_run
 from harness.weights.levels import LEVELS
 
 Opener = Callable[[Identity, Arithmetic | None], AbstractContextManager[Backend]]
@@ -74,7 +73,6 @@ def replay_run(
     def records() -> Iterator[Record]:
         return (record for number, record in enumerate(run.records()) if number in chosen)
 
-    adopt_from_run(run.folder)
     with opener(was, was.arithmetic) as backend:
         now, auditable = as_recorded(backend.identity, was), isinstance(backend, Retracing)
         if was.weights and now.weights and was.weights != now.weights:

@@ -61,7 +61,7 @@ def replay_sweep(
     if not any(level.divergence or _facts(level) for level in sweep.levels):
         return
     first, *others = level_runs(sweep, result.path)
-    recording = reference_of(first, cache_folder(), sweep.quirks)
+    recording = reference_of(first, cache_folder(), sweep.quirks, sweep.kl_tokens)
     with recording as reference, result.reading("replay"):
         if lacks(first.info.identity):
             result.unchecked.append(f"Its KL, which takes the weights of {sweep.reference.name}.")

@@ -110,7 +110,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_figures(suite, finished, harne
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(openings, "kl_divergence", interrupt)
+        patch.setattr(divergence.Sketch, "divergence", interrupt)
         sweep(suite, "--out", "out", levels="F16,Q4_0", status=3)
     records = Path("out/Q4_0/records.jsonl").read_bytes()
     sweep(suite, "--out", "out", "--resume", levels="F16,Q4_0")
@@ -124,7 +124,7 @@ def test_a_sweep_resumes_in_the_arithmetic_that_it_began_in(suite, harness, monk
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(openings.Reference, "record", interrupt)
+        patch.setattr(divergence.Sketches, "record", interrupt)
         sweep(suite, "--out", "out", "--arithmetic", "llama.cpp", levels="Q8_0,Q4_0", status=3)
     assert not Path("out/Q4_0").exists()
     sweep(suite, "--out", "out", "--resume", levels="Q8_0,Q4_0")

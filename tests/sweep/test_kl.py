@@ -1,8 +1,10 @@
 """KL along any number of tokens, on tiny models."""
 
 import io
+import shutil
 import tracemalloc
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from harness import api
 from harness.legacy.quirks import Quirks
 from harness.sweep import divergence, kept
 from harness.sweep.distributions import DRAWS, Sketch
+from harness.sweep.document import read_sweep
 from harness.sweep.openings import kl_divergence
 from tests.backends.llama.tiny import opened, write_tiny
 from tests.support.commands import CASES, write_lines, write_suite
@@ -165,3 +168,31 @@ def test_answers_are_counted_by_family_and_where_they_stand(model, levels, tmp_p
         e.kl_mean for e in found.by_family
     ]
     assert [each.name for each in found.by_position] == ["0-255", "256-511"]
+
+
+@pytest.mark.slow
+def test_a_sweep_with_and_without_a_matrix_grows_and_replays_from_an_empty_cache(
+    model, harness, monkeypatch
+):
+    monkeypatch.setenv("HARNESS_CACHE", "cache")
+    Path("calibration.txt").write_text(prose(0), "utf-8")
+    Path("test.txt").write_text("Nothing here is in the other text. " * 30, "utf-8")
+    common = "sweep", "perplexity", "--cases", "test.txt", "-m", model, "--threads", 1
+    levels = "--quant", "F32,Q4_0,Q4_0+imatrix", "--imatrix", "calibration.txt"
+    said = harness(*common, *levels, "--kl-tokens", 600, "--out", "out").stdout
+    assert "Mean KL by position in the context" in said and "512-1023" in said
+    found = {level.name: level for level in read_sweep(Path("out")).levels[1:]}
+    assert {name: (each.imatrix, each.divergence.tokens) for name, each in found.items()} == {
+        "Q4_0": (False, 600),
+        "Q4_0+imatrix": (True, 600),
+    }
+    again = "--kl-tokens", 700, "--out", "out", "--resume"
+    assert "--reuse out" in harness(*common, *levels, *again, status=2).stderr
+    harness(*common, *levels, "--kl-tokens", 700, "--reuse", "out", "--out", "more")
+    assert [level.divergence.tokens for level in read_sweep(Path("more")).levels[1:]] == [700, 700]
+
+    harness("publish", "out", "--out", "site")
+    shutil.rmtree("cache")
+    Path("calibration.txt").unlink()
+    replay = harness("verify", "site", "--replay", "-m", model, "--threads", 1).stdout
+    assert "KL repeated for 2 of 2 levels" in replay and replay.count("verdict: identical") == 3

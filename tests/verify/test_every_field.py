@@ -195,7 +195,10 @@ def test_after_an_exact_replay_nothing_that_scores_is_left_on_trust(run, sweep):
     assert result.ok and result.trusted == BEYOND_A_REPLAY
     before, after = (api.verify(sweep, replay=replay) for replay in (False, True))
     assert "levels.divergence.kl_mean" in before[0].trusted["sweep.json"]
-    assert [(r.ok, r.trusted) for r in after] == [(True, {}), *[(True, BEYOND_A_REPLAY)] * 2]
+    assert [(r.ok, r.trusted) for r in after] == [
+        (True, {"sweep.json": ["kl_tokens"]}),
+        *[(True, BEYOND_A_REPLAY)] * 2,
+    ]
 
 
 def test_a_sample_leaves_the_text_on_trust(run):
