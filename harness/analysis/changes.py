@@ -26,6 +26,9 @@ _CASE_CHANGES = (
     "the same prompt and another pair, family, rationale or meta",
 )
 
+_ANSWER = {"text", "choices", "tool_calls"}  # what a grader reads of a generation, beside its end
+_CUT = ("length", "repetition")
+
 
 def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator[str]:
     """One line for each difference, with the first run's value first. `pairs` matches the cases."""
@@ -73,7 +76,10 @@ def same_answers(first: Run, second: Run, pairs: dict[str, str]) -> bool:
 def _said(run: Run) -> dict[str, dict[int, bytes]]:
     said: dict[str, dict[int, bytes]] = defaultdict(dict)
     for record in run.records():
-        turns = (turn.model_dump_json(include={"text", "choices"}) for turn in record.generations)
+        turns = (
+            turn.model_dump_json(include=_ANSWER) + str(turn.finish in _CUT)
+            for turn in record.generations
+        )
         said[record.case][record.repeat] = fingerprint("".join(turns))
     return said
 

@@ -129,7 +129,7 @@ def _sealed(suites: list[Suite], folder: Path) -> list[Suite]:
         )
     if not (file := secret.secret_file(folder, first.selection)).exists():
         secret.create_secret(file)
-    log.warning(f"Sealed with {file}. Keep that file with the cases, and publish it with them.")
+    log.warning(f"Sealed with {file}. Keep that file with the cases, and as private as they are.")
     return [replace(suite, cases=secret.salted(suite.cases, file)) for suite in suites]
 
 

@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -94,8 +95,9 @@ class FunctionBackend:
             )
             result = self._awaited(result) if inspect.isawaitable(result) else result
         except Exception as error:  # the run stores our words, and its own may hold a secret
-            log.error(f"{self._name} raised {type(error).__name__}: {error}")
-            raise InfrastructureError(f"{self._name} raised {type(error).__name__}.") from error
+            raised, at = f"{self._name} raised {type(error).__name__}", _place_of(error)
+            log.error(f"{raised}: {error} ({at}, asked {brief(asked)})")
+            raise InfrastructureError(f"{raised}. If you edit it, start a new run.") from error
         with self._lock:  # time in which calls overlapped is counted once
             start, self._last_finish = max(start, self._last_finish), time.perf_counter()
             seconds = self._last_finish - start
@@ -123,6 +125,11 @@ class FunctionBackend:
                 self._loop = asyncio.new_event_loop()
                 threading.Thread(target=serve, args=[self._loop], daemon=True).start()
         return asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
+
+
+def _place_of(error: Exception) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{frame.filename}, line {frame.lineno}"
 
 
 def _generation(value: Any, request: Request) -> Generation:

@@ -50,6 +50,8 @@ def find_suite(name: str | Path) -> Path:
         return path.parent
     if (path / "suite.toml").exists():
         return path
+    if (path / "run.json").exists():  # a run carries its suite
+        return path / "suite"
     if named := named_suite(str(name)):
         return named
     if path.exists():

@@ -52,7 +52,7 @@ class ModelSpec:
     @property
     def shown(self) -> str:
         """Without its folder, which a published run must not reveal."""
-        return str(self) if self.scheme else Path(str(self)).name
+        return str(self if self.scheme else replace(self, name=Path(self.name).name or "."))
 
     @property
     def is_served(self) -> bool:

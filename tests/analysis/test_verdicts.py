@@ -3,6 +3,7 @@
 import pytest
 
 from harness import api
+from tests.support.calls import call, write_calls
 from tests.support.commands import grade_answers, write_lines, write_suite
 from tests.support.scores import printed, printed_json, scored_run
 
@@ -32,6 +33,24 @@ def test_the_same_answers_under_another_rule_get_no_verdict(harness):
     found = api.compare(relabelled("a", 0), grade_answers(lenient, ANSWERS, "b"))
     assert (found.no_verdict, found.relabelled) == ("same answers", {})
     assert api.compare("a", grade_answers(lenient, shouted, "c")).verdict == "worse"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"tool_calls": [call("timer", minutes=600)]}, {"finish": "length"}],
+    ids=["call", "end"],
+)
+def test_answers_that_differ_outside_their_text_are_not_the_same(harness, change):
+    cases = [
+        {"id": f"c{n}", "input": f"q{n}", "expected": [call("timer", minutes=10)]}
+        for n in range(20)
+    ]
+    suite = write_calls("suite", cases)
+    right = [{"case": case["id"], "tool_calls": case["expected"]} for case in cases]
+    api.grade(suite, write_lines("a.jsonl", right), "m", out="a")
+    (suite / "instructions.md").write_text("Help briefly.")
+    api.grade(suite, write_lines("b.jsonl", [row | change for row in right]), "m", out="b")
+    assert "Worse" in harness("compare", "a", "b", "--fail-if-worse", status=1).stdout
 
 
 def test_other_answers_keep_their_verdict_and_the_label_is_still_named(harness):

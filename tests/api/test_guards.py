@@ -38,6 +38,7 @@ def test_code_that_came_with_results_runs_only_when_trusted(harness, downloaded)
     for command in (
         ("check", suite),
         ("check", "copied"),
+        ("check", downloaded),
         ("freeze", suite),
         ("grade", manifest, *responses),
         ("grade", suite, "--limit", 1, *responses),
