@@ -119,7 +119,8 @@ def sweep(
     earlier = _earlier(reuse)
     asked = Asked(targets, named, _words(levels), caches, margin, limit, earlier, place, resume)
     asked = replace(asked, imatrix=imatrix, kl_tokens=kl_tokens)
-    folders = run_sweeps(asked, Means(opener, located, not options.cluster, progress, sweep_chart))
+    means = Means(opener, located, _earlier, not options.cluster, progress, sweep_chart)
+    folders = run_sweeps(asked, means)
     for folder in folders:
         sealed_sweep(folder)
     return folders[0] if isinstance(suite, Suite | str | Path) else folders

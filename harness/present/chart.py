@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from math import ceil
 
-from harness.analysis.grid import Grid
+from harness.analysis.grid import Grid, Row
 from harness.kinds.headline import RATE
 from harness.present import cells, frontier, words
 from harness.present.answers import about_files, answer
@@ -45,16 +45,14 @@ def sweep_chart(sweep: Sweep) -> str:
     if any(cell.divergence for cell in grid.cells):
         panels.append(_divergences)
     names = [words.ending(row.name, _LONGEST_NAME) for row in grid.rows]
-    left = _EDGE + max(map(len, names)) * _CHARACTER + _GAP / 2
+    marks = list(map(_marks, grid.rows))
+    left = _EDGE + max(map(len, [*names, *marks])) * _CHARACTER + _GAP / 2
     width = round(left + len(panels) * (_PANEL + _GAP))
     title = f"{sweep.reference.model} on {sweep.title}"
     parts = [_text(_EDGE, 36, title, "title")]
     parts += [_text(_EDGE, 52, text, "quiet") for text in extent(grid.columns[0])]
     parts += [_text(_EDGE, _y(row) + 4, name, "bold") for row, name in enumerate(names)]
-    for place, row in enumerate(grid.rows):
-        marks = ["imatrix"] if row.imatrix else []
-        if marks := marks + [f"other {what}" for what in row.unlike]:
-            parts.append(_text(_EDGE, _y(place) + 17, ", ".join(marks), "quiet"))
+    parts += [_text(_EDGE, _y(row) + 17, text, "quiet") for row, text in enumerate(marks) if text]
     for index, panel in enumerate(panels):
         parts += panel(grid, left + index * (_PANEL + _GAP))
     y = _y(len(names)) + 28
@@ -75,6 +73,10 @@ def sweep_chart(sweep: Sweep) -> str:
             "</svg>\n",
         ]
     )
+
+
+def _marks(row: Row) -> str:
+    return ", ".join([*(["imatrix"] if row.imatrix else []), *(f"other {x}" for x in row.unlike)])
 
 
 def _sizes(grid: Grid, left: float) -> Iterator[str]:

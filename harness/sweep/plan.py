@@ -117,3 +117,16 @@ def earlier_sweep(plan: Sweep, manifest: Manifest) -> Path | None:
         if same or (unfinished and earlier.reference.model == plan.reference.model):
             found.append((unfinished, same, path.parent))
     return max(found)[2] if found else None
+
+
+def smaller_sweep(plan: Sweep, manifest: Manifest) -> Path | None:
+    """The latest complete sweep that differs from `plan` only in lacking some of its levels."""
+    for path in sorted(Path("results", plan.suite).glob(f"*/{FILE}"), reverse=True):
+        with suppress(BadInput):
+            earlier = read_sweep(path.parent)
+            before, now = ({level.key for level in each.levels} for each in (earlier, plan))
+            terms = earlier.status, earlier.margin, earlier.suites or [earlier.title]
+            same = terms == ("complete", plan.margin, plan.suites)
+            if same and before < now and manifest.same_content(earlier.manifest):
+                return path.parent
+    return None

@@ -25,7 +25,7 @@ from harness.suite.model import Suite
 from harness.sweep.candidates import Candidate, expanded
 from harness.sweep.document import FILE, Sweep, key_of, suite_title
 from harness.sweep.growing import Earlier, earlier_suites, grown, with_earlier_levels
-from harness.sweep.plan import begun_commits, earlier_sweep, plan_sweep
+from harness.sweep.plan import begun_commits, earlier_sweep, plan_sweep, smaller_sweep
 from harness.sweep.survey import LevelOpener, Surveyed, survey
 from harness.sweep.underway import SuiteSweep, remove_if_empty, to_grow
 from harness.weights import ModelSpec, with_imatrix
@@ -54,6 +54,7 @@ class Asked:
 class Means:
     opener: LevelOpener
     locate: Callable[[Identity], ModelSpec]  # a level that only an earlier sweep names
+    verified: Callable[[Path], Sequence[Earlier]]  # the sweeps in a folder, or it raises
     fetches: bool  # this machine downloads the weights, and not a cluster's workers
     progress: OnProgress | None
     draw: Callable[[Sweep], str]
@@ -78,8 +79,12 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
         for (suite, manifest), title, place in zip(asked.targets, titles, places, strict=True):
             margin = manifest.stopping.margin if manifest.stopping else asked.margin
             plan = plan_sweep(manifest, identities, labels, margin, suites, Quirks())
-            own = next((each for each in asked.earlier if each.sweep.title == title), None)
             place = place or (earlier_sweep(plan, manifest) if asked.resume else None)
+            earlier = asked.earlier
+            if asked.resume and not (place or earlier) and (less := smaller_sweep(plan, manifest)):
+                log.info(f"The sweep in {less} is sealed, so a new one takes its runs.")
+                earlier = means.verified(less)
+            own = next((each for each in earlier if each.sweep.title == title), None)
             runs = [
                 run for folder in (place, own and own.folder) if folder for run in find_runs(folder)
             ]
@@ -93,7 +98,7 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
             if identities[0].runtime == IN_PROCESS:
                 before = own.sweep.kl_tokens if own else None
                 plan = plan.but(kl_tokens=asked.kl_tokens or before or suite.kind.kl_tokens)
-            plan = grown(plan, asked.earlier, own)
+            plan = grown(plan, earlier, own)
             folder = stack.enter_context(run_folder(place, suite.name, name))
             parts.append(SuiteSweep(suite, manifest, plan, folder))
             stack.callback(parts[-1].drop_if_unused)

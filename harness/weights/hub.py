@@ -76,7 +76,10 @@ class Repository(Model):
 
 def _is_helper(file: str) -> bool:
     image_encoder = "mmproj" in file.lower()
-    return image_encoder or bool(_HELPER.search(file.rpartition("/")[2]))
+    name = file.rpartition("/")[2]
+    if "Q" in (level_in(name) or ""):  # M-Q4_K_M-imatrix.gguf was made with one
+        name = name.removesuffix("-imatrix.gguf")
+    return image_encoder or bool(_HELPER.search(name))
 
 
 def level_in(name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A loopback Hugging Face Hub, which can hold any one repository and can fail."""
+"""A loopback Hugging Face Hub, which can hold any repositories and can fail."""
 
 import hashlib
 import json
@@ -18,13 +18,15 @@ class Repository(BaseHTTPRequestHandler):
         commits = hub.older | {hub.commit: hub.root}
         commit = next((commit for commit in commits if commit in path), hub.commit)
         root, status, body = commits[commit], 200, b""
-        api, prefix = f"/api/{hub.kind}/{hub.name}", f"/{hub.name}/resolve/{commit}/"
+        name = next((name for name in hub.others if f"/{name}" in path), hub.name)
+        root = hub.others.get(name, root)
+        api, prefix = f"/api/{hub.kind}/{name}", f"/{name}/resolve/{commit}/"
         prefix = f"/datasets{prefix}" if hub.kind == "datasets" else prefix
         if hub.status:
             status = hub.status
         elif path in (api, f"{api}/revision/{commit}"):
             files = [{"rfilename": p.relative_to(root).as_posix()} for p in root.rglob("*")]
-            body = json.dumps({"id": hub.name, "sha": commit, "siblings": files}).encode()
+            body = json.dumps({"id": name, "sha": commit, "siblings": files}).encode()
         elif path.startswith(prefix):
             body = (root / path.removeprefix(prefix)).read_bytes()
         else:
@@ -59,7 +61,7 @@ def hub(tmp_path, monkeypatch, heard):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Repository)
     # One list holds requests and notices, so that their order shows.
     server.root, server.commit, server.status = tmp_path / "repo", "a" * 40, None
-    server.requests, server.older = heard, {}
+    server.requests, server.older, server.others = heard, {}, {}
     server.kind, server.name = "models", "org/model"
     server.root.mkdir()
     url = f"http://127.0.0.1:{server.server_port}"

@@ -17,6 +17,8 @@ from tests.backends.llama.tiny import TURNS, write_tiny
 from tests.support.commands import invoke, read_json, write_lines, write_suite
 from tests.support.forgery import forge_sweep
 
+pytestmark = pytest.mark.slow
+
 CASES = [{"id": f"c{n}", "input": f"a u {n}", "expected": "yes"} for n in range(3)]
 TOML = "[settings]\nmax_tokens = 4\ncontext = 256"
 
@@ -239,3 +241,16 @@ def test_a_repository_is_swept_whole_and_a_small_disk_holds_one_file_at_a_time(
     assert sorted(line.rpartition("/")[2] for line in fetched) == ["m-F32.gguf", "m-Q4_0.gguf"]
     assert (max(held), note(), len(cached_models())) == ((3, 3, 3) if room else (2, 1, 1))
     assert before.exists() and all(result.ok for result in api.verify(folder))
+
+
+def test_several_repositories_are_named_by_publisher_and_a_copy_runs_once(home, hub):
+    hub.others = {
+        "ana/m": home / "ana",
+        "bo/m": shutil.copytree(home / "bo", Path("bo").absolute()),
+    }
+    shutil.copy(home / "ana/m-F32.gguf", "bo")
+    sweep(home, "-m", "hf:ana/m", "-m", "hf:bo/m", "--out", "out")
+    levels, local = levels_of("out"), levels_of(home / "out")
+    assert levels.pop("ana F32").weights == local.pop("F32").weights
+    assert {n: v.weights for n, v in levels.items()} == {n: v.weights for n, v in local.items()}
+    assert levels["bo Q4_0"].model == "hf:bo/m:Q4_0"

@@ -328,6 +328,18 @@ def test_an_added_level_alone_runs_and_is_marked(sweep, served, small, harness):
     assert "not the plan under which it began" in findings("most")
 
 
+def test_resuming_with_one_more_level_runs_only_that(sweep, served):
+    for names in ("full,same", "full,mixed,same", "full,mixed,same"):
+        sweep(names, "--limit", 3, "--resume")
+    assert served[1].asked == [(model, n) for model in ("full", "same", "mixed") for n in range(3)]
+    stored = [read_sweep(folder) for folder in sorted(Path("results/sums").iterdir())]
+    assert [[level.added for level in each.levels] for each in stored] == [
+        [False, False],
+        [False, True, False],
+    ]
+    assert findings("results") == ""
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [(["--limit", 12, "--margin", 0.3], "--margin 0.05"), (["--limit", 11], "other cases")],

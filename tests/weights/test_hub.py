@@ -218,6 +218,7 @@ def test_where_the_commit_is_gone_the_digest_decides(hub, moved, cache, harness)
     ("files", "level", "chosen"),
     [
         (["m-Q8_0", "MTP/mtp-m-Q8_0", "eagle3-m-Q8_0", "m-imatrix"], "Q8_0", ["m-Q8_0"]),
+        (["m-Q4_0-imatrix", "m-F16-imatrix"], "Q4_0", ["m-Q4_0-imatrix"]),
         (["m-Q4_0", "dflash-m-Q8_0", "dspark-m-Q8_0", "mmproj-Q8_0"], "Q8_0", []),
         (["m-MTP-Q8_0"], "Q8_0", ["m-MTP-Q8_0"]),
         (["m_q4_0-it"], "Q4_0", ["m_q4_0-it"]),
