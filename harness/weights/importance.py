@@ -5,9 +5,11 @@ Quantizing reads only that form, and a run holds a copy. So a replay rebuilds th
 without the text, which may be private, and without the paths that llama-imatrix writes down.
 """
 
+import io
 import json
 import math
 import shutil
+import struct
 from array import array
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -47,10 +49,7 @@ def matrix_for(source: Weights, given: Path, measure: Measure) -> tuple[str, str
     if head == _START.encode():
         return _adopt(given), None
     if head[2:4] == b"\0\0" and head[6:8] == b"\0\0" and head[0] != 0xFF:  # a count and a length
-        raise BadInput(
-            f"{given} looks like a matrix in llama.cpp's former format. Convert it: "
-            f"llama-imatrix --in-file {given.name} -o imatrix.gguf"
-        )
+        return _once(weights_digest(given), lambda: _keep(_from_dat(given), _EXACT_DIGITS)), None
     text = read_text(given, limits.DOCUMENT_BYTES, encoding_of(given))
     key = source.digest, digest_text(text)
     return _once(key, lambda: _keep(measure(source, text), _MEASURED_DIGITS)), text
@@ -123,6 +122,25 @@ def _from_gguf(path: Path) -> Matrix:
         raise BadInput(f"{path} is a damaged importance matrix. Make or fetch it again.") from None
     chunks = header.metadata.get("imatrix.chunk_count")
     return Matrix(chunks if isinstance(chunks, int) else 0, means)
+
+
+def _from_dat(path: Path) -> Matrix:
+    """llama-imatrix's format before GGUF, in which many published matrices still are."""
+    file, means = io.BytesIO(path.read_bytes()), {}
+
+    def count() -> int:
+        return int(struct.unpack("<I", file.read(4))[0])
+
+    try:
+        for _ in range(count()):
+            name, calls, size = file.read(count()).decode(), count(), count()
+            sums = array("f", file.read(4 * size))
+            if len(sums) < size or not all(0 <= value < math.inf for value in sums):
+                raise ValueError
+            means[name] = array("f", (value / (calls or 1) for value in sums))
+    except (struct.error, ValueError):
+        raise BadInput(f"{path} is a damaged importance matrix. Make or fetch it again.") from None
+    return Matrix(int.from_bytes(file.read(4), "little"), means)
 
 
 def _keep(matrix: Matrix, digits: int) -> str:

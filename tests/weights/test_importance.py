@@ -125,7 +125,7 @@ def test_a_matrix_of_another_model_is_refused(source, cache, tmp_path, name, sum
 @pytest.mark.parametrize(
     "content, problem",
     [
-        (b"\x10\0\0\0\x13\0\0\0blk.0.attn_q.weight", "llama-imatrix --in-file"),
+        (b"\x10\0\0\0\x13\0\0\0blk.0.attn_q.weight", "damaged"),
         (b'{"imatrix": 1, "chunks": 1}\n{"tensors": ["a"], "values": [1, ', "damaged"),
         (None, "no importance matrix"),
     ],
@@ -206,3 +206,18 @@ def test_the_matrix_is_that_of_llama_imatrix(family, text, tmp_path):
     assert (found.chunks, found.means.keys()) == (expected.chunks, expected.means.keys())
     for name, values in expected.means.items():
         np.testing.assert_allclose(found.means[name], values, rtol=0.02, err_msg=name)
+
+
+@pytest.mark.slow
+def test_both_of_llama_imatrixs_formats_give_one_matrix(source, text, tmp_path):
+    require_program("llama-server")
+    program, found = Path(find_program("llama-server")).with_name("llama-imatrix"), []
+    for format in ("gguf", "dat"):
+        out = "-o", tmp_path / f"matrix.{format}", "--output-format", format
+        command = [program, "-m", source, "-f", text, "-t", "1", "--no-ppl", *out]
+        subprocess.run(command, check=True, capture_output=True)
+        digest, _ = importance.matrix_for(describe(source, "tiny"), out[1], None)
+        found.append(importance.read_matrix(importance.kept_matrix(digest)))
+    assert (found[0].chunks, found[0].means.keys()) == (found[1].chunks, found[1].means.keys())
+    for name, values in found[0].means.items():
+        np.testing.assert_allclose(found[1].means[name], values, rtol=1e-6)
