@@ -6,6 +6,7 @@
 
 MODEL is hf:ORG/REPO or a folder of safetensors. FOLDER has llama-imatrix, llama-quantize and
 llama-perplexity. Both sides measure at the same tokens: the second half of each chunk of 512.
+llama.cpp's programs want at least 1,024 tokens of each text.
 """
 
 import re
@@ -55,7 +56,7 @@ class Bench:
 
     def their_kl(self, file, cache="f16"):
         said = self.theirs(file, "--kl-divergence", "-ctk", cache, "-ctv", cache)
-        return float(re.search(r"Mean\s+KLD:\s+(\S+)", said)[1])
+        return _figure(r"Mean\s+KLD:\s+(\S+)", said)
 
     def opened(self, spec, **options):
         spec = spec if isinstance(spec, ModelSpec) else ModelSpec.parse(str(spec))
@@ -78,6 +79,12 @@ class Bench:
     def our_kl(self, reference, spec, **options):
         with self.opened(spec, **options) as backend:
             return reference.divergence(backend).kl_mean
+
+
+def _figure(pattern, said):
+    if not (found := re.search(pattern, said)):  # it ends with status 0 all the same
+        raise click.ClickException(f"llama-perplexity gave no figure:\n{said[-500:]}")
+    return float(found[1])
 
 
 @click.group(help=__doc__)
@@ -132,7 +139,7 @@ def _exact_kl(bench, run, spec):
 def caches(bench, level):
     """Perplexity at F16, and the KL of one level with each type of cache."""
     run, said = bench.run(), bench.theirs(bench.file("F16"))
-    ours, theirs = run.headline.value, float(re.search(r"PPL = ([\d.]+)", said)[1])
+    ours, theirs = run.headline.value, _figure(r"PPL = ([\d.]+)", said)
     click.echo(f"perplexity: ours {ours}, llama-perplexity's {theirs}: {ours / theirs - 1:+.2%}")
     with bench.reference(run) as reference:
         for cache in ("f16", "q8_0", "q4_0"):

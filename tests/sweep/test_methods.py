@@ -13,7 +13,7 @@ from scipy.special import rel_entr, softmax
 from harness import api
 from harness.api import models
 from harness.kinds.perplexity import Texts
-from harness.sweep import openings
+from harness.sweep import divergence, openings
 from harness.sweep.document import read_sweep
 from tests.support.commands import invoke, write_lines
 from tests.support.forgery import forge_sweep
@@ -113,9 +113,12 @@ def test_kl_on_text_and_its_interval_match_an_independent_computation(finished, 
     assert found.kl_interval == pytest.approx([max(0, mean - reach), mean + reach], abs=0.3 * mean)
 
 
-def test_kl_takes_a_bounded_part_of_each_case(finished, monkeypatch):
+def test_kl_takes_all_choices_that_fit_or_else_a_piece_of_each_case(finished, monkeypatch):
     found = read_sweep(finished[0] / "likelihood").levels[1].divergence
-    assert (found.tokens, found.cases) == (32, 2) and found.kl_mean > 0
+    run = api.open_run(finished[0] / "likelihood/Q8_0")
+    scored = sum(each.tokens for record in run.records() for each in record.generation.choices)
+    assert (found.tokens, found.cases) == (scored, 2) and found.kl_mean > 0
+    assert sum(each.length for each in divergence.sample_stretches(run, 20)) == 20
     monkeypatch.setattr(Texts, "kl_coverage", (12, 5, 9))
     passages = openings.sample_stretches(api.open_run(finished[0] / "perplexity/Q8_0"))
     assert sorted(passage.length for passage in passages) == [2, 5, 5]
