@@ -1,6 +1,7 @@
 """The files of a new suite."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,17 +15,17 @@ _SETTINGS = {
     "seed": "",
     "context": "tokens, for prompt and answer together",
     "max_tokens": "the cap on an answer",
-    "constrain": "decode under schema.json",
+    "constrain": "decode under the schema of the answer or of a tool, if any",
     "repeats": "answers to each case",
 }
 _COMMENTS = {
-    "": (
-        "instructions.md is the system message, and schema.json the form of the answer.",
-        "After a change, run `harness check` on this folder.",
-    ),
+    "": ("After a change, run `harness check` on this folder.",),
     "cases": (
         "Only the input reaches the model. Two cases with the same `pair` are a contrast pair.",
     ),
+}
+_SCHEMA_COMMENTS = {
+    "": ("schema.json is the form of the answer.",),
     "grading": (
         "Every field must match exactly, unless it has a rule here: set, number, text or ignore.",
         'fields.tags = "set"',
@@ -62,7 +63,7 @@ def example_files(name: str) -> dict[str, str]:
 def suite_files(
     config: dict[str, Any], instructions: str | None, schema: dict[str, Any] | None
 ) -> dict[str, str]:
-    files = {"suite.toml": _toml(config)}
+    files = {"suite.toml": _toml(config, bool(instructions), bool(schema))}
     if instructions:
         files["instructions.md"] = instructions
     if schema:
@@ -83,22 +84,28 @@ def suite_name(folder: str) -> str:
     return re.sub(r"[^\w .+-]+", "-", folder).lstrip(" .+-")[:100] or "suite"
 
 
-def _toml(config: dict[str, Any]) -> str:
+def _toml(config: dict[str, Any], has_instructions: bool, has_schema: bool) -> str:
+    """It speaks only of the files that the suite has."""
+    comments = defaultdict[str, list[str]](list)
+    if has_instructions:
+        comments[""].append("instructions.md is the system message.")
+    for title, lines in (*(_SCHEMA_COMMENTS.items() if has_schema else ()), *_COMMENTS.items()):
+        comments[title] += lines
     values = Settings().plain({"max_tokens"}) | config.get("settings", {})
     settings = {key: tomlkit.item(values[key]) for key in _SETTINGS if key in values}
     for key, comment in _SETTINGS.items():
         if comment and key in settings:
             settings[key].comment(comment)
-    document = _filled(tomlkit.document(), "", {"name": config["name"]})
+    document = _filled(tomlkit.document(), comments[""], {"name": config["name"]})
     for title in ("cases", "prompt", "settings", "grading"):
         part = settings if title == "settings" else config.get(title, {})
-        if part or title in _COMMENTS:
-            document.add(title, _filled(tomlkit.table(), title, part))
+        if part or comments[title]:
+            document.add(title, _filled(tomlkit.table(), comments[title], part))
     return tomlkit.dumps(document)
 
 
-def _filled(table: Any, title: str, values: dict[str, Any]) -> Any:
-    for line in _COMMENTS.get(title, ()):
+def _filled(table: Any, comments: list[str], values: dict[str, Any]) -> Any:
+    for line in comments:
         table.add(tomlkit.comment(line))
     for keys, value in _leaves(values):
         table.append(tomlkit.key(keys), value)

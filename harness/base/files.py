@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _OTHER_ENCODING = (
     "If it has another encoding, save it as UTF-8. For cases, you can also name it, to init with "
-    '`encoding=NAME` or in suite.toml: [cases] encoding = "cp1251"'
+    '`encoding=NAME` or in suite.toml: [cases] encoding = "NAME"'
 )
 
 _DRAFT = ".partial-"

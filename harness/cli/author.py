@@ -47,7 +47,8 @@ def init_command(folder: Path, table: Path | None, **told: Any) -> None:
     written, assumptions = init_suite(folder, table, **told)
     echo(f"Wrote {', '.join(written)} in {folder}.")
     if assumptions:
-        echo("\nAssumed (change any of it in suite.toml and schema.json):")
+        schema = " and schema.json" if "schema.json" in written else ""
+        echo(f"\nAssumed (change any of it in suite.toml{schema}):")
         for assumption in assumptions:
             echo(f"  - {one_line(as_flags(assumption))}")
         _show_first_case(folder)

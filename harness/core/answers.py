@@ -34,11 +34,12 @@ class _WrittenGrader(Grader[G]):
         return not (by_code or self.quirks.no_lenient_label)
 
     def _forgiven(self, case: Question, readings: Iterable[Any], free_text: bool) -> bool:
+        criteria = self._applied_to(case)
         for reading in (each for each in readings if not isinstance(each, Unparsed)):
             for right in self.right_answers(case):
-                wrong = differences(right, reading, self._applied)
+                wrong = differences(right, reading, criteria)
                 with self.criteria.deadline("An expected pattern"):
-                    if all(forgiven(at, self.criteria, free_text, case.choices) for at in wrong):
+                    if all(forgiven(at, criteria, free_text, case.choices) for at in wrong):
                         return True
         return False
 

@@ -8,7 +8,16 @@ from typing import Any
 from harness.core.formulas import read_formula
 from harness.core.places import Criteria, Place, inside, walk, walk_members
 from harness.core.strict_json import as_text, brief
-from harness.core.values import UNORDERED, Rule, as_formula, exact_key, fold, to_dates, to_number
+from harness.core.values import (
+    UNORDERED,
+    Rule,
+    as_formula,
+    exact_key,
+    fold,
+    fold_any_i,
+    to_dates,
+    to_number,
+)
 
 
 def differences(expected: Any, observed: Any, criteria: Criteria) -> list[Place]:
@@ -111,8 +120,8 @@ def _spelled(places: Iterable[Place], criteria: Criteria) -> str:
         elif isinstance(value, float) or rule.compare == "number":
             if (number := to_number(value, rule.decimal_mark)) is not None:
                 value = number.numerator if number.denominator == 1 else number
-        elif isinstance(value, str) and rule.compare in ("text", "contains"):
-            value = fold(value)
+        elif isinstance(value, str) and rule.compare in ("text", "contains", "short_answer"):
+            value = fold(value) if criteria.no_turkish_case else fold_any_i(value)
         elif rule.compare == "date" and len(days := to_dates(value, rule.day_first)) == 1:
             value = days.pop()
         spellings.append(f"{place.steps!a}{value!a}")

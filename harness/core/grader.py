@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 from harness.core.fields import credit, differences
 from harness.core.places import Criteria, Place, TextQuirks
 from harness.core.replies import RESPONSE_CHARS, Reply, Unparsed, Validator
-from harness.core.strict_json import JsonObject
+from harness.core.strict_json import JsonObject, as_text
 from harness.core.unthought import without_thoughts
 
 Outcome = Literal["correct", "wrong", "malformed", "refused", "truncated", "measured"]
@@ -54,6 +54,8 @@ class GradingQuirks(TextQuirks, Protocol):
 class Question(Protocol):
     """What is graded of a case."""
 
+    @property
+    def input(self) -> Any: ...
     @property
     def expected(self) -> Any: ...
     @property
@@ -125,7 +127,8 @@ class Grader(ABC, Generic[G]):
             labels.add(LENIENT)
         measures = {name: round(n, DECIMALS) for name, n in added.get("measures", {}).items()}
         if self.criteria.partial_credit:
-            share = max(credit(right, answer, self._applied) for right in self.right_answers(case))
+            criteria = self._applied_to(case)
+            share = max(credit(right, answer, criteria) for right in self.right_answers(case))
             measures[PARTIAL_CREDIT] = min(round(share, DECIMALS), 0.999999 if wrong else 1.0)
         outcome = "correct" if correct else "wrong"
         return self.new_grade(
@@ -145,7 +148,8 @@ class Grader(ABC, Generic[G]):
 
     def differences(self, case: Question, answer: Any) -> list[Place]:
         """From the nearest right answer: one that scores, then the one with the fewest."""
-        found = [differences(right, answer, self._applied) for right in self.right_answers(case)]
+        criteria = self._applied_to(case)
+        found = [differences(right, answer, criteria) for right in self.right_answers(case)]
         if len(found) == 1:
             return found[0]
         return min(found, key=lambda at: (not self._passes(self._checks(case, at)), len(at)))
@@ -157,6 +161,11 @@ class Grader(ABC, Generic[G]):
             return self.criteria
         kept = {name: rule for name, rule in self.criteria.fields.items() if not name.endswith("]")}
         return replace(self.criteria, fields=kept)
+
+    def _applied_to(self, case: Question) -> Criteria:
+        if all(rule.compare != "short_answer" for rule in self.criteria.rules):
+            return self._applied
+        return replace(self._applied, question=as_text(case.input).replace("\\n", " "))
 
     def _passes(self, checks: dict[str, bool]) -> bool:
         return all(checks.get(name, True) for name in self.criteria.score)

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import replace
 
 from harness.core.places import Criteria, Place
+from harness.core.short_answers import quiz_verdict
 from harness.core.values import fold, same_value, to_dates, to_number
 
 _MARKUP = re.compile(
@@ -34,6 +35,8 @@ def forgiven(wrong: Place, criteria: Criteria, free_text: bool, choices: list[st
         return bool(days & to_dates(want, rule.day_first))
     if not (free_text or rule.compare == "number"):
         return False
+    if rule.compare == "short_answer" and isinstance(want, str):
+        return quiz_verdict(want, bare, criteria.question, rule.decimal_mark) != "wrong"
     if rule.compare in ("contains", "regex"):
         return criteria.same(want, bare.strip(_AROUND), rule)
     if rule.compare == "formula":  # without its marks it would be another

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple, Protocol, Self
 
+from harness.core.short_answers import quiz_verdict
 from harness.core.strict_json import JsonObject
 from harness.core.texts import composed
 from harness.core.values import UNORDERED, Rule, is_void, same_value
@@ -27,6 +28,8 @@ class TextQuirks(Protocol):
     def compares_code_points(self) -> bool: ...
     @property
     def contains_within_words(self) -> bool: ...
+    @property
+    def no_turkish_case(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,11 @@ class Criteria(Rule):
     score: Sequence[str] = ()
     # Entered around each use of a pattern, with words for which one it is.
     deadline: Deadline = nullcontext
-    # Two quirks of old grading versions.
+    question: str = ""  # of the case in hand, whose words a short answer may repeat
+    # Quirks of old grading versions.
     compares_code_points: bool = False
     contains_within_words: bool = False
+    no_turkish_case: bool = False
 
     @property
     def left_to_code(self) -> bool:
@@ -60,7 +65,10 @@ class Criteria(Rule):
         return value if self.compares_code_points else composed(value)
 
     def same(self, want: Any, got: Any, rule: Rule) -> bool:
-        return same_value(want, got, rule, within_words=self.contains_within_words)
+        if rule.compare == "short_answer" and isinstance(want, str) and isinstance(got, str):
+            return quiz_verdict(want, got, self.question, rule.decimal_mark) == "right"
+        within_words, turkish = self.contains_within_words, not self.no_turkish_case
+        return same_value(want, got, rule, within_words=within_words, turkish=turkish)
 
     @classmethod
     def of(cls, grading: JsonObject, quirks: TextQuirks, deadline: Deadline = nullcontext) -> Self:
@@ -73,6 +81,7 @@ class Criteria(Rule):
             deadline=deadline,
             compares_code_points=quirks.compares_code_points,
             contains_within_words=quirks.contains_within_words,
+            no_turkish_case=quirks.no_turkish_case,
         )
 
 

@@ -64,7 +64,7 @@ def standalone_grader(
 def as_question(case: JsonObject) -> Any:
     """From a case as it is stored."""
     right = [case["expected"], *case.get("accept", ())]
-    offered = {key: case.get(key) for key in ("choices", "tools")}
+    offered = {key: case.get(key) for key in ("input", "choices", "tools")}
     return SimpleNamespace(expected=right[0], right_answers=right, **offered)
 
 

@@ -46,21 +46,25 @@ class Rule:
         return max(Fraction(str(self.tolerance)), relative)
 
 
-def same_value(want: Any, got: Any, rule: Rule, *, within_words: bool = False) -> bool:
+def same_value(
+    want: Any, got: Any, rule: Rule, *, within_words: bool = False, turkish: bool = True
+) -> bool:
     """Where a rule does not apply to these two values, they are compared exactly."""
     texts = isinstance(want, str) and isinstance(got, str)
+    folds = (fold, _turkish_fold) if turkish else (fold,)
     match rule.compare:
         case "number":
             one, other = (to_number(value, rule.decimal_mark) for value in (want, got))
             if one is not None and other is not None:
                 return abs(one - other) <= rule.slack(one)
         case "text" if texts:
-            return fold(want) == fold(got)
+            return any(folded(want) == folded(got) for folded in folds)
         case "contains":
             parts = want if isinstance(want, list) else [want]
             if parts and all(isinstance(text, str) and text.strip() for text in [got, *parts]):
-                has, said = str.__contains__ if within_words else has_whole, fold(got)
-                return all(has(said, fold(part)) for part in parts)
+                has = str.__contains__ if within_words else has_whole
+                said = {folded: folded(got) for folded in folds}
+                return all(any(has(said[f], f(part)) for f in folds) for part in parts)
         case "formula":
             if (spelled := as_formula(want)) and (given := as_formula(got)):
                 return same_formula(spelled, given)
@@ -123,6 +127,16 @@ def is_void(value: Any, field: str, nulls: bool, blank: Sequence[str]) -> bool:
 
 def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _turkish_fold(text: str) -> str:
+    """There, the dot makes another letter, in capitals too."""
+    return fold(unicodedata.normalize("NFKC", text).replace("I", "ı").replace("İ", "i"))
+
+
+def fold_any_i(text: str) -> str:
+    """Equal for all texts that are equal in either way of folding."""
+    return fold(text).replace("ı", "i").replace("i\u0307", "i")
 
 
 def as_formula(value: Any) -> str:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from harness.base.capture import Capture
 from harness.base.documents import Model
-from harness.base.files import Encodings
+from harness.base.files import Encodings, encoding_of
 
 T = TypeVar("T")
 Located = Iterable[tuple[str, Any]]  # each with its place in a file; a faulty one is a Finding
@@ -35,6 +35,8 @@ class CaseSource(Model):
     file: str | None = None
     sheet: str | None = None
     encoding: Encoding | None = None
+    # Of `file` whenever that is not Unicode. Unlike `encoding`, it lets the file be saved anew.
+    fallback_encoding: Encoding | None = None
     delimiter: Annotated[str, Field(pattern='^[^"\r\n\\x00]$')] | None = None
     spaced: bool | None = None  # the space after a delimiter is no part of a cell
     quotes: bool = True
@@ -82,6 +84,7 @@ class TableFile:
     encodings: Encodings = field(default_factory=Encodings)
     guessed: dict[str, Any] = field(default_factory=dict)
     totals_at: str | None = None  # the place of a row of totals that reading it left out
+    sum_at: str | None = None  # that of a last row which may be one, and was kept
 
     def option(self, key: str, guess: Callable[[], T]) -> T:
         value: T | None = getattr(self.source, key)
@@ -94,5 +97,9 @@ class TableFile:
 
     @cached_property
     def encoding(self) -> str:
-        """Never among `guessed`: written down, it would garble the file once that is saved anew."""
-        return self.encodings.of(self.path, self.source.encoding)
+        source = self.source
+        is_own = source.file and Path(source.file).name == self.path.name
+        if source.fallback_encoding and is_own and not source.encoding:
+            found = encoding_of(self.path)
+            return found if found.startswith("utf") else source.fallback_encoding
+        return self.encodings.of(self.path, source.encoding)

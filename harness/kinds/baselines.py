@@ -65,7 +65,7 @@ def _needs_grading(criteria: Criteria) -> bool:
     """Whether an answer can pass for others than its equals. A pattern is no answer to try."""
     rules = criteria.rules
     compared = {rule.compare for rule in rules}
-    loose = bool(compared & {"contains", "formula"})
+    loose = bool(compared & {"contains", "formula", "short_answer"})
     return "regex" not in compared and (loose or any(map(_tolerant, rules)))
 
 

@@ -15,7 +15,11 @@ from harness.core.strict_json import JsonObject, as_text, brief
 
 _SHORT = {name.partition(":")[2]: name for name in INSTRUCTIONS}
 _EXAMPLE = '["no_comma", "number_words: less than 50"]'
-_BOUND = re.compile(r"(.*?)[\s,]*(-?[\d.]+)")
+_BOUND = re.compile(r"(.*?)[\s,]*(-?[\d.]+(?:,\d{3})*)")
+# Up to a comma, but for one within a number: 1,000 or 2,5.
+_KEYWORD = re.compile(
+    r"(?:(?<!\d)(?<!\d,)(?:\d{1,3}(?:,\d\d)*(?:,\d{3})+|\d+,\d\d?)(?!,?\d)|[^,])+"
+)
 _MOST_INSTRUCTIONS = 100
 
 
@@ -98,13 +102,13 @@ def _argument(name: str, key: str, value: Any, kind: Any) -> Any:
         return BadInput(f"the {key} of {name} is {brief(value, 60)}, and should be {wanted}")
 
     if kind == list[str]:
-        items = value if isinstance(value, list) else as_text(value).strip(" ,").split(",")
+        items = value if isinstance(value, list) else _KEYWORD.findall(as_text(value).strip(" ,"))
         if not items:
             raise refused("at least one word")
         return [_argument(name, key, item, str) for item in items]
     text = "" if isinstance(value, dict | list | None) else settled_form(as_text(value).strip())
     if kind is int:
-        whole = re.fullmatch(r"([0-9]{1,9})(?:\.0)?", text)
+        whole = re.fullmatch(r"([0-9]{1,9})(?:\.0)?", re.sub(r",(?=\d{3}\b)", "", text))
         least = 0 if key == "num_bullets" else 1  # any other bound of 0 decides nothing
         if not whole or int(whole[1]) < least:
             raise refused(f"a whole number from {least}")

@@ -72,7 +72,7 @@ class _Lint(WrittenLint):
             return not self._shape_at(path[:-1]).innermost.requires(path[-1])
         if place.rule.compare == "contains" and violation.validator in ("minItems", "contains"):
             return True
-        stands_in = place.rule.compare in ("contains", "regex", "date", "formula")
+        stands_in = place.rule.compare in ("contains", "regex", "date", "formula", "short_answer")
         return stands_in and isinstance(violation.instance, str) and violation.validator != "type"
 
     def _may_be_missing(self, path: list[str]) -> bool:

@@ -134,12 +134,14 @@ def _entry(
     nullable: bool,
 ) -> dict[str, Closed]:
     """Nothing under a rule by which an answer can be right with another label."""
-    if rule.compare in ("ignore", "contains", "regex") or rule.tolerance or rule.relative_tolerance:
+    loose = rule.compare in ("ignore", "contains", "regex", "short_answer")
+    if loose or rule.tolerance or rule.relative_tolerance:
         return {}
     alone = Criteria(
         compare=rule.compare,
         decimal_mark=rule.decimal_mark,
         day_first=rule.day_first,
+        no_turkish_case=criteria.no_turkish_case,
         compares_code_points=criteria.compares_code_points,
     )
     labels: dict[str, str] = {}

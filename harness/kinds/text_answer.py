@@ -12,7 +12,7 @@ from harness.kinds.lint import GRADING
 from harness.kinds.suite_view import Said, SuiteView
 from harness.kinds.written import Written, WrittenLint
 
-_OF_TEXT = ("exact", "text", "contains", "regex", "formula")
+_OF_TEXT = ("exact", "text", "contains", "regex", "formula", "short_answer")
 
 
 class _Lint(WrittenLint):

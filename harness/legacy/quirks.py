@@ -26,6 +26,7 @@ class Quirks(NamedTuple):
     flattens_conversations: bool = False  # without conversation = true, messages go as JSON text
     compares_code_points: bool = False  # an accent as a character of its own makes another text
     contains_within_words: bool = False  # `contains` finds 18 in 180
+    no_turkish_case: bool = False  # I folds only to i, and a dotted capital to no plain i
     checks_absent_fields: bool = False  # a case without a field passes that field's check
     grades_later_thoughts: bool = False  # only a thought that opens a reply is set aside
     loose_formats: bool = False  # `@` is an e-mail address, and a UUID may have more hyphens
@@ -76,6 +77,7 @@ def quirks_of(
         flattens_conversations=grading_version <= 3,
         compares_code_points=grading_version <= 3,
         contains_within_words=grading_version <= 3,
+        no_turkish_case=grading_version <= 3,
         checks_absent_fields=grading_version <= 3,
         grades_later_thoughts=grading_version <= 3,
         loose_formats=grading_version <= 3,

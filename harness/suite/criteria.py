@@ -8,7 +8,17 @@ from harness.base.capture import Capture
 from harness.base.documents import Model
 
 CompareAs = Literal[
-    "exact", "set", "multiset", "number", "text", "contains", "regex", "date", "formula", "ignore"
+    "exact",
+    "set",
+    "multiset",
+    "number",
+    "text",
+    "contains",
+    "regex",
+    "date",
+    "formula",
+    "short_answer",
+    "ignore",
 ]
 
 

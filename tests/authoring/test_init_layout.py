@@ -11,7 +11,15 @@ from harness.suite.manifest import freeze
 from tests.support.tables import workbook
 
 PRICES = "Export\n\nQuestion; Answer\nWas kostet die Tür für Jürgen?; 12,5\nÖl, süß?; 3,25\n"
-LAYOUT = {"encoding", "delimiter", "spaced", "header", "header_row", "sheet", "decimal_mark"}
+LAYOUT = {
+    "fallback_encoding",
+    "delimiter",
+    "spaced",
+    "header",
+    "header_row",
+    "sheet",
+    "decimal_mark",
+}
 
 
 @pytest.fixture
@@ -29,6 +37,7 @@ def test_the_layout_of_a_csv_file_is_written_down_and_not_guessed_again(
 ):
     written = started("prices.csv", PRICES.encode("cp1252"))
     assert {key: written[key] for key in LAYOUT & written.keys()} == {
+        "fallback_encoding": "cp1252",
         "delimiter": ";",
         "spaced": True,
         "header": True,
@@ -40,7 +49,7 @@ def test_the_layout_of_a_csv_file_is_written_down_and_not_guessed_again(
     monkeypatch.delattr(table, "find_header")
     suite = load_suite(tmp_path / "suite")
     assert [case.expected["answer"] for case in suite.cases] == [12.5, 3.25]
-    assert list(suite.encodings.values()) == ["cp1252"]
+    assert not suite.encodings  # nothing was guessed
 
 
 def test_a_suite_without_those_keys_has_the_same_digest(started, tmp_path):

@@ -133,3 +133,12 @@ def test_a_reference_may_name_an_id_of_the_same_file(reference):
     assert [grader.validators[0](answer) is None for answer in ([3], ["big"])] == [True, False]
     with pytest.raises(BadInput, match="not a schema in this file"):
         suite(answer=schema | {"items": {"$ref": "https://example.org/other"}})
+
+
+@pytest.mark.parametrize("compare", ["text", "contains"])
+def test_turkish_capitals_fold_to_their_own_small_letters(compare):
+    pairs = [("İstanbul", "istanbul"), ("Isparta", "ısparta"), ("Ağrı Dağı", "AĞRI DAĞI")]
+    for one, other in [*pairs, ("DİYARBAKIR", "Diyarbakır")]:
+        assert passes(other, one, compare=compare) == [False, True]
+    assert passes("kir", "kır", compare=compare) == [False, False]
+    assert passes("INDIA", "india", compare=compare) == [True, True]

@@ -22,6 +22,7 @@ from harness.ingest import assertions, messages
 from harness.ingest.cells import Unreadable
 from harness.ingest.choices import SPELLINGS
 from harness.ingest.formats import PARQUET
+from harness.kinds.instruction_cases import standard_instructions
 
 _ESSAY_WORDS = 12
 # Of promptfoo's. Each changes the prompt, or what passes.
@@ -38,6 +39,11 @@ def form_of(roles: Roles, said: list[str]) -> Form:
         form = _called(roles.expected[0], said)
     elif roles.has_assertions:
         form = _asserted(roles, said)
+    elif _lists_instructions(roles):
+        roles.accept = None  # all of a list must be followed
+        form = Form(None, {"expected": roles.expected[0].name}, prompt={"instructions": False})
+        form.grading["compare"] = "instructions"
+        said.append("The answers are instructions, and a reply is right if it follows them all.")
     elif is_conversation and len(roles.expected) == 1:
         form = Form(None, {"expected": roles.expected[0].name}, grading={"compare": "text"})
         said.append(f"The reply is free text, {_LOOSELY}.")
@@ -81,6 +87,18 @@ def _called(column: TableColumn, said: list[str]) -> Form:
         grading={"calls": "any_order"},
         prompt={"instructions": False},
     )
+
+
+def _lists_instructions(roles: Roles) -> bool:
+    """Most cells do; `check` lists the others. A bare `title` or `quotation` may be a label."""
+    [column, *others] = roles.expected
+    read = []
+    for value in column.present:
+        with suppress(BadInput):
+            standard_instructions(value)
+            read.append(str(value))
+    telling = any(":" in text or "_" in text for text in read)
+    return not others and telling and 2 * len(read) >= len(column.present)
 
 
 def _asserted(roles: Roles, said: list[str]) -> Form:

@@ -104,5 +104,5 @@ def _short(roles: Roles, said: list[str]) -> Form | None:
     short = median(len(answer.split()) for answer in answers) <= _SHORT_WORDS
     if not short or echoed > _ECHOED * len(answers) or worded <= len(answers) / 2:
         return None
-    said.append("The reply is free text, and is right if it has the answer's words in it.")
-    return Form(ALONE, {"expected": column.name}, grading={"compare": "contains"})
+    said.append("The reply is free text, and is right if it gives the answer and no other.")
+    return Form(ALONE, {"expected": column.name}, grading={"compare": "short_answer"})

@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.authoring.preview import first_case
 from harness.authoring.starter import suite_files, suite_name
-from harness.authoring.tables.column import TableColumn, json_columns, listed
+from harness.authoring.tables.column import TableColumn, json_columns, listed, text_of
 from harness.authoring.tables.expected import find_accepted, find_choices, find_expected
 from harness.authoring.tables.forms import form_of
 from harness.authoring.tables.inputs import (
@@ -53,7 +53,8 @@ def propose(roles: Roles, spelling: str | None, name: str, file: str) -> dict[st
         said.append(f"Beware: the model sees the answer, since {how}.")
     config = {"name": suite_name(name), "cases": cases, "prompt": form.prompt}
     config |= {"grading": form.grading}
-    rows = Rows(SuiteConfig.parse(config, f"The suite for {table.path}"), form.schema)
+    parsed_config = SuiteConfig.parse(config, f"The suite for {table.path}")
+    rows = Rows(parsed_config, form.schema, encodings=table.encodings)
     _try_out(table, rows, form.instructions or "")
     if mark := cases.get("decimal_mark") or rows.seen.decimal_mark:
         cases["decimal_mark"] = mark
@@ -79,6 +80,12 @@ def _give_out(roles: Roles, spelling: str | None) -> None:
     roles.give("family")
     if not (told_inputs or roles.inputs[0].holds_messages()):
         refuse_gaps(roles)
+    roles.others["id"] = roles.others["id"] or list(filter(_counts_rows, roles.free_columns()))[:1]
+
+
+def _counts_rows(column: TableColumn) -> bool:
+    """Whatever it is called, it holds 1, 2, 3 and so on."""
+    return all(text_of(value).strip() == str(n) for n, value in enumerate(column.values, 1))
 
 
 def _mapping(roles: Roles, said: list[str]) -> dict[str, Any]:
@@ -97,7 +104,7 @@ def _mapping(roles: Roles, said: list[str]) -> dict[str, Any]:
             mapping[part] = dict(zip(keys, names, strict=True))
         said.append(f"The {part} is in {listed(*columns)}.")
     if not roles.others["id"]:
-        said.append("Cases are numbered in order, as no column holds distinct ids.")
+        said.append("Cases are numbered in order. To name them by a column, set [cases] id.")
     if roles.expected == roles.inputs:
         said.append("The expected answer is the last message of each case, which is not sent.")
     else:

@@ -34,7 +34,7 @@ class Survey:
 
     def __init__(self, path: Path, header: bool | None, sheet: str | None, **told: Any) -> None:
         """`told` has keys of [cases] that the user gave."""
-        self.path, self._encodings = path, Encodings()
+        self.path, self.encodings = path, Encodings()
         self.said: list[str] = []  # all that is assumed about it
         self.options: dict[str, Any] = {k: v for k, v in told.items() if v}  # of [cases]
         self.foreign: dict[str, str] = {}  # the columns that are not JSON data, each with its type
@@ -136,14 +136,21 @@ class Survey:
                 )
         elif header is False:
             raise BadInput(f"`header=False` is for CSV, TSV and XLSX, and {path} names its values.")
-        file = TableFile(path, self._source(ignore=list(self.foreign)), is_known, self._encodings)
+        file = TableFile(path, self._source(ignore=list(self.foreign)), is_known, self.encodings)
         records = list(islice(read_records(file), limits.CASES + 1))
         self.options |= file.guessed
         if file.totals_at:
             self.options["totals"] = True
             self.said.append(f"Left out: {file.totals_at}, since it is a row of totals.")
-        if self._encodings.guessed:
-            self.said.append(f"The file is not Unicode, and is read as {file.encoding}.")
+        if file.sum_at:
+            self.options["totals"] = False
+            self.said.append(
+                f"Kept as a case: {file.sum_at}, though it has the sum of the rows above. "
+                "If it is their total, delete it."
+            )
+        if self.encodings.guessed:
+            self.options["fallback_encoding"] = file.encoding
+            self.said.append(f"The file's encoding is {file.encoding}.")
         return records
 
     def _source(self, **keys: Any) -> CaseSource:
@@ -162,7 +169,7 @@ class Survey:
         return next(iter(sheets), None)
 
     def _first_rows(self, sheet: str | None) -> list[list[str]]:
-        file = TableFile(self.path, self._source(sheet=sheet, header=False), None, self._encodings)
+        file = TableFile(self.path, self._source(sheet=sheet, header=False), None, self.encodings)
         rows = (row for _, row in islice(read_records(file), SAMPLE_ROWS) if isinstance(row, dict))
         return [[text_of(cell).strip() for cell in row.values()] for row in rows]
 
