@@ -22,7 +22,9 @@ from types import ModuleType
 from typing import Any
 
 from harness.core.following import follows, follows_loosely
+from harness.core.ngrams import NgramDetector
 from harness.kinds.instruction_cases import standard_instructions
+from harness.suite.language_tables import published_tables
 
 Row = dict[str, Any]
 SEEDS = 5
@@ -109,13 +111,13 @@ def main() -> None:
         for path in (options.rows, options.records)
     )
     answers = {record["case"]: record["generation"]["text"] for record in records}
-    counts = Counter[str]()
+    counts, detect = Counter[str](), NgramDetector(published_tables(download=True))
     for row, text in pairs(rows, answers, options.varied):
         named = zip(row["instruction_id_list"], row["kwargs"], strict=True)
         asked = standard_instructions([{"name": n, "arguments": a} for n, a in named])
         counts["texts"] += 1
         for index, each in enumerate(asked):
-            ours = follows(text, each), follows_loosely(text, each)
+            ours = follows(text, each, detect), follows_loosely(text, each, detect)
             theirs = their_verdicts(scorer, row, index, text)
             how = "random there" if len(theirs) > 1 else "same" if ours in theirs else "different"
             counts.update({"instructions": 1, "followed": ours[0], how: 1})

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from harness.core.grader import DECIMALS, G, Grader, Question
-from harness.core.instructions import INSTRUCTIONS
+from harness.core.instructions import BY_LANGUAGE, INSTRUCTIONS
+from harness.core.languages import Detector, languages_of
 from harness.core.prose import settled_form
 from harness.core.replies import Reply, Unparsed, parse_text_answer
 from harness.core.strict_json import JsonObject
@@ -15,17 +16,19 @@ def short_name(instruction: JsonObject) -> str:
     return str(instruction["name"]).partition(":")[2]
 
 
-def follows(text: str, instruction: JsonObject) -> bool:
-    check = INSTRUCTIONS[instruction["name"]]
-    return bool(text.strip()) and check(settled_form(text), **instruction["arguments"])
+def follows(text: str, instruction: JsonObject, detect: Detector = languages_of) -> bool:
+    check, arguments = INSTRUCTIONS[instruction["name"]], instruction["arguments"]
+    if check in BY_LANGUAGE:
+        arguments = arguments | {"detect": detect}
+    return bool(text.strip()) and check(settled_form(text), **arguments)
 
 
-def follows_loosely(text: str, instruction: JsonObject) -> bool:
+def follows_loosely(text: str, instruction: JsonObject, detect: Detector = languages_of) -> bool:
     """Also without its first line, its last or both, and each of those without its `*`."""
     lines = text.split("\n")
     cut = ["\n".join(kept).strip() for kept in (lines[1:], lines[:-1], lines[1:-1])]
     readings = (each for whole in (text, *cut) for each in (whole, whole.replace("*", "")))
-    return any(follows(reading, instruction) for reading in dict.fromkeys(readings))
+    return any(follows(reading, instruction, detect) for reading in dict.fromkeys(readings))
 
 
 class InstructionsGrader(Grader[G]):
@@ -46,8 +49,8 @@ class InstructionsGrader(Grader[G]):
         return reply.text
 
     def grade_answer(self, case: Question, answer: Any, replies: Sequence[Reply] = ()) -> G:
-        broken = [each for each in case.expected if not follows(answer, each)]
-        loosely = [each for each in broken if not follows_loosely(answer, each)]
+        broken = [each for each in case.expected if not follows(answer, each, self.detect)]
+        loosely = [each for each in broken if not follows_loosely(answer, each, self.detect)]
         checks = {"prompt_strict": not broken, "prompt_loose": not loosely}
         added = self.assess(case, answer, checks)
         checks |= added.get("checks", {})

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from harness.core.fields import credit, differences
+from harness.core.languages import Detector, languages_of
+from harness.core.ngrams import NgramDetector
 from harness.core.places import Criteria, Place, TextQuirks
 from harness.core.replies import RESPONSE_CHARS, Reply, Unparsed, Validator
 from harness.core.strict_json import JsonObject, as_text
@@ -77,6 +79,7 @@ class Grader(ABC, Generic[G]):
     # For a case, its answer and its built-in checks: the checks, labels and measures of rules.py.
     assess: Callable[[Any, Any, dict[str, bool]], JsonObject]
     new_grade: Callable[..., G]  # takes a grade's stored keys
+    language_tables: JsonObject | None = None
 
     # The checks that it has in any suite. A case may lack some, and then the score skips those.
     CHECKS: ClassVar[tuple[str, ...]] = ()
@@ -86,6 +89,10 @@ class Grader(ABC, Generic[G]):
     @abstractmethod
     def answer(self, case: Question, replies: Sequence[Reply]) -> Any:
         """The answer in the replies of all turns; or Unparsed."""
+
+    @cached_property
+    def detect(self) -> Detector:
+        return NgramDetector(self.language_tables) if self.language_tables else languages_of
 
     def last_reply(self, case: Question, replies: Sequence[Reply]) -> Reply:
         """Without its thoughts, so that no draft in one can score."""

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from itertools import accumulate
 
-from harness.core.languages import languages_of
+from harness.core.languages import Detector
 from harness.core.prose import capital_words, has_word, lowered, sentence_count, settled, words_in
 
 RELATIONS = ("at least", "less than")
@@ -42,8 +42,8 @@ def _letter_count(text: str, letter: str, let_relation: str, let_frequency: int)
     return _keyword_count(text, letter, let_relation, let_frequency)
 
 
-def _in_language(text: str, language: str) -> bool:
-    return language in languages_of(text)
+def _in_language(text: str, language: str, *, detect: Detector) -> bool:
+    return language in detect(text)
 
 
 def _sentences(text: str, relation: str, num_sentences: int) -> bool:
@@ -139,18 +139,19 @@ def _capitals(text: str, capital_relation: str, capital_frequency: int) -> bool:
     return _within(capital_words(text), capital_relation, capital_frequency)
 
 
-def _upper_english(text: str) -> bool:
-    return settled(text).isupper() and "en" in languages_of(text)
+def _upper_english(text: str, *, detect: Detector) -> bool:
+    return settled(text).isupper() and "en" in detect(text)
 
 
-def _lower_english(text: str) -> bool:
-    return settled(text).islower() and "en" in languages_of(text)
+def _lower_english(text: str, *, detect: Detector) -> bool:
+    return settled(text).islower() and "en" in detect(text)
 
 
 def _no_comma(text: str) -> bool:
     return "," not in text
 
 
+BY_LANGUAGE = (_in_language, _upper_english, _lower_english)  # these take a detector too
 INSTRUCTIONS: dict[str, Callable[..., bool]] = {
     "keywords:existence": _has_keywords,
     "keywords:frequency": _keyword_count,

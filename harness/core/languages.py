@@ -5,9 +5,12 @@ The tables decide grades, so once released, a change to them needs a new grading
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 
 from harness.core.prose import lowered, words_in
+
+Detector = Callable[[str], list[str]]  # the languages that a text counts as being in
 
 # The letters of each script, and its languages.
 _SCRIPTS = {

@@ -74,7 +74,8 @@ class Criteria(Rule):
     def of(cls, grading: JsonObject, quirks: TextQuirks, deadline: Deadline = nullcontext) -> Self:
         """From [grading] as a snapshot stores it."""
         grading = grading if quirks.compares_code_points else composed(grading)
-        given = {key: grading[key] for key in grading.keys() - {"labels", "baseline", "as_written"}}
+        unused = {"labels", "baseline", "as_written", "languages"}
+        given = {key: grading[key] for key in grading.keys() - unused}
         given["fields"] = {name: Rule(**rule) for name, rule in grading.get("fields", {}).items()}
         return cls(
             **given,

@@ -41,7 +41,10 @@ def method_of(config: JsonObject) -> str:
 
 
 def standalone_grader(
-    config: JsonObject, schema: JsonObject | None, quirks: GradingQuirks
+    config: JsonObject,
+    schema: JsonObject | None,
+    quirks: GradingQuirks,
+    language_tables: JsonObject | None = None,
 ) -> Grader[JsonObject]:
     """`config` is a snapshot's suite.toml. It has no nested checks, and runs no rules.py."""
     prompt = config.get("prompt", {})
@@ -58,6 +61,7 @@ def standalone_grader(
         nested=lambda expected: (),
         assess=lambda case, answer, checks: {},
         new_grade=dict,
+        language_tables=language_tables,
     )
 
 

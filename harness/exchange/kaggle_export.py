@@ -69,6 +69,8 @@ def task_file(suite: Suite, manifest: Manifest) -> Iterator[str]:
         "max_tokens": settings.most_tokens,
         "seeds": [derived_seed(settings.seed, repeat) for repeat in range(settings.repeats)],
     }
+    if suite.language_tables:
+        parts["languages"] = suite.language_tables
     yield "SUITE = {\n"
     yield from (f"    {key!r}: {value!r},\n" for key, value in parts.items())
     system = suite.instructions if suite.has_system_message else None

@@ -25,7 +25,8 @@ def run_suite(kbench: Any, llm: Any, suite: JsonObject, reasoning: str | None) -
     if not isinstance(llm, kbench.actors.llms.OpenAI):
         raise TypeError("This task needs a model on the SDK's OpenAI API, which is its default.")
     config = {"grading": suite["grading"], "prompt": {"steps": suite["steps"]}}
-    grader = standalone_grader(config, suite["schema"], quirks_of(grading_version=suite["version"]))
+    quirks = quirks_of(grading_version=suite["version"])
+    grader = standalone_grader(config, suite["schema"], quirks, suite.get("languages"))
     grader = replace(grader, nested=lambda _: suite["grading"].get("score", ()))
     assess = _load_assess(suite["rules"])
     dropped = {

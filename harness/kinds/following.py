@@ -8,7 +8,7 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Method, Settings
 from harness.core.following import InstructionsGrader, follows
-from harness.core.languages import languages_of
+from harness.core.languages import Detector
 from harness.core.prose import capital_words, sentence_count, words_in
 from harness.core.replies import Unparsed
 from harness.core.strict_json import JsonObject
@@ -18,12 +18,12 @@ from harness.kinds.lint import GRADING, Lint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 
 _TAKEN = {"compare", "extract", "score_unfinished", "score", "checks", "labels", "as_written"}
+_TAKEN |= {"languages"}
 # What a reader cannot tell at a glance.
 _MEASURED: dict[str, Callable[[str], Any]] = {
     "number_words": lambda text: len(words_in(text)),
     "number_sentences": sentence_count,
     "capital_word_frequency": capital_words,
-    "response_language": lambda text: " or ".join(languages_of(text)) or "no language",
 }
 
 
@@ -55,9 +55,13 @@ class _Lint(Lint):
                 yield Finding(GRADING, f"{problem} ({suggest(name, checks)})")
 
 
-def _difference(instruction: JsonObject, answer: str) -> JsonObject:
+def _difference(instruction: JsonObject, answer: str, detect: Detector) -> JsonObject:
     name, _, wanted = spelled(instruction).partition(": ")
     observed = _MEASURED[name](answer) if name in _MEASURED else "not followed"
+    if name == "response_language":
+        observed = " or ".join(detect(answer)) or "no language"
+    elif follows(answer, instruction, lambda _: ["en"]):  # its case is right
+        observed = f"taken for {' or '.join(detect(answer)) or 'no language'}"
     return {"path": name, "expected": wanted or "followed", "observed": observed}
 
 
@@ -91,8 +95,10 @@ class Following(Kind):
         answer = suite.grader.answer(case, said)
         if isinstance(answer, Unparsed):
             return {}
-        broken = (each for each in case.expected if not follows(answer, each))
-        return {"answer": answer, "differences": [_difference(each, answer) for each in broken]}
+        detect = suite.grader.detect
+        broken = (each for each in case.expected if not follows(answer, each, detect))
+        found = [_difference(each, answer, detect) for each in broken]
+        return {"answer": answer, "differences": found}
 
     def method_sentences(self, suite: SuiteView) -> Iterator[str]:
         yield from self.decoding_sentences(suite.settings)
@@ -101,3 +107,5 @@ class Following(Kind):
             "Each reply is held, unrepaired, to its case's instructions by the harness's own "
             f"checks, which follow IFEval's. It is correct if it passes {score}."
         )
+        if tables := suite.grader.language_tables:
+            yield " ".join(["Languages are told by n-gram tables.", *tables["notices"][:1]])

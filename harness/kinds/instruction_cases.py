@@ -50,7 +50,7 @@ def spelled(instruction: JsonObject) -> str:
 def _parameters(name: str) -> dict[str, Any]:
     """With their types, in order."""
     _, *rest = inspect.signature(INSTRUCTIONS[name]).parameters.values()
-    return {each.name: each.annotation for each in rest}
+    return {each.name: each.annotation for each in rest if each.kind != each.KEYWORD_ONLY}
 
 
 def _instruction(item: Any) -> JsonObject:

@@ -28,6 +28,7 @@ from harness.publish.publication import arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.suite import seal
+from harness.suite.language_tables import TERMS
 from harness.sweep import document as sweep
 from harness.sweep.check import with_extent
 from harness.verify.contents import find_contents, verify_contents
@@ -123,6 +124,8 @@ def _notices(run: Run) -> Iterator[str]:
             f"The bundle will copy {counted(len(manifest.cases), 'row')} of {origin.hub}. "
             f"Licence: {origin.licence.rstrip('.')}. Credit: {origin.credit.rstrip('.')}."
         )
+    if named := run.suite.grading.languages:
+        yield f"The bundle will copy the language tables of {named}. {TERMS}"
     if manifest.sealed:
         yield (
             f"{manifest.suite} is sealed. The bundle will reveal the expected answers of "

@@ -20,6 +20,7 @@ from typing import Any
 from harness.core.assertions import unknown_keywords
 from harness.core.digest import digest_file, digest_of, digest_text
 from harness.core.grader import Grader
+from harness.core.ngrams import LANGUAGE_TABLES
 from harness.core.replies import Unparsed, as_reply
 from harness.core.standalone import as_question, method_of, standalone_grader
 from harness.core.strict_json import JsonObject
@@ -117,7 +118,8 @@ def check_run(folder: Path, left: list[str]) -> Iterator[str]:
         left.append(f"whether an answer to {info['suite']} breaks the schema's {unknown}")
     if "rules" in manifest["parts"]:
         left.append(f"the checks, labels and measures from the rules.py of {info['suite']}")
-    grader = standalone_grader(config, schema, quirks)
+    tables = load(suite / LANGUAGE_TABLES) if "languages" in manifest["parts"] else None
+    grader = standalone_grader(config, schema, quirks, tables)
     prompts = {case["id"]: case["request"] for case in manifest["cases"]}
     by_id = {case["id"]: case for case in cases}
     records = []
@@ -153,6 +155,7 @@ def check_suite(
         "schema": schema is not None and digest_of(schema, ordered=True),
         "steps": steps and digest_of(steps),
         "shots": (suite / "shots.jsonl").exists() and digest_of(rows(suite / "shots.jsonl")),
+        "languages": "languages" in grading and digest_of(load(suite / LANGUAGE_TABLES)),
         "grading": digest_of([salts, grading] if salts else grading),
         "settings": digest_of(config["settings"]),
     }

@@ -1,8 +1,8 @@
 """The [grading] table of suite.toml."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from harness.base.capture import Capture
 from harness.base.documents import Model
@@ -50,6 +50,7 @@ class Grading(FieldRule):
     score_unfinished: bool = False  # free text is graded even if it is cut off or seems to refuse
     partial_credit: bool = False  # a measure: the share of each answer that is right
     calls: Literal["any_order", "in_order", "bfcl"] | None = None  # the answer is tool calls
+    languages: Literal["langdetect 1.0.9"] | None = None  # whose tables tell a reply's language
     as_written: bool = False  # answers that look spoilt, or stand in their inputs, are meant so
     # Filled in from a table: optional fields with a blank cell, which an answer may leave out.
     blank: list[str] = []
@@ -63,6 +64,12 @@ class Grading(FieldRule):
     @classmethod
     def _spell_out(cls, fields: Any) -> Any:
         return _flatten_rules(fields, "") if isinstance(fields, dict) else fields
+
+    @model_validator(mode="after")
+    def _languages_have_a_use(self) -> Self:
+        if self.languages and self.compare != "instructions":
+            raise ValueError('languages has a use only beside compare = "instructions"')
+        return self
 
 
 def _flatten_rules(table: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -49,6 +49,7 @@ def grader_of(suite: "Suite") -> Grader[Grade]:
         nested=nested,
         assess=partial(_assess, suite, kind.CHECKS),
         new_grade=Grade,
+        language_tables=suite.language_tables,
     )
 
 

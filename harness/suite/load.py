@@ -52,7 +52,7 @@ def load_suite(
     selection = selection or Selection()
     encodings = frozen.reader() if frozen else Encodings()
     if selection.cases or not written_config(folder, encodings).resolved:
-        suite = _compile(Parts(folder, encodings, trust_code), selection, frozen, download)
+        suite = _compile(Parts(folder, encodings, trust_code, download), selection, frozen)
     else:  # a run's snapshot can stand in for its suite
         suite = read_snapshot(folder, selection, trust_code=trust_code)
         if selection != Selection():
@@ -72,7 +72,7 @@ def load_source(
     return load_suite(folder, selection, trust_code=trust_code, frozen=manifest, download=download)
 
 
-def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, download: bool) -> Suite:
+def _compile(parts: Parts, selection: Selection, frozen: Manifest | None) -> Suite:
     quirks = quirks_of(grading_version=frozen.grading_version) if frozen else Quirks()
     folder, config = parts.folder, read_config(parts, selection)
     schema = parts.schema(config, as_stored=config.resolved or quirks.ignores_draft)
@@ -81,7 +81,7 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None, downlo
     )
     if config.dataset:
         revision = frozen.origin.revision if frozen and frozen.origin else None
-        rows.published = PublishedRows(config.dataset, revision, download=download)
+        rows.published = PublishedRows(config.dataset, revision, download=parts.download)
     cases, faults = rows.sorted_out(rows.cases(folder, selection))
     if rows.tools.unwanted and not quirks.ignores_tools:
         config = settled(config.but(grading=config.grading.but(calls="any_order")))

@@ -18,6 +18,7 @@ from harness.base.files import Encodings, require_file
 from harness.base.generation import Identity, Settings
 from harness.base.stored import Document, Recomputed, Since, Trusted
 from harness.core.digest import digest_of, digest_text
+from harness.core.ngrams import LANGUAGE_TABLES
 from harness.core.strict_json import brief
 from harness.ingest.source import Encoding
 from harness.legacy.encodings import WESTERN
@@ -33,6 +34,7 @@ _PART_FILES = {
     "schema": "schema.json",
     "template": "prompt.j2",
     "rules": "rules.py",
+    "languages": LANGUAGE_TABLES,
     "grading": "suite.toml [grading]",
     "steps": "suite.toml [prompt]",
     "shots": "the shots",
@@ -272,6 +274,7 @@ def _parts(suite: Suite) -> dict[str, str]:
         "instructions": (suite.instructions or None, digest_text),
         "template": (suite.template, digest_text),
         "rules": (suite.rules_source, digest_text),
+        "languages": (suite.language_tables, digest_of),
         "schema": (suite.schema, partial(digest_of, ordered=True)),
     }
     parts = {name: digest(file) for name, (file, digest) in files.items() if file is not None}

@@ -39,6 +39,7 @@ class Suite:
     template: str | None = None
     rules_source: str | None = None
     rules: Rules | None = None  # None beside a rules_source: the code is not trusted
+    language_tables: dict[str, Any] | None = None  # those that [grading] names
     folder: Path | None = None  # None for a suite built in memory
     selection: Selection = Selection()  # noqa: RUF009
     frozen_version: int | None = None  # of grading, where it was loaded for a manifest
@@ -48,6 +49,8 @@ class Suite:
     encodings: Mapping[str, str] = field(default_factory=dict)  # the guessed ones, by file name
 
     def __post_init__(self) -> None:
+        if self.grading.languages and not self.language_tables:
+            raise BadInput("Only a suite in a folder can name `languages` under [grading].")
         if self.settings.uncapped and self.quirks.default_cap:
             capped = self.config.but(settings=self.settings.but(uncapped=False))
             object.__setattr__(self, "config", capped)
@@ -137,7 +140,8 @@ class Suite:
     @cached_property
     def _rules_digest(self) -> str:
         grading = self.config.grading.model_dump(exclude_defaults=True, exclude={"baseline"})
-        return digest_of([grading, self.schema, self.rules_source, self.grading_version])
+        tables = [self.language_tables] if self.language_tables else []
+        return digest_of([grading, self.schema, self.rules_source, self.grading_version, *tables])
 
     @cached_property
     def relations(self) -> Relations:

@@ -8,9 +8,11 @@ from typing import Any
 from harness.base.documents import parse_json
 from harness.base.errors import BadInput
 from harness.base.files import Encodings, inside, read_text
+from harness.core.ngrams import LANGUAGE_TABLES
 from harness.schema.validation import usable_schema
 from harness.suite.bundled import is_bundled_code
 from harness.suite.config import SuiteConfig
+from harness.suite.language_tables import published_tables, stored_tables
 from harness.suite.model import Suite
 from harness.suite.rules import FILE, Rules
 
@@ -25,6 +27,7 @@ class Parts:
     folder: Path
     encodings: Encodings | None = None  # None for a snapshot, which is UTF-8
     trust_code: bool = False
+    download: bool = False
 
     def read(self, path: Path) -> str:
         return self.encodings.read(path) if self.encodings else read_text(path)
@@ -48,6 +51,7 @@ class Parts:
             template=self._template(config),
             rules_source=self.rules_source,
             rules=self.rules,
+            language_tables=self._language_tables(config),
             folder=self.folder,
             **fields,
         )
@@ -77,6 +81,13 @@ class Parts:
         if config.prompt.template:
             return self.read(inside(self.folder, config.prompt.template))
         return None if config.prompt.conversation else self._optional("prompt.j2")
+
+    def _language_tables(self, config: SuiteConfig) -> dict[str, Any] | None:
+        if not config.grading.languages:
+            return None
+        if config.resolved:
+            return stored_tables(inside(self.folder, LANGUAGE_TABLES))
+        return published_tables(download=self.download)
 
     def _optional(self, name: str) -> str | None:
         path = inside(self.folder, name)

@@ -13,6 +13,7 @@ from harness.base.cases import CaseList
 from harness.base.documents import read_json_lines
 from harness.base.errors import BadInput
 from harness.base.files import inside, write_atomically
+from harness.core.ngrams import LANGUAGE_TABLES
 from harness.core.strict_json import dumps
 from harness.suite import rules, shots
 from harness.suite.config import Selection
@@ -38,6 +39,7 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
         "instructions.md": (suite.instructions or None, lambda text: text + "\n"),
         "schema.json": (suite.schema, lambda schema: dumps(schema, indent=2) + "\n"),
         "prompt.j2": (suite.template, str),
+        LANGUAGE_TABLES: (suite.language_tables, lambda tables: dumps(tables) + "\n"),
         rules.FILE: (suite.rules_source, str),
     }
     for name, (content, as_text) in files.items():

@@ -26,6 +26,7 @@ from tests.exchange.material import (
 from tests.exchange.peers import run_peer
 from tests.support.commands import CASES, SCHEMA, invoke, read_json, write_suite
 from tests.support.grading import LIKELIHOOD, PERPLEXITY, QUESTIONS, TEXTS
+from tests.support.language_tables import BY_TABLES, MISREAD, SPOKEN, tiny_tables
 from tests.support.servers import chat_reply, scripted_server
 
 OWN_TASKS = Path(__file__).parent / "peers" / "own_tasks.py"
@@ -85,6 +86,9 @@ def kaggle(tmp_path_factory):
     suites["ruled"] = ruled_suite(folder / "ruled")
     suites["loose"] = write_suite(folder / "loose", LOOSE_CASES, None, LOOSE_TOML)
     suites["sealed"] = api.freeze(write_suite(folder / "sealed"), out=folder / "m.json", seal=True)
+    with pytest.MonkeyPatch.context() as patch:
+        tiny_tables(folder, patch)
+        suites["spoken"] = api.load_suite(write_suite(folder / "spoken", SPOKEN, None, BY_TABLES))
     suites["sample"] = api.load_suite(sums, sample=3)
     suites |= dict.fromkeys(["outage", "lost", "qwen"], sums)
     replies = {name: flawed_replies(suite) for name, suite in bundled.items()} | {
@@ -92,6 +96,7 @@ def kaggle(tmp_path_factory):
         "qwen": RIGHT,
         "ruled": list(RULED_ANSWERS.values()),
         "loose": ["A: 4", spending("Answer: 4", 9), "A: 5"],
+        "spoken": list(MISREAD.values()),
         "sealed": list(MIXED.values()),
         "sample": [MIXED[case] for case in suites["sample"].cases.ids],
         "crashing": RIGHT[1:],
@@ -150,6 +155,7 @@ def test_a_bundled_suite_gets_the_same_grades_on_kaggle_and_after_import(kaggle,
     [
         ("ruled", RULED_OUTCOMES),
         ("loose", ["correct", "correct", "wrong"]),
+        ("spoken", ["wrong", "correct"]),
         ("sealed", OUTCOMES),
         ("sample", None),
     ],

@@ -13,6 +13,7 @@ from tests.backends.llama.tiny import write_tiny
 from tests.kinds.test_tool_calls import bare_check
 from tests.support.commands import grade_answers, read_json, read_lines, write_lines, write_suite
 from tests.support.forgery import checksum, write_json
+from tests.support.language_tables import tiny_tables
 from tests.support.scores import printed
 
 RULE = '[grading]\ncompare = "instructions"\n'
@@ -42,6 +43,11 @@ RESPONSES = [
 def own(expected, toml="", folder="own"):
     cases = [{"id": "a", "input": "Greet me.", "expected": expected}]
     return write_suite(folder, cases, None, RULE + toml)
+
+
+@pytest.fixture(autouse=True)
+def _tables(tmp_path_factory, monkeypatch):
+    tiny_tables(tmp_path_factory.mktemp("tables"), monkeypatch)
 
 
 @pytest.fixture
@@ -182,4 +188,4 @@ def test_a_sweep_stops_early_and_replays(harness):
     harness("verify", "out")
     for name in ("tiny", "other"):
         replay = "--replay", "-m", f"{name}.gguf", "--threads", 1, "--sample", 4
-        assert "verdict: identical" in harness("verify", f"out/{name}-gguf", *replay).stdout
+        assert "verdict: identical" in harness("verify", f"out/{name}", *replay).stdout

@@ -38,7 +38,7 @@ def assert_alike(suite, case, turns):
     """The harness's grade, which the grader must also give with no library, as in verify.py."""
     ours = suite.grader.grade(case, [Generation(**turn) for turn in turns])
     config = suite.config.model_dump(exclude_defaults=True)
-    alone = standalone_grader(config, suite.schema, suite.quirks)
+    alone = standalone_grader(config, suite.schema, suite.quirks, suite.language_tables)
     alone = replace(alone, nested=lambda _: [name for name in ours.checks if "." in name])
     theirs = alone.grade(as_question(case.plain()), list(map(as_reply, turns)))
     assert theirs | {"reason": None} == ours.model_dump() | {"reason": None}
