@@ -25,7 +25,7 @@ LOOK_ALIKES = {
     "blanks": ("New York", "New  York"),
     "no-break": ("New York", "New\u00a0York"),
     "zero-width": ("New York", "New\u200b York"),
-    "accent": ("Bogot\u00e1", "Bogota\u0301"),
+    "wide": ("Bogota", "Bogot\uff41"),
     "cyrillic": ("Paris", "P\u0430ris"),
 }
 TEAMS = ["billing", "login", "shipping"]

@@ -18,7 +18,7 @@ SERIOUS = """async () => {
 # The case to open in each tab.
 TABS = {
     "sums": "a2",
-    "towns": "accent",
+    "towns": "wide",
     "tickets base": "t0",
     "many": "c18",
     "mended": "m2",

@@ -44,7 +44,7 @@ def test_answers_that_look_right_show_what_differs(visit, site):
         "blanks": [[], ["space"]],
         "no-break": [["space"], ["U+00A0"]],
         "zero-width": [[], ["U+200B"]],
-        "accent": [["U+00E1"], ["U+0061", "U+0301"]],
+        "wide": [["U+0061"], ["U+FF41"]],
         "cyrillic": [["U+0061"], ["U+0430"]],
         "箱-75": [[], []],
     }.items():

@@ -24,7 +24,7 @@ def kept_open():
     opened = {}
 
     def open_once(model, options):
-        if (key := (model, options.arithmetic)) not in opened:
+        if (key := (model, options.arithmetic, options.cache_type)) not in opened:
             opened[key] = open_backend(model, replace(options, threads=1))
         return nullcontext(opened[key])
 
