@@ -3,7 +3,7 @@
  *     w[p]·a[p] + w[q]·a[q] = (w[p] + a[q])·(w[q] + a[p]) − w[p]·w[q] − a[p]·a[q]
  *
  * The last two terms depend on the row alone and on the token alone. All are integers, so the sum
- * is the same. It pays on AMD's processors, whose adders are idle beside the multipliers.
+ * is the same. It pays on AMD's processors, which have more adders than multipliers.
  *
  * w + a must fit in 16 bits. No w is negative, so a group with too high an `a` is negated, and its
  * scale too. One that also has too low an `a` is `awkward`, and is multiplied in the usual way.
@@ -36,28 +36,39 @@ static bool any_is_tiny(const rounded *x, int64_t count) {
     return found;
 }
 
+/* Of the two halves of a group: the sums of a[p]·a[q] over their couples. */
+INLINE __m128i own_products(__m256i front, __m256i back) {
+    const __m256i both = _mm256_hadd_epi32(_mm256_madd_epi16(front, _mm256_srli_epi64(front, 32)),
+                                           _mm256_madd_epi16(back, _mm256_srli_epi64(back, 32)));
+    const __m128i four =
+        _mm_add_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1));
+    return _mm_hadd_epi32(four, four);
+}
+
 bool couple(enum ggml_type type, rounded *x, int64_t count) {
-    if (!adders_are_idle() || any_is_tiny(x, count)) return false;
     const format f = format_of(type);
-    const int16_t room = LARGEST - (bias_of(type) == 128 ? 255 : 63);
-    uint32_t columns = 0, firsts = 0;
-    for (int p = 0; p < PAIRS; p++)
-        if (is_coupled(p)) columns |= 3u << 2 * p, firsts |= (p + 1) % 2 << p;
+    if (LANES == 8 && f.span < GROUP) return false; /* two starts to a group undo the gain */
+    if (!adders_are_idle() || any_is_tiny(x, count)) return false;
+    const __m256i room = _mm256_set1_epi16(LARGEST - (bias_of(type) == 128 ? 255 : 63));
+    const __m256i columns = {-is_coupled(0), -is_coupled(2), -is_coupled(4), -is_coupled(6)};
     for (; count--; x++) {
-        const __m512i a = _mm512_loadu_si512(x->integers);
-        const bool high = _mm512_mask_cmpgt_epi16_mask(columns, a, _mm512_set1_epi16(room));
-        const bool low = _mm512_mask_cmplt_epi16_mask(columns, a, _mm512_set1_epi16(-room));
-        const __m512i products = _mm512_maskz_madd_epi16(firsts, a, _mm512_srli_epi64(a, 32));
-        words sums = (words)products + (words)_mm512_bsrli_epi128(products, 8);
-        sums += (words)_mm512_shuffle_i32x4((__m512i)sums, (__m512i)sums, 0xb1);
-        const uint32_t sign = 1 - 2 * high;
-        _mm512_storeu_si512(x->integers, _mm512_mask_sub_epi16(a, -high, (__m512i){0}, a));
+        __m256i_u *halves = (__m256i_u *)x->integers;
+        const __m256i front = halves[0] & columns, back = halves[1] & columns;
+        const __m256i lowest = _mm256_sub_epi16((__m256i){0}, _mm256_min_epi16(front, back));
+        const bool high =
+            _mm256_movemask_epi8(_mm256_cmpgt_epi16(_mm256_max_epi16(front, back), room));
+        const bool low = _mm256_movemask_epi8(_mm256_cmpgt_epi16(lowest, room));
+        const __m128i sums = own_products(front, back);
+        const uint32_t first = _mm_extract_epi32(sums, 0), second = _mm_extract_epi32(sums, 1);
+        const int sign = 1 - 2 * high;
+        UNROLLED for (int half = 0; half < 2; half++)
+            halves[half] = _mm256_sign_epi16(halves[half], _mm256_set1_epi16(sign));
         x->scale = float_of(bits_of(x->scale) ^ (uint32_t)high << 31);
         if (f.span == GROUP) {
-            x->coupled_starts[0] = (x->starts[0] *= sign) - sums[0] - sums[8];
+            x->coupled_starts[0] = (x->starts[0] *= sign) - first - second;
         } else {
-            x->coupled_starts[0] = (x->starts[0] *= sign) - sums[0];
-            x->coupled_starts[1] = (x->starts[1] *= sign) - sums[8];
+            x->coupled_starts[0] = (x->starts[0] *= sign) - first;
+            x->coupled_starts[1] = (x->starts[1] *= sign) - second;
         }
         x->awkward = high & low;
     }

@@ -8,7 +8,8 @@
 #ifdef LANES
 #include "panel.h"
 
-#define AHEAD 2048 /* bytes of each tile that are asked for before they are needed */
+#define PANELS (LANES == 8 ? 2 : 1) /* in a strip of rows */
+#define AHEAD (2048 / PANELS) /* bytes of each tile that are asked for before they are needed */
 
 INLINE void fill_panel(enum ggml_type type, const char *const tiles[TILES], int64_t group,
                        int64_t size, panel *restrict out) {
@@ -19,7 +20,7 @@ INLINE void fill_panel(enum ggml_type type, const char *const tiles[TILES], int6
     ROLLED for (int i = 0; i < TILES; i++) {
         const char *block = tiles[i] + (group - g) * each;
         /* Beyond its end, the tile that will take its place. */
-        fetch(tiles[i] + later + (later < size ? 0 : (TILES - 1) * size), each);
+        fetch(tiles[i] + later + (later < size ? 0 : (PANELS * TILES - 1) * size), each);
         UNROLLED for (int p = 0; p < PAIRS; p++) out->pairs[p][i] = two_integers(type, block, g, p);
         UNROLLED for (int half = 0; half < GROUP / f.span; half++) {
             out->scales[half][i] = scales_of(type, block, g, half);
@@ -41,41 +42,47 @@ static void (*const FILLERS[GGML_TYPE_COUNT])(const char *const *, int64_t, int6
 #undef X
 };
 
-static void several_tokens(const matrix *m, const char *tiles[TILES], const tokens *batch,
-                           panel *w, floats (*results)[TILES]) {
+/* A strip's panels take turns at each group of activations while it is in the first-level cache. */
+typedef struct {
+    panel panel;
+    floats results[PANELS][MOST_TOKENS][TILES];
+    const char *tiles[PANELS][TILES];
+} strip;
+
+static void several_tokens(const matrix *m, int panels, const tokens *batch, strip *s) {
     const panel_user use = user_of_panels(m->type, batch);
-    memset(results, 0, batch->count * sizeof *results);
-    for (int64_t g = 0; g < m->width / GROUP; g++) {
-        FILLERS[m->type](tiles, g, LANES * m->stride, w);
-        use(w, batch->groups + g * batch->count, batch->count, results);
-    }
+    for (int n = 0; n < panels; n++) memset(s->results[n], 0, batch->count * sizeof **s->results);
+    for (int64_t g = 0; g < m->width / GROUP; g++)
+        for (int n = 0; n < panels; n++) {
+            FILLERS[m->type](s->tiles[n], g, LANES * m->stride, &s->panel);
+            use(&s->panel, batch->groups + g * batch->count, batch->count, s->results[n]);
+        }
 }
 
 void integer_product(const matrix *m, int64_t first, int64_t end, const tokens *batch) {
-    struct {
-        panel panel;
-        floats results[MOST_TOKENS][TILES];
-    } *work = borrow(sizeof *work);
+    strip *s = borrow(sizeof *s);
     char *last = NULL; /* the rows beyond the last whole tile, made into one */
-    for (int64_t row = first; row < end; row += TILES * LANES) {
-        const char *tiles[TILES];
-        for (int i = 0; i < TILES; i++) {
+    for (int64_t row = first; row < end; row += PANELS * TILES * LANES) {
+        const int rows = least(end - row, PANELS * TILES * LANES);
+        const int panels = (rows - 1) / (TILES * LANES) + 1;
+        for (int i = 0; i < panels * TILES; i++) {
             const int64_t start = row + i * LANES;
-            if (start >= m->rows) tiles[i] = tiles[0];
-            else if (start + LANES <= m->rows) tiles[i] = m->data + start * m->stride;
-            else copy_tile(m, start, last = borrow(LANES * m->stride)), tiles[i] = last;
+            const char **tile = &s->tiles[i / TILES][i % TILES];
+            if (start >= m->rows) *tile = s->tiles[0][0];
+            else if (start + LANES <= m->rows) *tile = m->data + start * m->stride;
+            else copy_tile(m, start, last = borrow(LANES * m->stride)), *tile = last;
+            if (batch->count <= FEW && start < end)
+                few_tokens(m, *tile, batch, (void *)&s->results[i / TILES][0][i % TILES]);
         }
-        if (batch->count > FEW) several_tokens(m, tiles, batch, &work->panel, work->results);
-        else
-            for (int i = 0; i < TILES && row + i * LANES < end; i++)
-                few_tokens(m, tiles[i], batch, (void *)&work->results[0][i]);
-        for (int t = 0; t < batch->count; t++) {
-            float *out = batch->out[t] + row;
-            if (row + TILES * LANES <= end) memcpy(out, work->results[t], sizeof work->results[t]);
-            else memcpy(out, work->results[t], (end - row) * sizeof *out);
-        }
+        if (batch->count > FEW) several_tokens(m, panels, batch, s);
+        for (int t = 0; t < batch->count; t++)
+            for (int n = 0, at = 0; n < panels; n++, at += TILES * LANES) {
+                float *out = batch->out[t] + row + at;
+                if (at + TILES * LANES <= rows) memcpy(out, s->results[n][t], sizeof **s->results);
+                else memcpy(out, s->results[n][t], (rows - at) * sizeof *out);
+            }
     }
     give_back(last);
-    give_back(work);
+    give_back(s);
 }
 #endif

@@ -78,8 +78,10 @@ USER(halves_with_offsets, 16, true, false)
 USER(wholes, GROUP, false, false)
 USER(wholes_with_offsets, GROUP, true, false)
 #ifdef COUPLES
+#if LANES == 16
 USER(coupled_halves, 16, false, true)
 USER(coupled_halves_with_offsets, 16, true, true)
+#endif
 USER(coupled_wholes, GROUP, false, true)
 USER(coupled_wholes_with_offsets, GROUP, true, true)
 #endif
@@ -88,8 +90,10 @@ panel_user user_of_panels(enum ggml_type type, const tokens *batch) {
     const format f = format_of(type);
     (void)batch;
 #ifdef COUPLES
+#if LANES == 16
     if (batch->coupled && f.span < GROUP)
         return f.offsets ? coupled_halves_with_offsets : coupled_halves;
+#endif
     if (batch->coupled) return f.offsets ? coupled_wholes_with_offsets : coupled_wholes;
 #endif
     if (f.span < GROUP) return f.offsets ? halves_with_offsets : halves;

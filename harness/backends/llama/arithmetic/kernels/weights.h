@@ -8,7 +8,11 @@
 #define GROUP 32      /* activations that share a scale */
 #define LARGEST 32767 /* of those, once rounded */
 #define SMALLEST_PEAK 0x1p-100f
-#define MOST_TOKENS 64 /* multiplied at once */
+#if LANES == 8
+#define MOST_TOKENS 128 /* multiplied at once; their results must fit in the first-level cache */
+#else
+#define MOST_TOKENS 64
+#endif
 #if LANES == 16
 #define FEW 8 /* tokens, for which weights are unpacked in registers and not into a panel */
 #else
@@ -100,11 +104,15 @@ void reference_rounding(const tokens *batch, int64_t width, enum ggml_type type)
 void vector_rounding(const tokens *batch, int64_t width, enum ggml_type type);
 
 /* couples.c. Pair 2n of a group's activations may go with pair 2n + 1. */
-#if LANES == 16 && defined(__AVX512VNNI__)
+#if defined(__AVX512VNNI__) ? LANES == 16 : LANES == 8 && !defined(__AVXVNNI__)
 #define COUPLES
 bool couple(enum ggml_type type, rounded *groups, int64_t count);
 #endif
+#if LANES == 16
 INLINE bool is_coupled(int pair) { return pair % 8 < 6; } /* more, and adders are the busier */
+#else
+INLINE bool is_coupled(int pair) { return pair < GROUP / 2; } /* all: each needs an adder anyway */
+#endif
 
 /* tiles.c */
 void arrange_in_tiles(const matrix *m);
