@@ -32,8 +32,9 @@ def portable(gguf, threads, cells, sequences):
     from harness.backends.llama.arithmetic.sampling import PortableSampling
     from harness.backends.llama.binding.context import Context
     from harness.backends.llama.binding.model import silence, tensors_of
-    from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler, most_at_once
+    from harness.backends.llama.schedule.scheduler import SPARE_CELLS, Scheduler
     from harness.backends.llama.schedule.shapes import SEQUENCES
+    from harness.backends.llama.schedule.stake import Stake
 
     class Job:
         """Takes given tokens, with their log-probabilities, and offers no drafts."""
@@ -53,7 +54,8 @@ def portable(gguf, threads, cells, sequences):
     def run(prompts, answers):
         context.clear()
         jobs = list(map(Job, prompts, answers))
-        for _ in Scheduler(context, 1, tiled=False).run(jobs, most_at_once(len(jobs))):
+        scheduler, stake = Scheduler(context, 1, tiled=False, joint=True), Stake(len(jobs))
+        for _ in stake.watch(scheduler.run(jobs, stake.at_once)):
             if jobs[0].tokens:
                 yield
 

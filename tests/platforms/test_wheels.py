@@ -20,7 +20,7 @@ from harness.weights import ModelSpec, resolve_weights
 from tests.backends.llama.arithmetic.builds import NATIVE, require
 from tests.backends.llama.tiny import write_tiny
 from tests.platforms import systems
-from tests.support.commands import read_json, read_lines, write_suite
+from tests.support.commands import IN_QUARTERS, read_json, read_lines, write_suite
 from tests.support.servers import free_port
 from tests.support.weights import SMALL_MODEL
 from tests.weights.test_importance import CALIBRATED_Q4_0, MATRIX, SHORT, prose
@@ -106,7 +106,7 @@ def test_windows_converts_and_quantizes_to_the_same_files(windows, gguf):
 
 def test_a_killed_run_resumes_on_windows(windows):
     command, records = (*RUN, "--limit", 10, "--out", "tuée"), windows.home / "tuée/records.jsonl"
-    with windows.start("-m", "harness", *command) as process:
+    with windows.start(*IN_QUARTERS, *command) as process:
         while not (records.exists() and b"\n" in records.read_bytes()):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.02)

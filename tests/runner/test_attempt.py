@@ -18,7 +18,14 @@ from harness.api.suites import frozen
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.run.writer import RunWriter
 from harness.runner.attempt import Attempt, run_attempt
-from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
+from tests.support.commands import (
+    CASES,
+    IN_QUARTERS,
+    read_json,
+    read_lines,
+    write_lines,
+    write_suite,
+)
 from tests.support.faults import FaultyBackend
 
 RUN = Path("run")
@@ -122,7 +129,7 @@ def test_a_real_model_resumes_to_the_same_generations(harness, gguf, stop):
     )
     command = ["run", "suite", "-m", str(gguf("Q4_0")), "--threads", "1"]
     with subprocess.Popen(
-        [sys.executable, "-m", "harness", *command],
+        [sys.executable, *IN_QUARTERS, *command],
         stdout=subprocess.PIPE,
     ) as process:
         while not any(path.stat().st_size for path in Path().glob("results/*/[!.]*/records.jsonl")):

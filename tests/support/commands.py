@@ -92,3 +92,12 @@ def right_answers(cases=CASES):
 def never_started(suite, model, out):
     """The run of a model that did not load beside one that did."""
     return record_unavailable(*frozen(suite), model, Path(out), "There is no such model.")
+
+
+# Python's arguments for a `harness` that can be stopped midway. Its records arrive a quarter at a
+# time, as they do when a run is long.
+IN_QUARTERS = (
+    "-c",
+    "import runpy; from harness.backends.llama.schedule import stake; stake.SPARE_SECONDS = 0; "
+    "runpy.run_module('harness', run_name='__main__')",
+)

@@ -14,13 +14,9 @@ from harness.backends.llama.arithmetic.sampling import NumpySampling
 from harness.backends.llama.engine import Engine
 from harness.backends.llama.retrace import Retraced, spellings_of
 from harness.backends.llama.schedule.drafts import Experience
-from harness.backends.llama.schedule.scheduler import (
-    distinct_tokens,
-    most_at_once,
-    reading_order,
-    timed,
-)
+from harness.backends.llama.schedule.scheduler import distinct_tokens, reading_order
 from harness.backends.llama.schedule.shapes import Logits
+from harness.backends.llama.schedule.stake import Stake
 from harness.backends.llama.scoring import score
 from harness.backends.llama.text.call_grammar import calls_source, can_hold, unenforced_of
 from harness.backends.llama.text.grammar import grammar_for
@@ -233,7 +229,8 @@ class LlamaBackend:
         total = distinct_tokens(prompts) + sum(task.request.max_tokens for task in tasks)
         longest = max(tasks, key=lambda task: task.cells)
         scheduler = self._engine.scheduler(longest.cells, longest.request.context, total)
-        return timed(scheduler.run(map(begin, reading_order(prompts)), most_at_once(len(tasks))))
+        stake = Stake(len(tasks))
+        return stake.watch(scheduler.run(map(begin, reading_order(prompts)), stake.at_once))
 
     def _answer(self, tasks: list[Task[Tokenized]]) -> Iterator[tuple[int, Generation]]:
         positions: dict[Answer, list[int]] = {}

@@ -190,7 +190,7 @@ class Engine:
     def _scheduler_for(self, context: Context, sequences: int, whole_window: bool) -> AnyScheduler:
         match self.plan.schedule:
             case Schedule.BATCHED:
-                return Scheduler(context, self.plan.grain, tiled=not self._own)
+                return Scheduler(context, self.plan.grain, not self._own, joint=self.plan.portable)
             case Schedule.FORKING:
                 return ForkingScheduler(context, sequences)
             case Schedule.PLAIN:

@@ -11,8 +11,9 @@ from math import fsum
 
 from harness.backends.llama.arithmetic.sampling import Sampling
 from harness.backends.llama.engine import Engine
-from harness.backends.llama.schedule.scheduler import reading_order, shared_length, timed
+from harness.backends.llama.schedule.scheduler import reading_order, shared_length
 from harness.backends.llama.schedule.shapes import Logits
+from harness.backends.llama.schedule.stake import timed
 from harness.backends.llama.text.passages import Passage, Passages, Tokens
 from harness.base.generation import Generation, Scored
 from harness.statistics.ratios import block_count

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.workloads import WORKLOADS
 from harness.backends.llama.binding.context import Context
+from harness.backends.llama.schedule import stake
 from harness.base.limits import MIB
 from tests.backends.llama.tiny import opened
 
@@ -37,6 +38,7 @@ def test_peak_memory_stays_within_a_budget_that_binds(gguf, pytestconfig):
 
 @pytest.mark.slow
 def test_answers_arrive_throughout_the_work_of_a_suite(gguf, monkeypatch):
+    monkeypatch.setattr(stake, "SPARE_SECONDS", 0)  # as with a model that takes far longer
     evaluate, rows = Context._evaluate, []
 
     def counted(*arguments, **options):

@@ -103,8 +103,8 @@ class Context:
         if LLAMA.carried:
             self._pools.append(Pool(self._handle, threads))
 
-    def read(self, run: TokenRun) -> None:
-        self._evaluate([run], logits=False)
+    def read(self, *runs: TokenRun) -> None:
+        self._evaluate(runs, logits=False)
 
     def step(self, runs: Sequence[TokenRun]) -> Logits:
         rows = self._evaluate(runs, logits=True)

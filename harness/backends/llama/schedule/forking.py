@@ -8,7 +8,7 @@ Invariants, which the tests check on a simulated cache:
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, NamedTuple
 
 from harness.backends.llama.schedule.scheduler import J, shared_length
@@ -34,24 +34,26 @@ class ForkingScheduler(Generic[J]):
         self._forks: list[_Fork] = []  # along it, the shortest first
         self._live: dict[int, tuple[J, int]] = {}  # by sequence, with where its own cells start
 
-    def run(self, jobs: Iterable[J], at_once: int = MOST_STATES) -> Iterator[dict[J, int]]:
+    def run(
+        self, jobs: Iterable[J], at_once: Callable[[], int] = lambda: MOST_STATES
+    ) -> Iterator[dict[J, int]]:
         """Yield after each evaluation how many rows went to which job. See `reading_order`."""
         waiting = list(jobs)
         links = [
             shared_length(a.prompt[:-1], b.prompt[:-1]) for a, b in itertools.pairwise(waiting)
         ]
-        at_once = min(at_once, self._sequences - 1 - self._most_forks)
+        room = self._sequences - 1 - self._most_forks
         self._empty()
         for index, job in enumerate(waiting):
-            while self._live and (len(self._live) >= at_once or not self._admits(job)):
-                yield self._step()
+            while self._live and (len(self._live) >= min(room, at_once()) or not self._admits(job)):
+                yield self._step(at_once())
             if not self._admits(job):
                 self._empty()
             sequence, own = self._read(job.prompt[:-1], itertools.accumulate(links[index:], min))
             self._live[sequence] = job, own
             yield {job: len(job.prompt) - 1 - own}
         while self._live:
-            yield self._step()
+            yield self._step(at_once())
 
     def follow(self, prompt: Sequence[int], tokens: Sequence[int]) -> Iterator[Logits]:
         """The logits from which each of `tokens` would be chosen after `prompt`."""
@@ -102,8 +104,8 @@ class ForkingScheduler(Generic[J]):
         taken = {_KEEPER, *self._live, *(fork.sequence for fork in self._forks), *others}
         return min(set(range(self._sequences)) - taken)
 
-    def _step(self) -> dict[J, int]:
-        live = list(self._live.items())
+    def _step(self, at_once: int) -> dict[J, int]:
+        live = list(self._live.items())[:at_once]
         runs = [
             TokenRun(
                 sequence, len(job.prompt) + len(job.tokens) - 1, (job.tokens or job.prompt)[-1:]

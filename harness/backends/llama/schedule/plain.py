@@ -6,7 +6,7 @@ the one before, and its cells lie where they would if it were read whole.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, Protocol
 
 from harness.backends.llama.schedule.scheduler import J, shared_length
@@ -35,7 +35,9 @@ class PlainScheduler(Generic[J]):
         self._held: Sequence[int] = ()
         self._copies: list[tuple[int, bytes]] = []  # along `_held`, the shortest first
 
-    def run(self, jobs: Iterable[J], at_once: int = 1) -> Iterator[dict[J, int]]:
+    def run(
+        self, jobs: Iterable[J], at_once: Callable[[], int] = lambda: 1
+    ) -> Iterator[dict[J, int]]:
         links: list[int] = []
         if self._recurrent:  # it must know beforehand where later prompts branch off
             jobs = list(jobs)

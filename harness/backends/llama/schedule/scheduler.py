@@ -13,8 +13,7 @@ Invariants, which `shapes` explains and the tests check on a simulated cache:
 
 import heapq
 import itertools
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, Protocol, TypeVar
 
 from harness.backends.llama.schedule.shapes import (
@@ -33,8 +32,6 @@ SPARE_CELLS = 128  # what a cache needs beyond its longest job: room for padding
 _KEEPER, _PADDING = 0, 1
 _FULL_STEP = 32  # rows; a larger step is no cheaper by the row
 _READ_BETWEEN_STEPS = 512  # tokens; so that long prompts do not hold back the first results
-_WAVES = 4
-_FEWEST_AT_ONCE = 4  # jobs; with fewer, a step mostly waits for the weights
 _BLOCK = 4  # rows that llama.cpp multiplies together most cheaply
 _STEP_OVERHEAD = 1.0  # what a step costs beyond its rows, in rows
 _LEAST_CHANCE = 0.15  # a draft costs more than the padding it replaces: it attends to the prompt
@@ -61,17 +58,24 @@ J = TypeVar("J", bound=Job)
 
 
 class Scheduler(Generic[J]):
-    def __init__(self, cache: Cache, grain: int, tiled: bool) -> None:
-        self._cache, self._grain = cache, grain
+    def __init__(self, cache: Cache, grain: int, tiled: bool, *, joint: bool = False) -> None:
+        """`joint`: whether one read may have several prompts, which makes short ones cheaper."""
+        self._cache, self._grain, self._joint = cache, grain, joint
         self._chunks = _tiled_chunks if tiled else _free_chunks
         self._top = 0
+        self._unread: list[TokenRun] = []  # the next read, which `_top` and `_held` already count
         self._live: dict[int, J] = {}  # by sequence, the one that has waited longest first
-        # Each sequence's read tokens, and from which position the cells are its own. The first
-        # entry lies at the very bottom of the cache.
+        # Each sequence's read tokens, and from which position the cells are its own, the oldest
+        # first. The first entry lies at the very bottom of the cache.
         self._held: dict[int, tuple[Sequence[int], int]] = {}
 
-    def run(self, jobs: Iterable[J], at_once: int = _FULL_STEP) -> Iterator[dict[J, int]]:
-        """Yield after each evaluation how many rows went to which job. See `reading_order`."""
+    def run(
+        self, jobs: Iterable[J], at_once: Callable[[], int] = lambda: _FULL_STEP
+    ) -> Iterator[dict[J, int]]:
+        """Yield after each evaluation how many rows went to which job.
+
+        Only the oldest `at_once()` jobs advance. See `reading_order` and `Stake`.
+        """
         self._live = {}
         waiting = iter(jobs)
         job = next(waiting, None)
@@ -80,15 +84,20 @@ class Scheduler(Generic[J]):
             assert self._admits(job), "the cache is too small for this job"
             rows = 0
             while self._live or self._admits(job):
-                read = 0
+                read, work = 0, {}
                 while job and rows < _FULL_STEP and read < _READ_BETWEEN_STEPS:
-                    if len(self._live) >= at_once or not self._admits(job):
+                    if len(self._live) >= at_once() or not self._admits(job):
                         break
-                    sequence, tokens = self._read(job.prompt)
-                    self._live[sequence] = job
-                    yield {job: tokens}
+                    sequence, tokens = self._start(job.prompt)
+                    self._live[sequence], work[job] = job, tokens
+                    if not self._unread:
+                        yield work
+                        work = {}
                     job, rows, read = next(waiting, None), rows + 1, read + tokens
-                yield (work := self._step())
+                if work:
+                    self._read()
+                    yield work
+                yield (work := self._step(at_once()))
                 # Cases that have ended leave room in the next step.
                 rows = max(len(self._live), sum(n for job, n in work.items() if not job.done))
 
@@ -96,7 +105,8 @@ class Scheduler(Generic[J]):
         """The logits from which each of `tokens` would be chosen after `prompt`."""
         self._live = {}
         self._empty(prompt)
-        sequence, _ = self._read(prompt)
+        sequence, _ = self._start(prompt)
+        self._read()
         fed = [prompt[-1], *tokens][: len(tokens)]
         for offset in range(0, len(fed), LONGEST_STEP):
             run = TokenRun(sequence, len(prompt) - 1 + offset, fed[offset : offset + LONGEST_STEP])
@@ -123,29 +133,45 @@ class Scheduler(Generic[J]):
 
     def _empty(self, prompt: Sequence[int]) -> None:
         """Keep only what the bottom of the cache shares with `prompt`."""
+        if self._unread:  # an interrupt came first, so `_held` promises too much
+            self._unread, self._held = [], {}
         bottom, (held, _) = next(iter(self._held.items()), (_KEEPER, ((), 0)))
         self._top = shared_length(held, prompt[:-1])
         self._held = {bottom: (held[: self._top], 0)} if self._top else {}
         for sequence in range(SEQUENCES):
             self._cache.drop(sequence, self._top if sequence == bottom else 0)
 
-    def _read(self, prompt: Sequence[int]) -> tuple[int, int]:
-        """Give `prompt`, but for its last token, a sequence. Returns it and the tokens read."""
+    def _start(self, prompt: Sequence[int]) -> tuple[int, int]:
+        """Give `prompt`, but for its last token, a sequence. Returns it and its new tokens."""
         tokens = prompt[:-1]
         source, shared = self._nearest(prompt)
+        if any(run.sequence == source and run.start < shared for run in self._unread):
+            self._read()
         if shared == self._top > 0 and not self._live and len(self._held) == 1:
             sequence, own = source, 0  # the cache holds this prefix and nothing else
         else:
             sequence, own = self._vacancy(source), shared
             self._cache.share(source, sequence, 0, shared)
         for start, end, least in self._chunks(shared, len(tokens)):
-            # Rows left over from blocks cost more than the padding that completes one.
-            size = max(least, self._rounded(end - start + (start - end) % _BLOCK))
-            self._cache.read(TokenRun(sequence, start, _padded(tokens[start:end], size)))
-            self._cache.drop(sequence, end)
+            if _rows(self._unread) + end - start > LONGEST_READ:
+                self._read()
+            self._unread.append(TokenRun(sequence, start, tokens[start:end]))
             self._top += end - start
+            if not self._joint:
+                self._read(least)
         self._held[sequence] = (tokens, own)
         return sequence, len(tokens) - shared
+
+    def _read(self, least: int = 0) -> None:
+        if not self._unread:
+            return
+        *others, (sequence, start, tokens) = self._unread
+        rows = _rows(self._unread)
+        # Rows left over from blocks cost more than the padding that completes one.
+        padding = [0] * (max(least, self._rounded(rows + -rows % _BLOCK)) - rows)
+        self._cache.read(*others, TokenRun(sequence, start, [*tokens, *padding]))
+        self._cache.drop(sequence, start + len(tokens))
+        self._unread = []
 
     def _vacancy(self, source: int) -> int:
         for sequence in range(_PADDING + 1, SEQUENCES):
@@ -157,9 +183,9 @@ class Scheduler(Generic[J]):
         self._cache.drop(sequence)
         return sequence
 
-    def _plan(self) -> list[TokenRun]:
+    def _plan(self, at_once: int) -> list[TokenRun]:
         """Take rows, likeliest first and a block at a time, while tokens per cost rise."""
-        rows = self._candidates()
+        rows = self._candidates(at_once)
         chosen: dict[int, list[int]] = {}
         count, expected = 0, 0.0
         while count < LONGEST_STEP:
@@ -176,16 +202,18 @@ class Scheduler(Generic[J]):
             for key, tokens in chosen.items()
         ]
 
-    def _candidates(self) -> Iterator[tuple[float, int, int]]:
+    def _candidates(self, at_once: int) -> Iterator[tuple[float, int, int]]:
         """(chance of being useful, sequence, token): each job's last token, then the drafts."""
-        for sequence, job in self._live.items():
+        oldest = [sequence for sequence in self._held if sequence in self._live][:at_once]
+        advancing = [(sequence, job) for sequence, job in self._live.items() if sequence in oldest]
+        for sequence, job in advancing:
             yield 1.0, sequence, (job.tokens or job.prompt)[-1]
-        drafts = (_drafts(sequence, job) for sequence, job in self._live.items())
+        drafts = (_drafts(sequence, job) for sequence, job in advancing)
         likeliest = heapq.merge(*drafts, key=lambda row: -row[0])
         yield from itertools.islice(likeliest, max(0, self._slack()))
 
-    def _step(self) -> dict[J, int]:
-        runs = self._plan()
+    def _step(self, at_once: int) -> dict[J, int]:
+        runs = self._plan(at_once)
         logits = self._evaluate(runs)
         work, row, ends = {}, 0, []
         for sequence, _, fed in runs:
@@ -205,27 +233,13 @@ class Scheduler(Generic[J]):
         return work
 
     def _evaluate(self, runs: list[TokenRun]) -> Logits:
-        rows = sum(len(run.tokens) for run in runs)
+        rows = _rows(runs)
         # Padding has a sequence of its own, where it has almost nothing to attend to.
         padding = [TokenRun(_PADDING, 0, [0] * (-rows % self._grain))] if rows % self._grain else []
         logits = self._cache.step(runs + padding)
         self._cache.drop(_PADDING)
         self._top += rows
         return logits
-
-
-def timed(evaluations: Iterator[dict[J, int]]) -> Iterator[dict[J, float]]:
-    """Each job's share of each evaluation's seconds, by its rows. The caller's time is left out."""
-    started = time.perf_counter()
-    for work in evaluations:
-        by_row = (time.perf_counter() - started) / max(1, sum(work.values()))
-        yield {job: rows * by_row for job, rows in work.items()}
-        started = time.perf_counter()
-
-
-def most_at_once(jobs: int) -> int:
-    """Jobs that advance together end together, and a kill loses them all: so only a part do."""
-    return max(_FEWEST_AT_ONCE, -(-jobs // _WAVES))
 
 
 def reading_order(prompts: Sequence[Sequence[int]]) -> list[int]:
@@ -275,8 +289,8 @@ def _tiled_chunks(start: int, end: int) -> Iterator[tuple[int, int, int]]:
         start = stop
 
 
-def _padded(tokens: Sequence[int], size: int) -> list[int]:
-    return [*tokens, *[0] * (size - len(tokens))]
+def _rows(runs: Iterable[TokenRun]) -> int:
+    return sum(len(run.tokens) for run in runs)
 
 
 def _drafts(sequence: int, job: Job) -> Iterator[tuple[float, int, int]]:

@@ -44,7 +44,7 @@ class Cache(Protocol):
 
     cells: int
 
-    def read(self, run: TokenRun) -> None:
+    def read(self, *runs: TokenRun) -> None:
         """Evaluate tokens for their cache entries alone."""
 
     def step(self, runs: Sequence[TokenRun]) -> Logits:

@@ -107,11 +107,11 @@ def test_a_shared_prefix_is_evaluated_once(model, monkeypatch):
     read, rows = Context.read, []
     with closing(opened(model)) as backend:
         backend.prepare(REQUESTS)
-        monkeypatch.setattr(Context, "read", lambda c, run: read(c, run) or rows.append(run.tokens))
+        monkeypatch.setattr(Context, "read", lambda c, *runs: read(c, *runs) or rows.extend(runs))
         answers(backend, REQUESTS)
         prompts = [backend.prompt_tokens(request)[:-1] for request in REQUESTS]
-    padding = sum(token == 0 for tokens in rows for token in tokens)
-    assert sum(map(len, rows)) - padding == distinct_tokens(prompts) < sum(map(len, prompts)) / 3
+    tokens = [token for run in rows for token in run.tokens]
+    assert len(tokens) - tokens.count(0) == distinct_tokens(prompts) < sum(map(len, prompts)) / 3
 
 
 @pytest.mark.parametrize(

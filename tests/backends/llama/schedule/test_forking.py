@@ -37,7 +37,7 @@ def test_a_job_sees_the_same_logits_whatever_its_company_and_cache(seed, sequenc
     scheduler = ForkingScheduler(RecurrentCache(cells, sequences), sequences)
     next(scheduler.run(Job(job.prompt, 1) for job in ordered(jobs)))  # abandoned
     for part in (jobs[::2], jobs[1::2]):
-        list(scheduler.run(ordered(part)))
+        list(scheduler.run(ordered(part), lambda: rng.choice([2, 32, 32])))
     expected = [alone(job, tiled=False).logits for job in jobs]
     assert [job.logits for job in jobs] == expected
     assert [list(scheduler.follow(job.prompt, job.tokens)) for job in jobs] == expected

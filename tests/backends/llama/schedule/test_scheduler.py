@@ -14,7 +14,7 @@ from harness.backends.llama.schedule.scheduler import (
     reading_order,
     shared_length,
 )
-from harness.backends.llama.schedule.shapes import FIRST_TILED, GRAINS, SEQUENCES
+from harness.backends.llama.schedule.shapes import FIRST_TILED, GRAINS, LONGEST_READ, SEQUENCES
 
 
 class SimulatedCache:
@@ -25,9 +25,10 @@ class SimulatedCache:
         self.used = {}  # cell -> (position, entry, sequences)
         self.reads, self.steps = [], []
 
-    def read(self, run):
-        self.reads.append(len(run.tokens))
-        self._evaluate([run])
+    def read(self, *runs):
+        self.reads.append(sum(len(run.tokens) for run in runs))
+        assert self.reads[-1] <= LONGEST_READ
+        self._evaluate(runs)
 
     def step(self, runs):
         self.steps.append(sum(len(run.tokens) for run in runs))
@@ -86,9 +87,10 @@ class Job:
         return ((token, self.chance) for token in self.draft[len(self.tokens) :])
 
 
-def finish(jobs, cells=4096, grain=4, tiled=True):
+def finish(jobs, cells=4096, grain=4, tiled=True, joint=False, at_once=lambda: 32):
     cache = SimulatedCache(cells, grain, tiled)
-    done = [job for work in Scheduler(cache, grain, tiled).run(jobs) for job in work if job.done]
+    evaluations = Scheduler(cache, grain, tiled, joint=joint).run(jobs, at_once)
+    done = [job for work in evaluations for job in work if job.done]
     assert sorted(map(id, done)) == sorted(map(id, jobs))
     return cache
 
@@ -110,10 +112,10 @@ def family(rng, count):
     return prompts
 
 
-@pytest.mark.parametrize("tiled", [False, True])
+@pytest.mark.parametrize(("tiled", "joint"), [(False, False), (True, False), (False, True)])
 @given(st.integers(0, 10**6), st.sampled_from(GRAINS), st.sampled_from([0, 100, 900]))
 def test_a_job_sees_the_same_logits_whatever_its_company_drafts_and_cache(
-    tiled, seed, grain, extra
+    tiled, joint, seed, grain, extra
 ):
     rng = random.Random(seed)
     jobs = []
@@ -121,7 +123,7 @@ def test_a_job_sees_the_same_logits_whatever_its_company_drafts_and_cache(
         draft = [rng.randrange(3) for _ in range(30)]
         jobs.append(Job(prompt, rng.randint(1, 24), draft, rng.choice([0.1, 0.9, 1.0])))
     smallest = max(len(job.prompt) + job.limit for job in jobs) + SPARE_CELLS
-    finish(jobs, smallest + extra, grain, tiled)
+    finish(jobs, smallest + extra, grain, tiled, joint, lambda: rng.choice([2, 32, 32]))
     assert [job.logits for job in jobs] == [alone(job, tiled).logits for job in jobs]
 
 
@@ -130,10 +132,26 @@ def test_without_tiles_each_distinct_token_is_read_once_and_padded_only_to_fours
     assert finish(jobs, grain=1, tiled=False).reads == [512, 92, 4, 4]
 
 
-def test_more_jobs_than_sequences_stay_exact():
+def test_short_prompts_share_a_read_unless_one_needs_the_others_tokens():
+    jobs = [Job([7] * 100 + [n] * 16, 1) for n in range(10, 21)]
+    assert finish(jobs, grain=1, tiled=False, joint=True).reads == [116, 152]
+
+
+def test_a_read_that_was_interrupted_is_not_relied_on(monkeypatch):
+    cache, jobs = SimulatedCache(1024, 1, tiled=False), [Job([n] * 9, 5) for n in (1, 2)]
+    scheduler = Scheduler(cache, 1, tiled=False, joint=True)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(cache, "read", lambda *runs: 1 / 0)
+        list(scheduler.run(jobs))
+    list(scheduler.run(jobs))
+    assert [job.logits for job in jobs] == [alone(job, tiled=False).logits for job in jobs]
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_more_jobs_than_sequences_stay_exact(joint):
     jobs = [Job([1, 2, 3, n // 10, n, 4], 6, [0] * 6, 1.0) for n in range(3 * SEQUENCES)]
-    finish(jobs, cells=2048)
-    assert [job.logits for job in jobs] == [alone(job).logits for job in jobs]
+    finish(jobs, cells=2048, joint=joint, tiled=not joint)
+    assert [job.logits for job in jobs] == [alone(job, not joint).logits for job in jobs]
 
 
 def test_each_distinct_prefix_is_read_once():
