@@ -50,8 +50,8 @@ SEARCHED = [
 @pytest.mark.parametrize("name", SEARCHED)
 def test_a_product_is_within_its_rounding_of_double_precision(kernels, name):
     stored, values = weights_of(name, 53, 768)
-    tokens = normal(71, 768) * np.geomspace(1e-6, 1e6, 71, dtype="float32")[:, None]
-    found = computed(kernels, "mul_mat", stored, tokens, threads=3).reshape(71, 53)
+    tokens = normal(135, 768) * np.geomspace(1e-6, 1e6, 135, dtype="float32")[:, None]
+    found = computed(kernels, "mul_mat", stored, tokens, threads=3).reshape(135, 53)
     exact = tokens.astype(float) @ values.T.astype(float)
     # Rounding activations to 16 bits gives about 2^-15.6 of this; llama.cpp's 8 bits give 2^-7.6.
     errors = (found - exact) / exact.std(axis=1, keepdims=True)
