@@ -12,13 +12,14 @@ import click
 
 from harness.core.strict_json import dumps
 from harness.present import cells, words
+from harness.present.card import card_answer, kl_column, row_names
 from harness.present.escape import markdown_text
 from harness.present.sweeps import conclusion, or_unknown
 from harness.run.folder import Run, model_name
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
 from harness.sweep.document import CHART, Sweep, read_sweep
-from harness.sweep.grids import sweep_grid
+from harness.sweep.grids import sweep_grid, sweeps_card
 from harness.verify.contents import find_contents
 
 PAGE = "README.md"
@@ -30,7 +31,13 @@ that one fixed answer gets, and a model is *above* it only if its whole interval
 
 `harness verify results` recomputes every number here from the stored answers, with no model. The
 command under each table also fetches the weights and generates answers again; it takes the folder
-of any other run as well. `python -m benchmarks.results` writes this page from the runs."""
+of any other run as well. `python -m benchmarks.results` writes this page from the runs.
+
+The stored times and speeds are from a machine that was loaded with other work, so they compare
+nothing. [Speed](../docs/speed.md) has measurements."""
+_DERAILED = """\
+A level that is far better than its reference is no gain from quantizing: the token before each text
+can [derail the reference](../docs/standard.md#perplexity)."""
 
 
 def family(model: str) -> str:
@@ -59,6 +66,8 @@ def page(results: Path, sweep_folders: Sequence[Path], run_folders: Sequence[Pat
     sweeps = {folder: read_sweep(folder) for folder in sweep_folders}
     runs = sorted(map(Run, run_folders), key=lambda run: (run.info.started, run.folder))
     parts = ["# Results", *_overview(runs, len(sweeps), results), _HOW_TO_READ]
+    for study in sorted({folder.parent for folder in sweeps if _is_part(sweeps[folder])}):
+        parts += _study([each for at, each in sweeps.items() if at.parent == study], study, results)
     for suite in sorted({run.info.suite for run in runs}):
         attempts = [run for run in runs if run.info.suite == suite]
         about = attempts[-1].suite.config.description or ""
@@ -87,12 +96,42 @@ def _overview(runs: list[Run], sweeps: int, results: Path) -> Iterator[str]:
         yield "No run has an interval that lies wholly above the best constant answer."
         return
     yield "The interval lies wholly above the best constant answer in these runs:"
-    yield _table(
-        ["suite", "model", "score", "95% interval", "constant"],
-        [[markdown_text(run.info.suite), _model(run), *_figures(run)] for run in above],
-        "llrrr",
-    )
+    rows = dict.fromkeys((_suite(run), _model(run), *_figures(run)) for run in above)
+    columns = ["suite", "model", "score", "95% interval", "constant"]
+    yield _table(columns, list(map(list, rows)), "llrrr")
     yield _replay(above[0].folder, results)
+
+
+def _suite(run: Run) -> str:
+    return markdown_text(run.info.suite) + " (subset)" * bool(run.manifest.subset)
+
+
+def _is_part(sweep: Sweep) -> bool:
+    return sweep.status == "complete" and len(sweep.suites or ()) > 1
+
+
+def _study(sweeps: list[Sweep], folder: Path, results: Path) -> Iterator[str]:
+    """The suites that were swept together, and the one answer that they give."""
+    card = sweeps_card(sweeps)
+    model, measured = _short(sweeps[0].reference.model), card.columns[kl_column(card)]
+    yield f"## Sweep of {markdown_text(model)} on {words.count(len(sweeps), 'suite')}"
+    yield markdown_text(card_answer(card))
+    rows = [
+        [
+            markdown_text(name),
+            cells.memory(row.bytes),
+            *(cells.figure(cell) if cell else words.NONE for cell in card.across(row)),
+            cells.kl(cell) if cell else words.NONE,
+        ]
+        for (row, name), cell in zip(row_names(card).items(), card.down(measured), strict=True)
+    ]
+    titles = [*(column.name for column in card.columns), f"mean KL on {measured.name}"]
+    yield _table(["level", "size", *map(markdown_text, titles)], rows, "lr" + "r" * len(titles))
+    yield (
+        "Each suite's section below has its intervals and verdicts. "
+        "[Sweeps](../docs/sweep.md#which-to-take) says how to read them."
+    )
+    yield _replay(folder, results)
 
 
 def _runs(runs: list[Run], results: Path) -> Iterator[str]:
@@ -172,6 +211,8 @@ def _sweep(sweep: Sweep, folder: Path, results: Path) -> Iterator[str]:
         return
     grid = sweep_grid(sweep)
     yield markdown_text(conclusion(grid))
+    if sweep.method == "perplexity" and any(cell.standing == "better" for cell in grid.cells):
+        yield _DERAILED
     rows = [
         [
             f"[{markdown_text(level.name)}]({_link(folder / level.folder, results)})",
