@@ -151,7 +151,7 @@ def test_plain_runs_of_several_suites_make_one_card(choices, texts, harness):
         choices(name, wrong).rename(f"runs/{name}-choices")
         texts(name)
     text = printed("report", "runs", "--card", "--format", "markdown")
-    assert "| b | 92.9% (77.3 to 98.0) | \\-2 +0 | 8.1662 (" in text
+    assert "| b | 92.9% | \\-7.1 (-22.7 to +9.8) | \\-2 +0 | not yet known | 8.1662 |" in text
     assert [row["name"] for row in printed_json("report", "runs", "--card")["levels"]] == ["a", "b"]
     rows = csv.DictReader(
         io.StringIO(harness("report", "runs", "--card", "--format", "csv").stdout)
