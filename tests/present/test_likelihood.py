@@ -156,5 +156,5 @@ def test_plain_runs_of_several_suites_make_one_card(choices, texts, harness):
     rows = csv.DictReader(
         io.StringIO(harness("report", "runs", "--card", "--format", "csv").stdout)
     )
-    assert [row["Level"] for row in rows] == ["a", "b"]
+    assert [row["name"] for row in rows] == ["a", "a", "b", "b"]  # one for each suite
     harness("report", "runs", "--card", "--by", "family", status=2)
