@@ -13,8 +13,8 @@ from builder import ROOT, source, targets
 FOLDER = ROOT / ".venv"
 PYTHON = FOLDER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
-FOR_USE = "llama,parquet"
-FOR_WORK = "llama,parquet,sign,cluster,dev"
+FOR_USE = "llama,parquet,png"
+FOR_WORK = "llama,parquet,png,sign,cluster,dev"
 # Downloads and converts the demonstration's weights. Only quantizing them needs the engine.
 _FETCH = """
 import logging

@@ -24,6 +24,7 @@ _RENAMED = {
     "levels": "--quant",
     "model": "-m",
     "models": "-m",
+    "names": "--name",
     "params": "--param",
     "settings": "--set",
     "table": "--from",

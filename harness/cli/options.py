@@ -41,18 +41,18 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, outer: outer(inner), decorators[::-1], command)
 
 
-def _pairs(names: str, text: str, *, several: bool = False) -> Decorator:
+def _pairs(names: str, text: str, *, several: bool = False, form: str = "KEY=VALUE") -> Decorator:
     """KEY=VALUE, as often as wanted. With `several`, a key keeps all its values."""
 
     def split(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
         found: dict[str, list[str]] = {}
         for key, equals, value in (pair.partition("=") for pair in pairs):
             if not equals:
-                raise click.BadParameter(f"{key!r} is not KEY=VALUE.")
+                raise click.BadParameter(f"{key!r} is not {form}.")
             found.setdefault(key.strip(), []).append(value)
         return found if several else {key: values[-1] for key, values in found.items()}
 
-    return option(names, "KEY=VALUE", text, multiple=True, callback=split)
+    return option(names, form, text, multiple=True, callback=split)
 
 
 def _gates(_: click.Context, __: click.Parameter, texts: list[str]) -> dict[str | None, float]:
@@ -66,6 +66,12 @@ def _gates(_: click.Context, __: click.Parameter, texts: list[str]) -> dict[str 
 
 
 as_json = flag("--json as_json", "Print JSON.")
+names = _pairs(
+    "--name names",
+    "Call a model SHORT. MODEL is its full or short name, or the folder of one of its runs.",
+    several=True,
+    form="SHORT=MODEL",
+)
 trust_code = flag("--trust-code", "Run a rules.py that is not a bundled one.")
 trust_suite = click.option(
     "--trust-code", is_flag=True, default=None, help="Run a rules.py that came with results."

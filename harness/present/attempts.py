@@ -8,26 +8,26 @@ from harness.present.blocks import Block, Items
 from harness.run.folder import Run
 
 # A score is shown only after a recount. Beyond this many records, waiting for it is not worth it.
-_RECOUNTED_RECORDS = 1500
+RECOUNTED_RECORDS = 1500
 
 
 def attempt_blocks(attempts: dict[Run, list[Run]], *, shared: bool) -> Iterator[Block]:
     """Where the report is to be `shared`, an attempt is named by its id and not by its folder."""
     listed: set[str] = set()
-    budget = _RECOUNTED_RECORDS
+    budget = RECOUNTED_RECORDS
     for run, others in attempts.items():
         lines = []
         for other in (other for other in others if other.info.id not in listed):
             listed.add(other.info.id)
             budget -= len(run.graded) * run.totals.repeats
             name = f"run {other.info.id} of {other.info.started[:10]}" if shared else other.folder
-            lines.append(f"{name}: {_state(other, recount=budget >= 0)}")
+            lines.append(f"{name}: {attempt_state(other, recount=budget >= 0)}")
         if lines:
             title = f"{words.count(len(lines), 'other attempt')} of {run.info.identity.model}"
             yield Items(f"{title} at this manifest", lines)
 
 
-def _state(run: Run, *, recount: bool) -> str:
+def attempt_state(run: Run, *, recount: bool) -> str:
     if run.info.status != "complete" or not recount:
         return "incomplete" if run.info.status == "running" else run.info.status
     try:

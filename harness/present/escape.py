@@ -10,6 +10,21 @@ _MARKDOWN = re.compile(
 )
 # Where a spreadsheet may start a cell: some locales split at semicolons, whatever the quotes.
 _FORMULA = re.compile(r"^(?=\s*[-=+@＝＋－＠]|[\t\n])|(?<=[;\t\n])(?==)")
+_LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"{\ttfamily\char34}",  # the default encoding has a straight one in no other font
+    # After the end of a row these would be its arguments.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+}
+_LIGATURE = re.compile(r"([-',])(?=\1)")
 
 
 def printable(text: str) -> str:
@@ -26,6 +41,11 @@ def markdown_text(text: str) -> str:
     """`text` on one line, with nothing that Markdown or HTML would act on."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip())
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
+
+
+def latex_text(text: str) -> str:
+    """`text` on one line, with nothing that TeX would act on or join."""
+    return _LIGATURE.sub(r"\1{}", one_line(text).translate(str.maketrans(_LATEX)))
 
 
 def spreadsheet_text(text: str) -> str:

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
 from harness.present.escape import markdown_text, printable
 
+# Letters, and not HTML, which many blogs strip. Unicode has no q that fonts know.
+_RAISED = str.maketrans("abcdefghijklmnoprstuvwxyz", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
+
 
 def markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(part for block in blocks for part in _parts(block) if part) + "\n"
@@ -28,9 +31,15 @@ def _parts(block: Block) -> list[str]:
         case Verbatim(title, text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return [_bold(title), f"{fence}\n{printable(text)}\n{fence}"]
-        case Table(title, columns, rows):
-            header, *body = ([markdown_text(cell) for cell in row] for row in (columns, *rows))
-            return [_bold(title), table_text(header, body, block.sides)]
+        case Table(title):
+            header, *body = block.cells(markdown_text, _raised)
+            notes = (f"{_raised(mark)} {markdown_text(text)}".strip() for text, mark in block.notes)
+            listed = "\n".join(f"- {note}" for note in notes)
+            return [_bold(title), table_text(header, body, block.sides), listed]
+
+
+def _raised(mark: str) -> str:
+    return mark.translate(_RAISED)
 
 
 def _bold(text: str) -> str:

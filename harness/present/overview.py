@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from math import comb
 
 from harness.analysis.attempts import missing_models
-from harness.analysis.compare import parted_alone
 from harness.analysis.grid import Grid, rankings
 from harness.analysis.variants import variant_grids
 from harness.base.documents import suggest
@@ -13,6 +11,7 @@ from harness.base.errors import BadInput
 from harness.present import tables, words
 from harness.present.blocks import Block, Heading, Note, Table
 from harness.present.classes import class_blocks
+from harness.present.scores import tier_sentence
 from harness.present.single import baseline_sentences, run_blocks
 from harness.present.tables import figure_cells, figure_columns, side_by_side
 from harness.present.variants import variant_blocks
@@ -110,34 +109,12 @@ def _ranking(grid: Grid, titles: dict[Run, str], columns: dict[Run, str]) -> Ite
     yield Table("", ["Rank", "Model", *figure_columns(grid.cells[0].headline)], rows, "rlrrr", bars)
     scored = list(ranks)
     if len(scored) > 1:
-        yield Note(_tier_sentence(ranks, titles))
+        yield Note(tier_sentence(ranks, titles))
     if scored:
         if sentences := " ".join(baseline_sentences(scored[0].totals.baselines)):
             yield Note(sentences)
         yield from tables.run_details({run: columns[run] for run in scored})
     yield from tables.caveat_blocks((columns[run], run) for run in grid.runs)
-
-
-def _tier_sentence(ranks: dict[Run, int], titles: dict[Run, str]) -> str:
-    best, pairs = next(iter(ranks)), comb(len(ranks), 2)
-    ranked = (
-        "The order within a rank may be chance. Each model of a lower rank lost to one of the "
-        "rank above (paired tests, with Holm's correction)."
-    )
-    unranked = max(ranks.values()) == 1
-    if parted := parted_alone(ranks):
-        p_value, upper, lower = parted[0]
-        return (
-            f"{'These cases support no ranking.' if unranked else ranked} Ranks allow for testing "
-            f"all {pairs:,} pairs at once, which is stricter than `harness compare`. Tested alone, "
-            f"{words.count(len(parted), 'pair')} of one rank would differ, most clearly "
-            f"{titles[upper]} above {titles[lower]} (p = {p_value:.2g}). That counts only for a "
-            "pair that was chosen before the scores were seen."
-        )
-    if not unranked:
-        return ranked
-    resolution = "" if best.rate is None else words.resolution(best.totals)
-    return f"These cases support no ranking: no model is shown to beat another. {resolution}"
 
 
 def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:

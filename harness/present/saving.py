@@ -4,15 +4,20 @@ import re
 from pathlib import Path
 
 from harness.base.errors import BadInput
-from harness.base.files import write_atomically
+from harness.base.files import drafted, write_atomically
 from harness.base.places import results_around
 
-FORMS = {".txt": "table", ".md": "markdown", ".csv": "csv", ".json": "json"}
+FORMS = {".txt": "table", ".md": "markdown", ".csv": "csv", ".json": "json", ".tex": "latex"}
+PICTURES = {".svg": "svg", ".png": "png"}
 PAGE = {".html": "html", ".htm": "html"}
+SIGNATURE = "Written by harness"  # near the start of a picture or of LaTeX
 
 _SUITE_PARTS = ("cases", "shots", "schema", "instructions")
 _HEAD = 4096  # characters of a file by which an earlier report is known
-_NAMES_A_MANIFEST = re.compile(r"; manifest [0-9a-f]{12}$", re.MULTILINE)
+_OPENING = 100
+_A_REPORTS_HEADING = re.compile(
+    r"(; manifest [0-9a-f]{12}|\d models? on \d+ suites)$", re.MULTILINE
+)
 
 
 def form_of(file: Path, asked: str | None, forms: dict[str, str] = FORMS) -> str:
@@ -26,7 +31,7 @@ def form_of(file: Path, asked: str | None, forms: dict[str, str] = FORMS) -> str
     return forms[suffix]
 
 
-def save(file: Path, text: str) -> None:
+def save(file: Path, content: str | bytes) -> None:
     """It replaces nothing but an earlier report of the same kind."""
     place, advice = file.resolve(), "Choose another name for it."
     if results := results_around(place):
@@ -36,15 +41,25 @@ def save(file: Path, text: str) -> None:
     if place.exists():
         if not place.is_file():
             raise BadInput(f"{file} is not a file. {advice}")
-        if not _is_earlier(place, text):
+        if not _is_earlier(place, content):
             raise BadInput(f"{file} exists, and is no earlier output of this kind. {advice}")
-    write_atomically(place, text)
+    if isinstance(content, bytes):
+        with drafted(place) as draft:
+            draft.write_bytes(content)
+        return
+    if place.suffix.lower() == ".csv" and not content.isascii():
+        content = f"\ufeff{content}"  # without it, Excel takes the file for its system's code page
+    write_atomically(place, content)
 
 
-def _is_earlier(file: Path, text: str) -> bool:
+def _is_earlier(file: Path, content: str | bytes) -> bool:
     with file.open(encoding="utf-8", errors="replace") as opened:
         head = opened.read(_HEAD)
-    if _NAMES_A_MANIFEST.search(head) or not head.strip():
+    if not head.strip():
         return True
-    old, new = (re.findall(r"[^\W\d]+", each)[:3] for each in (head, text[:_HEAD]))
+    if isinstance(content, bytes) or file.suffix.lower() in (".tex", *PICTURES):
+        return SIGNATURE in head[:_OPENING]  # all drawings start alike, whoever made them
+    if _A_REPORTS_HEADING.search(head):
+        return True
+    old, new = (re.findall(r"[^\W\d]+", each)[:3] for each in (head, content[:_HEAD]))
     return old == new

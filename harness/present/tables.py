@@ -9,7 +9,7 @@ from harness.present import words
 from harness.present.blocks import Items, Table
 from harness.present.words import NONE
 from harness.run.counting import OUTCOMES
-from harness.run.folder import Run
+from harness.run.folder import Run, model_name
 from harness.run.summary import Tally
 
 RELATED = {"pairs": "pairs, both halves right", "controls": "controls"}
@@ -73,18 +73,34 @@ def caveat_blocks(runs: Iterable[tuple[str, Run]], everyone: str = "") -> list[I
     """Runs from one source have the same caveats, which need saying only once."""
     named = list(runs)
     names: dict[str, list[str]] = defaultdict(list)
-    mixed = len({run.info.identity.arithmetic for _, run in named} - {None}) > 1
+    found = run_caveats([run for _, run in named], shared=False)
     for name, run in named:
-        marks = [f"No score. {words.no_score(run)}"] if not run.has_figures else []
-        if mixed and run.info.identity.arithmetic:
-            own = words.ARITHMETIC[computed(run.info.identity)]
-            marks.append(f"It ran in {own}, unlike others here. That alone changes figures.")
-        for line in dict.fromkeys([*marks, *words.caveats(run)]):
+        for line in found[run]:
             names[line].append(name)
     lines = defaultdict(list)
     for line, who in names.items():
         lines[everyone if everyone and len(who) == len(named) else ", ".join(who)].append(line)
     return [Items(f"About {who}", remarks) for who, remarks in lines.items()]
+
+
+def run_caveats(runs: Sequence[Run], *, shared: bool) -> dict[Run, list[str]]:
+    """Why a run stopped may name a path or a host, and is left out of what is `shared`."""
+    mixed, found = len({run.info.identity.arithmetic for run in runs} - {None}) > 1, {}
+    for run in runs:
+        why = words.shortcoming if shared else words.no_score
+        marks = [f"No score. {why(run)}"] if not run.has_figures else []
+        if mixed and run.info.identity.arithmetic:
+            own = words.ARITHMETIC[computed(run.info.identity)]
+            marks.append(f"It ran in {own}, unlike others here. That alone changes figures.")
+        found[run] = list(dict.fromkeys([*marks, *words.caveats(run)]))
+    return found
+
+
+def marked(run: Run, name: str) -> str:
+    """A short name with the marks of `model_name`, for a table that has no footnotes."""
+    marks = model_name(run).removeprefix(run.info.identity.model).strip(" ()").split(", ")
+    lacking = ", ".join(mark for mark in marks if mark not in name)
+    return f"{name} ({lacking})" if lacking else name
 
 
 def lettered(names: Sequence[str], *, narrow: bool) -> tuple[list[str], list[Items]]:

@@ -2,22 +2,21 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rich import box
 from rich import table as rich_table
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from harness.base.arguments import as_flags
-from harness.present.blocks import Bar, Block, Heading, Items, Note, Table, Verbatim
+from harness.present.blocks import Bar, Block, Heading, Items, Note, Table, Verbatim, bracketed
 from harness.present.escape import one_line, printable
+from harness.present.fitting import GAP, folded_headings, rows_of, split
 
 _WIDEST = 100  # longer lines are hard to read, however wide the window is
 _MOST_ROWS = 200
-_GAP = 2
 _BAR_WIDTHS = range(11, 42)
-_FIRST_COLUMN = 48  # a longer name folds before its table is split
 _LONGEST_NUMBER = 32
 _ASCII_BOX = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
 
@@ -59,17 +58,20 @@ def _lines(block: Block, console: Console) -> Iterator[str]:
         case Table(title):
             yield from _paragraph(console, title, style="bold")
             yield from _table(block, console)
+            yield from [""] if block.notes else []
+            for text, mark in block.notes:
+                yield from _paragraph(console, f"{bracketed(mark)} {text}".strip(), hang="  ")
 
 
 def _paragraph(
-    console: Console, text: str, *, style: str = "", bold: int = 0, indent: str = ""
+    console: Console, text: str, *, style: str = "", bold: int = 0, indent: str = "", hang: str = ""
 ) -> Iterator[str]:
     """Wrapped between words only, so that an id or a path can be copied."""
     for line in textwrap.wrap(
         one_line(text),
         console.width,
         initial_indent=indent,
-        subsequent_indent=indent * 2,
+        subsequent_indent=indent * 2 + hang,
         break_long_words=False,
         break_on_hyphens=False,
     ):
@@ -82,27 +84,27 @@ def _paragraph(
 
 
 def _table(table: Table, console: Console) -> Iterator[str]:
-    cells = [list(map(one_line, row)) for row in (table.columns, *table.rows[:_MOST_ROWS])]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    parts = [list(range(len(widths)))] if table.align else _split(widths, console.width)
+    cells = replace(table, rows=table.rows[:_MOST_ROWS]).cells(one_line, bracketed)
+    headings, widths = folded_headings(cells, console.width if table.notes else None)
+    parts = [list(range(len(widths)))] if table.align else split(widths, console.width)
     for part in parts:
         grid = rich_table.Table(
             box=_ASCII_BOX if console.options.ascii_only else box.SIMPLE_HEAD,
             show_edge=False,
             pad_edge=False,
-            padding=(0, 0, 0, _GAP - 1),
+            padding=(0, 0, 0, GAP - 1),
             border_style="dim",
         )
         for index in part:
             number = table.sides[index] == "r"
             grid.add_column(
-                Text(cells[0][index]),
+                Text("\n".join(headings[index])),
                 justify="right" if number else "left",
                 no_wrap=number and widths[index] < _LONGEST_NUMBER,
                 overflow="fold",
             )
-        rows = [[Text(row[index]) for index in part] for row in cells[1:]]
-        room = min(console.width - sum(widths) - _GAP * len(widths), _BAR_WIDTHS[-1])
+        rows = [[Text(row[index]) for index in part] for row in rows_of(cells[1:], part)]
+        room = min(console.width - sum(widths) - GAP * len(widths), _BAR_WIDTHS[-1])
         if any(table.bars) and room in _BAR_WIDTHS:
             grid.add_column(Text("0%".ljust(room - 4) + "100%"), no_wrap=True)
             for row, bar in zip(rows, table.bars, strict=False):
@@ -117,19 +119,6 @@ def _table(table: Table, console: Console) -> Iterator[str]:
     if len(table.rows) > _MOST_ROWS:
         more = len(table.rows) - _MOST_ROWS
         yield as_flags(f"and {more:,} more rows; `format='csv'` gives them all")
-
-
-def _split(widths: list[int], room: int) -> list[list[int]]:
-    """The columns of each table, where one would be too wide. Each starts with the first column."""
-    first = min(widths[0], _FIRST_COLUMN, room * 3 // 5)
-    parts, used = [[0]], first
-    for index, width in enumerate(widths[1:], 1):
-        if len(parts[-1]) > 1 and used + _GAP + width > room:
-            parts.append([0])
-            used = first
-        parts[-1].append(index)
-        used += _GAP + width
-    return parts
 
 
 def _bar(bar: Bar, width: int, ascii_only: bool) -> Text:

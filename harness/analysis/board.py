@@ -1,0 +1,71 @@
+"""Models by suites: a row for each name, and a column for each manifest."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from harness.analysis.grid import Cell, Column, Grid, Row, cell_of, column_of, rankings
+from harness.run.folder import Run
+from harness.run.upgrades import ranked_under
+from harness.suite.config import BASE
+
+
+def scoreboard(runs: Iterable[Run], names: Mapping[Run, str]) -> Grid:
+    """Of a model's attempts the first that has a figure is shown, and never the best.
+
+    Ranks are within a column. The rows are in the order of their mean place in the columns.
+    """
+    given = list({run.info.id: run for run in sorted(runs, key=_is_whole)}.values())
+    manifests = ranked_under(given)
+    columns = _columns({digest: run for run, digest in manifests.items()})
+    rows: dict[str, Row] = {}
+    cells: dict[Run, Cell] = {}
+    shown: dict[tuple[str, str], Run] = {}
+    for run in sorted(given, key=lambda run: (not run.has_figures, run.info.started, run.info.id)):
+        name, identity = names[run], run.info.identity
+        row = rows.setdefault(name, Row(name, identity.model, identity.weights, attempt=name))
+        cells[run] = cell_of(run, row, columns[manifests[run]])
+        shown.setdefault((name, manifests[run]), run)
+    places: dict[str, list[float]] = {name: [] for name in rows}
+    ranked = []
+    for digest in columns:
+        own = [run for (_, manifest), run in shown.items() if manifest == digest]
+        found = [pair for grid in rankings(own) for pair in grid.runs.items()]
+        for place, (run, cell) in enumerate(found):
+            places[names[run]].append((place + 0.5) / len(found) if cell.rank else 1)
+            ranked.append(replace(cells.pop(run), rank=cell.rank))
+    order = sorted(rows, key=lambda name: sum(places[name]) / len(places[name]))
+    left_out = sorted(cells, key=lambda run: run.info.started)
+    return Grid(
+        [rows[name] for name in order],
+        list(columns.values()),
+        ranked,
+        left_out=[cells[run] for run in left_out],
+    )
+
+
+def _is_whole(run: Run) -> bool:
+    """Of two copies of a run, the one that finished is kept."""
+    return run.has_figures
+
+
+def _columns(runs: Mapping[str, Run]) -> dict[str, Column]:
+    """A suite's manifests stand together, the whole suite first."""
+
+    def order(digest: str) -> tuple[str, bool, str]:
+        config = runs[digest].suite.config
+        return config.name, bool(config.subset), config.variant or ""
+
+    varied = {run.info.suite for run in runs.values() if run.suite.config.variant}
+    marks = {}
+    for digest in sorted(runs, key=order):
+        config = runs[digest].suite.config
+        variant = config.variant or (BASE if config.name in varied else None)
+        marks[digest] = config.name, *filter(None, [variant, "subset" if config.subset else None])
+    uses, columns = Counter(marks.values()), {}
+    for digest, (name, *own) in marks.items():
+        if uses[name, *own] > 1:
+            own.append(digest.removeprefix("sha256:")[:6])
+        title = f"{name} ({', '.join(own)})" if own else name
+        columns[digest] = column_of(runs[digest], title, digest)
+    return columns
