@@ -1,6 +1,7 @@
 """A run's answers, each with how it differs from the expected one, as `show --json` has them."""
 
 from collections.abc import Collection
+from itertools import islice
 from typing import Any
 
 from harness.base.documents import suggest
@@ -24,11 +25,11 @@ def record_views(run: Run, cases: Collection[str]) -> dict[str, list[View]]:
     """For each of `cases`, its records with how each answer differs from the expected one."""
     suite = run.suite
     views: dict[str, list[View]] = {case: [] for case in cases}
-    for record in run.records() if views else ():
-        if record.case in views:
-            if record.digest != record.content_digest():
-                run.refuse_edited([Finding(record.name, "the output was edited")])
-            views[record.case].append(_record_view(suite, record))
+    wanted = (record for record in run.records() if record.case in views)
+    for record in islice(wanted, len(views) * suite.settings.repeats):
+        if record.digest != record.content_digest():
+            run.refuse_edited([Finding(record.name, "the output was edited")])
+        views[record.case].append(_record_view(suite, record))
     return {case: sorted(found, key=lambda view: view["repeat"]) for case, found in views.items()}
 
 

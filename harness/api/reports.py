@@ -58,14 +58,18 @@ def report(
     max_size: int | str | None = None,
     allow: Allowed = (),
     brief: bool = False,
+    details: bool = False,
 ) -> Report:
     """Scores, what they prove, and how the models failed; also `by` family, pair, id or a meta key.
 
     `labels` adds every label's precision and recall. `card` gives one table of models by suites,
     and so does `max_size`, with the best of at most that size. A card is scanned for home paths and
     keys, but for those that start as in `allow`.
+    One run prints as one screen, with its first failures. `details` gives every check, label and
+    confusion instead, as Markdown always does.
     `brief` is for runs that were just made: less detail, where they are, and what to do next.
     """
+    from harness.present.first_screen import first_screen
     from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, report_blocks
 
@@ -80,6 +84,10 @@ def report(
     attempts = other_attempts(opened)
 
     def blocks(narrow: bool) -> Iterable[Block]:
+        if narrow and len(opened) == 1 and not (details or labels or keys):
+            others = list(attempt_blocks(attempts, shared=False))
+            yield from first_screen(opened[0], others, just_made=brief)
+            return
         yield from report_blocks(opened, keys, narrow=narrow, labels=labels, brief=brief)
         yield from attempt_blocks(attempts, shared=not narrow)
         if brief:

@@ -31,7 +31,7 @@ _RENAMED = {
 }
 _ALIKE = """
     imatrix kl_tokens
-    cache_type
+    cache_type details
     allow allow_incomplete allow_rounding arithmetic by card cases choices cluster concurrency
     decimal_mark encoding expected expected_as fail_if_worse fail_on_flip format gpu_layers header
     host key labels limit margin memory min_score name out pair_by_id replay responses resume reuse

@@ -72,6 +72,7 @@ names = _pairs(
     several=True,
     form="SHORT=MODEL",
 )
+details = flag("--details", "Print everything, and not only what fits on one screen.")
 trust_code = flag("--trust-code", "Run a rules.py that is not a bundled one.")
 trust_suite = click.option(
     "--trust-code", is_flag=True, default=None, help="Run a rules.py that came with results."

@@ -18,17 +18,18 @@ if TYPE_CHECKING:
     from harness.api import Run
 
 
-def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates) -> int:
+def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates, details: bool = False) -> int:
     """Print a brief report of runs that were just made, and return the exit status."""
     from harness.api import report
 
-    Output("json" if as_json else "table").report(report(runs, brief=True))
+    Output("json" if as_json else "table").report(report(runs, brief=True, details=details))
     return _gate(runs, min_score)
 
 
 @click.command("report")
 @options.paths("RUN...")
 @option("--by", "KEY", "Also by family, pair, id or a meta key.", multiple=True)
+@options.details
 @flag("--labels", "Every label's precision and recall, and every confusion.")
 @flag("--card", "One table of models by suites, for a model card.")
 @options.max_size
@@ -52,6 +53,7 @@ def report_command(
     from harness.api import explorer, report
 
     page = html and Output(form_of(html, None, PAGE), html)
+    given["details"] |= output.file is not None  # a file has no screen to fit
     output.report(found := report(paths, allow=allow, **given))
     if page:
         page.text(explorer(found.runs, paths, allow=allow))

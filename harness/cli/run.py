@@ -27,8 +27,9 @@ _MARGIN = "How far a level's score may be from the reference's (0.05: 5 points).
 @options.imatrix
 @options.runtime
 @options.min_score
+@options.details
 @options.as_json
-def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any) -> None:
+def run_command(min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any) -> None:
     """Run models on a suite, grade them and print the table.
 
     SUITE is a folder or a bundled name. Name several, or repeat -m for several models: each model
@@ -50,7 +51,7 @@ def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any)
             if run and (not error or several):
                 runs.append(run)
     if runs:
-        statuses.append(print_runs(runs, as_json=as_json, min_score=min_score))
+        statuses.append(print_runs(runs, as_json=as_json, min_score=min_score, details=details))
     raise SystemExit(max(statuses))
 
 
@@ -60,8 +61,9 @@ def run_command(min_score: dict[str | None, float], as_json: bool, **given: Any)
 @option("--name", "LABEL", "What wrote them, for reports. A run already has a name.")
 @options.out
 @options.min_score
+@options.details
 @options.as_json
-def grade_command(min_score: dict[str | None, float], as_json: bool, **given: Any) -> None:
+def grade_command(min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any) -> None:
     """Make a run with no model: from outputs produced elsewhere, or from an earlier run.
 
     An earlier run is graded under today's expected answers and rules. It must have been given
@@ -69,7 +71,8 @@ def grade_command(min_score: dict[str | None, float], as_json: bool, **given: An
     """
     from harness.api import grade
 
-    raise SystemExit(print_runs([grade(**given)], as_json=as_json, min_score=min_score))
+    runs = [grade(**given)]
+    raise SystemExit(print_runs(runs, as_json=as_json, min_score=min_score, details=details))
 
 
 @click.command("sweep")

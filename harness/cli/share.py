@@ -1,7 +1,6 @@
 """verify, publish, export and import."""
 
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
 import click
@@ -14,12 +13,6 @@ from harness.cli.read import print_runs
 
 _TO = "A Kaggle Benchmarks task, an Inspect log, an Every Eval Ever record, or a plugin's."
 _STATUSES = {"verified": 0, "failed": 1, "partial": 1, "incomplete": 3}
-_HEADINGS = {
-    "verified": "verified",
-    "failed": "FAILED",
-    "partial": "ONLY PARTLY CHECKED",
-    "incomplete": "INCOMPLETE (no score)",
-}
 
 
 @click.command("verify")
@@ -32,16 +25,19 @@ _HEADINGS = {
 @option("-m --model", "MODEL", "Weights for a replay, or a folder of them.", multiple=True)
 @options.threads
 @options.host
+@options.details
 @options.as_json
-def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given: Any) -> None:
+def verify_command(paths: tuple[Path, ...], details: bool, as_json: bool, **given: Any) -> None:
     """Check manifests, runs, bundles, or folders of them.
 
     Rebuilds every request, regrades the raw text, recounts the summary and lists every finding.
-    It needs no model or network, unless you ask for a replay.
+    It needs no model or network, unless you ask for a replay. With --details it names each run in
+    a folder, and every field that is taken on trust.
     """
     from harness.api import verify
+    from harness.verify.telling import verification_lines
 
-    results = verify(paths, replay=replay, **given)
+    results = verify(paths, **given)
     for result in results:
         result.findings = in_flags(result.findings)
         result.unchecked = list(map(as_flags, result.unchecked))
@@ -50,30 +46,9 @@ def verify_command(paths: tuple[Path, ...], replay: bool, as_json: bool, **given
     if as_json:
         echo_json(ok=not statuses, results=[result.plain() for result in results])
     else:
-        for result in results:
-            echo(f"{_HEADINGS[result.status]}  {result.kind} {result.path}")
-            for line in (*result.findings, *(f"not checked: {u}" for u in result.unchecked)):
-                echo(f"  - {line}")
-            for note in result.notes:
-                echo(f"  {note}")
-        _echo_trusted([result.trusted for result in results if not result.findings])
-        if not (statuses or replay) and any(result.kind == "run" for result in results):
-            echo(
-                "The files are consistent. Only --replay shows that the model wrote the text"
-                + ("." if given["key"] else ", and only a signature shows who published it.")
-            )
+        for line in verification_lines(results, details=details, signed=bool(given["key"])):
+            echo(line)
     raise SystemExit(min(statuses, default=0))
-
-
-def _echo_trusted(listings: list[dict[str, list[str]]]) -> None:
-    """Once for all results: runs differ little in this, and --json has each one's own."""
-    files: dict[str, dict[str, None]] = {}
-    for file, names in (entry for listing in listings for entry in listing.items()):
-        files.setdefault(file, {}).update(dict.fromkeys(names))
-    if files:
-        echo("Taken on trust:")
-    for file, fields in files.items():
-        echo(fill(f"  {file}: {', '.join(fields)}", 100, subsequent_indent="    "))
 
 
 @click.command("publish")
@@ -129,8 +104,9 @@ def export_command(suite: str, to: str, out: Path, **given: Any) -> None:
 @option("--name", "LABEL", "The model's name in reports (the file's own).")
 @options.out
 @options.min_score
+@options.details
 @options.as_json
-def import_command(min_score: float | None, as_json: bool, **given: Any) -> None:
+def import_command(min_score: float | None, details: bool, as_json: bool, **given: Any) -> None:
     """Make a run from Kaggle run files or Inspect logs.
 
     Each conversation is matched to a case by its prompt, and regraded. The run is marked as
@@ -138,4 +114,5 @@ def import_command(min_score: float | None, as_json: bool, **given: Any) -> None
     """
     from harness.api import import_run
 
-    raise SystemExit(print_runs([import_run(**given)], as_json=as_json, min_score=min_score))
+    runs = [import_run(**given)]
+    raise SystemExit(print_runs(runs, as_json=as_json, min_score=min_score, details=details))

@@ -13,6 +13,8 @@ from harness.core.strict_json import brief, dumps
 from harness.core.values import exact_key
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
+from harness.present.excerpts import input_text, shortened
+from harness.present.next_steps import show_one
 from harness.present.single import run_heading, unscored
 from harness.run.folder import Run, model_name
 from harness.suite.criteria import Grading
@@ -20,6 +22,7 @@ from harness.suite.criteria import Grading
 _MOST_DIFFERENCES = 4  # of each failure in a list; the case's own page has them all
 _MOST_WORDS = 2000  # comparing two texts takes quadratic time
 _CELL = 200
+_INPUT = 140  # two lines
 _FIELD_CELL = 28  # two of these and a name fit on a line
 
 
@@ -42,9 +45,15 @@ def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Ite
         title = f"{case}: {_verdict(view)}"
         if run.totals.repeats > 1:
             title += f"; correct in {run.passed(case)} of {run.totals.repeats} repeats"
-        yield Items(title, list(_explain(view, run.suite.config.grading, _MOST_DIFFERENCES)))
+        lines = [f"input: {shortened(input_text(run.suite.cases[case]), _INPUT)}"]
+        if view["outcome"] not in ("correct", "measured") and not view["differences"]:
+            asked = run.suite.cases[case]
+            lines.append(f"expected: {brief(run.suite.kind.spelled(asked, asked.expected), 110)}")
+        yield Items(title, [*lines, *_explain(view, run.suite.config.grading, _MOST_DIFFERENCES)])
     if left_out:
         yield Note(f"And {left_out:,} more. `everything=True` lists every case.")
+    if views:
+        yield show_one(run, next(iter(views)))
 
 
 def case_blocks(run: Run, view: View) -> Iterator[Block]:
@@ -111,11 +120,17 @@ def _explain(view: View, grading: Grading, most: int) -> Iterator[str]:
             for choice in (choice for choice in view["choices"] if choice[mark]):
                 yield f"{mark} {brief(choice['text'], 100)}, with {words.percent(choice['share'])}"
         return
-    if failed := [name for name in grading.checks if view["checks"].get(name) is False]:
-        yield f"failed checks: {', '.join(failed)}"
+    if failed := failed_checks(view, grading):
+        yield failed
     yield from map(difference_text, view["differences"][:most])
     if len(view["differences"]) > most:
         yield f"and {words.count(len(view['differences']) - most, 'more difference')}"
+
+
+def failed_checks(view: View, grading: Grading) -> str:
+    """Those of the suite's own code, which no difference explains."""
+    failed = [name for name in grading.checks if view["checks"].get(name) is False]
+    return f"failed checks: {', '.join(failed)}" if failed else ""
 
 
 def difference_text(difference: View) -> str:

@@ -2,10 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness.present.blocks import Verbatim
+from harness.present.blocks import Block, Note, Verbatim
+from harness.present.escape import one_line
+from harness.present.excerpts import fits
 from harness.run.folder import Run, find_runs
 
 
@@ -13,6 +15,26 @@ def next_steps(runs: Sequence[Run]) -> Iterator[Verbatim]:
     yield Verbatim("Saved in", "\n".join(str(run.folder) for run in runs), quoted=False)
     if scored := [run for run in runs if run.has_figures]:
         yield Verbatim("Next", "\n".join(_commands(scored)), quoted=False)
+
+
+def next_step(run: Run, most: int, *, just_made: bool) -> Iterator[Block]:
+    """For one run, in few lines: a long path is left to the commands, which have it too."""
+    path, saved = _paths([run]), f"Saved in {run.folder}."
+    if not run.has_figures:
+        if just_made:
+            yield Note(saved)
+        return
+    commands = [f"harness show {path}"] if run.rate not in (None, 1) else []
+    by = " --by family" if _has_families(run) else ""
+    commands += [f"harness report {path} --details{by}", f"harness verify {path}"]
+    title = f"{saved} Next:" if fits(f"{saved} Next:", 80) else "Saved. Next:"
+    yield Verbatim(title if just_made else "Next:", "\n".join(commands[:most]), quoted=False)
+
+
+def show_one(run: Run, case: str) -> Verbatim:
+    dashes = "-- " if case.startswith("-") else ""
+    command = f"harness show {_paths([run])} {dashes}{_quoted([case])}"
+    return Verbatim("One case in full, with its prompt:", one_line(command), quoted=False)
 
 
 def _commands(runs: Sequence[Run]) -> Iterator[str]:
@@ -43,5 +65,9 @@ def _paths(runs: Sequence[Run]) -> str:
     above = Path(os.path.commonpath(folders))
     if len(folders) > 2 and above.name and len(find_runs(above)) == len(folders):
         folders = [above]
-    quoted = shlex.join(folder.as_posix() for folder in folders)
+    return _quoted(folder.as_posix() for folder in folders)
+
+
+def _quoted(arguments: Iterable[str]) -> str:
+    quoted = shlex.join(arguments)
     return quoted.replace("'", '"') if os.name == "nt" else quoted  # cmd.exe knows no '

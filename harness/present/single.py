@@ -18,7 +18,7 @@ NEAR_TIE = 0.2  # in logits: about the most that rounding has been seen to move 
 _LONGEST_CONSTANT = 18
 _LONGEST_EXAMPLES = 44
 _MOST_TIED = 12
-_ADVICE = {
+ADVICE = {
     "right_if_lenient": "right but for its form, which does not score",
     "cut_off": "cut off, by max_tokens or in a loop",
     "thinking_used_cap": "all thinking, until it was cut off",
@@ -45,6 +45,19 @@ def run_blocks(run: Run, *, labels: bool = False) -> Iterator[Block]:
         yield Items("About this run", notes)
 
 
+def score_blocks(run: Run) -> Iterator[Block]:
+    """Its figure and what that proves, without how it came about."""
+    yield run_heading(run)
+    if (found := run.headline) is None:
+        yield unscored(run)
+    elif score := run.totals.score:
+        yield _score_table(found)
+        chance = "On more cases like these, the rate could be anywhere in that interval."
+        yield Note(" ".join([chance, *_against_baselines(run, score)]))
+    else:
+        yield from _measured(run, found)
+
+
 def baseline_sentences(baselines: Baselines | None) -> Iterator[str]:
     if baselines and (rules := baselines.rules):
         yield f"Baseline: {rules.name} gets {words.fraction(rules)}."
@@ -54,7 +67,7 @@ def baseline_sentences(baselines: Baselines | None) -> Iterator[str]:
 
 def _counted(run: Run, found: Headline, labels: bool) -> Iterator[Block]:
     totals = run.totals
-    yield Table("", figure_columns(found), [figure_cells(found)], "rrr", [words.bar(found)])
+    yield _score_table(found)
     yield Note(" ".join(_certainty(totals, found)))
     if totals.score and (against := " ".join(_against_baselines(run, totals.score))):
         yield Note(against)
@@ -67,6 +80,10 @@ def _counted(run: Run, found: Headline, labels: bool) -> Iterator[Block]:
         yield _measures(totals)
     if totals.stability:
         yield _stability(run)
+
+
+def _score_table(found: Headline) -> Table:
+    return Table("", figure_columns(found), [figure_cells(found)], "rrr", [words.bar(found)])
 
 
 def _measured(run: Run, found: Headline) -> Iterator[Block]:
@@ -155,7 +172,7 @@ def _failures(run: Run) -> Iterator[Block]:
         for label in (label for row in repeats for label in row.labels):
             cases[label][case] = None
     rows = [
-        [label, str(amount), _ADVICE.get(label) or _examples(list(cases[label]))]
+        [label, str(amount), ADVICE.get(label) or _examples(list(cases[label]))]
         for label, amount in Counter(totals.labels).most_common()
     ]
     yield Table("", ["Label", "Answers", ""], rows, "lrl")

@@ -22,7 +22,7 @@ def verify_manifest(path: Path, *, trust_code: bool = False) -> Verification:
     with result.reading(path.name):
         manifest = read_manifest(path)
         result.findings += self_check(manifest, path.name)
-        result.notes.append(f"{manifest.digest}, {len(manifest.cases)} cases")
+        result.covers(f"{manifest.digest}, {len(manifest.cases)} cases")
         try:
             _verify_against_suite(result, manifest, trust_code)
         except (NoSecret, NotFetched) as absent:

@@ -91,8 +91,8 @@ def replay_run(
     if was.model != now.model and now.weights:
         result.notes.append(f"It calls its model {was.model}; the replay used {now.model}.")
     result.replay = {"replayed": len(chosen), "repeated": len(chosen) - len(differences)}
-    result.notes.append(f"replay: {result.replay['repeated']} of {len(chosen)} records repeated")
-    result.notes += map(str, environment_changes(was, now))
+    result.mention([f"replay: {result.replay['repeated']} of {len(chosen)} records repeated"])
+    result.mention(map(str, environment_changes(was, now)))
 
     verdict = "identical"
     if differences and same_arithmetic(was, now):
@@ -112,7 +112,7 @@ def replay_run(
         if not (against or allow_rounding):
             result.unchecked.append(ROUNDED_ONLY)
     result.replay["verdict"] = "failed" if result.findings else verdict
-    result.notes.append(f"verdict: {result.replay['verdict']}")
+    result.mention([f"verdict: {result.replay['verdict']}"])
 
 
 def _asks_its_case(suite: Suite, record: Record) -> bool:

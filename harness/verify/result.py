@@ -1,6 +1,6 @@
 """What verifying one manifest, run, sweep or bundle came to."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -21,6 +21,8 @@ class Verification:
     complete: bool = True
     replay: dict[str, Any] | None = None  # records `replayed` and `repeated`, `verdict`, `audit`
     trusted: dict[str, list[str]] = field(default_factory=dict)  # by file, what nothing has shown
+    extent: str = ""  # the note that says how much there was to check
+    _routine: list[str] = field(default_factory=list, repr=False)  # notes that a pass can spare
 
     @property
     def status(self) -> Literal["failed", "partial", "incomplete", "verified"]:
@@ -35,7 +37,23 @@ class Verification:
         return self.status == "verified"
 
     def plain(self) -> dict[str, Any]:
-        return asdict(self) | {"path": str(self.path), "status": self.status}
+        fields = {k: v for k, v in asdict(self).items() if k not in ("extent", "_routine")}
+        return fields | {"path": str(self.path), "status": self.status}
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes that a reader should see even if it passed."""
+        return [note for note in self.notes if note not in (self.extent, *self._routine)]
+
+    def covers(self, extent: str) -> None:
+        self.extent = extent
+        self.notes.append(extent)
+
+    def mention(self, notes: Iterable[str]) -> None:
+        """Add notes that are no caveat: they only explain a finding, or repeat `replay`."""
+        added = list(notes)
+        self.notes += added
+        self._routine += added
 
     def trust(self, fields: dict[str, list[str]]) -> None:
         """Note what was neither recomputed nor, so far, replayed."""

@@ -50,8 +50,6 @@ def check_originals(results: Sequence[Verification]) -> None:
                 if not is_original(named, run):
                     problem = f"it is not the record that it names in {by_id[named.run].folder}"
                     result.findings.append(Finding(f"records.jsonl, {record.name}", problem))
-        result.notes.append(
-            f"{compared} of {reused} reused records were compared with the originals"
-        )
+        result.mention([f"{compared} of {reused} reused records were compared with the originals"])
         if compared == reused:
             result.confirm("records.jsonl", ["reused"])

@@ -61,7 +61,7 @@ def verify_run(folder: Path, *, trust_code: bool = False) -> Verification:
             result.unchecked.append(f"The checks, labels and measures from code: {UNTRUSTED}")
         result.trust(_on_trust(suite))
         planned = len(suite.cases) * suite.settings.repeats
-        result.notes.append(f"{len(audit.seen)} of {planned} records of {run.info.manifest}")
+        result.covers(f"{len(audit.seen)} of {planned} records of {run.info.manifest}")
         if run.info.status == "stopped":
             note = "Its sweep stopped it early, so it has no score of the whole suite."
             result.notes.append(note)

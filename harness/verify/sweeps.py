@@ -24,7 +24,7 @@ def verify_sweep(folder: Path) -> Verification:
     with result.reading(FILE):
         sweep = read_sweep(folder)
         result.complete = sweep.status == "complete"
-        result.notes.append(f"{len(sweep.levels)} levels of {sweep.manifest}")
+        result.covers(f"{len(sweep.levels)} levels of {sweep.manifest}")
         if result.complete:
             with result.reading(checksums.FILE):
                 result.findings += checksums.check_checksums(folder)
