@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from harness.api.options import Names, Shaping, Target, at_least_one, paths_of, shaping
+from harness.api.results import open_runs
 from harness.api.suites import frozen
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
@@ -33,7 +34,10 @@ def export(
     allow: Allowed = (),
     **shape: Unpack[Shaping],
 ) -> Path:
-    """Write a suite or a run in the format `to`, whichever of them that format holds."""
+    """Write a suite or a run in the format `to`, whichever of them that format holds.
+
+    Of a folder of several runs it writes each that is complete, and returns `out`.
+    """
     target = source.folder if isinstance(source, Run) else source
     if to in SUITE_EXPORTERS:
         return export_suite(target, out, to=to, trust_code=trust_code, allow=allow, **shape)
@@ -42,7 +46,17 @@ def export(
         raise BadInput(f"`to={to!r}` exports a run, and this is a suite.")
     if given := shaping(shape):
         raise BadInput(f"A run is frozen: it takes no `{given[0]}=`.")
-    return export_run(target, to, out, trust_code=trust_code, allow=allow)
+    first, *others = runs = open_runs(target)
+    if not others:
+        return export_run(first, to, out, trust_code=trust_code, allow=allow)
+    if Path(out).suffix == ".json":
+        raise BadInput(f"{target} holds {len(runs):,} runs, so give `out=` a folder for them.")
+    # With none that is complete, the first says so.
+    for run in [run for run in runs if run.info.status == "complete"] or [first]:
+        log.info(f"Wrote {export_run(run, to, out, trust_code=trust_code, allow=allow)}")
+    for run in (run for run in runs if run.info.status != "complete"):
+        log.warning(f"{run.folder} is not complete, so it is left out.")
+    return Path(out)
 
 
 def export_suite(

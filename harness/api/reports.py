@@ -13,7 +13,7 @@ from harness.analysis.grid import Grid
 from harness.analysis.pairing import pair_cases
 from harness.analysis.views import case_view, failed_cases, record_views
 from harness.api.options import Names, Runs, at_least_one, listed, paths_of, size_in_bytes
-from harness.api.results import compare, open_run, open_runs, review
+from harness.api.results import compare, open_pair, open_runs, review
 from harness.base.errors import BadInput
 from harness.base.privacy import Allowed, require_public_text
 from harness.present import cases, data
@@ -24,6 +24,8 @@ from harness.present.tables import caveat_blocks
 from harness.run.folder import Run
 
 _MOST_FAILURES = 50
+_MOST_FAILURES_OF_EACH = 5  # of several runs
+_HEAD = ("format", "suite", "manifest", "model", "status")
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,36 +139,71 @@ def _card_csv(card: Grid, allow: Allowed) -> str:
 
 
 def show(run: Run | str | Path, case: str | None = None, *, everything: bool = False) -> Report:
-    """A run's failures, or with `everything` all its cases; or one `case` in full."""
-    run = open_run(run)
-    head = {key: run.summary[key] for key in ("format", "suite", "manifest", "model", "status")}
-    if case is not None:
-        view = case_view(run, case := str(case))  # a data frame has its ids as numbers
-        return Report(
-            [run], lambda _: cases.case_blocks(run, view), _rows(run, [case]), lambda: head | view
-        )
-    chosen = list(run.graded) if everything else failed_cases(run)
+    """A run's failures, or with `everything` all its cases; or one `case` in full.
+
+    Of a folder of runs it gives the first failures of each, or the case in each that has it.
+    """
+    case = None if case is None else str(case)  # a data frame has its ids as numbers
+    if case and not paths_of(run)[0].exists() and Path(case).is_dir():
+        raise BadInput(f"The run comes first, and then the case: harness show {case} {run}")
+    runs = open_runs(run)
+    is_folder = paths_of(run) != [runs[0].folder]
+    if case is None:
+        most = None if everything else _MOST_FAILURES_OF_EACH if len(runs) > 1 else _MOST_FAILURES
+        parts = [_failures(each, most) for each in runs]
+    else:
+        runs = [each for each in runs if case in each.suite.cases] or runs[:1]
+        parts = [_one_case(each, case) for each in runs]
+
+    def csv() -> str:
+        rows = (r for part in parts for r in part.run.rows() if r["case"] in part.cases)
+        return data.csv_text(rows, ["model", "case"])
+
+    def document() -> dict[str, Any]:
+        each = [{key: p.run.summary[key] for key in _HEAD} | p.document() for p in parts]
+        return {"format": 1, "runs": each} if is_folder else each[0]
+
+    return Report(runs, lambda _: (b for part in parts for b in part.blocks()), csv, document)
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """What `show` has of one run."""
+
+    run: Run
+    cases: set[str]
+    blocks: Callable[[], Iterable[Block]]
+    document: Callable[[], dict[str, Any]]
+
+
+def _one_case(run: Run, case: str) -> _Shown:
+    view = case_view(run, case)
+    return _Shown(run, {case}, lambda: cases.case_blocks(run, view), lambda: view)
+
+
+def _failures(run: Run, most: int | None) -> _Shown:
+    """With no `most`, the cases that passed too."""
+    chosen = list(run.graded) if most is None else failed_cases(run)
     shown = chosen if run.has_figures else []
 
-    def blocks(_: bool) -> Iterable[Block]:
-        first = shown if everything else shown[:_MOST_FAILURES]
+    def blocks() -> Iterable[Block]:
+        first = shown[:most]
         return cases.failure_blocks(run, record_views(run, first), len(chosen) - len(first))
 
     def document() -> dict[str, Any]:
-        records = [record for repeats in record_views(run, shown).values() for record in repeats]
-        return head | {"records": records, "unanswered": run.unanswered}
+        records = [
+            record | {"input": run.suite.cases[case].input}
+            for case, repeats in record_views(run, shown).items()
+            for record in repeats
+        ]
+        return {"records": records, "unanswered": run.unanswered}
 
-    return Report([run], blocks, _rows(run, chosen), document)
-
-
-def _rows(run: Run, chosen: list[str]) -> Callable[[], str]:
-    wanted = set(chosen)
-    return lambda: data.csv_text((r for r in run.rows() if r["case"] in wanted), ["model", "case"])
+    return _Shown(run, set(chosen), blocks, document)
 
 
 def compare_report(
     first: Run | str | Path,
-    second: Run | str | Path,
+    second: Run | str | Path | None = None,
     *,
     margin: float = DEFAULT_MARGIN,
     unpaired: bool = False,
@@ -183,7 +220,7 @@ def compare_report(
 
     if fail_on_flip and unpaired:
         raise BadInput("`fail_on_flip=True` needs paired cases. Leave out `unpaired=True`.")
-    runs = open_run(first), open_run(second)
+    runs = open_pair(first, second)
     found = compare(*runs, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
     failures: list[str] = []
     if fail_on_flip:
@@ -207,16 +244,23 @@ def compare_report(
 
 def review_report(runs: Runs, *, everything: bool = False) -> Report:
     """What `review` finds, in words: the first cases of each kind, or with `everything` all."""
-    from harness.present.review_text import caution, review_blocks, review_rows
+    from harness.present.review_text import caution, review_blocks, review_inputs, review_rows
 
     found = review(opened := open_runs(runs))
-    suites = [suite.model_dump() | {"caution": caution(suite)} for suite in found.suites]
-    folders = {run.info.id: str(run.folder) for run in opened}
+
+    def document() -> dict[str, Any]:
+        suites = [
+            suite.model_dump() | {"caution": caution(suite), "inputs": review_inputs(suite, opened)}
+            for suite in found.suites
+        ]
+        folders = {run.info.id: str(run.folder) for run in opened}
+        return found.model_dump() | {"suites": suites, "folders": folders}
+
     return Report(
         opened,
         lambda _: review_blocks(found, opened, everything=everything),
-        lambda: data.csv_text(review_rows(found), ["suite", "kind", "case"]),
-        lambda: found.model_dump() | {"suites": suites, "folders": folders},
+        lambda: data.csv_text(review_rows(found, opened), ["suite", "kind", "case"]),
+        document,
     )
 
 

@@ -11,9 +11,34 @@ from harness.present.words import no_score
 from harness.run.folder import Run
 from harness.verify.contents import find_contents
 
+_MOST_NAMED = 10
+
 
 def open_run(folder: Run | str | Path) -> Run:
-    return folder if isinstance(folder, Run) else Run(folder)
+    first, *others = runs = open_runs(folder)
+    if others:
+        raise BadInput(f"{folder} holds {len(runs):,} runs. Name one of them:{_choices(runs)}")
+    return first
+
+
+def open_pair(first: Run | str | Path, second: Run | str | Path | None) -> tuple[Run, Run]:
+    """With no `second`, the two runs in the folder `first`, as they were started."""
+    if second is not None:
+        return open_run(first), open_run(second)
+    runs = sorted(open_runs(first), key=lambda run: run.info.started)
+    if len(runs) == 1:
+        raise BadInput(f"{runs[0].folder} is one run. Name another to compare it with.")
+    if len(runs) > 2:
+        raise BadInput(
+            f"{first} holds {len(runs):,} runs. `harness report` ranks them all. To compare two, "
+            f"name them:{_choices(runs)}"
+        )
+    return runs[0], runs[1]
+
+
+def _choices(runs: list[Run]) -> str:
+    more = [f"and {len(runs) - _MOST_NAMED:,} more"] if len(runs) > _MOST_NAMED else []
+    return "".join(f"\n  {line}" for line in (*(run.folder for run in runs[:_MOST_NAMED]), *more))
 
 
 def open_runs(paths: Runs) -> list[Run]:
@@ -32,7 +57,7 @@ def explorer(runs: Runs, paths: Names = (), *, allow: Allowed = ()) -> str:
 
 def compare(
     first: Run | str | Path,
-    second: Run | str | Path,
+    second: Run | str | Path | None = None,
     *,
     margin: float = DEFAULT_MARGIN,
     unpaired: bool = False,
@@ -41,9 +66,10 @@ def compare(
     """How `second` does against `first`. They are equivalent if surely within `margin`, a rate.
 
     Runs are paired on the cases that they share, unless `unpaired` says not to. Their content
-    says which those are, or with `pair_by_id` their ids.
+    says which those are, or with `pair_by_id` their ids. With no `second`, `first` is a folder of
+    two runs.
     """
-    runs = open_run(first), open_run(second)
+    runs = open_pair(first, second)
     for run in runs:
         if not run.has_figures:
             state = f"{run.folder} is {run.totals.status}"

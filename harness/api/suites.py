@@ -39,6 +39,7 @@ from harness.suite.config import BASE, Selection, SuiteConfig
 from harness.suite.configure import EVERY_VARIANT, settled, written_config
 from harness.suite.in_memory import as_table, with_turns
 from harness.suite.manifest import Manifest
+from harness.suite.misplaced import misplaced
 from harness.suite.model import Suite
 from harness.suite.parts import Parts, clean_instructions
 from harness.suite.shots import scored_shots
@@ -261,7 +262,8 @@ def _shot_findings(suite: Suite) -> Iterator[Finding]:
 
 
 def _is_manifest(path: Path) -> bool:
-    return path.name != "suite.toml" and (path.is_file() or path.suffix == ".json")
+    is_file = path.is_file() or path.suffix == ".json"
+    return is_file and path.name != "suite.toml" and not misplaced(path)
 
 
 def frozen(

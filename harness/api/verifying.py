@@ -16,7 +16,7 @@ from harness.publish import signing
 from harness.publish.verifying import is_bundle, verify_bundle
 from harness.run.folder import Run
 from harness.sweep import document as sweep
-from harness.verify.contents import note_missing_models
+from harness.verify.contents import note_missing_models, where_runs_are
 from harness.verify.manifests import verify_manifest
 from harness.verify.replay import replay_run
 from harness.verify.result import Verification
@@ -55,9 +55,9 @@ def verify(
     results = []
     for each in paths_of(at_least_one(path, "manifest, run or bundle")):
         if not each.exists():
-            raise BadInput(f"{each} does not exist.")
+            raise BadInput(f"{each} does not exist.{where_runs_are(each)}")
         if not (found := list(_verify_all(each, trust_code))):
-            raise BadInput(f"There is no manifest, run or bundle in {each}.")
+            raise BadInput(f"There is no manifest, run or bundle in {each}.{where_runs_are(each)}")
         signing.check_signatures(found, public)
         results += found
     check_originals(results)

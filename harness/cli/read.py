@@ -69,7 +69,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
     """List a run's failures, or show one case in full.
 
     A case comes with its prompt, raw output and field differences, beside the other half of its
-    pair.
+    pair. RUN may be a folder of runs.
     """
     from harness.api import show
 
@@ -79,18 +79,18 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 
 @click.command("compare")
 @click.argument("first", metavar="RUN_A", type=PATH)
-@click.argument("second", metavar="RUN_B", type=PATH)
+@click.argument("second", metavar="[RUN_B]", type=PATH, required=False)
 @option("--margin", "RATE", "The most that is still equivalent (0.05: 5 points).", default=0.05)
 @flag("--unpaired", "Do not pair cases, even where they match.")
 @flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @flag("--fail-on-flip", "Exit with 1 if any case went from right to wrong.")
 @options.output
-def compare_command(first: Path, second: Path, output: Output, **given: Any) -> None:
+def compare_command(first: Path, second: Path | None, output: Output, **given: Any) -> None:
     """Say whether run B is better than run A, worse, or equivalent.
 
     Where the cases are too few to tell, the verdict is inconclusive, with the number that would
-    settle it.
+    settle it. A folder that holds two runs stands for both, and the earlier one is A.
     """
     from harness.api import compare_report
 

@@ -29,7 +29,9 @@ _MARGIN = "How far a level's score may be from the reference's (0.05: 5 points).
 @options.min_score
 @options.details
 @options.as_json
-def run_command(min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any) -> None:
+def run_command(
+    min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any
+) -> None:
     """Run models on a suite, grade them and print the table.
 
     SUITE is a folder or a bundled name. Name several, or repeat -m for several models: each model
@@ -63,7 +65,9 @@ def run_command(min_score: dict[str | None, float], details: bool, as_json: bool
 @options.min_score
 @options.details
 @options.as_json
-def grade_command(min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any) -> None:
+def grade_command(
+    min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any
+) -> None:
     """Make a run with no model: from outputs produced elsewhere, or from an earlier run.
 
     An earlier run is graded under today's expected answers and rules. It must have been given

@@ -91,7 +91,7 @@ def export_command(suite: str, to: str, out: Path, **given: Any) -> None:
     harness export RUN --to inspect -o logs
     harness export RUN --to eee -o store
 
-    A run is exported only if it is complete and verifies.
+    A run is exported only if it is complete and verifies. RUN may be a folder of runs.
     """
     from harness.api import export
 

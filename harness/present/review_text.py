@@ -5,14 +5,20 @@ from functools import partial
 from typing import Any
 
 from harness.analysis.review import Review, SuiteReview, Suspect, Telling
+from harness.base.cases import Case, CaseList
+from harness.core.strict_json import as_text
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.cases import difference_text
+from harness.present.excerpts import input_text, shortened
 from harness.present.tables import letter
 from harness.run.folder import Run
 
 _MOST_CASES = 10
-_MOST_IDS = 20
+_INPUT = 140  # two lines
+_LINE = 78
+_SHORTEST_INPUT = 25
+_COLUMN = 7  # of a model's mark, with its gap
 _MOST_DIFFERENCES = 4
 _FEW_MODELS = 5
 _REASONS = {"no score": "it has no score", "no other model": "no other model answered its cases"}
@@ -41,38 +47,56 @@ def caution(suite: SuiteReview) -> str:
     )
 
 
-def review_rows(review: Review) -> Iterator[dict[str, Any]]:
+def _reviewed_cases(suite: SuiteReview, runs: Sequence[Run]) -> CaseList:
+    return next(run.suite.cases for run in runs if run.info.manifest == suite.manifest)
+
+
+def review_rows(review: Review, runs: Sequence[Run]) -> Iterator[dict[str, Any]]:
     """A row for each case and each list that has it."""
     for suite in review.suites:
-        head = {"suite": suite.suite}
-        for suspect in suite.suspect:
-            yield head | {"kind": "suspect"} | suspect.model_dump()
-        for kind, cases in (("all_fail", suite.all_fail), ("all_pass", suite.all_pass)):
-            yield from (head | {"kind": kind, "case": case} for case in cases)
-        for telling in suite.telling:
-            rates = {f"rates.{model}": rate for model, rate in telling.rates.items()}
-            yield head | {"kind": "telling", "case": telling.case, "gap": telling.gap} | rates
+        cases = _reviewed_cases(suite, runs)
+        for row in _rows(suite):
+            yield {"suite": suite.suite} | row | {"input": as_text(cases[row["case"]].input)}
+
+
+def review_inputs(suite: SuiteReview, runs: Sequence[Run]) -> dict[str, Any]:
+    cases = _reviewed_cases(suite, runs)
+    return {row["case"]: cases[row["case"]].input for row in _rows(suite)}
+
+
+def _rows(suite: SuiteReview) -> Iterator[dict[str, Any]]:
+    for suspect in suite.suspect:
+        yield {"kind": "suspect"} | suspect.model_dump()
+    for kind, cases in (("all_fail", suite.all_fail), ("all_pass", suite.all_pass)):
+        yield from ({"kind": kind, "case": case} for case in cases)
+    for telling in suite.telling:
+        rates = {f"rates.{model}": rate for model, rate in telling.rates.items()}
+        yield {"kind": "telling", "case": telling.case, "gap": telling.gap} | rates
 
 
 def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) -> Iterator[Block]:
     letters = {model: letter(place) for place, model in enumerate(suite.models)}
-    most, most_ids = (suite.cases,) * 2 if everything else (_MOST_CASES, _MOST_IDS)
+    most = suite.cases if everything else _MOST_CASES
+    known = _reviewed_cases(suite, list(runs.values()))
     sizes = [words.count(suite.cases, "case"), words.count(len(suite.runs), "run")]
     detail = f"{sizes[0]} in {sizes[1]}; manifest {words.short_digest(suite.manifest)}"
     yield Heading(f"{suite.suite}: cases to look at", detail)
     rows = [[f"{letters[m]}: {m}", words.percent(rate)] for m, rate in suite.models.items()]
     yield Table("", ["Model", "Correct"], rows)
     title = f"Most models agree on another answer: {words.count(len(suite.suspect), 'case')}"
-    lines = [_suspect_line(each, runs[each.run], letters) for each in suite.suspect[:most]]
+    lines = []
+    for each in suite.suspect[:most]:
+        lines.append(_asked(known[each.case], _INPUT))
+        lines.append(f"  {_suspect_line(each, runs[each.run], letters)}")
     yield Items(title, lines)
     for title, cases in (
         ("Every model fails", suite.all_fail),
         ("Every model passes", suite.all_pass),
     ):
-        listed = [words.some(cases, most_ids)] if cases else []
+        listed = [_asked(known[case], _LINE) for case in cases[:most]]
         yield Items(f"{title}: {words.count(len(cases), 'case')}", listed)
-    yield from _telling_blocks(suite.telling, letters, most)
-    if max(len(suite.suspect), len(suite.telling)) > most:
+    yield from _telling_blocks(suite.telling, known, letters, most)
+    if max(map(len, (suite.suspect, suite.all_fail, suite.all_pass, suite.telling))) > most:
         yield Note(
             f"Only the first {most} of a list are shown. `everything=True` shows every case."
         )
@@ -93,10 +117,18 @@ def _suspect_line(suspect: Suspect, run: Run, letters: dict[str, str]) -> str:
     said = "; ".join(map(difference_text, differences)) or "an answer that the rules reject"
     who = ", ".join(letters[model] for model in letters if model in suspect.models)
     habit = " They say this to nearly every case." if suspect.habit else ""
-    return f"{suspect.case}: {said} ({len(suspect.models)} of {suspect.of}: {who}).{habit}"
+    return f"{said} ({len(suspect.models)} of {suspect.of}: {who}).{habit}"
 
 
-def _telling_blocks(telling: list[Telling], letters: dict[str, str], most: int) -> Iterator[Block]:
+def _asked(case: Case, width: int) -> str:
+    """Its id stays whole, since `show` needs it."""
+    room = max(width - len(f"{case.id}: "), _SHORTEST_INPUT)
+    return f"{case.id}: {shortened(input_text(case), room)}"
+
+
+def _telling_blocks(
+    telling: list[Telling], known: CaseList, letters: dict[str, str], most: int
+) -> Iterator[Block]:
     title = f"Tell models apart: {words.count(len(telling), 'case')}"
     if not telling:
         yield Items(title, [])
@@ -105,8 +137,13 @@ def _telling_blocks(telling: list[Telling], letters: dict[str, str], most: int) 
     def mark(rate: float | None) -> str:
         return "" if rate is None else {0.0: "fail", 1.0: "pass"}.get(rate, words.percent(rate))
 
+    room = _LINE - _COLUMN * (len(letters) + 1)
     rows = [
-        [each.case, *(mark(each.rates.get(m)) for m in letters), words.points(each.gap, "+")]
+        [
+            _asked(known[each.case], room),
+            *(mark(each.rates.get(model)) for model in letters),
+            words.points(each.gap, "+"),
+        ]
         for each in telling[:most]
     ]
     yield Table(title, ["Case", *letters.values(), "Gap"], rows)

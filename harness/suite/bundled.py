@@ -8,6 +8,7 @@ from harness.base.files import read_text
 from harness.base.plugins import installed_suites
 from harness.core.digest import digest_text
 from harness.suite import rules
+from harness.suite.misplaced import misplaced
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries them inside the package; a checkout has them beside it.
@@ -54,6 +55,8 @@ def find_suite(name: str | Path) -> Path:
         return path / "suite"
     if named := named_suite(str(name)):
         return named
+    if advice := misplaced(name):
+        raise BadInput(advice)
     if path.exists():
         raise BadInput(f"{path} is not a folder with a suite.toml. `harness init` writes one.")
     hint = suggest(str(name), [*bundled_suites(), *installed_suites()])

@@ -1,5 +1,6 @@
 """The sweeps and runs under some folders: what is reported, published, or found in a bundle."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,9 +19,10 @@ def find_contents(paths: Sequence[str | Path]) -> tuple[list[Path], list[Path]]:
     runs: dict[Path, Path] = {}
     for path in map(Path, paths):
         if not path.exists():
-            raise BadInput(f"{path} does not exist.")
+            raise BadInput(f"{path} does not exist.{where_runs_are(path)}")
         if not (found := find_runs(path)):
-            raise BadInput(f"{path} has no run in it. Name a run, a sweep or a folder of them.")
+            advice = where_runs_are(path) or " Name a run, a sweep or a folder of them."
+            raise BadInput(f"{path} has no run in it.{advice}")
         for run in found:
             if run != path and (run.parent / sweep.FILE).exists():
                 parent = sweeps.setdefault(run.parent.resolve(), run.parent)
@@ -28,6 +30,17 @@ def find_contents(paths: Sequence[str | Path]) -> tuple[list[Path], list[Path]]:
             else:
                 runs.setdefault(run.resolve(), run)
     return list(sweeps.values()), list(runs.values())
+
+
+def where_runs_are(path: Path) -> str:
+    """One more sentence, if `path` is a file of a run, or a suite and not its runs."""
+    if path.is_file() and (path.parent / "run.json").exists():
+        return f" Name the run's folder: {path.parent}"
+    if path.name not in ("", "..") and find_runs(usual := Path("results", path.name)):
+        return f" That suite's runs are in {usual}"
+    if (path / "suite.toml").exists():
+        return f" It is a suite. To make a run of it: harness run {shlex.quote(path.as_posix())}"
+    return ""
 
 
 def verify_contents(sweeps: list[Path], runs: list[Path], trust_code: bool) -> list[Verification]:

@@ -5,10 +5,12 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
 from harness.base.errors import BadInput, HarnessError
+from harness.base.plugins import BACKENDS
 from harness.weights import cache, hub
 from harness.weights.cache import Weights, cached, describe, source_folder
 from harness.weights.checkpoint import (
@@ -31,6 +33,8 @@ from harness.weights.spec import ModelSpec
 log = logging.getLogger(__name__)
 
 _REPOSITORY = re.compile(r"(?!.*(\.\.|--))\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_ADDRESS = re.compile(r"^(https?://)?(huggingface|hf)\.co/")
+_OLLAMA_NAME = re.compile(r"\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 _LEVEL = re.compile(r"[\w.-]+", re.ASCII)
 _PRECISE = "UNQUANTIZED"  # in place of a level: whichever a repository's others are made from
 _FIRST_PART = re.compile(r"(.*)-00001-of-(\d{5})\.gguf")
@@ -89,9 +93,27 @@ def _resolve(spec: ModelSpec, former: bool) -> Weights:
     if os.path.isfile(text):
         return _from_file(Path(text).absolute(), level)
     raise BadInput(
-        f"There is no model file or folder '{text}'. A model is FILE.gguf, FOLDER:QUANT, "
-        "hf:ORG/REPO:QUANT, ollama:NAME, ollama-store:NAME or openai:NAME."
+        f"There is no model file or folder '{text}'. {_meant(spec)}A model is FILE.gguf, "
+        "FOLDER:QUANT, hf:ORG/REPO:QUANT, ollama:NAME, ollama-store:NAME or openai:NAME."
     )
+
+
+def _meant(spec: ModelSpec) -> str:
+    """For a name that is spelled as another tool would have it."""
+    given, name = str(spec), _HUB_ADDRESS.sub("", spec.name)
+    start, _, rest = given.partition(":")
+    misspelt = get_close_matches(start.lower(), BACKENDS.names(), 1, cutoff=0.9) if rest else []
+    if misspelt:
+        meant = f"{misspelt[0]}:{rest}"
+    elif ".gguf" in given.lower():
+        return ""
+    elif _OLLAMA_NAME.fullmatch(bare := given.removeprefix("ollama/")):
+        meant = f"ollama:{bare}"
+    elif _REPOSITORY.fullmatch(name) and not os.path.isdir(name.partition("/")[0]):
+        meant = f"hf:{name}:{spec.level or 'Q8_0'}"
+    else:
+        return ""
+    return f"Did you mean `model={meant!r}`? "
 
 
 def _from_file(path: Path, level: str) -> Weights:
