@@ -1,6 +1,6 @@
 """A failed case in five lines at most: what was asked, what was expected, and what came back."""
 
-from os.path import commonprefix
+from itertools import zip_longest
 from string import ascii_uppercase as LETTERS
 from typing import Any
 
@@ -72,7 +72,8 @@ def _sides(label: str, expected: str, got: str) -> list[str]:
     if fits(line := one_line(f"{label}expected {expected}, got {got}"), _WIDTH):
         return [line]
     room, sides = _WIDTH - len(f"{label}expected "), [one_line(expected), one_line(got)]
-    alike = len(commonprefix(sides)) - _CONTEXT
+    parting = (n for n, (one, other) in enumerate(zip_longest(*sides)) if one != other)
+    alike = next(parting, 0) - _CONTEXT
     if alike > 0 and not all(fits(side, room) for side in sides):
         sides = [f"...{side[alike:]}" for side in sides]
     starts = f"{label}expected ", "got ".rjust(_WIDTH - room)

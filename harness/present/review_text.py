@@ -96,7 +96,7 @@ def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) ->
         listed = [_asked(known[case], _LINE) for case in cases[:most]]
         yield Items(f"{title}: {words.count(len(cases), 'case')}", listed)
     yield from _telling_blocks(suite.telling, known, letters, most)
-    if max(map(len, (suite.suspect, suite.all_fail, suite.all_pass, suite.telling))) > most:
+    if max(len(suite.suspect), len(suite.all_fail), len(suite.all_pass), len(suite.telling)) > most:
         yield Note(
             f"Only the first {most} of a list are shown. `everything=True` shows every case."
         )

@@ -8,7 +8,6 @@ from textwrap import wrap
 from harness.base.arguments import as_flags
 from harness.present import words
 from harness.present.answers import listed
-from harness.present.escape import one_line
 from harness.present.excerpts import shortened
 from harness.sweep.document import FILE as SWEEP
 from harness.verify.result import Verification
@@ -43,7 +42,8 @@ def verification_lines(
         opening = "The files agree. " if all(result.ok for result in results) else ""
         where = "" if details else " (see `details=True`)"
         trusted = listed(list(_in_words(sound, fields, signed)))
-        yield from _wrapped(f"{opening}Taken on trust{where}: {trusted}.", "")
+        sentence = as_flags(f"{opening}Taken on trust{where}: {trusted}.")
+        yield from wrap(sentence, _COLUMNS, break_on_hyphens=False)
 
 
 def _in_full(result: Verification) -> Iterator[str]:
@@ -65,12 +65,11 @@ def _passes(passed: Sequence[Verification]) -> Iterator[str]:
         heading = f"verified  {result.kind} "
         yield heading + shortened(str(result.path), _COLUMNS - len(heading))
         if result.extent:
-            yield from _wrapped(_DIGEST.sub("...", result.extent))
+            yield "  " + _DIGEST.sub("...", result.extent)
         if inner := [each for each in passed if result.path in each.path.parents]:
             yield f"  with {_counted(inner)}"
         yield from _replays([result])
-        for note in result.remarks:
-            yield from _wrapped(note)
+        yield from (f"  {note}" for note in result.remarks)
         yield from _together(inner)
 
 
@@ -86,7 +85,7 @@ def _together(results: Sequence[Verification]) -> Iterator[str]:
         for note in result.remarks:
             whose[note].append(result)
     for note, owners in whose.items():
-        yield from _wrapped(f"{_counted(owners) if len(owners) > 1 else owners[0].path}: {note}")
+        yield f"  {_counted(owners) if len(owners) > 1 else owners[0].path}: {note}"
 
 
 def _replays(results: Sequence[Verification]) -> Iterator[str]:
@@ -121,15 +120,3 @@ def _in_words(
         yield "the answers that no replay repeated"
     if not signed:
         yield "who published it (needs a signature)"
-
-
-def _wrapped(text: str, indent: str = "  ") -> list[str]:
-    """Between words only, so that a path or a digest can be copied."""
-    return wrap(
-        one_line(as_flags(text)),
-        _COLUMNS,
-        initial_indent=indent,
-        subsequent_indent=indent * 2,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

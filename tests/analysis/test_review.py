@@ -40,17 +40,19 @@ def test_cases_are_sorted_by_what_the_models_did_with_them(runs):
 
 def test_every_format_has_the_cases_and_says_how_little_they_prove(runs, harness):
     text = printed("review", ".")
-    assert 'c5: kind: expected "c", got "b" (3 of 3: A, B, C).' in text
-    assert "Every model fails: 2 cases c5, c7 Every model passes: 1 case c0" in text
+    assert 'c5: text 5 kind: expected "c", got "b" (3 of 3: A, B, C).' in text
+    assert "fails: 2 cases c5: text 5 c7: text 7 Every model passes: 1 case c0: text 0" in text
+    assert "c1: text 1 pass pass fail" in text
     assert "The weaker models do better on c6." in text
     assert "These are hints, not proof. This rests on only 3 models" in text
     found = printed_json("review", *runs)
     [suite] = found["suites"]
     assert "only 3 models" in suite.pop("caution")
+    assert suite.pop("inputs")["c5"] == "text 5"
     assert suite == api.review(runs).suites[0].model_dump()
     assert found["folders"][suite["suspect"][0]["run"]] == "good"
     rows = csv.DictReader(io.StringIO(harness("review", ".", "--format", "csv").stdout))
-    assert [row["kind"] for row in rows if row["case"] == "c5"] == ["suspect", "all_fail"]
+    assert [row["kind"] for row in rows if row["input"] == "text 5"] == ["suspect", "all_fail"]
 
 
 def test_a_model_has_one_vote_however_often_it_ran(harness):
@@ -107,7 +109,7 @@ def test_a_run_without_a_score_is_left_out_and_one_model_is_not_enough(runs, har
 def test_long_lists_are_cut_unless_all_are_asked_for(harness):
     runs = [label_run(name, "ab" * 15, "ba" * 15) for name in ("one", "two")]
     assert "c29" not in printed("review", *runs)
-    assert 'c29: kind: expected "b", got "a"' in printed("review", *runs, "--all")
+    assert 'c29: text 29 kind: expected "b", got "a"' in printed("review", *runs, "--all")
 
 
 def test_free_text_and_numbers_agree_as_the_grader_reads_them(harness):

@@ -37,7 +37,7 @@ def csv_rows(result):
 
 
 def test_a_report_says_what_the_score_proves_and_how_the_model_failed(run):
-    text = printed("report", run)
+    text = printed("report", run, "--details")
     for part in (
         "sums: model (elsewhere) 5 cases in 3 independent groups",
         "3/5 60.0% 13.2% to 93.7%",
@@ -62,13 +62,10 @@ def test_a_model_that_always_says_the_same_is_called_out(harness):
 def test_grading_ends_with_the_folder_and_commands_that_work(run, harness):
     options = ("--responses", f"{run}.responses.jsonl", "--name", "other", "--out", "new")
     lines = harness("grade", "suite", *options).stdout.splitlines()
-    assert lines[-7:] == [
-        "Saved in",
-        "  new",
-        "",
-        "Next",
+    assert lines[-4:] == [
+        "Saved in new. Next:",
         "  harness show new",
-        "  harness report new --by family",
+        "  harness report new --details --by family",
         "  harness verify new",
     ]
     for line in lines[-3:]:
@@ -86,7 +83,7 @@ def test_every_format_gives_the_same_score(run, harness):
 def test_a_file_gets_the_format_of_its_name(run, harness, name, form):
     assert not harness("report", run, "-o", f"new/{name}").stdout
     written = Path("new", name).read_text(encoding="utf-8")
-    assert written.split() == harness("report", run, "--format", form).stdout.split()
+    assert written.split() == harness("report", run, "--format", form, "--details").stdout.split()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +96,7 @@ def test_a_file_gets_the_format_of_its_name(run, harness, name, form):
         (["report", "runs", "-o", "runs/one/summary.json"], "must not change"),
         (["report", "runs", "-o", "suite"], "not a file"),
         (["show", "runs/one", "a11"], "did you mean 'a1'?"),
-        (["show", "runs"], "not a run folder"),
+        (["show", "suite"], "has no run in it"),
     ],
 )
 def test_bad_input_gets_a_sentence(run, harness, arguments, message):
@@ -176,7 +173,7 @@ def test_other_attempts_are_listed_so_that_a_best_of_cannot_hide(run, harness):
     grade_answers("suite", right_answers(), "runs/reseeded", "--set", "seed=1")
     shutil.copytree(best, "results/sums/copy")
     listed = f"{run}: 3/5 {Path('results/sums/given-up')}: incomplete"
-    assert printed("report", best).endswith(f"2 other attempts of model at this manifest {listed}")
+    assert f"2 other attempts of model at this manifest {listed} Next:" in printed("report", best)
     assert str(run) in harness("report", best, "--json").stderr
     assert "2 other attempts" in printed("compare", best, "runs/rival")
 
@@ -216,7 +213,7 @@ def test_no_command_shows_numbers_from_an_edited_run(run, harness, edit, reseal)
 
 def test_show_lists_the_failures_and_why(run, harness):
     text = printed("show", run)
-    assert "2 of 5 cases failed. a1: wrong total: expected 4, got 7 c: refused" in text
+    assert "2 of 5 cases failed. a1: wrong input: 2 + 2 total: expected 4, got 7 c: refused" in text
     assert "b1" not in text
     assert "b1: correct" in printed("show", run, "--all")
     failures = printed_json("show", run)["records"]
@@ -226,7 +223,7 @@ def test_show_lists_the_failures_and_why(run, harness):
 
 
 def test_show_says_how_many_failures_it_left_out(harness):
-    assert printed("show", scored_run("run", "0" * 53)).endswith("3 more. --all lists every case.")
+    assert "And 3 more. --all lists every case." in printed("show", scored_run("run", "0" * 53))
 
 
 def test_show_sets_a_case_beside_the_other_half_of_its_pair(run):
@@ -256,7 +253,7 @@ def test_show_gives_each_repeat(harness):
     run = scored_run("run", "11", "01", "11")
     assert "c0: wrong; correct in 2 of 3 repeats" in printed("show", run)
     assert "Outcome, repeat 1: wrong" in printed("show", run, "c0")
-    assert "correct in some 1 c0 (2/3)" in printed("report", run)
+    assert "correct in some 1 c0 (2/3)" in printed("report", run, "--details")
 
 
 def test_rows_are_flat(run):

@@ -75,8 +75,10 @@ def test_a_model_in_another_tools_spelling_is_given_ours(harness, given, meant):
 
 
 @pytest.fixture
-def runs(harness):
-    scored_run("runs/b/first", "1110", name="early")
+def runs(harness, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("harness.runner.recorder.now", lambda: "2020-01-01T00:00:00Z")
+        scored_run("runs/b/first", "1110", name="early")
     scored_run("runs/a/second", "0110", name="late")
 
 

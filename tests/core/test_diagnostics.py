@@ -93,7 +93,7 @@ def test_a_report_has_a_check_for_each_nested_field(harness):
         "address.city": (1, 1),
         "address.zip": (0, 1),
     }
-    assert "address.city" in harness("report", run).stdout
+    assert "address.city" in harness("report", run, "--details").stdout
     assert api.verify(run)[0].ok
 
 

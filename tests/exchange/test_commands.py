@@ -53,7 +53,7 @@ def test_an_export_replaces_nothing(harness, tmp_path, source, to, out):
         ("mixed --to eee -o record.json", "Give --out a folder"),
         ("mixed --to eee -o out --limit 1", "A run is frozen"),
         ("mixed --to kaggle -o task.py", "mixed/manifest.json"),
-        ("sums --to inspect -o out", "not a run folder"),
+        ("sums --to inspect -o out", "It is a suite"),
     ],
 )
 def test_a_mistaken_export_says_what_to_do(harness, tmp_path, arguments, said):

@@ -73,7 +73,7 @@ def test_the_four_figures_count_prompts_and_instructions(run):
 
 
 def test_reports_say_which_instructions_failed(run):
-    assert "number_words 1" in printed("report", run)
+    assert "number_words 1" in printed("report", run, "--details")
     assert 'number_words: expected "less than 5", got 6' in printed("show", run)
     assert 'quotation: expected "followed", got "not followed"' in printed("show", run, "19")
 

@@ -65,4 +65,4 @@ def test_a_group_to_which_a_check_or_a_ratio_does_not_apply_shows_neither(runs):
 def test_its_runs_verify_compare_and_report(runs):
     assert api.verify("flawed")[0].ok
     assert api.compare(*runs).flips.right_to_wrong == ["trip"]
-    assert "arguments 1/2 50.0% each_argument 4/5 80.0%" in printed("report", "flawed")
+    assert "arguments 1/2 50.0% each_argument 4/5 80.0%" in printed("report", "flawed", "--details")

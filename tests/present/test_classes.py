@@ -46,7 +46,7 @@ def test_the_stored_figures_of_77_labels_are_scikit_learns(intents, harness):
 
 
 def test_a_few_labels_get_a_matrix_in_the_schemas_order(run):
-    text = printed("report", run)
+    text = printed("report", run, "--details")
     assert "Expected low medium high (no label)" in text
     assert "low 4 1 0 0 medium 1 3 0 1 high 0 2 0 0" in text
     assert "low 5 5 80.0% 80.0% 80.0% medium 5 6 50.0% 60.0% 54.5% high 2 0 - 0% 0%" in text
@@ -56,7 +56,7 @@ def test_a_few_labels_get_a_matrix_in_the_schemas_order(run):
 
 
 def test_many_labels_get_their_worst_ones_and_all_on_request(intents, harness):
-    lines = harness("report", "intents").stdout.splitlines()
+    lines = harness("report", "intents", "--details").stdout.splitlines()
     assert len(lines) < 80
     assert max(map(len, lines)) <= 80
     assert "kind: the 10 worst of 77 labels" in lines

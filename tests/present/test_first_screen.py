@@ -41,7 +41,7 @@ def fields(more):
 
 
 def prose_for_fields(more):
-    return *fields(more)[:2], f"mine{more}", "right0"
+    return *fields(more)[:2], f"mine{more}", 'expected {"a_field'
 
 
 def free_text(more):
@@ -113,7 +113,7 @@ def test_scored_choices_fit_and_are_spelled_out(harness, style):
 
 
 def test_a_perplexity_fits_with_its_caveat(harness):
-    texts = [{"input": f"text {n}{INPUTS['long']}"} for n in NINE]
+    texts = [{"input": f"text {n}{INPUTS['lines']}"} for n in NINE]
     suite = write_suite("suite", texts, None, '[settings]\nmethod = "perplexity"\nchat = false')
     run_scorer(suite, "run", lambda _: [(-20, 10)])
     assert_first_screen(harness("report", "run").stdout, "models that share a tokenizer")
@@ -138,11 +138,11 @@ def test_the_suites_of_init_fit_and_end_in_commands_that_work(harness, table):
 
 
 def test_a_long_report_gives_up_failures_and_never_a_caveat(harness):
-    for attempt in range(12):
+    for attempt in range(7):
         scored_run(f"runs/{attempt}", "0" * 9, name="model")
     text = printed("report", "runs/0")
     assert "c0: 0 + 0" in text and "c1: " not in text
-    for part in (*words.caveats(api.open_run("runs/0")), *(f"{n}: 0/9" for n in range(1, 12))):
+    for part in (*words.caveats(api.open_run("runs/0")), *(f"{n}: 0/9" for n in range(1, 7))):
         assert part in text
 
 

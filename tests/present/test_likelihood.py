@@ -51,11 +51,12 @@ def texts(harness):
 
 def test_a_likelihood_run_reports_both_accuracies(choices, harness):
     run = choices("m", {0, 1, 2})
-    text = printed("report", run)
+    text = printed("report", run, "--details")
     assert "acc 25/28 89.3% needed for the score acc_norm 14/28 50.0%" in text
     assert "every choice led by at least 0.2" in text
-    assert 'q0: wrong expected "no", with 26.9% chosen "yes, surely 0", with 73.1%' in printed(
-        "show", run
+    assert (
+        'q0: wrong input: 0 expected "no", with 26.9% chosen "yes, surely 0", with 73.1%'
+        in printed("show", run)
     )
     assert "0 no -3.000 1 26.9% expected 1 yes, surely 0 -2.000 2 73.1% chosen" in printed(
         "show", run, "q0"
@@ -70,7 +71,7 @@ def test_likelihood_runs_are_compared_and_reviewed_by_their_choices(choices):
     found = api.compare(*runs)
     assert (found.verdict, found.p_value, len(found.flips.right_to_wrong)) == ("worse", 1 / 32, 6)
     assert "acc 27/28 21/28" in printed("compare", *runs)
-    assert 'q0: answer: expected "no", got "yes, surely 0" (2 of 2' in printed("review", *runs)
+    assert 'q0: 0 answer: expected "no", got "yes, surely 0" (2 of 2' in printed("review", *runs)
 
 
 def test_many_subjects_are_one_table_for_all_runs(choices, harness):
@@ -108,7 +109,9 @@ def test_perplexity_is_given_per_token_word_and_byte(texts, harness):
     assert "perplexity per token 8.1662 6.7" in printed("report", run)
     [row] = csv.DictReader(io.StringIO(harness("report", run, "--format", "csv").stdout))
     assert (row["rate"], float(row["bits_per_byte.high"])) == ("", bits["interval"][1])
-    assert "t3: measured logprob -25, tokens 10" in printed("show", run, "--all")
+    assert f"t3: measured input: ü3 {'abc ' * 8}end logprob -25, tokens 10" in printed(
+        "show", run, "--all"
+    )
     assert "logprob -25" in printed("show", run, "t3")
     assert "no score to gate on" in harness("report", run, "--min-score", 0.5, status=2).stderr
     harness("verify", run)

@@ -198,7 +198,7 @@ def test_a_sweep_is_published_whole_and_its_figures_are_checked(harness, tmp_pat
     rows = claims(Path("site/README.md").read_text("utf-8"))
     assert "| openai:small | 5 | 0 | 0 |" in rows
     assert any(row.startswith("| openai:small | -100 |") and "not yet known" in row for row in rows)
-    assert "verified  sweep" in harness("verify", "site").stdout
+    assert "verified  sweep" in harness("verify", "site", "--details").stdout
     assert run_script("site").returncode == 0
     edit("site/index.html", '"right_to_wrong": 5', '"right_to_wrong": 0')
     rewrite_checksums("site")

@@ -194,5 +194,5 @@ def test_a_sweep_with_and_without_a_matrix_grows_and_replays_from_an_empty_cache
     harness("publish", "out", "--out", "site")
     shutil.rmtree("cache")
     Path("calibration.txt").unlink()
-    replay = harness("verify", "site", "--replay", "-m", model, "--threads", 1).stdout
+    replay = harness("verify", "site", "--replay", "-m", model, "--threads", 1, "--details").stdout
     assert "KL repeated for 2 of 2 levels" in replay and replay.count("verdict: identical") == 3

@@ -185,7 +185,7 @@ def test_a_report_names_the_cases_that_hung_on_a_near_tie(tied):
         forge(
             tied, generation=lambda g, _: g.update(margins=[*[5.0] * len(g["tokens"][1:]), margin])
         )
-        return " ".join(invoke("report", tied).stdout.split())
+        return " ".join(invoke("report", tied, "--details").stdout.split())
 
     assert "may choose otherwise: 1 not correct (c0)." in report(0.19)
     assert "No answer hung on a near-tie" in report(0.2)

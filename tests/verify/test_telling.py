@@ -18,7 +18,7 @@ LONG = "results/a-suite-with-a-long-name/SmolLM2-360M-Instruct-Q8_0-20261227-115
 def made(tmp_path_factory):
     """A sweep of two tiny models."""
     folder = tmp_path_factory.mktemp("telling")
-    suite = write_suite(folder / "suite", toml="[settings]\nmax_tokens = 3")
+    suite = write_suite(folder / "suite", toml="[settings]\nmax_tokens = 3\ncontext = 512")
     models = write_tiny(folder / "a.gguf"), write_tiny(folder / "b.gguf", scale=0.31)
     invoke("sweep", suite, "-m", models[0], "-m", models[1], "--threads", 1, "--out", folder / "s")
     return folder

@@ -206,7 +206,7 @@ def test_where_the_commit_is_gone_the_digest_decides(hub, moved, cache, harness)
     hub.older.clear()
     stop_after("run", 1)
     assert "cannot be fetched" in harness("run", "suite", *RESUME).output
-    assert "identity.commit" in harness("verify", "run", "--replay").output
+    assert "identity.commit" in harness("verify", "run", "--replay", "--details").output
 
     change_a_weight(hub)
     hub.commit = "c" * 40
