@@ -21,6 +21,7 @@ from harness.base.progress import Progress
 from harness.run.folder import Run
 from harness.suite.model import Suite
 from harness.verify.result import Verification
+from harness.verify.telling import verification_lines
 
 if TYPE_CHECKING:
     from harness.api.verifying import verify
@@ -42,5 +43,5 @@ __all__ = [
     "export_run", "export_suite", "freeze", "freeze_each", "grade", "import_run", "init_suite",
     "list_models", "list_suites", "load_suite", "load_suites", "open_run", "open_runs", "preview",
     "publish", "report", "review", "review_report", "run", "run_each", "show", "sweep",
-    "sweep_report", "verify",
+    "sweep_report", "verification_lines", "verify",
 ]  # fmt: skip

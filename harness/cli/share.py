@@ -34,8 +34,7 @@ def verify_command(paths: tuple[Path, ...], details: bool, as_json: bool, **give
     It needs no model or network, unless you ask for a replay. With --details it names each run in
     a folder, and every field that is taken on trust.
     """
-    from harness.api import verify
-    from harness.verify.telling import verification_lines
+    from harness.api import verification_lines, verify
 
     results = verify(paths, **given)
     for result in results:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from itertools import accumulate, takewhile
 
-from rich.cells import cell_len
-
 from harness.base.cases import Case
 from harness.core.strict_json import as_text
 from harness.ingest.messages import content_of, is_chat, role_of
@@ -48,5 +46,7 @@ def broken(text: str, width: int) -> tuple[str, str]:
 
 def _taken(characters: Iterable[str], width: int) -> int:
     """How many fit. A combining mark counts too, as it does when a paragraph is wrapped."""
+    from rich.cells import cell_len  # not before it is needed: `api` imports this module
+
     columns = accumulate(max(1, cell_len(character)) for character in characters)
     return sum(1 for _ in takewhile(lambda used: used <= width, columns))

@@ -24,9 +24,12 @@ _DIGEST = re.compile(r"(?<= of sha256:[0-9a-f]{32})[0-9a-f]{32}")  # half is sti
 
 
 def verification_lines(
-    results: Sequence[Verification], *, details: bool, signed: bool
+    results: Sequence[Verification], *, details: bool = False, signed: bool = False
 ) -> Iterator[str]:
-    """`details` tells all in full, with every field on trust. `signed`: a key was given."""
+    """What `harness verify` prints of these results. `signed` says that a key was given.
+
+    With `details` it names every result, and every field that is taken on trust.
+    """
     for result in results:
         if details or not result.ok:
             yield from _in_full(result)
