@@ -2,9 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
-from itertools import combinations
 from math import ceil
-from operator import sub
 from typing import Any, Literal
 
 from pydantic import SerializationInfo, model_serializer
@@ -22,18 +20,16 @@ from harness.run import notebook
 from harness.run.counting import tally, worth
 from harness.run.folder import Run
 from harness.run.summary import Tally
-from harness.run.upgrades import ranked_under, same_task
 from harness.statistics.differences import (
     Difference,
     Sample,
     TestName,
-    paired_rates,
     unpaired_rates,
 )
 from harness.statistics.intervals import rounded
 from harness.statistics.power import size_to_settle
 from harness.statistics.ratios import FEWEST_GROUPS, Part
-from harness.statistics.significance import LEVEL, Verdict, decide, holm, sign_flip
+from harness.statistics.significance import Verdict, decide, holm
 from harness.suite.relations import connect
 
 DEFAULT_MARGIN = 0.05
@@ -57,7 +53,7 @@ class Side(Tally):
 
     @property
     def headline(self) -> Headline:
-        return _known(super().headline)
+        return known(super().headline)
 
     @model_serializer
     def _as_json(self, asked: SerializationInfo) -> dict[str, Any]:
@@ -146,7 +142,7 @@ def compare_runs(
         raise BadInput("`unpaired=True` and `pair_by_id=True` contradict each other. Give one.")
     pairs = pair_cases(first, second, by_id=by_id)
     shared = {} if unpaired else pairs
-    found = _paired(first, second, shared) if shared else _unpaired(first, second)
+    found = paired_difference(first, second, shared) if shared else _unpaired(first, second)
     verdict, (low, high) = decide(found.difference, found.interval, found.p_value, margin)
     same, flipped = first.info.manifest == second.info.manifest, flips(first, second, shared)
     corrected = {} if same else relabelled(first, second, pairs)
@@ -205,7 +201,7 @@ def compare_together(
     """Paired comparisons that allow for their number. None where two runs share no case."""
     check_margin(margin)
     paired = {match: cases for match in matches if (cases := pair_cases(*match))}
-    estimates = [_paired(*match, cases, len(paired)) for match, cases in paired.items()]
+    estimates = [paired_difference(*match, cases, len(paired)) for match, cases in paired.items()]
     p_values = holm([found.p_value for found in estimates])
     corrected = {}
     for match, found, p_value in zip(paired, estimates, p_values, strict=True):
@@ -222,81 +218,24 @@ def compare_together(
 
 def joint_interval(first: Run, second: Run, among: int) -> tuple[float, float]:
     """Of a paired difference. So many of these are all right at once 95% of the time."""
-    return _paired(first, second, pair_cases(first, second), among).interval
+    return paired_difference(first, second, pair_cases(first, second), among).interval
 
 
-def tiers(runs: Sequence[Run]) -> list[int]:
-    """Each run's tier, from 1. A run stands one tier below the lowest run that beats it.
-
-    To beat is to win the paired test after Holm's correction over all pairs of runs. So no run
-    beats another of its own tier, and each below the top is beaten by one of the tier above.
-    """
-    if not all(same_task(runs[0], run) for run in runs):
-        raise ValueError("runs of different manifests share no ranking")
-    order = sorted(range(len(runs)), key=lambda index: -_known(runs[index].headline).merit)
-    matches = list(combinations(order, 2))
-    p_values = _p_values(runs, matches) if matches else []
-    levels = [1] * len(runs)
-    for (upper, lower), p_value in zip(matches, holm(p_values), strict=True):
-        if p_value <= LEVEL:
-            levels[lower] = max(levels[lower], levels[upper] + 1)
-    return levels
-
-
-def parted_alone(ranks: dict[Run, int]) -> list[tuple[float, Run, Run]]:
-    """(p-value, upper, lower) of the pairs that share a tier, yet differ if tested on their own.
-
-    `ranks` has the best first, and the result the clearest.
-    """
-    runs = list(ranks)
-    places = combinations(range(len(runs)), 2)
-    matches = [(a, b) for a, b in places if ranks[runs[a]] == ranks[runs[b]]]
-    tested = sorted(zip(_p_values(runs, matches), matches, strict=True))
-    return [(p_value, runs[a], runs[b]) for p_value, (a, b) in tested if p_value <= LEVEL]
-
-
-def _p_values(runs: Sequence[Run], matches: Sequence[tuple[int, int]]) -> list[float]:
-    metric, groups = runs[0].suite.kind.metric, runs[0].suite.relations.clusters
-    if metric.test is not paired_rates:
-        cases = {case: case for case in groups}
-        return [_paired(runs[a], runs[b], cases).p_value for a, b in matches]
-    # The same test without its interval, and with each run summed once: pairs of runs are many.
-    sums = [dict.fromkeys(groups.values(), 0) for _ in runs]
-    for run, passes in zip(runs, sums, strict=True):
-        for case, group in groups.items():
-            passes[group] += run.passed(case)
-    return [sign_flip(map(sub, sums[a].values(), sums[b].values())) for a, b in matches]
-
-
-def standings(runs: Sequence[Run]) -> list[dict[Run, int | None]]:
-    """For each manifest, its runs and their tiers, best first. A run with no score has no tier."""
-    manifests: dict[str, list[Run]] = {}
-    for run, digest in ranked_under(runs).items():
-        manifests.setdefault(digest, []).append(run)
-    groups = []
-    for group in manifests.values():
-        scored = [run for run in group if run.has_figures]
-        levels = dict(zip(scored, tiers(scored), strict=True))
-        scored.sort(key=lambda run: (levels[run], -_known(run.headline).merit))
-        groups.append({run: levels.get(run) for run in (*scored, *group)})
-    return groups
-
-
-def _known(headline: Headline | None) -> Headline:
+def known(headline: Headline | None) -> Headline:
     if headline is None:
         raise BadInput("A run that has no figures cannot be compared.")
     return headline
 
 
 def _shared_metric(first: Run, second: Run) -> Headline:
-    one, other = _known(first.headline), _known(second.headline)
+    one, other = known(first.headline), known(second.headline)
     if one.name != other.name:
         names = " and the other a ".join(sorted([one.name, other.name]))
         raise BadInput(f"One run has a {names}. Compare two of one kind.")
     return one
 
 
-def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> Difference:
+def paired_difference(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> Difference:
     """Cases that are related in either run are related in the comparison."""
     metric = _shared_metric(first, second)
     one, other = first.suite.relations.clusters, second.suite.relations.clusters
@@ -318,7 +257,7 @@ def _paired(first: Run, second: Run, cases: dict[str, str], among: int = 1) -> D
 
 def _unpaired(first: Run, second: Run) -> Difference:
     def sample(run: Run) -> Sample:
-        rate, size = _known(run.headline).value, worth(run.suite, run.graded)
+        rate, size = known(run.headline).value, worth(run.suite, run.graded)
         return Sample(rate, len(run.graded), run.totals.clusters, size)
 
     if (metric := _shared_metric(first, second)).unit != RATE:

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from harness.analysis.against import Change, Computed, Divergence
-from harness.analysis.compare import DEFAULT_MARGIN, Corrected, standings
+from harness.analysis.compare import DEFAULT_MARGIN, Corrected
+from harness.analysis.ranking import standings
 from harness.base.generation import CacheType, Method
 from harness.kinds import kind_of
 from harness.kinds.headline import Headline

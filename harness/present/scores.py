@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import comb
 
-from harness.analysis.compare import parted_alone
 from harness.analysis.grid import Cell, Column, Grid
+from harness.analysis.ranking import parted_alone
 from harness.kinds.figures import Count
 from harness.kinds.headline import RATE, Headline
 from harness.present import words

@@ -1,7 +1,8 @@
 import pytest
 
 from harness import api
-from harness.analysis.compare import compare_runs, tiers
+from harness.analysis.compare import compare_runs
+from harness.analysis.ranking import tiers
 from harness.legacy.quirks import quirks_of
 from harness.statistics.power import size_to_settle
 from tests.support.commands import grade_answers, right_answers, write_suite
