@@ -5,7 +5,7 @@ import os
 import re
 import secrets
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote
 
 from harness.backends.servers import server
@@ -13,8 +13,9 @@ from harness.backends.servers.address import parse_address
 from harness.backends.servers.cutting import HELLO, CutCheck
 from harness.backends.servers.listings import Version, served_models, studio_model
 from harness.backends.servers.llama_server import LlamaServerBackend, Properties
+from harness.backends.servers.openai_wire import Completion
 from harness.backends.servers.server import ServerBackend, probe_request
-from harness.backends.servers.transport import Rejected, Transport, Wire, at
+from harness.backends.servers.transport import Rejected, Transport
 from harness.backends.thinking import TURN_ON
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, InfrastructureError
@@ -22,7 +23,6 @@ from harness.base.generation import (
     Finish,
     Generation,
     Identity,
-    ParsedCall,
     Preflight,
     PromptSize,
     Request,
@@ -30,7 +30,7 @@ from harness.base.generation import (
 )
 from harness.base.thoughts import has_thought, thought_apart
 from harness.core.digest import digest_text
-from harness.core.strict_json import brief, dumps
+from harness.core.strict_json import brief
 from harness.weights import ModelSpec
 
 # Not in OpenAI's API, but local servers turn these samplers on unless told otherwise.
@@ -44,65 +44,12 @@ _ENDINGS |= dict.fromkeys(("length", "max_tokens", "model_length"), "length")
 _FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "spii")
 
 
-class _Part(Wire):
-    type: str = "text"
-    text: str = ""
-    thinking: "str | list[_Part]" = ""
-
-
-class _Call(Wire):
-    name: Annotated[str, at("function", "name")]
-    arguments: Annotated[Any, at("function", "arguments")] = "{}"  # text, though some send objects
-
-    @property
-    def parsed(self) -> ParsedCall:
-        text = self.arguments if isinstance(self.arguments, str) else dumps(self.arguments)
-        return ParsedCall(name=self.name, arguments=text)
-
-
-class _Said(Wire):
-    tool_calls: list[_Call] | None = None
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    reasoning: str | None = None
-
-    @property
-    def text(self) -> str:
-        return _text(self.content or "") or self.refusal or ""
-
-    @property
-    def thinking(self) -> str | None:
-        parts = self.content if isinstance(self.content, list) else []
-        thoughts = [p for p in parts if p.type in ("thinking", "reasoning")]
-        inline = "".join(_text(part.thinking) or part.text for part in thoughts)
-        return self.reasoning_content or self.reasoning or inline or None
-
-
-def _text(content: str | list[_Part]) -> str:
-    if isinstance(content, str):
-        return content
-    return "".join(part.text for part in content if part.type in ("text", "output_text"))
-
-
 def _without_path(name: str) -> str:
     """vLLM names a model by its folder, which a run must not reveal, and must still tell apart."""
     if not re.match(r"[/\\~.]|[A-Za-z]:[/\\]", name):
         return name
     last = re.split(r"[/\\]", name.rstrip("/\\"))[-1]
     return f"{last} ({digest_text(name)[-8:]})"
-
-
-class _Completion(Wire):
-    message: Annotated[_Said, at("choices", 0, "message")]
-    reason: Annotated[str | None, at("choices", 0, "finish_reason")] = None
-    failure: Annotated[Any, at("choices", 0, "error")] = None
-    prompt_tokens: Annotated[int | None, at("usage", "prompt_tokens")] = None
-    output_tokens: Annotated[int | None, at("usage", "completion_tokens")] = None
-    thought_tokens: Annotated[
-        int | None, at("usage", "completion_tokens_details", "reasoning_tokens")
-    ] = None
-    model: str | None = None
 
 
 def open_server(model: ModelSpec, options: RuntimeOptions) -> "LlamaServerBackend | OpenAIBackend":
@@ -285,7 +232,7 @@ class OpenAIBackend(ServerBackend):
         self._cuts.check(request, reply.prompt_tokens)
         return generation
 
-    def _read(self, request: Request, reply: _Completion) -> Generation:
+    def _read(self, request: Request, reply: Completion) -> Generation:
         named = _without_path(reply.model or "")
         self._answered_as = self._answered_as or named
         if named and named != self._answered_as:
@@ -340,10 +287,10 @@ class OpenAIBackend(ServerBackend):
             body["response_format"] = {"type": "json_schema", "json_schema": envelope}
         return body
 
-    def _post(self, request: Request) -> _Completion:
+    def _post(self, request: Request) -> Completion:
         try:
             path = f"{self._base}/chat/completions"
-            return self._transport.call(path, _Completion, self._body(request))
+            return self._transport.call(path, Completion, self._body(request))
         except Rejected as error:
             if error.status in (401, 403):  # its own words may quote part of the key
                 raise BadInput(
