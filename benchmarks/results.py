@@ -35,9 +35,6 @@ of any other run as well. `python -m benchmarks.results` writes this page from t
 
 The stored times and speeds are from a machine that was loaded with other work, so they compare
 nothing. [Speed](../docs/speed.md) has measurements."""
-_DERAILED = """\
-A level that is far better than its reference is no gain from quantizing: the token before each text
-can [derail the reference](../docs/standard.md#perplexity)."""
 
 
 def family(model: str) -> str:
@@ -211,8 +208,6 @@ def _sweep(sweep: Sweep, folder: Path, results: Path) -> Iterator[str]:
         return
     grid = sweep_grid(sweep)
     yield markdown_text(conclusion(grid))
-    if sweep.method == "perplexity" and any(cell.standing == "better" for cell in grid.cells):
-        yield _DERAILED
     rows = [
         [
             f"[{markdown_text(level.name)}]({_link(folder / level.folder, results)})",

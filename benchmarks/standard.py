@@ -225,7 +225,8 @@ def agree(tools, model, names, size, shots, chat):
 def perplexity(tools, files, model, context):
     """Both tools' wikitext, with each of FILES as a page."""
     trial = Trial("wikitext", [{"page": file.read()} for file in files], [])
-    ours = tools.ours(trial, model, f"--set=context={context}")[0].totals.perplexity
+    run, _ = tools.ours(trial, model, "--variant=lm-eval", f"--set=context={context}")
+    ours = run.totals.perplexity
     theirs = tools.theirs(trial, checkpoint(model, 1) | {"max_length": context})[0]["results"]
     click.echo(f"| {ours.tokens} tokens | harness | lm-eval |\n|---|--:|--:|")
     for name in ("word_perplexity", "byte_perplexity", "bits_per_byte"):

@@ -26,9 +26,10 @@ class Change(Stored):
     """A run against its reference, on the cases that it answered.
 
     For a perplexity, the difference is the part of the reference's that is saved. Nothing flips.
+    One that is lower, and not within the margin, is no better: the model has `changed`.
     """
 
-    verdict: Recomputed[Verdict]
+    verdict: Recomputed[Verdict | Literal["changed"]]
     difference: Recomputed[_Gain]
     interval: Recomputed[Annotated[list[_Gain], Field(min_length=2, max_length=2)]]
     p_value: Recomputed[Rate]
@@ -42,6 +43,11 @@ class Change(Stored):
     def good_enough(self) -> bool:
         """Whether the run is shown to lose no more than the margin."""
         return self.within_margin or self.verdict == "better"
+
+    @property
+    def has_interval(self) -> bool:
+        """One short text gives none, and all that is possible is stored in its place."""
+        return self.interval[0] > -1 or self.interval[1] < 1
 
 
 class Portion(Model):

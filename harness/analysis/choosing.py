@@ -57,7 +57,7 @@ def best(grid: Grid) -> Row | None:
         return (
             sum(cell.standing == "beyond margin" for cell in rows[row]),
             sum(inf if kl is None else kl for kl in kls),
-            -sum(cell.comparison.difference for cell in rows[row] if cell.comparison),
+            -sum(cell.gain[0] for cell in rows[row]),
         )
 
     return min(rows, key=loss)  # of equals the first, which is the largest
@@ -78,16 +78,29 @@ def recommended(grid: Grid) -> Row | None:
     good = [
         row
         for row, cells in measured(grid).items()
-        if all(_is_cleared(cell) for cell in cells if cell.column in columns)
+        if all(is_cleared(cell) for cell in cells if cell.column in columns)
         and not any(cell.standing == "beyond margin" for cell in cells)
     ]
     return good[-1] if good and columns else None
 
 
-def _is_cleared(cell: Cell) -> bool:
+def nearest(grid: Grid) -> Row | None:
+    """Of the rows that no sweep puts beyond the margin, the one that can lose least."""
+    undecided = {
+        row: cells
+        for row, cells in measured(grid).items()
+        if all(cell.comparison and cell.standing != "beyond margin" for cell in cells)
+    }
+    worst = {row: sum(cell.gain[1] for cell in cells) for row, cells in undecided.items()}
+    return max(worst, key=worst.__getitem__, default=None)
+
+
+def is_cleared(cell: Cell) -> bool:
     if not (cell.comparison and cell.joint_interval):
         return False
-    return cell.comparison.good_enough and cell.joint_interval[0] >= -cell.margin
+    low, high = cell.joint_interval
+    most = inf if cell.column.kind.can_gain else cell.margin
+    return cell.comparison.good_enough and -cell.margin <= low and high <= most
 
 
 def _size(row: Row) -> tuple[int, int]:
@@ -111,5 +124,4 @@ def _beats(ours: Sequence[Cell], theirs: Sequence[Cell]) -> bool:
 
 
 def _is_ahead(one: Cell, other: Cell) -> bool:
-    low = one.comparison.interval[0] if one.comparison else 0
-    return low > (other.comparison.interval[1] if other.comparison else 0)
+    return one.gain[1] > other.gain[2]

@@ -240,10 +240,11 @@ def paired_difference(first: Run, second: Run, cases: dict[str, str], among: int
     metric = _shared_metric(first, second)
     one, other = first.suite.relations.clusters, second.suite.relations.clusters
     groups = connect({case: [(1, one[case]), (2, other[cases[case]])] for case in cases})
-    parts = [
-        (group, metric.part(first.graded[case]), metric.part(second.graded[cases[case]]))
-        for case, group in groups.items()
-    ]
+    parts, extent = [], first.suite.kind.extent
+    for case, group in groups.items():
+        ours, theirs = first.graded[case], second.graded[cases[case]]
+        amount, count = metric.part(theirs)
+        parts.append((group, metric.part(ours), (amount * (extent(ours) / extent(theirs)), count)))
     if len(set(groups.values())) >= FEWEST_GROUPS:
         return metric.test(parts, among)
     blocks: list[tuple[Hashable, Part, Part]] = []

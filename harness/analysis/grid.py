@@ -87,13 +87,23 @@ class Cell:
         return self.column.kind.metric.change(found.difference, found.interval) if found else None
 
     @property
+    def gain(self) -> tuple[float, float, float]:
+        """On its reference, and the interval's ends. Where none can be had, any move loses."""
+        if not (found := self.comparison):
+            return 0, 0, 0
+        low, high = found.interval
+        if found.difference > 0 and not self.column.kind.can_gain:
+            return -found.difference, -high, -low
+        return found.difference, low, high
+
+    @property
     def standing(self) -> Standing | None:
         """Its loss against the margin. One that is real may yet be on either side of that."""
         if not (found := self.comparison):
             return None
         if found.good_enough:
             return "within margin" if found.within_margin else "better"
-        return "beyond margin" if found.interval[1] < -self.margin else "not yet known"
+        return "beyond margin" if self.gain[2] < -self.margin else "not yet known"
 
 
 @dataclass(frozen=True)

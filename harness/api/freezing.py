@@ -85,7 +85,8 @@ def freeze_each(
         with open_model(model, RuntimeOptions(host=host)) as backend:
             chosen.append(FrozenModel(**backend.identity.model_dump(include={"model", "weights"})))
     if seal is None:
-        seal = suites[0].sealed or not _is_public(suites[0], folder)
+        first = suites[0]
+        seal = first.sealed or (first.kind.has_answers and not _is_public(first, folder))
     if seal:
         suites = _sealed(suites, folder)
     elif suites[0].sealed and not suites[0].config.resolved:

@@ -56,6 +56,8 @@ class Decoding(Stored):
     chat: Annotated[Recomputed[bool], Since(2)] = True  # false: one message, with no chat template
     # For perplexity, llama-perplexity's method: only the second half of each context is scored.
     half_chunks: Annotated[Recomputed[bool], Since(3)] = False
+    # A scored text has a start token if the model's tokenizer adds one. Off: always, as in lm-eval.
+    own_start: Annotated[Recomputed[bool], Since(3)] = False
 
     def decoding(self) -> dict[str, Any]:
         """Without the settings that are off."""
@@ -157,6 +159,7 @@ class Scored(Model):
     logprob: Annotated[float, Field(ge=-1e15, le=0)]
     tokens: Annotated[int, Field(ge=1, le=2**53)]
     size: dict[str, int] | None = None  # their words and bytes, if they are not the whole text's
+    unscored: dict[str, Annotated[int, Field(ge=0)]] | None = None  # those of a token before them
 
 
 class ParsedCall(Model):

@@ -59,6 +59,8 @@ class PerplexityGrader(Grader[G]):
             return self.grade_unparsed(case, UNSCORED)
         measures = {"logprob": round(answer.logprob, DECIMALS), "tokens": answer.tokens}
         measures |= {size: scored[size] for size in SIZES}
+        if unscored := getattr(answer, "unscored", None):
+            measures |= {size: max(1, scored[size] - unscored.get(size, 0)) for size in SIZES}
         return self.new_grade(outcome="measured", checks={}, labels=[], measures=measures)
 
 

@@ -14,7 +14,7 @@ from harness.core.strict_json import as_text
 from harness.kinds import labels
 from harness.kinds.headline import Figures
 from harness.kinds.kind import Words
-from harness.kinds.lint import GRADING
+from harness.kinds.lint import GRADING, is_blank
 from harness.kinds.scoring import Scoring, ScoringLint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 
@@ -38,7 +38,7 @@ class Choice(Scoring):
         constant="taking choice",
         expected="the right choice, counted from 0",
     )
-    takes = frozenset({"instructions", "blank", "expected"})
+    takes = frozenset({"instructions", "blank", "expected", "own_start"})
     needs_choices = True
     kl_tokens, kl_piece = 1024, 16  # choices are short, and what they cost is their prompts
     kl_coverage = (1024, 16, 64)
@@ -68,6 +68,14 @@ class Choice(Scoring):
         cut = last.but(content=last.content.removesuffix(blank + after))
         ending = (gap and suite.gap_after_blank(case)) + after.strip()
         return {"messages": [*earlier, cut], "choices": choices, "ending": ending}
+
+    def opens(self, suite: SuiteView) -> bool:
+        """A template may show just one field of an input."""
+        if suite.settings.chat or suite.settings.shots:
+            return False
+        inputs = (case.input for case in suite.cases)
+        fields = (each.values() if isinstance(each, dict) else [each] for each in inputs)
+        return any(is_blank(field) for each in fields for field in each)
 
     def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         chosen = suite.grader.answer(suite.cases[case], said)

@@ -13,7 +13,7 @@ from harness.core.places import ABSENT
 from harness.core.replies import Unparsed
 from harness.core.scores import ChoiceGrader
 from harness.core.strict_json import as_text
-from harness.kinds.headline import SCORE, Figures, Headline, Results
+from harness.kinds.headline import SCORE, Figures, Headline, Result, Results
 from harness.kinds.labels import Closed
 from harness.kinds.lint import Lint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
@@ -45,6 +45,8 @@ class Kind:
     words = Words()
     takes = frozenset({"instructions", "schema", "steps", "expected"})  # of a suite's parts
     needs_choices = False
+    has_answers = True  # that a case expects, and that a manifest may have to hide
+    can_gain = True  # a level that beats its reference is the better for it
     forms: Sequence[str | None] = (None,)  # the values of `form_of` [grading] that it is for
     readers: Mapping[str, Reader] = {}  # of its own files of cases, by suffix
     no_cases: str | None = None  # what to say where the user brings the cases, and has not
@@ -96,6 +98,10 @@ class Kind:
         """The fields of a Request that depend on the case. Its digest covers them in this order."""
         return {"messages": messages}
 
+    def opens(self, suite: SuiteView) -> bool:
+        """Whether a text that it scores may have no prompt before it."""
+        return False
+
     def output_tokens(self, settings: Settings) -> int:
         """The room that one turn's answer needs in the context."""
         return settings.max_tokens
@@ -116,6 +122,10 @@ class Kind:
         return "`choices` are for a suite with method = likelihood, and this one grades `text`"
 
     # Reading
+
+    def extent(self, results: Sequence[Result]) -> float:
+        """How much of a case these results are of. Two models may leave out different parts."""
+        return 1
 
     def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         """Equal for answers that the grader cannot tell apart. None: only their texts can say.

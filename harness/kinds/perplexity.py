@@ -71,7 +71,9 @@ class Texts(Scoring):
     lint = _Lint
     metric = Metric("perplexity", "per token", -1, "percent", _nats, paired_nats)
     words = Words(case="text", prompt="text", passages="texts")
-    takes = frozenset({"half_chunks"})
+    takes = frozenset({"half_chunks", "own_start"})
+    has_answers = False
+    can_gain = False  # rounding teaches a model nothing, so a fall shows that it has changed
     readers = {".txt": passages, ".md": passages}
     no_cases = "has no text to score"
     kl_tokens = 16_384
@@ -102,6 +104,12 @@ class Texts(Scoring):
         else:
             remark = "each is scored by itself, and the interval comes from how they differ"
             yield Finding(where, remark, severity="note")
+
+    def opens(self, suite: SuiteView) -> bool:
+        return True
+
+    def extent(self, results: Sequence[Result]) -> float:
+        return results[0].measures["bytes"] or 1
 
     def response_problem(
         self, suite: SuiteView, case: str, written: bool, scores: int | None
@@ -153,7 +161,9 @@ class Texts(Scoring):
         if figures.perplexity is None:
             return None
         kept = dict(figures.perplexity)
-        merit = kept.get("logprob", -kept["bits_per_byte"].value)
+        merit = -kept["bits_per_byte"].value
+        if kept.get("bytes"):  # with all its digits
+            merit = kept["logprob"] / kept["bytes"] / log(2)
         first = Headline(**vars(self.metric), **dict(kept["token_perplexity"]), merit=merit)
         return replace(
             first,
@@ -176,6 +186,8 @@ class Texts(Scoring):
         )
         if suite.settings.half_chunks:
             yield "As in llama-perplexity, only the second half of each such chunk is scored."
+        elif suite.settings.own_start:
+            yield "If the model has no start token, a text's first token is read and not scored."
 
 
 def _with_size(row: dict[str, Any]) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Quirks(NamedTuple):
     choices_as_typed: bool = False  # their blanks stay, and of two equal ones only one is right
     blank_adds_space: bool = False  # `_flower` is scored as `Sun flower`
     default_cap: bool = False  # a suite that names no max_tokens cuts answers off at 256
+    always_starts: bool = False  # a scored text follows a start token, though the model has none
     rare_strata_first: bool = False  # a stratified sample takes one case of each value, at any size
     ignores_tools: bool = False  # tools.json, or a column of tools, makes no suite of tool calls
     # A run's diagnostics.
@@ -45,6 +46,7 @@ class Quirks(NamedTuple):
     no_kl_interval: bool = False  # nor the number of cases behind the divergence
     rough_cases_needed: bool = False  # see power.py
     names_level_at_chance: bool = False  # even where the reference may be guessing
+    any_fall_is_better: bool = False  # of a level's perplexity, however far below the reference's
     no_choosing: bool = False  # nothing about its files, its arithmetic, or which level to take
     # A bundle's edition.
     fewer_page_keys: bool = False  # see pages.py
@@ -85,6 +87,7 @@ def quirks_of(
         choices_as_typed=grading_version <= 3,
         blank_adds_space=grading_version <= 3,
         default_cap=grading_version <= 3,
+        always_starts=grading_version <= 3,
         rare_strata_first=grading_version <= 3,
         ignores_tools=grading_version <= 3,
         no_lenient_label=diagnostics <= 1,
@@ -94,6 +97,7 @@ def quirks_of(
         no_kl_interval=sweep_format <= 1,
         rough_cases_needed=sweep_format <= 1,
         names_level_at_chance=sweep_format <= 2,
+        any_fall_is_better=sweep_format <= 2,
         no_choosing=sweep_format <= 2,
         fewer_page_keys=edition <= 1,
         rank_is_tier=edition <= 1,

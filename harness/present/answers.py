@@ -35,6 +35,21 @@ def _recommendation(grid: Grid, names: dict[Row, str]) -> Iterator[str]:
         yield f"Take {names[row]}{size}: it is the smallest level that is {claim}."
     else:
         yield f"Keep {names[reference]}: no other level is {claim}."
+        if len(sweeps) > 1 and (row := choosing.nearest(grid)):
+            yield _next_best(grid, row, names[row])
+
+
+def _next_best(grid: Grid, row: Row, name: str) -> str:
+    """A level that too few cases leave in doubt is not one that was seen to lose."""
+    own = [cell for cell in grid.across(row) if cell]
+    shown = [cell.column.name for cell in own if choosing.is_cleared(cell)]
+    others = [cell.column.name for cell in own if cell.column.name not in shown]
+    size = f" ({cells.memory(row.bytes)})" if row.bytes else ""
+    held = f"it is within the margin on {listed(shown)}, and " if shown else ""
+    return (
+        f"For a smaller file, try {name}{size} first: {held}more cases would settle "
+        f"{listed(others)}."
+    )
 
 
 def _under_the_size(grid: Grid, names: dict[Row, str]) -> Iterator[str]:

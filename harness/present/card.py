@@ -185,7 +185,8 @@ def _figure(cell: Cell) -> str:
 
 def _change(cell: Cell) -> str:
     sign = words.change_sign(cell.column.kind.metric)
-    return f"{cells.change(cell)}{sign} ({cells.change_interval(cell)})" if cell.change else NONE
+    ends = "" if (interval := cells.change_interval(cell)) == NONE else f" ({interval})"
+    return f"{cells.change(cell)}{sign}{ends}" if cell.change else NONE
 
 
 def _flips(cell: Cell) -> str:

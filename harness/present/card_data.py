@@ -50,6 +50,8 @@ def card_rows(card: Grid) -> Iterator[dict[str, Any]]:
         for cell in filter(None, card.across(row)):
             found, column = cell.headline, cell.column
             change, ends = cell.change or (None, None)
+            if cell.comparison and not cell.comparison.has_interval:
+                ends = None
             low, high = (found and found.interval) or (None, None)
             flips = {name: getattr(cell.comparison, name, None) for name in FLIPS}
             kl = {name: getattr(cell.divergence, name, None) for name in _KL}

@@ -70,7 +70,9 @@ def change(cell: Cell) -> str:
 
 
 def change_interval(cell: Cell) -> str:
-    return " to ".join(words.points(end, "+") for end in cell.change[1]) if cell.change else NONE
+    if not cell.change or (cell.comparison and not cell.comparison.has_interval):
+        return NONE
+    return " to ".join(words.points(end, "+") for end in cell.change[1])
 
 
 def verdict(cell: Cell) -> str:

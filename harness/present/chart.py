@@ -110,15 +110,19 @@ def _figures(grid: Grid, left: float) -> Iterator[str]:
 
 def _changes(grid: Grid, left: float) -> Iterator[str]:
     margin, unit = grid.margin, grid.columns[0].kind.metric.change_unit
-    ends = [abs(end) for cell in grid.cells if cell.change for end in cell.change[1]]
-    reach = ceil(10 * max([2 * margin, *ends])) / 10
+    ranges = {
+        row: cell.change[1] if cells.change_interval(cell) != words.NONE else [cell.change[0]] * 2
+        for row, cell in enumerate(grid.cells)
+        if cell.change
+    }
+    reach = ceil(10 * max([2 * margin, *(abs(x) for ends in ranges.values() for x in ends)])) / 10
     axis = _Axis(left, -reach, reach)
     yield from _heading(left, f"Change in {unit}", "95% interval; the margin is shaded")
     yield _rectangle(axis.x(-margin), axis.x(margin), _y(-0.5), _ROW * len(grid.rows), "band")
     yield from _ticks(axis, grid, {end: words.points(end, "+") for end in (-reach, 0, reach)})
     for row, cell in enumerate(grid.cells):
         if cell.change:
-            yield from _range(axis, row, *cell.change, cells.verdict(cell))
+            yield from _range(axis, row, cell.change[0], ranges[row], cells.verdict(cell))
         else:
             yield _text(axis.x(0), _y(row) + 4, "reference", "quiet", "middle")
 

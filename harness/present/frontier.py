@@ -68,7 +68,7 @@ def _loss(cell: Cell, *, by_kl: bool) -> float | None:
     """The root of KL, which spans decades and is zero for the reference."""
     if by_kl:
         return None if (kl := choosing.kl_of(cell)) is None else sqrt(kl)
-    return -cell.comparison.difference if cell.comparison else 0.0
+    return 0.0 - cell.gain[0]
 
 
 def _points(

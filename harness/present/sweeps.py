@@ -98,9 +98,21 @@ def conclusion(grid: Grid) -> str:
                 f"Treat that with care: {_are(doubtful)} larger, yet not shown to be as good."
             )
         smaller = names[place + 1 :]
-    if beyond := [name for name in smaller if standings[name] == "beyond margin"]:
-        sentences.append(f"{_are(beyond)} more than {margin} worse than {first}.")
-    if unsettled := [name for name in smaller if standings[name] == "not yet known"]:
+    beyond = [name for name in smaller if standings[name] == "beyond margin"]
+    if worse := [name for name in beyond if found[name].difference < 0]:
+        sentences.append(f"{_are(worse)} more than {margin} worse than {first}.")
+    if lower := [name for name in beyond if name not in worse]:
+        sentences.append(
+            f"{_are(lower)} more than {margin} below {first} in {column.kind.metric.name}. That "
+            "is no gain: it shows that quantizing has changed the model."
+        )
+    unsettled = [name for name in smaller if standings[name] == "not yet known"]
+    if unsettled and reference.headline and (tokens := reference.headline.sizes.get("token")):
+        sentences.append(
+            f"There is too little text, {words.count(tokens, 'token')}, to tell whether "
+            f"{_are(unsettled)} within {margin} of {first}."
+        )
+    elif unsettled:
         sizes = [found[name].cases_needed or 0 for name in unsettled]
         needed = max(sizes) if all(sizes) else None
         advice = f": about {needed:,} cases like these would settle it" if needed else ""

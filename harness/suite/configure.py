@@ -47,6 +47,8 @@ def read_config(parts: Parts, selection: Selection) -> SuiteConfig:
     named = changes.keys() | (() if config.resolved else config.settings.model_fields_set)
     if "uncapped" not in named and ("max_tokens" in named or not config.resolved):
         table["settings"]["uncapped"] = "max_tokens" not in named
+    if "own_start" not in named and not config.resolved:
+        del table["settings"]["own_start"]  # its default depends on the method
     if selection.variant:
         files = variant.model_dump(include={"instructions", "template"}, exclude_none=True)
         table |= {"variant": selection.variant, "prompt": table.get("prompt", {}) | files}
@@ -64,6 +66,8 @@ def settled(config: SuiteConfig) -> SuiteConfig:
     # Unless somebody chose a cap, there is none.
     unchosen = settings.model_fields_set.isdisjoint({"max_tokens", "uncapped"})
     uncapped = (settings.uncapped or unchosen) and kind.output_tokens(settings) > 0
+    if "own_start" not in settings.model_fields_set:
+        settings = settings.but(own_start=config.takes("own_start") and not settings.half_chunks)
     return config.but(
         grading=config.grading.but(score=score), settings=settings.but(uncapped=uncapped)
     )
@@ -82,6 +86,8 @@ def _require_coherent(config: SuiteConfig) -> None:
     settings, prompt = config.settings, config.prompt
     if settings.half_chunks and not config.takes("half_chunks"):
         raise BadInput("The setting half_chunks takes method = perplexity.")
+    if settings.own_start and not config.takes("own_start"):
+        raise BadInput("The setting own_start takes method = perplexity or likelihood.")
     clashes = {
         "steps take method = generate, chat = true and no shots": prompt.steps
         and (not config.takes("steps") or not settings.chat or settings.shots),

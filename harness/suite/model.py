@@ -54,6 +54,10 @@ class Suite:
         if self.settings.uncapped and self.quirks.default_cap:
             capped = self.config.but(settings=self.settings.but(uncapped=False))
             object.__setattr__(self, "config", capped)
+        # Where it changes nothing it is off, so that the requests stay those of earlier runs.
+        if self.settings.own_start and (self.quirks.always_starts or not self.kind.opens(self)):
+            started = self.config.but(settings=self.settings.but(own_start=False))
+            object.__setattr__(self, "config", started)
 
     def __repr__(self) -> str:
         return f"<Suite {self.name}: {len(self.cases)} cases>"

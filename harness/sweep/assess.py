@@ -31,11 +31,15 @@ def assess(sweep: Sweep, runs: Sequence[Run]) -> Sweep:
         else:
             found = compare(runs[0], run, sweep.margin, sweep.quirks)
         levels[place] = levels[place].but(comparison=found)
-    good = [level.name for level in levels if level.comparison and level.comparison.good_enough]
-    sweep = sweep.but(status="complete", levels=levels, smallest=good[-1] if good else None)
+    sweep = with_smallest(sweep.but(status="complete", levels=levels))
     if not sweep.quirks.names_level_at_chance:
         sweep = with_chance(sweep, runs[0])
     return sweep if sweep.quirks.no_choosing else with_choice(sweep, runs)
+
+
+def with_smallest(sweep: Sweep) -> Sweep:
+    good = [v.name for v in sweep.levels if v.comparison and v.comparison.good_enough]
+    return sweep.but(smallest=good[-1] if good else None)
 
 
 def with_chance(sweep: Sweep, reference: Run) -> Sweep:
@@ -107,7 +111,14 @@ def with_figures(level: Level, run: Run) -> Level:
 def compare(reference: Run, level: Run, margin: float, quirks: Quirks) -> Change:
     found = compare_runs(reference, level, margin, quirks=quirks)
     kept = found.model_dump(include=set(Change.model_fields))
-    return Change.model_validate(kept | _counts(found.flips))
+    change = Change.model_validate(kept | _counts(found.flips))
+    return change if quirks.any_fall_is_better else as_a_level(change, reference)
+
+
+def as_a_level(found: Change, reference: Run) -> Change:
+    """Between two models a lower perplexity is better, but not between two levels of one."""
+    gained = found.verdict == "better" and not found.within_margin
+    return found.but(verdict="changed") if gained and not reference.suite.kind.can_gain else found
 
 
 def _by_rule(order: Order, reference: Run, level: Run, margin: float) -> Change:

@@ -14,7 +14,7 @@ from harness.run.checksums import check_checksums
 from harness.run.folder import Run, find_runs, runs_in
 from harness.run.info import Plan
 from harness.suite.config import Stopping
-from harness.sweep.assess import assess, with_chance, with_choice
+from harness.sweep.assess import as_a_level, assess, with_chance, with_choice, with_smallest
 from harness.sweep.document import CHART, FILE, OF_THE_FILE, Sweep, read_sweep
 from harness.sweep.plan import plan_sweep
 from harness.sweep.stopping import Order
@@ -131,6 +131,11 @@ def with_extent(sweep: Sweep, folder: Path) -> Sweep:
     if sweep.status != "complete":
         return sweep
     quirks, runs = sweep.quirks, level_runs(sweep, folder)
+    if quirks.any_fall_is_better:
+        for place, level in enumerate(sweep.levels):
+            if level.comparison:
+                sweep = sweep.with_level(place, comparison=as_a_level(level.comparison, runs[0]))
+        sweep = with_smallest(sweep)
     if quirks.names_level_at_chance:
         sweep = with_chance(sweep, runs[0])
     if quirks.no_extent:

@@ -35,7 +35,10 @@ def verify_sweep(folder: Path) -> Verification:
             if today.chance != sweep.chance:  # only its word shows that an older release wrote it
                 result.trust({FILE: [*result.trusted.get(FILE, []), "chance"]})
             if sweep.smallest and not today.smallest:
-                note = f"It names {sweep.smallest}, though its reference may be guessing."
+                why = "that is not shown to be within the margin"
+                if today.chance is not None:
+                    why = "its reference may be guessing"
+                note = f"It names {sweep.smallest}, though {why}."
                 result.notes.append(f"{note} A sweep of today would name no level.")
     return result
 

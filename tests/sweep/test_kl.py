@@ -122,7 +122,7 @@ def test_kl_runs_along_all_of_one_long_text_and_has_an_interval(long_text, level
         "512-1023",
         "1024-2047",
     ]
-    first = np.concatenate([nats[:255], nats[1024:1279]])  # a window's first token follows another
+    first = np.concatenate([nats[:255], nats[1024:1278]])  # a later window has two tokens before
     assert found.by_position[0].tokens == len(first)
     assert found.by_position[0].kl_mean == pytest.approx(first.mean(), rel=0.005)
 

@@ -99,7 +99,7 @@ def test_kl_on_text_and_its_interval_match_an_independent_computation(finished, 
         with closing(Llama(str(gguf(level)), logits_all=True, verbose=False, **threads)) as model:
             for text in TEXTS:
                 model.reset()
-                model.eval([model.token_bos(), *model.tokenize(text.encode())[:-1]])
+                model.eval(model.tokenize(text.encode())[:-1])
                 yield softmax(model.scores[: model.n_tokens].astype(float), axis=1)
 
     pairs = zip(list(distributions("Q8_0")), distributions("Q4_0"), strict=True)
@@ -140,7 +140,8 @@ def test_a_single_text_has_a_perplexity_but_no_verdict(harness):
     texts = suite(".", "perplexity", SUITES["perplexity"][:1])
     printed = " ".join(harness("sweep", texts, *OPTIONS, "--out", "out").stdout.split())
     assert "Bits per byte" in printed and "Change from Q8_0, in percent" in printed
-    assert "too small to tell whether Q4_0 is within 5% of Q8_0." in printed
+    assert "too little text, 13 tokens, to tell whether Q4_0 is within 5% of Q8_0." in printed
+    assert "-100" not in printed + Path("out/sweep.svg").read_text("utf-8")
     assert "Perplexity" in Path("out/sweep.svg").read_text("utf-8")
     harness("verify", "out")
 

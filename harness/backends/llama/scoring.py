@@ -88,6 +88,7 @@ def _generation(passages: Passages, jobs: Sequence[Scorer], seconds: float) -> G
     found = dict(pair for job in jobs for pair in zip(job.passages, job.logprobs, strict=True))
     for passage in passages.parts:
         slots[passage.slot] += found[passage]
+    sizes = {"size": passages.scored_size, "unscored": passages.unscored}
     return Generation(
         text="",
         finish="stop",
@@ -95,7 +96,7 @@ def _generation(passages: Passages, jobs: Sequence[Scorer], seconds: float) -> G
         output_tokens=0,
         seconds=round(seconds, 6),
         prompt_digest=passages.digest,
-        choices=[_scored(slots[slot]).but(size=passages.scored_size) for slot in sorted(slots)],
+        choices=[_scored(slots[slot]).but(**sizes) for slot in sorted(slots)],
         blocks=_blocks(slots[0]) if passages.is_text else None,
     )
 

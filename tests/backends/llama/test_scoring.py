@@ -193,6 +193,41 @@ def test_perplexity_scores_each_token_once_in_full_windows(tiny, length):
         assert context + scored == whole[max(0, end - 17) : end]
 
 
+@pytest.fixture(scope="module")
+def startless(tmp_path_factory):
+    path = tmp_path_factory.mktemp("startless") / "tiny.gguf"
+    with closing(opened(write_tiny(path, change=lambda w: w.add_add_bos_token(False)))) as backend:
+        yield backend
+
+
+@pytest.mark.parametrize("length", [1, 15, 16, 17, 30, 31, 41])
+@pytest.mark.parametrize("model", ["tiny", "startless"])
+def test_each_window_has_a_start_token_only_if_the_model_has_one(model, length, request):
+    text = "".join(chr(ord("b") + n % 17) for n in range(length))
+    found = parts(request.getfixturevalue(model), perplexity(text, 16).but(own_start=True))
+    start = (ID["<s>"],) if model == "tiny" else ()
+    whole, end = (*start, *tokens(" " + text)), 1
+    assert sum((part.scored for part in found), ()) == whole[1:]
+    for _, context, scored in found:
+        end += len(scored)
+        assert context + scored == start + whole[max(0, end - 17) + len(start) : end]
+
+
+def test_a_text_of_one_token_is_still_scored(startless):
+    [found] = answers(startless, [perplexity("a", 16).but(own_start=True)])[0].choices
+    assert (found.tokens, found.unscored) == (1, None)
+
+
+def test_an_empty_prompt_is_a_line_end_for_a_model_with_no_start_token(tiny, startless):
+    request, start = likelihood("", "bc", "a"), (ID["<s>"],)
+    assert parts(startless, request.but(own_start=True)) == [
+        (0, tokens("\n"), tokens(" bc")),
+        (1, tokens("\n"), (ID["▁a"],)),
+    ]
+    assert {part.context for part in parts(startless, request)} == {start}
+    assert parts(tiny, request.but(own_start=True)) == parts(tiny, request)
+
+
 def test_a_choice_past_the_context_is_refused(tiny):
     with pytest.raises(BadInput, match="'context': 34"):
         answers(tiny, [likelihood("b" * 20, "c", "d" * 12, context=33)])

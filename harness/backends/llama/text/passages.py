@@ -1,4 +1,8 @@
-"""Which tokens a request scores, and after which. The cuts are those of lm-eval 0.4.13."""
+"""Which tokens a request scores, and after which.
+
+The cuts are those of lm-eval 0.4.13, but for `own_start`. A model parks its spare attention on the
+first token, and predicts badly if that is a control token which it was not trained to find there.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,6 +35,7 @@ class Passages:
     size: int  # the context that the request needs
     is_text: bool = False
     scored_size: dict[str, int] | None = None  # in words and bytes, if it is a part of the text
+    unscored: dict[str, int] | None = None  # the same of a first token that is only read
 
     @property
     def cells(self) -> int:
@@ -51,14 +56,7 @@ class Passages:
 
 def passages_of(request: Request, prompter: Prompter) -> Passages:
     if request.method == "perplexity":
-        text = request.messages[-1].content
-        tokens = tuple(prompter.plain_tokens(text))
-        if not tokens:
-            raise BadInput("The text has no token to score.")
-        if request.half_chunks:
-            return _half_chunks(prompter.model, tokens, request.context, digest_text(text))
-        parts = list(_windows(prompter.start, tokens, request.context))
-        return Passages(parts, digest_text(text), min(len(tokens), request.context), is_text=True)
+        return _text(request, prompter)
     if not request.choices:
         raise BadInput("method = likelihood needs choices to score.")
     if request.ending is None:
@@ -72,7 +70,35 @@ def passages_of(request: Request, prompter: Prompter) -> Passages:
     for part in parts:
         if not part.scored:
             raise BadInput(f"The choice {brief(request.choices[part.slot])} has no token to score.")
+    start = _start(request, prompter)
+    parts = [p._replace(context=start) if p.context == (prompter.start,) else p for p in parts]
     return Passages(parts, digest, max(len(part.context) + len(part.scored) for part in parts))
+
+
+def _start(request: Request, prompter: Prompter) -> Tokens:
+    """What stands before a token that must be scored, and has no text before it."""
+    if request.own_start and not prompter.model.wants_bos:
+        return tuple(prompter.plain_tokens("\n")[-1:])
+    return (prompter.start,)
+
+
+def _text(request: Request, prompter: Prompter) -> Passages:
+    text, model, size = request.messages[-1].content, prompter.model, request.context
+    tokens, digest = tuple(prompter.plain_tokens(text)), digest_text(text)
+    if not tokens:
+        raise BadInput("The text has no token to score.")
+    if request.half_chunks:
+        return _half_chunks(model, tokens, size, digest)
+    if request.own_start and not model.wants_bos and len(tokens) > 1:
+        first = model.piece(tokens[0])
+        if not text.encode().startswith(first):  # SentencePiece adds a space
+            first = first.removeprefix(b" ")
+        unscored = {"words": len(first.split()), "bytes": len(first)}
+        parts, size = list(_windows(tokens, size)), min(len(tokens) - 1, size)
+        return Passages(parts, digest, size, is_text=True, unscored=unscored)
+    start = _start(request, prompter)
+    parts = list(_windows(start + tokens, size, start if request.own_start else ()))
+    return Passages(parts, digest, min(len(tokens), size), is_text=True)
 
 
 def _cut(slot: int, context: Tokens, whole: Tokens) -> Passage:
@@ -107,9 +133,13 @@ def _half_chunks(model: LlamaModel, tokens: Tokens, size: int, digest: str) -> P
     return Passages(parts, digest, size, True, {"words": max(1, words), "bytes": max(1, length)})
 
 
-def _windows(start: int, tokens: Tokens, size: int) -> Iterator[Passage]:
-    """Every token is scored once. The last window is filled with the text before it."""
-    yield Passage(0, (start,), tokens[:size])
-    for first in range(size, len(tokens), size):
-        end = min(first + size, len(tokens))
-        yield Passage(0, tokens[end - size - 1 : first], tokens[first:end])
+def _windows(tokens: Tokens, size: int, start: Tokens = ()) -> Iterator[Passage]:
+    """Every token but the first is scored once, and `start` opens each later window.
+
+    The last window is filled with the text before it.
+    """
+    yield Passage(0, tokens[:1], tokens[1 : size + 1])
+    room = size - len(start)
+    for first in range(size + 1, len(tokens), room):
+        end = min(first + room, len(tokens))
+        yield Passage(0, start + tokens[end - room - 1 : first], tokens[first:end])
