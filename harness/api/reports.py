@@ -117,9 +117,9 @@ def _card(runs: list[Run], max_size: int | None, allow: Allowed) -> Report:
     names = run_names(card)
     named = [(names[run.info.id], run) for run in runs if run.info.id in names]
 
-    def blocks(_: bool) -> Iterable[Block]:
+    def blocks(narrow: bool) -> Iterable[Block]:
         about = [*caveat_blocks(named, "all levels"), *attempt_blocks(attempts, shared=True)]
-        return _public([*card_blocks(card), *about], allow)
+        return _public([*card_blocks(card, narrow=narrow), *about], allow)
 
     return Report(
         runs, blocks, lambda: _card_csv(card, allow), lambda: card_document(card), attempts
@@ -295,7 +295,8 @@ def sweep_report(
         caveats = caveat_blocks(runs, "all levels")
         if not narrow:
             return _public([*card_blocks(card), *caveats], allow)
-        *tables, ending = card_blocks(card) if several else sweep_blocks(sweep_grid(shown[0]))
+        own = card_blocks(card, narrow=True) if several else sweep_blocks(sweep_grid(shown[0]))
+        *tables, ending = own
         return [*tables, *caveats, ending]
 
     def document() -> dict[str, Any]:

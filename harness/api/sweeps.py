@@ -86,15 +86,15 @@ def sweep(
     """Run one model at several `levels`, or several ready `models`. Returns the sweep's folder.
 
     A model may be LABEL=MODEL, and a folder or a repository stands for its GGUFs. Each runs with
-    each `cache_type`. `reuse` is an earlier sweep, whose runs are taken. A list of suites gives a
-    list of folders, one for each, and loads each level once.
+    each `cache_type`, and LEVEL=TYPE adds one for that level alone. `reuse` is an earlier sweep,
+    whose runs are taken. A list of suites gives a list of folders, and loads each level once.
     """
     from harness.present.chart import sweep_chart
     from harness.sweep.candidates import Candidate, candidate
     from harness.sweep.running import Asked, Means, run_sweeps
 
     options, limit = runtime_options(runtime), size_in_bytes(max_size)
-    caches = _cache_types(cache_type)
+    caches, further = _cache_types(cache_type)
     if kl_tokens is not None and not (isinstance(kl_tokens, int) and 1 <= kl_tokens <= 2**53):
         raise BadInput(f"`kl_tokens=` is a whole number of at least 1, not {kl_tokens!r}.")
     named = [
@@ -118,7 +118,7 @@ def sweep(
     place = None if out is None else Path(out)
     earlier = _earlier(reuse)
     asked = Asked(targets, named, _words(levels), caches, margin, limit, earlier, place, resume)
-    asked = replace(asked, imatrix=imatrix, kl_tokens=kl_tokens)
+    asked = replace(asked, imatrix=imatrix, kl_tokens=kl_tokens, further_caches=further)
     means = Means(opener, located, _earlier, not options.cluster, progress, sweep_chart)
     folders = run_sweeps(asked, means)
     for folder in folders:
@@ -130,12 +130,15 @@ def _words(given: _Levels) -> Sequence[str] | None:
     return given.replace(",", " ").split() if isinstance(given, str) else given
 
 
-def _cache_types(given: _Levels) -> list[CacheType]:
-    """From the largest down."""
-    asked, known = [word.lower() for word in _words(given) or ()], get_args(CacheType)
-    if unknown := [word for word in asked if word not in known]:
+def _cache_types(given: _Levels) -> tuple[list[CacheType], list[tuple[str, CacheType]]]:
+    """Those of every level, from the largest down; and those of one, whose name may have spaces."""
+    entries = given.split(",") if isinstance(given, str) else given or ()
+    parts, known = (entry.rpartition("=") for entry in entries), get_args(CacheType)
+    asked = [(level.strip(), word) for level, _, types in parts for word in types.lower().split()]
+    if unknown := [word for _, word in asked if word not in known]:
         raise BadInput(f"The cache types are f16, q8_0 and q4_0, not {brief(unknown[0])}.")
-    return [each for each in known if each in asked]
+    further = [(level, each) for level, word in asked for each in known if level and each == word]
+    return [each for each in known if ("", each) in asked], further
 
 
 def _earlier(reuse: Names | None) -> list[Earlier]:

@@ -127,7 +127,8 @@ runtime = together(
     option(
         "--cache-type",
         "f16|q8_0|q4_0",
-        "In process: how keys and values are stored (f16). A sweep takes several, with commas.",
+        "In process: how keys and values are stored (f16). A sweep takes several, with commas, "
+        "and LEVEL=TYPE to run one level with a further type.",
         callback=lambda _, __, text: text and text.lower(),
     ),
     option("--cluster", "ADDRESS", "Run on the workers of a Dask scheduler."),

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from harness.analysis import choosing
 from harness.analysis.grid import Cell, Column, Grid, Row
 from harness.present import cells, words
 from harness.present.answers import about_files, answer
@@ -10,14 +12,15 @@ from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.sweeps import conclusion
 from harness.present.words import NONE
 
+_Columns = list[tuple[str, list[str]]]  # each heading, with a text for every row
 
-def card_blocks(card: Grid) -> Iterator[Block]:
+
+def card_blocks(card: Grid, *, narrow: bool = False) -> Iterator[Block]:
     sizes = words.count(len(card.rows), "level"), words.count(len(card.columns), "suite")
-    name, model = row_names(card)[card.rows[0]], card.rows[0].model
-    yield Heading(" on ".join(sizes), "" if name.startswith(model) else f"{name} is {model}")
-    yield card_table(card)
-    if len((files := files_table(card)).columns) > 1:
-        yield files
+    reference = choosing.reference_of(card)
+    yield Heading(" on ".join(sizes) + (f", against {reference.model}" if reference else ""))
+    tables = _narrow_tables(card) if narrow else [card_table(card), files_table(card)]
+    yield from (table for table in tables if len(table.columns) > 1)
     yield Items("", card_notes(card))
     if said := card_answer(card):
         yield Note(said, "Which to take.")
@@ -29,46 +32,70 @@ def card_answer(card: Grid) -> str:
 
 def card_table(card: Grid) -> Table:
     """Without the columns that no level has a value for."""
-
-    def down(column: Column, text: Callable[[Cell], str]) -> list[str]:
-        return [text(cell) if cell else NONE for cell in card.down(column)]
-
-    measured = card.columns[kl_column(card)]
-    columns = [
-        ("Level", list(row_names(card).values())),
-        ("Size", [cells.memory(row.bytes) for row in card.rows]),
-        ("Differs in", _of_rows(card, cells.unlike)),
-        ("Mean KL", down(measured, cells.kl)),
-        ("Same top token", down(measured, cells.same_top_token)),
-    ]
+    columns = _overall(card)
     for column, name in column_names(card).items():
-        counted = cells.flips(column)
-        marks = [] if counted or name == column.kind.metric.name else [column.kind.metric.name]
-        marks += ["subset"] if column.subset else []
-        columns.append((f"{name} ({', '.join(marks)})" if marks else name, down(column, _figure)))
-        columns.append((f"{name} change", down(column, _change)))
-        if counted:
-            columns.append((f"{name} flips", down(column, _flips)))
-        columns.append((f"{name} verdict", down(column, cells.verdict)))
-    return _table(columns)
+        texts = {_title(column, name): _figure, f"{name} change": _change}
+        texts |= {f"{name} flips": _flips, f"{name} verdict": cells.verdict}
+        columns += _down(card, column, texts)
+    return _table(card, columns)
 
 
 def files_table(card: Grid) -> Table:
-    names = row_names(card)
-    sources = [NONE if name.startswith(row.model) else row.model for row, name in names.items()]
-    columns = [
-        ("Level", list(names.values())),
-        ("From", sources),
+    return _table(card, _files(card))
+
+
+def _narrow_tables(card: Grid) -> Iterator[Table]:
+    """For a terminal, each suite has a table of its own."""
+    yield _table(card, _overall(card))
+    for column, name in column_names(card).items():
+        metric = column.kind.metric
+        texts = {metric.name.capitalize(): _value, "Change": cells.change}
+        texts |= {"95% interval": cells.change_interval, "Flips": _flips, "Verdict": cells.verdict}
+        title = _title(column, name)
+        if any(cell and cell.change for cell in card.down(column)):
+            title += f", with the change in {metric.change_unit}"
+        else:
+            texts["95% interval"] = cells.interval
+        yield replace(_table(card, _down(card, column, texts)), title=title)
+    sources, *facts = _files(card)
+    yield _table(card, facts)
+    yield _table(card, [sources])
+
+
+def _overall(card: Grid) -> _Columns:
+    texts = {"Mean KL": cells.kl, "Same top token": cells.same_top_token}
+    return [
+        ("Size", [cells.memory(row.bytes) for row in card.rows]),
+        ("Differs in", _of_rows(card, cells.unlike)),
+        *_down(card, card.columns[kl_column(card)], texts),
+    ]
+
+
+def _files(card: Grid) -> _Columns:
+    names = row_names(card).items()
+    return [
+        ("From", [NONE if name.startswith(row.model) else row.model for row, name in names]),
         ("Imatrix", _of_rows(card, cells.imatrix)),
         ("Bits/weight", _of_rows(card, cells.bits)),
         ("Peak memory", [cells.memory(peak(card, row)) for row in card.rows]),
         ("SHA-256", [words.short_digest(row.weights or NONE) for row in card.rows]),
     ]
-    return _table(columns)
+
+
+def _down(card: Grid, column: Column, texts: cells.Fields) -> _Columns:
+    own = card.down(column)
+    return [(title, [text(c) if c else NONE for c in own]) for title, text in texts.items()]
+
+
+def _title(column: Column, name: str) -> str:
+    figure = column.kind.metric.name
+    marks = [] if cells.flips(column) or name == figure else [figure]
+    marks += ["subset"] if column.subset else []
+    return f"{name} ({', '.join(marks)})" if marks else name
 
 
 def card_notes(card: Grid) -> list[str]:
-    legend, names = ["In brackets is the 95% interval."], column_names(card)
+    legend, names = ["Intervals are 95%."], column_names(card)
     if any(cell.comparison for cell in card.cells):
         legend.append("A change is paired case by case, and its verdict holds it to the margin.")
     if any(cell.comparison and cells.flips(cell.column) for cell in card.cells):
@@ -139,9 +166,10 @@ def peak(card: Grid, row: Row) -> int | None:
     return max((c.peak_bytes for c in card.across(row) if c and c.peak_bytes), default=None)
 
 
-def _table(columns: list[tuple[str, list[str]]]) -> Table:
+def _table(card: Grid, columns: _Columns) -> Table:
+    columns = [("Level", list(row_names(card).values())), *columns]
     rows = [list(row) for row in zip(*(texts for _, texts in columns), strict=True)]
-    worded = ("Level", "Differs in", "From", "Imatrix", "SHA-256", " verdict")
+    worded = ("Level", "Differs in", "From", "Imatrix", "SHA-256", " verdict", "Verdict")
     sides = "".join("l" if title.endswith(worded) else "r" for title, _ in columns)
     return cells.sparse(Table("", [title for title, _ in columns], rows, sides))
 
@@ -175,11 +203,14 @@ def _about(card: Grid, column: Column) -> str:
 
 def _figure(cell: Cell) -> str:
     """Beside a paired change, its own interval would only overlap all the others."""
-    if found := cell.headline:
-        alone = found.interval and not cell.comparison
-        return words.value(found) + (
-            f" ({words.interval(found).replace('%', '')})" if alone else ""
-        )
+    if (found := cell.headline) and found.interval and not cell.comparison:
+        return f"{_value(cell)} ({words.interval(found).replace('%', '')})"
+    return _value(cell)
+
+
+def _value(cell: Cell) -> str:
+    if cell.headline:
+        return words.value(cell.headline)
     return cells.figure(cell) if cell.stopped_after else "no score"
 
 
@@ -190,5 +221,5 @@ def _change(cell: Cell) -> str:
 
 
 def _flips(cell: Cell) -> str:
-    found = cell.comparison
+    found = cell.comparison if cells.flips(cell.column) else None
     return f"-{found.right_to_wrong:,} +{found.wrong_to_right:,}" if found else NONE

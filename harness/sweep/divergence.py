@@ -4,6 +4,7 @@ The reference's distributions are kept in the cache, so that one model is in mem
 later sweep need not compute them. A replay measures again, so the choice of tokens never changes.
 """
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,8 @@ from harness.statistics.ratios import FEWEST_GROUPS, block_count, ratio
 from harness.sweep import openings
 from harness.sweep.distributions import Logprobs, Sketch
 from harness.sweep.kept import kept_file
+
+log = logging.getLogger(__name__)
 
 _Step = tuple[int, int, Logprobs]  # a position in the context, its token, and what was expected
 _FIRST_SPAN = 256  # positions; each later span is as long as all before it
@@ -66,6 +69,7 @@ class Sketches:
             return
 
         def write(file: IO[bytes]) -> None:
+            log.info(f"Recording the distributions of {backend.identity.model}.")
             numbers = count()
             for stretch in self.stretches:
                 for position, token, row in _follow(stretch, backend):

@@ -1,7 +1,7 @@
 """A sweep that grows from an earlier one, whose runs it takes as they are.
 
 Invariants:
-- The earlier sweep is only read. Its runs keep their ids, and the plan under which they began.
+- Its runs are only read. They keep their ids, and the plan under which they began.
 - Every earlier level stays, and so does the margin. What is new is marked as added.
 """
 
@@ -13,9 +13,11 @@ from pathlib import Path
 
 from harness.base.errors import BadInput
 from harness.base.files import drafted
+from harness.base.places import results_around
 from harness.run.folder import Run
 from harness.run.info import WHOLE
-from harness.sweep.document import OF_THE_FILE, LevelKey, Sweep, key_of
+from harness.sweep.document import OF_THE_FILE, LevelKey, Sweep, key_of, read_sweep
+from harness.sweep.plan import outgrows
 from harness.sweep.survey import Surveyed
 
 
@@ -81,7 +83,21 @@ def grown(plan: Sweep, earlier: Sequence[Earlier], own: Earlier | None) -> Sweep
         else:
             levels.append(level.but(added=True))
     first = set(before.suites or [before.title]) - set(before.added_suites or ())
+    plan = plan.but(max_size=plan.max_size or before.max_size)
     return plan.but(levels=levels, added_suites=sorted(set(plan.suites or ()) - first) or None)
+
+
+def grows_in_place(plan: Sweep, folder: Path) -> bool:
+    """Whether the complete sweep in `folder` can become `plan`, with every run left as it is."""
+    before = read_sweep(folder)
+    owners = {level.folder.casefold(): level.key for level in before.levels}
+    return (
+        before.status == "complete"
+        and outgrows(plan, before)
+        and all(owners.get(v.folder.casefold(), v.key) == v.key for v in plan.levels)
+        and (not plan.stopping or before.reference.key == plan.reference.key)
+        and not results_around(folder)  # a bundle, which may be signed
+    )
 
 
 def take_runs(sweep: Sweep, folder: Path, own: Earlier) -> None:

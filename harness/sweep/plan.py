@@ -124,9 +124,17 @@ def smaller_sweep(plan: Sweep, manifest: Manifest) -> Path | None:
     for path in sorted(Path("results", plan.suite).glob(f"*/{FILE}"), reverse=True):
         with suppress(BadInput):
             earlier = read_sweep(path.parent)
-            before, now = ({level.key for level in each.levels} for each in (earlier, plan))
-            terms = earlier.status, earlier.margin, earlier.suites or [earlier.title]
-            same = terms == ("complete", plan.margin, plan.suites)
-            if same and before < now and manifest.same_content(earlier.manifest):
+            same = earlier.status == "complete" and manifest.same_content(earlier.manifest)
+            if same and outgrows(plan, earlier) and set(plan.suites or ()) == _suites(earlier):
                 return path.parent
     return None
+
+
+def outgrows(plan: Sweep, earlier: Sweep) -> bool:
+    """Whether it has the margin and all the levels and suites of `earlier`, and more."""
+    before, now = ({*_suites(s), *(level.key for level in s.levels)} for s in (earlier, plan))
+    return before < now and plan.margin == earlier.margin
+
+
+def _suites(sweep: Sweep) -> set[str]:
+    return set(sweep.suites or [sweep.title])

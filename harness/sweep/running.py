@@ -4,13 +4,13 @@ Each suite gets a sweep of its own. A level is loaded once, and answers them all
 """
 
 import logging
-import re
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from itertools import groupby
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from harness.base.errors import BadInput
 from harness.base.generation import IN_PROCESS, Backend, CacheType, Identity
@@ -23,10 +23,16 @@ from harness.runner.preflight import context_needs, fit_problem
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
 from harness.sweep.candidates import Candidate, expanded
-from harness.sweep.document import FILE, Sweep, key_of, suite_title
-from harness.sweep.growing import Earlier, earlier_suites, grown, with_earlier_levels
+from harness.sweep.document import FILE, Sweep, key_of, read_sweep, suite_title
+from harness.sweep.growing import (
+    Earlier,
+    earlier_suites,
+    grown,
+    grows_in_place,
+    with_earlier_levels,
+)
 from harness.sweep.plan import begun_commits, earlier_sweep, plan_sweep, smaller_sweep
-from harness.sweep.survey import LevelOpener, Surveyed, survey
+from harness.sweep.survey import LevelOpener, Surveyed, survey, with_caches
 from harness.sweep.underway import SuiteSweep, remove_if_empty, to_grow
 from harness.weights import ModelSpec, with_imatrix
 
@@ -48,6 +54,7 @@ class Asked:
     resume: bool
     imatrix: str | Path | None = None
     kl_tokens: int | None = None
+    further_caches: Sequence[tuple[str, CacheType]] = ()  # each for the one level of that name
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
         raise BadInput("KL needs the engine in this process. Leave `kl_tokens=` out.")
     labels = {key_of(level.identity): level.label for level in levels}
     suites = sorted({*titles, *earlier_suites(asked.earlier)})
-    name = "sweep-" + re.sub(r":\w+$", "", asked.models[0].spec.shown).rpartition("/")[2]
+    name = "sweep-" + _model_name(asked.models[0].spec)
 
     with ExitStack() as stack:
         if asked.out and not asked.out.exists():
@@ -81,9 +88,9 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
             plan = plan_sweep(manifest, identities, labels, margin, suites, Quirks())
             place = place or (earlier_sweep(plan, manifest) if asked.resume else None)
             earlier = asked.earlier
-            if asked.resume and not (place or earlier) and (less := smaller_sweep(plan, manifest)):
-                log.info(f"The sweep in {less} is sealed, so a new one takes its runs.")
-                earlier = means.verified(less)
+            if asked.resume and not earlier:
+                source = _grown_from(plan, manifest, place, places)
+                earlier = means.verified(source) if source else ()
             own = next((each for each in earlier if each.sweep.title == title), None)
             runs = [
                 run for folder in (place, own and own.folder) if folder for run in find_runs(folder)
@@ -117,6 +124,30 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
         return [part.folder for part in parts]
 
 
+def _model_name(spec: ModelSpec) -> str:
+    name = spec.name if spec.scheme else os.path.abspath(os.path.expanduser(spec.name))
+    return PurePath(name).name
+
+
+def _grown_from(
+    plan: Sweep, manifest: Manifest, place: Path | None, places: Sequence[Path | None]
+) -> Path | None:
+    """The sweep to which resuming adds levels or suites."""
+    if place is None:
+        if less := smaller_sweep(plan, manifest):
+            log.info(f"The sweep in {less} is sealed, so a new one takes its runs.")
+        return less
+    if (place / FILE).exists():
+        same = manifest.same_content(read_sweep(place).manifest)
+        return place if same and grows_in_place(plan, place) else None
+    # A suite that the others do not name, or name as added, comes after their scores.
+    for other in (each for each in places if each and (each / FILE).exists()):
+        before = read_sweep(other)
+        if plan.title not in (before.suites or ()) or before.plan.added:
+            return other
+    return None
+
+
 def _surveyed(asked: Asked, means: Means, place: Path | None) -> list[Surveyed]:
     specs = [each.spec for each in asked.models]
     commits: dict[str, str | None] = {}
@@ -124,12 +155,13 @@ def _surveyed(asked: Asked, means: Means, place: Path | None) -> list[Surveyed]:
         commits |= begun_commits(asked.targets[0][1], specs, earlier.folder)
     if asked.resume:
         commits |= begun_commits(asked.targets[0][1], specs, place)
-    enough = len(asked.cache_types) > 1 or bool(asked.earlier)
+    enough = len(asked.cache_types) > 1 or bool(asked.earlier or asked.further_caches)
     candidates = expanded(asked.models, asked.levels, commits, enough=enough)
     own = iter(with_imatrix([c.spec for c in candidates if not c.listed], asked.imatrix))
     candidates = [each if each.listed else replace(each, spec=next(own)) for each in candidates]
     named = survey(candidates, asked.cache_types, means.opener, fetches=means.fetches)
-    return with_earlier_levels(named, asked.earlier)
+    levels = with_earlier_levels(named, asked.earlier)
+    return with_caches(levels, asked.further_caches, means.opener, means.locate)
 
 
 def _first_run(folders: Sequence[Path]) -> Identity | None:

@@ -7,8 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+from harness.base.errors import BadInput
 from harness.base.generation import IN_PROCESS, Backend, CacheType, Identity
+from harness.core.strict_json import brief
+from harness.legacy.quirks import Quirks
 from harness.sweep.candidates import Candidate
+from harness.sweep.document import key_of
+from harness.sweep.naming import level_names
 from harness.weights import ModelSpec
 from harness.weights.collections import Loan, loans
 from harness.weights.header import read_header
@@ -63,6 +68,31 @@ def survey(
         for cache_type in cache_types or ["f16"]:
             cached = identity.but(cache_type=None if cache_type == "f16" else cache_type)
             found.append(Surveyed(cached, each.label, replace(spec, commit=identity.commit), loan))
+    return found
+
+
+def with_caches(
+    levels: Sequence[Surveyed],
+    asked: Sequence[tuple[str, CacheType]],
+    opener: LevelOpener,
+    locate: Callable[[Identity], ModelSpec],
+) -> list[Surveyed]:
+    """And once more each level that `asked` names as the tables do, with that cache type."""
+    files = list({each.identity.weights or each.identity.model: each for each in levels}.values())
+    plain = [each.identity.but(cache_type=None) for each in files]
+    names = level_names(plain, [each.label for each in files], Quirks())
+    known = {name.casefold(): each for name, each in zip(names, files, strict=True)}
+    found = list(levels)
+    for name, cache_type in asked:
+        if not (level := known.get(name.casefold())):
+            raise BadInput(
+                f"`cache_type=` names the level {brief(name)}, and there are {', '.join(names)}."
+            )
+        spec = level.spec or locate(level.identity)
+        _identity(spec, level.loan, cache_type, opener)  # it refuses what the model cannot take
+        cached = level.identity.but(cache_type=None if cache_type == "f16" else cache_type)
+        if key_of(cached) not in (key_of(each.identity) for each in found):
+            found.append(replace(level, identity=cached, spec=spec))
     return found
 
 

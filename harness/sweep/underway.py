@@ -8,11 +8,11 @@ from pathlib import Path
 
 from harness.base.documents import write_json
 from harness.base.errors import Mismatch
-from harness.base.files import remove_drafts, write_atomically
+from harness.base.files import read_text, remove_drafts, write_atomically
 from harness.base.generation import IN_PROCESS, Backend
 from harness.base.progress import OnProgress
 from harness.run import checksums
-from harness.run.folder import Run, find_runs
+from harness.run.folder import Run, find_runs, runs_in
 from harness.run.info import WHOLE
 from harness.runner.attempt import Attempt, run_attempt
 from harness.suite.manifest import Manifest
@@ -20,8 +20,8 @@ from harness.suite.model import Suite
 from harness.sweep.assess import assess
 from harness.sweep.check import plan_findings
 from harness.sweep.divergence import Inspectable, Reference, reference_of
-from harness.sweep.document import CHART, FILE, Sweep, read_sweep
-from harness.sweep.growing import Earlier, take_runs
+from harness.sweep.document import CHART, FILE, Sweep, key_of, read_sweep
+from harness.sweep.growing import Earlier, grows_in_place, take_runs
 from harness.sweep.plan import plan_changes
 from harness.sweep.stopping import Order
 from harness.sweep.survey import file_facts
@@ -38,6 +38,7 @@ class SuiteSweep:
     folder: Path
     runs: list[Run] = field(default_factory=list)
     reference: Reference | None = None
+    sealed: str | None = None  # the text of the complete sweep that it grows from in this folder
 
     def begin(self, earlier: Earlier | None, whole: Path) -> None:
         """Write the plan into a new folder, or take up the sweep of the same plan that is there.
@@ -45,7 +46,9 @@ class SuiteSweep:
         `whole` has this suite's folder and those of the others.
         """
         remove_drafts(self.folder)
-        if not (self.folder / FILE).exists():
+        if earlier and earlier.folder == self.folder and grows_in_place(self.sweep, self.folder):
+            self.sealed = read_text(self.folder / FILE)
+        if self.sealed or not (self.folder / FILE).exists():
             write_json(self.folder / FILE, self.sweep.plain())
         plan, self.sweep = self.sweep, read_sweep(self.folder)
         # Dropping a level or widening the margin after seeing scores would be picking a result.
@@ -56,14 +59,29 @@ class SuiteSweep:
             return
         if plan.max_size and not self.sweep.quirks.no_choosing:
             self.sweep = self.sweep.but(max_size=plan.max_size)
+        self._name_folders()
         if earlier:
             take_runs(self.sweep, self.folder, earlier)
 
     def drop_if_unused(self) -> None:
-        """What was refused before its first case is no attempt, so nothing stays."""
-        if not find_runs(self.folder):
+        """What was refused before its first case is no attempt, so nothing of it stays."""
+        if not (runs := find_runs(self.folder)):
             (self.folder / FILE).unlink(missing_ok=True)
             remove_if_empty(self.folder)
+        elif self.sealed:
+            before = Sweep.model_validate_json(self.sealed)
+            if len(runs) == len(before.levels):
+                self.sweep = before
+                self._name_folders()
+                write_atomically(self.folder / FILE, self.sealed)
+
+    def _name_folders(self) -> None:
+        """An added level can give the others longer names. No file of a run changes by that."""
+        names = {level.key: level.folder for level in self.sweep.levels}
+        for run in list(runs_in(self.folder)):
+            due = self.folder / names.get(key_of(run.info.identity), run.folder.name)
+            if not due.exists():
+                run.folder.rename(due)
 
     def finished_run(self, place: int) -> Run | None:
         """A level's run, if nothing more needs its model."""
@@ -98,6 +116,7 @@ class SuiteSweep:
 
     def seal(self, draw: Callable[[Sweep], str]) -> None:
         sweep = assess(self.sweep, self.runs)
+        self.sealed = None
         write_atomically(self.folder / CHART, draw(sweep))
         checksums.keep_line_ends(self.folder)
         checksums.seal(self.folder, FILE, sweep.plain())
@@ -110,7 +129,6 @@ class SuiteSweep:
             self.runs[0], cache_folder(), self.sweep.quirks, self.sweep.kl_tokens
         )
         reference = stack.enter_context(recording)
-        log.info(f"Recording the distributions of {self.sweep.reference.model}.")
         reference.record(backend)
         self.reference = reference if reference.stretches else None
 

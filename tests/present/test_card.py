@@ -1,6 +1,7 @@
 """Several suites in one sweep, and the table of levels by suites."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -24,7 +25,7 @@ LEVELS = "-m", "openai:full", "-m", "openai:mixed"
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     home, models = tmp_path_factory.mktemp("suites"), Models()
-    for name, cases in (("early", CASES[:12]), ("late", CASES[12:20])):
+    for name, cases in (("early", CASES[:12]), ("late", CASES[12:20]), ("last", CASES[20:22])):
         folder = write_suite(home / name, cases, None)
         (folder / "suite.toml").write_text(f'name = "{name}"\n{FREE_TEXT}')
     with scripted_server(models) as url:
@@ -74,7 +75,9 @@ def test_the_command_prints_the_card_in_three_forms(finished, command):
     def again(*form):
         return command("sweep", "early late", *LEVELS, "--out", finished, "--resume", *form)
 
-    assert "2 levels on 2 suites" in prose(again()) and "62.5%" in prose(again())
+    assert "2 levels on 2 suites, against openai:full" in (text := prose(again()))
+    assert "late, with the change in points" in text
+    assert re.search(r"openai:mixed 62.5% -37.5 \S+ to \S+ -3 \+0 not yet known", text)
     assert (
         "| early | early change | early flips | early verdict | late |"
         in again("--markdown").stdout
@@ -107,6 +110,17 @@ def test_a_level_answers_every_suite_before_the_next_and_resumes(command, served
 def test_a_finished_sweep_is_left_alone(suites, options, message, finished, command, served):
     refused = command("sweep", suites, *LEVELS, "--out", finished, *options, status=2)
     assert message in refused.stderr and served[1].asked == []
+
+
+@pytest.mark.parametrize("suites", ["last early late", "early late last"])
+def test_a_suite_and_a_level_are_added_in_place(suites, finished, command, served):
+    shutil.copytree(finished, "out")
+    command("sweep", suites, *LEVELS, "-m", "openai:same", "--out", "out", "--resume")
+    new = [(model, n) for model in ("full", "mixed") for n in (20, 21)]
+    assert sorted(served[1].asked) == new + [("same", n) for n in range(22)]
+    plans = [read_sweep(Path("out", name)).plan for name in suites.split()]
+    assert [plan.added for plan in plans] == [["last", "openai:same"]] * 3
+    assert all(result.ok for result in api.verify("out"))
 
 
 def test_a_suite_that_is_left_out_is_named(finished, tmp_path):

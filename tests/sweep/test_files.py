@@ -180,6 +180,23 @@ def test_each_cache_type_is_a_level_that_replays(home):
     assert 'not "q5_1"' in sweep(home, "-m", file, "--cache-type", "f16,q5_1", status=2).stderr
 
 
+def test_one_level_gets_a_further_cache_type(home):
+    files = "-m", f"the big one={home}/ana/m-F32.gguf", "-m", home / "ana/m-Q8_0.gguf"
+    sweep(home, *files, "--cache-type", "The big one=q4_0", "--out", "out")
+    assert list(levels_of("out")) == ["the big one", "the big one (q4_0 cache)", "Q8_0"]
+    said = sweep(home, *files, "--cache-type", "f16,Q2_K=q8_0", status=2).stderr
+    assert "there are the big one, Q8_0" in said
+
+
+def test_levels_that_get_longer_names_as_a_sweep_grows_keep_their_runs(home):
+    files, options = ("-m", home / "ana/m-F32.gguf", "-m", home / "ana/m-Q8_0.gguf"), ("--out", "o")
+    assert "Recording the distributions" in sweep(home, *files, *options).stderr
+    before = levels_of("o")["Q8_0"]
+    said = sweep(home, *files, "-m", home / "bo/m-Q8_0.gguf", *options, "--resume").stderr
+    assert "Recording" not in said and levels_of("o")["ana Q8_0"].run == before.run
+    assert all(result.ok for result in api.verify("o"))
+
+
 def test_an_added_file_is_measured_against_the_reference_and_no_other_is_opened(home, opened):
     first = "-m", home / "ana", "--quant"
     sweep(home, *first, "F32,Q8_0", "--out", "first")

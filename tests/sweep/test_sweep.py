@@ -310,7 +310,7 @@ def test_no_level_is_named_unless_the_reference_is_clear_of_a_constant_answer(ha
 
 def test_an_added_level_alone_runs_and_is_marked(sweep, served, small, harness):
     sealed, options = checksums.file_digests(small), ("--limit", 12)
-    refused = sweep("full,same,broken", *options, "--out", small, "--resume", status=1).stderr
+    refused = sweep("full,broken", *options, "--out", small, "--resume", status=1).stderr
     assert "it lacks the level openai:broken" in refused and "--reuse small" in refused
     served[1].asked.clear()
     text = prose(sweep("full,broken", *options, "--reuse", small, "--out", "more"))
@@ -338,6 +338,41 @@ def test_resuming_with_one_more_level_runs_only_that(sweep, served):
         [False, True, False],
     ]
     assert findings("results") == ""
+
+
+def test_a_finished_sweep_gains_a_level_in_its_folder_and_keeps_its_runs(sweep, served, small):
+    models, options = served[1], ("--limit", 12, "--out", small, "--resume")
+    runs = {name: checksums.file_digests(small / name) for name in ("openai-full", "openai-same")}
+    models.asked.clear()
+    models.failing = "mixed", 5
+    sweep("full,mixed,same", *options, status=3)
+    models.failing = None
+    assert "cannot be continued" in sweep("full,same", *options, status=1).stderr
+    text = prose(sweep("full,mixed,same", *options))
+    assert models.asked == [("mixed", n) for n in range(12)]
+    assert "Added after the other scores were known: openai:mixed." in text
+    assert {name: checksums.file_digests(small / name) for name in runs} == runs
+    assert all(result.ok for result in api.verify(small))
+
+
+def test_a_finished_sweep_stays_as_it_is_if_the_new_level_never_starts(sweep, small, monkeypatch):
+    def refuse(*_, **__):
+        raise api.BadInput("It does not fit.")
+
+    sealed, options = checksums.file_digests(small), ("--limit", 12, "--resume", "--out")
+    site = api.publish([small], "site")
+    [published] = (path.parent for path in site.rglob("sweep.json"))
+    assert "cannot be continued" in sweep("full,same,mixed", *options, published, status=1).stderr
+    monkeypatch.setattr("harness.runner.attempt.preflight", refuse)
+    sweep("full,same,mixed", *options, small, status=2)
+    assert checksums.file_digests(small) == sealed and findings(site) == ""
+
+
+def test_a_grown_sweep_keeps_the_size_limit_and_a_folder_is_named_for_the_model(sweep):
+    sweep("full,same", "--limit", 2, "--max-size", "1GB")
+    (first,) = Path("results/sums").glob("sweep-full-*")
+    sweep("mixed", "--limit", 2, "--reuse", first, "--out", "second")
+    assert read_sweep(Path("second")).max_size == 10**9
 
 
 @pytest.mark.parametrize(
