@@ -33,10 +33,7 @@ _CUT = ("length", "repetition")
 def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator[str]:
     """One line for each difference, with the first run's value first. `pairs` matches the cases."""
     manifests = first.manifest, second.manifest
-    before, after = map(_values, manifests)
-    for name in before | after:
-        if before.get(name) != after.get(name):
-            yield f"{name}: {before.get(name, 'none')}, then {after.get(name, 'none')}"
+    yield from heading_changes(*manifests)
     for part, name in _PARTS.items():
         if manifests[0].parts.get(part) != manifests[1].parts.get(part):
             yield name
@@ -59,6 +56,13 @@ def manifest_changes(first: Run, second: Run, pairs: dict[str, str]) -> Iterator
         yield "the order of the cases"
     if resealed:
         yield "the seal"
+
+
+def heading_changes(first: Manifest, second: Manifest) -> Iterator[str]:
+    before, after = _values(first), _values(second)
+    for name in before | after:
+        if before.get(name) != after.get(name):
+            yield f"{name}: {before.get(name, 'none')}, then {after.get(name, 'none')}"
 
 
 def relabelled(first: Run, second: Run, pairs: dict[str, str]) -> dict[str, str]:

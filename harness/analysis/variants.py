@@ -30,7 +30,7 @@ def variant_grids(
     for run in sorted(runs, key=lambda run: (run.info.started, run.info.id)):
         config = run.suite.config
         subset = config.subset and config.subset.plain()
-        groups[config.name, dumps(subset), run.suite.kind.metric.name].append(run)
+        groups[config.name, config.version, dumps(subset), run.suite.kind.metric.name].append(run)
     varied = (group for group in groups.values() if len(set(map(_name, group))) > 1)
     return [_grid(group, exact, quirks) for group in varied]
 

@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING
 
 from harness.analysis.compare import Comparison
 from harness.analysis.review import Review
+from harness.analysis.revision import Revision
 from harness.api.exchange import export, export_run, export_suite, import_run
 from harness.api.freezing import freeze, freeze_each
+from harness.api.grading import grade, grade_each
 from harness.api.machine import doctor, list_models, list_suites
 from harness.api.options import Runtime, Shaping
 from harness.api.reports import Report, compare_report, report, review_report, show, sweep_report
 from harness.api.results import compare, explorer, open_run, open_runs, review
-from harness.api.runs import grade, run, run_each
+from harness.api.runs import run, run_each
 from harness.api.suites import build_suite, check, load_suite, load_suites
 from harness.api.sweeps import sweep
+from harness.api.versions import compare_manifests
 from harness.authoring.init import init_suite
 from harness.authoring.preview import preview
 from harness.base.errors import BadInput, Finding, HarnessError, InfrastructureError, Mismatch
@@ -38,10 +41,11 @@ else:
 
 __all__ = [
     "BadInput", "Comparison", "Finding", "HarnessError", "InfrastructureError", "Mismatch",
-    "Progress", "Report", "Review", "Run", "Runtime", "Shaping", "Suite", "Verification",
-    "build_suite", "check", "compare", "compare_report", "doctor", "explorer", "export",
-    "export_run", "export_suite", "freeze", "freeze_each", "grade", "import_run", "init_suite",
-    "list_models", "list_suites", "load_suite", "load_suites", "open_run", "open_runs", "preview",
-    "publish", "report", "review", "review_report", "run", "run_each", "show", "sweep",
-    "sweep_report", "verification_lines", "verify",
+    "Progress", "Report", "Review", "Revision", "Run", "Runtime", "Shaping", "Suite",
+    "Verification", "build_suite", "check", "compare", "compare_manifests", "compare_report",
+    "doctor", "explorer", "export", "export_run", "export_suite", "freeze", "freeze_each", "grade",
+    "grade_each", "import_run", "init_suite", "list_models", "list_suites", "load_suite",
+    "load_suites", "open_run", "open_runs", "preview", "publish", "report", "review",
+    "review_report", "run", "run_each", "show", "sweep", "sweep_report", "verification_lines",
+    "verify",
 ]  # fmt: skip

@@ -59,7 +59,7 @@ def plan_attempts(
     # An earlier run belongs to the manifest that it has, if that is among today's.
     taken, digests = set[Path](), {manifest.digest for manifest in manifests}
     plan = []
-    for spec, own in zip(specs, _numbered([slug(spec.shown) for spec in specs]), strict=True):
+    for spec, own in zip(specs, numbered([slug(spec.shown) for spec in specs]), strict=True):
         attempts = []
         for (suite, manifest), shelf, wanted in zip(suites, shelves, chosen, strict=True):
             if spec not in wanted:
@@ -93,10 +93,10 @@ def _shelves(manifests: list[Manifest]) -> Iterator[str]:
         if len(variants[manifest.suite]) > 1:
             parts.append(manifest.variant or BASE)
         names.append("/".join(parts) or (slug(manifest.suite) if len(manifests) > 1 else ""))
-    return _numbered(names)
+    return numbered(names)
 
 
-def _numbered(names: list[str]) -> Iterator[str]:
+def numbered(names: list[str]) -> Iterator[str]:
     """Also apart on a file system that ignores case."""
     seen: Counter[str] = Counter()
     for name in names:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -90,7 +89,7 @@ def freeze_each(
     if seal:
         suites = _sealed(suites, folder)
     elif suites[0].sealed and not suites[0].config.resolved:
-        suites = [replace(each, cases=secret.unsalted(each.cases)) for each in suites]
+        suites = list(map(secret.unsalted, suites))
 
     paths = []
     for each in suites:
@@ -131,12 +130,13 @@ def _sealed(suites: list[Suite], folder: Path) -> list[Suite]:
     if not (file := secret.secret_file(folder, first.selection)).exists():
         secret.create_secret(file)
     log.warning(f"Sealed with {file}. Keep that file with the cases, and as private as they are.")
-    return [replace(suite, cases=secret.salted(suite.cases, file)) for suite in suites]
+    return [secret.salted(suite, file) for suite in suites]
 
 
 def _named(suite: Suite, manifest: Manifest, folder: Path) -> Path:
     """The plain name goes to the suite as written, and never at an earlier manifest's expense."""
-    stem = suite.name + (f"-{manifest.variant}" if manifest.variant else "")
+    version = manifest.version and f"v{manifest.version.removeprefix('v')}"
+    stem = "-".join(filter(None, [suite.name, version, manifest.variant]))
     plain, whole = folder / f"{stem}.json", suite.selection.but(variant=None) == Selection()
     if whole and not manifest.stopping and _digest_at(plain) in (None, manifest.digest):
         return plain

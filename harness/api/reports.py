@@ -11,9 +11,11 @@ from harness.analysis.attempts import other_attempts
 from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid
 from harness.analysis.pairing import pair_cases
+from harness.analysis.revision import Revision
 from harness.analysis.views import case_view, failed_cases, record_views
 from harness.api.options import Names, Runs, at_least_one, listed, paths_of, size_in_bytes
 from harness.api.results import compare, open_pair, open_runs, review
+from harness.api.versions import compare_manifests, is_version
 from harness.base.errors import BadInput
 from harness.base.privacy import Allowed, require_public_text
 from harness.present import cases, data
@@ -214,10 +216,19 @@ def compare_report(
     """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ.
 
     The last two are gates: on a significant loss, and on any case that went from right to wrong.
+    Where one is a manifest or a suite, it is what `compare_manifests` finds.
     """
     from harness.present.comparison import comparison_blocks, comparison_row
     from harness.present.gates import breaks
 
+    if is_version(first) or (second and is_version(second)):
+        if second is None:
+            raise BadInput(
+                f"{first} is a manifest or a suite. Name the version to compare it with."
+            )
+        if fail_if_worse or fail_on_flip:
+            raise BadInput("A manifest or a suite has no score that could fail. Name two runs.")
+        return _revision_report(compare_manifests(first, second))
     if fail_on_flip and unpaired:
         raise BadInput("`fail_on_flip=True` needs paired cases. Leave out `unpaired=True`.")
     runs = open_pair(first, second)
@@ -240,6 +251,17 @@ def compare_report(
         yield from attempt_blocks(other_attempts(runs), shared=not narrow)
 
     return Report(runs, blocks, csv, found.model_dump, failures=failures)
+
+
+def _revision_report(found: Revision) -> Report:
+    from harness.present.versions import revision_blocks, revision_rows
+
+    def csv() -> str:
+        return data.csv_text(revision_rows(found), ["case", "was", "part", "what"])
+
+    return Report(
+        [], lambda _: revision_blocks(found), csv, found.model_dump, failures=found.faults
+    )
 
 
 def review_report(runs: Runs, *, everything: bool = False) -> Report:

@@ -1,10 +1,9 @@
-"""Make runs: from a model, or from text that was produced elsewhere."""
+"""Run models on suites."""
 
 import logging
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -21,15 +20,15 @@ from harness.api.options import (
     paths_of,
     runtime_options,
 )
-from harness.api.suites import frozen, frozen_each
+from harness.api.suites import frozen_each
+from harness.authoring.errata import mind_errata
 from harness.base.errors import BadInput, HarnessError, Mismatch
-from harness.base.generation import Backend, Identity, RuntimeOptions
+from harness.base.generation import Backend, RuntimeOptions
 from harness.base.progress import OnProgress
 from harness.run.folder import Run
 from harness.runner.attempt import Attempt, require_admitted, run_attempt
 from harness.runner.preflight import preflight
-from harness.runner.response_files import response_file, response_rows
-from harness.runner.responses import grade_again, grade_responses, record_unavailable
+from harness.runner.responses import record_unavailable
 from harness.runner.reuse import reuse_hint
 from harness.verify.contents import find_contents
 from harness.verify.runs import verify_run
@@ -100,7 +99,9 @@ def run_each(
     The others still run. Each model is loaded once, and every suite is checked before that.
     """
     options, specs = runtime_options(runtime), model_specs(models)
-    suites, sources = frozen_each(suite, trust_code), _verified(reuse)
+    suites, sources = frozen_each(suite, trust_code), verified_runs(reuse)
+    for loaded, manifest in suites:
+        mind_errata(loaded, manifest, sources, out)
     if not (specs or any(manifest.models for _, manifest in suites)):
         made = [source.info.identity for source in sources if source.info.origin == "harness"]
         specs = list(dict.fromkeys(locate(m.model, m.weights) for m in made if m.runtime != "none"))
@@ -194,35 +195,7 @@ def _try_ahead(attempts: list[Planned], backend: Backend) -> None:
             raise type(error)(f"{attempt.suite.config.title}: {error}") from None
 
 
-def grade(
-    suite: Target,
-    responses: Run | str | Path,
-    name: str | None = None,
-    *,
-    out: str | Path | None = None,
-    trust_code: bool | None = None,
-) -> Run:
-    """Make a run with no model, from an earlier run or from JSON Lines of {"case", "text"}.
-
-    An earlier run must have every request. A file that lacks a case gives an incomplete run.
-    """
-    path = responses.folder if isinstance(responses, Run) else Path(responses)
-    if path.name == "records.jsonl" and path.with_name("run.json").exists():
-        path = path.parent
-    if not path.exists():
-        raise BadInput(f"{path} does not exist. Give `responses=` a JSON Lines file or a run.")
-    if (name is None and not path.is_dir()) or (name is not None and not name.strip()):
-        raise BadInput("Give `name=` a label for whatever wrote the responses.")
-    loaded, manifest = frozen(suite, trust_code=trust_code)
-    if name is None or path.is_dir():
-        [source] = _verified(Run(path))
-        return grade_again(loaded, manifest, source, name, out)
-    identity = Identity(model=name, runtime="elsewhere")
-    lines = partial(response_rows, response_file(path))
-    return grade_responses(loaded, manifest, lines, identity, out)
-
-
-def _verified(sources: Runs) -> list[Run]:
+def verified_runs(sources: Runs) -> list[Run]:
     """The runs at or under each path, in that order. Raises unless all of them verify."""
     folders = find_contents(paths_of(sources))[1]
     for folder in folders:

@@ -232,6 +232,7 @@ def check(
 
 def _findings(loading: Callable[[], Suite], models: Names, host: str | None) -> Iterator[Finding]:
     from harness.authoring.check import suite_findings
+    from harness.authoring.errata import errata_findings
     from harness.authoring.fitness import token_findings
 
     suite: Suite | None
@@ -243,6 +244,7 @@ def _findings(loading: Callable[[], Suite], models: Names, host: str | None) -> 
     if suite is not None and suite.cases:
         yield from suite_findings(suite)
         yield from _shot_findings(suite)
+        yield from errata_findings(suite)
         for model in model_specs(models):
             with open_model(model, RuntimeOptions(host=host)) as backend:
                 yield from token_findings(suite, backend)

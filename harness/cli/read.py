@@ -78,8 +78,8 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 
 
 @click.command("compare")
-@click.argument("first", metavar="RUN_A", type=PATH)
-@click.argument("second", metavar="[RUN_B]", type=PATH, required=False)
+@click.argument("first", metavar="A", type=PATH)
+@click.argument("second", metavar="[B]", type=PATH, required=False)
 @option("--margin", "RATE", "The most that is still equivalent (0.05: 5 points).", default=0.05)
 @flag("--unpaired", "Do not pair cases, even where they match.")
 @flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
@@ -91,6 +91,8 @@ def compare_command(first: Path, second: Path | None, output: Output, **given: A
 
     Where the cases are too few to tell, the verdict is inconclusive, with the number that would
     settle it. A folder that holds two runs stands for both, and the earlier one is A.
+
+    Where A or B is a manifest or a suite, this lists what changed, with each change's erratum.
     """
     from harness.api import compare_report
 

@@ -11,7 +11,7 @@ from harness.cli.options import PATH, flag, option
 from harness.cli.output import Output, say
 from harness.cli.read import print_runs
 
-_RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, or an earlier run.'
+_RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, a run, or runs (results/SUITE).'
 _ONE_SOURCE = (
     "[LABEL=]MODEL: a ready level; a folder or hf:ORG/REPO of GGUFs; or a source to quantize."
 )
@@ -59,7 +59,7 @@ def run_command(
 
 @click.command("grade")
 @options.suite
-@option("--responses", "FILE|RUN", _RESPONSES, PATH, required=True)
+@option("--responses", "FILE|RUN", _RESPONSES, PATH)
 @option("--name", "LABEL", "What wrote them, for reports. A run already has a name.")
 @options.out
 @options.min_score
@@ -68,14 +68,14 @@ def run_command(
 def grade_command(
     min_score: dict[str | None, float], details: bool, as_json: bool, **given: Any
 ) -> None:
-    """Make a run with no model: from outputs produced elsewhere, or from an earlier run.
+    """Make a run with no model: from outputs produced elsewhere, or from earlier runs.
 
-    An earlier run is graded under today's expected answers and rules. It must have been given
-    every one of today's requests.
+    After you correct a suite, this grades each model's stored answers under today's expected
+    answers and rules. A reworded or new case needs the model: see `run --reuse`.
     """
-    from harness.api import grade
+    from harness.api import grade_each
 
-    runs = [grade(**given)]
+    runs = grade_each(**given)
     raise SystemExit(print_runs(runs, as_json=as_json, min_score=min_score, details=details))
 
 

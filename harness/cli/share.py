@@ -70,7 +70,8 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
     listing = Listing.load(publish(paths, out, sign=sign, **given) / FILE)
     for run in listing.left_out:
         result = fraction(run.score) if run.score else run.status
-        say(f"Left out, and listed as such: {run.model}, started {run.started}: {result}")
+        who = f"{run.model} on version {run.version}" if run.version else run.model
+        say(f"Left out, and listed as such: {who}, started {run.started}: {result}")
     echo(f"Published {count(len(listing.runs), 'run')} in {out}{', signed' if sign else ''}.")
     echo(f"Open {out / 'index.html'}")
 

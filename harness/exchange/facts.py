@@ -56,6 +56,8 @@ def provenance(run: Run) -> dict[str, str]:
         "sealed": run.manifest.sealed or None,
         "reused": run.totals.reused and run.totals.reused.plain(),
         "frozen_first": None if run.frozen_first else False,
+        "suite_version": config.version,
+        "errata": [each.frozen().plain() for each in config.errata] or None,
         "unconfirmed": ", ".join(info.preflight.unconfirmed) or None,
         "warnings": " ".join(info.preflight.warnings) or None,
     }

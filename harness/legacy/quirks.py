@@ -56,6 +56,7 @@ class Quirks(NamedTuple):
     verdict_without_thought: bool = False  # on a thinking variant whose thoughts are all empty
     missing_models_unsaid: bool = False  # those chosen in advance, of which it has no run
     sweeps_as_stored: bool = False  # an old one may name a level though its reference is at chance
+    no_versions: bool = False  # it does not say that a suite was edited between two manifests
     no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
@@ -106,5 +107,6 @@ def quirks_of(
         verdict_without_thought=edition <= 2,
         missing_models_unsaid=edition <= 2,
         sweeps_as_stored=edition <= 2,
+        no_versions=edition <= 2,
         no_data_document=edition <= 2,
     )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.analysis.compare import Comparison
+from harness.analysis.revision import right_answers
 from harness.base.documents import flat
-from harness.core.strict_json import brief
 from harness.kinds.headline import RATE
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
@@ -16,6 +16,7 @@ from harness.present.tables import (
     lettered,
     side_by_side,
 )
+from harness.present.versions import changes_between
 from harness.run.folder import Run, model_name
 
 _TESTS = {
@@ -53,7 +54,9 @@ def comparison_blocks(
     else:
         sentences = _verdict(found, first.suite.kind.words.case)
         yield Note(" ".join(sentences), f"{found.verdict.capitalize()}.")
-    if found.relabelled:
+    if first.manifest.version != second.manifest.version and first.info.suite == second.info.suite:
+        yield from changes_between(first, second)
+    elif found.relabelled:
         yield Items("Expected answers that changed", _relabelled(first, second, found.relabelled))
     if not same:
         basis = (
@@ -78,13 +81,11 @@ def comparison_blocks(
 
 
 def _relabelled(first: Run, second: Run, cases: dict[str, str]) -> list[str]:
-    def right(run: Run, name: str) -> str:
-        case = run.suite.cases[name]
-        answers = case.expected, *(case.accept or ())
-        return " or ".join(brief(run.suite.kind.spelled(case, each)) for each in answers)
-
     shown = list(cases.items())[:_MOST_IDS]
-    lines = [f"case {one}: {right(first, one)}, then {right(second, two)}" for one, two in shown]
+    lines = [
+        f"case {one}: {right_answers(first.suite, one)}, then {right_answers(second.suite, two)}"
+        for one, two in shown
+    ]
     return [*lines, f"and {len(cases) - len(shown):,} more"] if len(cases) > len(shown) else lines
 
 

@@ -145,7 +145,9 @@ def cases_line(run: Run) -> str:
     totals, config = run.totals, run.suite.config
     cases, unit = totals.cases.planned, run.suite.kind.words.case
     text = subset_text(config.subset, cases) if config.subset else count(cases, unit)
-    return f"{text} in {groups(totals.clusters)}" if totals.clusters < cases else text
+    if totals.clusters < cases:
+        text += f" in {groups(totals.clusters)}"
+    return f"{text}; version {config.version}" if config.version else text
 
 
 def manifest_line(run: Run, *others: Run) -> str:
@@ -264,4 +266,7 @@ def edited(run: Run, who: str = "the model") -> str:
         changes.append(f"the expected answer or the rules changed for {answers}")
     if run.dropped:
         changes.append(f"the suite lost {count(run.dropped, 'answered case')}")
-    return f"Not frozen first: after {who} had answered, {' and '.join(changes)}."
+    what = f"after {who} had answered, {' and '.join(changes)}"
+    if run.corrected:
+        return f"Corrected with errata: {what}."
+    return f"Not frozen first: {what}."

@@ -19,18 +19,20 @@ from typing import Any
 
 from harness.core.assertions import unknown_keywords
 from harness.core.digest import digest_file, digest_of, digest_text
+from harness.core.errata import Versioned, false_claims, frozen_erratum, outline_of
 from harness.core.grader import Grader
 from harness.core.ngrams import LANGUAGE_TABLES
 from harness.core.replies import Unparsed, as_reply
 from harness.core.standalone import as_question, method_of, standalone_grader
 from harness.core.strict_json import JsonObject
 from harness.legacy.quirks import quirks_of
+from harness.publish.errata_checks import check_histories, check_reasons
 
 LEFT = [
     "intervals, ranks, sweeps, the reason given for each failure and the rest of each summary",
     "confusion matrices, and which nested fields have a check",
     "that each prompt renders its case and shots; each request's schema; each repeat's seed",
-    "everything in README.md and index.html but the scores",
+    "everything in README.md and index.html but the scores, the versions and the errata",
     "the signature, if there is one",
 ]
 
@@ -48,6 +50,7 @@ def main(bundle: Path) -> int:
     runs = sorted(path.parent.relative_to(bundle).as_posix() for path in bundle.glob("**/run.json"))
     collect("the bundle", check_hashes(bundle, unlisted="signature.dsse"))
     collect("the bundle", check_listing(bundle, runs))
+    collect("the bundle", check_versions(bundle, runs))
     for run in runs:
         collect(run, check_run(bundle / run, left))
     lines = [*findings, "Left to `harness verify`:", *(f"  - {x}" for x in dict.fromkeys(left))]
@@ -78,8 +81,8 @@ def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
     yield from differs("the format", 2, listing["format"])
     here = {run: load(bundle / run / "run.json")["id"] for run in runs}
     yield from differs("the list of runs", here, listing["runs"])
-    (block,) = re.findall('id="evidence">(.*?)</script>', read(bundle / "index.html"))
-    shown = {r["folder"]: r["summary"] for g in json.loads(block)["groups"] for r in g["runs"]}
+    groups = embedded(bundle, "evidence")["groups"]
+    shown = {run["folder"]: run["summary"] for group in groups for run in group["runs"]}
     yield from differs("the runs in index.html", runs, sorted(shown))
     for run in runs:
         status = load(bundle / run / "run.json")["status"]
@@ -92,6 +95,30 @@ def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
         cell = figures["token_perplexity"]["value"] if figures else cell
         if f"]({run}) | {cell} " not in read(bundle / "README.md"):
             yield f"README.md does not show {run} as {cell}"
+
+
+def check_versions(bundle: Path, runs: list[str]) -> Iterator[str]:
+    """What changed between a suite's versions, and why, is shown as the snapshots have it."""
+    histories, here = embedded(bundle, "evidence").get("versions", []), {}
+    for folder in map(bundle.joinpath, runs):
+        info, config = load(folder / "run.json"), tomllib.loads(read(folder / "suite/suite.toml"))
+        if "version" in config or any(each["suite"] == info["suite"] for each in histories):
+            cases, parts = (
+                rows(folder / "suite/cases.jsonl"),
+                load(folder / "manifest.json")["parts"],
+            )
+            here[info["id"]] = Versioned(
+                info, config.get("version"), outline_of(config, cases, parts)
+            )
+    yield from check_histories(list(here.values()), histories)
+    yield from check_reasons(histories, read(bundle / "README.md"), embedded(bundle, "wording"))
+    listed = [each for each in load(bundle / "bundle.json")["left_out"] if "suite" in each]
+    shown = [each for history in histories for each in history["left_out"]]
+    ordered = ({each["id"]: each for each in side} for side in (listed, shown))
+    yield from differs("the other versions that are left out", *ordered)
+    for id, run in here.items():
+        for earlier in false_claims(run, here):
+            yield f"run {id} says that every change since run {earlier} has an erratum"
 
 
 def check_run(folder: Path, left: list[str]) -> Iterator[str]:
@@ -163,6 +190,9 @@ def check_suite(
         parts[part] = (suite / name).exists() and digest_file(suite / name)
     for part, value in parts.items():
         yield from differs(f"the suite's {part}", manifest["parts"].get(part), value or None)
+    yield from differs("the suite's version", manifest.get("version"), config.get("version"))
+    errata = list(map(frozen_erratum, config.get("errata", ())))
+    yield from differs("the suite's errata", manifest.get("errata", []), errata)
     for frozen, case in zip(manifest["cases"], cases, strict=True):
         details = digest_of(pick(case, *case.keys() - {"expected"}))
         yield from differs(f"case {frozen['id']}", frozen["details"], details)
@@ -303,6 +333,11 @@ def pick(table: JsonObject, *keys: str) -> JsonObject:
 
 def read(path: Path) -> str:
     return path.read_bytes().decode()
+
+
+def embedded(bundle: Path, name: str) -> Any:
+    (block,) = re.findall(f'id="{name}">(.*?)</script>', read(bundle / "index.html"))
+    return json.loads(block)
 
 
 def rows(path: Path) -> list[JsonObject]:

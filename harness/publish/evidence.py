@@ -15,6 +15,7 @@ from harness.base.cases import Case
 from harness.core.strict_json import Spelled, as_text, dumps
 from harness.core.values import exact_key
 from harness.publish.publication import Publication, Tab
+from harness.publish.versions import versions_data
 from harness.run.folder import Run
 from harness.run.rows import RecordRow
 from harness.suite.model import Suite
@@ -47,7 +48,8 @@ def evidence_of(shown: Publication, edition: int = EDITION) -> Json:
         }
 
     groups = list(map(group, shown.tabs))
-    return {"format": edition, "groups": groups, "variants": list(map(_variants, shown.variants))}
+    variants = list(map(_variants, shown.variants))
+    return {"format": edition, "groups": groups, "variants": variants, **versions_data(shown)}
 
 
 def _manifest(run: Run) -> Json:

@@ -6,14 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from harness.analysis.attempts import missing_models, other_attempts
-from harness.base.errors import HarnessError
+from harness.analysis.attempts import LeftOut, left_out_as, missing_models, other_attempts
+from harness.analysis.versions import other_versions
 from harness.base.files import inside
 from harness.base.stored import Document, Recomputed, Since, Trusted
-from harness.kinds.figures import Count
 from harness.legacy.quirks import Quirks, quirks_of
 from harness.publish.evidence import EDITION
-from harness.publish.publication import NO_RUN, LeftOut, Publication, arranged
+from harness.publish.publication import NO_RUN, Publication, arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.sweep import document as sweep
@@ -45,15 +44,10 @@ class Listing(Document):
 
 
 def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:
-    others = {run.info.id: run for found in other_attempts(runs).values() for run in found}
-    for run in others.values():
-        try:
-            status, score = run.totals.status, run.totals.score
-        except (HarnessError, OSError):
-            status, score = "unreadable", None
-        count = Count(passed=score.passed, total=score.total) if score else None
-        named = run.info.model_dump(include={"id", "manifest", "started"})
-        yield LeftOut(**named, model=run.info.identity.model, status=status, score=count)
+    attempts = (run for found in other_attempts(runs).values() for run in found)
+    others = {run.info.id: left_out_as(run) for run in attempts}
+    others |= {each.id: each for each in other_versions(runs) if each.id not in others}
+    yield from others.values()
     seen = {*others, *(run.info.id for run in runs)}
     yield from (attempt for id, attempt in _listed_before(runs).items() if id not in seen)
     yield from without_a_run(runs)
@@ -71,4 +65,8 @@ def _listed_before(runs: Sequence[Run]) -> dict[str, LeftOut]:
     bundles = (f for f in around if (f / FILE).is_file() and (f / checksums.FILE).is_file())
     attempts = (each for folder in bundles for each in Listing.load(inside(folder, FILE)).left_out)
     tried = (each for each in attempts if each.status != NO_RUN)
-    return {a.id: a for a in tried if any(r.manifest.same_content(a.manifest) for r in runs)}
+    return {
+        each.id: each
+        for each in tried
+        if any(r.info.suite == each.suite or r.manifest.same_content(each.manifest) for r in runs)
+    }

@@ -6,28 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from harness.analysis.attempts import LeftOut
 from harness.analysis.grid import Grid, rankings
 from harness.analysis.review import SuiteReview, review_runs
 from harness.analysis.variants import variant_grids
+from harness.analysis.versions import History, histories
 from harness.base.cases import Case
-from harness.base.documents import Model
-from harness.kinds.figures import Count
 from harness.legacy.quirks import Quirks
 from harness.run.folder import Run
 from harness.sweep.document import Sweep
 
 NO_RUN = "chosen in advance, no run here"  # such a LeftOut has no id and no start
-
-
-class LeftOut(Model):
-    """Another attempt of a published model at the same manifest. It is the publisher's word."""
-
-    id: str
-    manifest: str
-    model: str
-    started: str
-    status: str
-    score: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -73,6 +62,7 @@ class Publication:
     folders: Mapping[Run, str | None]  # each run's in the bundle; None where there is no bundle
     tabs: list[Tab]
     variants: list[Grid]
+    histories: list[History]
 
     @property
     def title(self) -> str:
@@ -86,6 +76,8 @@ def arranged(
     quirks: Quirks = Quirks(),  # noqa: B008
 ) -> Publication:
     """Each digest has a tab, so that nothing in a bundle rests on grading answers another way."""
+    versions = [] if quirks.no_versions else histories(folders, left_out)
+    left_out = [each for each in left_out if not each.suite]
     digests, tabs = {run.info.manifest for run in folders}, []
     for digest, runs in groupby(sorted(folders, key=_order), lambda run: run.info.manifest):
         [ranking] = rankings(list(runs))
@@ -97,7 +89,7 @@ def arranged(
             or (each.manifest not in digests and manifest.same_content(each.manifest))
         ]
         tabs.append(Tab(ranking, [sweep for sweep in sweeps if sweep.manifest == digest], attempts))
-    return Publication(folders, tabs, variant_grids(folders, exact=True, quirks=quirks))
+    return Publication(folders, tabs, variant_grids(folders, exact=True, quirks=quirks), versions)
 
 
 def _order(run: Run) -> tuple[str, bool, str, str, str, str]:

@@ -8,6 +8,7 @@ from harness.present.blocks import Block, Heading, Note, Table
 from harness.present.escape import markdown_text
 from harness.present.markdown import markdown, table_text
 from harness.present.sweeps import sweep_blocks
+from harness.present.versions import history_blocks
 from harness.publish.publication import Publication, Tab
 from harness.run.folder import Run
 from harness.sweep.grids import sweep_grid
@@ -48,7 +49,8 @@ _UNSIGNED = "This bundle is not signed.\n"
 
 
 def render_readme(shown: Publication, *, signed: bool) -> str:
-    sections = (part for tab in shown.tabs for part in _section(shown, tab))
+    sections = [markdown(blocks) for blocks in map(history_blocks, shown.histories) if blocks]
+    sections += (part for tab in shown.tabs for part in _section(shown, tab))
     return "\n".join([_OPENING, *sections, _CLOSING + (SIGNED if signed else _UNSIGNED)])
 
 
@@ -70,7 +72,8 @@ def results_in(readme: str) -> str:
 
 def _section(shown: Publication, tab: Tab) -> Iterator[str]:
     config = tab.first.suite.config
-    marks = [config.variant and f"variant {config.variant}", config.subset and "a subset"]
+    version = next(filter(None, (each.labels.get(tab.first) for each in shown.histories)), None)
+    marks = [version, config.variant and f"variant {config.variant}", config.subset and "a subset"]
     about = ", ".join(mark for mark in marks if mark)
     title = f"{config.name} ({about})" if about else config.name
     yield markdown([Heading(title, config.description or "")])
@@ -91,8 +94,8 @@ def _section(shown: Publication, tab: Tab) -> Iterator[str]:
 
 
 def _notes(run: Run) -> Iterator[str]:
-    if not run.frozen_first:
-        yield "not frozen first"
+    if run.edit_mark:
+        yield run.edit_mark
     if run.info.identity.cache_type:
         yield f"{run.info.identity.cache_type} cache"
     if run.info.origin == "elsewhere":

@@ -17,6 +17,7 @@ from harness.legacy.pages import with_fewer_keys
 from harness.legacy.readmes import checked_lines, claims
 from harness.present.escape import one_line
 from harness.publish import listing, page, readme, script, signing
+from harness.publish.errata_checks import check_reasons
 from harness.publish.evidence import EDITION, evidence_of
 from harness.publish.figures import PROBLEM, figure_findings, name_findings
 from harness.publish.publication import NO_RUN, Publication
@@ -91,6 +92,11 @@ def _check_shown(result: Verification, contents: listing.Listing) -> None:
             result.findings += value_findings(page.FILE, problem, held, stated)
         elif not quirks.no_data_document:
             result.findings += _page_findings(shown, html, ours)
+    if shown.histories:  # an erratum is no wording, whichever release wrote the bundle
+        with result.reading("the errata"):
+            wording = page.embedded_in(_text(result, page.FILE), "wording")
+            edited = check_reasons(evidence["versions"], _text(result, readme.FILE), wording)
+            result.findings += (Finding("the errata", problem) for problem in edited)
     if not ours:
         result.trust({readme.FILE: ["the prose"], page.FILE: ["the code"]})
     with result.reading(script.FILE):

@@ -24,6 +24,7 @@ from harness.present.sweeps import conclusion
 from harness.present.variants import variant_sentences
 from harness.publish.evidence import Json
 from harness.publish.publication import Publication, Tab
+from harness.publish.versions import versions_wording
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 from harness.run.summary import Classes
@@ -38,6 +39,7 @@ def wording_of(shown: Publication) -> Json:
         "groups": list(map(_tab, shown.tabs)),
         "variants": list(map(_variants, shown.variants)),
         "card": _card(sweeps_card(sweeps)) if sweeps else None,
+        **versions_wording(shown),
     }
 
 

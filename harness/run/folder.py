@@ -117,6 +117,18 @@ class Run:
         return not (self.dropped or (self.totals.reused and self.totals.reused.regraded))
 
     @property
+    def corrected(self) -> bool:
+        """It is not frozen first, and each change that makes it so has an erratum."""
+        explained = all(earlier.explained for earlier in self.info.reuse or ())
+        return explained and bool(self.suite.config.errata) and not self.frozen_first
+
+    @property
+    def edit_mark(self) -> str | None:
+        if self.frozen_first:
+            return None
+        return "after errata" if self.corrected else "not frozen first"
+
+    @property
     def empty_thoughts(self) -> int:
         """Answers that were to follow a thought, and had none."""
         if not self.suite.settings.thinking:
@@ -192,9 +204,9 @@ class Run:
 
 def model_name(run: Run) -> str:
     """Marked wherever it is shown if its text or its grades need a reader's care."""
-    marks = {"elsewhere": run.info.origin == "elsewhere", "not frozen first": not run.frozen_first}
-    marks[f"{run.info.identity.cache_type} cache"] = bool(run.info.identity.cache_type)
-    shown = ", ".join(filter(marks.get, marks))
+    elsewhere, cache = run.info.origin == "elsewhere", run.info.identity.cache_type
+    marks = "elsewhere" if elsewhere else None, run.edit_mark, cache and f"{cache} cache"
+    shown = ", ".join(mark for mark in marks if mark)
     return f"{run.info.identity.model} ({shown})" if shown else run.info.identity.model
 
 

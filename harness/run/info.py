@@ -32,12 +32,14 @@ class Plan(Stored):
     added: Annotated[Trusted[list[str] | None], Since(3)] = None
 
 
-class Earlier(Model):
+class Earlier(Stored):
     """A run whose generations were taken."""
 
-    run: str
-    manifest: str
-    dropped: int  # of its answered cases, those that this run no longer has
+    run: Trusted[str]
+    manifest: Trusted[str]
+    dropped: Trusted[int]  # of its answered cases, those that this run no longer has
+    # Whatever has changed since, and bears on its answers, has an erratum.
+    explained: Annotated[Trusted[bool], Since(3)] = False
 
 
 class RunInfo(Document):

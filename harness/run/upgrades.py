@@ -118,7 +118,7 @@ def as_begun(suite: Suite, manifest: Manifest, run: Run) -> tuple[Suite, Manifes
         how, trusted = manifest.but(**reading), not suite.lacks_rules
         earlier = load_suite(suite.folder, suite.selection, trust_code=trusted, frozen=how)
     if suite.sealed and not begun.sealed:  # it was frozen, and so sealed, since
-        earlier = replace(earlier, cases=unsalted(earlier.cases))
+        earlier = unsalted(earlier)
     stored, today = begun.schema, suite.schema
     if begun.quirks.ignores_draft and stored and as_2020(stored, "schema.json") == today:
         earlier = replace(earlier, schema=stored)

@@ -75,10 +75,23 @@ def grade_responses(
         return recorder.seal("complete")
 
 
+class Unanswered(BadInput):
+    """Earlier runs lack the answer to some request."""
+
+
 def grade_again(
-    suite: Suite, manifest: Manifest, source: Run, name: str | None, out: str | Path | None
+    suite: Suite,
+    manifest: Manifest,
+    sources: Sequence[Run],
+    name: str | None,
+    out: str | Path | None,
+    named: Path | None = None,
 ) -> Run:
-    """The generations of a verified run, under today's expected answers and rules."""
+    """The generations of one model's verified runs, under today's expected answers and rules.
+
+    `named` is the folder of runs in which they were found.
+    """
+    source = sources[-1]
     identity = source.info.identity
     if name not in (None, identity.model) and source.info.origin == "harness":
         raise BadInput(
@@ -86,18 +99,20 @@ def grade_again(
             "Leave out `name=`."
         )
     require_admitted(manifest, identity)
-    reuse = find_reuse(suite, manifest, identity, [source])
+    reuse = find_reuse(suite, manifest, identity, sources)
     if missing := _missing(suite, reuse.jobs):
-        why = other_requests(source.manifest, manifest)
+        why = None if reuse.jobs else other_requests(source.manifest, manifest)
         why = why or f"it did not get or answer the request of {missing}"
-        advice = f"To generate what it lacks, run the model with `reuse={str(source.folder)!r}`."
+        folder = str(named or source.folder)
+        advice = f"To generate what it lacks, run the model with `reuse={folder!r}`."
         if source.info.origin == "elsewhere":
             advice = "Grade a file that has a response to every case."
-        raise BadInput(
+        raise Unanswered(
             f"The run in {source.folder} cannot be graded on this suite: {why}. {advice}"
         )
-    identity = identity.but(model=name or identity.model)
-    made = source.info.preflight, source.info.origin
+    source = reuse.given[0][0]
+    identity = source.info.identity.but(model=name or source.info.identity.model)
+    made = reuse.with_caveats(source.info.preflight), source.info.origin
     info = new_info(suite, manifest, identity, *made, reuse=reuse.lineage(suite))
     with _recording(suite, manifest, info, out) as recorder:
         recorder.record_all(reuse.conversations(suite))

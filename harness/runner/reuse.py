@@ -18,6 +18,7 @@ from harness.base.documents import value_findings
 from harness.base.errors import BadInput
 from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
 from harness.core.digest import fingerprint
+from harness.core.errata import errata_explain, erratum_subject
 from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.caps import as_first_asked, with_more_room
@@ -28,6 +29,7 @@ from harness.run.upgrades import Regrading
 from harness.runner.turns import CaseRepeat, all_jobs
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
+from harness.suite.versions import outline
 
 _WORDING = ("instructions", "template", "steps", "shots")
 _LATEST = 8  # earlier runs of the model whose manifests are read for a hint
@@ -40,6 +42,7 @@ class Reusable:
     # For each run that gives anything: its records, and the jobs that each one answers.
     given: list[tuple[Run, dict[CaseRepeat, list[CaseRepeat]]]] = field(default_factory=list)
     jobs: set[CaseRepeat] = field(default_factory=set)
+    fitting: list[Run] = field(default_factory=list)  # those that have some of the requests
     refused: list[str] = field(default_factory=list)  # why each of the others gives nothing
 
     def conversations(
@@ -69,7 +72,24 @@ class Reusable:
             for earlier in source.info.reuse or ():
                 known = runs.setdefault(earlier.run, earlier)
                 runs[earlier.run] = max(known, earlier, key=lambda each: each.dropped)
-        return list(runs.values())
+        if not suite.config.errata:
+            return [each.but(explained=False) for each in runs.values()]
+        explained = self._explained(suite)
+        return [each.but(explained=each.run in explained) for each in runs.values()]
+
+    def _explained(self, suite: Suite) -> set[str]:
+        """The runs since which every change that bears on their answers has an erratum."""
+        direct = {run.info.id: _errata_cover(run, suite) for run in self.fitting}
+        # An answer may come from version 1, past a version 2 whose erratum is no longer new.
+        if not all(direct[run.info.id] for run in self.fitting if run.suite.config.version):
+            return set()
+        kept, behind = set(map(erratum_subject, outline(suite).errata)), dict[str, bool]()
+        for run, _ in self.given:
+            carried = kept.issuperset(map(erratum_subject, outline(run.suite).errata))
+            sound = direct[run.info.id] and carried and (run.frozen_first or run.corrected)
+            for earlier in run.info.reuse or ():
+                behind[earlier.run] = sound and behind.get(earlier.run, True)
+        return {run for run, explained in (behind | direct).items() if explained}
 
     def with_caveats(self, confirmed: Preflight) -> Preflight:
         """A doubt about how an answer was made, such as that of concurrency, comes with it."""
@@ -100,6 +120,8 @@ def find_reuse(
         for job, answered in matches.items():
             if job not in reuse.jobs:
                 uses[answered].append(job)
+        if matches:
+            reuse.fitting.append(source)
         if uses:
             reuse.given.append((source, dict(uses)))
             reuse.jobs.update(matches)
@@ -107,11 +129,20 @@ def find_reuse(
             why = why or other_requests(source.manifest, manifest) or "it answered none of them"
             refusals.append((source, why))
     for source, why in refusals:
-        # Where a whole folder of runs was named, nobody expects anything of another task's.
-        same_task = (source.info.suite, source.manifest.variant) == (suite.name, manifest.variant)
-        if same_task or not reuse.jobs:
+        # Where a whole folder of runs was named, nobody expects anything of another task or model.
+        its = source.info.suite, source.manifest.variant, source.info.identity.model
+        if its == (suite.name, manifest.variant, identity.model) or not reuse.jobs:
             reuse.refused.append(f"Nothing is reused from {source.folder}: {why}.")
     return reuse
+
+
+def _errata_cover(source: Run, suite: Suite) -> bool:
+    was, now = outline(source.suite), outline(suite)
+    if source.suite.grading_version != suite.grading_version:
+        regrading = Regrading(source, suite.grading_version)
+        if any(map(regrading.changes, source.records())):
+            was = was._replace(parts=was.parts | {"grading": "of another grading version"})
+    return errata_explain(was, now)
 
 
 def other_model(was: Identity, now: Identity) -> str | None:

@@ -12,6 +12,7 @@ from harness.ingest.source import CaseSource
 from harness.kinds import kind_of
 from harness.kinds.kind import Kind
 from harness.suite.criteria import Grading
+from harness.suite.errata import Errata, VersionName
 
 BASE = "base"  # the variant that changes nothing
 VariantName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=60)]
@@ -125,6 +126,18 @@ class SuiteConfig(Stored):
     shots: Recomputed[Shots] = Shots()
     dataset: Recomputed[Dataset | None] = None
     variants: Recomputed[dict[VariantName, Variant]] = {}
+    version: Recomputed[VersionName | None] = None
+    """Raise it when you correct a suite that has runs. A suite that names none is version 1."""
+    errata: Recomputed[Errata] = []
+    """The reason for each correction."""
+
+    @model_validator(mode="after")
+    def _has_sound_errata(self) -> Self:
+        if self.errata and self.version is None:
+            raise ValueError('errata belong to a new version. Put version = "2" in the first line')
+        if not self.resolved and any(each.salt or each.digest for each in self.errata):
+            raise ValueError("an erratum has only a reason, and its case or part")
+        return self
 
     @property
     def title(self) -> str:

@@ -111,7 +111,20 @@ def _table(parts: Parts) -> dict[str, Any]:
         pasted = [name for mark, name in _PASTED.items() if mark in text]
         hint = f" It has {' and '.join(pasted)}: type plain ones." if pasted else ""
         raise BadInput(f"{path} is not valid: {error}.{hint}") from None
+    if "version" not in table and (above := _has_version(table)):
+        raise BadInput(
+            f"{path} has `version` below [{above}], which makes it a key of that table. Move it to "
+            "the first line."
+        )
     return table
+
+
+def _has_version(table: dict[str, Any]) -> str | None:
+    for name in table.keys() - {"params", "variants"}:  # whose keys are the author's own
+        for inner in table[name] if isinstance(table[name], list) else [table[name]]:
+            if isinstance(inner, dict) and "version" in inner:
+                return name
+    return None
 
 
 def _configured(table: dict[str, Any], rules: Rules) -> dict[str, Any]:

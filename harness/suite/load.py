@@ -103,6 +103,8 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None) -> Sui
         cases = with_shots(cases, pool, config.settings.shots, config.shots)
     if rows.seen.blank and not (config.resolved or quirks.requires_blank_fields):
         config = config.but(grading=config.grading.but(blank=sorted(rows.seen.blank)))
+    if selection.cases:  # the errata are about the suite's own
+        config = config.but(errata=[each for each in config.errata if each.part])
     if rows.published:
         config = config.but(origin=rows.published.origin)
     if frozen and frozen.stopping:
@@ -121,7 +123,7 @@ def _compile(parts: Parts, selection: Selection, frozen: Manifest | None) -> Sui
     suite = _narrowed(suite, folder, quirks)
     secret = seal.secret_file(folder, selection)
     if frozen.sealed if frozen else secret.exists():
-        suite = replace(suite, cases=seal.salted(suite.cases, secret))
+        suite = seal.salted(suite, secret)
     return suite
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from harness.base import limits
 from harness.base.cases import Case
-from harness.base.documents import Model
+from harness.base.documents import Model, value_findings
 from harness.base.errors import BadInput, Finding
 from harness.base.files import Encodings, require_file
 from harness.base.generation import Identity, Settings
@@ -26,6 +26,7 @@ from harness.legacy.quirks import GRADING_VERSION, GRADING_VERSIONS, quirks_of
 from harness.suite import seal
 from harness.suite.bundled import bundled_name, named_suite
 from harness.suite.config import Origin, Selection, Stopping, Subset, SuiteConfig
+from harness.suite.errata import Erratum, VersionName
 from harness.suite.model import Suite
 
 _VERSION_LINE = re.compile(rb'\n  "grading_version": ([1-9]),\n')
@@ -82,6 +83,8 @@ class Manifest(Document):
     stopping: Annotated[Recomputed[Stopping | None], Since(2)] = None
     sealed: Annotated[Recomputed[bool], Since(2)] = False
     encodings: Annotated[Trusted[dict[str, Encoding]], Since(3)] = {}  # as guessed, by file name
+    version: Annotated[Recomputed[VersionName | None], Since(3)] = None
+    errata: Annotated[Recomputed[list[Erratum] | None], Since(3)] = None
     parts: Recomputed[dict[str, str]]
     models: Trusted[list[FrozenModel]]  # in no snapshot: only a digest published before shows them
     cases: Recomputed[list[FrozenCase]]
@@ -140,7 +143,9 @@ def freeze(suite: Suite, models: Sequence[FrozenModel] = ()) -> Manifest:
         stopping=suite.config.stopping,
         sealed=suite.sealed,
         encodings=dict(suite.encodings),
-        parts=_parts(suite),
+        version=suite.config.version,
+        errata=_errata(suite) or None,
+        parts=parts_of(suite),
         models=list(models),
         cases=[_freeze_case(suite, case) for case in suite.cases],
     )
@@ -205,12 +210,14 @@ def drift(manifest: Manifest, suite: Suite) -> Iterator[Finding]:
         if digest_of(frozen.get(key)) != digest_of(today.get(key)):
             values = brief(frozen.get(key)), brief(today.get(key))
             yield Finding("suite.toml", f"{key} has changed", *values)
+    errata = ([each.plain() for each in side] for side in (manifest.errata or (), _errata(suite)))
+    yield from value_findings("suite.toml", "its errata have changed", next(errata), next(errata))
     if manifest.grading_version != suite.grading_version:
         versions = str(manifest.grading_version), str(suite.grading_version)
         yield Finding("the manifest", "its suite was read under another grading version", *versions)
     if manifest.sealed != suite.sealed:
         yield Finding("cases", "only one of them and the manifest is sealed")
-    parts = _parts(suite)
+    parts = parts_of(suite)
     changed = [key for key in manifest.parts | parts if manifest.parts.get(key) != parts.get(key)]
     explained = set()
     if manifest.sealed and "grading" in changed:
@@ -263,13 +270,13 @@ def headings(of: Manifest | SuiteConfig, name: str) -> dict[str, Any]:
     return (
         {"the suite": name, "the subset": of.subset and of.subset.plain()}
         | {"the variant": of.variant, "the rule for stopping": of.stopping and of.stopping.plain()}
-        | {"the origin of the rows": of.origin and of.origin.plain()}
+        | {"the origin of the rows": of.origin and of.origin.plain(), "the version": of.version}
         | {f"the setting {key}": value for key, value in of.settings.plain().items()}
         | {f"the param {key}": value for key, value in of.params.items()}
     )
 
 
-def _parts(suite: Suite) -> dict[str, str]:
+def parts_of(suite: Suite) -> dict[str, str]:
     files: dict[str, tuple[Any, Callable[[Any], str]]] = {
         "instructions": (suite.instructions or None, digest_text),
         "template": (suite.template, digest_text),
@@ -289,6 +296,10 @@ def _parts(suite: Suite) -> dict[str, str]:
     parts["grading"] = digest_of(grading)
     parts["settings"] = digest_of(suite.settings.plain())
     return parts
+
+
+def _errata(suite: Suite) -> list[Erratum]:
+    return [erratum.frozen() for erratum in suite.config.errata]
 
 
 def _freeze_case(suite: Suite, case: Case) -> FrozenCase:

@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from harness.base.privacy import Allowed
 from harness.core.digest import digest_of
 from harness.suite import rules
 from harness.suite.bundled import bundled_name, is_bundled_code
-from harness.suite.config import Selection
+from harness.suite.config import Selection, SuiteConfig
+from harness.suite.errata import Erratum
 from harness.suite.model import Suite
 
 FILE = "seal.key"
@@ -42,19 +44,41 @@ def create_secret(path: Path) -> None:
         print(secrets.token_hex(32), file=file)
 
 
-def salted(cases: CaseList, path: Path) -> CaseList:
+def salted(suite: Suite, path: Path) -> Suite:
     if not path.exists():
         raise NoSecret(f"The manifest is sealed, and its secret is not in {path}.")
     if not re.fullmatch("[0-9a-f]{64}", secret := read_text(path).strip()):
         raise BadInput(f"{path} is not as `harness freeze` wrote it. Restore it.")
-    return CaseList(
+    cases = CaseList(
         (place, case.but(salt=digest_of([secret, case.id])[-32:]))
-        for place, case in cases.located()
+        for place, case in suite.cases.located()
     )
+    errata = [
+        each.but(salt=digest_of([secret, each.case, each.part, each.reason])[-32:])
+        if each.reason
+        else each
+        for each in suite.config.errata
+    ]
+    return _with_errata(replace(suite, cases=cases), errata)
 
 
-def unsalted(cases: CaseList) -> CaseList:
-    return CaseList((place, case.but(salt=None)) for place, case in cases.located())
+def unsalted(suite: Suite) -> Suite:
+    cases = CaseList((place, case.but(salt=None)) for place, case in suite.cases.located())
+    errata = [each.but(salt=None) for each in suite.config.errata]
+    return _with_errata(replace(suite, cases=cases), errata)
+
+
+def with_own_reasons(suite: Suite) -> SuiteConfig:
+    """What a snapshot may hold: a reason can tell of a sealed case that a subset leaves out."""
+    config = suite.config
+    if not config.subset:
+        return config
+    errata = [e if e.case and e.case in suite.cases else e.frozen() for e in config.errata]
+    return config.but(errata=errata)
+
+
+def _with_errata(suite: Suite, errata: list[Erratum]) -> Suite:
+    return replace(suite, config=suite.config.but(errata=errata))
 
 
 def require_nothing_held_out(shared: Iterable[Suite], allowed: Allowed) -> None:

@@ -15,7 +15,7 @@ from harness.base.errors import BadInput
 from harness.base.files import inside, write_atomically
 from harness.core.ngrams import LANGUAGE_TABLES
 from harness.core.strict_json import dumps
-from harness.suite import rules, shots
+from harness.suite import rules, seal, shots
 from harness.suite.config import Selection
 from harness.suite.configure import read_config
 from harness.suite.model import Suite
@@ -29,7 +29,7 @@ def write_snapshot(suite: Suite, folder: Path) -> None:
     # What has a standard name here, or is already applied.
     left: Any = dict.fromkeys(("cases", "shots", "dataset", "variants"), True)
     left["prompt"] = {"instructions", "template"}
-    config = suite.config.model_dump(exclude_defaults=True, exclude=left)
+    config = seal.with_own_reasons(suite).model_dump(exclude_defaults=True, exclude=left)
     if not suite.instructions:
         config["prompt"] = config.get("prompt", {}) | {"instructions": False}
     config |= {"resolved": True, "settings": suite.settings.plain()}

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from functools import cache
 
 from harness.base.errors import Finding
+from harness.core.errata import Versioned, false_claims
 from harness.run.folder import Run
 from harness.run.record import Reused
 from harness.run.upgrades import Regrading
 from harness.runner.reuse import other_model
+from harness.suite.versions import outline
 from harness.verify.result import Verification
 
 
@@ -42,6 +44,10 @@ def check_originals(results: Sequence[Verification]) -> None:
             if why := other_model(was, run.info.identity.but(model=was.model)):
                 problem = f"it cannot have reused {source.folder}: {why}"
                 result.findings.append(Finding("run.json", problem))
+        if any(each.explained for each in run.info.reuse or ()):
+            for run_id in false_claims(_versioned(run), {i: _versioned(by_id[i]) for i in present}):
+                problem = f"it says that every change since {by_id[run_id].folder} has an erratum"
+                result.findings.append(Finding("run.json", problem))
         reused = compared = 0
         for record in run.records():
             reused += record.reused is not None
@@ -53,3 +59,7 @@ def check_originals(results: Sequence[Verification]) -> None:
         result.mention([f"{compared} of {reused} reused records were compared with the originals"])
         if compared == reused:
             result.confirm("records.jsonl", ["reused"])
+
+
+def _versioned(run: Run) -> Versioned:
+    return Versioned(run.info.plain(), run.suite.config.version, outline(run.suite))

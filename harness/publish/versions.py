@@ -1,0 +1,26 @@
+"""A bundle's versions, for its data and for its page. Without any, they add no key to either."""
+
+from typing import Any
+
+from harness.present.versions import history_document, history_lead, history_tables, history_title
+from harness.publish.publication import Publication
+
+
+def versions_data(shown: Publication) -> dict[str, Any]:
+    return {"versions": list(map(history_document, shown.histories))} if shown.histories else {}
+
+
+def versions_wording(shown: Publication) -> dict[str, Any]:
+    versions = [
+        {
+            "title": history_title(history),
+            "lead": history_lead(history),
+            "tables": [
+                {"title": table.title, "columns": table.columns, "rows": table.rows}
+                for table in history_tables(history)
+            ],
+            "labels": {run.info.manifest: label for run, label in history.labels.items()},
+        }
+        for history in shown.histories
+    ]
+    return {"versions": versions} if versions else {}
