@@ -115,7 +115,9 @@ def export_run(
 def _require_format(to: str, *seams: Seam) -> None:
     if not any(to in seam for seam in seams):
         known = [name for seam in seams for name in seam.names()]
-        raise BadInput(f"This cannot be exported to '{to}' ({suggest(to, known)}).")
+        tables = " For tables, `harness report` and `harness show` take `format=`."
+        advice = tables if to in ("csv", "json", "markdown", "md") else ""
+        raise BadInput(f"This cannot be exported to '{to}' ({suggest(to, known)}).{advice}")
 
 
 def import_run(

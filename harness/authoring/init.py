@@ -35,6 +35,12 @@ def init_suite(
     The other arguments settle what the table leaves in doubt.
     """
     folder, table = Path(folder), None if table is None else Path(table)
+    if folder.is_file():
+        new = table if table and not table.exists() else folder.stem
+        raise BadInput(
+            f"{folder} is a file. Name the new suite's folder, such as {new}, and add "
+            f"`table={str(folder)!r}`."
+        )
     name = folder.resolve().name
     copy, assumptions = None, []
     if table is None:

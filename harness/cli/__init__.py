@@ -10,7 +10,7 @@ import click
 
 from harness import __version__
 from harness.base.errors import BadInput, HarnessError, InfrastructureError, sentence_of
-from harness.cli import author, machine, read, run, share
+from harness.cli import author, machine, read, run, share, slips
 from harness.cli.output import say, saying_the_log
 
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
@@ -20,10 +20,15 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # as they were added, which is the order of use
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, slips.respelled(args))
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with saying_the_log():
                 return super().invoke(ctx)
+        except click.UsageError as error:
+            raise slips.explained(error) from None
         except HarnessError as error:
             say(f"Error: {error}")
             ctx.exit(error.exit_status)
@@ -58,4 +63,5 @@ def main() -> None:
 for _module in (author, run, read, share, machine):
     for _value in vars(_module).values():
         if isinstance(_value, click.Command):
+            _value.short_help = _value.get_short_help_str(limit=200)  # wrapped, and never cut
             main.add_command(_value)

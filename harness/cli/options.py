@@ -82,7 +82,7 @@ host = option("--host", "URL", "The server of ollama: or openai:.")
 threads = option("--threads", "N", "CPU threads.", click.IntRange(1, 1024))
 sign = option("--sign", "KEY", "Sign it with this Ed25519 private key.", PATH)
 max_size = option("--max-size", "SIZE", "Also name the best level of at most this size, as in 4GB.")
-out = option("--out", "DIR", "Its folder (under results/).", PATH)
+out = option("-o --out", "DIR", "Its folder (under results/).", PATH)
 min_score = option(
     "--min-score",
     "[NAME=]RATE",

@@ -13,7 +13,7 @@ from harness.core.strict_json import brief, dumps
 from harness.core.values import exact_key
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table, Verbatim
-from harness.present.excerpts import input_text, shortened
+from harness.present.excerpts import input_lines
 from harness.present.next_steps import show_one
 from harness.present.single import run_heading, unscored
 from harness.run.folder import Run, model_name
@@ -22,7 +22,6 @@ from harness.suite.criteria import Grading
 _MOST_DIFFERENCES = 4  # of each failure in a list; the case's own page has them all
 _MOST_WORDS = 2000  # comparing two texts takes quadratic time
 _CELL = 200
-_INPUT = 140  # two lines
 _FIELD_CELL = 28  # two of these and a name fit on a line
 
 
@@ -45,9 +44,8 @@ def failure_blocks(run: Run, views: dict[str, list[View]], left_out: int) -> Ite
         title = f"{case}: {_verdict(view)}"
         if run.totals.repeats > 1:
             title += f"; correct in {run.passed(case)} of {run.totals.repeats} repeats"
-        lines = [f"input: {shortened(input_text(run.suite.cases[case]), _INPUT)}"]
+        lines = input_lines("input", asked := run.suite.cases[case])
         if view["outcome"] not in ("correct", "measured") and not view["differences"]:
-            asked = run.suite.cases[case]
             lines.append(f"expected: {brief(run.suite.kind.spelled(asked, asked.expected), 110)}")
         yield Items(title, [*lines, *_explain(view, run.suite.config.grading, _MOST_DIFFERENCES)])
     if left_out:

@@ -8,8 +8,10 @@ from harness.core.strict_json import as_text
 from harness.ingest.messages import content_of, is_chat, role_of
 from harness.present.escape import one_line
 
+LINE = 78  # of a list in 80 columns
+
 _GAP = " ... "
-_LONGEST_WORD = 20  # a longer one is broken, as is a script that has no spaces
+_LONGEST_WORD = 12  # a longer one is broken
 
 
 def input_text(case: Case) -> str:
@@ -27,21 +29,29 @@ def fits(text: str, width: int) -> bool:
     return _taken(text, width) == len(text)
 
 
+def input_lines(name: str, case: Case) -> list[str]:
+    """`name: input` in two lines at most, the second set in further than what may follow it."""
+    asked = f"{name}: {input_text(case)}"
+    end = _taken(asked, LINE)
+    if end == len(asked):
+        return [asked]
+    first = _to_a_word(asked[: end + 1]) or asked[:end]
+    return [first, f"    {shortened(asked[len(first) :].lstrip(), LINE - 4)}"]
+
+
 def shortened(text: str, width: int) -> str:
     """Without its middle: a long question often starts as the others do, and ends in its point."""
     if fits(text := one_line(text), width):
         return text
-    half = (width - len(_GAP)) // 2
-    start, end = text[: _taken(text, half)], text[len(text) - _taken(reversed(text), half) :]
-    return start.rstrip() + _GAP + end.lstrip()
+    half, backwards = (width - len(_GAP)) // 2, text[: -width - 1 : -1]
+    start, end = (side[: _taken(side, half) + 1] for side in (text, backwards))
+    return (_to_a_word(start) or start[:-1]) + _GAP + (_to_a_word(end) or end[:-1])[::-1]
 
 
-def broken(text: str, width: int) -> tuple[str, str]:
-    """What fits on a line, and the rest."""
-    end = _taken(text, width)
-    if end < len(text) and (space := text.rfind(" ", max(0, end - _LONGEST_WORD), end + 1)) > 0:
-        end = space
-    return text[:end], text[end:].lstrip()
+def _to_a_word(text: str) -> str:
+    """Up to its last space, or nothing if that would lose much, as in a script that has none."""
+    kept, _, lost = text.rpartition(" ")
+    return kept if len(lost) <= min(_LONGEST_WORD, len(kept)) else ""
 
 
 def _taken(characters: Iterable[str], width: int) -> int:

@@ -8,13 +8,15 @@ from harness.analysis.views import View, output_of
 from harness.base.cases import Case
 from harness.core.grader import WHOLE_ANSWER
 from harness.core.strict_json import dumps
+from harness.present import words
 from harness.present.cases import difference_text, failed_checks
 from harness.present.escape import one_line
-from harness.present.excerpts import broken, fits, input_text, shortened
+from harness.present.excerpts import LINE, fits, input_lines, input_text, shortened
 from harness.run.folder import Run
 
-_WIDTH = 76  # of 80 columns, under two indents
-_LONGEST_NAME = 32
+_WIDTH = LINE - 2
+_LONGEST_ID = 48
+_LONGEST_PATH = 32
 _MOST_LINES = 3  # of what went wrong
 _CONTEXT = 12  # characters before the first that differs
 
@@ -22,11 +24,9 @@ _CONTEXT = 12  # characters before the first that differs
 def failure_lines(run: Run, view: View, *, tight: bool = False) -> list[str]:
     """Its input has two lines, or one if room is `tight`."""
     case = run.suite.cases[view["case"]]
-    name = f"{shortened(case.id, _LONGEST_NAME)}: "
-    asked = name + input_text(case)
-    first, rest = (shortened(asked, _WIDTH + 2), "") if tight else broken(asked, _WIDTH + 2)
-    others = [f"  {shortened(rest, _WIDTH - 2)}"] if rest else []
-    return [first, *(f"  {line}" for line in (*others, *_what_went_wrong(run, case, view)))]
+    name = shortened(case.id, _LONGEST_ID)
+    asked = [shortened(f"{name}: {input_text(case)}", LINE)] if tight else input_lines(name, case)
+    return [*asked, *(f"  {line}" for line in _what_went_wrong(run, case, view))]
 
 
 def _what_went_wrong(run: Run, case: Case, view: View) -> list[str]:
@@ -52,14 +52,15 @@ def _differences(run: Run, case: Case, differences: list[View], most: int) -> li
     shown = 1
     while others and len(lines) + len(others[0]) < most:
         lines, shown = lines + others.pop(0), shown + 1
-    rest = ", ".join(difference["path"] for difference in differences[shown:])
-    return [*lines, shortened(f"also wrong: {rest}", _WIDTH)]
+    paths = [shortened(difference["path"], _LONGEST_PATH) for difference in differences[shown:]]
+    rest = (f"also wrong: {words.some(paths, named)}" for named in (4, 3, 2, 1))
+    return [*lines, next(line for line in rest if fits(line, _WIDTH))]
 
 
 def _difference(run: Run, case: Case, difference: View) -> list[str]:
     path = difference["path"]
     values = {key: _spelled(run, case, v) for key, v in difference.items() if key != "path"}
-    label = "" if path == WHOLE_ANSWER else f"{shortened(path, _LONGEST_NAME)}: "
+    label = "" if path == WHOLE_ANSWER else f"{shortened(path, _LONGEST_PATH)}: "
     whole = one_line(difference_text(difference | values).removeprefix(f"{path}: "))
     if fits(label + whole, _WIDTH):
         return [label + whole]

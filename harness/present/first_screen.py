@@ -20,7 +20,7 @@ from harness.run.folder import Run
 LINES, COLUMNS = 28, 80
 
 # How many failures and commands are shown: the first of these that fits.
-_LAYOUTS = [(5, 3), (4, 3), (3, 3), (3, 2), (2, 2), (1, 2), (1, 1)]
+_LAYOUTS = [(5, 4), (4, 4), (3, 4), (3, 3), (3, 2), (2, 2), (1, 2), (1, 1)]
 _MOST_LABELS = 3
 
 
@@ -54,11 +54,11 @@ def _how_it_failed(run: Run, failed: int) -> str:
     text += f"{', '.join(outcomes)}."
     # First those that a change of settings may cure.
     labels = sorted((+Counter(totals.labels)).most_common(), key=lambda each: each[0] not in ADVICE)
-    named = [f"{amount:,} {ADVICE.get(label, label)}" for label, amount in labels]
-    if not named:
-        return text
-    more = f"; and {len(named) - _MOST_LABELS} more" if len(named) > _MOST_LABELS else ""
-    return f"{text} Labels: {'; '.join(named[:_MOST_LABELS])}{more}."
+    named = [
+        f"{amount:,} {label}" + (f" ({ADVICE[label]})" if label in ADVICE else "")
+        for label, amount in labels
+    ]
+    return f"{text} Labels: {words.some(named, _MOST_LABELS)}." if named else text
 
 
 def _height(blocks: list[Block]) -> int:

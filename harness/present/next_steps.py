@@ -25,8 +25,9 @@ def next_step(run: Run, most: int, *, just_made: bool) -> Iterator[Block]:
             yield Note(saved)
         return
     commands = [f"harness show {path}"] if run.rate not in (None, 1) else []
-    by = " --by family" if _has_families(run) else ""
-    commands += [f"harness report {path} --details{by}", f"harness verify {path}"]
+    commands += [f"harness report {path} --details", f"harness verify {path}"]
+    if _has_families(run):
+        commands.append(f"harness report {path} --by family")
     title = f"{saved} Next:" if fits(f"{saved} Next:", 80) else "Saved. Next:"
     yield Verbatim(title if just_made else "Next:", "\n".join(commands[:most]), quoted=False)
 

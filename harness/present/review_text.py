@@ -10,13 +10,11 @@ from harness.core.strict_json import as_text
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.cases import difference_text
-from harness.present.excerpts import input_text, shortened
+from harness.present.excerpts import LINE, input_lines, input_text, shortened
 from harness.present.tables import letter
 from harness.run.folder import Run
 
 _MOST_CASES = 10
-_INPUT = 140  # two lines
-_LINE = 78
 _SHORTEST_INPUT = 25
 _COLUMN = 7  # of a model's mark, with its gap
 _MOST_DIFFERENCES = 4
@@ -86,14 +84,14 @@ def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) ->
     title = f"Most models agree on another answer: {words.count(len(suite.suspect), 'case')}"
     lines = []
     for each in suite.suspect[:most]:
-        lines.append(_asked(known[each.case], _INPUT))
+        lines += input_lines(each.case, known[each.case])
         lines.append(f"  {_suspect_line(each, runs[each.run], letters)}")
     yield Items(title, lines)
     for title, cases in (
         ("Every model fails", suite.all_fail),
         ("Every model passes", suite.all_pass),
     ):
-        listed = [_asked(known[case], _LINE) for case in cases[:most]]
+        listed = [_asked(known[case], LINE) for case in cases[:most]]
         yield Items(f"{title}: {words.count(len(cases), 'case')}", listed)
     yield from _telling_blocks(suite.telling, known, letters, most)
     if max(len(suite.suspect), len(suite.all_fail), len(suite.all_pass), len(suite.telling)) > most:
@@ -137,7 +135,7 @@ def _telling_blocks(
     def mark(rate: float | None) -> str:
         return "" if rate is None else {0.0: "fail", 1.0: "pass"}.get(rate, words.percent(rate))
 
-    room = _LINE - _COLUMN * (len(letters) + 1)
+    room = LINE - _COLUMN * (len(letters) + 1)
     rows = [
         [
             _asked(known[each.case], room),

@@ -12,6 +12,7 @@ from harness.present.classes import class_blocks
 from harness.present.tables import RELATED, STABILITY, figure_cells, figure_columns
 from harness.run.folder import Run, model_name
 from harness.run.summary import Baselines, Summary
+from harness.statistics.ratios import FEWEST_GROUPS
 
 NEAR_TIE = 0.2  # in logits: about the most that rounding has been seen to move a choice
 
@@ -91,11 +92,13 @@ def _measured(run: Run, found: Headline) -> Iterator[Block]:
     yield Table("", [words.better(found), "Value", "95% interval"], rows)
     totals, case = run.totals, run.suite.kind.words.case
     sizes = ", ".join(words.count(amount, unit) for unit, amount in found.sizes.items())
-    spread = (
-        f"Each {case} is one observation"
-        if totals.clusters > 1
-        else f"One {case} gives no interval"
-    )
+    in_blocks = any(row.blocks for rows in run.graded.values() for row in rows)
+    if not found.interval:
+        spread = f"One {case} gives no interval"
+    elif in_blocks and totals.clusters < FEWEST_GROUPS:
+        spread = "The interval comes from how blocks of a few hundred tokens differ"
+    else:
+        spread = f"Each {case} is one observation"
     yield Note(f"Over {words.count(totals.cases.planned, case)}: {sizes}. {spread}. {found.caveat}")
 
 

@@ -59,7 +59,8 @@ def find_suite(name: str | Path) -> Path:
         raise BadInput(advice)
     if path.exists():
         raise BadInput(f"{path} is not a folder with a suite.toml. `harness init` writes one.")
-    hint = suggest(str(name), [*bundled_suites(), *installed_suites()])
+    beside = [str(found.parent) for found in sorted(path.parent.glob("*/suite.toml"))]
+    hint = suggest(str(name), [*beside, *bundled_suites(), *installed_suites()])
     raise BadInput(f"'{name}' is neither a folder nor a bundled suite ({hint}).")
 
 

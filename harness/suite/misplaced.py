@@ -28,8 +28,8 @@ def misplaced(name: str | Path) -> str | None:
         )
     if suffix in _TEXTS:
         return (
-            f"{name} is a text, and not a suite. To measure its perplexity: "
-            f"harness run perplexity --cases {given}\nIf it is a table: {_init(path, given)}"
+            f"{name} is a text, and not a suite. `harness run perplexity --cases {given}` measures "
+            f"its perplexity. If it is a table: {_init(path, given)}"
         )
     return f"{name} is a table, and not yet a suite. Make one of it: {_init(path, given)}"
 

@@ -8,7 +8,6 @@ from textwrap import wrap
 from harness.base.arguments import as_flags
 from harness.present import words
 from harness.present.answers import listed
-from harness.present.excerpts import shortened
 from harness.sweep.document import FILE as SWEEP
 from harness.verify.result import Verification
 
@@ -66,7 +65,7 @@ def _passes(passed: Sequence[Verification]) -> Iterator[str]:
         return
     for result in outermost:
         heading = f"verified  {result.kind} "
-        yield heading + shortened(str(result.path), _COLUMNS - len(heading))
+        yield heading + words.ending(str(result.path), _COLUMNS - len(heading))
         if result.extent:
             yield "  " + _DIGEST.sub("...", result.extent)
         if inner := [each for each in passed if result.path in each.path.parents]:

@@ -62,13 +62,14 @@ def test_a_model_that_always_says_the_same_is_called_out(harness):
 def test_grading_ends_with_the_folder_and_commands_that_work(run, harness):
     options = ("--responses", f"{run}.responses.jsonl", "--name", "other", "--out", "new")
     lines = harness("grade", "suite", *options).stdout.splitlines()
-    assert lines[-4:] == [
+    assert lines[-5:] == [
         "Saved in new. Next:",
         "  harness show new",
-        "  harness report new --details --by family",
+        "  harness report new --details",
         "  harness verify new",
+        "  harness report new --by family",
     ]
-    for line in lines[-3:]:
+    for line in lines[-4:]:
         harness(*line.split()[1:])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook
 
+from harness.cli import main
 from tests.support.commands import write_lines, write_suite
 from tests.support.scores import printed, printed_json, scored_run, sums
 
@@ -127,3 +128,34 @@ def test_what_is_no_run_leads_to_the_runs(harness, arguments, advice):
     scored_run("results/sums/run", "10")
     write_suite("other")
     assert advice in harness(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("init c.csv", "such as c, and add --from c.csv"),
+        ("init c.csv --from mine", "such as mine, and add --from c.csv"),
+        ("init mine c.csv", "For example: harness init my-suite --from"),
+        ("run -m m.gguf", "For example: harness run my-suite -m"),
+        ("run suite --max-tokens 9", "--set max_tokens=VALUE"),
+        ("check suit", "did you mean 'suite'?"),
+        ("export suite --to csv -o x", "take --format"),
+    ],
+)
+def test_a_wrong_order_or_spelling_is_shown_the_right_one(harness, arguments, advice):
+    write_table("c.csv")
+    write_suite("suite")
+    assert advice in harness(*arguments.split(), status=2).stderr
+
+
+def test_a_command_that_needs_arguments_has_an_example_that_parses(harness):
+    for name, command in main.commands.items():
+        if any(parameter.required for parameter in command.params):
+            example = harness(name, status=2).stderr.partition(f"example: harness {name} ")[2]
+            assert command.make_context(name, example.split()).params
+
+
+def test_help_is_a_command_too_and_cuts_no_sentence(harness):
+    assert harness("help", "run").stdout == harness("run", "--help").stdout
+    assert harness("version").stdout == harness("--version").stdout
+    assert "..." not in harness("help").stdout.partition("Commands:")[2]

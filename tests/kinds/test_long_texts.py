@@ -39,6 +39,7 @@ def test_one_long_text_has_an_interval_from_its_blocks(runs):
     assert len(nats) == runs[0].totals.perplexity.tokens // 256 > 5
     ends = stats.ttest_1samp(nats, 0).confidence_interval()
     assert runs[0].headline.interval == pytest.approx([math.exp(end) for end in ends], rel=1e-3)
+    assert "The interval comes from how blocks" in " ".join(repr(api.report(runs[0])).split())
 
 
 def test_two_runs_on_it_are_paired_by_blocks(runs):

@@ -37,7 +37,7 @@ def test_one_run_passes_in_five_lines_that_say_what_is_on_trust(harness, made, o
     replay = ("-m", made / "a.gguf", "--threads", 1) if options else ()
     output = harness("verify", LONG, *options, *replay).stdout
     assert height(output) <= 5, output
-    assert output.startswith("verified  run results") and "  5 of 5 records of sha256:" in output
+    assert output.startswith("verified  run ...") and "  5 of 5 records of sha256:" in output
     assert trusted in " ".join(output.split())
     assert ("verdict: identical" in output) == bool(options)
 
