@@ -24,8 +24,6 @@ from harness.suite.model import Suite
 
 FILE = "seal.key"
 
-_GENERATES = re.compile(r"\bgenerate\b")
-
 
 class NoSecret(BadInput):
     """A sealed manifest, and a suite without the secret that it was sealed with."""
@@ -82,19 +80,17 @@ def _with_errata(suite: Suite, errata: list[Erratum]) -> Suite:
 
 
 def require_nothing_held_out(shared: Iterable[Suite], allowed: Allowed) -> None:
-    """A part of a suite has its whole rules.py, which may make or know the other cases."""
+    """What is shared has its suite's whole rules.py, and nothing in it shows what else that knows.
+
+    Another file of cases, a subset, a param, a variant or a shot that was not shown may each leave
+    cases out, and any hook may have a table of answers. So only its author can clear the file.
+    """
     if rules.FILE in ([allowed] if isinstance(allowed, str) else allowed):
         return
-    coded = [(suite, code) for suite in shared if (code := suite.rules_source)]
-    open_anyway = {code for suite, code in coded if not _is_part(suite, code)}
-    for suite, code in coded:
-        if suite.sealed and code not in open_anyway and not is_bundled_code(code):
+    for suite in shared:
+        if suite.sealed and (code := suite.rules_source) and not is_bundled_code(code):
             raise Mismatch(
-                f"Nothing was written, because {suite.name} is sealed, and its {rules.FILE} may "
-                "make or know the cases that this part of it leaves out. If that file tells no "
-                f"secret, add `allow={rules.FILE!r}`."
+                f"Nothing was written, because {suite.name} is sealed, and this would hold its "
+                f"{rules.FILE}, which may make or know other cases than these. If that file tells "
+                f"no secret, add `allow={rules.FILE!r}`."
             )
-
-
-def _is_part(suite: Suite, code: str) -> bool:
-    return bool(suite.config.subset or (suite.config.params and _GENERATES.search(code)))

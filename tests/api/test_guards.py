@@ -11,7 +11,14 @@ from pathlib import Path
 import pytest
 
 from harness import api
-from tests.support.commands import CASES, grade_answers, read_json, right_answers, write_suite
+from tests.support.commands import (
+    CASES,
+    grade_answers,
+    read_json,
+    right_answers,
+    write_lines,
+    write_suite,
+)
 
 KEY = "sk-" + "madeup" * 5
 MARKS = 'open("RAN", "w").close()\n'
@@ -62,18 +69,40 @@ def test_a_runs_manifest_cannot_vouch_for_code_that_lies_elsewhere(harness, down
     assert not Path("RAN").exists()
 
 
-def test_the_code_of_a_sealed_suite_is_shared_only_with_all_its_cases(harness):
-    suite = write_suite("suite", cases=None, schema=None, rules=GENERATES)
+KNOWS = """
+def expected(case):
+    return {"q0": "Oslo", "q1": "HELD-OUT"}[case["id"]]
+"""
+OPEN_CASE = {"id": "q0", "input": "Question 0", "expected": "Oslo"}
+
+
+@pytest.mark.parametrize(
+    ("code", "toml", "options"),
+    [
+        (GENERATES, "", ["--limit", 1]),
+        (GENERATES, "", ["--cases", "suite/open.jsonl"]),
+        (GENERATES, '[cases]\nfile = "open.jsonl"', []),
+        (KNOWS, '[cases]\nfile = "open.jsonl"', []),
+    ],
+)
+def test_the_code_of_a_sealed_suite_is_shared_only_when_its_author_allows_it(
+    harness, code, toml, options
+):
+    suite = write_suite("suite", None, None, toml, rules=code)
+    write_lines(suite / "open.jsonl", [OPEN_CASE])
     harness("freeze", suite)
-    grade_answers(suite, {"q0": "Oslo"}, "part", "--limit", 1)
-    publish = "publish", "part", "--trust-code", "-o"
-    assert "--allow rules.py" in harness(*publish, "site", status=1).stderr
-    harness("export", suite, "--limit", 1, "--to", "kaggle", "-o", "task.py", status=1)
+    grade_answers(suite, {"q0": "Oslo"}, "part", *options)
+    publish = "publish", "part", "--trust-code", "-o", "site"
+    export = "export", suite, *options, "--to", "kaggle", "-o", "task.py"
+    for command in (publish, export):
+        assert "--allow rules.py" in harness(*command, status=1).stderr
     assert not Path("site").exists() and not Path("task.py").exists()
-    harness("report", "part", "--html", "page.html")
-    assert "HELD-OUT" not in Path("page.html").read_text()
-    harness(*publish, "allowed", "--allow", "rules.py")
-    harness(*publish, "both", grade_answers(suite, {"q0": "a", "q1": "b"}, "whole"))
+    harness("report", "part", "--html", "out/page.html")
+    for to in ("inspect", "eee"):
+        harness("export", "part", "--trust-code", "--to", to, "-o", "out")
+    written = [path.read_text("utf-8") for path in Path("out").rglob("*.*") if path.is_file()]
+    assert len(written) >= 3 and "HELD-OUT" not in "".join(written)
+    harness(*publish, "--allow", "rules.py")
 
 
 def _guessed(manifest, answer):
