@@ -1,7 +1,8 @@
 """A Python function as the model: an application, with whatever it calls.
 
 Nothing shows what it does with a request, so its run confirms nothing. It is called only when the
-user names it, and never because a run or a manifest does.
+user names it, and never because a run or a manifest does. Nothing shows that its imports, files and
+services are as they were either, so its runs are neither resumed nor reused.
 """
 
 import asyncio
@@ -25,6 +26,7 @@ from harness.backends.pool import each_answer
 from harness.backends.servers.server import chat_messages, require_chat
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.generation import (
+    FUNCTION,
     Generation,
     Identity,
     ParsedCall,
@@ -50,7 +52,7 @@ class FunctionBackend:
         if not self._takes:
             raise BadInput(f"{spec} takes no argument. Give it one: `text`, or `messages`.")
         self.identity = Identity(
-            model=self._name, runtime="python", build={"source": _source_digest(function)}
+            model=self._name, runtime=FUNCTION, build={"source": _source_digest(function)}
         )
         self._loop: asyncio.AbstractEventLoop | None = None
         self._lock, self._last_finish = threading.Lock(), 0.0
@@ -97,7 +99,7 @@ class FunctionBackend:
         except Exception as error:  # the run stores our words, and its own may hold a secret
             raised, at = f"{self._name} raised {type(error).__name__}", _place_of(error)
             log.error(f"{raised}: {error} ({at}, asked {brief(asked)})")
-            raise InfrastructureError(f"{raised}. If you edit it, start a new run.") from error
+            raise InfrastructureError(f"{raised}.") from error
         with self._lock:  # time in which calls overlapped is counted once
             start, self._last_finish = max(start, self._last_finish), time.perf_counter()
             seconds = self._last_finish - start
@@ -166,7 +168,7 @@ def _imported(name: str) -> Callable[..., Any]:
 
 
 def _source_digest(function: Callable[..., Any]) -> str:
-    """Of its file, and of the plain values that are bound to it. What it imports is not covered."""
+    """Of its file and the plain values bound to it. It tells functions apart, and no more."""
     bound: list[Any] = []
     while isinstance(function, partial):
         bound += [*function.args, *function.keywords.values()]

@@ -27,6 +27,7 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 _Stop = Annotated[str, Field(min_length=1, max_length=1000)]
 _Stops = Annotated[list[_Stop], Field(min_length=1, max_length=16)]
 IN_PROCESS = "llama.cpp"  # the one runtime that promises to repeat itself
+FUNCTION = "python"  # the one that may be another model whenever it is called
 FOLD = "To put the instructions in the user message instead, use `settings={'system_role': False}`."
 
 

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from harness.base.errors import Mismatch
-from harness.base.generation import Backend, Batching, Identity
+from harness.base.generation import FUNCTION, Backend, Batching, Identity
 from harness.base.progress import OnProgress, Progress
 from harness.run.folder import Run
 from harness.run.info import WHOLE, Plan
@@ -97,6 +97,12 @@ def _reuse(attempt: Attempt, identity: Identity, begun: Run | None) -> Reusable:
             f"Nothing is reused from {run.folder}: this run began without it." for run in others
         ]
         sources = [run for run in sources if run.info.id in named]
+    if sources and identity.runtime == FUNCTION:
+        sources = []
+        notes.append(
+            "Nothing is reused for a function, since what it imports, reads or calls may have "
+            "changed. To grade a run's answers again, give the run to `harness grade --responses`."
+        )
     reuse = find_reuse(suite, attempt.manifest, identity, sources)
     notes += reuse.refused
     for note in notes[:_SHOWN_REFUSALS]:

@@ -9,7 +9,7 @@ from typing import Literal
 from harness import __version__
 from harness.base.arguments import as_flags
 from harness.base.errors import HarnessError, InfrastructureError, sentence_of
-from harness.base.generation import Batching, Identity, Preflight
+from harness.base.generation import FUNCTION, Batching, Identity, Preflight
 from harness.run.counting import summarize
 from harness.run.folder import Run
 from harness.run.info import Earlier, Interruption, Plan, RunInfo, Status, now
@@ -94,9 +94,13 @@ class Recorder:
         generated = self._info.origin == "harness"
         if isinstance(error, NoRoom):
             return ""
+        if self._info.identity.runtime == FUNCTION and not isinstance(error, RulesError):
+            return "Start a new run. A function that can fail by chance should try again itself."
         if not isinstance(error, RulesError):
             return "Continue it with `resume=True`." if generated else ""
         reuse = f"run again with `reuse={str(self._writer.folder)!r}`"
+        if self._info.identity.runtime == FUNCTION:
+            reuse = "run again."
         return (
             "Its last record keeps the generation that could not be graded. "
             f"Mend rules.py, and {reuse if generated else 'grade again.'}"

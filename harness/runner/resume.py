@@ -2,7 +2,7 @@
 
 from harness.base.documents import value_findings
 from harness.base.errors import BadInput, Finding, Mismatch
-from harness.base.generation import Identity
+from harness.base.generation import FUNCTION, Identity
 from harness.legacy.identity import as_recorded
 from harness.run.audit import RecordAudit
 from harness.run.folder import Run, parse_record
@@ -28,6 +28,11 @@ def require_same_manifest(run: Run, manifest: Manifest) -> None:
 
 def require_same_model(run: Run, identity: Identity) -> None:
     was = run.info.identity
+    if was.runtime == FUNCTION:
+        raise BadInput(
+            f"The run in {run.folder} cannot be continued: a function answered it, and what that "
+            "imports, reads or calls may have changed. Start a new run, without `resume=True`."
+        )
     before, after = (side.plain({"commit"}) for side in (was, as_recorded(identity, was)))
     if changes := list(value_findings("the model", "it has changed", before, after)):
         _refuse(run, "the weights or the runtime have changed since it began", changes)

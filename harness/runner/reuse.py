@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness.base.documents import value_findings
 from harness.base.errors import BadInput
-from harness.base.generation import IN_PROCESS, Identity, Preflight, Request
+from harness.base.generation import FUNCTION, IN_PROCESS, Identity, Preflight, Request
 from harness.core.digest import fingerprint
 from harness.core.errata import errata_explain, erratum_subject
 from harness.core.strict_json import brief
@@ -191,6 +191,8 @@ def reuse_hint(manifest: Manifest, identity: Identity, folder: Path) -> str | No
 
     A run of the same manifest is a wanted repeat.
     """
+    if identity.runtime == FUNCTION:
+        return None
     near = list(runs_in(folder.parent))
     for found in find_runs(Path("results")):
         with suppress(BadInput, OSError):

@@ -61,9 +61,40 @@ def test_a_functions_failure_is_no_wrong_answer_and_its_words_are_not_stored(sui
 
 
 def test_a_function_with_other_values_bound_to_it_is_another_model(suite):
-    api.run(suite, partial(add, more=0), out="run")
-    with pytest.raises(api.Mismatch, match="source"):
-        api.run(suite, partial(add, more=1), out="run", resume=True)
+    one, other = (api.run(suite, partial(add, more=n), out=f"run-{n}") for n in (0, 1))
+    assert one.info.identity != other.info.identity
+
+
+APP = """
+import importlib, pathlib, my_helper
+
+def answer(text):
+    more = importlib.reload(my_helper).MORE + len(pathlib.Path("prompt.txt").read_text())
+    if text == "2 + 2" and not more:
+        raise ConnectionError
+    return {"total": 3 + more}
+"""
+
+
+@pytest.mark.parametrize(("file", "edit"), [("my_helper.py", "MORE = 1"), ("prompt.txt", "!")])
+def test_answers_from_before_and_after_an_edit_are_never_in_one_run(
+    suite, harness, monkeypatch, file, edit
+):
+    monkeypatch.syspath_prepend(Path.cwd())
+    for name in ("my_app", "my_helper"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    for name, text in {"my_app.py": APP, "my_helper.py": "MORE = 0\n", "prompt.txt": ""}.items():
+        Path(name).write_text(text)
+    run = "run", suite, "-m", "python:my_app:answer", "--out"
+    assert "--resume" not in harness(*run, "first", status=3).stderr
+    Path(file).write_text(edit)
+    assert "Start a new run" in harness(*run, "first", "--resume", status=2).stderr
+    assert "Nothing is reused" in harness(*run, "second", "--reuse", "first").stderr
+    assert {record.generation.text for record in api.Run("second").records()} == {'{"total": 4}'}
+    harness("grade", suite, "--responses", "second", "--out", "again")
+    harness("verify", "again", "second")
+    for name in ("my_app", "my_helper"):
+        del sys.modules[name]
 
 
 @pytest.mark.parametrize(
