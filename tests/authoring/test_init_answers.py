@@ -328,7 +328,7 @@ def test_an_answer_within_the_input_s_object_is_taken_out_of_it(harness):
             "--expected",
             "--expected answer",
         ),
-        (lambda q, a, b: {"Frage": q, "Autor": b, "answer": a}, "--input", "--input Frage"),
+        (lambda q, a, b: {"Eintrag": q, "Autor": b, "answer": a}, "--input", "--input Eintrag"),
         (
             lambda q, a, b: {"en": q, "de": f"{a}, as it is known to all"},
             "--no-header",

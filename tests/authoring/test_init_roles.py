@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from harness import api
+from harness.authoring.tables.names import plain
 from tests.support.commands import grade_answers, read_lines
 from tests.support.published import FACTS, asked, refusal, saved, started
 
@@ -221,3 +223,43 @@ def test_a_table_with_tools_and_expected_calls_is_a_suite_of_calls(harness, name
     suite, output = started(harness, name, rows)
     assert (len(suite.request(suite.cases["1"]).tools), "Beware" in output) == (1, False)
     assert passed(CALL_TEXT, CALL_TEXT) == [True, False]
+
+
+def suite_from(harness, *rows):
+    Path("t.csv").write_text("".join(";".join(row) + "\n" for row in rows), "utf-8")
+    harness("init", "new", "--from", "t.csv")
+    return list(api.load_suite("new").cases)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("soru", "cevap"),
+        ("SORU", "DOĞRU YANIT"),
+        ("Frage", "Richtige Antwort"),
+        ("Question", "Reponse attendue"),
+        ("pregunta", "respuesta_correcta"),
+        ("Вопрос", "Ответ"),
+        ("ΕΡΩΤΗΣΗ", "ΑΠΑΝΤΗΣΗ"),
+        ("Câu hỏi", "Đáp án"),
+        ("问题", "正确答案"),
+        ("질문", "정답"),
+        ("प्रश्न", "उत्तर"),
+    ],
+)
+def test_a_header_in_another_language_names_its_columns(harness, question, answer):
+    pairs = [("Peru?", "Lima"), ("Mali?", "Bamako"), ("Japonya?", "Tokyo")]
+    cases = suite_from(harness, (answer, question), *(pair[::-1] for pair in pairs))
+    assert [(case.input, case.expected) for case in cases] == pairs
+
+
+def test_in_any_language_the_right_answer_is_preferred_and_options_are_found(harness):
+    header = "Soru", "Cevap A", "Cevap B", "Cevap C", "Doğru cevap"
+    rows = [(f"{n} + 1?", str(n), str(n + 1), str(n + 2), "B") for n in (10, 20, 30)]
+    first, *_ = suite_from(harness, header, *rows)
+    assert (first.input, first.choices) == ("10 + 1?", ["10", "11", "12"])
+
+
+@pytest.mark.parametrize("name", ["sorun", "svara", "fragen an uns", "texted", "a", "12"])
+def test_a_name_that_only_holds_a_foreign_word_is_not_translated(name):
+    assert plain(name) == name

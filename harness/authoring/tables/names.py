@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from harness.authoring.tables.translations import in_english
 from harness.core.values import fold
 from harness.ingest.columns import key_of, prefix_of
 
@@ -52,9 +53,9 @@ _NUMBERED = re.compile(r"(?:(.+) |(op|opt|option|choice|ans))?([a-z]|[0-9]{1,2})
 
 @lru_cache(4096)
 def plain(column: str) -> str:
-    """`answerKey`, `answer_key` and `Answer Key` are one name."""
+    """`answerKey`, `answer_key` and `Answer Key` are one name, and so are `Cevap` and `answer`."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[0-9])(?=[a-z])|[_()-]", " ", column)
-    return fold(apart)
+    return in_english(fold(apart))
 
 
 def is_called(part: str, name: str) -> bool:
