@@ -54,26 +54,36 @@ def _word_count(text: str, relation: str, num_words: int) -> bool:
     return _within(len(words_in(text)), relation, num_words)
 
 
-def _divided(text: str, divider: str) -> list[str]:
+def divided(text: str, divider: str) -> list[str]:
     """The parts between dividers; none at all if two dividers have nothing between them."""
     parts = [part.strip() for part in text.split(divider)]
     return list(filter(None, parts)) if all(parts[1:-1]) else []
 
 
 def _paragraphs(text: str, num_paragraphs: int) -> bool:
-    return len(_divided(text, "***")) == num_paragraphs
+    return len(divided(text, "***")) == num_paragraphs
+
+
+def opening(text: str, nth_paragraph: int) -> tuple[int, str | None]:
+    """How many paragraphs there are, and the first word of that one, if it is there."""
+    parts = [part.strip() for part in text.split("\n\n")]
+    if not any(parts[nth_paragraph - 1 : nth_paragraph]):
+        return sum(map(bool, parts)), None
+    word = parts[nth_paragraph - 1].split()[0].lstrip("'").lstrip('"')
+    return sum(map(bool, parts)), re.split("[.,?!'\"]", word)[0]
 
 
 def _paragraph_opens(text: str, num_paragraphs: int, nth_paragraph: int, first_word: str) -> bool:
-    parts = [part.strip() for part in text.split("\n\n")]
-    if sum(map(bool, parts)) != num_paragraphs or not any(parts[nth_paragraph - 1 : nth_paragraph]):
-        return False
-    word = parts[nth_paragraph - 1].split()[0].lstrip("'").lstrip('"')
-    return lowered(re.split("[.,?!'\"]", word)[0]) == lowered(first_word)
+    count, word = opening(text, nth_paragraph)
+    return count == num_paragraphs and word is not None and lowered(word) == lowered(first_word)
+
+
+def placeholder_count(text: str) -> int:
+    return re.findall(r"\[[^\]\n]*+(\]?)", text).count("]")
 
 
 def _placeholders(text: str, num_placeholders: int) -> bool:
-    return re.findall(r"\[[^\]\n]*+(\]?)", text).count("]") >= num_placeholders
+    return placeholder_count(text) >= num_placeholders
 
 
 def _postscript(text: str, postscript_marker: str) -> bool:
@@ -81,27 +91,42 @@ def _postscript(text: str, postscript_marker: str) -> bool:
     return re.search(pattern, lowered(text)) is not None
 
 
-def _bullets(text: str, num_bullets: int) -> bool:
+def bullet_count(text: str) -> int:
     starts = (re.findall(rf"(?m)^[^\S\n]*+{mark}.*", text) for mark in (r"\*[^*]", "-"))
-    return sum(map(len, starts)) == num_bullets
+    return sum(map(len, starts))
+
+
+def _bullets(text: str, num_bullets: int) -> bool:
+    return bullet_count(text) == num_bullets
 
 
 def _gives_verdict(text: str) -> bool:
     return any(verdict in text for verdict in _VERDICTS)
 
 
-def _highlights(text: str, num_highlights: int) -> bool:
+def highlight_count(text: str) -> int:
     spans = (re.findall(rf"{stars}([^\n*]*+){stars}", text) for stars in (r"\*", r"\*\*"))
-    return sum(bool(span.strip()) for found in spans for span in found) >= num_highlights
+    return sum(bool(span.strip()) for found in spans for span in found)
+
+
+def _highlights(text: str, num_highlights: int) -> bool:
+    return highlight_count(text) >= num_highlights
+
+
+def section_count(text: str, heading: str) -> int:
+    return len(re.findall(re.escape(settled(heading)) + r"\s?\d+", settled(text)))
 
 
 def _sections(text: str, section_spliter: str, num_sections: int) -> bool:
-    heading = re.escape(settled(section_spliter)) + r"\s?\d+"
-    return len(re.findall(heading, settled(text))) >= num_sections
+    return section_count(text, section_spliter) >= num_sections
+
+
+def unfenced(text: str) -> str:
+    return re.sub(r"\A```(?:json|Json|JSON)?", "", text.strip()).removesuffix("```").strip()
 
 
 def _is_all_json(text: str) -> bool:
-    text = re.sub(r"\A```(?:json|Json|JSON)?", "", text.strip()).removesuffix("```").strip()
+    text = unfenced(text)
     brackets = re.findall(r"[\[\]{}]", _JSON_TEXT.sub("", text))
     if max(accumulate(1 if mark in "[{" else -1 for mark in brackets), default=0) > _JSON_DEPTH:
         return False
@@ -118,7 +143,7 @@ def _has_title(text: str) -> bool:
 
 
 def _two_responses(text: str) -> bool:
-    parts = _divided(text, "******")
+    parts = divided(text, "******")
     return len(parts) == len(set(parts)) == 2
 
 

@@ -1,6 +1,6 @@
 """The model writes freely, and its reply must follow instructions that a program can check."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from harness.base.cases import Case
@@ -8,23 +8,15 @@ from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Method, Settings
 from harness.core.following import InstructionsGrader, follows
-from harness.core.languages import Detector
-from harness.core.prose import capital_words, sentence_count, words_in
 from harness.core.replies import Unparsed
-from harness.core.strict_json import JsonObject
 from harness.kinds.instruction_cases import spelled, standard_instructions
+from harness.kinds.instruction_findings import difference
 from harness.kinds.kind import Kind
 from harness.kinds.lint import GRADING, Lint
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
 
 _TAKEN = {"compare", "extract", "score_unfinished", "score", "checks", "labels", "as_written"}
 _TAKEN |= {"languages"}
-# What a reader cannot tell at a glance.
-_MEASURED: dict[str, Callable[[str], Any]] = {
-    "number_words": lambda text: len(words_in(text)),
-    "number_sentences": sentence_count,
-    "capital_word_frequency": capital_words,
-}
 
 
 class _Lint(Lint):
@@ -53,16 +45,6 @@ class _Lint(Lint):
             if name not in checks:
                 problem = f"score names no check of a whole reply: '{name}'"
                 yield Finding(GRADING, f"{problem} ({suggest(name, checks)})")
-
-
-def _difference(instruction: JsonObject, answer: str, detect: Detector) -> JsonObject:
-    name, _, wanted = spelled(instruction).partition(": ")
-    observed = _MEASURED[name](answer) if name in _MEASURED else "not followed"
-    if name == "response_language":
-        observed = " or ".join(detect(answer)) or "no language"
-    elif follows(answer, instruction, lambda _: ["en"]):  # its case is right
-        observed = f"taken for {' or '.join(detect(answer)) or 'no language'}"
-    return {"path": name, "expected": wanted or "followed", "observed": observed}
 
 
 class Following(Kind):
@@ -97,7 +79,7 @@ class Following(Kind):
             return {}
         detect = suite.grader.detect
         broken = (each for each in case.expected if not follows(answer, each, detect))
-        found = [_difference(each, answer, detect) for each in broken]
+        found = [difference(each, answer, detect) for each in broken]
         return {"answer": answer, "differences": found}
 
     def method_sentences(self, suite: SuiteView) -> Iterator[str]:

@@ -7,6 +7,10 @@ import pytest
 
 from harness import api
 from harness.base.errors import BadInput
+from harness.core.following import follows
+from harness.core.instructions import INSTRUCTIONS
+from harness.kinds.instruction_cases import standard_instructions
+from harness.kinds.instruction_findings import difference
 from harness.suite.bundled import bundled_suites
 from harness.suite.configure import written_config
 from tests.backends.llama.tiny import write_tiny
@@ -75,7 +79,56 @@ def test_the_four_figures_count_prompts_and_instructions(run):
 def test_reports_say_which_instructions_failed(run):
     assert "number_words 1" in printed("report", run, "--details")
     assert 'number_words: expected "less than 5", got 6' in printed("show", run)
-    assert 'quotation: expected "followed", got "not followed"' in printed("show", run, "19")
+    assert 'expected "double quotes around it all", got "starts with' in printed("show", run, "19")
+
+
+FOUND = [
+    ("existence: oak, elm, ash", "An Oak.", "lacks elm, ash"),
+    ("frequency: oak, at least, 3", "Oak, oak.", 2),
+    ("forbidden_words: oak, elm", "A cloak of elm.", "has elm"),
+    ("letter_frequency: a, less than, 2", "Banana", 3),
+    ("response_language: de", "Hello", "fr"),
+    ("number_sentences: at least 3", "It is. So it is.", 2),
+    ("number_words: at least 3", "Two words", 2),
+    ("number_paragraphs: 3", "One *** two", "2 parts between ***"),
+    ("number_paragraphs: 2", "One *** *** two", "nothing between two ***"),
+    (
+        "nth_paragraph_first_word: 2, 2, so",
+        "A\n\nBut, b",
+        "2 paragraphs, and number 2 starts with But",
+    ),
+    ("nth_paragraph_first_word: 2, 2, so", "A", "1 paragraph, and number 2 is not there"),
+    ("number_placeholders: 2", "Dear [name]", 1),
+    ("postscript: P.S.", "PS hello", "no P.S."),
+    ("number_bullet_lists: 3", "- a\n* b", 2),
+    ("constrained_response", "Yes.", "Yes."),
+    ("number_highlighted_sections: 2", "*a* b", 1),
+    ("multiple_sections: Part, 2", "Part 1 and part 2", 1),
+    ("json_format", '{"a": 1} I hope that helps', "no JSON from: I hope that helps"),
+    ("json_format", '{"a": 1', "JSON that is not closed"),
+    ("json_format", "[" * 5000, "JSON that is nested too deeply"),
+    ("title", "# Oaks", "starts with # Oaks"),
+    ("two_responses", "A ****** A", "2 equal parts between ******"),
+    ("repeat_prompt: Name a tree", "Name a bush", "after Name a comes bush"),
+    ("end_checker: Bye", "x" * 40 + " Bye now", "ends with …" + "x" * 22 + " Bye now"),
+    ("quotation", '"Hi" I said', 'starts with " and ends with d'),
+    ("capital_word_frequency: less than 1", "OK then", 1),
+    ("english_capital", "ALL BUT One", "has One"),
+    ("english_lowercase", "all but I", "has I"),
+    ("english_lowercase", "tout va bien", "taken for fr"),
+    ("no_comma", "Well, no, sir", "2 of them, the first in Well,"),
+]
+
+
+def test_each_broken_instruction_says_what_the_reply_has_instead():
+    seen = set()
+    for asked, reply, found in FOUND:
+        [instruction] = standard_instructions([asked])
+        assert not follows(reply, instruction, lambda _: ["fr"])
+        shown = difference(instruction, reply, lambda _: ["fr"])
+        assert shown["expected"] and shown["observed"] == found
+        seen.add(instruction["name"])
+    assert seen == set(INSTRUCTIONS)
 
 
 def test_the_rows_are_fetched_and_each_prompt_is_the_only_message(
