@@ -15,7 +15,7 @@ from tests.support.commands import read_json, read_lines, write_lines
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-ONE_CASE = ("payment-verification", "--limit", "1", "--set", "max_tokens=8")
+ONE_CASE = ("payment-verification", "--limit", "1")
 
 
 def pip(command, *arguments, **variables):

@@ -9,7 +9,7 @@ from harness.backends.llama.text.grammar import unenforced_keywords
 from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.base.generation import Backend
-from harness.runner.preflight import context_needs, fit_problem, longest_answer
+from harness.runner.preflight import cap_problem, context_needs, fit_problem, longest_answer
 from harness.schema.loosening import portable
 from harness.schema.shape import Shape
 from harness.schema.validation import ASSERTED_FORMATS
@@ -96,7 +96,7 @@ def _answer_lengths(suite: Suite, backend: Backend, cap: int) -> Iterator[Findin
         return
     model, (size, case_id) = backend.identity.model, longest
     text = f"the longest expected answer (case {case_id}) has about {size:,} tokens"
-    if size > cap:
-        yield warning(model, f"{text}, above the cap of {cap:,}. Raise max_tokens")
-    else:
+    if size <= cap:
         yield note(model, text if suite.settings.uncapped else f"{text}, within the cap of {cap:,}")
+    elif not cap_problem(suite, backend):  # or else it is an error already
+        yield warning(model, f"{text}, above the cap of {cap:,}. Raise max_tokens")

@@ -101,17 +101,22 @@ def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None
             lines.append("For the whole suite, use a model with a longer context.")
     elif lines:
         lines.append(f"Lower it: `settings={{'context': {room}}}`")
-    return "\n".join(lines) or _cap_problem(suite, backend)
+    if cut := cap_problem(suite, backend):
+        lines.append(cut)
+    return "\n".join(lines) or None
 
 
-def _cap_problem(suite: Suite, backend: Backend) -> str | None:
-    """A cap below the default was chosen to cut answers short, as for a trial."""
+def cap_problem(suite: Suite, backend: Backend) -> str | None:
+    """Why no model could write some case's right answer; None if each has room."""
     cap = suite.kind.output_tokens(suite.settings)
-    usual = max(cap, Settings().max_tokens)
-    if suite.is_published or suite.quirks.default_cap or not cap:
+    as_published = suite.is_published and "max_tokens" not in suite.selection.settings
+    if as_published or suite.quirks.default_cap or not cap:
         return None
-    size, case = longest_answer(suite, backend, above=usual) or (0, "")
-    if size <= usual * len(suite.step_schemas):
+    room = cap * len(suite.step_schemas)
+    if suite.grading.as_written:  # a cap below the usual one is meant to cut answers short
+        room = max(cap, Settings().max_tokens) * len(suite.step_schemas)
+    size, case = longest_answer(suite, backend, above=room) or (0, "")
+    if size <= room + 1:  # the blank that it was measured after may be a token
         return None
     return (
         f"The expected answer of case {case} has about {size:,} tokens, and max_tokens leaves room "

@@ -51,7 +51,8 @@ class Grading(FieldRule):
     partial_credit: bool = False  # a measure: the share of each answer that is right
     calls: Literal["any_order", "in_order", "bfcl"] | None = None  # the answer is tool calls
     languages: Literal["langdetect 1.0.9"] | None = None  # whose tables tell a reply's language
-    as_written: bool = False  # answers that look spoilt, or stand in their inputs, are meant so
+    # Answers that look spoilt, stand in their inputs or outgrow a small cap are meant so.
+    as_written: bool = False
     # Filled in from a table: optional fields with a blank cell, which an answer may leave out.
     blank: list[str] = []
     # These four are filled in from rules.py, so that a snapshot can be read without running it.

@@ -129,7 +129,7 @@ def test_a_model_that_does_not_load_is_unavailable_for_each_suite_and_said_once(
 
 def test_a_real_model_answers_a_suite_after_others_as_it_does_alone(harness, gguf):
     Path("other/suite.toml").write_text('name = "other"\n[settings]\ncontext = 512')
-    options = "-m", gguf("Q8_0"), "--threads", 1, "--set", "max_tokens=6", "--limit", 2
+    options = "-m", gguf("Q8_0"), "--threads", 1, "--set", "max_tokens=16", "--limit", 2
     harness("run", "sums", "other", "--variant", "all", *options, "--out", "out")
     harness("run", "other", *options, "--out", "alone")
 

@@ -142,7 +142,7 @@ def test_a_model_s_token_counts_are_held_against_context_and_cap(harness, gguf):
     assert "(case long) has about 18 tokens\n" in harness(*command).stdout
     output = harness(*command, "--set", "context=128", "--set", "max_tokens=8", status=1).stdout
     assert "1 of 8 cases do not fit in 128 tokens" in output
-    assert "above the cap of 8" in output
+    assert "max_tokens leaves room for 8" in output
 
 
 def dated(*inputs):

@@ -14,7 +14,7 @@ def test_the_time_left_counts_work_under_way_and_not_what_was_resumed(monkeypatc
 def test_the_engine_shows_progress_before_its_first_answer(tmp_path, gguf):
     heard = []
 
-    suite = api.load_suite(write_suite(tmp_path / "suite"), settings={"max_tokens": 3})
+    suite = api.load_suite(write_suite(tmp_path / "suite", toml="[settings]\nmax_tokens = 3"))
     api.run(suite, gguf("Q4_0"), out=tmp_path / "run", threads=1, progress=heard.append)
     # Four of the five cases advance at once, and a prompt that has been read is half an answer.
     assert 2 <= max(each.under_way for each in heard if each.done == 0) < 4

@@ -7,14 +7,16 @@ from pathlib import Path
 import pytest
 
 from harness.core.digest import digest_file
-from tests.support.commands import CASES, read_json, write_suite
+from tests.support.commands import CASES, CUT_SHORT, read_json, write_suite
 
 QUICK = ("--set", "max_tokens=4", "--limit", 1)
 
 
 def test_a_run_names_its_weights_and_nothing_about_the_machine(harness, gguf):
     model = gguf("Q8_0")
-    result = harness("run", write_suite("s"), *QUICK, "-m", model, "--threads", 1, "--json")
+    result = harness(
+        "run", write_suite("s", toml=CUT_SHORT), *QUICK, "-m", model, "--threads", 1, "--json"
+    )
     (run,) = Path("results/sums").iterdir()
     subset = {"subset": read_json(run / "manifest.json")["subset"]}
     assert json.loads(result.stdout) == read_json(run / "summary.json") | subset
@@ -46,7 +48,9 @@ def test_a_corrupt_gguf_is_bad_input(harness, gguf, size):
 
 def test_a_model_that_cannot_run_is_unavailable_and_the_others_go_on(harness, gguf):
     models = ("-m", "absent.gguf", "-m", gguf("Q8_0"), "--threads", 1)
-    result = harness("run", write_suite("s"), *QUICK, *models, "--out", "out", status=3)
+    result = harness(
+        "run", write_suite("s", toml=CUT_SHORT), *QUICK, *models, "--out", "out", status=3
+    )
     assert "unavailable" in result.stdout
     summaries = {
         (s := read_json(p))["status"]: s["score"] for p in Path("out").glob("*/summary.json")
@@ -57,7 +61,7 @@ def test_a_model_that_cannot_run_is_unavailable_and_the_others_go_on(harness, gg
 
 def test_a_manifest_runs_the_weights_that_it_chose_and_no_others(harness, gguf):
     shutil.copy(gguf("Q4_0"), "chosen.gguf")
-    harness("freeze", write_suite("s"), *QUICK, "-m", "chosen.gguf", "-o", "m.json")
+    harness("freeze", write_suite("s", toml=CUT_SHORT), *QUICK, "-m", "chosen.gguf", "-o", "m.json")
     harness("run", "m.json", "--threads", 1, "--out", "run")
     assert read_json("run/summary.json")["manifest"] == read_json("m.json")["digest"]
     shutil.copy(gguf("Q8_0"), "chosen.gguf")

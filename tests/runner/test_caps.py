@@ -11,6 +11,7 @@ from harness.base.generation import Generation, Identity, Preflight, PromptSize
 from harness.publish import checker
 from harness.run.upgrades import ranked_under
 from harness.runner.attempt import Attempt, run_attempt
+from harness.suite.config import Origin
 from harness.suite.manifest import freeze
 from tests.backends.llama.tiny import write_tiny
 from tests.support.commands import write_suite
@@ -130,6 +131,21 @@ def test_an_expected_answer_that_has_no_room_is_refused_before_the_first_case(tm
         run(api.build_suite("s", "?", cases, settings=settings), tmp_path / "run", model)
     assert not model.caps and not (tmp_path / "run").exists()
     run(api.build_suite("s", "?", [cases[0] | {"accept": ["la"]}]), tmp_path / "run", model)
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_a_small_cap_that_somebody_chose_must_hold_the_right_answer_too(tmp_path, published):
+    folder = write_suite(tmp_path / "s", [{"id": "a", "input": "1", "expected": "la " * 9}], None)
+    origin = Origin(hub="a/b", rows=1, licence="MIT", credit="A") if published else None
+
+    def capped(cap):
+        suite = api.load_suite(folder, settings={"max_tokens": cap})
+        return replace(suite, config=suite.config.but(origin=origin))
+
+    with pytest.raises(BadInput, match=r"about 9 tokens.*room for 7\b.*'max_tokens': 18"):
+        run(capped(7), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    assert run(capped(9), tmp_path / "run").complete
 
 
 @pytest.mark.slow

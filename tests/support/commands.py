@@ -1,6 +1,7 @@
 """Run the `harness` command in process, and make small suites and runs for it."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,8 @@ CASES = [
     {"id": "b2", "pair": "b", "input": "7 - 5", "expected": {"total": 2, "even": True}},
     {"id": "c", "input": "0 + 0", "expected": {"total": 0, "even": True}},
 ]
+# Lets a suite run under a cap that its answers do not fit, which keeps a test of a runtime quick.
+CUT_SHORT = "[grading]\nas_written = true"
 
 
 def invoke(*arguments, status=0):
@@ -54,9 +57,15 @@ def read_json(path):
 
 
 def write_suite(folder, cases=CASES, schema=SCHEMA, toml="", **files):
-    """A suite called `sums`. `rules="..."` writes rules.py, and `prompt="..."` prompt.j2."""
+    """A suite called `sums`. `rules="..."` writes rules.py, and `prompt="..."` prompt.j2.
+
+    One whose `toml` has a cap below 100 is CUT_SHORT.
+    """
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
+    if re.search(r"max_tokens = \d\d?\b", toml) and "as_written" not in toml:
+        head, _, rest = toml.partition("[grading]\n")
+        toml = f"{head}\n{CUT_SHORT}\n{rest}"
     texts = {
         "suite.toml": f'name = "sums"\n{toml}\n',
         "instructions.md": files.get("instructions", "Work out the sum, and say if it is even.\n"),
