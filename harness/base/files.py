@@ -25,6 +25,11 @@ _OTHER_ENCODING = (
 _DRAFT = ".partial-"
 _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # with a byte order mark
 _BEYOND_ASCII = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
+_SHOWN_WORDS = 5
+# Bytes of plain ASCII on either side of any other. With fewer, a lone £ passes for a letter of
+# another alphabet; with more, English outweighs a few words of Russian.
+_CONTEXT = 24
+_PLAIN_RUN = re.compile(rb"(?<![\t-\r -~])[\t-\r -~]{%d,}" % (2 * _CONTEXT))
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive, such as a workbook or a Word document",
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office document",
@@ -77,8 +82,7 @@ def encoding_of(path: Path, named: str | None = None) -> str:
     """Of a file that a user saved. Only a byte order mark outweighs the one that they `named`."""
     import chardet
 
-    require_file(path, limits.TABLE_FILE_BYTES)
-    data = path.read_bytes()
+    data = _telling_bytes(path)
     for magic, kind in _NOT_TEXT.items():
         if data.startswith(magic):
             raise BadInput(f"{path} is {kind}, not plain text. Save it as UTF-8 text.")
@@ -94,6 +98,29 @@ def encoding_of(path: Path, named: str | None = None) -> str:
     return "utf-8" if found is None or found in ("ascii", "utf-8-sig") else found
 
 
+def _telling_bytes(path: Path) -> bytes:
+    """The file without most of its ASCII. chardet 7.8 weighs 16 kB, and every byte of it alike."""
+
+    def ends(run: re.Match[bytes]) -> bytes:
+        odd = len(run[0]) % 2  # in UTF-16, kana look like ASCII, and must stay in pairs
+        return run[0][:_CONTEXT] + run[0][-_CONTEXT - odd :]
+
+    require_file(path, limits.TABLE_FILE_BYTES)
+    return _PLAIN_RUN.sub(ends, path.read_bytes())
+
+
+def _telling_words(path: Path, encoding: str) -> list[str]:
+    """Each with a special character that those before it lack: a wrong guess gets some right."""
+    words: list[str] = []
+    text = _telling_bytes(path)[: limits.MIB].decode(encoding, "replace")
+    for word in _BEYOND_ASCII.findall(text):
+        if any(not mark.isascii() and mark not in "".join(words) for mark in word):
+            words.append(word)
+        if len(words) == _SHOWN_WORDS:
+            break
+    return words
+
+
 @dataclass
 class Encodings:
     """Those of one suite's files. One that is not Unicode is a guess, which a manifest records."""
@@ -107,8 +134,8 @@ class Encodings:
             return found
         if path.name not in self.guessed:
             self.guessed[path.name] = read_as = self.otherwise or found
-            word = _BEYOND_ASCII.search(path.read_bytes().decode(read_as, "replace"))
-            shown = f", as in {brief(word[0])}" if word else ""
+            words = ", ".join(map(brief, _telling_words(path, read_as)))
+            shown = f", as in {words}" if words else ""
             log.warning(
                 f"{path} is not Unicode, so it is read as {read_as}{shown}. {_OTHER_ENCODING}"
             )

@@ -10,7 +10,7 @@ from typing import Any
 from harness.base import limits
 from harness.base.documents import Model
 from harness.base.errors import BadInput
-from harness.base.files import encoding_of, read_text, require_file
+from harness.base.files import Encodings, read_text, require_file
 from harness.base.generation import Message
 from harness.base.plugins import IMPORTERS
 from harness.suite.model import Suite
@@ -55,7 +55,7 @@ class ForeignFile:
     def data(self) -> dict[str, Any]:
         """Its JSON object. Raises BadInput if it is not JSON."""
         value = parse_foreign(
-            read_text(self.path, limits.DOCUMENT_BYTES, encoding_of(self.path)), str(self.path)
+            read_text(self.path, limits.DOCUMENT_BYTES, Encodings().of(self.path)), str(self.path)
         )
         return value if isinstance(value, dict) else {}
 

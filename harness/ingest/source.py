@@ -101,5 +101,8 @@ class TableFile:
         is_own = source.file and Path(source.file).name == self.path.name
         if source.fallback_encoding and is_own and not source.encoding:
             found = encoding_of(self.path)
-            return found if found.startswith("utf") else source.fallback_encoding
+            if found.startswith("utf"):
+                return found
+            # It is the guess of `init`, which showed it then. A manifest records it all the same.
+            self.encodings.guessed[self.path.name] = source.fallback_encoding
         return self.encodings.of(self.path, source.encoding)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from harness.base import limits
 from harness.base.errors import BadInput, Finding, import_extra
-from harness.base.files import drafted, encoding_of, inside, read_lines, read_text, require_file
+from harness.base.files import Encodings, drafted, inside, read_lines, read_text, require_file
 from harness.core.digest import digest_file, digest_of, digest_text
 from harness.weights.cache import Weights, cache_folder, weights_digest, writing
 from harness.weights.header import read_header
@@ -50,7 +50,7 @@ def matrix_for(source: Weights, given: Path, measure: Measure) -> tuple[str, str
         return _adopt(given), None
     if head[2:4] == b"\0\0" and head[6:8] == b"\0\0" and head[0] != 0xFF:  # a count and a length
         return _once(weights_digest(given), lambda: _keep(_from_dat(given), _EXACT_DIGITS)), None
-    text = read_text(given, limits.DOCUMENT_BYTES, encoding_of(given))
+    text = read_text(given, limits.DOCUMENT_BYTES, Encodings().of(given))
     key = source.digest, digest_text(text)
     return _once(key, lambda: _keep(measure(source, text), _MEASURED_DIGITS)), text
 

@@ -49,7 +49,7 @@ def test_the_layout_of_a_csv_file_is_written_down_and_not_guessed_again(
     monkeypatch.delattr(table, "find_header")
     suite = load_suite(tmp_path / "suite")
     assert [case.expected["answer"] for case in suite.cases] == [12.5, 3.25]
-    assert not suite.encodings  # nothing was guessed
+    assert suite.encodings == {"cases.csv": "cp1252"}  # as written down
 
 
 def test_a_suite_without_those_keys_has_the_same_digest(started, tmp_path):

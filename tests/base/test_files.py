@@ -1,4 +1,5 @@
 import codecs
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +95,45 @@ def test_the_only_accent_may_come_at_the_end_of_a_long_file(tmp_path, encoding):
     text = "plain,words\n" * 100_000 + "café,x\n"
     (path := tmp_path / "a").write_bytes(text.encode(encoding))
     assert Encodings().read(path) == text
+
+
+QUIZ = "What is the capital of France?,Paris\nHow many legs has a spider?,eight\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Plzeň, Třebíč, Děčín", "cp1250"),
+        ("Eskişehir, Muğla, Aydın", "cp1254"),
+        ("Столица России", "cp1251"),
+        ("Столица России", "koi8-r"),
+        ("日本の首都はどこですか", "shift_jis"),
+        ("中国的首都在哪里", "gbk"),
+        ("臺灣最高的山是哪一座", "big5"),
+        ("한국의 수도는 어디입니까", "euc_kr"),
+        *(("あいうえおかきくけこ" * 4, name) for name in ("utf-16", "utf-16-le", "utf-16-be")),
+        *((text, "cp1252") for text in ("£5", "1½ hours", "32°F", "€5", "It’s", "20 µg", "3 × 4")),
+    ],
+)
+def test_english_rows_around_the_telling_one_do_not_mislead_the_guess(tmp_path, text, encoding):
+    for rows in (2, 1000):
+        table = f"input,expected\n{QUIZ * rows}{text},yes\n{QUIZ}"
+        (path := tmp_path / "a").write_bytes(table.encode(encoding))
+        assert Encodings().read(path) == table
+
+
+def test_a_wrong_guess_shows_though_it_reads_the_first_words_right(tmp_path, caplog):
+    (path := tmp_path / "a").write_bytes("Dobrý, malý, velký Třebíč".encode("cp1250"))
+    Encodings(otherwise="cp1252").of(path)
+    assert 'as in "Dobrý", "Tøebíè". If it has another encoding' in caplog.text
+
+
+def test_the_guess_that_init_wrote_down_is_shown_once_and_is_in_the_manifest(harness):
+    Path("t.csv").write_bytes(f"question,answer\n{QUIZ}What is £5 in pence?,500\n".encode("cp1252"))
+    assert 'as in "£5"' in harness("init", "new", "--from", "t.csv").stderr
+    assert "Unicode" not in harness("freeze", "new", "-o", "m.json").stderr
+    assert read_json("m.json")["encodings"] == {"cases.csv": "cp1252"}
+    harness("verify", "m.json")
 
 
 def test_a_file_that_is_not_unicode_says_how_it_was_read_unless_that_was_named(harness, sheets):
