@@ -52,6 +52,11 @@ def _without_path(name: str) -> str:
     return f"{last} ({digest_text(name)[-8:]})"
 
 
+def _may_be(name: str, other: str) -> bool:
+    """A name may stand for its newest version, as gpt-4o does for gpt-4o-2024-08-06."""
+    return bool(re.fullmatch(rf"{re.escape(name)}(?::latest|[-@]\d[\d-]{{3,}})?", other))
+
+
 def open_server(model: ModelSpec, options: RuntimeOptions) -> "LlamaServerBackend | OpenAIBackend":
     """Open `openai:NAME`: on llama-server's own endpoints if that is what answers at the host."""
     if not (name := model.name) or not options.host:
@@ -84,6 +89,7 @@ class OpenAIBackend(ServerBackend):
         self._answered_as: str | None = None
         self._cuts = CutCheck(self._count)
         served = {entry.id: entry for entry in served_models(transport, base)}
+        self._others = {_without_path(other) for other in served if not _may_be(name, other)}
         entry = served.get(name) or served.get(f"{name}:latest")
         if served and not entry:  # some servers would answer with whichever model is loaded
             hint = suggest(name, list(served)[:20])
@@ -124,6 +130,11 @@ class OpenAIBackend(ServerBackend):
             server.refuse_settings(sample, f"For '{self._name}', LM Studio", "reasoning_effort")
         probe = probe_request(sample, answer_schema=None, max_tokens=4)
         reply, thought = self._negotiate(probe)
+        if self._answered_as in self._others:
+            raise BadInput(
+                f"Asked for '{self._name}', the server answers with another of its models, "
+                f"{brief(self._answered_as, 200)}. Load the one that you mean, or name that one."
+            )
         if not sample.thinking:  # a schema could hide a thought
             if thought and not self._by_effort:
                 self._by_effort = True  # Ollama's chat API takes it too

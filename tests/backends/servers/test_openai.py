@@ -225,6 +225,22 @@ def test_answers_of_the_model_that_replies_name_are_never_taken_for_anothers(har
     assert "tuned" in info["preflight"]["warnings"][0] and "/home" not in json.dumps(info)
 
 
+@pytest.mark.parametrize(
+    ("answers_as", "status"), [("small", 2), ("big-instruct", 2), ("big-2025-01-31", 0), ("x", 0)]
+)
+def test_another_of_the_servers_models_gets_no_score_under_this_name(harness, answers_as, status):
+    listed = {"data": [{"id": name} for name in ("big", "small", "big-instruct", "big-2025-01-31")]}
+
+    def answer(call):
+        if call.path.endswith("/v1/models"):
+            return 200, listed
+        return chat_reply("{}", model=answers_as) if call.body else (404, {})
+
+    with scripted_server(answer) as url:
+        model = "-m", "openai:big", "--host", url, "--set", "constrain=false"
+        assert answers_as in harness("run", write_suite("suite"), *model, status=status).stderr
+
+
 def counting(keep):
     """A server whose tokens are words and hyphens, of which it reads those that `keep` leaves."""
 
