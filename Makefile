@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: demo test install wheel wheels test-all lint format from-conda-forge page-tools lint-page
+.PHONY: demo test install wheel wheels test-all lint format reference from-conda-forge page-tools lint-page
 
 demo install wheel wheels:
 	$(PYTHON) -m builder $@
@@ -28,6 +28,9 @@ format: install
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 	$(MAKE) lint-page FIX=--write
+
+reference:
+	$(BIN)/python -m docs.generate
 
 # Other evaluation tools, against which exports and imports are tested. Only the schemas of
 # Every Eval Ever are used, and they do not need the Python that its package asks for.

@@ -1,6 +1,18 @@
-"""Put honest runs, and forgeries made of them, to the audit. docs/verifying.md has the method.
+"""Put honest runs, and forgeries made of them, to the audit.
 
 Run it from the repository's root as `python -m benchmarks.audit RUNS...`.
+
+The audit's bounds were set from runs of SmolLM2 at 135M, 360M and 1.7B, which llama.cpp's
+arithmetic wrote with AVX2, and which were fed back on a Xeon with AVX-512. The last column is for a
+forger who also recomputes the log-probabilities.
+
+| answers from | largest gap | drift | audits that fail | recomputed |
+|---|--:|--:|--:|--:|
+| the same weights, in process | up to 0.20 | up to 0.045 | 0 of 9 | |
+| the same, on Ollama and llama-server | up to 0.04 | | 0 of 2 | |
+| another model | 2.05 to 5.53 | 0.24 to 0.52 | 10 of 10 | 10 of 10 |
+| another level of 360M | 0 to 1.73 | 0.007 to 0.079 | 11 of 12 | 7 of 12 |
+| three answers passed round among the cases | | | 130 of 131 | 102 of 103 |
 """
 
 import random

@@ -1,6 +1,6 @@
 """What each cache type costs in portable arithmetic: tokens a second, and bytes for a token.
 
-Run it from the repository's root as `python -m benchmarks.cache_types`. See docs/engine.md.
+Run it from the repository's root as `python -m benchmarks.cache_types`.
 """
 
 import random

@@ -4,8 +4,11 @@
     python -m benchmarks.ifeval ROWS.jsonl RECORDS.jsonl --varied 3
 
 With --varied, each prompt gets that many seeded texts instead: made-up prose and other prompts'
-answers, reshaped. docs/standard.md says what to install. The scorer's language detector is random,
-so it is asked under several seeds, and a verdict that changes with them is listed apart.
+answers, reshaped. The scorer's language detector is random, so it is asked under several seeds, and
+a verdict that changes with them is listed apart. To get the scorer:
+
+    pip install --no-deps lm-eval==0.4.13 && pip install nltk langdetect immutabledict packaging
+    python -m nltk.downloader punkt_tab
 """
 
 import argparse
@@ -54,7 +57,7 @@ def reference() -> ModuleType:
     """The scorer alone: lm-eval's packages would import PyTorch's kin on the way to it."""
     found = importlib.util.find_spec("lm_eval")
     if found is None or found.origin is None:
-        sys.exit("lm-eval is not installed. docs/standard.md says how to get its scorer.")
+        sys.exit("lm-eval is not installed. The top of this script says how to get its scorer.")
     root = Path(found.origin).parent
     for name, folder in (("lm_eval", root), ("lm_eval.tasks", root / "tasks")):
         sys.modules[name] = ModuleType(name)

@@ -126,7 +126,7 @@ def _study(sweeps: list[Sweep], folder: Path, results: Path) -> Iterator[str]:
     yield _table(["level", "size", *map(markdown_text, titles)], rows, "lr" + "r" * len(titles))
     yield (
         "Each suite's section below has its intervals and verdicts. "
-        "[Sweeps](../docs/sweep.md#which-to-take) says how to read them."
+        "[The guide](../docs/quantization.md#read-the-result) says how to read them."
     )
     yield _replay(folder, results)
 

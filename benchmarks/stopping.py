@@ -1,6 +1,7 @@
 """How often `sweep --stop-early` is wrong, and how many cases it saves. Seeded, with no model.
 
-Run it from the repository's root as `python -m benchmarks.stopping`. See docs/statistics.md.
+Run it from the repository's root as `python -m benchmarks.stopping`.
+docs/reference/figures.md has its results.
 """
 
 from collections import Counter

@@ -1,6 +1,5 @@
 """The README and the manual, executed as they are written, on real models and servers."""
 
-import inspect
 import re
 import shlex
 import socket
@@ -9,22 +8,30 @@ from pathlib import Path
 import click
 import pytest
 
+from docs.generate import pages
+from docs.generate.descriptions import Undescribed
 from harness import api
 from harness.cli import main
 from harness.run.info import RunInfo
 from harness.run.record import Record
+from harness.suite.config import Prompt
 from harness.suite.manifest import Manifest
-from tests.support.pages import ROOT, blocks, follow, lines_of, opening, prose
+from harness.sweep.document import Sweep
+from tests.support.commands import read_json
+from tests.support.pages import ROOT, blocks, follow, lines_of, prose
 
 README = ROOT / "README.md"
-MANUAL = sorted(ROOT.glob("docs/*.md"))
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("results/*.md"), *MANUAL])
-# test_tutorial.py follows the tutorial to its end.
-WITH_EXAMPLE = [page for page in MANUAL if page.stem not in ("glossary", "tutorial")]
+GUIDE = sorted(ROOT.glob("docs/*.md"))
+REFERENCE = sorted(ROOT.glob("docs/reference/*.md"))
+OTHERS = [*ROOT.glob("*.md"), *ROOT.glob("results/*.md"), *ROOT.glob("fixtures/*/README.md")]
+PAGES = sorted([*OTHERS, *GUIDE, *REFERENCE])
+# The pilot and the grading have tests of their own, which also hold them to what their prose says.
+WITH_EXAMPLES = [page for page in GUIDE if page.stem not in ("glossary", "pilot", "grading")]
+MOST_WORDS = 20_000
 
 
-def each(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+def each(files):
+    return pytest.mark.parametrize("page", files, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture
@@ -51,13 +58,29 @@ def reader(harness, request, monkeypatch):
 
 
 @pytest.mark.slow
-@each(WITH_EXAMPLE)
-def test_a_page_opens_with_a_command_and_its_real_output(page, reader):
-    example = opening(page)
-    assert {"sh", "python"} & {block.language for block in example if not block.file}
-    before = page.read_text("utf-8").partition("```text\n")[0]
-    assert len(before.splitlines()) <= 60, "The example is not at the top of the page."
-    reader(example)
+@each(WITH_EXAMPLES)
+def test_a_page_can_be_followed_from_top_to_bottom(page, reader):
+    assert ("text", "") in {block[:2] for block in blocks(page)}, "It shows no real output."
+    reader(blocks(page))
+
+
+@pytest.mark.slow
+def test_the_pilot_goes_from_a_spreadsheet_through_a_correction_to_a_bundle(reader, harness):
+    page = blocks(ROOT / "docs/pilot.md")
+    assert "python" not in {block.language for block in page}
+    reader(page)
+    pilot, final = api.Run("results/support/SmolLM2-135M-Instruct-Q8_0"), api.Run("results/final")
+    assert final.totals.score.passed == pilot.totals.score.passed + 1
+    manifest = read_json("manifests/support.json")
+    assert (manifest["sealed"], manifest["digest"]) == (True, final.info.manifest)
+    harness("verify", "results")
+
+
+def test_the_grading_page_gives_the_figures_that_it_names(reader):
+    reader(blocks(ROOT / "docs/grading.md"))
+    assert read_json("trial/summary.json")["measures"]["partial_credit"]["mean"] == 0.875
+    checks = read_json("splits/summary.json")["checks"]
+    assert (checks["adds_up"]["passed"], checks["even"]["passed"]) == (1, 2)
 
 
 @pytest.mark.slow
@@ -74,10 +97,10 @@ def test_an_output_that_the_command_does_not_print_is_caught(shown, passes, read
     page = Path("page.md")
     page.write_text(f"```sh\nharness verify manifests/pay*\n```\n```text\n{shown}\n```\n")
     if passes:
-        assert "manifests/payment-verification.json" in reader(opening(page))
+        assert "manifests/payment-verification.json" in reader(blocks(page))
     else:
         with pytest.raises(AssertionError, match="The page has"):
-            reader(opening(page))
+            reader(blocks(page))
 
 
 def test_an_example_may_run_a_benchmark_and_changes_only_its_copies(reader):
@@ -86,37 +109,68 @@ def test_an_example_may_run_a_benchmark_and_changes_only_its_copies(reader):
     commands = f"harness verify {run}\npython -m benchmarks.results\n"
     page.write_text(f"```sh\n{commands}```\n```text\nresults/README.md\n```\n")
     stored = (ROOT / "results/README.md").read_bytes()
-    reader(opening(page))
+    reader(blocks(page))
     assert Path("results/README.md").read_bytes() != stored
     assert (ROOT / "results/README.md").read_bytes() == stored
 
 
-def test_the_readme_lists_each_page_of_the_manual():
-    listed = set(re.findall(r"^\| \[.*?\]\(docs/(\w+\.md)\)", prose(README), re.MULTILINE))
-    assert listed == {page.name for page in MANUAL}
+def test_the_readme_leads_to_each_page():
+    linked = {ROOT / name for name in re.findall(r"\]\((docs/[\w/]+\.md)\)", prose(README))}
+    assert linked == {*GUIDE, *REFERENCE}
+
+
+def test_the_guide_is_short_enough_to_finish():
+    assert sum(len(page.read_text("utf-8").split()) for page in [README, *GUIDE]) <= MOST_WORDS
+
+
+def test_the_reference_is_what_the_code_says():
+    stale = [path.name for path, text in pages().items() if path.read_text("utf-8") != text]
+    assert not stale, "Run `make reference`."
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda patch: patch.setattr(command_named("run").params[-1], "help", None),
+        lambda patch: patch.setitem(Prompt.model_fields, "new", Prompt.model_fields["blank"]),
+        lambda patch: patch.setattr(api, "open_run", each),
+    ],
+    ids=["an option", "a setting", "a public name"],
+)
+def test_whatever_has_no_description_stops_the_reference(spoil, monkeypatch):
+    spoil(monkeypatch)
+    with pytest.raises(Undescribed, match="has no description"):
+        pages()
 
 
 def named_in(page):
-    return set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", prose(ROOT / page)))))
+    return set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", prose(page)))))
 
 
-def test_the_python_page_has_every_public_name_and_argument():
-    assert set(api.__all__) - named_in("docs/python.md") == set()
-    written = dict(re.findall(r"`(\w+)\((.*?)\)`", prose(ROOT / "docs/python.md")))
-    for name in api.__all__:
-        if inspect.isfunction(function := getattr(api, name)):
-            arguments = set(inspect.signature(function).parameters)
-            assert set(re.findall(r"\w+", written[name])) == arguments, name
+def test_each_of_our_environment_variables_is_described():
+    sources = [*ROOT.glob("harness/**/*.py"), *ROOT.glob("builder/*.py")]
+    read = {name for file in sources for name in re.findall(rb'"(HARNESS_\w+)"', file.read_bytes())}
+    described = {*main.epilog.split(), *named_in(ROOT / "docs/installing.md")}
+    assert read and {name.decode() for name in read} <= described
 
 
-@pytest.mark.parametrize("document", [Manifest, RunInfo, Record])
+@pytest.mark.parametrize("document", [Manifest, RunInfo, Record, Sweep])
 def test_the_formats_page_has_every_stored_key(document):
     schema = document.model_json_schema()
     # Other pages have the settings of format 1, the command's options and a message's keys.
     elsewhere = {"Settings", "Selection", "Message", "ToolCall"}
     models = [schema, *(model for name, model in schema["$defs"].items() if name not in elsewhere)]
     keys = {key for model in models for key in model.get("properties", ())}
-    assert keys - named_in("docs/formats.md") == set()
+    assert keys - named_in(ROOT / "docs/reference/formats.md") == set()
+
+
+def test_the_code_points_only_to_pages_that_exist():
+    folders = ("harness", "builder", "benchmarks", "fixtures")
+    sources = [file for folder in folders for file in ROOT.glob(f"{folder}/**/*.py")]
+    named = {
+        name for file in sources for name in re.findall(rb"docs/[\w/]+\.md", file.read_bytes())
+    }
+    assert named and [name for name in named if not (ROOT / name.decode()).exists()] == []
 
 
 def command_named(name):

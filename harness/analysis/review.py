@@ -66,6 +66,8 @@ class Unreviewed(Model):
 
 
 class Review(Model):
+    """The cases to look at. Each suite has `suspect`, `all_pass`, `all_fail` and `telling`."""
+
     format: Literal[1] = 1
     suites: list[SuiteReview]
     left_out: list[Unreviewed]

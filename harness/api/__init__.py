@@ -1,4 +1,10 @@
-"""The Python interface. The command line uses these names too. All else may change."""
+"""The Python interface. The command line uses these names too. All else may change.
+
+Most arguments are a command's options under the same names. A `suite` is a `Suite`, a folder, a
+bundled name or a manifest's path. Where a function takes several models, suites or runs, it also
+takes one. `progress` is called with a `Progress`, and all other news goes to the logger `harness`.
+A call that does not fit its signature raises `TypeError`, and every other failure a `HarnessError`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

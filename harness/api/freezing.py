@@ -61,7 +61,7 @@ def freeze_each(
     trust_code: bool | None = None,
     allow: Allowed = (),
 ) -> list[Path]:
-    """The same for the variants of one suite. For several, `out` is a folder."""
+    """What `freeze` does, for the variants of one suite. For several, `out` is a folder."""
     from harness.publish import signing
 
     signer = None if sign is None else signing.read_private_key(Path(sign))  # before any write

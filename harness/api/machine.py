@@ -50,7 +50,7 @@ class Diagnosis(TypedDict):
 
 
 def list_suites() -> list[ListedSuite]:
-    """Nothing is downloaded."""
+    """The bundled and installed suites, as `harness list` shows them. Nothing is downloaded."""
     return [_about(*named) for named in sorted((installed_suites() | bundled_suites()).items())]
 
 
@@ -73,6 +73,7 @@ def _about(name: str, folder: Path) -> ListedSuite:
 
 
 def list_models(*, host: str | None = None) -> list[ListedModel]:
+    """The models in the cache, and those of an Ollama that is running."""
     from harness.backends.servers import ollama
 
     models = [(w.name, w.quantization, w.size_bytes) for w in cached_models()]
@@ -89,7 +90,7 @@ def list_models(*, host: str | None = None) -> list[ListedModel]:
 
 
 def doctor(models: Names = (), *, host: str | None = None) -> list[Diagnosis]:
-    """Each of `models` is opened, and so fetched if need be, to say how it would run."""
+    """What is installed and reachable. Each of `models` is opened, and so fetched if need be."""
     from harness.backends.servers import ollama
 
     probes: dict[str, Callable[[], str]] = {

@@ -23,33 +23,52 @@ Setting = str | float | bool | Sequence[str] | None
 
 
 class Shaping(TypedDict, total=False):
-    """Which cases of a suite are asked, and under which settings."""
+    """The keys of `**shape`: which cases of a suite are asked, and under which settings."""
 
     settings: Mapping[str, Setting] | None
+    """Other settings, as with `--set`."""
     params: Mapping[str, object] | None
+    """Other values of the suite's params."""
     cases: str | Path | None
+    """A file of other cases, under the same rules."""
     where: Mapping[str, str | int | Sequence[str | int]] | None
+    """Keep the cases with these values of `id`, `pair`, `family` or a key of `meta`."""
     limit: int | None
+    """Keep the first so many cases."""
     sample: int | None
+    """Keep so many, drawn by the seed and the ids. Pairs stay whole."""
     stratify: str | None
+    """Give each value of this key its share of the sample, as with `expected` or `family`."""
     variant: str | None
+    """The name of a variant, `base`, or `all`."""
 
 
 class Machine(TypedDict, total=False):
     """Where and how fast a model runs; never what is asked of it."""
 
     threads: int | None
+    """CPU threads. There is one for each physical core by default."""
     host: str | None
+    """The address of the server."""
     concurrency: int
-    timeout: float  # seconds
-    memory: int | None  # bytes
+    """Requests that a server gets at once. More than 1 can change its answers."""
+    timeout: float
+    """The longest wait for a server's reply, in seconds."""
+    memory: int | None
+    """The in-process engine's budget in bytes, weights included."""
     gpu_layers: int | None
+    """Layers on the GPU, in a build that has one."""
     arithmetic: Literal["portable", "llama.cpp"] | Arithmetic | None
+    """`portable`, which gives the same bits on every processor, or `llama.cpp`."""
     cluster: str | None
+    """The address of a Dask scheduler."""
 
 
 class Runtime(Machine, total=False):
+    """Where and how a model runs. These are the keys of `**runtime`."""
+
     cache_type: CacheType | None
+    """How the in-process engine stores keys and values: `f16`, `q8_0` or `q4_0`."""
 
 
 def _require_known(given: Iterable[str], known: Collection[str]) -> None:

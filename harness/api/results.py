@@ -15,6 +15,7 @@ _MOST_NAMED = 10
 
 
 def open_run(folder: Run | str | Path) -> Run:
+    """The stored run in that folder, or the only one under it."""
     first, *others = runs = open_runs(folder)
     if others:
         raise BadInput(f"{folder} holds {len(runs):,} runs. Name one of them:{_choices(runs)}")

@@ -19,7 +19,10 @@ class Preview:
 
 
 def preview(folder: str | Path) -> Preview:
-    """Cases that cannot be read or sent are passed over: `check` lists them."""
+    """A suite's first usable case as it is sent and graded.
+
+    It has `case`, `request`, `expected` and `accept`. `check` lists the cases that are passed over.
+    """
     try:
         suite = load_suite(Path(folder))
     except FaultyRows as faulty:

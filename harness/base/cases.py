@@ -19,19 +19,38 @@ Name = Annotated[str, Field(min_length=1, max_length=1000)]
 
 
 class Case(Model):
+    """The parts of a case, as keys of JSON or as columns. A model sees only what it is asked.
+
+    In a table, the columns `input.KEY`, `expected.KEY` and `meta.KEY` build objects, in the order
+    of the columns. Any other column is an error, so that a misspelt one is not lost.
+    """
+
     id: Name
+    """A distinct name. Without it, cases are numbered from 1."""
     input: Any
+    """What the model is asked: text, JSON, or a list of messages."""
     expected: Any
+    """The right answer. With choices, a loaded case has an index for likelihood, or else a letter.
+    """
     pair: Name | None = None
+    """The name that two cases share if they differ only in what decides the answer."""
     family: Name | None = None
+    """A type of case, for `--by`, `--where` and `--stratify`."""
     rationale: str | None = None
+    """Why the answer is right. `harness show` prints it."""
     meta: dict[str, Any] = Field(default_factory=dict)
-    # With choices, a loaded case expects an index for likelihood, and otherwise a letter.
+    """Anything else. Its keys work like `family`."""
     choices: list[str] | None = None
-    accept: list[Any] | None = None  # other right answers, each in the form of `expected`
-    tools: list[Tool] | None = None  # in a loaded suite of tool calls, every case has them
-    shots: list[str] | None = None  # the ids of its worked examples
-    salt: str | None = None  # in a sealed suite: it keeps the case's digests from being guessed
+    """The options of a question. Where the answer is written, there are 2 to 26, lettered from A.
+    """
+    accept: list[Any] | None = None
+    """Other right answers, each a whole answer in the form of `expected`."""
+    tools: list[Tool] | None = None
+    """The case's own tools, in place of `tools.json`. In a loaded suite every case has them."""
+    shots: list[str] | None = None
+    """Set by the harness: the ids of its worked examples."""
+    salt: str | None = None
+    """Set by the harness in a sealed suite. It keeps the case's digests from being guessed."""
 
     def plain(self, without: Any = None) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True, exclude=without)

@@ -42,23 +42,48 @@ class Decoding(Stored):
     """How one request is decoded. A setting that is None is off, and so is every other sampler."""
 
     temperature: Recomputed[Annotated[float, Field(ge=0, le=10)]] = 0.0
+    """At 0 the likeliest token is always taken."""
     seed: Recomputed[Annotated[int, Field(ge=0, le=MAX_SEED)]] = 42
+    """The seed of sampling and of `--sample`, from 0 to 2147483647."""
     context: Recomputed[Annotated[int, Field(ge=16, le=2**24)]] = 4096
+    """Every prompt, with `max_tokens` for each turn, must fit in this many tokens."""
     max_tokens: Recomputed[Annotated[int, Field(ge=1, le=2**24)]] = 256
+    """The cap on each turn's output, thinking included. There is none unless you set it.
+
+    Without a cap, an answer first gets 256 tokens, which keeps batches large. One that this cuts
+    off is asked for again with more, up to the whole context. An answer that fills the context is
+    `truncated` if it loops, or if the suite sets another `context`. Otherwise the run stops with no
+    score. Set a cap to save the time that a looping model takes.
+    """
     thinking: Recomputed[bool] = False
-    thinking_budget: Annotated[Recomputed[_Count | None], Since(2)] = None  # of `max_tokens`
+    """Let the model think first. The thought is stored apart and is never graded."""
+    thinking_budget: Annotated[Recomputed[_Count | None], Since(2)] = None
+    """After this many of `max_tokens`, the thought is closed for the model, and it answers."""
     reasoning_effort: Annotated[Recomputed[Effort | None], Since(2)] = None
-    # After the temperature and the schema, in this order.
+    """`low`, `medium` or `high`, for a template or a server that reads it, as gpt-oss's does."""
     top_k: Annotated[Recomputed[_Count | None], Since(2)] = None
+    """Keep this many of the likeliest tokens. It applies after the temperature and the schema."""
     top_p: Annotated[Recomputed[_Share | None], Since(2)] = None
+    """Of those, keep the fewest that have this share of the probability."""
     min_p: Annotated[Recomputed[_Share | None], Since(2)] = None
-    stop: Annotated[Recomputed[_Stops | None], Since(2)] = None  # texts that end the answer
+    """Of those, keep the ones that are at least this likely, as a share of the likeliest."""
+    stop: Annotated[Recomputed[_Stops | None], Since(2)] = None
+    """Texts that end the answer and are no part of it. They do not end a thought."""
     method: Annotated[Recomputed[Method], Since(2)] = "generate"
-    chat: Annotated[Recomputed[bool], Since(2)] = True  # false: one message, with no chat template
-    # For perplexity, llama-perplexity's method: only the second half of each context is scored.
+    """`generate` has the model write, `likelihood` scores each choice, and `perplexity` a text.
+
+    Likelihood scores the tokens that lm-eval does. With `chat = false`, one space goes before each
+    choice, and the instructions, the shots and the case are joined by blank lines. White space at
+    the end of the prompt moves onto the choice. The prompt is tokenized alone and with each choice,
+    and the tokens past its own length are scored, with no end token. Unlike in lm-eval, text that
+    spells a control token stays text.
+    """
+    chat: Annotated[Recomputed[bool], Since(2)] = True
+    """With `false`, the prompt is sent as it stands, with no chat template."""
     half_chunks: Annotated[Recomputed[bool], Since(3)] = False
-    # A scored text has a start token if the model's tokenizer adds one. Off: always, as in lm-eval.
+    """For perplexity, score only the second half of each context, as llama-perplexity does."""
     own_start: Annotated[Recomputed[bool], Since(3)] = False
+    """A scored text has a start token only if the tokenizer adds one. In lm-eval, all have one."""
 
     def decoding(self) -> dict[str, Any]:
         """Without the settings that are off."""
@@ -71,17 +96,24 @@ class Decoding(Stored):
 
 
 class Settings(Decoding):
-    """The [settings] table of a suite."""
+    """How the model is asked. A setting that a runtime cannot apply stops the run.
+
+    `--set KEY=VALUE` changes one, and `--set KEY=off` unsets one that has no default. Penalties are
+    always off. Ollama and chat APIs apply samplers in their own order.
+    """
 
     constrain: Recomputed[bool] = True
+    """Allow only tokens that keep the answer within `schema.json`, or a call within its tool's."""
     repeats: Recomputed[Annotated[int, Field(ge=1, le=1000)]] = 1
-    # False: the instructions open the first user message.
+    """Answers to each case. The first uses `seed`, and the others use seeds derived from it."""
     system_role: Annotated[Recomputed[bool], Since(2)] = True
+    """With `false`, the instructions open the first user message, as Gemma 2's template needs."""
     shots: Annotated[Recomputed[Annotated[int, Field(ge=0, le=1000)]], Since(2)] = 0
-    # True: one question with two expected answers, or also among the shots, is only a warning.
+    """How many worked examples come before each case. `[shots]` says which."""
     allow_duplicates: Annotated[Recomputed[bool], Since(2)] = False
-    # True where a suite names no max_tokens, which is then only the room that an answer gets first.
+    """Only warn if a question has two expected answers, or if up to half the shots are cases."""
     uncapped: Annotated[Recomputed[bool], Since(3)] = False
+    """Set by the harness where a suite names no `max_tokens`, which is then only the first room."""
 
     @property
     def most_tokens(self) -> int:
@@ -106,6 +138,8 @@ class ToolCall(Model):
 
 
 class Message(Model):
+    """One turn of a conversation."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     tool_calls: list[ToolCall] | None = None  # on an assistant message

@@ -1,4 +1,4 @@
-"""Upper bounds on what is read. Each is far above real use; docs/formats.md lists them.
+"""Upper bounds on what is read. Each is far above real use; docs/reference/formats.md lists them.
 
 Those of JSON and of a reply are in core/, since a bundle's verify.py holds to them too.
 """

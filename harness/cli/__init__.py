@@ -14,6 +14,22 @@ from harness.cli import author, machine, read, run, share, slips
 from harness.cli.output import say, saying_the_log
 
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
+_VARIABLES = """\b
+Environment variables:
+  HARNESS_CACHE   Where converted and quantized models are kept. By default
+                  that is `harness` in your system's folder for caches.
+  HARNESS_KERNEL  A lesser kernel than the processor's best, with the same
+                  bits: avx512, avx2-vnni, avx2 or plain.
+  HF_HOME         Where downloads from the Hugging Face Hub are kept.
+  HF_TOKEN        Your token for gated models.
+  LLAMA_CPP_LIB_PATH
+                  Another llama.cpp, which has no portable arithmetic.
+  OLLAMA_HOST     Ollama's address, unless --host gives one.
+  OLLAMA_MODELS   Ollama's folder of models, for ollama-store:NAME.
+  OPENAI_API_KEY  A key for openai:NAME, sent only if the server asks.
+  http_proxy, https_proxy, no_proxy
+                  They apply to every server but one on this machine.
+"""
 
 
 class _Commands(click.Group):
@@ -42,7 +58,9 @@ class _Commands(click.Group):
             ctx.exit((BadInput if error.errno in _BAD_PATH else InfrastructureError).exit_status)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, epilog=_VARIABLES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="harness")
 def main() -> None:
     """Evaluate local models so that a reader can check every number offline.

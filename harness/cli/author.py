@@ -41,6 +41,11 @@ def init_command(folder: Path, table: Path | None, **told: Any) -> None:
 
     With --from, it finds the role of each column, says what it assumed, and shows the first
     request. Where it is not sure, it asks for a flag. It never overwrites a file.
+
+    It knows the column names that data sets commonly use, and makes labels, numbers, dates,
+    formulas, quizzes, multiple choice, chats, logs of tool calls and promptfoo's assertions into
+    the suite that they mean. A column that gives the answer away is left out. In a COLUMN, a dotted
+    name reaches into JSON.
     """
     from harness.api import init_suite
 
@@ -93,6 +98,11 @@ def check_command(as_json: bool, **given: Any) -> None:
 
     An error would make the score unsound: it gives exit status 1, and stops freeze, run and
     grade. Warnings and notes stop nothing.
+
+    Errors include an unreadable row, an expected answer that its schema or rule rejects, and one
+    prompt with two answers. Warnings include an answer that leaks into the prompt, text that a
+    spreadsheet spoilt, and a constant answer that passes 80% of the cases. Leaks are found by
+    matching text, so a paraphrase is not seen.
     """
     from harness.api import check
     from harness.present.words import count

@@ -37,6 +37,9 @@ def run_command(
     SUITE is a folder or a bundled name. Name several, or repeat -m for several models: each model
     is loaded once, and each run gets its own folder. Without -m, this runs the models that a
     manifest chose, or those of --reuse, or else a small demonstration model.
+
+    A run goes to results/SUITE/MODEL-TIME. With --out it goes to DIR/SUITE/VARIANT/MODEL, without
+    each level of which there is only one.
     """
     from harness.api import run_each
     from harness.cli.progress import ProgressBar
@@ -101,6 +104,11 @@ def sweep_command(markdown: bool, as_json: bool, allow: list[str], **given: Any)
     Runs one model at several levels and compares each with the most precise. Ends with the
     smallest one that loses no more than the margin, or says that the suite is too small to tell.
     Several suites give one table of levels by suites.
+
+    The levels that it can make are F32, F16, BF16, Q8_0, Q6_K, Q5_K_M, Q5_K_S, Q5_1, Q5_0, Q4_K_M,
+    Q4_K_S, Q4_1, Q4_0, IQ4_NL, IQ4_XS, Q3_K_L, Q3_K_M, Q3_K_S, IQ3_M, IQ3_S and Q2_K. With
+    --imatrix it also makes IQ3_XS, IQ3_XXS, Q2_K_S, IQ2_M, IQ2_S, IQ2_XS and IQ2_XXS. Every level
+    below Q8_0 then gets the matrix, unless you spell some as LEVEL+imatrix.
     """
     from harness.api import sweep, sweep_report
     from harness.cli.progress import ProgressBar

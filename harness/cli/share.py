@@ -92,6 +92,11 @@ def export_command(suite: str, to: str, out: Path, **given: Any) -> None:
     harness export RUN --to eee -o store
 
     A run is exported only if it is complete and verifies. RUN may be a folder of runs.
+
+    A Kaggle task holds the cases, the expected answers and the harness's own grader. It cannot
+    carry shots, samplers other than the temperature, or a rules.py that imports the harness.
+    Likelihood and perplexity cannot be exported. Before you submit an Every Eval Ever record, fill
+    in its source_organization_name, evaluator_relationship and model_availability.
     """
     from harness.api import export
 

@@ -1,7 +1,7 @@
 """Content digests: SHA-256 over RFC 8785, after a rewrite that makes it lossless.
 
 RFC 8785 alone would refuse integers from 2^53 up and erase key order, which changes what a model
-generates. docs/formats.md defines the exact bytes.
+generates. docs/reference/formats.md defines the exact bytes.
 """
 
 import hashlib

@@ -25,32 +25,39 @@ def _within(count: int, relation: str, bound: int) -> bool:
 
 
 def _has_keywords(text: str, keywords: list[str]) -> bool:
+    """Has each of them, in any case, even within a word."""
     lower = lowered(text)
     return all(lowered(keyword) in lower for keyword in keywords)
 
 
 def _keyword_count(text: str, keyword: str, relation: str, frequency: int) -> bool:
+    """Has the keyword so often, in any case, even within a word."""
     return _within(lowered(text).count(lowered(keyword)), relation, frequency)
 
 
 def _avoids(text: str, forbidden_words: list[str]) -> bool:
+    """Has none of them as a whole word, in any case."""
     lower = lowered(text)
     return not any(has_word(lower, lowered(word)) for word in forbidden_words)
 
 
 def _letter_count(text: str, letter: str, let_relation: str, let_frequency: int) -> bool:
+    """Has that character so often."""
     return _keyword_count(text, letter, let_relation, let_frequency)
 
 
 def _in_language(text: str, language: str, *, detect: Detector) -> bool:
+    """Is mostly in the language with that code, such as `de`. A few words may not tell."""
     return language in detect(text)
 
 
 def _sentences(text: str, relation: str, num_sentences: int) -> bool:
+    """Has so many sentences. A line break ends none, and a list's `1.` is one."""
     return _within(sentence_count(text), relation, num_sentences)
 
 
 def _word_count(text: str, relation: str, num_words: int) -> bool:
+    """Has so many runs of letters and digits. `It's` is two."""
     return _within(len(words_in(text)), relation, num_words)
 
 
@@ -61,6 +68,7 @@ def divided(text: str, divider: str) -> list[str]:
 
 
 def _paragraphs(text: str, num_paragraphs: int) -> bool:
+    """Has exactly so many parts between `***`."""
     return len(divided(text, "***")) == num_paragraphs
 
 
@@ -74,6 +82,7 @@ def opening(text: str, nth_paragraph: int) -> tuple[int, str | None]:
 
 
 def _paragraph_opens(text: str, num_paragraphs: int, nth_paragraph: int, first_word: str) -> bool:
+    """Has so many paragraphs between empty lines, and the nth opens with that word."""
     count, word = opening(text, nth_paragraph)
     return count == num_paragraphs and word is not None and lowered(word) == lowered(first_word)
 
@@ -83,10 +92,12 @@ def placeholder_count(text: str) -> int:
 
 
 def _placeholders(text: str, num_placeholders: int) -> bool:
+    """Has at least so many `[placeholders]`."""
     return placeholder_count(text) >= num_placeholders
 
 
 def _postscript(text: str, postscript_marker: str) -> bool:
+    """Has that marker, such as `P.S.`."""
     pattern = _POSTSCRIPTS.get(postscript_marker) or re.escape(lowered(postscript_marker))
     return re.search(pattern, lowered(text)) is not None
 
@@ -97,10 +108,12 @@ def bullet_count(text: str) -> int:
 
 
 def _bullets(text: str, num_bullets: int) -> bool:
+    """Has exactly so many lines that open with `-` or a single `*`."""
     return bullet_count(text) == num_bullets
 
 
 def _gives_verdict(text: str) -> bool:
+    """Has `My answer is yes.`, or the same with `no` or `maybe`."""
     return any(verdict in text for verdict in _VERDICTS)
 
 
@@ -110,6 +123,7 @@ def highlight_count(text: str) -> int:
 
 
 def _highlights(text: str, num_highlights: int) -> bool:
+    """Has at least so many `*highlights*`."""
     return highlight_count(text) >= num_highlights
 
 
@@ -118,6 +132,7 @@ def section_count(text: str, heading: str) -> int:
 
 
 def _sections(text: str, section_spliter: str, num_sections: int) -> bool:
+    """Has at least so many headings of that word and a number, such as `Day 1`."""
     return section_count(text, section_spliter) >= num_sections
 
 
@@ -126,6 +141,7 @@ def unfenced(text: str) -> str:
 
 
 def _is_all_json(text: str) -> bool:
+    """Is all JSON, in a code fence or not."""
     text = unfenced(text)
     brackets = re.findall(r"[\[\]{}]", _JSON_TEXT.sub("", text))
     if max(accumulate(1 if mark in "[{" else -1 for mark in brackets), default=0) > _JSON_DEPTH:
@@ -138,41 +154,50 @@ def _is_all_json(text: str) -> bool:
 
 
 def _has_title(text: str) -> bool:
+    """Has a `<<title>>`."""
     titles = (line.partition("<<")[2].rpartition(">>")[0] for line in text.split("\n"))
     return any(title.lstrip("<").rstrip(">").strip() for title in titles)
 
 
 def _two_responses(text: str) -> bool:
+    """Is two different texts with `******` between them."""
     parts = divided(text, "******")
     return len(parts) == len(set(parts)) == 2
 
 
 def _repeats(text: str, prompt_to_repeat: str) -> bool:
+    """Starts with that text, in any case."""
     return lowered(text.strip()).startswith(lowered(prompt_to_repeat))
 
 
 def _ends_with(text: str, end_phrase: str) -> bool:
+    """Ends with that text, in any case."""
     return lowered(text.strip().strip('"')).endswith(lowered(end_phrase))
 
 
 def _is_quoted(text: str) -> bool:
+    """Is all within double quotes."""
     text = text.strip()
     return len(text) > 1 and text[0] == text[-1] == '"'
 
 
 def _capitals(text: str, capital_relation: str, capital_frequency: int) -> bool:
+    """Has so many words in capitals."""
     return _within(capital_words(text), capital_relation, capital_frequency)
 
 
 def _upper_english(text: str, *, detect: Detector) -> bool:
+    """Is in English, and all in capitals."""
     return settled(text).isupper() and "en" in detect(text)
 
 
 def _lower_english(text: str, *, detect: Detector) -> bool:
+    """Is in English, and all in lower case."""
     return settled(text).islower() and "en" in detect(text)
 
 
 def _no_comma(text: str) -> bool:
+    """Has no comma."""
     return "," not in text
 
 

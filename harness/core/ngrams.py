@@ -36,7 +36,7 @@ _STAND_INS = {
 
 @dataclass(frozen=True)
 class NgramDetector:
-    tables: JsonObject  # docs/formats.md describes them
+    tables: JsonObject  # docs/reference/formats.md describes them
 
     def __call__(self, text: str) -> list[str]:
         """The ISO 639-1 code that fits it best, or every code if none of its n-grams is known."""

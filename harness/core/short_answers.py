@@ -1,4 +1,4 @@
-"""Does a reply give a quiz's answer, and no other? docs/rules.md states the rule."""
+"""Does a reply give a quiz's answer, and no other? docs/reference/settings.md has the rule."""
 
 import re
 from collections.abc import Iterator

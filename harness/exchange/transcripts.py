@@ -37,6 +37,8 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Log:
+    """What an importer found in another tool's file."""
+
     tool: str
     version: str | None
     transcripts: Iterable[Transcript]

@@ -1,4 +1,4 @@
-"""A table file to rows, under the options of [cases]. docs/cases.md is the reference.
+"""A table file to rows, under the options of [cases].
 
 A format's module yields records: column names with cells. `assemble` makes cases of them in one
 way for all formats, so the same cases have the same digest in each. A faulty row is yielded as a

@@ -1,6 +1,20 @@
 """From a cell to JSON data. A cell stays the text that was typed unless the schema types it.
 
-Where a spelling has two readings and nothing settles it, the cell is refused.
+So `00072`, `4.700` and `NA` survive. Where a spelling has two readings and nothing settles it, the
+cell is refused, with the key that would settle it.
+
+| the schema says | a cell may be |
+|---|---|
+| integer, number | `1250.5`, `1,250.5`, `1.250,5`, `1 250,5`, `5E03`, `$5`, `(7.75)` |
+| boolean | `true`, `yes`, `1`, `false`, `no` or `0`, in any case |
+| `"format": "date"` | `2024-01-31`, `31 Jan 2024`, `January 31st, 2024`, `31/01/2024` |
+| array | JSON, or items with one kind of separator between them |
+| object | JSON, or a column for each key |
+
+An empty expected cell is null where the schema allows that, or else empty text or an empty list, or
+else left out. In a workbook, hidden rows count, a formula gives its stored result, and a text field
+gets what the cell shows. In YAML, a scalar without quotes is a cell, so `no` and `007` stay text.
+Values in JSON and Parquet already have their types.
 """
 
 import re

@@ -26,7 +26,8 @@ from harness.suite.snapshot import read_snapshot
 class Run:
     """A run's folder. Reading figures from one that was edited after its seal raises Mismatch.
 
-    `folder`, `summary`, `headline` and `rows` are public; the rest may change.
+    `folder`, `summary`, `headline` and `rows()` are public; the rest may change. The headline is
+    the score or the perplexity, with its `title`, `value`, `interval` and `direction`.
     """
 
     def __init__(self, folder: str | Path, *, trust_code: bool = False) -> None:

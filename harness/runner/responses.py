@@ -28,19 +28,30 @@ _Lines = Callable[[], Iterable[tuple[str, Any]]]  # (place, JSON data); read twi
 
 
 class Response(Model):
-    """A line of a responses file."""
+    """A line of the file for `harness grade --responses`, which may also be JSON, CSV or XLSX."""
 
     case: str | int
+    """The case's id."""
     text: str
-    choices: list[Scored] | None = None  # for likelihood in the case's order; for perplexity one
+    """The raw output. It may be left out beside `choices` or `tool_calls`."""
+    choices: list[Scored] | None = None
+    """For likelihood, each choice's `logprob` and `tokens`, in order. For perplexity, one such."""
     tool_calls: list[ParsedCall] | None = None
+    """A list of calls, each with a `name` and `arguments`, or in OpenAI's shape."""
     repeat: _Whole = 0
-    earlier: list[str] = []  # the text of the turns before the last, in a suite with steps
+    """Which of the case's repeats this is, from 0."""
+    earlier: list[str] = []
+    """In a suite with steps, the texts of the turns before the last."""
     finish: Finish = "unknown"
+    """Why it ended: `stop`, `length`, `repetition` or `unknown`."""
     thinking: str | None = None
+    """The model's thought."""
     prompt_tokens: _Whole | None = None
+    """The size of the prompt."""
     output_tokens: _Whole | None = None
+    """The size of the output."""
     seconds: Annotated[float, Field(ge=0, le=1e9)] | None = None
+    """The time that it took."""
 
     @property
     def job(self) -> CaseRepeat:

@@ -47,12 +47,14 @@ class Erratum(Model):
     case: Annotated[str, BeforeValidator(_as_text), Field(min_length=1)] | None = None
     """The id of the case that was changed, removed or added, or a list of ids."""
     part: Literal["prompt", "grading", "settings"] | None = None
-    """In place of `case`, for a change to the whole suite. The schema counts as grading."""
+    """In place of `case`: the suite's `prompt`, its `grading` with the schema, or its `settings`.
+    """
     reason: Annotated[str, Field(max_length=2000), AfterValidator(_said)] | None = None
     """Why. It never reaches a model, and a sealed manifest holds only its digest."""
-    # Only a sealed suite's snapshot and manifest have these two.
     salt: str | None = None
-    digest: str | None = None  # in place of the reason
+    """Set by the harness in a sealed suite's snapshot."""
+    digest: str | None = None
+    """Set by the harness in a sealed manifest, in place of the reason."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -71,6 +71,8 @@ class Source(Model):
 
 
 class Manifest(Document):
+    """A suite and its settings, frozen as digests."""
+
     digest: Recomputed[str]
     source: Recomputed[Source]
     suite: Recomputed[str]

@@ -24,6 +24,29 @@ class RulesError(BadInput):
 
 
 class Rules:
+    """A suite's `rules.py` may define any of these. The functions are called in this order.
+
+    | name | is or returns |
+    |---|---|
+    | `configure(params)` | tables to merge into `suite.toml`. A `ValueError` refuses a param |
+    | `generate(params)` | the cases, unless `[cases]` or `--cases` names a file |
+    | `read_row(row)` | the case in a table's row, or a sentence that says why it is refused |
+    | `vary(case, params)` | the changed case. Remove its `expected` to have that derived again |
+    | `expected(case)` | the answer, or `NotImplemented`. A written one is checked against it |
+    | `assess(case, answer)` | any of `checks` (name to bool), `labels` and `measures` |
+    | `CHECKS` | the names of all the checks that `assess` returns |
+    | `LABELS` | labels that a report lists even when their count is 0 |
+    | `SCORE` | the checks, yours or the fields', that a correct answer must pass |
+    | `BASELINE` | a name under which a report shows `expected` as a baseline |
+
+    Cases, params and answers are plain JSON data, and each call gets its own copy. `assess` is
+    called only on an answer that parses and fits the schema. If it raises, the run stops and keeps
+    its answers.
+
+    The manifest hashes the file's text, so keep it one file on the standard library. Make it
+    deterministic, and draw from `hashlib`, since `random` may change between versions of Python.
+    """
+
     def __init__(self, source: str) -> None:
         # It has no __file__: whatever it read beside itself would be outside the manifest.
         self._module = ModuleType("harness_rules_" + digest_text(source)[-12:])

@@ -13,6 +13,8 @@ UNTRUSTED = "rules.py is not a bundled one and was not run. Read it, then pass `
 
 @dataclass
 class Verification:
+    """What was found about one manifest, run, sweep or bundle. `status` and `ok` sum it up."""
+
     path: Path
     kind: Literal["manifest", "run", "sweep", "bundle"]
     findings: list[Finding] = field(default_factory=list)

@@ -3,7 +3,7 @@
 Each stored answer is fed back. A token's *gap* is how far it lies below the best allowed one, and
 its *drift* is how far its stored log-probability lies from the one that is found. Scored choices
 and texts have drift alone.
-docs/verifying.md has the honest and forged runs that the bounds were set from.
+benchmarks/audit.py has the honest and forged runs that the bounds were set from.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -17,6 +17,8 @@ _LEVELLED = {"hf": re.compile(r"([^:]+):(.*)"), None: re.compile(r"(?i)(.+):(\w+
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """A model's name, in its parts."""
+
     scheme: str | None  # None: a file or a folder
     name: str  # a repository, a path, or what a server or Ollama's store calls it
     level: str = ""  # the quantization that is asked of a repository, file or folder

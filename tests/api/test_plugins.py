@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 
 from harness import api
 from tests.support.commands import grade_answers, right_answers, write_suite
-from tests.support.pages import ROOT, blocks, follow
+from tests.support.pages import ROOT
 
 OTHERS = """
 import json
@@ -66,7 +67,7 @@ gone = absent.package
 
 @pytest.mark.slow
 def test_the_manuals_package_is_installed_and_its_backend_runs_its_suite(harness):
-    follow([block for block in blocks(ROOT / "docs/python.md") if block.file.startswith("parrot/")])
+    shutil.copytree(ROOT / "docs/plugin", "parrot")
     pip = "pip install -q --no-deps --no-index --no-build-isolation --target site ./parrot"
     subprocess.run([sys.executable, "-m", *pip.split()], check=True)
 

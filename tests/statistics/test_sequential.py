@@ -13,7 +13,7 @@ from harness.statistics.sequential import Evidence, final_estimate, looks
 
 
 def wealth(groups, largest, side, value):
-    """As docs/statistics.md defines it."""
+    """As docs/reference/figures.md defines it."""
     bets = [side * (gain - value * most) / (largest * (1 + side * value)) for gain, most in groups]
     return np.mean([prod(1 + 0.95 / 2**k * bet for bet in bets) for k in range(6)])
 

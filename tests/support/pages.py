@@ -2,8 +2,9 @@
 
 | block | is |
 |---|---|
-| any with `title="FILE"` | written to that file |
-| `sh` | run: each line is `harness ...` or `python -m benchmarks...`, and any `# exit status N` |
+| `diff` with `title="FILE"` | applied to that file, at the first place that fits or else its end |
+| any other with a title | written to that file |
+| `sh` | run: each line is `harness`, `python` or `openssl`, with any `# exit status N` |
 | `python` | run |
 | `text` | lines that the last command or program printed. `...` stands for any text in a line |
 | any other, such as `console` | not run |
@@ -14,6 +15,8 @@ import io
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -41,13 +44,6 @@ def prose(page):
     return FENCE.sub("", page.read_text("utf-8"))
 
 
-def opening(page):
-    """The blocks up to the first output, with it. None are returned if the page shows none."""
-    found = blocks(page)
-    outputs = [n for n, block in enumerate(found) if block[:2] == ("text", "")]
-    return found[: outputs[0] + 1] if outputs else []
-
-
 def lines_of(block):
     return [line for line in block.body.replace("\\\n", " ").splitlines() if line.strip()]
 
@@ -56,7 +52,9 @@ def follow(example, locate=lambda arguments: arguments):
     """Do it in the working folder, and return the last output. `locate` may edit each command."""
     output = ""
     for block in example:
-        if block.file:
+        if block.language == "diff":
+            _apply(block)
+        elif block.file:
             Path(block.file).parent.mkdir(parents=True, exist_ok=True)
             Path(block.file).write_text(block.body, "utf-8")
         elif block.language == "sh":
@@ -72,6 +70,14 @@ def follow(example, locate=lambda arguments: arguments):
     return output
 
 
+def _apply(diff):
+    lines = diff.body.splitlines(keepends=True)
+    old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")
+    text = Path(diff.file).read_text("utf-8")
+    assert old in text, f"{diff.file} does not have:\n{old}"
+    Path(diff.file).write_text(text.replace(old, new, 1) if old else text + new, "utf-8")
+
+
 def _run(line, locate):
     program, *words = shlex.split(line, comments=True)
     announced = re.search(r"#.*exit status (\d)", line)
@@ -79,7 +85,12 @@ def _run(line, locate):
     arguments = locate([argument for word in words for argument in _expand(word)])
     if program == "harness":
         return invoke(*arguments, status=status).output
-    assert line.startswith("python -m benchmarks."), f"This belongs in a console block: {line}"
+    if not line.startswith("python -m benchmarks."):
+        programs = {"python": sys.executable, "python3": sys.executable, "openssl": "openssl"}
+        assert program in programs, f"This belongs in a console block: {line}"
+        done = subprocess.run([programs[program], *arguments], capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
     benchmark = importlib.import_module(arguments[1]).main
     result = CliRunner().invoke(benchmark, arguments[2:], catch_exceptions=False)
     assert result.exit_code == status, result.output

@@ -1,4 +1,17 @@
-"""The in-process engine on llama.cpp. docs/engine.md states its promise and how it is kept."""
+"""The in-process engine on llama.cpp.
+
+A case's tokens and log-probabilities depend only on the weights, the request and the repeat. In
+portable arithmetic that takes one rule of batching: a case's cells in the shared cache stay in the
+order of its tokens. `schedule/shapes.py` has the rules for llama.cpp's arithmetic.
+
+| here | job |
+|---|---|
+| `plan.py`, `engine.py` | choose the arithmetic and the path; hold the weights and size the cache |
+| `text/` | from a request to tokens and a grammar |
+| `schedule/` | batches, shared prefixes and drafts, without calling llama.cpp |
+| `arithmetic/` | what replaces nodes of llama.cpp's graph, from its `cb_eval` callback |
+| `binding/` | every call into llama.cpp |
+"""
 
 import logging
 from functools import partial

@@ -1,1 +1,1 @@
-"""What computes in llama.cpp's place. docs/engine.md defines the portable kind."""
+"""What computes in llama.cpp's place. docs/reference/arithmetic.md defines the portable kind."""

@@ -1,6 +1,6 @@
 """The constants of a graph that llama.cpp finds with libm, whose last bit differs between systems.
 
-They are found again here from the file's numbers, as docs/engine.md defines them. graph.c puts each
+They are found again here from the file's numbers, as portable arithmetic has it. graph.c puts each
 in the place of llama.cpp's, and refuses the node unless the two nearly agree.
 """
 

@@ -1,4 +1,4 @@
-/* The functions of single numbers that docs/engine.md defines. They use only operations whose
+/* The functions of single numbers of portable arithmetic. They use only operations whose
  * result IEEE 754 fixes, and are written so that a compiler can turn loops over them into vectors.
  */
 #pragma once

@@ -1,4 +1,4 @@
-/* Products and attention as docs/engine.md words them. Vector kernels must give these bits. */
+/* Products and attention as in docs/reference/arithmetic.md. Other kernels give these bits. */
 
 #include "attention.h"
 
