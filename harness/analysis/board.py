@@ -13,7 +13,8 @@ from harness.suite.config import BASE
 def scoreboard(runs: Iterable[Run], names: Mapping[Run, str]) -> Grid:
     """Of a model's attempts the first that has a figure is shown, and never the best.
 
-    Ranks are within a column. The rows are in the order of their mean place in the columns.
+    Ranks are within a column. The rows are in the order of their mean place, if all models met
+    all suites, and otherwise of their names.
     """
     given = list({run.info.id: run for run in sorted(runs, key=_is_whole)}.values())
     manifests = ranked_under(given)
@@ -35,6 +36,8 @@ def scoreboard(runs: Iterable[Run], names: Mapping[Run, str]) -> Grid:
             places[names[run]].append((place + 0.5) / len(found) if cell.rank else 1)
             ranked.append(replace(cells.pop(run), rank=cell.rank))
     order = sorted(rows, key=lambda name: sum(places[name]) / len(places[name]))
+    if len(shown) < len(rows) * len(columns):
+        order.sort(key=str.casefold)
     left_out = sorted(cells, key=lambda run: run.info.started)
     return Grid(
         [rows[name] for name in order],

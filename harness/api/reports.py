@@ -1,15 +1,17 @@
 """What the reading commands print, in each of its forms."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.analysis import regressions
 from harness.analysis.attempts import other_attempts
 from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid
+from harness.analysis.names import Given, short_names
 from harness.analysis.pairing import pair_cases
 from harness.analysis.revision import Revision
 from harness.analysis.views import case_view, failed_cases, record_views
@@ -20,10 +22,14 @@ from harness.base.errors import BadInput
 from harness.base.privacy import Allowed, require_public_text
 from harness.present import cases, data
 from harness.present.attempts import attempt_blocks
-from harness.present.blocks import Block
+from harness.present.blocks import Block, Table
 from harness.present.markdown import markdown
+from harness.present.saving import FORMS, PICTURES, SIGNATURE, form_of, save
 from harness.present.tables import caveat_blocks
 from harness.run.folder import Run
+
+if TYPE_CHECKING:
+    from harness.present.overview import Overview
 
 _MOST_FAILURES = 50
 _MOST_FAILURES_OF_EACH = 5  # of several runs
@@ -40,9 +46,41 @@ class Report:
     data: Callable[[], dict[str, Any]]  # what the command prints as JSON
     attempts: dict[Run, list[Run]] = field(default_factory=dict)  # the others, beside each run
     failures: Sequence[str] = ()  # why the gates that were asked for fail
+    drawing: Callable[[], str] | None = None
 
     def markdown(self) -> str:
         return markdown(self.blocks(False))
+
+    def latex(self) -> str:
+        """Tables and text to `\\input` in a document that uses booktabs."""
+        from harness.present.latex import latex
+
+        return latex(self.blocks(False))
+
+    def svg(self) -> str:
+        """The scores with their intervals and baselines, drawn for print; or a sweep's chart."""
+        if self.drawing is None:
+            raise BadInput(
+                f"This output has no figure. End its name in {' or '.join(FORMS)}, or draw the "
+                "scores with `harness report`."
+            )
+        return f"<!-- {SIGNATURE} -->\n{self.drawing()}"
+
+    def png(self) -> bytes:
+        """The same figure at 300 dpi. It needs the `png` extra."""
+        from harness.present.raster import png
+
+        return png(self.svg())
+
+    def save(self, file: str | Path) -> Path:
+        """Write the form that the suffix says: .txt, .md, .tex, .csv, .json, .svg or .png."""
+        forms: dict[str, Callable[[], str | bytes]] = {
+            "table": self.__repr__,
+            "json": lambda: json.dumps(self.data(), indent=2) + "\n",
+            **{form: getattr(self, form) for form in ("markdown", "latex", "csv", "svg", "png")},
+        }
+        save(file := Path(file), forms[form_of(file, None, FORMS | PICTURES)]())
+        return file
 
     def __repr__(self) -> str:
         from harness.present.terminal import terminal_text
@@ -57,6 +95,7 @@ def report(
     runs: Runs,
     *,
     by: str | Sequence[str] = (),
+    names: Given = None,
     labels: bool = False,
     card: bool = False,
     max_size: int | str | None = None,
@@ -66,6 +105,8 @@ def report(
 ) -> Report:
     """Scores, what they prove, and how the models failed; also `by` family, pair, id or a meta key.
 
+    Several runs give one table, with a row for each model. `names` says what to call them, as in
+    {"Small": MODEL_OR_RUN}. That table and the figure are scanned as a card is.
     `labels` adds every label's precision and recall. `card` gives one table of models by suites,
     and so does `max_size`, with the best of at most that size. A card is scanned for home paths and
     keys, but for those that start as in `allow`.
@@ -75,30 +116,43 @@ def report(
     """
     from harness.present.first_screen import first_screen
     from harness.present.next_steps import next_steps
-    from harness.present.overview import check_keys, report_blocks
+    from harness.present.overview import check_keys, report_blocks, single_blocks
+    from harness.present.sheet import scores_csv
 
     keys, runs = listed(by), listed(runs)
     limit = size_in_bytes(max_size)
     if (card or limit) and (keys or labels):
         raise BadInput("`card=True` is one table of whole suites. Leave out `by=` and `labels=`.")
+    if (card or limit) and names:
+        raise BadInput("A card names its levels as their sweep did. Leave out `names=`.")
     opened = open_runs(runs)
-    if card or limit:
-        return _card(opened, limit, allow)
     check_keys(opened, keys)
-    attempts = other_attempts(opened)
+    shown = _overview(opened, names, keys)
+    attempts, alone = shown.attempts, len(opened) == 1 and not names
+
+    def drawing() -> str:
+        return _drawing(shown, [] if keys or names else paths_of(runs), allow)
+
+    if card or limit:
+        return replace(_card(attempts, limit, allow), drawing=drawing)
 
     def blocks(narrow: bool) -> Iterable[Block]:
-        if narrow and len(opened) == 1 and not (details or labels or keys):
+        if narrow and alone and not (details or labels or keys):
             others = list(attempt_blocks(attempts, shared=False))
             yield from first_screen(opened[0], others, just_made=brief)
             return
-        yield from report_blocks(opened, keys, narrow=narrow, labels=labels, brief=brief)
-        yield from attempt_blocks(attempts, shared=not narrow)
+        if alone:
+            yield from single_blocks(opened[0], keys, labels=labels)
+        else:
+            found = report_blocks(shown, narrow=narrow, labels=labels, brief=brief, details=details)
+            yield from found if narrow else _public_tables(list(found), allow)
+        if alone or narrow:  # the footnotes count them, and this says where they are
+            yield from attempt_blocks(attempts, shared=not narrow)
         if brief:
             yield from next_steps(opened)
 
     def csv() -> str:
-        return data.csv_text(data.label_rows(opened) if labels else data.summary_rows(opened, keys))
+        return data.csv_text(data.label_rows(opened)) if labels else scores_csv(shown)
 
     def document() -> dict[str, Any]:
         # A folder of runs gives the same shape however many it holds.
@@ -106,15 +160,32 @@ def report(
             return data.run_document(opened[0], keys)
         return data.runs_document(attempts, keys)
 
-    return Report(opened, blocks, csv, document, attempts)
+    return Report(opened, blocks, csv, document, attempts, drawing=drawing)
 
 
-def _card(runs: list[Run], max_size: int | None, allow: Allowed) -> Report:
+def _overview(runs: list[Run], names: Given = None, keys: Sequence[str] = ()) -> "Overview":
+    from harness.present.overview import Overview
+
+    return Overview(other_attempts(runs), short_names(runs, names), keys)
+
+
+def _public_tables(blocks: list[Block], allow: Allowed) -> list[Block]:
+    _public([block for block in blocks if isinstance(block, Table)], allow, "the table")
+    return blocks
+
+
+def _drawing(shown: "Overview", places: Sequence[Path], allow: Allowed) -> str:
+    from harness.api.figures import figure_of
+
+    return figure_of(shown, places, allow)
+
+
+def _card(attempts: dict[Run, list[Run]], max_size: int | None, allow: Allowed) -> Report:
     from harness.present.card import card_blocks, run_names
     from harness.present.card_data import card_document
     from harness.sweep.cards import runs_card
 
-    card, attempts = runs_card(runs), other_attempts(runs)
+    card = runs_card(runs := list(attempts))
     card = replace(card, max_size=max_size or card.max_size)
     names = run_names(card)
     named = [(names[run.info.id], run) for run in runs if run.info.id in names]
@@ -128,9 +199,9 @@ def _card(runs: list[Run], max_size: int | None, allow: Allowed) -> Report:
     )
 
 
-def _public(card: list[Block], allow: Allowed) -> list[Block]:
-    require_public_text("the card", re.sub(r"\\(.)", r"\1", markdown(card)), allow)  # unescaped
-    return card
+def _public(blocks: list[Block], allow: Allowed, what: str = "the card") -> list[Block]:
+    require_public_text(what, re.sub(r"\\(.)", r"\1", markdown(blocks)), allow)  # unescaped
+    return blocks
 
 
 def _card_csv(card: Grid, allow: Allowed) -> str:
@@ -212,6 +283,7 @@ def compare_report(
     pair_by_id: bool = False,
     fail_if_worse: bool = False,
     fail_on_flip: bool = False,
+    names: Given = None,
 ) -> Report:
     """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ.
 
@@ -233,6 +305,7 @@ def compare_report(
         raise BadInput("`fail_on_flip=True` needs paired cases. Leave out `unpaired=True`.")
     runs = open_pair(first, second)
     found = compare(*runs, margin=margin, unpaired=unpaired, pair_by_id=pair_by_id)
+    called = short_names(runs, names)
     failures: list[str] = []
     if fail_on_flip:
         pairs = pair_cases(*runs, by_id=pair_by_id)
@@ -244,10 +317,11 @@ def compare_report(
         failures.append(f"{runs[1].folder} is worse than {runs[0].folder}.")
 
     def csv() -> str:
-        return data.csv_text([comparison_row(found)])
+        sides = {"first.name": called[runs[0]], "second.name": called[runs[1]]}
+        return data.csv_text([sides | comparison_row(found)])
 
     def blocks(narrow: bool) -> Iterable[Block]:
-        yield from comparison_blocks(*runs, found, narrow=narrow, unpaired=unpaired)
+        yield from comparison_blocks(*runs, found, called, narrow=narrow, unpaired=unpaired)
         yield from attempt_blocks(other_attempts(runs), shared=not narrow)
 
     return Report(runs, blocks, csv, found.model_dump, failures=failures)
@@ -330,4 +404,8 @@ def sweep_report(
             "card": card_document(card),
         }
 
-    return Report([run for _, run in runs], blocks, lambda: _card_csv(card, allow), document)
+    def drawing() -> str:
+        return _drawing(_overview(levels), places, allow)
+
+    levels = [run for _, run in runs]
+    return Report(levels, blocks, lambda: _card_csv(card, allow), document, drawing=drawing)

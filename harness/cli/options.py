@@ -10,7 +10,7 @@ import click
 
 from harness.base.errors import BadInput
 from harness.cli.output import Output
-from harness.present.saving import FORMS, form_of
+from harness.present.saving import FORMS, PICTURES, form_of
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -166,12 +166,13 @@ def output(command: Command) -> Command:
 
     @click.option("--format", "form", type=click.Choice(list(FORMS.values())), help=_FORM)
     @as_json
-    @option("-o --out", "FILE", "Write it to a file.", PATH)
+    @option("-o --out", "FILE", "Write it to a file, in the form that its suffix says.", PATH)
     @wraps(command)
     def with_output(form: str | None, as_json: bool, out: Path | None, **others: Any) -> None:
         if as_json and form not in (None, "json"):
             raise BadInput(f"--json and --format {form} contradict each other. Give one.")
         asked = "json" if as_json else form
-        command(output=Output(form_of(out, asked) if out else asked or "table", out), **others)
+        found = form_of(out, asked, FORMS | PICTURES) if out else asked or "table"
+        command(output=Output(found, out), **others)
 
     return with_output

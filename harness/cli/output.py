@@ -16,7 +16,7 @@ from harness.base.arguments import as_flags
 from harness.base.errors import Finding
 from harness.present.blocks import Block, Note
 from harness.present.escape import printable
-from harness.present.saving import save
+from harness.present.saving import PICTURES, save
 
 if TYPE_CHECKING:
     from harness.api import Report
@@ -65,7 +65,10 @@ class Output:
     file: Path | None = None
 
     def report(self, report: Report) -> None:
-        if self.format in ("table", "markdown"):
+        if self.format in PICTURES.values():
+            self.text(report.png() if self.format == "png" else report.svg())
+            return
+        if self.format in ("table", "markdown", "latex"):
             self._blocks(map(_in_flags, report.blocks(self.format == "table")))
             return
         text = report.csv() if self.format == "csv" else json.dumps(report.data(), indent=2) + "\n"
@@ -75,17 +78,20 @@ class Output:
             say(f"There is another attempt of the same model at this manifest: {folder}")
 
     def _blocks(self, blocks: Iterable[Block]) -> None:
+        from harness.present.latex import latex
         from harness.present.markdown import markdown
         from harness.present.terminal import print_blocks, terminal_text
 
         if self.format == "markdown":
             self.text(markdown(blocks))
+        elif self.format == "latex":
+            self.text(latex(blocks))
         elif self.file:
             self.text(terminal_text(blocks))
         else:
             print_blocks(blocks)
 
-    def text(self, text: str) -> None:
+    def text(self, text: str | bytes) -> None:
         if self.file is None:
             click.echo(text, nl=False)
             return

@@ -32,6 +32,7 @@ def print_runs(runs: list[Run], *, as_json: bool, min_score: Gates, details: boo
 @options.details
 @flag("--labels", "Every label's precision and recall, and every confusion.")
 @flag("--card", "One table of models by suites, for a model card.")
+@options.names
 @options.max_size
 @option("--html", "FILE", "Also write the explorer page.", PATH)
 @options.allow
@@ -47,13 +48,14 @@ def report_command(
 ) -> None:
     """Print scores, what they prove, and how the models failed.
 
-    RUN is a run's folder, or a folder of them. Runs of one manifest are ranked side by side, and
-    the variants of a suite get one table.
+    RUN is a run's folder, or a folder of them. Several runs give one table, with a row for each
+    model: its first attempt, with its caveats as footnotes. -o writes that as .md, .tex or .csv,
+    or draws it as .svg or .png. The picture of a sweep's folder is its chart.
     """
     from harness.api import explorer, report
 
     page = html and Output(form_of(html, None, PAGE), html)
-    given["details"] |= output.file is not None  # a file has no screen to fit
+    given["details"] |= bool(output.file) and output.format == "table"  # it has no screen to fit
     output.report(found := report(paths, allow=allow, **given))
     if page:
         page.text(explorer(found.runs, paths, allow=allow))
@@ -85,6 +87,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 @flag("--pair-by-id", "Pair cases of one id, even where their content differs.")
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @flag("--fail-on-flip", "Exit with 1 if any case went from right to wrong.")
+@options.names
 @options.output
 def compare_command(first: Path, second: Path | None, output: Output, **given: Any) -> None:
     """Say whether run B is better than run A, worse, or equivalent.

@@ -1,6 +1,6 @@
 """What `compare` prints: the verdict in words, the flipped cases, and how the failures differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.analysis.compare import Comparison
@@ -9,15 +9,17 @@ from harness.base.documents import flat
 from harness.kinds.headline import RATE
 from harness.present import words
 from harness.present.blocks import Block, Heading, Items, Note, Table
+from harness.present.footnotes import legend
 from harness.present.tables import (
     caveat_blocks,
     figure_cells,
     figure_columns,
     lettered,
+    marked,
     side_by_side,
 )
 from harness.present.versions import changes_between
-from harness.run.folder import Run, model_name
+from harness.run.folder import Run
 
 _TESTS = {
     "mcnemar": "McNemar's exact test",
@@ -33,7 +35,13 @@ _MOST_IDS = 20
 
 
 def comparison_blocks(
-    first: Run, second: Run, found: Comparison, *, narrow: bool = False, unpaired: bool = False
+    first: Run,
+    second: Run,
+    found: Comparison,
+    names: Mapping[Run, str],
+    *,
+    narrow: bool = False,
+    unpaired: bool = False,
 ) -> Iterator[Block]:
     runs = {"A": first, "B": second}
     suites = " and ".join(dict.fromkeys(run.info.suite for run in runs.values()))
@@ -42,13 +50,14 @@ def comparison_blocks(
     if not same:
         yield Items("", [f"{name}: {words.manifest_line(run)}" for name, run in runs.items()])
     sides = found.first, found.second
-    titles, legend = lettered(list(map(model_name, runs.values())), narrow=narrow)
+    titles, letters = lettered([marked(run, names[run]) for run in runs.values()], narrow=narrow)
     rows = [
         [title, *figure_cells(side.headline)] for title, side in zip(titles, sides, strict=True)
     ]
-    yield from legend
+    yield from letters
     bars = [words.bar(side.headline) for side in sides]
-    yield Table("", ["Run", *figure_columns(found.first.headline)], rows, "lrrr", bars)
+    notes = legend(names)
+    yield Table("", ["Run", *figure_columns(found.first.headline)], rows, "lrrr", bars, notes=notes)
     if found.no_verdict:
         yield Note(_NO_VERDICT[found.no_verdict], "No verdict.")
     else:

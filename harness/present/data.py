@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -42,19 +43,24 @@ def runs_document(attempts: dict[Run, list[Run]], by: Sequence[str]) -> dict[str
     return {"format": 1, "runs": runs, "variants": variants}
 
 
-def summary_rows(runs: Sequence[Run], by: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
-    """A row for each run, and after it one for each of its groups."""
-    for grid in rankings(runs):
+def summary_rows(
+    runs: Mapping[Run, dict[str, Any]], by: Sequence[str] = ()
+) -> Iterator[dict[str, Any]]:
+    """A row for each run, with the columns given for it, and then one for each of its groups."""
+    for grid in rankings(list(runs)):
         for run, cell in grid.runs.items():
-            summary, context = run.totals.plain(), _context(run, cell.rank)
+            summary, context = run.totals.plain(), _context(run, cell.rank) | runs[run]
             head = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
             group = dict.fromkeys(["by", "group"] if by else [])
             sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}
+            constant = run.totals.baselines and run.totals.baselines.answer
+            sizes |= {"cases": sizes["planned"], "baseline": constant and round(constant.rate, 6)}
             yield head | group | sizes | _figures(summary) | flat(summary["baselines"], "baselines")
             for key in by:
+                cases = Counter(case.group(key) for case in run.suite.cases)
                 for tally in _groups(run, key):
                     group = {"tier": None, "by": key, "group": tally["group"]}
-                    yield head | group | _figures(tally)
+                    yield head | group | {"cases": cases[tally["group"]]} | _figures(tally)
 
 
 def label_rows(runs: Sequence[Run]) -> Iterator[dict[str, Any]]:

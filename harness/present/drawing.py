@@ -14,7 +14,8 @@ COLUMN, PAGE = 240, 500
 
 _HIGHEST_COLUMN, _HIGHEST = 620, 4000
 _EDGE, _GAP, _DOT = 3, 9, 2.2
-_NARROWEST_PLOT = 52
+_BESIDE, _BETWEEN = 5, 16  # a value stands nearer to its own plot than to the next
+_NARROWEST_PLOT = 56
 _DASHES = ("3 2", "0.8 1.6")  # of each kind of baseline
 _FAINT = 'stroke="#c8c8c8" stroke-width="0.4"'
 
@@ -24,6 +25,7 @@ class Point:
     label: str  # its value in words, or why it has none
     value: float | None = None
     interval: Sequence[float] | None = None
+    mark: str = ""  # of its footnotes
 
 
 @dataclass(frozen=True)
@@ -82,14 +84,15 @@ def _laid_out(figure: Figure, across: int) -> _Sheet:
     sheet.paragraph(figure.title, bold=True)
     sheet.paragraph(figure.detail)
     names = min(max(map(width, figure.rows)), 100 if across == COLUMN else 150)
-    labels = max(
-        [width(p.label) for n in figure.panels for p in n.points.values() if p.value is not None],
-        default=0,
-    )
+    labels = max(sum(_label_widths(panel)) for panel in figure.panels)
     if across == PAGE and len(figure.panels) == 1:
         names = min(max(map(width, figure.rows)), PAGE / 2)
-    room = across - 2 * _EDGE - names
-    most = max(1, int(room // (_NARROWEST_PLOT + labels + 2 * _GAP))) if across == PAGE else 1
+    room = across - 2 * _EDGE - names - _GAP + _BETWEEN  # the last panel has no neighbour
+    most = (
+        max(1, int(room // (_NARROWEST_PLOT + labels + _BESIDE + _BETWEEN)))
+        if across == PAGE
+        else 1
+    )
     abreast = ceil(len(figure.panels) / ceil(len(figure.panels) / most))
     for start in range(0, len(figure.panels), abreast):
         panels = figure.panels[start : start + abreast]
@@ -110,6 +113,15 @@ def _laid_out(figure: Figure, across: int) -> _Sheet:
     return sheet
 
 
+def _label_widths(panel: Panel) -> tuple[float, float]:
+    """Of its values, and of the marks after them."""
+    points = [point for point in panel.points.values() if point.value is not None]
+    return (
+        max((width(point.label) for point in points), default=0),
+        max((width(point.mark) for point in points), default=0),
+    )
+
+
 def _band(
     sheet: _Sheet,
     rows: Sequence[str],
@@ -123,9 +135,9 @@ def _band(
     sheet.y += 6
     headings = []
     for panel, left in zip(panels, lefts, strict=True):
-        start, room = (
-            (_EDGE, names + each) if each + names >= sheet.across - 7 else (left, each - _GAP)
-        )
+        start, room = left, each - _BETWEEN
+        if sheet.across == COLUMN:
+            start, room = _EDGE, COLUMN - 2 * _EDGE
         title, detail = folded(panel.title, room, bold=True), folded(panel.detail, room)
         headings.append((start, title, detail))
     sheet.y += LINE * max(len(title) + len(detail) for _, title, detail in headings)
@@ -142,9 +154,9 @@ def _band(
             sheet.y += LINE * len(lines) + 2
     units = 0
     for panel, left in zip(panels, lefts, strict=True):
-        right = left + each - 2 * _GAP - labels + 3
-        sheet.shapes += _plot(panel, left, right, top, sheet.y, middles, left + each - _GAP)
-        lines = folded(panel.unit, each - _GAP - 2)
+        right = left + each - _BETWEEN - labels - _BESIDE
+        sheet.shapes += _plot(panel, left, right, top, sheet.y, middles)
+        lines = folded(panel.unit, each - _BETWEEN)
         for number, line in enumerate(lines):
             middle = max((left + right) / 2, left - 3 + width(line) / 2)
             sheet.shapes.append(written(middle, sheet.y + 21 + LINE * number, line, "middle"))
@@ -159,10 +171,10 @@ def _plot(
     top: float,
     bottom: float,
     middles: Mapping[str, float],
-    edge: float,
 ) -> Iterator[str]:
     ticks = _ticks(*panel.ends, right - left)
     low, high = min(ticks), max(ticks)
+    edge = right + _BESIDE + _label_widths(panel)[0]
 
     def x(value: float) -> float:
         return round(left + (right - left) * (value - low) / (high - low), 2)
@@ -178,11 +190,13 @@ def _plot(
     for row, y in middles.items():
         point = panel.points.get(row, Point("not run"))
         if point.value is None:
-            yield written(edge, y + 2.8, point.label, "end")
+            yield written(left + 2, y + 2.8, point.label)
             continue
         ends = [x(end) for end in point.interval or ()]
         yield from _point(x(point.value), y, ends)
         yield written(edge, y + 2.8, point.label, "end")
+        if point.mark:
+            yield written(edge + 2, y + 2.8, point.mark.strip())
 
 
 def _ticks(low: float, high: float, room: float) -> dict[float, str]:

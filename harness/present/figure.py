@@ -12,7 +12,7 @@ from harness.present.drawing import Figure, Panel, Point
 from harness.present.footnotes import Footnotes, board_legend
 from harness.run.folder import Run
 
-_LONGEST_LEGEND = 8  # entries that each get a line
+_BASELINES = scores.CONSTANT, scores.OWN_BASELINE
 
 
 def score_figure(board: Grid, found: Footnotes, by: Sequence[str] = ()) -> Figure:
@@ -29,13 +29,10 @@ def score_figure(board: Grid, found: Footnotes, by: Sequence[str] = ()) -> Figur
     rows, title = list(names.values()), heading.text
     if len(rows) == 1 and len({panel.unit for panel in panels}) == 1 < len(panels) and not several:
         title, (rows, panels) = f"{title}: {rows[0]}", _turned(panels)
-    legend = board_legend(board)
-    notes = [
-        *(scores.suite_sentences(board) if several else ()),
-        *(f"{bracketed(mark)} {text}".strip() for text, mark in found.notes),
-        *(legend if len(legend) <= _LONGEST_LEGEND else [" ".join(legend)]),
-    ]
-    return Figure(title, heading.detail, rows, panels, _key(board), notes)
+    notes = [*(scores.suite_sentences if several else scores.baseline_sentence)(board)]
+    for text, mark in (*found.notes, *board_legend(board)):
+        notes.append(f"{bracketed(mark)} {text}".strip())
+    return Figure(title, heading.detail, rows, panels, _key(board, by), notes)
 
 
 def _panels(
@@ -64,7 +61,7 @@ def _panels(
 
     first = panel(title or ("All" if parts else ""), board.columns[0].cases, whole)
     floors = scores.baselines(board).items()
-    yield replace(first, baselines={int(n != scores.CONSTANT): 100 * c.rate for n, c in floors})
+    yield replace(first, baselines={_BASELINES.index(n): 100 * c.rate for n, c in floors})
     yield from (panel(*part) for part in parts)
 
 
@@ -72,8 +69,8 @@ def _point(found: Headline | None, scale: int, mark: str) -> Point:
     if found is None:
         return Point("no score" + bracketed(mark))
     own = found.comparable
-    label = words.value(own).removesuffix("%") + bracketed(mark)
-    return Point(label, scale * own.value, own.interval and [scale * end for end in own.interval])
+    ends = own.interval and [scale * end for end in own.interval]
+    return Point(words.value(own).removesuffix("%"), scale * own.value, ends, bracketed(mark))
 
 
 def _reach(figures: Iterable[Headline]) -> tuple[float, float]:
@@ -92,12 +89,10 @@ def _turned(panels: Sequence[Panel]) -> tuple[list[str], list[Panel]]:
     return list(points), [replace(panels[0], title="", detail="", points=points)]
 
 
-def _key(board: Grid) -> list[str]:
-    floors = (scores.baselines(scores.one_column(board, column)) for column in board.columns)
-    names = list(dict.fromkeys(name for own in floors for name in own))
-    rules = [name for name in names if name != scores.CONSTANT]
-    return [
-        "Result, with its 95% interval",
-        f"{scores.CONSTANT} to the whole suite" if scores.CONSTANT in names else "",
-        "The suite's own baseline" if len(rules) > 1 else "".join(rules),
-    ]
+def _key(board: Grid, by: Sequence[str]) -> list[str]:
+    floors = [scores.baselines(scores.one_column(board, column)) for column in board.columns]
+    names = (
+        name + (", over all cases" if by else "") if any(name in own for own in floors) else ""
+        for name in _BASELINES
+    )
+    return ["Result, with its 95% interval", *names]

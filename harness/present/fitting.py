@@ -21,8 +21,10 @@ def folded_headings(
         return [[heading] for heading in cells[0]], widths
     headings, widths = [], []
     for heading, *body in columns:
-        widths.append(max([1, *map(cell_len, [*heading.split(), *body])]))
-        headings.append(textwrap.wrap(heading, widths[-1], break_on_hyphens=False) or [""])
+        parts = textwrap.wrap(heading, 1, break_long_words=False)
+        width = max([1, *map(cell_len, [*parts, *body])])
+        headings.append(textwrap.wrap(heading, width, break_long_words=False) or [""])
+        widths.append(max(map(cell_len, [*headings[-1], *body])))
     return headings, widths
 
 

@@ -1,5 +1,6 @@
 """What must go wherever a scoreboard's figures go: caveats, attempts, and what each name means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,20 +57,23 @@ def caveats_of(board: Grid, attempts: Attempts, *, shared: bool = True) -> dict[
     return {run: [*lines, *_attempts(board, run, attempts)] for run, lines in found.items()}
 
 
-def legend(names: Mapping[Run, str]) -> list[str]:
-    """A line for each name that is not its model's whole identity."""
-    meanings: dict[str, dict[str, None]] = defaultdict(dict)
+def legend(names: Mapping[Run, str]) -> list[Footnote]:
+    """Each model in full, after its name unless that can be of no other."""
+    meanings: dict[str, dict[str, None]] = {name: {} for name in names.values()}
     for run in sorted(names, key=lambda run: not run.has_figures):
-        if run.info.status != "unavailable" or names[run] not in meanings:
+        if run.info.status != "unavailable" or not meanings[names[run]]:
             meanings[names[run]][full_name(run)] = None
-    return [
-        f"{name} is {'; also '.join(meanings[name])}."
-        for name in dict.fromkeys(names.values())
-        if list(meanings[name]) != [name]
-    ]
+    whole = {name: " or ".join(own) for name, own in meanings.items()}
+    entries = []
+    for name, meaning in whole.items():
+        parts = re.findall(r"[^ ()]+", name)
+        fitting = [each for each in whole.values() if all(part in each for part in parts)]
+        if name != meaning:
+            entries.append(meaning if fitting == [meaning] else f"{name} is {meaning}")
+    return [Footnote(f"In full: {'; '.join(entries)}.")] if entries else []
 
 
-def board_legend(board: Grid) -> list[str]:
+def board_legend(board: Grid) -> list[Footnote]:
     cells = (cell for row in board.rows for cell in board.across(row))
     return legend({cell.opened: cell.row.name for cell in cells if cell and cell.opened})
 

@@ -29,15 +29,16 @@ def latex(blocks: Iterable[Block]) -> str:
             case Heading(text, detail):
                 caption = f"{text}. {detail}" if detail else text
                 if not isinstance(following, Table):
-                    parts += [rf"\subsection*{{{_text(text)}}}", _text(detail)]
+                    parts += [rf"\subsection*{{{_text(text)}}}", _paragraph(_text(detail))]
             case Note(text, lead):
-                parts.append(f"{_bold(lead)} {_text(text)}".strip())
+                parts.append(_paragraph(f"{_bold(lead)} {_text(text)}".strip()))
             case Items(title, lines):
-                parts.append(_bold(title))
+                parts.append(_paragraph(_bold(title)))
                 if lines:
-                    parts.append(_within("itemize", [rf"\item {_text(line)}" for line in lines]))
+                    items = (rf"\item {_text(line)}" for line in lines)
+                    parts.append(_within("itemize", [r"\raggedright", *items]))
             case Verbatim(title, text):
-                parts += [_bold(title), _verbatim(text)]
+                parts += [_paragraph(_bold(title)), _verbatim(text)]
             case Table(title):
                 parts += _floats(block, ". ".join(filter(None, [title, caption])))
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -126,6 +127,11 @@ def _text(text: str) -> str:
         long = len(word) > _LONGEST_WORD and len(text) > _LONGEST_CELL
         words.append(r"\allowbreak{}".join(map(latex_text, pieces)) if long else latex_text(word))
     return " ".join(words)
+
+
+def _paragraph(text: str) -> str:
+    """Digests and names cannot be hyphenated."""
+    return rf"{{\sloppy {text}\par}}" if text else ""
 
 
 def _bold(text: str) -> str:

@@ -1,79 +1,118 @@
 """The report on any number of runs. Runs of different manifests never share a ranking."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from harness.analysis.attempts import missing_models
-from harness.analysis.grid import Grid, rankings
+from harness.analysis.board import scoreboard
+from harness.analysis.grid import Grid
 from harness.analysis.variants import variant_grids
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
-from harness.present import tables, words
-from harness.present.blocks import Block, Heading, Note, Table
+from harness.present import scores, tables, words
+from harness.present.blocks import Block, Note, Table
 from harness.present.classes import class_blocks
-from harness.present.scores import tier_sentence
-from harness.present.single import baseline_sentences, run_blocks
+from harness.present.footnotes import Footnotes, footnotes
+from harness.present.single import run_blocks
 from harness.present.tables import figure_cells, figure_columns, side_by_side
 from harness.present.variants import variant_blocks
 from harness.run.counting import tally_by
 from harness.run.folder import Run
-from harness.run.summary import Tally
 
 _MOST_GROUPS = 12  # that still get a column each
-_LONGEST_COLUMN_NAME = 14
+_MOST_INTERVALS = 2  # that a terminal has room for in one row
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The runs of a report, from which each of its forms is made."""
+
+    attempts: dict[Run, list[Run]]  # each run, with its other attempts that are not here
+    names: Mapping[Run, str]
+    by: Sequence[str] = ()
+
+    @property
+    def runs(self) -> list[Run]:
+        return list(self.attempts)
+
+    @cached_property
+    def board(self) -> Grid:
+        return scoreboard(self.runs, self.names)
+
+    def footnotes(self, board: Grid, *, shared: bool = True) -> Footnotes:
+        return footnotes(board, self.attempts, shared=shared)
+
+
+def single_blocks(run: Run, by: Sequence[str], *, labels: bool) -> Iterator[Block]:
+    yield from run_blocks(run, labels=labels)
+    for key in by:
+        yield from _breakdown(run, key)
+    yield from (Note(str(missing)) for missing in missing_models([run]))
+
+
+def table_blocks(shown: Overview, board: Grid, *, shared: bool) -> Iterator[Block]:
+    """One table; or with `by`, one for each key and suite, and one for the suites without a key."""
+    ungrouped = []
+    for column in board.columns:
+        own = scores.one_column(board, column)
+        if not (keys := [key for key in shown.by if scores.has_groups(own, key)]):
+            ungrouped += own.runs
+            continue
+        yield scores.board_heading(own)
+        found = shown.footnotes(own, shared=shared)
+        yield from (scores.groups_table(own, found, key) for key in keys)
+    if ungrouped:
+        rest = scores.only(board, ungrouped)
+        found = shown.footnotes(rest, shared=shared)
+        yield scores.board_heading(rest)
+        if len(rest.columns) == 1:
+            yield scores.ranking_table(rest, found)
+        else:
+            intervals = shared or len(rest.columns) <= _MOST_INTERVALS
+            yield scores.suites_table(rest, found, intervals=intervals)
 
 
 def report_blocks(
-    runs: Sequence[Run],
-    by: Sequence[str] = (),
+    shown: Overview,
     *,
     narrow: bool = False,
     labels: bool = False,
     brief: bool = False,
-) -> list[Block]:
-    """`by` adds a breakdown for each key, and `labels` every label's figures.
+    details: bool = False,
+) -> Iterator[Block]:
+    """`details` adds each suite's checks and failures, and `labels` every label's figures.
 
-    With `narrow`, long names give way to letters. With `brief`, a table of variants stands in for
-    the reports on its runs.
+    With `brief`, a table of variants stands in for the table of its runs.
     """
-    variants = variant_grids(runs)
+    variants, board = variant_grids(shown.runs), shown.board
     tabled = {cell.run for grid in variants for cell in grid.cells}
-    blocks: list[Block] = []
-    ranked = rankings([run for run in runs if not (brief and run.info.id in tabled)])
-    for grid in ranked:
-        blocks += _manifest_blocks(grid, by, narrow, labels)
-    for grid in variants:
-        blocks += variant_blocks(grid, narrow=narrow, caveats=brief)
-    for missing in () if brief else missing_models(runs):
-        blocks.append(Note(str(missing)))
-    suites = [g.columns[0].name for g in ranked if any(cell.run not in tabled for cell in g.cells)]
+    if brief and not details:
+        board = scores.only(board, [run for run in board.runs if run.info.id not in tabled])
+    yield from table_blocks(shown, board, shared=not narrow)
+    suites = [run.info.suite for run in _firsts(board) if run.info.id not in tabled]
     if len(suites) > len(set(suites)):
-        blocks.append(
-            Note(
-                "Runs of different manifests are not ranked together. "
-                "The compare command says how two of them differ."
-            )
+        yield Note(
+            "Runs of different manifests are not ranked together. "
+            "The compare command says how two of them differ."
         )
-    return blocks
-
-
-def _manifest_blocks(grid: Grid, by: Sequence[str], narrow: bool, labels: bool) -> Iterator[Block]:
-    group = list(grid.runs)
-    titles = columns = _names(grid)
-    if len(group) == 1:
-        yield from run_blocks(group[0], labels=labels)
-    else:
-        yield Heading(group[0].info.suite, words.manifest_line(*group))
-        if narrow and max(map(len, titles.values())) > _LONGEST_COLUMN_NAME:
-            rows, legend = tables.lettered(list(titles.values()), narrow=True)
-            titles = dict(zip(group, rows, strict=True))
-            columns = {run: tables.letter(place) for place, run in enumerate(group)}
-            yield from legend
-        yield from _ranking(grid, titles, columns)
-        for run in group if labels else ():
-            yield from class_blocks(run, everything=True, who=f"The labels of {titles[run]}")
-    for key in by:
-        yield from _breakdown({run: columns[run] for run in group if run.has_figures}, key)
+    if narrow and len(board.columns) > 1 and not (details or brief or shown.by):
+        yield Note("`details=True` adds each suite's ranks, intervals, checks and failures.")
+    for grid in variants:
+        yield from variant_blocks(grid, shown.names, narrow=narrow, caveats=brief and not details)
+    for column in board.columns if details or labels else ():
+        own = scores.one_column(board, column)
+        names = {run: shown.names[run] for run in own.runs if run.has_figures}
+        if names and len(board.columns) > 1:
+            yield scores.board_heading(own)
+        if names and (len(board.columns) > 1 or shown.by):
+            yield scores.ranking_table(own, shown.footnotes(own, shared=not narrow))
+        yield from tables.run_details(names) if names else ()
+        for run, name in names.items():
+            if labels:
+                yield from class_blocks(run, everything=True, who=f"The labels of {name}")
+            for key in shown.by if details else ():
+                yield from _breakdown(run, key, f": {name}")
 
 
 def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
@@ -88,55 +127,17 @@ def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
             raise BadInput(f"No case has a '{key}' to group by ({suggest(key, sorted(known))}).")
 
 
-def _names(grid: Grid) -> dict[Run, str]:
-    """Two attempts of one model are told apart by their folders."""
-    uses = Counter(row.name for row in grid.rows)
-    return {
-        run: name if uses[name := cell.row.name] == 1 else f"{name} in {run.folder.resolve().name}"
-        for run, cell in grid.runs.items()
-    }
+def _firsts(board: Grid) -> list[Run]:
+    return list({cell.column: run for run, cell in board.runs.items()}.values())
 
 
-def _ranking(grid: Grid, titles: dict[Run, str], columns: dict[Run, str]) -> Iterator[Block]:
-    ranks = {run: cell.rank for run, cell in grid.runs.items() if cell.rank}
-    rows = [
-        [str(cell.rank), titles[run], *figure_cells(cell.headline)]
-        if cell.rank
-        else ["", titles[run], "", "", run.totals.status]
-        for run, cell in grid.runs.items()
-    ]
-    bars = [words.bar(cell.headline) for cell in grid.cells]
-    yield Table("", ["Rank", "Model", *figure_columns(grid.cells[0].headline)], rows, "rlrrr", bars)
-    scored = list(ranks)
-    if len(scored) > 1:
-        yield Note(tier_sentence(ranks, titles))
-    if scored:
-        if sentences := " ".join(baseline_sentences(scored[0].totals.baselines)):
-            yield Note(sentences)
-        yield from tables.run_details({run: columns[run] for run in scored})
-    yield from tables.caveat_blocks((columns[run], run) for run in grid.runs)
-
-
-def _breakdown(columns: dict[Run, str], key: str) -> Iterator[Block]:
-    found = {run: tally_by(run.suite, run.graded, key) for run in columns}
-    groups = list(next(iter(found.values()), [None]))
-    if groups == [None]:
+def _breakdown(run: Run, key: str, whose: str = "") -> Iterator[Block]:
+    found = tally_by(run.suite, run.graded, key) if run.has_figures else {}
+    if not set(found) - {None}:
         return  # the key belongs to another suite in this report
-    values = ["(none)" if value is None else value for value in groups]
-    if len(columns) > 1 and len(groups) > _MOST_GROUPS:
-        cells = [map(_short_figure, tallies.values()) for tallies in found.values()]
-        rows = [list(row) for row in zip(values, *cells, strict=True)]
-        yield Table(f"By {key}", [key, *columns.values()], rows)
-        return
-    for run, name in columns.items():
-        tallies = list(found[run].values())
-        rows = [[v, *figure_cells(t.headline)] for v, t in zip(values, tallies, strict=True)]
-        title = f"By {key}" + (f": {name}" if len(columns) > 1 else "")
-        bars = [words.bar(tally.headline) for tally in tallies]
-        yield Table(title, [key, *figure_columns(run.headline)], rows, "lrrr", bars)
-        if len(groups) <= _MOST_GROUPS:
-            yield from side_by_side(values, tallies)
-
-
-def _short_figure(tally: Tally) -> str:
-    return words.brief_figure(tally.headline) if tally.headline else words.NONE
+    values, tallies = ["(none)" if v is None else v for v in found], list(found.values())
+    rows = [[v, *figure_cells(t.headline)] for v, t in zip(values, tallies, strict=True)]
+    bars = [words.bar(tally.headline) for tally in tallies]
+    yield Table(f"By {key}{whose}", [key, *figure_columns(run.headline)], rows, "lrrr", bars)
+    if len(values) <= _MOST_GROUPS:
+        yield from side_by_side(values, tallies)

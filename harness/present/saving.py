@@ -16,7 +16,7 @@ _SUITE_PARTS = ("cases", "shots", "schema", "instructions")
 _HEAD = 4096  # characters of a file by which an earlier report is known
 _OPENING = 100
 _A_REPORTS_HEADING = re.compile(
-    r"(; manifest [0-9a-f]{12}|\d models? on \d+ suites)$", re.MULTILINE
+    r"(; manifest [0-9a-f]{12}|\d models? on \d+ \w+)$", re.MULTILINE
 )
 
 

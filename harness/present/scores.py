@@ -17,7 +17,7 @@ from harness.present.words import NONE
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 
-CONSTANT = "Best constant answer"
+CONSTANT, OWN_BASELINE = "Best constant answer", "The suite's baseline"
 
 Groups = dict[str, dict[Run, Headline | None]]
 
@@ -40,7 +40,9 @@ def board_heading(board: Grid) -> Heading:
     if len(board.columns) == 1:
         return Heading(next(iter(board.runs)).info.suite, words.manifest_line(*board.runs))
     models = words.count(len(board.rows), "model")
-    return Heading(f"{models} on {words.count(len(board.columns), 'suite')}")
+    if len(suites := {run.info.suite for run in board.runs}) == 1:
+        return Heading(f"{min(suites)}: {models} on {len(board.columns)} manifests")
+    return Heading(f"{models} on {len(suites)} suites")
 
 
 def ranking_table(board: Grid, found: Footnotes) -> Table:
@@ -57,6 +59,7 @@ def ranking_table(board: Grid, found: Footnotes) -> Table:
     ]
     first = board.cells[0].headline
     said = [f"{words.better(first)}. {first.caveat}"] if first and not first.count else []
+    said += baseline_sentence(board)
     if len(ranks := {run: cell.rank for run, cell in board.runs.items() if cell.rank}) > 1:
         said.append(tier_sentence(ranks, {run: cell.row.name for run, cell in board.runs.items()}))
     return Table(
@@ -71,22 +74,21 @@ def ranking_table(board: Grid, found: Footnotes) -> Table:
     )
 
 
-def suites_table(board: Grid, found: Footnotes) -> Table:
-    rows = [[row.name, *map(_figure, board.across(row))] for row in board.rows]
+def suites_table(board: Grid, found: Footnotes, *, intervals: bool = True) -> Table:
+    rows = [[row.name, *(_figure(c, intervals) for c in board.across(row))] for row in board.rows]
     alone = [one_column(board, column) for column in board.columns]
     floors = list(map(baselines, alone))
     footer = [
         [name, *(words.percent(own[name].rate) if name in own else NONE for own in floors)]
-        for name in sorted(
-            {name for own in floors for name in own}, key=lambda n: (n != CONSTANT, n)
-        )
+        for name in (CONSTANT, OWN_BASELINE)
+        if any(name in own for own in floors)
     ]
     footer.append(["Cases", *(f"{column.cases:,}" for column in board.columns)])
     marks = {(0, x): found.at(column) for x, column in enumerate(board.columns, 1)}
     for y, row in enumerate(board.rows, 1):
         marks[y, 0] = found.at(row)
         marks |= {(y, x): found.at(c.opened) for x, c in enumerate(board.across(row), 1) if c}
-    said = ["In brackets is the 95% interval.", *suite_sentences(board)]
+    said = ["In brackets is the 95% interval." if intervals else "", *suite_sentences(board)]
     return Table(
         "",
         ["Model", *(column.name for column in board.columns)],
@@ -116,7 +118,7 @@ def groups_table(board: Grid, found: Footnotes, key: str) -> Table:
         [key, "Cases", *(row.name for row in board.rows)],
         rows,
         marks={(0, x): found.at(row) for x, row in enumerate(board.rows, 2)},
-        notes=_notes(board, found, [" ".join([*unit_sentences(board), *said])]),
+        notes=_notes(board, found, [" ".join([*column_sentences(board), *said])]),
         footer=2,
     )
 
@@ -148,20 +150,28 @@ def baselines(board: Grid) -> dict[str, Count]:
     if found and found.answer:
         named[CONSTANT] = found.answer
     if found and found.rules:
-        named[f"Baseline: {found.rules.name}"] = found.rules
+        named[OWN_BASELINE] = found.rules
     return named
 
 
-def unit_sentences(board: Grid) -> Iterator[str]:
-    """Of one column, whose figure is not a share of its cases."""
+def column_sentences(board: Grid) -> Iterator[str]:
+    """Of one column: its unit, unless that is a share of its cases, and what its baseline is."""
     if (first := board.cells[0].headline) and first.unit != RATE:
         yield f"In {first.comparable.title}. {words.better(first)}."
+    yield from baseline_sentence(board)
+
+
+def baseline_sentence(board: Grid) -> Iterator[str]:
+    if (found := next(iter(board.runs)).totals.baselines) and found.rules:
+        yield f"{OWN_BASELINE}: {found.rules.name.rstrip('.')}."
 
 
 def suite_sentences(board: Grid) -> Iterator[str]:
     for column in board.columns:
         own = one_column(board, column)
-        yield " ".join([f"{column.name}: {words.manifest_line(*own.runs)}.", *unit_sentences(own)])
+        yield " ".join(
+            [f"{column.name}: {words.manifest_line(*own.runs)}.", *column_sentences(own)]
+        )
 
 
 def tier_sentence(ranks: Mapping[Run, int], titles: Mapping[Run, str]) -> str:
@@ -188,13 +198,13 @@ def tier_sentence(ranks: Mapping[Run, int], titles: Mapping[Run, str]) -> str:
 
 def _notes(board: Grid, found: Footnotes, said: Sequence[str]) -> list[Footnote]:
     first = [Footnote(text) for text in said if text]
-    return [*first, *found.notes, *map(Footnote, board_legend(board))]
+    return [*first, *found.notes, *board_legend(board)]
 
 
-def _figure(cell: Cell | None) -> str:
+def _figure(cell: Cell | None, with_interval: bool) -> str:
     if not (cell and cell.headline):
         return "no score" if cell else NONE
-    ends = _interval(cell.headline)
+    ends = _interval(cell.headline) if with_interval else NONE
     return _value(cell.headline) + ("" if ends == NONE else f" ({ends})")
 
 

@@ -1,23 +1,26 @@
 """The grid of a suite's variants by models, as a table and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.analysis.grid import FIGURES, Cell, Grid
 from harness.present import cells, tables, words
 from harness.present.blocks import Block, Heading, Items, Note, Table
-from harness.run.folder import model_name
+from harness.present.footnotes import legend
+from harness.run.folder import Run
 
 _LONGEST_COLUMN_NAME = 24
 
 
-def variant_blocks(grid: Grid, *, narrow: bool = False, caveats: bool = True) -> Iterator[Block]:
+def variant_blocks(
+    grid: Grid, names: Mapping[Run, str], *, narrow: bool = False, caveats: bool = True
+) -> Iterator[Block]:
     """With `narrow`, long names give way to letters."""
     first, reference = next(iter(grid.runs)), grid.columns[0]
     size = f"{len(grid.columns)} variants by {words.count(len(grid.rows), 'model')}"
     yield Heading(f"{first.info.suite}: {size}", words.cases_line(first))
     titles = [  # a mark on any of a model's runs makes its name longer
-        max((model_name(run) for run, cell in grid.runs.items() if cell.row == row), key=len)
+        max((tables.marked(r, names[r]) for r, c in grid.runs.items() if c.row == row), key=len)
         for row in grid.rows
     ]
     if narrow and len(titles) > 1 and max(map(len, titles)) > _LONGEST_COLUMN_NAME:
@@ -43,9 +46,10 @@ def variant_blocks(grid: Grid, *, narrow: bool = False, caveats: bool = True) ->
     if folders := [str(cell.opened.folder) for cell in grid.left_out if cell.opened]:
         yield Items("Further attempts and older manifests, left out", folders)
     if caveats:
-        names = dict(zip(grid.rows, titles, strict=True))
-        named = [(f"{names[c.row]} at {c.column.name}", run) for run, c in grid.runs.items()]
+        whose = dict(zip(grid.rows, titles, strict=True))
+        named = [(f"{whose[c.row]} at {c.column.name}", run) for run, c in grid.runs.items()]
         yield from tables.caveat_blocks(named, everyone="these runs")
+        yield from (Note(text) for text, _ in legend({run: names[run] for run in grid.runs}))
 
 
 def variant_sentences(grid: Grid) -> Iterator[str]:

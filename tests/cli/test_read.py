@@ -146,7 +146,7 @@ def test_a_model_that_could_not_run_is_unavailable_and_not_zero(run, harness):
     for name in ("absent", "gone"):
         never_started("suite", f"{name}.gguf", f"runs/{name}")
     text = printed("report", "runs", status=3)
-    assert "absent.gguf unavailable" in text
+    assert "absent.gguf [b] unavailable" in text
     assert "No score. 0 of 5 planned cases answered, 5 unanswered." in text
     rows = csv_rows(harness("report", "runs", "--format", "csv", status=3))
     cells = [(row["status"], row["rate"], row["tier"]) for row in rows]

@@ -68,8 +68,8 @@ def test_many_labels_get_their_worst_ones_and_all_on_request(intents, harness):
 
 def test_runs_side_by_side_show_their_macro_f1(run, harness):
     label_run("best", EXPECTED, EXPECTED, LEVELS)
-    for command in ("report", "compare"):
-        text = printed(command, "best", run)
+    for command in (("report", "--details"), ("compare",)):
+        text = printed(*command, "best", run)
         assert "kind 100% 44.8% 95% interval, from" in text
     [row] = csv.DictReader(io.StringIO(harness("report", run, "--format", "csv").stdout))
     assert float(row["kind.macro_f1.low"]) < float(row["kind.macro_f1"]) == 0.448485

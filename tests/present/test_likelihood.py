@@ -79,7 +79,7 @@ def test_many_subjects_are_one_table_for_all_runs(choices, harness):
     assert f"{SUBJECTS[0]} 1/2 50.0% 9.4% to 90.5%" in printed("report", run, "--by", "family")
     choices("b", {0, 1, 2})
     text = printed("report", "runs", "--by", "family")
-    assert f"{SUBJECTS[0]} 1/2 (50.0%) 0/2 (0%) {SUBJECTS[1]} 2/2 (100%) 1/2 (50.0%)" in text
+    assert f"{SUBJECTS[0]} 2 50.0% 0% {SUBJECTS[1]} 2 100% 50.0%" in text
     assert text.count("By family") == 1
 
 
@@ -127,7 +127,9 @@ def test_perplexities_get_students_paired_test_and_a_ranking(texts, harness):
     assert "B's perplexity is 14.5% higher than A's" in printed("compare", *runs)
     harness("compare", *runs, "--fail-if-worse", "--format", "csv", status=1)
     assert [run["tier"] for run in printed_json("report", "runs")["runs"]] == [1, 2]
-    assert "1 a 8.1662 0.77684" in printed("report", "runs", "--by", "id")
+    assert "1 a 8.1662 0.77684" in printed("report", "runs")
+    assert "All 8 0.77684" in printed("report", "runs", "--by", "id")
+    assert "bits per byte; lower is better" in api.report("runs", by="id").svg()
 
 
 def test_other_tokens_change_the_perplexity_and_not_the_verdict(texts):

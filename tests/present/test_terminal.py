@@ -4,10 +4,9 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from harness.api import open_run
+from harness.api import open_run, report
 from harness.present import words
 from harness.present.blocks import Table, Verbatim
-from harness.present.overview import report_blocks
 from harness.present.terminal import terminal_text
 from tests.support.scores import scored_run
 
@@ -23,7 +22,7 @@ def results(harness):
 
 def test_a_report_fits_eighty_columns_and_keeps_long_names_whole(results):
     for shown in (results, results[:1]):
-        text = terminal_text(report_blocks(shown, ["id"], narrow=True))
+        text = terminal_text(report(shown, by="id", details=True).blocks(True))
         assert max(map(cell_len, text.splitlines())) <= 80
         assert all(result.info.identity.model in text for result in shown)
         assert "●" in text
@@ -31,7 +30,7 @@ def test_a_report_fits_eighty_columns_and_keeps_long_names_whole(results):
 
 def test_a_console_without_unicode_gets_ascii(results):
     console = Console(file=io.TextIOWrapper(io.BytesIO(), encoding="cp1252"), width=80)
-    blocks = [*report_blocks(results, narrow=True), Verbatim("Raw output", "text")]
+    blocks = [*report(results).blocks(True), Verbatim("Raw output", "text")]
     assert terminal_text(blocks, console).isascii()
 
 

@@ -1,0 +1,25 @@
+"""What a report draws. A figure is made to be shared, so it is scanned first."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.base.privacy import Allowed, require_public_text
+from harness.present.chart import sweep_chart
+from harness.present.drawing import figure_svg
+from harness.present.figure import score_figure
+from harness.present.overview import Overview
+from harness.sweep.check import shown_sweep
+from harness.sweep.document import FILE
+
+
+def figure_of(shown: Overview, places: Sequence[Path], allow: Allowed) -> str:
+    """The chart, if `places` is one complete sweep; and otherwise the scores."""
+    is_sweep = len(places) == 1 and (places[0] / FILE).exists()
+    if is_sweep and (sweep := shown_sweep(places[0])).status == "complete":
+        require_public_text("the chart", chart := sweep_chart(sweep), allow)
+        return chart
+    figure = score_figure(shown.board, shown.footnotes(shown.board), shown.by)
+    titles = (panel.title for panel in figure.panels)
+    said = [figure.title, figure.detail, *titles, *figure.rows, *figure.notes]
+    require_public_text("the figure", "\n".join(said), allow)  # before its lines are folded
+    return figure_svg(figure)
