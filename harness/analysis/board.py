@@ -1,10 +1,10 @@
 """Models by suites: a row for each name, and a column for each manifest."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from harness.analysis.grid import Cell, Column, Grid, Row, cell_of, column_of, rankings
+from harness.core.strict_json import brief
 from harness.run.folder import Run
 from harness.run.upgrades import ranked_under
 from harness.suite.config import BASE
@@ -65,10 +65,22 @@ def _columns(runs: Mapping[str, Run]) -> dict[str, Column]:
         config = runs[digest].suite.config
         variant = config.variant or (BASE if config.name in varied else None)
         marks[digest] = config.name, *filter(None, [variant, "subset" if config.subset else None])
-    uses, columns = Counter(marks.values()), {}
-    for digest, (name, *own) in marks.items():
-        if uses[name, *own] > 1:
-            own.append(digest.removeprefix("sha256:")[:6])
-        title = f"{name} ({', '.join(own)})" if own else name
-        columns[digest] = column_of(runs[digest], title, digest)
-    return columns
+    for own in set(marks.values()):
+        twins = {digest: runs[digest] for digest in marks if marks[digest] == own}
+        if len(twins) > 1:
+            marks |= {digest: (*own, mark) for digest, mark in _told_apart(twins).items()}
+    titles = {
+        digest: f"{name} ({', '.join(own)})" if own else name
+        for digest, (name, *own) in marks.items()
+    }
+    return {digest: column_of(runs[digest], title, digest) for digest, title in titles.items()}
+
+
+def _told_apart(twins: Mapping[str, Run]) -> dict[str, str]:
+    """By the one setting or param that differs, or else by their digests."""
+    values = [dict(run.manifest.settings) | run.manifest.params for run in twins.values()]
+    shown = [[f"{key} {brief(own.get(key))}" for own in values] for key in values[0]]
+    differing = [marks for marks in shown if len(set(marks)) > 1]
+    if len(differing) == 1 and len(set(differing[0])) == len(twins):
+        return dict(zip(twins, differing[0], strict=True))
+    return {digest: digest.removeprefix("sha256:")[:6] for digest in twins}

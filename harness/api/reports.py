@@ -116,7 +116,7 @@ def report(
     """
     from harness.present.first_screen import first_screen
     from harness.present.next_steps import next_steps
-    from harness.present.overview import check_keys, report_blocks, single_blocks
+    from harness.present.overview import check_keys, missing_blocks, report_blocks, single_blocks
     from harness.present.sheet import scores_csv
 
     keys, runs = listed(by), listed(runs)
@@ -139,6 +139,7 @@ def report(
     def blocks(narrow: bool) -> Iterable[Block]:
         if narrow and alone and not (details or labels or keys):
             others = list(attempt_blocks(attempts, shared=False))
+            others += [] if brief else missing_blocks(opened[0])
             yield from first_screen(opened[0], others, just_made=brief)
             return
         if alone:

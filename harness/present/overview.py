@@ -48,7 +48,11 @@ def single_blocks(run: Run, by: Sequence[str], *, labels: bool) -> Iterator[Bloc
     yield from run_blocks(run, labels=labels)
     for key in by:
         yield from _breakdown(run, key)
-    yield from (Note(str(missing)) for missing in missing_models([run]))
+    yield from missing_blocks(run)
+
+
+def missing_blocks(run: Run) -> list[Block]:
+    return [Note(str(missing)) for missing in missing_models([run])]
 
 
 def table_blocks(shown: Overview, board: Grid, *, shared: bool) -> Iterator[Block]:

@@ -15,9 +15,7 @@ SIGNATURE = "Written by harness"  # near the start of a picture or of LaTeX
 _SUITE_PARTS = ("cases", "shots", "schema", "instructions")
 _HEAD = 4096  # characters of a file by which an earlier report is known
 _OPENING = 100
-_A_REPORTS_HEADING = re.compile(
-    r"(; manifest [0-9a-f]{12}|\d models? on \d+ \w+)$", re.MULTILINE
-)
+_A_REPORTS_HEADING = re.compile(r"(; manifest [0-9a-f]{12}|\d models? on \d+ \w+)$", re.MULTILINE)
 
 
 def form_of(file: Path, asked: str | None, forms: dict[str, str] = FORMS) -> str:

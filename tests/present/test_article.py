@@ -80,6 +80,11 @@ def test_several_suites_are_models_by_suites_and_a_caveat_marks_only_its_cell(ru
     assert "| Cases | 10 | 4 |" in text
 
 
+def test_manifests_of_one_suite_are_headed_by_the_setting_that_differs(runs):
+    answered("warm", SMALL, 5, "--set", "temperature=0.5")
+    assert "| sums (temperature 0.0) | sums (temperature 0.5) |" in tables()[0]
+
+
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "csv", "svg"])
 def test_every_form_has_the_first_attempt_and_all_its_caveats(harness, suffix):
     write_suite("suite", CASES)
