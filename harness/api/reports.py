@@ -22,7 +22,7 @@ from harness.base.errors import BadInput
 from harness.base.privacy import Allowed, require_public_text
 from harness.present import cases, data
 from harness.present.attempts import attempt_blocks
-from harness.present.blocks import Block, Table
+from harness.present.blocks import Block, Note, Table
 from harness.present.markdown import markdown
 from harness.present.saving import FORMS, PICTURES, SIGNATURE, form_of, save
 from harness.present.tables import caveat_blocks
@@ -118,6 +118,7 @@ def report(
     from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, missing_blocks, report_blocks, single_blocks
     from harness.present.sheet import scores_csv
+    from harness.present.versions import history_lead
 
     keys, runs = listed(by), listed(runs)
     limit = size_in_bytes(max_size)
@@ -140,6 +141,7 @@ def report(
         if narrow and alone and not (details or labels or keys):
             others = list(attempt_blocks(attempts, shared=False))
             others += [] if brief else missing_blocks(opened[0])
+            others += (Note(history_lead(each)) for each in shown.versions)
             yield from first_screen(opened[0], others, just_made=brief)
             return
         if alone:

@@ -13,6 +13,7 @@ from harness.base.documents import flat
 from harness.core.strict_json import dumps
 from harness.present.escape import spreadsheet_text
 from harness.present.variants import variants_document
+from harness.present.versions import versions_document
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 
@@ -40,7 +41,12 @@ def runs_document(attempts: dict[Run, list[Run]], by: Sequence[str]) -> dict[str
         for run, cell in grid.runs.items()
     ]
     variants = list(map(variants_document, variant_grids(attempts)))
-    return {"format": 1, "runs": runs, "variants": variants}
+    return {
+        "format": 1,
+        "runs": runs,
+        "variants": variants,
+        "versions": versions_document(list(attempts)),
+    }
 
 
 def summary_rows(

@@ -1,22 +1,24 @@
 """The report on any number of runs. Runs of different manifests never share a ranking."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.analysis.attempts import missing_models
 from harness.analysis.board import scoreboard
 from harness.analysis.grid import Grid
 from harness.analysis.variants import variant_grids
+from harness.analysis.versions import History, current_runs, histories, other_versions
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.present import scores, tables, words
-from harness.present.blocks import Block, Note, Table
+from harness.present.blocks import Block, Footnote, Note, Table
 from harness.present.classes import class_blocks
 from harness.present.footnotes import Footnotes, footnotes
 from harness.present.single import run_blocks
 from harness.present.tables import figure_cells, figure_columns, side_by_side
 from harness.present.variants import variant_blocks
+from harness.present.versions import history_blocks, history_lead, version_blocks
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 
@@ -38,10 +40,27 @@ class Overview:
 
     @cached_property
     def board(self) -> Grid:
-        return scoreboard(self.runs, self.names)
+        return scoreboard(current_runs(self.runs), self.names)
+
+    @cached_property
+    def versions(self) -> list[History]:
+        """Of the suites that have had more than one."""
+        left_out = other_versions([run for run in self.runs if run.suite.config.version])
+        return [each for each in histories(self.runs, list(left_out)) if history_blocks(each)]
 
     def footnotes(self, board: Grid, *, shared: bool = True) -> Footnotes:
-        return footnotes(board, self.attempts, shared=shared)
+        found, suites = (
+            footnotes(board, self.attempts, shared=shared),
+            {r.info.suite for r in board.runs},
+        )
+        leads = [
+            Footnote(
+                f"{each.suite}: {history_lead(each)}" if len(suites) > 1 else history_lead(each)
+            )
+            for each in self.versions
+            if each.suite in suites
+        ]
+        return replace(found, notes=[*found.notes, *leads])
 
 
 def single_blocks(run: Run, by: Sequence[str], *, labels: bool) -> Iterator[Block]:
@@ -49,6 +68,7 @@ def single_blocks(run: Run, by: Sequence[str], *, labels: bool) -> Iterator[Bloc
     for key in by:
         yield from _breakdown(run, key)
     yield from missing_blocks(run)
+    yield from version_blocks([run])
 
 
 def missing_blocks(run: Run) -> list[Block]:
@@ -57,7 +77,7 @@ def missing_blocks(run: Run) -> list[Block]:
 
 def table_blocks(shown: Overview, board: Grid, *, shared: bool) -> Iterator[Block]:
     """One table; or with `by`, one for each key and suite, and one for the suites without a key."""
-    ungrouped = []
+    ungrouped: list[Run] = []
     for column in board.columns:
         own = scores.one_column(board, column)
         if not (keys := [key for key in shown.by if scores.has_groups(own, key)]):
@@ -102,6 +122,9 @@ def report_blocks(
         )
     if narrow and len(board.columns) > 1 and not (details or brief or shown.by):
         yield Note("`details=True` adds each suite's ranks, intervals, checks and failures.")
+    for history in shown.versions:
+        heading, _, *changes = history_blocks(history, shown.names)  # its lead is a footnote
+        yield from [heading, *changes] if changes else []
     for grid in variants:
         yield from variant_blocks(grid, shown.names, narrow=narrow, caveats=brief and not details)
     for column in board.columns if details or labels else ():

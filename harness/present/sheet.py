@@ -9,7 +9,19 @@ from harness.present.overview import Overview
 from harness.present.tables import run_caveats
 from harness.run.folder import Run
 
-_FIRST = ["name", "suite", "variant", "by", "group", "cases", "passed", "total", "rate", "low"]
+_FIRST = [
+    "name",
+    "suite",
+    "variant",
+    "version",
+    "by",
+    "group",
+    "cases",
+    "passed",
+    "total",
+    "rate",
+    "low",
+]
 _FIRST += ["high", "baseline", "tier", "in_table", "notes", "model", "cache_type", "weights"]
 
 
@@ -20,6 +32,8 @@ def scores_csv(shown: Overview) -> str:
         identity = run.info.identity
         return {
             "name": shown.names[run],
+            "version": run.suite.config.version,
+            "corrected": run.corrected,
             "in_table": run in tabled,
             "notes": " ".join(_notes(run, tabled.get(run))),
             "cache_type": identity.cache_type,

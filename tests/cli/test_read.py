@@ -158,7 +158,7 @@ def test_runs_of_different_manifests_never_share_a_ranking(harness):
         scored_run(name, pattern)
     runs = printed_json("report", ".", "good")["runs"]
     assert [(run["model"], run["tier"]) for run in runs] == [("good", 1), ("bad", 2), ("short", 1)]
-    assert "are not ranked together" in printed("report", ".")
+    assert "1 short 0/8" in (text := printed("report", ".")) and "good 9/9 (100%) -" in text
 
 
 def test_a_subset_is_marked(harness):

@@ -83,6 +83,25 @@ def test_several_suites_are_models_by_suites_and_a_caveat_marks_only_its_cell(ru
 def test_manifests_of_one_suite_are_headed_by_the_setting_that_differs(runs):
     answered("warm", SMALL, 5, "--set", "temperature=0.5")
     assert "| sums (temperature 0.0) | sums (temperature 0.5) |" in tables()[0]
+    assert "are not ranked together" in printed("report", "runs")
+
+
+def test_only_the_current_version_is_ranked_and_the_figure_says_that_there_was_another(runs):
+    cases = [*CASES[:9], CASES[9] | {"expected": CASES[0]["expected"]}]
+    write_suite("edited", cases)
+    answered("later", SMALL, 9, suite="edited", cases=cases)
+    text = tables()[0]
+    assert (
+        "| 1 | Model-135M Q8_0 | 9/10 |" in text
+        and "| Model-3B Q4_K_M | 10/10 (100%) | \\- |" in text
+    )
+    assert "1 change has no erratum" in drawn() and "3B" not in drawn()
+    rows = csv.DictReader(io.StringIO(api.report("runs").csv()))
+    assert {(row["passed"], row["in_table"]) for row in rows} == {
+        ("9", "true"),
+        ("3", "false"),
+        ("10", "false"),
+    }
 
 
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "csv", "svg"])

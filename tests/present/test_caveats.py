@@ -33,7 +33,7 @@ def test_a_run_that_was_mended_after_the_answers_says_so_everywhere(harness, cas
     assert said in printed("report", "mended")
     for command in (["report"], ["show"], ["compare", "first"]):
         assert "model (elsewhere, not frozen first)" in printed(*command, "mended")
-    assert "[a] Not frozen first: after" in printed("report", "first", "mended")
+    assert "Not frozen first: after" in printed("report", "first", "mended")
     assert printed_json("report", "mended")["frozen_first"] is False
     assert "not frozen" not in printed("report", "first")
     text = harness("report", "first", "mended", "--format", "csv").stdout
