@@ -27,6 +27,7 @@ from harness.suite.versions import (
 )
 
 _Manifests = list[list[Run]]  # the runs of each
+_DRAFT = "before its errata"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Version:
     name: str
     manifests: _Manifests  # first the one that stands for it: whole, and of no variant
     before: "Version | None"
+    drafts: list[Run]  # of the same suite, before its author had written the errata
 
     @property
     def runs(self) -> list[Run]:
@@ -84,6 +86,7 @@ class History:
             if len(self.versions) > 1:
                 label += ", current" if version is self.current else ", superseded"
             labels |= dict.fromkeys(version.runs, label)
+            labels |= dict.fromkeys(version.drafts, f"version {version.name}, {_DRAFT}")
         return labels
 
     @cached_property
@@ -92,7 +95,8 @@ class History:
         rows: dict[tuple[str, str | None], list[Run | None]] = {}
         for place, version in enumerate(self.versions):
             for run in (run for run in version.manifests[0] if run.has_figures):
-                model = run.info.identity.model, run.info.identity.cache_type
+                identity = run.info.identity
+                model = identity.weights or identity.model, identity.cache_type
                 row = rows.setdefault(model, [None] * len(self.versions))
                 row[place] = row[place] or run
         return list(rows.values())
@@ -114,9 +118,7 @@ def histories(runs: Iterable[Run], left_out: Sequence[LeftOut] = ()) -> list[His
 
 def current_runs(runs: Sequence[Run]) -> list[Run]:
     """Without those of a version that another of them supersedes."""
-    old = {
-        run for each in histories(runs) for version in each.versions[:-1] for run in version.runs
-    }
+    old = {run for each in histories(runs) for run in each.labels.keys() - each.current.runs}
     return [run for run in runs if run not in old]
 
 
@@ -126,35 +128,51 @@ def version_labels(runs: Iterable[Run]) -> dict[Run, str]:
 
 
 def _versions(manifests: _Manifests) -> list[Version]:
-    def named(runs: list[Run]) -> str:
-        return runs[0].suite.config.version or FIRST
-
-    def age(runs: list[Run]) -> tuple[tuple[int, ...], str, str]:
-        """Of two with one name, the suite is now as it was last run."""
-        return version_order(runs[0].suite.config.version), named(runs), runs[-1].info.started
-
+    ordered, drafts = sorted(manifests, key=_age), defaultdict[Run, list[Run]](list)
     groups: list[_Manifests] = []
-    for runs in sorted(manifests, key=age):
-        last = groups[-1] if groups else []
-        if last and named(last[0]) == named(runs) and not any(_edited(e, runs) for e in last):
+    for place, runs in enumerate(ordered):
+        last = groups[-1] if groups and _named(groups[-1][0]) == _named(runs) else []
+        edited = any(_edited(earlier, runs) for earlier in last)
+        later = (each[0] for each in ordered[place + 1 :] if edited or _named(each) == _named(runs))
+        if final := next((run for run in later if _explains(run, runs[0])), None):
+            drafts[final] += runs + drafts[runs[0]]
+        elif last and not edited:
             last.append(runs)
         else:
             groups.append([runs])
     versions: list[Version] = []
     uses = Counter[str]()
     for group in groups:
-        name = named(group[0])
+        name = _named(group[0])
         edits, uses[name] = uses[name], uses[name] + 1
         if edits:
             name += " (edited)" if edits == 1 else f" (edited {edits} times)"
         before = versions[-1] if versions else None
-        versions.append(Version(name, sorted(group, key=_standing), before))
+        own = [run for runs in group for run in drafts[runs[0]]]
+        versions.append(Version(name, sorted(group, key=_standing), before, own))
     return versions
+
+
+def _named(runs: list[Run]) -> str:
+    return runs[0].suite.config.version or FIRST
+
+
+def _age(runs: list[Run]) -> tuple[tuple[int, ...], str, str]:
+    """Of two with one name, the suite is now as it was last run."""
+    return version_order(runs[0].suite.config.version), _named(runs), runs[-1].info.started
 
 
 def _edited(earlier: list[Run], later: list[Run]) -> bool:
     one, other = earlier[0], later[0]
     return may_revise(one.manifest, other.manifest) and revises(one.suite, other.suite)
+
+
+def _explains(later: Run, draft: Run) -> bool:
+    """Whether it is the same suite but for more errata, as when an author has taken our advice."""
+    if len(later.suite.config.errata) <= len(draft.suite.config.errata):
+        return False
+    before, after = outline(draft.suite), outline(later.suite)
+    return before.subset == after.subset and not amendments(before, after)
 
 
 def _standing(runs: list[Run]) -> tuple[bool, bool, int, int, int, str]:
@@ -189,17 +207,17 @@ def readable(runs: Iterable[Run]) -> Iterator[Run]:
 
 def _left_out(history: History, shown: Container[str]) -> Iterator[LeftOut]:
     versions = history.versions
-    here = [n for n, each in enumerate(versions) if any(r.info.id in shown for r in each.runs)]
+    ids = [[run.info.id for run in (*each.runs, *each.drafts)] for each in versions]
+    here = [place for place, own in enumerate(ids) if any(id in shown for id in own)]
     latest = versions[here[-1]]
     for place, version in enumerate(versions):
-        hidden = [run for run in version.runs if run.info.id not in shown]
-        if here == [place] or not hidden:
-            continue
-        later, name = place > here[-1], version.suite.config.version or FIRST
+        later, name = place > here[-1], _named(version.runs)
         edit = ""
-        if name == (latest.suite.config.version or FIRST) and version is not latest:
+        if name == _named(latest.runs) and version is not latest:
             edit = ", after an edit" if later else ", before an edit"
-        lacking = None if later else len(unexplained(version.suite, latest.suite))
-        for run in hidden:
-            about = {"version": name + edit, "later": later or None}
-            yield left_out_as(run).but(suite=history.suite, no_erratum=lacking or None, **about)
+        others = dict.fromkeys(() if here == [place] else version.runs, name + edit)
+        others |= dict.fromkeys(version.drafts, f"{name}, {_DRAFT}")
+        lacking = 0 if place >= here[-1] else len(unexplained(version.suite, latest.suite))
+        about = {"suite": history.suite, "later": later or None, "no_erratum": lacking or None}
+        hidden = (run for run in others if run.info.id not in shown)
+        yield from (left_out_as(run).but(version=others[run], **about) for run in hidden)

@@ -51,6 +51,7 @@ def history_document(history: History) -> dict[str, Any]:
         {
             "name": version.name,
             "manifests": [runs[0].info.manifest for runs in version.manifests],
+            "drafts": list(dict.fromkeys(run.info.manifest for run in version.drafts)),
             "changes": [each.model_dump(include=changes) for each in _changes(version)],
             "errata": idle(version.errata, []),
         }
@@ -60,7 +61,7 @@ def history_document(history: History) -> dict[str, Any]:
         "suite": history.suite,
         "current": history.current.name,
         "earlier_missing": history.earlier_missing,
-        "corrected": [r.info.id for each in history.versions for r in each.runs if r.corrected],
+        "corrected": [run.info.id for run in history.labels if run.corrected],
         "versions": versions,
         "scores": [
             {"model": _model(row), "runs": [run and run.info.id for run in row]}
@@ -200,6 +201,8 @@ def _conclusion(found: Revision) -> Iterator[str]:
         yield "They are the same."
     elif not found.unknown:
         yield "No case, prompt, setting or rule differs."
+    if found.second.sealed and any(any(change.reasons) for change in found.changes):
+        yield "B's manifest is sealed, and does not hold these reasons: they are its suite's."
     yield from found.unknown
     if found.unknown or any(None in change.reasons for change in found.changes):
         yield "Two runs, or a run and the suite's folder, tell more than their manifests."

@@ -18,7 +18,8 @@ from harness.core.strict_json import JsonObject
 def check_histories(runs: list[Versioned], histories: list[JsonObject]) -> Iterator[str]:
     """`histories` is what the page's data says of versions."""
     held = {run.info["manifest"]: run for run in runs}
-    listed = {m for each in histories for version in each["versions"] for m in version["manifests"]}
+    versions = [version for history in histories for version in history["versions"]]
+    listed = {digest for each in versions for digest in each["manifests"] + each["drafts"]}
     for digest, run in held.items():
         if run.name and digest not in listed:
             yield f"index.html does not show version {run.name} of {run.info['suite']}"
@@ -28,7 +29,8 @@ def check_histories(runs: list[Versioned], histories: list[JsonObject]) -> Itera
             first, *others = (held[digest] for digest in version["manifests"])
             names = {run.name or "1" for run in (first, *others)}
             late = before and version_order(before.name) > version_order(first.name)
-            if late or names != {version["name"].partition(" ")[0]}:
+            drafts = (amendments(held[d].outline, first.outline) for d in version["drafts"])
+            if late or any(drafts) or names != {version["name"].partition(" ")[0]}:
                 yield f"index.html misplaces version {version['name']} of {history['suite']}"
             if any(version[key] != due for key, due in _since(before, first).items()):
                 yield f"index.html misstates the changes or errata of version {version['name']}"

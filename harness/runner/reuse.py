@@ -18,7 +18,6 @@ from harness.base.documents import value_findings
 from harness.base.errors import BadInput
 from harness.base.generation import FUNCTION, IN_PROCESS, Identity, Preflight, Request
 from harness.core.digest import fingerprint
-from harness.core.errata import errata_explain, erratum_subject
 from harness.core.strict_json import brief
 from harness.legacy.identity import as_recorded
 from harness.run.caps import as_first_asked, with_more_room
@@ -26,10 +25,10 @@ from harness.run.folder import Run, find_runs, runs_in
 from harness.run.info import Earlier
 from harness.run.record import Reused, Turn
 from harness.run.upgrades import Regrading
+from harness.runner.errata import with_errata
 from harness.runner.turns import CaseRepeat, all_jobs
 from harness.suite.manifest import Manifest
 from harness.suite.model import Suite
-from harness.suite.versions import outline
 
 _WORDING = ("instructions", "template", "steps", "shots")
 _LATEST = 8  # earlier runs of the model whose manifests are read for a hint
@@ -72,24 +71,7 @@ class Reusable:
             for earlier in source.info.reuse or ():
                 known = runs.setdefault(earlier.run, earlier)
                 runs[earlier.run] = max(known, earlier, key=lambda each: each.dropped)
-        if not suite.config.errata:
-            return [each.but(explained=False) for each in runs.values()]
-        explained = self._explained(suite)
-        return [each.but(explained=each.run in explained) for each in runs.values()]
-
-    def _explained(self, suite: Suite) -> set[str]:
-        """The runs since which every change that bears on their answers has an erratum."""
-        direct = {run.info.id: _errata_cover(run, suite) for run in self.fitting}
-        # An answer may come from version 1, past a version 2 whose erratum is no longer new.
-        if not all(direct[run.info.id] for run in self.fitting if run.suite.config.version):
-            return set()
-        kept, behind = set(map(erratum_subject, outline(suite).errata)), dict[str, bool]()
-        for run, _ in self.given:
-            carried = kept.issuperset(map(erratum_subject, outline(run.suite).errata))
-            sound = direct[run.info.id] and carried and (run.frozen_first or run.corrected)
-            for earlier in run.info.reuse or ():
-                behind[earlier.run] = sound and behind.get(earlier.run, True)
-        return {run for run, explained in (behind | direct).items() if explained}
+        return with_errata(runs, self.fitting, suite)
 
     def with_caveats(self, confirmed: Preflight) -> Preflight:
         """A doubt about how an answer was made, such as that of concurrency, comes with it."""
@@ -134,15 +116,6 @@ def find_reuse(
         if its == (suite.name, manifest.variant, identity.model) or not reuse.jobs:
             reuse.refused.append(f"Nothing is reused from {source.folder}: {why}.")
     return reuse
-
-
-def _errata_cover(source: Run, suite: Suite) -> bool:
-    was, now = outline(source.suite), outline(suite)
-    if source.suite.grading_version != suite.grading_version:
-        regrading = Regrading(source, suite.grading_version)
-        if any(map(regrading.changes, source.records())):
-            was = was._replace(parts=was.parts | {"grading": "of another grading version"})
-    return errata_explain(was, now)
 
 
 def other_model(was: Identity, now: Identity) -> str | None:

@@ -197,6 +197,17 @@ def test_an_old_erratum_does_not_cover_a_new_change_to_its_case(sources):
     assert listed(api.compare_manifests("2", "open")) == [("c", "expected", "Zero is odd here.")]
 
 
+@pytest.mark.parametrize("sources", [["2"], ["1", "2"]])
+def test_each_version_s_errata_have_the_row_numbers_of_their_time(sources):
+    write_suite("suite", ROWS)
+    again("1")
+    correct((1, "Too easy."), cases=ROWS[1:])
+    again("2", "1")
+    correct((1, "Too easy."), (4, "Trivial."), cases=ROWS[1:4], version=3)
+    assert again("3", *sources)[0].edit_mark == "after errata"
+    assert all(result.ok for result in api.verify(["1", "2", "3"]))
+
+
 def test_a_later_erratum_does_not_launder_an_earlier_silent_change():
     write_suite("suite", WRONG)
     again("1")

@@ -121,6 +121,18 @@ def test_an_edit_that_nobody_declared_is_a_version_too():
     assert "Version 1 (edited) is current" in together and "| no erratum |" in together
 
 
+def test_errata_that_were_written_after_a_first_regrading_still_explain_the_change():
+    pilot()
+    api.grade_each(write_suite("suite"))
+    second = api.grade_each(correct())
+    readme = published("results")
+    assert "Every change has an erratum" in readme and "none found" not in readme
+    assert "## sums (version 2, before its errata" in readme
+    current = current_runs(api.open_runs("results"))
+    assert {run.info.id for run in current} == {run.info.id for run in second}
+    assert "| 2, before its errata |" in published(second, "alone")
+
+
 def test_the_first_version_alone_does_not_pass_for_the_current_one():
     pilot()
     api.grade_each(correct(), out="second")
