@@ -11,6 +11,8 @@ from typing import get_args
 from harness.analysis.grid import Cell, Grid, Row
 from harness.base.generation import CacheType
 
+_SAME_SIZE = 1.001  # files of one level differ by their headers: one names its imatrix
+
 
 def reference_of(grid: Grid) -> Row | None:
     """The one row that all others are set against. Losses from two references share no scale."""
@@ -50,17 +52,18 @@ def best(grid: Grid) -> Row | None:
     rows = {row: cells for row, cells in measured(grid).items() if 0 < (row.bytes or 0) <= limit}
     if not rows:
         return None
+    return min(rows, key=lambda row: _loss(grid, row))  # of equals the first, which is the largest
+
+
+def _loss(grid: Grid, row: Row) -> tuple[int, float, float]:
+    own = [cell for cell in grid.across(row) if cell]
     by_kl = {cell.column for cell in grid.cells if cell.divergence}
-
-    def loss(row: Row) -> tuple[int, float, float]:
-        kls = (kl_of(cell) for cell in rows[row] if cell.column in by_kl)
-        return (
-            sum(cell.standing == "beyond margin" for cell in rows[row]),
-            sum(inf if kl is None else kl for kl in kls),
-            -sum(cell.gain[0] for cell in rows[row]),
-        )
-
-    return min(rows, key=loss)  # of equals the first, which is the largest
+    kls = (kl_of(cell) for cell in own if cell.column in by_kl)
+    return (
+        sum(cell.standing == "beyond margin" for cell in own),
+        sum(inf if kl is None else kl for kl in kls),
+        -sum(cell.gain[0] for cell in own),
+    )
 
 
 def telling(grid: Grid) -> list[Grid]:
@@ -69,7 +72,13 @@ def telling(grid: Grid) -> list[Grid]:
 
 
 def recommended(grid: Grid) -> Row | None:
-    """The smallest row that is within the margin in every sweep, allowing for the choice.
+    """Of the smallest rows that are good enough, the one that is most like the reference."""
+    rows = smallest_cleared(grid)
+    return min(rows, key=lambda row: (bool(row.unlike), _loss(grid, row)), default=None)
+
+
+def smallest_cleared(grid: Grid) -> list[Row]:
+    """The smallest rows that are within the margin in every sweep, allowing for the choice.
 
     A wrong choice needs one particular suite's interval to miss. So the intervals allow for the
     number of levels, and more suites only make the test stricter.
@@ -81,7 +90,11 @@ def recommended(grid: Grid) -> Row | None:
         if all(is_cleared(cell) for cell in cells if cell.column in columns)
         and not any(cell.standing == "beyond margin" for cell in cells)
     ]
-    return good[-1] if good and columns else None
+    if not (good and columns):
+        return []
+    last = good[-1]
+    alike = (row for row in good if row.bytes and row.cache_type == last.cache_type)
+    return [row for row in alike if (row.bytes or 0) <= _SAME_SIZE * (last.bytes or 0)] or [last]
 
 
 def nearest(grid: Grid) -> Row | None:

@@ -31,8 +31,10 @@ def _recommendation(grid: Grid, names: dict[Row, str]) -> Iterator[str]:
     choice = f", allowing for a choice among {others} levels" if others > 1 else ""
     claim = f"shown to lose no more than the margin on {suites}{choice}"
     if row := choosing.recommended(grid):
-        size = f" ({cells.memory(row.bytes)})" if row.bytes else ""
-        yield f"Take {names[row]}{size}: it is the smallest level that is {claim}."
+        why = f"it is the smallest level that is {claim}"
+        if len(choosing.smallest_cleared(grid)) > 1:
+            why = f"of the smallest levels that are {claim}, it is nearest to {names[reference]}"
+        yield f"Take {_sized(row, names[row])}: {why}."
     else:
         yield f"Keep {names[reference]}: no other level is {claim}."
         if len(sweeps) > 1 and (row := choosing.nearest(grid)):
@@ -44,12 +46,15 @@ def _next_best(grid: Grid, row: Row, name: str) -> str:
     own = [cell for cell in grid.across(row) if cell]
     shown = [cell.column.name for cell in own if choosing.is_cleared(cell)]
     others = [cell.column.name for cell in own if cell.column.name not in shown]
-    size = f" ({cells.memory(row.bytes)})" if row.bytes else ""
     held = f"it is within the margin on {listed(shown)}, and " if shown else ""
     return (
-        f"For a smaller file, try {name}{size} first: {held}more cases would settle "
+        f"To go smaller, try {_sized(row, name)} first: {held}more cases would settle "
         f"{listed(others)}."
     )
+
+
+def _sized(row: Row, name: str) -> str:
+    return f"{name} ({cells.memory(row.bytes)})" if row.bytes else name
 
 
 def _under_the_size(grid: Grid, names: dict[Row, str]) -> Iterator[str]:

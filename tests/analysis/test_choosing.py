@@ -10,6 +10,7 @@ from harness.analysis.grid import Cell, Column, Grid, Row, joined
 from harness.base.generation import IN_PROCESS, Identity
 from harness.legacy.quirks import Quirks
 from harness.present import cells
+from harness.present.answers import answer
 from harness.statistics.significance import decide
 from harness.sweep.naming import level_names
 
@@ -60,6 +61,23 @@ def test_the_recommendation_holds_on_every_suite_and_allows_for_the_choice():
     assert choosing.recommended(one).name == "middle"
     assert choosing.recommended(card(one, other)).name == "large"
     assert choosing.recommended(replace(one, chance=0.25)) is None
+
+
+def test_of_two_files_of_one_size_the_nearer_is_taken_whichever_has_the_longer_header():
+    fine = -0.02, 0.01
+    grid = swept("a", matrix=(50.01, *fine, 0.1), plain=(50, *fine, 0.2))
+    assert choosing.recommended(grid).name == "matrix"
+    assert "Take matrix" in answer(grid)[0] and "it is nearest to full" in answer(grid)[0]
+    rows = [replace(row, unlike=["template"] * (row.name == "matrix")) for row in grid.rows]
+    assert choosing.recommended(replace(grid, rows=rows)).name == "plain"
+
+
+def test_where_no_level_is_shown_to_do_the_next_best_is_one_that_was_not_seen_to_lose():
+    one = swept("a", large=(60, -0.02, 0.01, None), small=(40, -0.3, -0.2, None))
+    other = swept("b", large=(60, -0.4, 0.4, None), small=(40, -0.01, 0.01, None))
+    keep, then = answer(card(one, other))
+    assert keep.startswith("Keep full") and "try large" in then
+    assert then.endswith("within the margin on a, and more cases would settle b.")
 
 
 def test_a_smaller_level_beats_by_kl_unless_a_score_says_otherwise():
