@@ -1,6 +1,14 @@
-"""The explorer in a real Chromium, from file://. Any request or console message fails a test."""
+"""The explorer in a real Chromium and a real Firefox, from file://.
 
+Any request or console message fails a test. Playwright drives the system's own Firefox through
+WebDriver BiDi, which cannot emulate a colour scheme: so Firefox's system is dark, Chromium's light.
+"""
+
+import os
+import re
 import shutil
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -8,43 +16,134 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.runtimes import missing
 
-PHONE = {"width": 390, "height": 780}
+PHONE = {"width": 360, "height": 740}
 DESK = {"width": 1280, "height": 800}
+PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True, scope="package")
+
+_FIREFOX = {
+    "layout.css.prefers-color-scheme.content-override": 0,
+    # It asks nothing of any server.
+    "app.normandy.enabled": False,
+    "app.update.enabled": False,
+    "browser.region.network.url": "",
+    "browser.region.update.enabled": False,
+    "browser.topsites.contile.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "dom.push.connection.enabled": False,
+    "extensions.blocklist.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "extensions.update.enabled": False,
+    "media.gmp-manager.updateEnabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "toolkit.telemetry.enabled": False,
+    "toolkit.telemetry.server": "",
+    "toolkit.telemetry.unified": False,
+    # What would only cost time.
+    "browser.chrome.site_icons": False,
+    "browser.sessionstore.interval": 3_600_000,
+    "places.history.enabled": False,
+    "ui.caretBlinkTime": 0,
+    "ui.prefersReducedMotion": 1,
+    "widget.gtk.overlay-scrollbars.enabled": False,
+    "browser.sessionhistory.max_total_viewers": 0,
+    "dom.ipc.processPrelaunch.enabled": False,
+}
+_VISITS = count()  # in the address, so that a page is loaded again, and not only redrawn
+_TRAVEL = """steps => new Promise((arrived) => {
+  addEventListener("popstate", () => setTimeout(arrived), { once: true });
+  history.go(steps);
+})"""
+# A control in a box that scrolls is within reach if that box is.
+_MISFITS = """() => {
+  const scrolls = (box) => /auto|scroll/.test(getComputedStyle(box).overflowX);
+  const spills = (box) => box.scrollWidth > box.clientWidth + 1;
+  const root = document.querySelector("dialog[open]") ?? document.body;
+  const faults = [document.documentElement, ...root.querySelectorAll("#content, .card")]
+    .filter(spills)
+    .map((box) => `wider than its place: ${box.id || box.tagName}`);
+  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  for (const control of root.querySelectorAll("a[href], button, input, select, summary")) {
+    if (!control.checkVisibility()) continue;
+    let part = control;
+    while (part.parentElement !== root && !scrolls(part.parentElement)) part = part.parentElement;
+    const framed = part.parentElement !== root && part.parentElement.id !== "content";
+    const { left, right, width } = (framed ? part.parentElement : control).getBoundingClientRect();
+    if (left < -1 || right > innerWidth + 1) faults.push(`out of reach: ${control.outerHTML}`);
+    if (control.tagName !== "SELECT") continue;
+    const { fontSize, fontFamily } = getComputedStyle(control);
+    pen.font = `${fontSize} ${fontFamily}`;
+    const chosen = control.selectedOptions[0].text;
+    if (pen.measureText(chosen).width > width - 36) faults.push(`cut off: ${chosen}`);
+  }
+  return faults;
+}"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    # For one module only: Playwright keeps an event loop running, which other tests would meet.
-    names = "chromium", "chromium-browser", "google-chrome"
-    program = next(filter(None, map(shutil.which, names)), None)
+def launched(playwright, name):
+    program = next(filter(None, map(shutil.which, PROGRAMS[name])), None)
     if program is None:
-        missing("Chromium is not on PATH")
-    with sync_playwright() as playwright:
+        missing(f"{PROGRAMS[name][0]} is not on PATH")
+    if name == "chromium":
         flags = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+        return playwright.chromium.launch(executable_path=program, args=flags)
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=program,
+        firefox_user_prefs=_FIREFOX,
+        # Without this it ignores the server of its remote settings. With it, a connection ends it.
+        env=os.environ | {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
+    )
+
+
+@pytest.fixture(scope="package", params=PROGRAMS)
+def browser(request):
+    """One offline tab for all tests: a new one takes Firefox longer than most tests do."""
+    with sync_playwright() as playwright:  # its event loop runs on, which other tests would meet
+        program = launched(playwright, request.param)
+        page = program.new_page(offline=True, viewport=DESK)
+        # Firefox 153 does not report such a step within a page, so Playwright would wait in vain.
+        page.go_back, page.go_forward = (partial(page.evaluate, _TRAVEL, by) for by in (-1, 1))
+        yield page
+        program.close()
 
 
 @pytest.fixture
 def visit(browser):
-    """`visit(path, "#case=a", tab="sums", viewport=PHONE)` is the open page."""
-    pages, faults = [], []
+    """`visit(path, "#case=a", tab="sums", viewport=PHONE)` loads the page afresh in the one tab."""
+    page, addresses, faults = browser, [], []
+    listeners = {
+        "console": lambda message: faults.append(message.text),
+        "pageerror": lambda error: faults.append(error),
+        "dialog": lambda dialog: (faults.append(dialog), dialog.dismiss()),
+        "request": lambda r: r.url.startswith(tuple(addresses)) or faults.append(r.url),
+    }
 
-    def visit(path, fragment="", tab=None, **options):
-        address = Path(path).resolve().as_uri()
-        page = browser.new_page(offline=True, **{"viewport": DESK} | options)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda r: r.url.startswith(address) or faults.append(r.url))
-        page.goto(address + fragment)
-        pages.append(page)
+    def visit(path, fragment="", tab=None, viewport=DESK):
+        addresses.append(Path(path).resolve().as_uri())
+        if viewport != page.viewport_size:
+            page.set_viewport_size(viewport)
+        page.goto(f"{addresses[-1]}?{next(_VISITS)}{fragment}")
         if tab:
             open_tab(page, tab)
         return page
 
+    for event, listener in listeners.items():
+        page.on(event, listener)
     yield visit
-    for page in pages:
-        page.close()
+    if addresses:
+        page.evaluate("localStorage.clear()")
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert not faults
 
 
@@ -58,7 +157,7 @@ def listed(page):
 
 
 def open_case(page, case):
-    listed(page).get_by_text(case, exact=True).click()
+    listed(page).filter(has_text=re.compile(f"^{re.escape(case)}$")).click()
 
 
 def pick(page, name, label):
@@ -71,3 +170,8 @@ def cells(locator):
         "rows => rows.map(row => [...row.cells].map(cell => cell.innerText))"
     )
     return [[" ".join(cell.split()) for cell in row] for row in rows]
+
+
+def misfits(page):
+    """What makes the page scroll sideways, is cut off, or cannot be reached."""
+    return page.evaluate(_MISFITS)

@@ -5,6 +5,7 @@ import pytest
 from tests.publish import gallery
 from tests.publish.browser import browser, visit  # noqa: F401
 from tests.publish.material import two_runs
+from tests.publish.shelf import build as build_shelf
 from tests.support.commands import invoke
 
 
@@ -30,3 +31,8 @@ def bundle(published, tmp_path):
 def site(tmp_path_factory, gguf):
     """The page of the gallery's bundle."""
     return gallery.build(tmp_path_factory.mktemp("gallery"), gguf("Q8_0"), gguf("Q4_0"))
+
+
+@pytest.fixture(scope="session")
+def shelf(tmp_path_factory):
+    return build_shelf(tmp_path_factory.mktemp("shelf"))

@@ -1,13 +1,12 @@
 """Finding cases in the explorer: filters, links, Back, reload and the keyboard."""
 
-import re
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from harness.publish import page as explorer
-from tests.publish.browser import DESK, PHONE, listed, open_case, pick
+from tests.publish.browser import DESK, PHONE, listed, only_chromium, open_case, pick
 from tests.publish.gallery import BIG, ODD_ID
 from tests.support.scores import printed_json, scored_run
 
@@ -37,7 +36,7 @@ def test_back_undoes_each_step_and_a_typed_word_is_one_step(visit, site):
     for case in ("a1", "b1", "c"):
         open_case(page, case)
         page.keyboard.press("Escape")
-        expect(page).not_to_have_url(re.compile("case="))
+        page.wait_for_function("() => !location.hash.includes('case=')")
     for case in ("c", "b1", "a1"):
         page.go_back()
         expect(page.locator("dialog h2")).to_have_text(case)
@@ -126,14 +125,21 @@ def test_with_repeats_answers_and_cases_are_told_apart(visit, site):
 
 
 @pytest.mark.parametrize("viewport", [DESK, PHONE], ids=["desk", "phone"])
-def test_names_and_ids_stay_while_the_grid_scrolls(visit, site, viewport):
+def test_names_inputs_and_the_pager_stay_while_the_grid_scrolls(visit, site, viewport):
     page = visit(site, tab="many", viewport=viewport)
     box = page.locator("#cases .scroll")
     box.evaluate("box => { box.scrollIntoView(); box.scrollTo(1e5, 1e5) }")
-    expect(page.locator(".grid thead th").last).to_be_in_viewport(ratio=0.9)
-    expect(listed(page).last).to_be_in_viewport(ratio=0.9)
+    last = page.locator(".grid tbody tr").last
+    for part in (page.locator(".grid thead th").last, listed(page).last, last.locator(".excerpt")):
+        expect(part).to_be_in_viewport(ratio=0.9)
+    expect(last.locator(".excerpt")).to_have_text("99 + 0")
     expect(listed(page).first).not_to_be_in_viewport()
-    expect(page.locator("#cases .sideways")).to_be_visible(visible=viewport is PHONE)
+    expect(page.locator("#cases .sideways")).to_be_hidden()
+    onward = page.get_by_role("link", name="Next", exact=True)
+    expect(onward).to_be_in_viewport(ratio=1)
+    onward.click()
+    expect(listed(page).first).to_have_text("c100")
+    expect(listed(page).first).to_be_in_viewport()
 
 
 def test_a_pair_opens_side_by_side_and_keeps_its_names_in_view(visit, site):
@@ -201,14 +207,17 @@ def test_the_keyboard_alone_searches_opens_steps_and_closes(visit, site):
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen_and_is_then_kept(visit, site):
-    page = visit(site, color_scheme="dark")
-    root = page.locator("html")
-    expect(root).to_have_css("background-color", "rgb(16, 18, 22)")
+    colours = {True: "rgb(16, 18, 22)", False: "rgb(245, 245, 242)"}
+    page = visit(site)
+    dark = page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches")
+    assert dark == (page.context.browser.browser_type.name == "firefox")
+    expect(page.locator("html")).to_have_css("background-color", colours[dark])
     page.get_by_label("Switch between light and dark").click()
     page.reload()
-    expect(root).to_have_css("background-color", "rgb(245, 245, 242)")
+    expect(page.locator("html")).to_have_css("background-color", colours[not dark])
 
 
+@only_chromium  # Firefox does not tell a page's processor time
 def test_10000_cases_by_8_runs_stay_responsive(visit, site, tmp_path):
     evidence, wording = (
         explorer.embedded_in(site.read_text("utf-8"), name) for name in ("evidence", "wording")

@@ -1,10 +1,10 @@
-"""Every view fits a phone, and axe-core finds no serious fault in it, in light or in dark."""
+"""Every view fits a desk and a phone, and axe-core finds no serious fault in it."""
 
 from pathlib import Path
 
 import pytest
 
-from tests.publish.browser import DESK, PHONE, open_case, open_tab, pick
+from tests.publish.browser import DESK, PHONE, misfits, only_chromium, open_case, open_tab, pick
 from tests.support.runtimes import missing
 
 AXE = Path(__file__).parents[2] / ".tools/page/node_modules/axe-core/axe.min.js"
@@ -44,20 +44,23 @@ def views(page):
             page.get_by_role("button", name="Close").click()
 
 
+@only_chromium  # it judges the markup and the colours, which are the same in both
 @pytest.mark.parametrize(
     ("scheme", "viewport"), [("light", DESK), ("dark", PHONE)], ids=["light", "dark"]
 )
 def test_axe_finds_no_serious_fault(visit, site, scheme, viewport):
     if not AXE.exists():
         missing("npm is needed for axe-core, which `make test-all` then installs")
-    page = visit(site, color_scheme=scheme, viewport=viewport)
+    page = visit(site, viewport=viewport)
+    if scheme == "dark":
+        page.get_by_label("Switch between light and dark").click()
     page.evaluate(AXE.read_text("utf-8"))
     faults = {view: page.evaluate(SERIOUS) for view in views(page)}
     assert {view: found for view, found in faults.items() if found} == {}
 
 
-def test_every_view_fits_a_narrow_phone(visit, site):
-    page = visit(site, viewport={"width": 360, "height": 740})
-    widest = "boxes => Math.max(...boxes.map(box => box.scrollWidth))"
-    widths = {view: page.locator("html, #content").evaluate_all(widest) for view in views(page)}
-    assert set(widths.values()) == {360}, widths
+@pytest.mark.parametrize("viewport", [DESK, PHONE], ids=["desk", "phone"])
+def test_every_view_fits_with_nothing_cut_off_or_out_of_reach(visit, site, viewport):
+    page = visit(site, viewport=viewport)
+    faults = {view: misfits(page) for view in views(page)}
+    assert {view: found for view, found in faults.items() if found} == {}

@@ -1,41 +1,79 @@
 """Text and figures in the explorer read as they were written."""
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.publish.browser import open_case
+from tests.publish.browser import DESK, PHONE, misfits, open_case
 from tests.publish.gallery import MARKUP
+from tests.publish.shelf import DIRECTIONS, FRUIT, TOWNS
 from tests.support.scores import printed, scored_run
 
-# The left edge of where each of some words is drawn.
-LEFT_EDGES = """(element, words) => words.map((word) => {
+# Where each of some words is first drawn.
+PLACES = """(element, words) => words.map((word) => {
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   while (!walker.nextNode().data.includes(word));
   const range = new Range(), at = walker.currentNode.data.indexOf(word);
   range.setStart(walker.currentNode, at);
   range.setEnd(walker.currentNode, at + word.length);
-  return range.getBoundingClientRect().left;
+  return range.getBoundingClientRect().toJSON();
 })"""
-IN_ORDER = {"arabic": ["سافرت", "London", "الصيف", "."], "hebrew": ["טסתי", "Paris", "בקיץ", "."]}
+ARABIC, HEBREW = ["سافرت", "London", "الصيف", "."], ["טסתי", "Paris", "בקיץ", "."]
 
 
-def assert_right_to_left(locator, language):
-    edges = locator.evaluate(LEFT_EDGES, IN_ORDER[language])
-    assert edges == sorted(edges, reverse=True)
+def assert_from_the_left(locator, words):
+    edges = [place["left"] for place in locator.evaluate(PLACES, words)]
+    assert edges == sorted(edges), words
 
 
-@pytest.mark.parametrize(
-    ("case", "language"), [("arabic", "arabic"), ("hebrew", "hebrew"), ("object", "arabic")]
-)
-def test_right_to_left_text_reads_from_the_right_also_inside_json(visit, site, case, language):
+def assert_from_the_right(locator, words):
+    assert_from_the_left(locator, words[::-1])
+
+
+def test_right_to_left_text_reads_from_the_right_also_inside_json(visit, site):
     page = visit(site, tab="towns")
-    assert_right_to_left(page.locator(".grid tr", has_text=case).locator(".snippet"), language)
-    open_case(page, case)
-    assert_right_to_left(page.locator(".input"), language)
-    assert_right_to_left(page.locator(".expected"), "hebrew")
-    assert_right_to_left(page.locator(".raw"), "arabic")
-    assert_right_to_left(page.locator(".fields td").first, "hebrew")
-    assert_right_to_left(page.locator(".fields td").last, "arabic")
+    for case, words in {"arabic": ARABIC, "hebrew": HEBREW, "object": ARABIC}.items():
+        assert_from_the_right(page.locator(".grid tr", has_text=case).locator(".snippet"), words)
+        open_case(page, case)
+        assert_from_the_right(page.locator(".input"), words)
+        assert_from_the_right(page.locator(".expected"), HEBREW)
+        assert_from_the_right(page.locator(".raw"), ARABIC)
+        assert_from_the_right(page.locator(".fields td").first, HEBREW)
+        assert_from_the_right(page.locator(".fields td").last, ARABIC)
+        page.go_back()
+
+
+def test_structure_runs_from_the_left_and_each_text_its_own_way(visit, shelf):
+    page = visit(shelf, tab="directions")
+    asked, raw, numbers = page.locator(".input"), page.locator(".raw"), ["11", "22", "33"]
+    assert_from_the_left(page.locator(".snippet div").first, ["سلة", *FRUIT, "أسعار", *numbers])
+    open_case(page, "lists")
+    assert_from_the_left(raw, ["{", "ערים", *TOWNS, *numbers, "}"])
+    assert_from_the_left(page.locator(".expected"), TOWNS[::-1])
+    assert_from_the_left(asked, ["{", "سلة", FRUIT[0]])  # each is indented further
+    page.keyboard.press("ArrowRight")
+    assert_from_the_right(asked, ["رتّب", *numbers[::-1], "الفواكه", "."])
+    assert_from_the_right(raw, ["هذه", "المطلوبة", ":"])
+    assert_from_the_left(raw, ["{", "items", FRUIT[0]])
+    assert_from_the_left(raw, ["Hope", "!"])
+    assert raw.text_content() == DIRECTIONS["fenced"][1]
+    page.keyboard.press("ArrowRight")
+    assert_from_the_right(asked, ["London", "היא", "מאוד", "."])
+    assert_from_the_left(asked, ["Translate", "החברים", "בוקר"])
+    assert_from_the_right(raw, ["הערים", *TOWNS[::-1], "בסדר"])
+    page.keyboard.press("ArrowRight")
+    assert_from_the_left(raw, ["items", *FRUIT[:2]])  # it breaks off
+
+
+def test_the_grid_shows_the_start_of_a_long_text_that_runs_from_the_right(visit, shelf):
+    page = visit(shelf, tab="directions")
+    excerpt = page.locator(".excerpt").last
+    for viewport in (DESK, PHONE):
+        page.set_viewport_size(viewport)
+        [start] = excerpt.evaluate(PLACES, ["وصلت"])
+        box = excerpt.evaluate("box => box.getBoundingClientRect().toJSON()")
+        assert box["left"] <= start["left"] < start["right"] <= box["right"] + 1
+        assert box["top"] < (start["top"] + start["bottom"]) / 2 < box["bottom"]
+    open_case(page, "long")
+    assert misfits(page) == []
 
 
 def test_answers_that_look_right_show_what_differs(visit, site):

@@ -15,7 +15,7 @@ _DEBIAN = {
     **dict.fromkeys(("llvm-readobj", "llvm-objdump", "llvm-nm"), "llvm"),
     "node": "nodejs",
     "npm": "npm",
-    **{name: name for name in ("chromium", "clang", "gcc", "git")},
+    **{name: name for name in ("chromium", "clang", "firefox-esr", "gcc", "git")},
 }
 # By the program that a reason begins with.
 _INSTALL = {"ollama": _CONDA, "llama-server": _CONDA} | {

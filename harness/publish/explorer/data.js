@@ -1,6 +1,7 @@
 // The embedded evidence and its wording, with their parts linked to each other.
 
 import { byId } from "./dom.js";
+import { twinsIn } from "./twins.js";
 
 /** @type {Evidence} */
 export const evidence = JSON.parse(byId("evidence").textContent ?? "");
@@ -15,7 +16,8 @@ for (const [at, group] of groups.entries()) {
   group.id = group.manifest.replace("sha256:", "").slice(0, 12);
   for (const [index, c] of group.cases.entries()) {
     const halves = (c.pair && pairs.get(c.pair)) || [];
-    Object.assign(c, { index, marks: wording.marks[at][index] }, halves.length > 1 && { halves });
+    const marks = wording.marks[at][index];
+    Object.assign(c, { group, index, marks }, halves.length > 1 && { halves });
   }
   for (const [index, run] of group.runs.entries()) {
     Object.assign(run, { id: run.info.id, group, words: runs[index] });
@@ -53,18 +55,30 @@ export const isMeasured = (group) => !group.words.counted;
 /** @param {Answer[]} answers */
 export const passes = (answers) => answers.filter(({ outcome }) => outcome === "correct").length;
 
-/** @type {Map<Group, Group[]>} */
+/** @type {Map<Group, Map<Group, Twins>>} */
 const siblings = new Map();
 
 /**
- * The suite's other manifests that ask the same cases in another way.
+ * The suite's other manifests that have some of the same cases, however they ask or grade them.
  * @param {Group} group
  */
-export function siblingsOf(group) {
-  const found = siblings.get(group) ?? groups.filter((other) => sameCases(group, other));
+function twinsOf(group) {
+  /** @param {Group} other */
+  const related = (other) =>
+    other !== group &&
+    other.suite === group.suite &&
+    !other.subset === !group.subset &&
+    isMeasured(other) === isMeasured(group);
+  const found =
+    siblings.get(group) ??
+    new Map(groups.filter(related).map((other) => [other, twinsIn(group, other)]));
   siblings.set(group, found);
   return found;
 }
+
+/** @param {Group} group */
+export const siblingsOf = (group) =>
+  [...twinsOf(group)].filter(([, { beside }]) => beside.size).map(([other]) => other);
 
 /**
  * The runs that can be set beside each other, case by case.
@@ -72,16 +86,15 @@ export function siblingsOf(group) {
  */
 export const comparableRuns = (group) => [group, ...siblingsOf(group)].flatMap(answeredRuns);
 
-/** @param {Group} group @param {Group} other */
-function sameCases(group, other) {
-  return (
-    other !== group &&
-    other.suite === group.suite &&
-    other.cases.length === group.cases.length &&
-    isMeasured(other) === isMeasured(group) &&
-    other.cases.every(({ id, input, index }) => {
-      const c = group.cases[index];
-      return id === c.id && input === c.input;
-    })
-  );
-}
+/**
+ * A case as this run was asked it and graded on it.
+ * @param {Run} run @param {Case} c @param {keyof Twins} how
+ */
+export const caseOf = (run, c, how = "beside") =>
+  run.group === c.group ? c : twinsOf(c.group).get(run.group)?.[how].get(c);
+
+/** @type {Answer[]} */
+const NOT_ASKED = [];
+
+/** @param {Run} run @param {Case} c */
+export const answersTo = (run, c) => run.answers[caseOf(run, c)?.index ?? -1] ?? NOT_ASKED;

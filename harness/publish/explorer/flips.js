@@ -1,8 +1,8 @@
 // The cases that flip between two picked runs.
 
-import { isMeasured } from "./data.js";
+import { caseOf, isMeasured } from "./data.js";
 import { h } from "./dom.js";
-import { number } from "./figures.js";
+import { counted, number } from "./figures.js";
 import { nameAmong } from "./names.js";
 import { flipOf } from "./selection.js";
 import { address } from "./state.js";
@@ -29,9 +29,15 @@ export function flips({ group, picked, state }) {
   });
   const [from, to] = picked.map((run) => h("bdi.name", nameAmong(run, picked)));
   const folders = picked.map((run) => run.summary.score && run.folder);
+  const apart = group.cases.filter((c) => !caseOf(picked[1], c, "paired")).length;
   return [
     h("p", "Cases that flip from ", from, " to ", to, ":"),
     h("div.labels.large", links),
+    apart > 0 &&
+      h(
+        "p.lead",
+        `This leaves out ${counted(apart, "case")} that the second run did not have in this form.`,
+      ),
     folders.every(Boolean) &&
       h("p.lead", "For a paired verdict: ", h("code", `harness compare ${folders.join(" ")}`)),
   ];

@@ -1,13 +1,17 @@
 // The case-by-run grid. It draws one page at a time, so size costs little.
 
-import { answeredRuns, comparableRuns, isMeasured, unique } from "./data.js";
+import { answeredRuns, answersTo, caseOf, comparableRuns, isMeasured, unique } from "./data.js";
 import { all, fill, h, scrolling } from "./dom.js";
+import { number } from "./figures.js";
 import { filters, status } from "./filters.js";
 import { flips } from "./flips.js";
 import { runLabel } from "./names.js";
-import { legend, outcomeMark, scroller, section } from "./parts.js";
+import { flag, legend, outcomeMark, scroller, section } from "./parts.js";
+import { markHits } from "./search.js";
+import { partsOf } from "./selection.js";
 import { address, NO_FILTERS } from "./state.js";
 import { snippet } from "./texts.js";
+import { expectedIn } from "./twins.js";
 
 const PAGE = 100;
 
@@ -23,8 +27,11 @@ export function grid(group) {
   const form = filters(group);
   const compared = h("div.flips");
   const count = h("span", { role: "status" });
-  const steps = h("span.steps");
-  const table = h("table.grid", { onkeydown: moveFocus });
+  const clear = h("span");
+  const pager = h("nav.pager", { "aria-label": "Pages of cases" });
+  const table = h(isMeasured(group) ? "table.grid.measured" : "table.grid", {
+    onkeydown: moveFocus,
+  });
   const box = scroller(table);
   let drawn = "";
 
@@ -42,26 +49,30 @@ export function grid(group) {
     const step = (text, target) => {
       const href = address({ ...state, page: pageOf((Math.min(target, pages) - 1) * PAGE) });
       const off = target < 1 || target > pages;
-      return h("a.button", { href, id: `${text}-page`, "aria-disabled": off }, text);
+      const onclick = () => requestAnimationFrame(() => box.scrollIntoView({ block: "nearest" }));
+      return h("a.button", { href, id: `${text}-page`, "aria-disabled": off, onclick }, text);
     };
     const cleared = address({ ...state, ...NO_FILTERS });
     fill(compared, flips(view));
     fill(count, status(view), pages > 1 && `; page ${page} of ${pages}`);
     fill(
-      steps,
-      pages > 1 && [step("Previous", page - 1), step("Next", page + 1)],
+      clear,
       address({ ...state, page: "" }) !== cleared &&
         h("a.button", { href: cleared, "data-then": "search" }, "Clear filters"),
     );
+    const rest = `${number((page - 1) * PAGE + 1)} to ${number((page - 1) * PAGE + shown.length)}`;
+    fill(pager, pages > 1 && [step("Previous", page - 1), h("span", rest), step("Next", page + 1)]);
     const head = h(
       "tr",
       h("th", { scope: "col" }, "Case"),
       h("th.snippet", { scope: "col" }, "Input"),
       columns.map((run) => h("th.run", { scope: "col" }, runLabel(run, columns))),
     );
-    const rows = shown.map((c, at) => row(c, shown[at + 1], columns, state));
+    const rows = shown.map((c, at) => row(c, shown[at + 1], view, state));
+    table.style.setProperty("--runs", String(Math.max(1, columns.length)));
     table.classList.toggle("few", columns.length < 3);
     table.classList.toggle("many", columns.length > 6);
+    table.classList.toggle("several", columns.length > 4);
     fill(table, h("thead", head), h("tbody", rows));
     scrolling(all(box, ".scroll")[0]).scrollTop = 0;
   }
@@ -71,23 +82,34 @@ export function grid(group) {
         "Open a case for its input and every raw answer.",
         comparableRuns(group).length > 1 && " Pick two runs to see the cases that flip.",
       ];
-  const pager = h("div.pager", count, steps, legend(answeredRuns(group)));
-  return { element: section("cases", "Cases", lead, form.element, compared, pager, box), draw };
+  const tally = h("div.tally", count, clear, legend(answeredRuns(group)));
+  // The pager is drawn under the rows, and the keyboard reaches it before them.
+  const rows = h("div.paged", pager, box);
+  return { element: section("cases", "Cases", lead, form.element, compared, tally, rows), draw };
 }
 
-/** @param {Case} c @param {Case | undefined} following @param {Run[]} runs @param {State} state */
-function row(c, following, runs, state) {
+/** @param {Case} c @param {Case | undefined} following @param {View} view @param {State} state */
+function row(c, following, { columns, search }, state) {
   const href = address({ ...state, at: "cases", case: c.id });
   const anchor = h("a", { href, id: `case-${c.index}`, dir: "auto" }, c.id);
   /** @param {Event} event */
   const onclick = (event) =>
-    event.target === anchor || getSelection()?.toString() || anchor.click();
+    anchor.contains(/** @type {Node} */ (event.target)) ||
+    getSelection()?.toString() ||
+    anchor.click();
+  const expectations = unique(columns.map((run) => expectedIn(caseOf(run, c) ?? c)));
   return h(
     c.halves && c.pair === following?.pair ? "tr.paired" : "tr",
     { onclick },
-    h("th", { scope: "row" }, anchor, c.family && h("small", c.family)),
-    h("td.snippet", snippet(c)),
-    runs.map((run) => h("td.result", verdicts(run, c))),
+    h(
+      "th",
+      { scope: "row" },
+      markHits(search, anchor),
+      c.family && markHits(search, h("small", c.family)),
+      expectations.length > 1 && [" ", flag("expected answers differ")],
+    ),
+    h("td.snippet", snippet(c, search, partsOf(c, columns))),
+    columns.map((run) => h("td.result", verdicts(run, c))),
   );
 }
 
@@ -96,8 +118,9 @@ function row(c, following, runs, state) {
  * @param {Run} run @param {Case} c
  */
 export function verdicts(run, c) {
-  if (run.words.cases[c.index]) return run.words.cases[c.index];
-  const answers = run.answers[c.index];
+  const figure = run.words.cases[caseOf(run, c)?.index ?? -1];
+  if (figure) return figure;
+  const answers = answersTo(run, c);
   const kinds = [...Map.groupBy(answers, ({ outcome }) => outcome)].sort();
   /** @param {Answer[]} some */
   const times = (some) => (answers.length > 1 ? some.length : 0);

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { meaning } from "./failures.js";
 import { counted, number } from "./figures.js";
 import { flag, folded, meter, outcomeMark, table } from "./parts.js";
+import { unescaped } from "./search.js";
 import { block, contrasted, directed } from "./texts.js";
 
 /**
@@ -38,7 +39,12 @@ function response(answer, c, repeats) {
     ),
     answer.choices ? probabilities(answer, c) : written(answer),
     reason && h("p.lead", `Not compared: ${reason}.`),
-    failed.length > 0 && h("p.lead", `Failed checks: ${failed.join(", ")}`),
+    failed.length > 0 &&
+      h(
+        "p.lead",
+        "Failed checks: ",
+        failed.map((name, at) => [at > 0 && ", ", h("bdi", name)]),
+      ),
     measures.length > 0 && folded("Measures", measured),
   );
 }
@@ -51,9 +57,22 @@ function written({ thinking, turns, differences }) {
         `Thinking, ${counted([...thinking].length, "character")}`,
         block(thinking, [], "pre.thinking"),
       ),
-    turns.map((text) => (text ? block(text, [], "pre.raw") : h("p.lead", "The reply is empty."))),
+    turns.map((text) => (text ? reply(text) : h("p.lead", "The reply is empty."))),
     differences.length > 0 &&
       table(["Field", "Expected", "Answered"], differences.map(difference), "table.figures.fields"),
+  ];
+}
+
+/**
+ * As it came, and also legibly if it spells letters as escapes.
+ * @param {string} text
+ */
+function reply(text) {
+  const legible = unescaped(text);
+  const hidden = /\\u(?!00[0-7])[0-9a-fA-F]{4}/.test(text);
+  return [
+    block(text, [], "pre.raw"),
+    hidden && [h("p.lead", "With its escapes read:"), block(legible, [], "pre.legible")],
   ];
 }
 

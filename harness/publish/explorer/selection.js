@@ -1,6 +1,16 @@
 // From a state to what it selects: a manifest, some of its runs and some of its cases.
 
-import { answeredRuns, comparableRuns, groups, own, passes, unique } from "./data.js";
+import {
+  answeredRuns,
+  answersTo,
+  caseOf,
+  comparableRuns,
+  groups,
+  own,
+  passes,
+  unique,
+} from "./data.js";
+import { mentioned, searchFor } from "./search.js";
 import { EMPTY } from "./state.js";
 
 /**
@@ -20,7 +30,9 @@ export function select(asked) {
   const keys = /** @type {const} */ (["suite", "run", "against", "case"]);
   const stale = keys.some((key) => asked[key] && asked[key] !== state[key]);
   const columns = picked.length ? picked : answeredRuns(group);
-  return { state, stale, group, picked, columns, open, cases: matching(group, state, columns) };
+  const search = searchFor(state.q);
+  const cases = matching(group, state, columns, search);
+  return { state, stale, group, picked, columns, search, open, cases };
 }
 
 /**
@@ -41,47 +53,61 @@ export function answerFilter({ outcome, cell }) {
  * @param {Run[]} runs @param {Case} c @returns {Flip | undefined}
  */
 export function flipOf(runs, c) {
-  const [before, after] = runs.map((run) => run.answers[c.index]);
-  if (!before.length || !after.length) return undefined;
+  const [before, after] = runs.map((run) => answersTo(run, c));
+  if (!before.length || !after.length || !caseOf(runs[1], c, "paired")) return undefined;
   const gain = passes(after) * before.length - passes(before) * after.length;
   if (gain) return gain < 0 ? "right_to_wrong" : "wrong_to_right";
   const [one, other] = [before, after].map((answers) => {
     const wrong = answers.filter(({ outcome }) => outcome !== "correct");
-    return String(unique(wrong.map(({ same }) => same)).sort());
+    return String(unique(wrong.map(telling(runs, c))).sort());
   });
   return one === other ? undefined : "wrong_to_other_wrong";
 }
 
-/** @param {Group} group @param {State} state @param {Run[]} columns */
-function matching(group, state, columns) {
-  const words = folded(state.q).split(/\s+/).filter(Boolean);
+/**
+ * What tells these runs' answers apart. `same` is numbered by id, so it fails a renumbered case.
+ * @param {Run[]} runs @param {Case} c @returns {(answer: Answer) => string}
+ */
+function telling(runs, c) {
+  if (runs.every((run) => caseOf(run, c)?.id === c.id)) return ({ same }) => String(same);
+  return ({ outcome, differences, turns }) =>
+    outcome === "correct" ? "" : JSON.stringify(differences.length ? differences : turns);
+}
+
+/**
+ * All that a search looks at for one row of the grid.
+ * @param {Case} c @param {Run[]} runs
+ */
+export function partsOf(c, runs) {
+  const twins = runs.flatMap((run) => (run.group !== c.group && caseOf(run, c)) || []);
+  return [c, ...twins, ...runs.map((run) => answersTo(run, c))];
+}
+
+/** @param {Group} group @param {State} state @param {Run[]} columns @param {Search} search */
+function matching(group, state, columns, search) {
   const wanted = answerFilter(state);
   const all = answeredRuns(group);
   const listed = new Set(own(group.review?.cases, state.look));
   return group.cases.filter(
     (c) =>
       (!state.family || c.family === state.family) &&
-      (!(state.outcome || state.cell) ||
-        columns.some((run) => run.answers[c.index].some(wanted))) &&
+      (!(state.outcome || state.cell) || columns.some((run) => answersTo(run, c).some(wanted))) &&
       (!state.look || listed.has(c.id)) &&
       (!state.flip || flipOf(columns, c) === state.flip) &&
       (!state.disagree ||
         (columns.length > 1 ? disagree(columns, c) : standsOut(columns[0], all, c))) &&
-      words.every((word) => mentions(c, columns, word)),
+      (!search.words.length || mentioned(search, partsOf(c, columns))),
   );
 }
 
 /**
- * Empty where a stopped run was not asked.
- * @param {Run} run @param {Case} c
+ * A run that was not asked disagrees with none.
+ * @param {Run[]} runs @param {Case} c
  */
-function said(run, c) {
-  return String(run.answers[c.index].map(({ outcome, same }) => outcome + same).sort());
-}
-
-/** @param {Run[]} runs @param {Case} c */
 function disagree(runs, c) {
-  return unique(runs.map((run) => said(run, c)).filter(Boolean)).length > 1;
+  const told = telling(runs, c);
+  const said = runs.map((run) => answersTo(run, c).map((answer) => answer.outcome + told(answer)));
+  return unique(said.map((answers) => String(answers.sort())).filter(Boolean)).length > 1;
 }
 
 /**
@@ -89,29 +115,6 @@ function disagree(runs, c) {
  * @param {Run} run @param {Run[]} all @param {Case} c
  */
 function standsOut(run, all, c) {
-  const others = all.filter((other) => other !== run && said(other, c));
+  const others = all.filter((other) => other !== run && answersTo(other, c).length);
   return 2 * others.filter((other) => disagree([run, other], c)).length > others.length;
-}
-
-/** @param {string} text */
-const folded = (text) => text.normalize("NFKC").toLowerCase();
-
-/** @type {Map<Case | Answer[], string>} */
-const searchable = new Map();
-
-/** @param {Case} c @param {Run[]} runs @param {string} word */
-function mentions(c, runs, word) {
-  /** @param {Case | Answer[]} part */
-  const has = (part) => {
-    if (!searchable.has(part)) searchable.set(part, folded(textsOf(part).join("\n")));
-    return searchable.get(part)?.includes(word);
-  };
-  return has(c) || runs.some((run) => has(run.answers[c.index]));
-}
-
-/** @param {Case | Answer[]} part */
-function textsOf(part) {
-  if (Array.isArray(part)) return part.flatMap((a) => [a.thinking, ...a.turns, ...a.labels]);
-  const { id, pair, family, input, expected, rationale, meta, choices = [], accept = [] } = part;
-  return [id, pair, family, input, expected, rationale, meta, ...choices, ...accept];
 }

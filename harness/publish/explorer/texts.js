@@ -1,10 +1,10 @@
 // People's and models' text: each in its own direction, with what differs made visible.
 
+import { inDirections } from "./direction.js";
 import { h, scrolling } from "./dom.js";
+import { firstHit, markHits, textsOf, unescaped } from "./search.js";
 
-const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
-const QUOTED = /"([^"\\]*(?:\\.[^"\\]*)*)"?/gs;
-const SNIPPET = { before: 48, length: 240 };
+const SNIPPET = { before: 48, beforeHit: 20, length: 240 };
 
 /**
  * A box of text.
@@ -15,22 +15,39 @@ export function block(text, marks = [], selector = "pre") {
 }
 
 /**
- * One line: the start of the input or, in a pair, where it differs from the other half.
- * @param {Case} c
+ * The start of the input or, in a pair, where it differs from the other half. Then the search's
+ * first hit, if this shows none.
+ * @param {Case} c @param {Search} search @param {(Case | Answer[])[]} searched
  */
-export function snippet({ input, marks }) {
-  const changed = marks[0]?.[0] ?? 0;
-  const near = Math.max(0, changed - SNIPPET.before);
+export function snippet(c, search, searched) {
+  const hit = firstHit(search, c.input);
+  const input = hit
+    ? excerpt(c.input, hit[0], SNIPPET.beforeHit, c.marks)
+    : excerpt(c.input, c.marks[0]?.[0] ?? 0, SNIPPET.before, c.marks.slice(0, 1));
+  markHits(search, input);
+  if (hit || !search.words.length) return input;
+  for (const [name, raw] of searched.flatMap((part) => Object.entries(textsOf(part)))) {
+    if (!firstHit(search, raw)) continue;
+    if (name === "case") break; // the row's heading shows it
+    const text = firstHit(search, unescaped(raw)) ? unescaped(raw) : raw;
+    const found = excerpt(text, firstHit(search, text)?.[0] ?? 0, SNIPPET.beforeHit);
+    return [input, h("div.found", h("small", name), markHits(search, found))];
+  }
+  return input;
+}
+
+/** @param {string} whole @param {number} place @param {number} before @param {Span[]} marks */
+function excerpt(whole, place, before, marks = []) {
+  const near = Math.max(0, place - before);
   // At the start of a word, or in a script without blanks, of a character.
-  const from = near && near + input.slice(near, changed).search(/(?<=\s)|$/);
-  const start = from < changed || !near ? from : Math.max(0, changed - 12);
-  const text = input.slice(0, start + SNIPPET.length);
-  const parts = directed(
-    text,
-    marks.slice(0, 1),
-    start - Number(!text.slice(start).isWellFormed()),
-  );
-  return h("div", { dir: "auto" }, start > 0 && "…", parts);
+  const from = near && near + whole.slice(near, place).search(/(?<=\s)|$/);
+  const start = from < place || !near ? from : Math.max(0, place - 12);
+  const text = whole.slice(0, start + SNIPPET.length);
+  const parts = directed(text, marks, start - Number(!text.slice(start).isWellFormed()));
+  const line = h("div.excerpt", parts);
+  line.dir = line.querySelector(".line")?.getAttribute("dir") ?? "ltr";
+  if (start > 0) line.prepend("…");
+  return line;
 }
 
 /**
@@ -50,42 +67,42 @@ export function contrasted(one, other) {
   /** @param {string} character */
   const odd = (character) => counts[0].get(character)?.length !== counts[1].get(character)?.length;
   const reordered = !middles.flat().some(odd);
-  return sides.map((side, at) => [
-    side.slice(0, head).join(""),
-    middles[at].map((character) => (reordered || odd(character) ? spelled(character) : character)),
-    side.slice(side.length - tail).join(""),
-  ]);
+  return [one, other].map((text, at) => {
+    let end = sides[at].slice(0, head).join("").length;
+    const culprits = middles[at].flatMap((character) => {
+      end += character.length;
+      return reordered || odd(character)
+        ? [/** @type {Span} */ ([end - character.length, end])]
+        : [];
+    });
+    return inDirections(text, (from, to) => marked(text, culprits, from, to, spelled));
+  });
 }
 
 /**
- * JSON runs from left to right, and each string in it in its own direction.
+ * Each line, structure and string in its own direction.
  * @param {string} text @param {Span[]} marks @returns {Child}
  */
 export function directed(text, marks = [], from = 0) {
-  if (!RIGHT_TO_LEFT.test(text)) return marked(text, marks, from, text.length);
-  const prose = RIGHT_TO_LEFT.test(text.replace(QUOTED, ""));
-  if (prose) return h("span.joined", marked(text, marks, from, text.length));
-  let done = from;
-  const parts = [...text.matchAll(QUOTED)].map((found) => {
-    const start = Math.max(done, found.index + 1);
-    const end = Math.max(done, found.index + 1 + found[1].length);
-    const before = marked(text, marks, done, start);
-    done = end;
-    return [before, h("bdi", marked(text, marks, start, end))];
-  });
-  return h("span.joined", { dir: "ltr" }, parts, marked(text, marks, done, text.length));
+  return inDirections(text, (start, end) => marked(text, marks, start, end), from);
 }
 
-/** @param {string} text @param {Span[]} marks @param {number} from @param {number} to */
-function marked(text, marks, from, to) {
+/**
+ * @param {string} text @param {Span[]} marks @param {number} from @param {number} to
+ * @param {(text: string) => Child} mark
+ */
+function marked(text, marks, from, to, mark = (piece) => h("mark", piece)) {
+  if (from === to && text) return undefined;
   let done = from;
   const within = marks.filter(([start, end]) =>
-    start === end ? from <= start && (start < to || to === text.length) : start < to && end > from,
+    start === end
+      ? from <= start && (start < to || (start === to && to === text.length))
+      : start < to && end > from,
   );
   const parts = within.map(([start, end]) => {
     const before = text.slice(done, Math.max(start, from));
     done = Math.min(end, to);
-    return [before, h("mark", text.slice(Math.max(start, from), done))];
+    return [before, mark(text.slice(Math.max(start, from), done))];
   });
   return [parts, text.slice(done, to)];
 }

@@ -88,10 +88,14 @@ interface Case {
   tools?: string[];
   shots?: string[];
   // Added by data.js.
+  group: Group;
   index: number;
   marks: Span[];
   halves?: Case[];
 }
+
+/** The cases of another manifest, by those of this one. */
+type Twins = Record<"paired" | "beside", Map<Case, Case>>;
 
 type Flip = "right_to_wrong" | "wrong_to_right" | "wrong_to_other_wrong";
 
@@ -245,6 +249,9 @@ type State = Record<
   string
 >;
 
+/** Folded words, and how a text is folded to look for them. */
+type Search = { words: string[]; fold: (text: string) => string };
+
 /** What a state selects. */
 interface View {
   state: State;
@@ -254,6 +261,7 @@ interface View {
   /** None, one, or two to compare. */
   picked: Run[];
   columns: Run[];
+  search: Search;
   cases: Case[];
   open?: Case;
 }
