@@ -24,10 +24,10 @@ _LAYOUTS = [(5, 4), (4, 4), (3, 4), (3, 3), (3, 2), (2, 2), (1, 2), (1, 1)]
 _MOST_LABELS = 3
 
 
-def first_screen(run: Run, attempts: Sequence[Block], *, just_made: bool) -> list[Block]:
-    """`attempts` tell of the model's other runs of this manifest."""
+def first_screen(run: Run, remarks: Sequence[Block], *, just_made: bool) -> list[Block]:
+    """`remarks` tell of what lies beside the run: other attempts, versions and chosen models."""
     top, caveats = list(score_blocks(run)), " ".join(words.caveats(run))
-    about = [*([Note(caveats, "About this run:")] if caveats else []), *attempts]
+    about = [*([Note(caveats, "About this run:")] if caveats else []), *remarks]
     failed = failed_cases(run)
     views = [
         next(view for view in repeats if view["outcome"] != "correct")

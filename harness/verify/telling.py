@@ -42,7 +42,7 @@ def verification_lines(
             yield from wrap(f"  {file}: {', '.join(names)}", _COLUMNS, subsequent_indent="    ")
     if fields:
         opening = "The files agree. " if all(result.ok for result in results) else ""
-        where = "" if details else " (see `details=True`)"
+        where = "" if details else " (`details=True` lists all)"
         trusted = listed(list(_in_words(sound, fields, signed)))
         sentence = as_flags(f"{opening}Taken on trust{where}: {trusted}.")
         yield from wrap(sentence, _COLUMNS, break_on_hyphens=False)

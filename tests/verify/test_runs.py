@@ -87,7 +87,7 @@ def test_an_edit_is_named_even_with_the_checksums_rewritten(harness, run, edit, 
 def test_an_untouched_run_verifies_without_its_suite_and_says_what_that_shows(harness, run):
     Path("suite").rename("gone")
     (run / ".DS_Store").write_text("x")
-    assert "wrote the text (needs --replay)" in harness("verify", run.rename("moved")).stdout
+    assert "model wrote the text (needs --replay)" in harness("verify", run.rename("moved")).stdout
 
 
 def test_every_finding_is_listed(harness, run):

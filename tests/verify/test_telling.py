@@ -54,10 +54,11 @@ def test_every_field_on_trust_is_listed_on_request(harness):
 
 def test_a_sweep_and_a_bundle_stand_for_what_is_in_them(harness, made):
     output = harness("verify", made / "s").stdout
-    assert height(output) <= 6 and "with 2 runs" in output and "KL figures" in output
+    assert height(output) <= 6 and "with 2 runs" in output
+    assert "KL figures" in " ".join(output.split())
     output = harness("verify", made / "s", "--replay", "-m", made, "--threads", 1).stdout
     assert height(output) <= 7 and "10 of 10 records repeated; verdict: identical" in output
-    assert "KL repeated for 1 of 1 levels" in output and "KL figures" not in output
+    assert "KL repeated for 1 of 1 levels" in output and "figures" not in output
     harness("publish", made / "s", "-o", "site")
     output = harness("verify", "site").stdout
     assert height(output) <= 5
