@@ -71,7 +71,7 @@ def test_the_pilot_goes_from_a_spreadsheet_through_a_correction_to_a_bundle(read
     reader(page)
     pilot, final = api.Run("results/support/SmolLM2-135M-Instruct-Q8_0"), api.Run("results/final")
     assert final.totals.score.passed == pilot.totals.score.passed + 1
-    manifest = read_json("manifests/support.json")
+    manifest = read_json("manifests/support-v2.json")
     assert (manifest["sealed"], manifest["digest"]) == (True, final.info.manifest)
     harness("verify", "results")
 

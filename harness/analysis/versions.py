@@ -116,6 +116,21 @@ def histories(runs: Iterable[Run], left_out: Sequence[LeftOut] = ()) -> list[His
     return found
 
 
+def histories_around(runs: Sequence[Run]) -> list[History]:
+    """For a report: with the runs nearby whose answers these reuse, and the others as left out.
+
+    Reading the neighbours takes time, which a suite without a version is spared.
+    """
+    suites = {run.info.suite for run in runs if run.suite.config.version}
+    own = [run for run in runs if run.info.suite in suites]
+    reused = {each.run for run in own for each in run.info.reuse or ()}
+    reused -= {run.info.id for run in runs}
+    near = runs_near({(run.folder, run.info.suite) for run in own}) if reused else []
+    found = readable(run for run in near if run.info.id in reused)
+    sources = [run for run in found if left_out_as(run).status == "complete"]
+    return histories([*runs, *sources], list(other_versions([*own, *sources])) if own else [])
+
+
 def current_runs(runs: Sequence[Run]) -> list[Run]:
     """Without those of a version that another of them supersedes."""
     old = {run for each in histories(runs) for run in each.labels.keys() - each.current.runs}

@@ -8,7 +8,7 @@ from harness.analysis.attempts import missing_models
 from harness.analysis.board import scoreboard
 from harness.analysis.grid import Grid
 from harness.analysis.variants import variant_grids
-from harness.analysis.versions import History, current_runs, histories, other_versions
+from harness.analysis.versions import History, current_runs, histories_around
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.present import scores, tables, words
@@ -45,8 +45,7 @@ class Overview:
     @cached_property
     def versions(self) -> list[History]:
         """Of the suites that have had more than one."""
-        left_out = other_versions([run for run in self.runs if run.suite.config.version])
-        return [each for each in histories(self.runs, list(left_out)) if history_blocks(each)]
+        return [each for each in histories_around(self.runs) if history_blocks(each)]
 
     def footnotes(self, board: Grid, *, shared: bool = True) -> Footnotes:
         found, suites = (

@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.analysis.attempts import LeftOut
 from harness.analysis.revision import Change, Frozen, Held, Revision, described, idle, revision
-from harness.analysis.versions import History, Version, histories, other_versions
+from harness.analysis.versions import History, Version, histories_around
 from harness.core.errata import NO_ERRATUM, SEALED_REASON
 from harness.core.strict_json import JsonObject
 from harness.present import words
@@ -24,9 +24,9 @@ _WHAT = {
 _COLUMNS = ["Case", "Change", "Reason"]
 
 
-def version_blocks(runs: Sequence[Run], names: Mapping[Run, str] | None = None) -> list[Block]:
+def version_blocks(runs: Sequence[Run]) -> list[Block]:
     """Nothing, unless a suite has versions."""
-    return [block for each in _with_neighbours(runs) for block in history_blocks(each, names)]
+    return [block for each in histories_around(runs) for block in history_blocks(each)]
 
 
 def history_blocks(history: History, names: Mapping[Run, str] | None = None) -> list[Block]:
@@ -36,12 +36,7 @@ def history_blocks(history: History, names: Mapping[Run, str] | None = None) -> 
 
 
 def versions_document(runs: Sequence[Run]) -> list[dict[str, Any]]:
-    return list(map(history_document, _with_neighbours(runs)))
-
-
-def _with_neighbours(runs: Sequence[Run]) -> list[History]:
-    """Reading the neighbours takes time, which a suite without a version is spared."""
-    return histories(runs, list(other_versions([r for r in runs if r.suite.config.version])))
+    return list(map(history_document, histories_around(runs)))
 
 
 def history_document(history: History) -> dict[str, Any]:
@@ -124,10 +119,10 @@ def history_tables(history: History, names: Mapping[Run, str] | None = None) -> 
 
 
 def _model(row: list[Run | None], names: Mapping[Run, str] | None = None) -> str:
-    run = next(run for run in row if run)
-    identity = run.info.identity
+    runs = [run for run in reversed(row) if run]
+    identity, named = runs[0].info.identity, (names[run] for run in runs if names and run in names)
     cache = f" ({identity.cache_type} cache)" if identity.cache_type else ""
-    return (names or {}).get(run, identity.model + cache)
+    return next(named, identity.model + cache)
 
 
 def _figure(run: Run | None) -> str:

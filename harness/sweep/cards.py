@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from harness.analysis.against import computed
 from harness.analysis.compare import DEFAULT_MARGIN
 from harness.analysis.grid import Grid, column_of
+from harness.analysis.versions import version_labels
 from harness.legacy.quirks import Quirks
 from harness.run.folder import Run, model_name
 from harness.run.upgrades import ranked_under
@@ -26,11 +27,12 @@ def runs_card(runs: Sequence[Run]) -> Grid:
     for run, manifest in ranked_under(sorted(runs, key=lambda run: run.info.started)).items():
         if run.info.id not in taken:
             manifests.setdefault(manifest, {}).setdefault(run.info.id, run)
-    others = [_unswept(list(group.values()), manifest) for manifest, group in manifests.items()]
+    labels = version_labels(runs)
+    others = [_unswept([*group.values()], digest, labels) for digest, group in manifests.items()]
     return sweeps_card(sweeps, others)
 
 
-def _unswept(runs: list[Run], manifest: str) -> Grid:
+def _unswept(runs: list[Run], manifest: str, versions: dict[Run, str]) -> Grid:
     def precision(run: Run) -> tuple[bool, int, bool]:
         identity = run.info.identity
         return not run.has_figures, -(identity.weights_bytes or 0), bool(identity.cache_type)
@@ -52,5 +54,8 @@ def _unswept(runs: list[Run], manifest: str) -> Grid:
             level = level.but(comparison=compare(first, run, DEFAULT_MARGIN, Quirks()))
         levels.append(level)
     config = first.suite.config
-    column = column_of(first, suite_title(config.name, config.variant), manifest)
+    title = suite_title(config.name, config.variant)
+    column = column_of(
+        first, f"{title} ({versions[first]})" if first in versions else title, manifest
+    )
     return levels_grid(column, levels, computed(first.info.identity), DEFAULT_MARGIN)

@@ -120,6 +120,20 @@ def test_an_edit_is_met_with_one_line_whose_advice_works(harness):
     assert len(api.open_runs("results")) == 6
 
 
+def test_a_report_has_both_scores_whether_it_is_given_both_versions_or_the_regraded_one(harness):
+    pilot()
+    correct()
+    for command in (["grade", "suite"], ["report", "results"]):
+        said = words_of(harness(*command))
+        assert "careful 4/5 (80.0%) 5/5 (100%)" in said and "lucky 5/5 (100%) 4/5 (80.0%)" in said
+        assert "Version 2 is current" in said and "Every change has an erratum" in said
+        assert "left out" not in said and "not included" not in said
+    [history] = json.loads(harness("report", "results", "--json").stdout)["versions"]
+    assert (history["current"], len(history["scores"])) == ("2", 2)
+    card = words_of(harness("report", "results", "--card"))
+    assert "sums (version 1, superseded)" in card and "sums (version 2, current)" in card
+
+
 def test_adding_a_case_or_changing_a_setting_asks_for_no_erratum(harness):
     pilot(CASES)
     write_suite("suite", [*CASES, ADDED], toml="[settings]\nseed = 1")
