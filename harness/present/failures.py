@@ -1,4 +1,4 @@
-"""A failed case in five lines at most: what was asked, what was expected, and what came back."""
+"""A failed case in a few lines: what was asked, what was expected, and what came back."""
 
 from itertools import zip_longest
 from string import ascii_uppercase as LETTERS

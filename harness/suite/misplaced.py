@@ -16,7 +16,7 @@ def misplaced(name: str | Path) -> str | None:
     suffix, (scheme, colon, _) = path.suffix.lower(), str(name).partition(":")
     if path.is_dir():
         return None
-    if ".gguf" in path.name.lower() or (colon and scheme in BACKENDS):
+    if suffix.partition(":")[0] == ".gguf" or (colon and scheme in BACKENDS):
         return f"{name} is a model, and not a suite. Name a suite, and add `model={str(name)!r}`."
     if not path.is_file() or suffix not in (*_TABLES, *_TEXTS) or _may_be_a_manifest(path):
         return None

@@ -44,6 +44,7 @@ def test_a_table_in_place_of_a_suite_names_the_command_that_makes_one(harness, n
         ("suite/cases.jsonl", "For the one that it lies in, name suite."),
         ("book.txt", "harness run perplexity --cases book.txt"),
         ("m.gguf", "add -m m.gguf"),
+        ("m.gguf:Q4_0", "add -m m.gguf:Q4_0"),
         ("ollama:qwen3", "add -m ollama:qwen3"),
     ],
 )
@@ -52,6 +53,14 @@ def test_whatever_else_stands_in_place_of_a_suite_is_told_its_place(harness, arg
     Path("book.txt").write_text("Once upon a time.")
     Path("m.gguf").write_bytes(b"GGUF")
     assert advice in harness("run", "suite", argument, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["m.gguf.json", "frozen.txt"])
+def test_a_manifest_is_one_whatever_its_name(harness, name):
+    harness("freeze", write_suite("suite"), "-o", "m.json")
+    assert (
+        "no model file" in harness("run", Path("m.json").rename(name), "-m", "x", status=2).stderr
+    )
 
 
 @pytest.mark.parametrize(

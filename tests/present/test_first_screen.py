@@ -14,7 +14,7 @@ from harness.present import words
 from harness.present.excerpts import shortened
 from tests.support.calls import LOOK, TIMER, call, tagged, write_calls
 from tests.support.commands import grade_answers, read_lines, write_lines, write_suite
-from tests.support.scores import printed, printed_json, run_scorer, scored_run
+from tests.support.scores import printed, printed_json, run_scorer, scored_run, sums
 from tests.support.screens import height
 
 NINE = range(9)
@@ -60,7 +60,9 @@ def letters(more):
 
 def instructions(more):
     files = {"schema": None, "toml": '[grading]\ncompare = "instructions"'}
-    return files, [{"expected": NO_COMMA}] * 9, f"mine, {more}", "no_comma"
+    ending = {"name": "startend:end_checker", "arguments": {"end_phrase": f"end{more[:200]}"}}
+    quoted = {"name": "startend:quotation", "arguments": {}}
+    return files, [{"expected": [ending, *NO_COMMA, quoted]}] * 9, f"mine, {more}", "no_comma"
 
 
 def calls(more):
@@ -153,6 +155,15 @@ def test_long_answers_are_shown_from_where_they_part(harness):
     )
     text = printed("report", grade_answers(suite, {"a": f"{same}No.{same}."}, "run"))
     assert "words. Yes.The" in text and "words. No.The" in text
+
+
+def test_any_reply_can_be_shown(harness):
+    values = ["1e999", "9" * 5000, "[" * 60 + "]" * 60, '"\\ud800"', "null"]
+    replies = ["", *(f'{{"total": {value}, "even": true}}' for value in values)]
+    suite = write_suite("suite", sums(1), {"type": "object"})
+    for n, reply in enumerate(replies):
+        run = grade_answers(suite, {"c0": reply}, f"{n}/run", name=f"model {n}")
+        assert_first_screen(harness("report", run).stdout, "c0: 0 + 0", "expected ", "got ")
 
 
 def test_a_conversation_is_known_by_its_last_question(harness):
