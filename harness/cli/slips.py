@@ -13,6 +13,7 @@ EXAMPLES = {
     "show": "results/my-suite",
     "compare": "results/first results/second",
     "review": "results/my-suite",
+    "explore": "results",
     "verify": "results",
     "publish": "results -o site",
     "export": "results --to inspect -o logs",

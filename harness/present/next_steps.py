@@ -40,10 +40,10 @@ def show_one(run: Run, case: str) -> Verbatim:
 
 def _commands(runs: Sequence[Run]) -> Iterator[str]:
     if failing := [run for run in runs if run.rate not in (None, 1)]:
-        yield f"harness show {_paths(failing[:1])}"
+        yield f"harness show {_paths(runs if len(failing) > 1 else failing)}"
     rivals = [run for run in runs if run.info.suite == runs[0].info.suite]
     if len(rivals) > 1:
-        yield f"harness compare {_paths(rivals[:1])} {_paths(rivals[1:2])}"
+        yield f"harness compare {_paths(rivals[:2])}"
     if len({run.info.identity.model for run in rivals if run.rate is not None}) > 1:
         yield f"harness review {_paths(rivals)}"
     if run := next(filter(_has_families, runs), None):
@@ -64,7 +64,7 @@ def _paths(runs: Sequence[Run]) -> str:
     """Their folders; or the one above them, if no other run is in it."""
     folders = [run.folder for run in runs]
     above = Path(os.path.commonpath(folders))
-    if len(folders) > 2 and above.name and len(find_runs(above)) == len(folders):
+    if len(folders) > 1 and above.name and len(find_runs(above)) == len(folders):
         folders = [above]
     return _quoted(folder.as_posix() for folder in folders)
 

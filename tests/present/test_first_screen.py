@@ -139,6 +139,19 @@ def test_the_suites_of_init_fit_and_end_in_commands_that_work(harness, table):
         harness(*shlex.split(command)[1:])
 
 
+def answer_none(request):
+    return "{}"
+
+
+def test_several_new_runs_are_named_by_their_folder_in_commands_that_work(harness):
+    models = [f"--model=python:{__name__}:{name}" for name in ("answer_all", "answer_none")]
+    output = harness("run", write_suite("suite"), *models, "-o", "two").stdout
+    commands = [line.split()[1:] for line in output.partition("Next\n")[2].splitlines()]
+    assert commands == [[name, "two"] for name in ("show", "compare", "review", "verify")]
+    for command in commands:
+        harness(*command)
+
+
 def test_a_long_report_gives_up_failures_and_never_a_caveat(harness):
     for attempt in range(7):
         scored_run(f"runs/{attempt}", "0" * 9, name="model")
