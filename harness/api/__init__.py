@@ -13,13 +13,15 @@ from harness.analysis.compare import Comparison
 from harness.analysis.review import Review
 from harness.analysis.revision import Revision
 from harness.api.exchange import export, export_run, export_suite, import_run
+from harness.api.forms import Report
 from harness.api.freezing import freeze, freeze_each
 from harness.api.grading import grade, grade_each
 from harness.api.machine import doctor, list_models, list_suites
 from harness.api.options import Runtime, Shaping
-from harness.api.reports import Report, compare_report, report, review_report, show, sweep_report
+from harness.api.reports import compare_report, report, review_report, sweep_report
 from harness.api.results import compare, explorer, open_run, open_runs, review
 from harness.api.runs import run, run_each
+from harness.api.showing import show
 from harness.api.suites import build_suite, check, load_suite, load_suites
 from harness.api.sweeps import sweep
 from harness.api.versions import compare_manifests

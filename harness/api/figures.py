@@ -8,7 +8,8 @@ from harness.present.chart import sweep_chart
 from harness.present.drawing import figure_svg
 from harness.present.figure import score_figure
 from harness.present.overview import Overview
-from harness.sweep.check import shown_sweep
+from harness.present.tables import caveat_blocks
+from harness.sweep.check import level_runs, shown_sweep
 from harness.sweep.document import FILE
 
 
@@ -16,7 +17,12 @@ def figure_of(shown: Overview, places: Sequence[Path], allow: Allowed) -> str:
     """The chart, if `places` is one complete sweep; and otherwise the scores."""
     is_sweep = len(places) == 1 and (places[0] / FILE).exists()
     if is_sweep and (sweep := shown_sweep(places[0])).status == "complete":
-        require_public_text("the chart", chart := sweep_chart(sweep), allow)
+        named = zip(
+            (level.name for level in sweep.levels), level_runs(sweep, places[0]), strict=True
+        )
+        about = caveat_blocks(named, "all levels")
+        caveats = [f"{each.title}: {' '.join(each.lines)}" for each in about]
+        require_public_text("the chart", chart := sweep_chart(sweep, caveats), allow)
         return chart
     figure = score_figure(shown.board, shown.footnotes(shown.board), shown.by)
     titles = (panel.title for panel in figure.panels)

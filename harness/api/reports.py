@@ -1,9 +1,8 @@
 """What the reading commands print, in each of its forms."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,81 +13,21 @@ from harness.analysis.grid import Grid
 from harness.analysis.names import Given, short_names
 from harness.analysis.pairing import pair_cases
 from harness.analysis.revision import Revision
-from harness.analysis.views import case_view, failed_cases, record_views
+from harness.api.forms import Report
 from harness.api.options import Names, Runs, at_least_one, listed, paths_of, size_in_bytes
 from harness.api.results import compare, open_pair, open_runs, review
 from harness.api.versions import compare_manifests, is_version
 from harness.base.errors import BadInput
 from harness.base.privacy import Allowed, require_public_text
-from harness.present import cases, data
+from harness.present import data
 from harness.present.attempts import attempt_blocks
 from harness.present.blocks import Block, Note, Table
 from harness.present.markdown import markdown
-from harness.present.saving import FORMS, PICTURES, SIGNATURE, form_of, save
 from harness.present.tables import caveat_blocks
 from harness.run.folder import Run
 
 if TYPE_CHECKING:
     from harness.present.overview import Overview
-
-_MOST_FAILURES = 50
-_MOST_FAILURES_OF_EACH = 5  # of several runs
-_HEAD = ("format", "suite", "manifest", "model", "status")
-
-
-@dataclass(frozen=True, repr=False)
-class Report:
-    """It prints as a table, and a notebook draws it. A form is worked out only when asked for."""
-
-    runs: Sequence[Run]
-    blocks: Callable[[bool], Iterable[Block]]  # given whether they must fit a terminal
-    csv: Callable[[], str]
-    data: Callable[[], dict[str, Any]]  # what the command prints as JSON
-    attempts: dict[Run, list[Run]] = field(default_factory=dict)  # the others, beside each run
-    failures: Sequence[str] = ()  # why the gates that were asked for fail
-    drawing: Callable[[], str] | None = None
-
-    def markdown(self) -> str:
-        return markdown(self.blocks(False))
-
-    def latex(self) -> str:
-        """Tables and text to `\\input` in a document that uses booktabs."""
-        from harness.present.latex import latex
-
-        return latex(self.blocks(False))
-
-    def svg(self) -> str:
-        """The scores with their intervals and baselines, drawn for print; or a sweep's chart."""
-        if self.drawing is None:
-            raise BadInput(
-                f"This output has no figure. End its name in {' or '.join(FORMS)}, or draw the "
-                "scores with `harness report`."
-            )
-        return f"<!-- {SIGNATURE} -->\n{self.drawing()}"
-
-    def png(self) -> bytes:
-        """The same figure at 300 dpi. It needs the `png` extra."""
-        from harness.present.raster import png
-
-        return png(self.svg())
-
-    def save(self, file: str | Path) -> Path:
-        """Write the form that the suffix says: .txt, .md, .tex, .csv, .json, .svg or .png."""
-        forms: dict[str, Callable[[], str | bytes]] = {
-            "table": self.__repr__,
-            "json": lambda: json.dumps(self.data(), indent=2) + "\n",
-            **{form: getattr(self, form) for form in ("markdown", "latex", "csv", "svg", "png")},
-        }
-        save(file := Path(file), forms[form_of(file, None, FORMS | PICTURES)]())
-        return file
-
-    def __repr__(self) -> str:
-        from harness.present.terminal import terminal_text
-
-        return terminal_text(self.blocks(True))
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown()
 
 
 def report(
@@ -105,13 +44,13 @@ def report(
 ) -> Report:
     """Scores, what they prove, and how the models failed; also `by` family, pair, id or a meta key.
 
-    Several runs give one table, with a row for each model. `names` says what to call them, as in
-    {"Small": MODEL_OR_RUN}. That table and the figure are scanned as a card is.
-    `labels` adds every label's precision and recall. `card` gives one table of models by suites,
-    and so does `max_size`, with the best of at most that size. A card is scanned for home paths and
-    keys, but for those that start as in `allow`.
+    Several runs give one table, with a row for each model: its first attempt at the suite's current
+    version, with the caveats as footnotes. `names` says what to call them, as in
+    {"Small": MODEL_OR_RUN}. `labels` adds every label's precision and recall. `card` gives a
+    sweep's table of levels by suites, and so does `max_size`, with the best of at most that size.
+    These tables and the figure are scanned for home paths and keys that do not start as in `allow`.
     One run prints as one screen, with its first failures. `details` gives every check, label and
-    confusion instead, as Markdown always does.
+    confusion instead, as its Markdown always does; for several runs, it adds them side by side.
     `brief` is for runs that were just made: less detail, where they are, and what to do next.
     """
     from harness.present.first_screen import first_screen
@@ -214,69 +153,6 @@ def _card_csv(card: Grid, allow: Allowed) -> str:
     return text
 
 
-def show(run: Run | str | Path, case: str | None = None, *, everything: bool = False) -> Report:
-    """A run's failures, or with `everything` all its cases; or one `case` in full.
-
-    Of a folder of runs it gives the first failures of each, or the case in each that has it.
-    """
-    case = None if case is None else str(case)  # a data frame has its ids as numbers
-    if case and not paths_of(run)[0].exists() and Path(case).is_dir():
-        raise BadInput(f"The run comes first, and then the case: harness show {case} {run}")
-    runs = open_runs(run)
-    is_folder = paths_of(run) != [runs[0].folder]
-    if case is None:
-        most = None if everything else _MOST_FAILURES_OF_EACH if len(runs) > 1 else _MOST_FAILURES
-        parts = [_failures(each, most) for each in runs]
-    else:
-        runs = [each for each in runs if case in each.suite.cases] or runs[:1]
-        parts = [_one_case(each, case) for each in runs]
-
-    def csv() -> str:
-        rows = (r for part in parts for r in part.run.rows() if r["case"] in part.cases)
-        return data.csv_text(rows, ["model", "case"])
-
-    def document() -> dict[str, Any]:
-        each = [{key: p.run.summary[key] for key in _HEAD} | p.document() for p in parts]
-        return {"format": 1, "runs": each} if is_folder else each[0]
-
-    return Report(runs, lambda _: (b for part in parts for b in part.blocks()), csv, document)
-
-
-@dataclass(frozen=True)
-class _Shown:
-    """What `show` has of one run."""
-
-    run: Run
-    cases: set[str]
-    blocks: Callable[[], Iterable[Block]]
-    document: Callable[[], dict[str, Any]]
-
-
-def _one_case(run: Run, case: str) -> _Shown:
-    view = case_view(run, case)
-    return _Shown(run, {case}, lambda: cases.case_blocks(run, view), lambda: view)
-
-
-def _failures(run: Run, most: int | None) -> _Shown:
-    """With no `most`, the cases that passed too."""
-    chosen = list(run.graded) if most is None else failed_cases(run)
-    shown = chosen if run.has_figures else []
-
-    def blocks() -> Iterable[Block]:
-        first = shown[:most]
-        return cases.failure_blocks(run, record_views(run, first), len(chosen) - len(first))
-
-    def document() -> dict[str, Any]:
-        records = [
-            record | {"input": run.suite.cases[case].input}
-            for case, repeats in record_views(run, shown).items()
-            for record in repeats
-        ]
-        return {"records": records, "unanswered": run.unanswered}
-
-    return _Shown(run, set(chosen), blocks, document)
-
-
 def compare_report(
     first: Run | str | Path,
     second: Run | str | Path | None = None,
@@ -290,7 +166,8 @@ def compare_report(
 ) -> Report:
     """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ.
 
-    The last two are gates: on a significant loss, and on any case that went from right to wrong.
+    `fail_if_worse` is a gate on a significant loss, and `fail_on_flip` on any case that went from
+    right to wrong. `names` is as for `report`.
     Where one is a manifest or a suite, it is what `compare_manifests` finds.
     """
     from harness.present.comparison import comparison_blocks, comparison_row

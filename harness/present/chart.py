@@ -1,7 +1,7 @@
 """A complete sweep as one SVG: a row for each level, a panel for each figure, and the frontier."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from math import ceil
@@ -37,7 +37,7 @@ class _Axis:
         return round(self.left + _PANEL * (value - self.low) / (self.high - self.low or 1), 1)
 
 
-def sweep_chart(sweep: Sweep) -> str:
+def sweep_chart(sweep: Sweep, caveats: Sequence[str] = ()) -> str:
     grid = sweep_grid(sweep)
     panels = [_figures, _changes]
     if any(row.bytes for row in grid.rows):
@@ -59,7 +59,7 @@ def sweep_chart(sweep: Sweep) -> str:
     if shapes := frontier.frontier_shapes(grid, 0):
         parts += [f'<g transform="translate({_EDGE} {y})">', *map(_drawn, shapes), "</g>"]
         y, width = y + frontier.HEIGHT + 12, max(width, frontier.WIDTH + 2 * _EDGE)
-    said = " ".join([conclusion(grid), *answer(grid), *about_files(grid)])
+    said = " ".join([conclusion(grid), *answer(grid), *about_files(grid), *caveats])
     for line in textwrap.wrap(said, int((width - 2 * _EDGE) / 6.8)):
         parts.append(_text(_EDGE, y, line))
         y += 19

@@ -117,7 +117,7 @@ def _label_widths(panel: Panel) -> tuple[float, float]:
     """Of its values, and of the marks after them."""
     points = [point for point in panel.points.values() if point.value is not None]
     return (
-        max((width(point.label) for point in points), default=0),
+        max((width(point.label) for point in points), default=SIZE),
         max((width(point.mark) for point in points), default=0),
     )
 
@@ -188,8 +188,12 @@ def _plot(
     for kind, value in panel.baselines.items():
         yield _line(f"M{x(value)} {top}V{bottom}", 0.8, _DASHES[kind])
     for row, y in middles.items():
-        point = panel.points.get(row, Point("not run"))
+        if (point := panel.points.get(row)) is None:
+            yield written(edge, y + 2.8, "-", "end")
+            continue
         if point.value is None:
+            box = f'x="{left + 1:.1f}" y="{y - 5}" width="{width(point.label) + 3:.1f}" height="10"'
+            yield f'<rect {box} fill="#fff"/>'  # no line strikes it through
             yield written(left + 2, y + 2.8, point.label)
             continue
         ends = [x(end) for end in point.interval or ()]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from harness.analysis.attempts import missing_models
 from harness.analysis.grid import Column, Grid, Row
-from harness.analysis.names import full_name
 from harness.present import words
 from harness.present.attempts import RECOUNTED_RECORDS, attempt_state
 from harness.present.blocks import Footnote
@@ -62,7 +61,7 @@ def legend(names: Mapping[Run, str]) -> list[Footnote]:
     meanings: dict[str, dict[str, None]] = {name: {} for name in names.values()}
     for run in sorted(names, key=lambda run: not run.has_figures):
         if run.info.status != "unavailable" or not meanings[names[run]]:
-            meanings[names[run]][full_name(run)] = None
+            meanings[names[run]][_identity(run)] = None
     whole = {name: " or ".join(own) for name, own in meanings.items()}
     entries = []
     for name, meaning in whole.items():
@@ -70,7 +69,19 @@ def legend(names: Mapping[Run, str]) -> list[Footnote]:
         fitting = [each for each in whole.values() if all(part in each for part in parts)]
         if name != meaning:
             entries.append(meaning if fitting == [meaning] else f"{name} is {meaning}")
-    return [Footnote(f"In full: {'; '.join(entries)}.")] if entries else []
+    digests = any(run.info.identity.weights for run in names)
+    lead = "In full, with the start of the weights' SHA-256" if digests else "In full"
+    return [Footnote(f"{lead}: {'; '.join(entries)}.")] if entries else []
+
+
+def _identity(run: Run) -> str:
+    """Short enough for one line of a column."""
+    own = run.info.identity
+    marks = [
+        own.weights and words.short_digest(own.weights)[:8],
+        own.cache_type and f"{own.cache_type} cache",
+    ]
+    return f"{own.model} ({', '.join(filter(None, marks))})" if any(marks) else own.model
 
 
 def board_legend(board: Grid) -> list[Footnote]:

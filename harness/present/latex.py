@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from math import ceil
 
 from rich.cells import cell_len
 
@@ -13,10 +14,12 @@ from harness.present.saving import SIGNATURE
 
 # Sizes are in characters and lines of \small type.
 _COLUMN, _PAGE = 48, 72
-_LONGEST_CELL = 28  # a longer one folds
-_LINES = 38  # of one float
+_PAGE_IN_SMALLER_TYPE = 80
+_LONGEST_CELL, _LONGEST_CROWDED_NAME = 28, 22  # a longer one folds
+_LINES = 42  # of one float
 _NOTE_LINE = 80
-_LONGEST_WORD = 16  # a longer one may break
+_BREAK = re.compile(r"[^\s/:-]{20}(?=[^\s/:-])|(?<=\w{3})[/:](?=[^\s\d/])")
+_WITH_INTERVAL = re.compile(r"(\S+) \((\S+) to (\S+)\)")
 _OPENING = rf"% {SIGNATURE}. It needs \usepackage{{booktabs}}, and XeLaTeX for non-Latin scripts."
 
 _Piece = tuple[int, str]  # of a float, after its height
@@ -46,11 +49,16 @@ def latex(blocks: Iterable[Block]) -> str:
 
 def _floats(table: Table, caption: str) -> Iterator[str]:
     """One, unless it would be higher than a page."""
-    headings, widths = folded_headings([table.columns, *table.rows], _PAGE)
-    widths = [min(width, _LONGEST_CELL) for width in widths]
-    kind = "table" if sum(widths) + GAP * len(widths) <= _COLUMN else "table*"
+    headings, widths = _fitted(table, table.rows, _PAGE)
+    if crowded := len(split(widths, _PAGE)) > 1:
+        rows = [[max(_lines(cell), key=len) for cell in row] for row in table.rows]
+        headings, widths = _fitted(table, rows, _PAGE_IN_SMALLER_TYPE)
+        widths[0] = min(widths[0], _LONGEST_CROWDED_NAME)
+    kind = "table*" if crowded or sum(widths) + GAP * len(widths) > _COLUMN else "table"
     pieces = [
-        piece for part in split(widths, _PAGE) for piece in _tabulars(table, headings, widths, part)
+        piece
+        for part in split(widths, _PAGE_IN_SMALLER_TYPE if crowded else _PAGE)
+        for piece in _tabulars(table, headings, widths, part, stacked=crowded)
     ]
     for text, mark in table.notes:
         note = rf"{{\footnotesize\raggedright {_raised(mark)}{_text(text)}\par}}"
@@ -62,10 +70,30 @@ def _floats(table: Table, caption: str) -> Iterator[str]:
         pages[-1].append(piece)
     for number, page in enumerate(pages):
         opening = r"\emph{Continued}\par\smallskip" if number else _caption(caption)
-        setup = r"\centering\small\setlength{\tabcolsep}{4pt}"
+        size = r"\footnotesize" if crowded else r"\small"
+        setup = rf"\centering{size}\setlength{{\tabcolsep}}{{4pt}}"
         yield _within(kind, [setup, opening, *(text for _, text in page)], "[tp]")
         if number and number % 10 == 0:  # LaTeX holds only so many floats
             yield r"\clearpage"
+
+
+def _fitted(table: Table, rows: list[list[str]], room: int) -> tuple[list[list[str]], list[int]]:
+    headings, widths = folded_headings([table.columns, *rows], room)
+    return headings, [min(width, _LONGEST_CELL) for width in widths]
+
+
+def _lines(cell: str) -> list[str]:
+    """In a crowded table, an interval stands under its value."""
+    found = _WITH_INTERVAL.fullmatch(cell)
+    if not found or cell_len(cell) > _LONGEST_CELL:
+        return [cell]
+    dash = " to " if {found[2][0], found[3][0]} & set("+-") else "\u2013"
+    return [found[1], f"({found[2]}{dash}{found[3]})"]
+
+
+def _stacked(lines: Iterable[str], side: str, aligned: str) -> str:
+    text = r"\\".join(lines)
+    return rf"\begin{{tabular}}[{aligned}]{{@{{}}{side}@{{}}}}{text}\end{{tabular}}"
 
 
 def _caption(text: str) -> str:
@@ -73,20 +101,29 @@ def _caption(text: str) -> str:
 
 
 def _tabulars(
-    table: Table, headings: list[list[str]], widths: list[int], part: Sequence[int]
+    table: Table,
+    headings: list[list[str]],
+    widths: list[int],
+    part: Sequence[int],
+    *,
+    stacked: bool,
 ) -> Iterator[_Piece]:
     def cell(row: int, column: int, text: str) -> str:
-        marked = _text(text) + _raised(table.marks.get((row, column), ""))
-        if cell_len(text) <= _LONGEST_CELL:
+        first, *under = _lines(text) if stacked and row else [text]
+        marked = _text(first) + _raised(table.marks.get((row, column), ""))
+        if under:
+            return _stacked([marked, *map(_text, under)], table.sides[column], "t")
+        if cell_len(text) <= widths[column]:
             return marked
         return rf"\parbox[t]{{{widths[column] / 2:g}em}}{{\raggedright {marked}\strut}}"
 
     def heading(column: int) -> str:
         lines = headings[column]
-        if len(lines) == 1 or max(map(cell_len, lines)) > _LONGEST_CELL:
+        if len(lines) == 1 or max(map(cell_len, lines)) > widths[column]:
             return cell(0, column, table.columns[column])
-        text = r"\\".join(map(_text, lines)) + _raised(table.marks.get((0, column), ""))
-        return rf"\begin{{tabular}}[b]{{@{{}}{table.sides[column]}@{{}}}}{text}\end{{tabular}}"
+        *above, last = map(_text, lines)
+        last += _raised(table.marks.get((0, column), ""))
+        return _stacked([*above, last], table.sides[column], "b")
 
     head = [r"\toprule", " & ".join(map(heading, part)) + r" \\", r"\midrule"]
     top = 2 + max(len(headings[column]) for column in part)
@@ -96,7 +133,11 @@ def _tabulars(
         if table.footer and number == len(table.rows) - table.footer + 1:
             chunks[-1].append((0, r"\midrule"))
         if id(row) in shown:
-            height = max(1 + (cell_len(row[column]) - 1) // _LONGEST_CELL for column in part)
+            lines = (_lines(row[c]) if stacked else [row[c]] for c in part)
+            height = max(
+                max(len(own), ceil(cell_len(own[0]) / max(widths[c], 1)))
+                for c, own in zip(part, lines, strict=True)
+            )
             if chunks[-1] and top + sum(each for each, _ in chunks[-1]) + height > _LINES:
                 chunks.append([])
             line = " & ".join(cell(number, column, row[column]) for column in part)
@@ -121,12 +162,11 @@ def _verbatim(text: str) -> str:
 
 def _text(text: str) -> str:
     """Long names and paths get places to break at."""
-    words = []
-    for word in text.split(" "):
-        pieces = re.findall(r"[^/:_]{1,16}[/:_]*|[/:_]+", word)
-        long = len(word) > _LONGEST_WORD and len(text) > _LONGEST_CELL
-        words.append(r"\allowbreak{}".join(map(latex_text, pieces)) if long else latex_text(word))
-    return " ".join(words)
+    if len(text) <= _LONGEST_CROWDED_NAME:
+        return latex_text(text)
+    ends = [found.end() for found in _BREAK.finditer(text)]
+    pieces = (text[start:end] for start, end in pairwise([0, *ends, len(text)]))
+    return r"\allowbreak{}".join(map(latex_text, pieces))
 
 
 def _paragraph(text: str) -> str:

@@ -53,7 +53,10 @@ def written(x: float, y: float, text: str, anchor: str = "start", *, bold: bool 
     style += "" if anchor == "start" else f' text-anchor="{anchor}"'
     if text.isascii() and len(text) > SIZE:
         style += f' textLength="{width(text, bold=bold):.1f}" lengthAdjust="spacingAndGlyphs"'
-    return f'<text x="{x:.1f}" y="{y:.1f}"{style}>{xml_text(text)}</text>'
+    shown = xml_text(text)
+    if any(unicodedata.bidirectional(sign) in ("R", "AL") for sign in text):
+        shown = f"\u2068{shown}\u2069"  # it runs the way of its first letter, and keeps `7B` whole
+    return f'<text x="{x:.1f}" y="{y:.1f}"{style}>{shown}</text>'
 
 
 def xml_text(text: str) -> str:

@@ -185,7 +185,7 @@ def tier_sentence(ranks: Mapping[Run, int], titles: Mapping[Run, str]) -> str:
         p_value, upper, lower = parted[0]
         return (
             f"{'These cases support no ranking.' if unranked else ranked} Ranks allow for testing "
-            f"all {pairs:,} pairs at once, which is stricter than `harness compare`. Tested alone, "
+            f"all {pairs:,} pairs at once, which is stricter than comparing two. Tested alone, "
             f"{words.count(len(parted), 'pair')} of one rank would differ, most clearly "
             f"{titles[upper]} above {titles[lower]} (p = {p_value:.2g}). That counts only for a "
             "pair that was chosen before the scores were seen."

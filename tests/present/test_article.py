@@ -24,7 +24,7 @@ from tests.support.scores import printed, sums
 
 SMALL, LARGE = "hf:org/Model-135M-Instruct:Q8_0", "hf:org/Model-3B-Instruct:Q4_K_M"
 CASES = [case | {"family": "ab"[n >= 4]} for n, case in enumerate(sums(10))]
-SWEEP = next(Path(__file__).parents[2].glob("tests/samples/**/sweep.svg")).parent
+SWEEP = Path(__file__).parents[1] / "samples/release-2/sweeps/stop-early"
 NASTY = r"""#$%&_{}~^\end{table}<>|"`[1]*--- é"""
 
 
@@ -232,6 +232,7 @@ def test_a_missing_extra_gives_its_install_command(runs, harness, monkeypatch):
 def test_the_picture_of_a_sweep_is_its_chart(harness):
     harness("report", SWEEP, "-o", "chart.png")
     svg = api.report(SWEEP).svg()
+    assert "No score. A sweep stopped it" in svg
     assert "the margin is shaded" in svg and svg == api.sweep_report(SWEEP).svg()
     across = int(re.search(r'width="(\d+)"', svg)[1])
     assert int.from_bytes(Path("chart.png").read_bytes()[16:20]) == pytest.approx(

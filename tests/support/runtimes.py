@@ -9,6 +9,8 @@ import pytest
 _CONDA = "install micromamba or conda, and `make test-all` gets it from conda-forge"
 _DEBIAN = {
     "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
+    "pdflatex": "texlive-latex-recommended",
+    "pdftotext": "poppler-utils",
     "qemu-aarch64": "qemu-user",
     "wine": "wine wine64",
     "qemu-x86_64": "qemu-user",
