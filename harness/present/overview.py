@@ -125,7 +125,8 @@ def report_blocks(
         heading, _, *changes = history_blocks(history, shown.names)  # its lead is a footnote
         yield from [heading, *changes] if changes else []
     for grid in variants:
-        yield from variant_blocks(grid, shown.names, narrow=narrow, caveats=brief and not details)
+        alone = not narrow or (brief and not details)  # it may be copied, or is all there is
+        yield from variant_blocks(grid, shown.names, narrow=narrow, caveats=alone)
     for column in board.columns if details or labels else ():
         own = scores.one_column(board, column)
         names = {run: shown.names[run] for run in own.runs if run.has_figures}

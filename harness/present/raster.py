@@ -18,7 +18,7 @@ _SAMPLE = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40"><text 
 def png(svg: str) -> bytes:
     """Its size on paper is that of the SVG. Scripts that our font lacks need a system's font."""
     signs = {sign for sign in unescape(svg) if not sign.isascii()}
-    foreign = _missing({s for s in signs if unicodedata.category(s)[0] != "Z" and s.isprintable()})
+    foreign = _missing({s for s in signs if unicodedata.category(s) not in ("Zs", "Cf")})
     if missing := sorted(_missing(foreign, system_fonts=True)):
         raise BadInput(
             f"No font on this machine has {' '.join(missing[:8])}, so the PNG would show boxes. "

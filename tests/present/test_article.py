@@ -218,7 +218,7 @@ def test_a_png_is_300_dpi_and_has_its_text_without_system_fonts(runs):
 
 
 def test_a_png_that_would_show_boxes_is_refused(runs, harness):
-    name = "\U00013153"  # a hieroglyph
+    name = "\U0010fff0"  # for private use, so no font has it
     said = harness("report", "runs", "--name", f"{name}={SMALL}", "-o", "f.png", status=2).stderr
     assert f"No font on this machine has {name}" in said and not Path("f.png").exists()
 
