@@ -347,6 +347,11 @@ class Calibrated(Protocol):
 
 
 @runtime_checkable
+class ShortNumbers(Protocol):
+    most_digits: int  # of a whole number that its grammar lets a model write
+
+
+@runtime_checkable
 class Retracing(Protocol):
     """A backend that can score answers which it did not write."""
 

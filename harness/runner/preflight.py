@@ -9,7 +9,8 @@ from heapq import nlargest
 from harness.base.arguments import as_flags
 from harness.base.cases import Case
 from harness.base.errors import BadInput
-from harness.base.generation import Backend, Preflight, PromptSize, Request, Settings
+from harness.base.generation import Backend, Preflight, PromptSize, Request, Settings, ShortNumbers
+from harness.core.fields import graded_values
 from harness.core.strict_json import dumps
 from harness.runner.calibration import calibration_warnings
 from harness.suite.model import Suite
@@ -101,9 +102,26 @@ def fit_problem(suite: Suite, needs: list[Need], backend: Backend) -> str | None
             lines.append("For the whole suite, use a model with a longer context.")
     elif lines:
         lines.append(f"Lower it: `settings={{'context': {room}}}`")
-    if cut := cap_problem(suite, backend):
-        lines.append(cut)
+    lines += filter(None, (cap_problem(suite, backend), _digits_problem(suite, backend)))
     return "\n".join(lines) or None
+
+
+def _digits_problem(suite: Suite, backend: Backend) -> str | None:
+    """Why the runtime's grammar would keep every model from some case's right answer."""
+    first = suite.request(next(iter(suite.cases)))
+    if first.answer_schema is None or not isinstance(backend, ShortNumbers):
+        return None
+    listed = dumps(suite.step_schemas)  # a number that an enum has is written as a whole
+    for case in suite.cases:
+        for _, rule, value in graded_values(case.expected, suite.grader.criteria):
+            exact = type(value) is int and not (rule.relative_tolerance or case.accept)
+            if exact and abs(value) >= 10**backend.most_digits and str(value) not in listed:
+                return (
+                    f"Case {case.id} expects {value}, and a server's grammar may end a number "
+                    f"after {backend.most_digits} digits. Make that field a string, run the "
+                    "weights in process, or use `settings={'constrain': False}`."
+                )
+    return None
 
 
 def cap_problem(suite: Suite, backend: Backend) -> str | None:

@@ -29,6 +29,8 @@ UNCONSTRAINED = "To grade unconstrained answers, run with `settings={'constrain'
 class ServerBackend(ABC):
     """A subclass answers one request at a time and says what its server can confirm."""
 
+    most_digits = 16  # in llama.cpp's grammar, which any chat API may have behind it
+
     def __init__(self, transport: Transport, options: RuntimeOptions) -> None:
         self._transport, self._options = transport, options
         self._clock = threading.Lock()

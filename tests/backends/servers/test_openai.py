@@ -241,6 +241,18 @@ def test_another_of_the_servers_models_gets_no_score_under_this_name(harness, an
         assert answers_as in harness("run", write_suite("suite"), *model, status=status).stderr
 
 
+@pytest.mark.parametrize("expected", [{"n": 10**16}, {"n": [1, -(2**64)]}])
+def test_a_number_that_a_servers_grammar_cannot_write_is_no_wrong_answer(harness, expected):
+    suite = write_suite(
+        "suite", [{"id": "a", "input": "?", "expected": expected}], {"type": "object"}
+    )
+    with scripted_server(always(json.dumps(expected))) as url:
+        run = "run", suite, "-m", "openai:mock", "--host", url, "--out", "run"
+        assert "--set constrain=false" in harness(*run, status=2).stderr
+        harness(*run, "--set", "constrain=false")
+    assert read_json("run/summary.json")["score"]["passed"] == 1
+
+
 def counting(keep):
     """A server whose tokens are words and hyphens, of which it reads those that `keep` leaves."""
 
