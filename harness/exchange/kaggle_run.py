@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from harness.base.errors import BadInput
 from harness.base.generation import Message
 from harness.exchange.kaggle_export import DESCRIPTION
 from harness.exchange.kaggle_task import NOT_APPLIED, finish_of
@@ -27,8 +28,8 @@ _CHAT_ID = re.compile(r"(.*?)(?: \(repeat (\d{1,4})\))?(?:-[0-9a-f]{8})?", re.DO
 _UNPARSABLE = "Response parsing failed."
 _NO_FINISH = "Kaggle's file keeps no finish reason, so a cut-off reply may not be seen as one."
 _PARSED = (
-    "Kaggle's file holds parsed objects in place of the raw text. A code fence, other text or "
-    "a doubled key that its SDK let through cannot be seen, so the score may be too high."
+    "Kaggle's file holds parsed objects in place of the raw text, so its SDK stood in for "
+    "constrained decoding, and the score is of the answers' content and not of their form."
 )
 
 TokenCount = Annotated[int | None, Field(strict=False)]  # protobuf writes a 64-bit integer as text
@@ -134,6 +135,12 @@ def _transcripts(run: _Run, where: str, suite: Suite, *, ours: bool) -> Iterator
         elif run.state != STATE + "COMPLETED" and conversation is asked[-1] and not unparsable:
             failure = "the task failed during it"  # a stream that broke leaves part of a reply
         decoded = messages if ours else [_decoded(message, suite.schema) for message in messages]
+        if decoded != messages and not suite.settings.constrain:
+            raise BadInput(
+                f"{where} holds parsed objects in place of the raw text, and with constrain = "
+                "false the suite also grades whether a reply is bare JSON. To grade the objects, "
+                "use `settings={'constrain': True}`."
+            )
         name, repeat = _CHAT_ID.fullmatch(conversation.id).groups()  # type: ignore[union-attr]
         yield Transcript(
             place=f"{where}, conversation {conversation.id}",

@@ -252,6 +252,8 @@ def test_a_hand_written_task_imports_with_what_its_file_lost(kaggle, harness):
     assert grades("run")["b1", 0]["outcome"] == "malformed"
     for lost in ("parsed objects in place of the raw text", "inside the user message", "finish"):
         assert lost in warnings("run")
+    raw = "import", kaggle.suites["sums"], *kaggle.files["own"], "--set", "constrain=false"
+    assert "--set constrain=true" in harness(*raw, status=2).stderr
 
 
 @pytest.mark.slow
