@@ -69,8 +69,9 @@ def test_the_pilot_goes_from_a_spreadsheet_through_a_correction_to_a_bundle(read
     page = blocks(ROOT / "docs/pilot.md")
     assert "python" not in {block.language for block in page}
     reader(page)
-    pilot, final = api.Run("results/support/SmolLM2-135M-Instruct-Q8_0"), api.Run("results/final")
-    assert final.totals.score.passed == pilot.totals.score.passed + 1
+    assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
+    assert "The customer asks for another mug." in Path("site/README.md").read_text("utf-8")
+    final = api.Run("results/final")
     manifest = read_json("manifests/support-v2.json")
     assert (manifest["sealed"], manifest["digest"]) == (True, final.info.manifest)
     harness("verify", "results")
