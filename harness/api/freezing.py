@@ -40,7 +40,7 @@ def freeze(
 ) -> Path:
     """Write the suite's manifest and return its path. `models` are chosen in advance.
 
-    Unless its cases are public or `seal` is False, the manifest is sealed with a secret in the
+    Unless it has no private answers or `seal` is False, the manifest is sealed with a secret in the
     suite's folder, and reveals no expected answer. With `stop_early`, a sweep of the manifest stops
     each level once its verdict at `margin` is certain.
     """

@@ -100,17 +100,32 @@ def load_suites(
     """Each suite under `shape`. The variant "all" gives one for each.
 
     A name that nothing shapes stays as it is, so it may be a manifest's. Of several suites, `cases`
-    goes to those that have none of their own, or else to those that can read it.
+    goes to those that have none of their own, or else to those that can read it, and a param to
+    those that have it.
     """
-    if not shaping(shape):
-        return listed(suites)
-    if shape.get("cases") and len(names := listed(suites)) > 1:
+    names = listed(suites)
+    if shape.get("cases") and len(names) > 1:
         return _sharing_cases(names, trust_code, shape)
-    return [
-        load_suite(suite, trust_code=trust_code, **shape | {"variant": variant})
-        for suite in listed(suites)
-        for variant in _variants(suite, shape.get("variant"))
-    ]
+    found: list[Target] = []
+    for name in names:
+        if not shaping(own := _sharing_params(name, names, shape)):
+            found.append(name)
+            continue
+        for variant in _variants(name, shape.get("variant")):
+            found.append(load_suite(name, trust_code=trust_code, **own | {"variant": variant}))
+    return found
+
+
+def _sharing_params(name: str | Path, names: list[str | Path], shape: Shaping) -> Shaping:
+    """One that no suite has goes to all, and so is refused."""
+
+    def known(suite: str | Path) -> set[str]:
+        return set() if _is_manifest(Path(suite)) else set(written_config(find_suite(suite)).params)
+
+    if not (params := shape.get("params")) or len(names) == 1:
+        return shape
+    of_others = {key for other in names for key in known(other)} - known(name)
+    return shape | {"params": {key: params[key] for key in params if key not in of_others}}
 
 
 def _sharing_cases(
@@ -118,7 +133,8 @@ def _sharing_cases(
 ) -> list[Target]:
     def loaded(name: str | Path, cases: str | Path | None) -> list[Target] | BadInput:
         try:
-            found = load_suites(name, trust_code=trust_code, **shape | {"cases": cases})
+            own = _sharing_params(name, names, shape)
+            found = load_suites(name, trust_code=trust_code, **own | {"cases": cases})
             if found == [name] and not _is_manifest(Path(name)):
                 return [load_suite(name, trust_code=trust_code)]
         except BadInput as error:

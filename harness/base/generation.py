@@ -83,7 +83,11 @@ class Decoding(Stored):
     half_chunks: Annotated[Recomputed[bool], Since(3)] = False
     """For perplexity, score only the second half of each context, as llama-perplexity does."""
     own_start: Annotated[Recomputed[bool], Since(3)] = False
-    """A scored text has a start token only if the tokenizer adds one. In lm-eval, all have one."""
+    """A scored text has a start token only if the tokenizer adds one. In lm-eval, all have one.
+
+    Unless you set it, it is on for perplexity, and for choices where a bare prompt is empty. A
+    model with no start token then gets a line end for that prompt.
+    """
 
     def decoding(self) -> dict[str, Any]:
         """Without the settings that are off."""

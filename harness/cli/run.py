@@ -91,7 +91,7 @@ def grade_command(
 @option("--margin", "RATE", _MARGIN, click.FloatRange(0.0001, 1, max_open=True), default=0.05)
 @flag("--stop-early", "Stop each level as soon as its verdict is certain. It then has no score.")
 @options.out
-@flag("--resume", "Continue an unfinished sweep, or show one again.")
+@flag("--resume", "Continue a sweep, or add to it the levels and suites that it lacks.")
 @option("--reuse", "SWEEP", "Take its runs, and run only the levels and suites that are new.", PATH)
 @options.max_size
 @options.runtime
@@ -103,7 +103,8 @@ def sweep_command(markdown: bool, as_json: bool, allow: list[str], **given: Any)
 
     Runs one model at several levels and compares each with the most precise. Ends with the
     smallest one that loses no more than the margin, or says that the suite is too small to tell.
-    Several suites give one table of levels by suites.
+    Several suites give one table of levels by suites. To give one of them a sample or settings of
+    its own, freeze it with those and name its manifest.
 
     The levels that it can make are F32, F16, BF16, Q8_0, Q6_K, Q5_K_M, Q5_K_S, Q5_1, Q5_0, Q4_K_M,
     Q4_K_S, Q4_1, Q4_0, IQ4_NL, IQ4_XS, Q3_K_L, Q3_K_M, Q3_K_S, IQ3_M, IQ3_S and Q2_K. With

@@ -120,9 +120,11 @@ def test_a_manifest_is_open_only_if_its_cases_are_public_or_that_is_asked(harnes
 
 
 def test_own_cases_under_a_bundled_suites_rules_are_sealed_too(harness):
-    Path("mine.txt").write_text("The ferry leaves at seven.\n")
-    harness("freeze", "perplexity", "--cases", "mine.txt", "-o", "mine.json")
-    assert read_json("mine.json")["sealed"] and Path("mine.txt.seal.key").exists()
+    mine = [{"id": "a", "input": "Ferry times?", "expected": []}]
+    harness(
+        "freeze", "everyday-tools", "--cases", write_lines("mine.jsonl", mine), "-o", "mine.json"
+    )
+    assert read_json("mine.json")["sealed"] and Path("mine.jsonl.seal.key").exists()
     harness("verify", "mine.json")
 
 

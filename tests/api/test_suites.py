@@ -84,3 +84,14 @@ def test_a_run_with_shots_verifies_and_a_changed_shot_is_named(harness):
 def test_what_a_built_suite_could_not_apply_is_refused(options, words):
     with pytest.raises(BadInput, match=words):
         api.build_suite("s", "Say it.", [{"id": "a", "input": "q", "expected": "x"}], **options)
+
+
+def test_of_several_suites_a_param_goes_to_those_that_have_it(tmp_path):
+    (text := tmp_path / "mine.txt").write_text("The ferry leaves at seven.", "utf-8")
+    params = {"lengths": [500], "seeds": 1}
+    kept, shaped = api.load_suites(["message-routing", "long-context"], params=params)
+    assert (kept, shaped.config.params["lengths"]) == ("message-routing", [500])
+    texts, shaped = api.load_suites(["perplexity", "long-context"], params=params, cases=text)
+    assert (len(texts.cases), shaped.config.params["seeds"]) == (1, 1)
+    with pytest.raises(api.BadInput, match="no param 'length'"):
+        api.load_suites(["message-routing", "long-context"], params={"length": 1})

@@ -72,7 +72,7 @@ def test_a_sweep_on_text_shows_its_perplexities_its_verdict_and_its_chart(harnes
         figures, link = level["perplexity"], f"(text/{level['folder']})"
         (row,) = [line for line in sweep.splitlines() if link in line]
         assert f"| {figures['token_perplexity']['value']:#.5g} |" in row
-        assert row.endswith("| beyond margin |" if "comparison" in level else "| reference |")
+        assert row.endswith("| not yet known |" if "comparison" in level else "| reference |")
         assert f"{link} | SmolLM2 | {figures['bits_per_byte']['value']:#.5g} |" in runs
     assert "(text/sweep.svg)" in sweep and "harness verify results/text --replay" in sweep
 
