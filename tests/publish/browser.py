@@ -49,14 +49,17 @@ _FIREFOX = {
     "toolkit.telemetry.server": "",
     "toolkit.telemetry.unified": False,
     # What would only cost time.
+    "accessibility.force_disabled": 1,
     "browser.chrome.site_icons": False,
+    "browser.sessionhistory.max_total_viewers": 0,
     "browser.sessionstore.interval": 3_600_000,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "javascript.options.asyncstack": False,
+    "layout.frame_rate": 30,
     "places.history.enabled": False,
     "ui.caretBlinkTime": 0,
     "ui.prefersReducedMotion": 1,
     "widget.gtk.overlay-scrollbars.enabled": False,
-    "browser.sessionhistory.max_total_viewers": 0,
-    "dom.ipc.processPrelaunch.enabled": False,
 }
 _VISITS = count()  # in the address, so that a page is loaded again, and not only redrawn
 _TRAVEL = """steps => new Promise((arrived) => {

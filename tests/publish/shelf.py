@@ -5,6 +5,7 @@ from contextlib import chdir
 
 from tests.publish.gallery import grade_rows, named_suite
 from tests.support.commands import grade_answers, invoke, right_answers
+from tests.support.versions import errata
 
 ANY = {"type": "object"}
 FRUIT = ["تفاح", "موز", "عنب"]
@@ -43,6 +44,7 @@ SPELLINGS = {
     "path": r"C:\new\times",
     "hindi": '{"said": "कुल"}',
 }
+ERRATUM = "It was <i>doubled</i>, not halved."
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
 
@@ -78,7 +80,7 @@ def reworded():
 
 
 def relabelled():
-    """`halves`: h2 was mislabelled. The second manifest mends it, and has a row more above it."""
+    """`halves`: h2 was mislabelled. Version 2 mends it, and has a row more above it."""
     numbers = [0, 2, 4, 6]
 
     def cases():
@@ -93,7 +95,7 @@ def relabelled():
     grade_answers(suite, right_answers(cases()) | {"h3": {"n": 0}}, "runs/first", name="careful")
     grade_answers(suite, right_answers(first), "runs/lucky", name="lucky")
     numbers.insert(1, 100)
-    suite = named_suite("halves", cases(), NUMBER)
+    suite = named_suite("halves", cases(), NUMBER, errata("2", ("h2", ERRATUM)))
     grade_answers(suite, right_answers(cases()) | {"h4": {"n": 0}}, "runs/second", name="careful")
 
 

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.publish.browser import DESK, PHONE, listed, misfits, open_case, pick
+from tests.publish.shelf import ERRATUM
 from tests.support.scores import printed_json
 
 
@@ -44,6 +45,8 @@ def test_runs_stand_by_the_answer_that_they_were_graded_against(visit, shelf):
     manifest = printed_json("compare", first, second)["first"]["manifest"]
     page = visit(shelf, f"#suite={manifest.removeprefix('sha256:')[:12]}&case=h2")
     expect(page.locator(".input")).to_have_text("Half of 4?")
+    told = f"Version 2 changed the expected answer.Erratum: {ERRATUM}"
+    expect(page.locator(".erratum")).to_have_text(told)
     own, other = page.locator(".version").all()
     expect(own.locator(".expected")).to_have_text('{"n": 8}')
     expect(own.locator(".verdict b")).to_have_text(["correct", "wrong"])
@@ -54,12 +57,20 @@ def test_runs_stand_by_the_answer_that_they_were_graded_against(visit, shelf):
     assert_side_by_side_until_narrow(page, page.locator(".expected"))
     page.keyboard.press("ArrowLeft")
     expect(page.locator("dialog .raw")).to_have_text(['{"n": 1}'] * 3)
-    expect(page.locator(".version")).to_have_count(0)
+    expect(page.locator(".version, .erratum")).to_have_count(0)
     page.keyboard.press("Escape")
     pick(page, "Run", "careful")
     page.get_by_label("Compare with").select_option(index=3)
-    expect(page.locator(".grid tr:has(.flag) th a")).to_have_text(["h2"])
+    flags = ["erratum in version 2", "expected answers differ"]
+    expect(page.locator(".grid tbody .flag")).to_have_text(flags)
     assert_flips_as_compare(page, first, second)
+    page.locator("#suites a:not([aria-current=true])", has_text="halves").click()
+    expect(page.locator(".grid tbody tr:has(.flag) a")).to_have_text(["h1", "h3"])
+    open_case(page, "h1")
+    expect(page.locator(".erratum")).to_have_text("Version 2 added this case.It gives no erratum.")
+    page.go_back()
+    open_case(page, "h3")
+    expect(page.locator(".erratum")).to_have_text(told)
 
 
 def test_a_case_shows_its_options_and_its_link_keeps_the_picked_runs(visit, shelf):

@@ -48,6 +48,7 @@ def test_structure_runs_from_the_left_and_each_text_its_own_way(visit, shelf):
     open_case(page, "lists")
     assert_from_the_left(raw, ["{", "ערים", *TOWNS, *numbers, "}"])
     assert_from_the_left(page.locator(".expected"), TOWNS[::-1])
+    assert_from_the_left(page.locator(".fields tbody th").first, ["ערים", "[", "0", "]"])
     assert_from_the_left(asked, ["{", "سلة", FRUIT[0]])  # each is indented further
     page.keyboard.press("ArrowRight")
     assert_from_the_right(asked, ["رتّب", *numbers[::-1], "الفواكه", "."])

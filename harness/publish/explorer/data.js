@@ -86,12 +86,15 @@ export const siblingsOf = (group) =>
  */
 export const comparableRuns = (group) => [group, ...siblingsOf(group)].flatMap(answeredRuns);
 
+/** @param {Group} group @param {Case} c @param {keyof Twins} how */
+export const caseIn = (group, c, how = "beside") =>
+  group === c.group ? c : twinsOf(c.group).get(group)?.[how].get(c);
+
 /**
  * A case as this run was asked it and graded on it.
- * @param {Run} run @param {Case} c @param {keyof Twins} how
+ * @param {Run} run @param {Case} c @param {keyof Twins} [how]
  */
-export const caseOf = (run, c, how = "beside") =>
-  run.group === c.group ? c : twinsOf(c.group).get(run.group)?.[how].get(c);
+export const caseOf = (run, c, how) => caseIn(run.group, c, how);
 
 /** @type {Answer[]} */
 const NOT_ASKED = [];

@@ -2,6 +2,7 @@
 
 import { answeredRuns, answersTo, caseOf, comparableRuns, isMeasured, unique } from "./data.js";
 import { all, fill, h, scrolling } from "./dom.js";
+import { changesTo } from "./errata.js";
 import { number } from "./figures.js";
 import { filters, status } from "./filters.js";
 import { flips } from "./flips.js";
@@ -98,6 +99,10 @@ function row(c, following, { columns, search }, state) {
     getSelection()?.toString() ||
     anchor.click();
   const expectations = unique(columns.map((run) => expectedIn(caseOf(run, c) ?? c)));
+  const notes = changesTo(c).map(
+    ({ name, reasons }) => `${reasons.length ? "erratum" : "edited"} in version ${name}`,
+  );
+  if (expectations.length > 1) notes.push("expected answers differ");
   return h(
     c.halves && c.pair === following?.pair ? "tr.paired" : "tr",
     { onclick },
@@ -106,7 +111,7 @@ function row(c, following, { columns, search }, state) {
       { scope: "row" },
       markHits(search, anchor),
       c.family && markHits(search, h("small", c.family)),
-      expectations.length > 1 && [" ", flag("expected answers differ")],
+      unique(notes).map((note) => [" ", flag(note)]),
     ),
     h("td.snippet", snippet(c, search, partsOf(c, columns))),
     columns.map((run) => h("td.result", verdicts(run, c))),

@@ -82,8 +82,9 @@ function difference({ path, expected, observed, shared }) {
     expected !== undefined && observed !== undefined
       ? contrasted(expected, observed)
       : [expected, observed].map((text) => text && directed(text));
+  const steps = path.split(/([.[\]])/).map((step) => step && h("bdi", step));
   return [
-    [h("code", path), shared > 0 && h("small", ` without ${counted(shared, "shared item")}`)],
+    [h("code", steps), shared > 0 && h("small", ` without ${counted(shared, "shared item")}`)],
     ...sides.map((side) => (side ? h("code", side) : h("em", "absent"))),
   ];
 }

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 
 // JSON within JSON doubles the backslashes. `\n` and its like stay: they may be a path or a formula.
 const ESCAPE = /\\{1,4}(?:u[0-9a-fA-F]{4}|["/])/g;
+const ESCAPES = new RegExp(`(?:${ESCAPE.source})+`, "g");
 const CHARACTER = new RegExp(`\\\\{1,4}u[dD][89abAB]..${ESCAPE.source}|${ESCAPE.source}|.`, "gsu");
 // Accents, and the vowel marks of Hebrew and Arabic. In other scripts a mark is a letter.
 const UNSPOKEN =
@@ -19,9 +20,7 @@ const VARIANT = new RegExp(`[${Object.keys(SAME_LETTER).join("")}]`, "g");
 
 /** @param {string} text */
 export const unescaped = (text) =>
-  text.replace(ESCAPE, (found) =>
-    found.includes("u") ? String.fromCharCode(Number(`0x${found.slice(-4)}`)) : found.slice(-1),
-  );
+  text.replace(ESCAPES, (run) => JSON.parse(`"${run.replace(/\\{2,}/g, "\\")}"`));
 
 /**
  * Each character folds by itself, so that a hit can be traced back to its place.

@@ -3,6 +3,7 @@
 
 import { caseOf, comparableRuns, isMeasured, own, unique } from "./data.js";
 import { h } from "./dom.js";
+import { errata } from "./errata.js";
 import { counted } from "./figures.js";
 import { verdicts } from "./grid.js";
 import { distinction, modelName } from "./names.js";
@@ -99,6 +100,7 @@ export function sheet({ group, picked }, open) {
   }
 
   return [
+    errata(open),
     others.length > 0 &&
       across(undefined, (c) => c === open && h("small", "this case"), "div.halves.names"),
     !reworded && inputs(undefined),

@@ -158,7 +158,21 @@ interface Group {
   words: GroupWords;
 }
 
+interface Version {
+  name: string;
+  manifests: string[];
+  /** Since the version before. A reason that is sealed is null. */
+  changes: {
+    case: string | null;
+    was: string | null;
+    what: string[];
+    reasons: (string | null)[];
+  }[];
+  errata: { case?: string; reason?: string }[];
+}
+
 interface Evidence {
+  versions?: { versions: Version[] }[];
   variants: VariantTable[];
   groups: Group[];
 }
