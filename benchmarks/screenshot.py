@@ -11,24 +11,20 @@ import click
 from playwright.sync_api import sync_playwright
 
 from harness.api import publish
-from harness.verify.contents import find_contents
 
 WIDTH, MARGIN = 1200, 14
 
 
 @click.command()
 @click.argument("results", type=click.Path(exists=True, path_type=Path), default="results")
-@click.option("--suite", default="payment-verification", help="The tab to show.")
-@click.option("--through", default="failures", help="The id of the last section to show.")
 @click.option("-o", "--out", type=click.Path(path_type=Path), default="docs/explorer.png")
-def main(results: Path, suite: str, through: str, out: Path) -> None:
-    """Publish the runs in RESULTS, without its sweeps, and photograph the top of the page."""
+def main(results: Path, out: Path) -> None:
+    """Publish RESULTS, and photograph the table with which its page opens."""
     chromium = shutil.which("chromium")
     if chromium is None:
         raise click.ClickException("Chromium is not on PATH. Install your system's package.")
-    sweeps, runs = find_contents([results])
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        bundle = publish([run for run in runs if run.parent not in sweeps], Path(scratch, "site"))
+        bundle = publish(results, Path(scratch, "site"))
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
         )
@@ -36,10 +32,7 @@ def main(results: Path, suite: str, through: str, out: Path) -> None:
             viewport={"width": WIDTH, "height": 4000}, device_scale_factor=1.5, offline=True
         )
         page.goto((bundle / "index.html").as_uri())
-        page.locator("#suites").get_by_text(suite).first.click()
-        page.get_by_role("heading", name=suite).wait_for()
-        page.mouse.move(0, 0)
-        last = page.locator(f"#{through}").bounding_box()
+        last = page.locator("#overview").bounding_box()
         height = last["y"] + last["height"] + MARGIN
         page.screenshot(path=out, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
     click.echo(f"Wrote {out}")

@@ -13,6 +13,7 @@ from harness.analysis.compare import Comparison
 from harness.analysis.review import Review
 from harness.analysis.revision import Revision
 from harness.api.exchange import export, export_run, export_suite, import_run
+from harness.api.exploring import explore
 from harness.api.forms import Report
 from harness.api.freezing import freeze, freeze_each
 from harness.api.grading import grade, grade_each
@@ -51,9 +52,9 @@ __all__ = [
     "BadInput", "Comparison", "Finding", "HarnessError", "InfrastructureError", "Mismatch",
     "Progress", "Report", "Review", "Revision", "Run", "Runtime", "Shaping", "Suite",
     "Verification", "build_suite", "check", "compare", "compare_manifests", "compare_report",
-    "doctor", "explorer", "export", "export_run", "export_suite", "freeze", "freeze_each", "grade",
-    "grade_each", "import_run", "init_suite", "list_models", "list_suites", "load_suite",
-    "load_suites", "open_run", "open_runs", "preview", "publish", "report", "review",
+    "doctor", "explore", "explorer", "export", "export_run", "export_suite", "freeze",
+    "freeze_each", "grade", "grade_each", "import_run", "init_suite", "list_models", "list_suites",
+    "load_suite", "load_suites", "open_run", "open_runs", "preview", "publish", "report", "review",
     "review_report", "run", "run_each", "show", "sweep", "sweep_report", "verification_lines",
     "verify",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ import click
 
 from harness import __version__
 from harness.base.errors import BadInput, HarnessError, InfrastructureError, sentence_of
-from harness.cli import author, machine, read, run, share, slips
+from harness.cli import author, explore, machine, read, run, share, slips
 from harness.cli.output import say, saying_the_log
 
 _BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
@@ -78,7 +78,7 @@ def main() -> None:
 
 
 # Every command that these modules define, in the order in which they do.
-for _module in (author, run, read, share, machine):
+for _module in (author, run, read, explore, share, machine):
     for _value in vars(_module).values():
         if isinstance(_value, click.Command):
             _value.short_help = _value.get_short_help_str(limit=200)  # wrapped, and never cut

@@ -53,6 +53,7 @@ def verify_command(paths: tuple[Path, ...], details: bool, as_json: bool, **give
 @click.command("publish")
 @options.paths("RUN...")
 @option("-o --out", "DIR", "A new folder.", PATH, required=True)
+@options.names
 @options.sign
 @options.trust_code
 @flag("--allow-incomplete", "Show incomplete runs as unavailable.")

@@ -57,6 +57,9 @@ class Quirks(NamedTuple):
     missing_models_unsaid: bool = False  # those chosen in advance, of which it has no run
     sweeps_as_stored: bool = False  # an old one may name a level though its reference is at chance
     no_versions: bool = False  # it does not say that a suite was edited between two manifests
+    tabs_by_digest: bool = False  # and not by when each manifest was first run
+    numbered_by_rank: bool = False  # a model's attempts; and its name is never shortened
+    review_by_manifest: bool = False  # and not over all the runs of a suite
     no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
@@ -108,5 +111,8 @@ def quirks_of(
         missing_models_unsaid=edition <= 2,
         sweeps_as_stored=edition <= 2,
         no_versions=edition <= 2,
+        tabs_by_digest=edition <= 2,
+        numbered_by_rank=edition <= 2,
+        review_by_manifest=edition <= 2,
         no_data_document=edition <= 2,
     )

@@ -1,5 +1,6 @@
 """Size against loss, as shapes that a sweep's SVG and the explorer both draw."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import sqrt
@@ -9,8 +10,9 @@ from harness.analysis import choosing
 from harness.analysis.grid import Cell, Grid, Row
 from harness.present import cells, words
 
-WIDTH, HEIGHT = 720, 320
-_LEFT, _RIGHT, _TOP, _BOTTOM = 72, 560, 52, 276  # names have room on the right
+WIDTH, NARROW, HEIGHT = 720, 320, 320
+_TOP, _BOTTOM = 52, 276
+_SIDES = {WIDTH: (72, 560), NARROW: (48, 290)}  # the wide one has room for names on the right
 _CHARACTER, _LINE = 6.2, 13  # of a name
 _TICKS = 4
 
@@ -32,12 +34,14 @@ class _Scale:
         share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
         return round(self.start + share * (self.end - self.start), 1)
 
-    def ticks(self) -> list[float]:
-        steps = (self.low + (self.high - self.low) * n / _TICKS for n in range(_TICKS + 1))
+    def ticks(self, count: int = _TICKS) -> list[float]:
+        steps = (self.low + (self.high - self.low) * n / count for n in range(count + 1))
         return list(dict.fromkeys(steps))
 
 
-def frontier_shapes(grid: Grid, column: int, names: dict[Row, str] | None = None) -> list[Shape]:
+def frontier_shapes(
+    grid: Grid, column: int, names: dict[Row, str] | None = None, width: int = WIDTH
+) -> list[Shape]:
     """The loss is that of one column: its KL if it has any. No shapes without two sizes to show."""
     rows = {row: own[column] for row, own in choosing.measured(grid).items() if row.bytes}
     by_kl = any(cell.divergence for cell in rows.values())
@@ -45,23 +49,24 @@ def frontier_shapes(grid: Grid, column: int, names: dict[Row, str] | None = None
     if len(losses) < 2:
         return []
     sizes = [row.bytes or 0 for row in losses]
-    across = _Scale(min(sizes), max(sizes), _LEFT + 16, _RIGHT)
-    up = _Scale(min(losses.values()), max(losses.values()), _BOTTOM, _TOP)
     unit = words.change_unit(grid.columns[column].kind.metric)
     what = "Mean KL in nats, on a square-root scale," if by_kl else f"Loss in {unit}"
-    shapes = [
-        _text(0, 14, "Size against loss", "bold"),
-        _text(0, 30, f"{what} on {grid.columns[column].name}. A smaller level beats a hollow one."),
-    ]
+    about = f"{what} on {grid.columns[column].name}. A smaller level beats a hollow one."
+    lines = [about] if width == WIDTH else textwrap.wrap(about, int(width / _CHARACTER))
+    (left, right), top = _SIDES[width], _TOP + _LINE * (len(lines) - 1)
+    across = _Scale(min(sizes), max(sizes), left + 16, right)
+    up = _Scale(min(losses.values()), max(losses.values()), _BOTTOM, top)
+    shapes = [_text(0, 14, "Size against loss", "bold")]
+    shapes += (_text(0, 30 + _LINE * place, line) for place, line in enumerate(lines))
     for loss in up.ticks():
-        shapes.append(Shape("path", {"class": "rule", "d": f"M{_LEFT} {up.at(loss)}H{_RIGHT}"}))
+        shapes.append(Shape("path", {"class": "rule", "d": f"M{left} {up.at(loss)}H{right}"}))
         label = cells.nats(loss**2) if by_kl else words.points(loss)
-        shapes.append(_text(_LEFT - 8, up.at(loss) + 4, label, anchor="end"))
-    for size in across.ticks():
+        shapes.append(_text(left - 8, up.at(loss) + 4, label, anchor="end"))
+    for size in across.ticks(_TICKS if width == WIDTH else 2):
         label = cells.memory(round(size))
         shapes.append(_text(across.at(size), _BOTTOM + 24, label, anchor="middle"))
     places = {row: (across.at(row.bytes or 0), up.at(loss)) for row, loss in losses.items()}
-    return [*shapes, *_points(grid, places, names or {row: row.name for row in places})]
+    return [*shapes, *_points(grid, places, names or {row: row.name for row in places}, width)]
 
 
 def _loss(cell: Cell, *, by_kl: bool) -> float | None:
@@ -72,7 +77,7 @@ def _loss(cell: Cell, *, by_kl: bool) -> float | None:
 
 
 def _points(
-    grid: Grid, places: dict[Row, tuple[float, float]], names: dict[Row, str]
+    grid: Grid, places: dict[Row, tuple[float, float]], names: dict[Row, str], width: int
 ) -> Iterator[Shape]:
     beaten = choosing.dominated(grid)
     line = "L".join(f"{x} {y}" for row, (x, y) in reversed(places.items()) if row not in beaten)
@@ -82,7 +87,9 @@ def _points(
         (x, y), name = places[row], words.ending(names[row], 24)
         kind = "beaten" if row in beaten else "dot"
         yield Shape("circle", {"class": kind, "cx": x, "cy": y, "r": 4.5})
-        left, right = x + 8, x + 8 + len(name) * _CHARACTER
+        length = len(name) * _CHARACTER
+        left = x + 8 if x + 8 + length <= width else x - 8 - length
+        right = left + length
         # In a crowd, the frontier's names come first. The table has them all.
         for at in (y - 5, y + _LINE - 3, y - 5 - _LINE):
             if not any(a < right and left < b and abs(at - c) < _LINE - 1 for a, b, c in written):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harness.analysis.compare import compare_runs
 from harness.analysis.grid import FIGURES, Cell, Grid
 from harness.present import cells, tables, words
 from harness.present.blocks import Block, Heading, Items, Note, Table
@@ -34,7 +35,7 @@ def variant_blocks(
             changes = (cells.change_and_verdict(cell) if cell else words.NONE for cell in found)
             rows.append([f"  against {reference.name}", *changes])
     yield Table("", ["Variant", *titles], rows)
-    yield Note(" ".join(variant_sentences(grid)))
+    yield Note(" ".join(variant_sentences(grid, names)))
     if any(cell.never_thought for cell in grid.cells):
         yield Note(words.TO_THINK)
     lines = [
@@ -52,10 +53,14 @@ def variant_blocks(
         yield from (Note(text) for text, _ in legend({run: names[run] for run in grid.runs}))
 
 
-def variant_sentences(grid: Grid) -> Iterator[str]:
+def variant_sentences(grid: Grid, names: Mapping[Run, str]) -> Iterator[str]:
+    def named(cell: Cell) -> str:
+        model = names[cell.opened] if cell.opened else cell.row.name
+        return f"{model} at {cell.column.name}"
+
     reference = grid.columns[0]
     verdicts = [cell.corrected.verdict for cell in grid.cells if cell.corrected]
-    if untried := [f"{c.row.name} at {c.column.name}" for c in grid.cells if c.never_thought]:
+    if untried := [named(cell) for cell in grid.cells if cell.never_thought]:
         yield f"There is no verdict on {words.some(untried, 5)}: every thought is empty."
     if not verdicts:
         if not untried:
@@ -65,10 +70,24 @@ def variant_sentences(grid: Grid) -> Iterator[str]:
     yield f"Changes are in {unit}, paired case by case; equivalent means within {margin}."
     if len(verdicts) > 1:
         yield f"The verdicts allow for making {len(verdicts)} comparisons at once."
+        if alone := [f"{named(cell)} is {verdict}" for cell, verdict in _other_verdicts(grid)]:
+            yield (
+                f"Tested alone, as `harness compare` does, {words.some(alone, 5)}. That counts "
+                "only for a comparison that was chosen before the scores were seen."
+            )
     if "better" in verdicts:
         yield "A variant that is chosen for its score here may score less on new cases."
     elif "worse" not in verdicts:
         yield f"No {'other ' if untried else ''}variant is shown to differ from {reference.name}."
+
+
+def _other_verdicts(grid: Grid) -> Iterator[tuple[Cell, str]]:
+    """Those of a comparison made on its own, where that differs."""
+    for run, cell in grid.runs.items():
+        if cell.corrected and cell.against and cell.against.opened:
+            verdict = compare_runs(cell.against.opened, run, grid.margin).verdict
+            if verdict != cell.corrected.verdict:
+                yield cell, "given no verdict" if verdict == "none" else verdict
 
 
 def variants_document(grid: Grid) -> dict[str, Any]:

@@ -15,16 +15,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness import __version__
+from harness.analysis.names import Given, short_names
 from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.files import drafted, is_free, write_atomically
 from harness.base.places import results_around
-from harness.base.privacy import Allowed, require_public
+from harness.base.privacy import Allowed, require_public, require_public_text
 from harness.present.words import count as counted
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import EDITION
 from harness.publish.listing import Listing
-from harness.publish.publication import arranged
+from harness.publish.publication import Publication, arranged
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.suite import seal
@@ -45,6 +46,7 @@ def publish(
     runs: Run | str | Path | Sequence[Run | str | Path],
     out: str | Path,
     *,
+    names: Given = None,
     sign: str | Path | None = None,
     trust_code: bool = False,
     allow_incomplete: bool = False,
@@ -53,6 +55,7 @@ def publish(
     """Verify runs, sweeps or folders of them, and write their bundle to the new folder `out`.
 
     `sign` is an Ed25519 private key. `allow` holds the starts of paths and keys that may be public.
+    `names` is as for `report`.
     Before anything is copied, a warning says whose rows and which sealed answers become public.
     """
     given = [runs] if isinstance(runs, Run | str | Path) else runs
@@ -80,7 +83,9 @@ def publish(
         runs={places[run.folder]: run.info.id for run in placed},
         sweeps=[places[folder] for folder in sweeps],
         left_out=list(listing.left_out(placed)),
+        names={run.info.id: name for run, name in short_names(results, names).items()},
     )
+    require_public_text("the names", "\n".join((contents.names or {}).values()), allow)
     for notice in dict.fromkeys(notice for run in placed for notice in _notices(run)):
         log.warning(notice)
     with drafted(out.resolve()) as draft:
@@ -91,9 +96,20 @@ def publish(
 def explorer(runs: Sequence[Run], paths: Sequence[str | Path], allow: Allowed = ()) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
     require_public((file for run in runs for file in checksums.files_in(run.folder)), allow)
-    found = (with_extent(sealed_sweep(folder), folder) for folder in find_contents(paths)[0])
-    sweeps = [each for each in found if each.status == "complete"]
-    return page.page_of(arranged(dict.fromkeys(runs), sweeps, list(listing.left_out(runs))))
+    return page.page_of(unpublished(runs, paths))
+
+
+def unpublished(
+    runs: Sequence[Run], paths: Sequence[str | Path], names: Given = None
+) -> Publication:
+    """`runs` where they are, with those sweeps under `paths` that are finished and all there."""
+    ids, sweeps = {run.info.id for run in runs}, []
+    for folder in find_contents(paths)[0]:
+        if {level.run for level in sweep.read_sweep(folder).levels} <= ids:
+            sweeps.append(with_extent(sealed_sweep(folder), folder))
+    finished = [each for each in sweeps if each.status == "complete"]
+    left_out = list(listing.left_out(runs))
+    return arranged(dict.fromkeys(runs), short_names(runs, names), finished, left_out)
 
 
 def _fill(draft: Path, files: dict[str, Path], contents: Listing, signer: "Signer | None") -> None:

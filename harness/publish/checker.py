@@ -78,7 +78,7 @@ def check_hashes(folder: Path, unlisted: str = "") -> Iterator[str]:
 def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
     """bundle.json, the page and the README name the runs that are here, with their scores."""
     listing = load(bundle / "bundle.json")
-    yield from differs("the format", 2, listing["format"])
+    yield from differs("the format", 3, listing["format"])
     here = {run: load(bundle / run / "run.json")["id"] for run in runs}
     yield from differs("the list of runs", here, listing["runs"])
     groups = embedded(bundle, "evidence")["groups"]

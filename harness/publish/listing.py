@@ -28,6 +28,8 @@ class Listing(Document):
     runs: Recomputed[dict[str, str]]  # each run's id, by its folder
     sweeps: Recomputed[list[str]]
     left_out: Trusted[list[LeftOut]]
+    # What each run's model is called, by the run's id. So a release may shorten names otherwise.
+    names: Annotated[Trusted[dict[str, str] | None], Since(3)] = None
 
     @property
     def quirks(self) -> Quirks:
@@ -40,7 +42,8 @@ class Listing(Document):
         sweeps = list(map(sweep.read_sweep, places))
         if not self.quirks.sweeps_as_stored:
             sweeps = list(map(with_extent, sweeps, places))
-        return arranged(runs, sweeps, self.left_out, self.quirks)
+        names = {run: (self.names or {}).get(run.info.id, run.info.identity.model) for run in runs}
+        return arranged(runs, names, sweeps, self.left_out, self.quirks)
 
 
 def left_out(runs: Sequence[Run]) -> Iterator[LeftOut]:

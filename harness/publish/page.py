@@ -15,11 +15,11 @@ from harness.core.strict_json import dumps
 from harness.publish.evidence import Json, evidence_of
 from harness.publish.marks import pair_marks
 from harness.publish.publication import Publication
-from harness.publish.wording import wording_of
+from harness.publish.wording import guidance_of, wording_of
 
 FILE = "index.html"
 
-_STYLES = ("base.css", "frame.css", "overview.css", "grid.css", "detail.css")
+_STYLES = ("base.css", "frame.css", "overview.css", "across.css", "grid.css", "detail.css")
 _IMPORT = re.compile(r'^import {[^}]*} from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
 
@@ -27,7 +27,9 @@ _EXPORT = re.compile(r"^export (?=(?:const|function) (\w+))", re.MULTILINE)
 def page_of(shown: Publication, *, signed: bool = False) -> str:
     # Neither is a figure, and where words end depends on the installed version of Unicode.
     unchecked = {"signed": signed, "marks": [pair_marks(tab.cases) for tab in shown.tabs]}
-    return render_page(shown.title, evidence_of(shown), wording_of(shown) | unchecked)
+    wording = wording_of(shown) | {"guidance": guidance_of(shown, signed=signed)} | unchecked
+    title = f"Not for sharing: {shown.title}" if shown.private else shown.title
+    return render_page(title, evidence_of(shown), wording)
 
 
 def render_page(title: str, evidence: Json, wording: Json) -> str:

@@ -1,14 +1,16 @@
 """A bundle's README.md. A release may change its words, but not its figures or how a row starts."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from harness.core.strict_json import as_text, dumps
 from harness.present import tables, words
-from harness.present.blocks import Block, Heading, Note, Table
+from harness.present.blocks import Block, Heading, Note, Table, Verbatim
 from harness.present.escape import markdown_text
 from harness.present.markdown import markdown, table_text
 from harness.present.sweeps import sweep_blocks
 from harness.present.versions import history_blocks
+from harness.publish import checking
 from harness.publish.publication import Publication, Tab
 from harness.run.folder import Run
 from harness.sweep.grids import sweep_grid
@@ -26,32 +28,13 @@ Intervals are at 95%, and count a group of related cases (a pair, an identical i
 one observation. Runs share a rank unless they differ when all pairs are tested at once, which is
 stricter than comparing two. Runs of different manifests are never ranked together.
 """
-_CLOSING = """\
-## Check it yourself
-
-In this folder, with no model and no network:
-
-```sh
-python3 -I -S verify.py   # hashes, grades and scores, with Python 3.11 or later alone
-harness verify .          # also prompts, statistics, this file's figures and the page's data
-```
-
-Hashes show that the files are consistent. Only `harness verify . --replay` shows that a model
-wrote the text, and only a signature shows who published it. The page gives the replay command of
-each run, and says whether it must repeat on any machine.
-
-"""
-SIGNED = """\
-This bundle is signed: get the publisher's public key from somewhere that you trust, and run
-`harness verify . --key KEY`.
-"""
-_UNSIGNED = "This bundle is not signed.\n"
 
 
 def render_readme(shown: Publication, *, signed: bool) -> str:
-    sections = [markdown(blocks) for blocks in map(history_blocks, shown.histories) if blocks]
+    histories = (history_blocks(history, shown.names) for history in shown.histories)
+    sections = [markdown(blocks) for blocks in histories if blocks]
     sections += (part for tab in shown.tabs for part in _section(shown, tab))
-    return "\n".join([_OPENING, *sections, _CLOSING + (SIGNED if signed else _UNSIGNED)])
+    return "\n".join([_OPENING, *sections, markdown(_checking(shown, signed))])
 
 
 def row_start(shown: Publication, tab: Tab, run: Run) -> list[str]:
@@ -72,11 +55,7 @@ def results_in(readme: str) -> str:
 
 def _section(shown: Publication, tab: Tab) -> Iterator[str]:
     config = tab.first.suite.config
-    version = next(filter(None, (each.labels.get(tab.first) for each in shown.histories)), None)
-    marks = [version, config.variant and f"variant {config.variant}", config.subset and "a subset"]
-    about = ", ".join(mark for mark in marks if mark)
-    title = f"{config.name} ({about})" if about else config.name
-    yield markdown([Heading(title, config.description or "")])
+    yield markdown([Heading(tab.title, config.description or "")])
     figure = tab.first.suite.kind.metric.title.capitalize()
     if config.subset:
         figure += " on the subset"
@@ -148,8 +127,24 @@ def _method(tab: Tab) -> Iterator[str]:
         yield f"It also sets {', '.join(more)}."
     for run, name in tab.names.items():
         identity = run.info.identity
+        if not name.startswith(identity.model):
+            yield f"{name} is {identity.model}."
         if run.info.origin == "elsewhere":
             yield f"{name} answered elsewhere, so its settings are requested, not confirmed."
         elif run.has_figures or run.info.status == "stopped":
             runtime = f"{identity.runtime} {identity.runtime_version or ''}".strip()
             yield f"{name} ran on {runtime}, weights {identity.weights or 'unknown'}."
+
+
+def _checking(shown: Publication, signed: bool) -> Iterator[Block]:
+    yield Heading("Check it yourself", checking.LIMITS)
+    for number, step in enumerate(checking.steps(shown, signed=signed), 1):
+        read = f" See {', '.join(step.files)}." if step.files else ""
+        yield Note(step.text + read, f"{number}. {step.title}.")
+        if step.command:
+            yield Verbatim("", step.command)
+    commands = defaultdict(list)  # a model is described once for all its runs
+    for each in (each for tab in shown.tabs for each in checking.replays(shown, tab)):
+        commands[f"{each.name}: {each.promise}.", each.text].append(each.command)
+    for (lead, text), lines in commands.items():
+        yield from (Note(text, lead), Verbatim("", "\n".join(lines)))

@@ -16,12 +16,12 @@ from harness.base.files import inside, read_text
 from harness.legacy.pages import with_fewer_keys
 from harness.legacy.readmes import checked_lines, claims
 from harness.present.escape import one_line
-from harness.publish import listing, page, readme, script, signing
+from harness.publish import checking, listing, page, readme, script, signing
 from harness.publish.errata_checks import check_reasons
 from harness.publish.evidence import EDITION, evidence_of
 from harness.publish.figures import PROBLEM, figure_findings, name_findings
 from harness.publish.publication import NO_RUN, Publication
-from harness.publish.wording import wording_of
+from harness.publish.wording import guidance_of, wording_of
 from harness.run import checksums
 from harness.run.folder import Run
 from harness.verify.contents import find_contents, verify_contents
@@ -110,7 +110,7 @@ def _check_shown(result: Verification, contents: listing.Listing) -> None:
 
 def _readme_findings(shown: Publication, text: str, ours: bool) -> list[Finding]:
     # Only a key can settle its word on a signature.
-    due = readme.render_readme(shown, signed=readme.SIGNED in text)
+    due = readme.render_readme(shown, signed=checking.SIGNED in text)
     results = readme.FILE, readme.results_in(due), readme.results_in(text)
     findings = [*figure_findings(*results)] or [*name_findings(*results)]
     for tab in shown.tabs:
@@ -129,6 +129,7 @@ def _page_findings(shown: Publication, html: str, ours: bool) -> Iterator[Findin
         yield from figure_findings(page.FILE, due, stated)
         return
     if isinstance(stated, dict):
+        due["guidance"] = guidance_of(shown, signed=stated.get("signed") is True)
         stated = {key: stated[key] for key in due if key in stated}
     yield from value_findings(page.FILE, PROBLEM, due, stated)
     code = page.code_of(page.render_page(shown.title, {}, {}))

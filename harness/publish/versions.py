@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from harness.present.versions import history_document, history_lead, history_tables, history_title
+from harness.present.versions import (
+    history_blocks,
+    history_document,
+    history_lead,
+    history_tables,
+    history_title,
+)
 from harness.publish.publication import Publication
 
 
@@ -17,10 +23,11 @@ def versions_wording(shown: Publication) -> dict[str, Any]:
             "lead": history_lead(history),
             "tables": [
                 {"title": table.title, "columns": table.columns, "rows": table.rows}
-                for table in history_tables(history)
+                for table in history_tables(history, shown.names)
             ],
-            "labels": {run.info.manifest: label for run, label in history.labels.items()},
+            "suite": history.suite,
         }
         for history in shown.histories
+        if history_blocks(history)
     ]
     return {"versions": versions} if versions else {}

@@ -3,54 +3,72 @@
 Its words may change between releases, and its figures only with the edition.
 """
 
+from collections.abc import Iterator
+from dataclasses import asdict
+
 from harness.analysis.grid import Grid
-from harness.kinds.headline import RATE, Headline
-from harness.present import cells, frontier, tables, words
+from harness.analysis.names import full_name
+from harness.analysis.review import SuiteReview
+from harness.kinds.headline import RATE
+from harness.present import cells, tables, words
 from harness.present.answers import about_files, answer
-from harness.present.blocks import Table
-from harness.present.card import (
-    card_answer,
-    card_blocks,
-    card_notes,
-    card_table,
-    files_table,
-    kl_column,
-    row_names,
-)
-from harness.present.markdown import markdown
+from harness.present.footnotes import legend
 from harness.present.review_text import caution
+from harness.present.scores import tier_sentence
 from harness.present.single import baseline_sentences
 from harness.present.sweeps import conclusion
 from harness.present.variants import variant_sentences
+from harness.publish import checking, drawn
+from harness.publish.cards import cards_of
+from harness.publish.caveats import caveats, drawn_caveats, left_out, marks
 from harness.publish.evidence import Json
+from harness.publish.labels import meanings
+from harness.publish.overview import overview_of
 from harness.publish.publication import Publication, Tab
 from harness.publish.versions import versions_wording
 from harness.run.counting import tally_by
 from harness.run.folder import Run
 from harness.run.summary import Classes
-from harness.sweep.grids import sweep_grid, sweeps_card
+from harness.sweep.grids import sweep_grid
+
+_BESIDE_A_SWEEP = (
+    "A sweep's verdict answers another question: how much one level loses against the reference, "
+    "tested alone. So a level can lose there and still share the reference's rank."
+)
 
 
 def wording_of(shown: Publication) -> Json:
     """Its lists are in the order of the data's."""
-    sweeps = [sweep for tab in shown.tabs for sweep in tab.sweeps]
     return {
         "outcomes": words.OUTCOMES,
-        "groups": list(map(_tab, shown.tabs)),
-        "variants": list(map(_variants, shown.variants)),
-        "card": _card(sweeps_card(sweeps)) if sweeps else None,
+        "overview": overview_of(shown),
+        "groups": [_tab(shown, tab) for tab in shown.tabs],
+        "variants": [_variants(shown, grid) for grid in shown.variants],
+        "cards": cards_of(shown),
         **versions_wording(shown),
     }
 
 
-def _tab(tab: Tab) -> Json:
+def guidance_of(shown: Publication, *, signed: bool) -> Json:
+    """The help for a reader. It has no result in it, so it is no part of the edition."""
+    return {
+        "private": bool(shown.private),
+        "labels": meanings(shown.folders),
+        "limits": checking.LIMITS,
+        "steps": list(map(asdict, checking.steps(shown, signed=signed))),
+        "replays": [list(map(asdict, checking.replays(shown, tab))) for tab in shown.tabs],
+    }
+
+
+def _tab(shown: Publication, tab: Tab) -> Json:
     first, ranked = tab.first, {run: tab.names[run] for run in tab.ranked}
     kind, settings, subset = first.suite.kind, first.suite.settings, first.suite.config.subset
     metric = kind.metric
     caveat = first.headline.caveat if first.headline else ""
     measured = f"{words.better(metric)}. Under each figure is its 95% interval. {caveat}"
-    counted = metric.unit == RATE
+    counted, models = metric.unit == RATE, {run: shown.names[run] for run in tab.names}
     return {
+        "distinction": tab.distinction,
         "counted": counted,
         "indexed": kind.needs_choices,
         "how": kind.how(settings),
@@ -61,17 +79,37 @@ def _tab(tab: Tab) -> Json:
         "subset": subset and words.subset_text(subset, len(first.graded)),
         "credit": list(words.whose_rows(first)),
         "baselines": list(baseline_sentences(first.totals.baselines)),
-        "edited": [words.edited(r, name) for r, name in tab.names.items() if not r.frozen_first],
-        "details": list(map(_table, tables.run_details(ranked))) if ranked else [],
-        "review": tab.review and caution(tab.review),
-        "runs": list(map(_run, tab.names)),
+        "notes": [*_ranks(tab), *(note.text for note in legend(models))],
+        "caveats": drawn_caveats(caveats(ranked, "these runs"), left_out([tab], placed=False)),
+        "details": list(map(drawn.table, tables.run_details(ranked))) if ranked else [],
+        "review": tab.review and _review(tab.review),
+        "runs": [_run(run) | {"marks": list(marks(tab, run))} for run in tab.names],
         "sweeps": [_sweep(sweep_grid(sweep)) for sweep in tab.sweeps],
     }
 
 
+def _ranks(tab: Tab) -> Iterator[str]:
+    """What they prove, and why another test of the same runs may say otherwise."""
+    ranks = {run: cell.rank for run, cell in tab.ranking.runs.items() if cell.rank}
+    if len(ranks) > 1:
+        yield tier_sentence(ranks, tab.names).strip()
+        if tab.sweeps:
+            yield _BESIDE_A_SWEEP
+
+
+def _review(review: SuiteReview) -> str:
+    sizes = f"{words.count(review.cases, 'case')} in {words.count(len(review.runs), 'run')}"
+    sentences = [f"These are hints, not proof, from {sizes} of this suite.", caution(review)]
+    if review.outdated:
+        answers = words.count(review.outdated, "answer")
+        sentences.append(f"It leaves out {answers} to cases that have since changed or gone.")
+    return " ".join(sentences)
+
+
 def _run(run: Run) -> Json:
     return {
-        "figures": _figures(run.headline),
+        "model": full_name(run),
+        "figures": drawn.figures(run.headline),
         "cases": _case_figures(run),
         "shortcoming": None if run.has_figures else words.shortcoming(run),
         "classes": {name: _classes(found) for name, found in (run.totals.classes or {}).items()},
@@ -84,19 +122,6 @@ def _case_figures(run: Run) -> list[str]:
         return []
     found = (each.headline for each in tally_by(run.suite, run.graded, "id").values())
     return [words.value(headline) if headline else "" for headline in found]
-
-
-def _figures(headline: Headline | None) -> list[Json]:
-    return [
-        {
-            "title": each.title.capitalize(),
-            "value": words.value(each),
-            "interval": words.interval(each) if each.interval else None,
-            "count": each.count and words.fraction(each.count),
-            "bar": list(words.bar(each) or ()) or None,
-        }
-        for each in (headline.figures if headline else ())
-    ]
 
 
 def _classes(found: Classes) -> Json:
@@ -128,42 +153,29 @@ def _sweep(grid: Grid) -> Json:
     }
     return {
         "conclusion": " ".join([conclusion(grid), *answer(grid), *about_files(grid)]),
-        "plot": _plot(frontier.frontier_shapes(grid, 0)),
+        "plots": drawn.plots(grid, 0),
         "levels": [
-            {"size": _known(cells.size(c)), "figures": _figures(c.headline)} for c in grid.cells
+            {"size": drawn.known(cells.size(c)), "figures": drawn.figures(c.headline)}
+            for c in grid.cells
         ],
-        "changes": _table(cells.table("", grid.cells[1:], changes)),
-        "costs": _table(cells.table("", grid.cells, costs)),
+        "changes": drawn.table(cells.table("", grid.cells[1:], changes)),
+        "costs": drawn.table(cells.table("", grid.cells, costs)),
     }
 
 
-def _variants(grid: Grid) -> Json:
-    changes = [
-        c.change and [cells.change_and_verdict(c), cells.change_interval(c)] for c in grid.cells
-    ]
-    return {"lead": " ".join(variant_sentences(grid)), "changes": changes}
-
-
-def _card(card: Grid) -> Json:
+def _variants(shown: Publication, grid: Grid) -> Json:
+    tabs = {tab.first.info.manifest: tab for tab in shown.tabs}
+    named = {run: f"{shown.names[run]} at {cell.column.name}" for run, cell in grid.runs.items()}
+    scored = {run: name for run, name in named.items() if run.has_figures}
+    absent = left_out((tabs[column.manifest] for column in grid.columns), placed=True)
+    changes = (
+        [cells.change_and_verdict(c), drawn.known(cells.change_interval(c))] for c in grid.cells
+    )
     return {
-        "table": _table(card_table(card)),
-        "files": _table(files_table(card)),
-        "answer": card_answer(card),
-        "plot": _plot(frontier.frontier_shapes(card, kl_column(card), row_names(card))),
-        "notes": card_notes(card),
-        "markdown": markdown(card_blocks(card)),
+        "lead": " ".join(variant_sentences(grid, shown.names)),
+        "models": [shown.names[run] for run in grid.runs],
+        "changes": [change if drawn.known(change[0] or "") else None for change in changes],
+        "differences": [list(column.changes) for column in grid.columns],
+        "others": [cell.run for cell in grid.left_out],
+        "caveats": drawn_caveats(caveats(scored, "these runs"), absent),
     }
-
-
-def _plot(shapes: list[frontier.Shape]) -> Json | None:
-    frame = {"width": frontier.WIDTH, "height": frontier.HEIGHT}
-    return {**frame, "shapes": list(map(list, shapes))} if shapes else None
-
-
-def _table(table: Table) -> Json:
-    rows = [[name, *map(_known, others)] for name, *others in table.rows]
-    return {"columns": table.columns, "rows": rows}
-
-
-def _known(text: str) -> str | None:
-    return None if text in ("", words.NONE) else text

@@ -188,7 +188,7 @@ def test_runs_are_placed_once_under_distinct_portable_names(harness, runs):
     harness("publish", runs, runs / "weak", "copy", other, "-o", "site")
     folders = list(read_json("site/bundle.json")["runs"])
     assert folders == ["runs/sums/strong", "runs/sums/weak", "runs/sums/WEAK-2"]
-    assert "[weak (2)]" in Path("site/README.md").read_text("utf-8")
+    assert "[weak (attempt 2)]" in Path("site/README.md").read_text("utf-8")
     harness("verify", "site")
 
 
@@ -259,5 +259,5 @@ def test_the_readme_shows_a_worse_perplexity_as_a_rise(harness):
 
 
 def test_a_newer_bundle_is_refused_by_name(harness, bundle):
-    edit(bundle / "bundle.json", '"format": 2', '"format": 3')
+    edit(bundle / "bundle.json", '"format": 3', '"format": 4')
     assert "Upgrade harness" in harness("verify", bundle, status=2).stderr

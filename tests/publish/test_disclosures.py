@@ -71,7 +71,7 @@ def test_both_checkers_pass_a_bundle_with_every_kind_of_run(harness, site):
         "| stopped after ",
         "| Model | Perplexity per token | Interval | Rank | Notes |",
         "| Model | Score on the subset |",
-        "## tickets (variant cold)",
+        "## tickets (cold)",
         "each choice a log-probability, and the likeliest is its answer",
     ],
 )

@@ -1,5 +1,6 @@
 """A bundle of an older edition still verifies, and can be published again in today's."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def test_it_verifies_and_is_published_again_with_the_same_runs(harness, first):
     assert harness("verify", first).stdout.startswith("verified  bundle")
     harness("publish", first, "--allow-incomplete", "-o", "again")
     listing = read_json("again/bundle.json")
-    assert (listing["format"], listing["edition"]) == (2, 3)
+    assert (listing["format"], listing["edition"]) == (3, 3)
     assert listing["runs"] == read_json(first / "bundle.json")["runs"]
     assert all(
         file_digests(first / run) == file_digests(Path("again", run)) for run in listing["runs"]
@@ -44,8 +45,9 @@ def test_an_edit_to_it_is_still_found(harness, first, name, old, new, named):
 
 
 def test_a_new_bundle_cannot_pass_for_one_of_the_first_edition(harness, bundle):
-    edit(bundle / "bundle.json", '"format": 2', '"format": 1')
-    edit(bundle / "bundle.json", '"edition": 3,', "")
+    listing = read_json(bundle / "bundle.json") | {"format": 1}
+    del listing["edition"], listing["names"]
+    (bundle / "bundle.json").write_text(json.dumps(listing), "utf-8")
     rewrite_checksums(bundle)
     assert harness("verify", bundle, status=1).stdout.startswith("FAILED  bundle")
 

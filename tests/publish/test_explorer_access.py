@@ -17,6 +17,7 @@ SERIOUS = """async () => {
 }"""
 # The case to open in each tab.
 TABS = {
+    "Overview": None,
     "sums": "a2",
     "towns": "wide",
     "tickets base": "t0",

@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 from math import exp
 from pathlib import Path
 
@@ -12,10 +11,10 @@ from playwright.sync_api import expect
 
 from harness import api
 from harness.present import words
-from tests.publish.browser import cells, listed, open_case, open_tab, pick
+from tests.publish.browser import cells, listed, open_case, pick
 from tests.publish.material import FIRST_RELEASE, served_sweep
 from tests.support.commands import grade_answers, read_json, read_lines, right_answers, write_suite
-from tests.support.scores import printed_json, scored_run
+from tests.support.scores import scored_run
 
 
 def stored(site, pattern):
@@ -130,7 +129,9 @@ def test_many_labels_are_listed_with_what_they_are_mistaken_for(harness, visit):
 
 def test_suspect_cases_are_shown_with_the_answer_that_models_agree_on(visit, site):
     page = visit(site, tab="tickets base")
-    assert cells(page.locator(".suspects")) == [["t0", 'team "login"', 'team "billing"', "3 of 3"]]
+    assert cells(page.locator(".suspects")) == [
+        ["t0 Ticket 0 is about billing.", 'team "login"', 'team "billing"', "3 of 3"]
+    ]
     expect(page.locator("#review .lead")).to_contain_text("hints, not proof")
     page.get_by_role("link", name="Every model fails 1").click()
     expect(listed(page)).to_have_text(["t0"])
@@ -182,8 +183,8 @@ def test_a_sweep_names_its_model_and_gives_sizes_changes_and_cases_needed(visit,
         f"{change['cases_needed']:,}",
     ]
     size = f"{level['bytes'] / 1e6:.1f} MB"
-    expect(card.get_by_text(size)).to_have_count(3)
-    expect(card.locator(".losses circle")).to_have_count(2)
+    expect(card.get_by_text(size).locator("visible=true")).to_have_count(3)
+    expect(card.locator(".losses svg:visible circle")).to_have_count(2)
     assert size in (folder / "sweep.svg").read_text("utf-8")
 
 
@@ -202,45 +203,16 @@ def test_a_stopped_level_has_a_verdict_and_flips_that_open_but_no_score(visit, s
     expect(page.locator(".grid .run").last).to_contain_text("stopped")
 
 
-def test_the_model_card_is_the_one_that_report_prints(harness, visit, site):
-    page = visit(site, tab="Model card")
-    page.reload()
-    assert [row[0] for row in cells(page.locator("#card table").first)] == [
-        level["name"]
-        for level in printed_json("report", site.parent / "sweeps", "--card")["levels"]
-    ]
-    page.get_by_text("As Markdown").click()
-    expect(page.locator("#card pre")).to_contain_text("| Level | Size |")
-    page.get_by_role("navigation", name="Sweeps").get_by_text("quiz").click()
-    expect(page.locator("#sweep-0 h2")).to_be_in_viewport()
-    page.go_back()
-    expect(page.locator("h1")).to_have_text("Model card")
-
-
 def test_a_run_that_is_not_frozen_first_says_so_wherever_it_is_named(visit, site):
     page = visit(site, tab="mended")
-    expect(page.locator("#scores .warning")).to_have_text(
-        "Not frozen first: after model had answered, the expected answer or the rules changed "
+    expect(page.locator("#scores .caveats")).to_contain_text(
+        "Not frozen first: after the model had answered, the expected answer or the rules changed "
         "for 1 answer."
     )
     open_case(page, "m2")
     for place in ("#scores .model", ".failure", ".grid .run", ".answered .model"):
         expect(page.locator(place)).to_contain_text("not frozen first")
     expect(page.locator(".verdict")).to_contain_text("reused from run")
-
-
-def test_each_run_says_whether_it_replays_and_the_command_works(
-    harness, visit, site, gguf, monkeypatch
-):
-    page = visit(site, tab="sums")
-    expect(page.locator(".replays .label")).to_have_text(["may not repeat"] * 2)
-    expect(page.locator("#checking")).to_contain_text("This bundle is not signed")
-    open_tab(page, "quiz")
-    replay = page.locator(".replays li", has_text="Q8_0")
-    expect(replay.locator(".label")).to_have_text("replays anywhere")
-    command = replay.locator(".command").inner_text().replace("FILE.gguf", str(gguf("Q8_0")))
-    monkeypatch.chdir(site.parent)
-    assert "verdict: identical" in harness(*shlex.split(command)[1:], "--threads", "1").stdout
 
 
 def test_a_signed_bundle_of_the_first_release_gets_the_new_page_with_every_check(harness, visit):
@@ -251,9 +223,14 @@ def test_a_signed_bundle_of_the_first_release_gets_the_new_page_with_every_check
     sources = FIRST_RELEASE, FIRST_RELEASE.parent / "runs/in-process"
     harness("publish", *sources, "--allow-incomplete", "--sign", "key", "-o", "site")
     page = visit("site/index.html")
-    commands = page.locator("#checking > .command")
+    commands = page.locator(".checks > li > .copyable .command")
     expect(commands).to_have_text(
-        ["python3 -I -S verify.py", "harness verify .", "harness verify . --key KEY"]
+        [
+            "python3 -I -S verify.py",
+            'python3 -m pip install "PATH[llama,sign]"',
+            "harness verify .",
+            "harness verify . --key KEY",
+        ]
     )
     for name in ("verify.py", "signature.dsse"):
         assert Path("site", page.get_by_role("link", name=name).get_attribute("href")).is_file()

@@ -1,24 +1,45 @@
-// The top of a manifest's page: what was asked, whose rows they are, and the way to each section.
+// The tabs, and the top of a view: what was asked, whose rows they are, and the way to each section.
 
 import { groups, unique, wording } from "./data.js";
 import { all, h } from "./dom.js";
 import { counted, number } from "./figures.js";
 import { distinction } from "./names.js";
-import { address, CARD } from "./state.js";
+import { address, CARD, OVERVIEW } from "./state.js";
 
-/** @param {Group} group @param {string} at */
-export const suiteLink = (group, at = "") =>
-  h(
-    "a",
-    { href: address({ suite: group.id, at }) },
-    group.suite,
-    " ",
-    h("small", distinction(group)),
-  );
+/** @param {Group} group */
+export const suiteTitle = (group) =>
+  distinction(group) ? `${group.suite} (${distinction(group)})` : group.suite;
 
 export function tabs() {
-  const suites = groups.map((group) => suiteLink(group));
-  return [suites, wording.card && h("a", { href: address({ suite: CARD }) }, "Model card")];
+  /** @param {string} suite @param {...Child} name */
+  const tab = (suite, ...name) => h("a", { href: address({ suite }) }, name);
+  return [
+    groups.length > 1 && tab(OVERVIEW, "Overview"),
+    wording.cards.length > 0 && tab(CARD, "Model card"),
+    groups.map((group) => tab(group.id, group.suite, " ", h("small", distinction(group)))),
+  ];
+}
+
+/**
+ * The top of a view that is of no one manifest.
+ * @param {string} suite @param {string} title @param {string} description
+ * @param {HTMLElement[]} sections
+ */
+export function plainHeading(suite, title, description, sections) {
+  return h(
+    "div.heading",
+    h("h1", title),
+    h("p.description", description),
+    contents(suite, sections),
+  );
+}
+
+/** @param {string} suite @param {HTMLElement[]} sections */
+function contents(suite, sections) {
+  const links = sections.map((part) =>
+    h("a", { href: address({ suite, at: part.id }) }, all(part, "h2")[0].textContent),
+  );
+  return h("nav.contents", { "aria-label": "On this page" }, links);
 }
 
 /** @param {Group} group @param {HTMLElement[]} sections */
@@ -33,9 +54,6 @@ export function heading(group, sections) {
     settings.shots && counted(settings.shots, "shot"),
     group.words.how,
   ];
-  const links = sections.map((part) =>
-    h("a", { href: address({ suite: group.id, at: part.id }) }, all(part, "h2")[0].textContent),
-  );
   return h(
     "div.heading",
     h("h1", group.suite),
@@ -47,7 +65,7 @@ export function heading(group, sections) {
       h("li", { title: group.manifest }, "manifest ", h("code", group.id)),
     ),
     credit(group),
-    h("nav.contents", { "aria-label": "On this page" }, links),
+    contents(group.id, sections),
   );
 }
 

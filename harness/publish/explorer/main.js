@@ -3,49 +3,77 @@
 import { modelCard } from "./card.js";
 import { checking } from "./checking.js";
 import { checks } from "./checks.js";
-import { wording } from "./data.js";
+import { groups, wording } from "./data.js";
 import { drawDetail } from "./detail.js";
 import { all, byId, fill, h } from "./dom.js";
 import { failures } from "./failures.js";
 import { grid } from "./grid.js";
-import { heading, tabs } from "./heading.js";
+import { heading, plainHeading, tabs } from "./heading.js";
 import { matrix } from "./matrix.js";
 import { method } from "./method.js";
+import { overview } from "./overview.js";
 import { review } from "./review.js";
 import { scores } from "./scores.js";
 import { select } from "./selection.js";
-import { address, CARD, EMPTY, go, readState } from "./state.js";
+import { address, CARD, EMPTY, go, OVERVIEW, readState } from "./state.js";
 import { sweep } from "./sweeps.js";
 import { restoreTheme, switchTheme } from "./theme.js";
 import { variants } from "./variants.js";
+import { versions } from "./versions.js";
 
 /** @type {{ tab: string, live: Live[] } | undefined} */
 let shown;
 
 function draw() {
   const state = readState();
-  const card = state.suite === CARD && wording.card;
-  const view = select(card ? EMPTY : state);
-  const tab = card ? CARD : view.group.id;
+  const general = generalTab(state);
+  const view = select(general ? EMPTY : state);
+  const tab = general ?? view.group.id;
   if (shown?.tab !== tab) {
-    const { content, live } = card ? { content: modelCard(card), live: [] } : pageOf(view.group);
+    const page = tab === CARD ? cardPage : general ? overviewPage : pageOf;
+    const { content, live } = page(view.group);
     fill(byId("page"), content);
     markTab(tab);
     shown = { tab, live };
   }
   byId("stale").hidden = !view.stale;
-  byId("skip").hidden = Boolean(card);
+  byId("skip").hidden = Boolean(general);
   for (const part of shown.live) part.draw(view);
   drawDetail(view);
 }
 
+/**
+ * The tab of no one manifest that a state names. With a single manifest, that is the overview.
+ * @param {State} state
+ */
+function generalTab(state) {
+  if (state.suite === CARD && wording.cards.length) return CARD;
+  const first = state.suite === OVERVIEW || address(state) === address({});
+  return first && groups.length > 1 ? OVERVIEW : undefined;
+}
+
+function overviewPage() {
+  const sections = [overview(), ...versions(groups), checking(groups)];
+  const top = plainHeading(OVERVIEW, "Results", wording.overview.lead, sections);
+  return { content: [top, h("div.sections", sections)], live: [] };
+}
+
+function cardPage() {
+  const swept = groups.filter(({ sweeps }) => sweeps.length);
+  const sections = [...wording.cards.map(modelCard), checking(swept)];
+  const about = "What each level of quantization costs, on every suite that was swept.";
+  const top = plainHeading(CARD, "Model card", about, sections);
+  return { content: [top, h("div.sections", sections)], live: [] };
+}
+
 /** @param {Group} group */
 function pageOf(group) {
-  const [cases, confusion] = [grid(group), matrix(group)];
+  const [ranking, cases, confusion] = [scores(group), grid(group), matrix(group)];
   const beside = [failures(group), checks(group)].filter((part) => part !== undefined);
   const body = h(
     "div.sections",
-    scores(group),
+    ranking.element,
+    versions([group]),
     variants(group),
     group.sweeps.map(sweep),
     beside.length > 0 && h("div.beside", beside),
@@ -53,9 +81,9 @@ function pageOf(group) {
     review(group),
     cases.element,
     method(group),
-    checking(group),
+    checking([group]),
   );
-  const live = confusion ? [cases, confusion] : [cases];
+  const live = confusion ? [ranking, cases, confusion] : [ranking, cases];
   return { content: [heading(group, all(body, "section")), body], live };
 }
 
@@ -65,7 +93,9 @@ function markTab(suite) {
   for (const tab of all(bar, "a")) {
     const current = tab.getAttribute("href") === address({ suite });
     tab.setAttribute("aria-current", String(current));
-    if (current) bar.scrollLeft = tab.offsetLeft - (bar.clientWidth - tab.offsetWidth) / 2;
+    if (!current) continue;
+    bar.scrollLeft = tab.offsetLeft - (bar.clientWidth - tab.offsetWidth) / 2;
+    bar.scrollTop = tab.offsetTop;
   }
 }
 
@@ -86,13 +116,16 @@ function follow(event) {
   const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
   if (!(link instanceof HTMLAnchorElement) || modified || event.defaultPrevented) return;
   event.preventDefault();
+  const before = shown?.tab;
   go(link.hash);
+  if (shown?.tab !== before) scrollTo(0, 0);
   if (readState().case) return;
   reveal();
   document.getElementById(link.dataset.then ?? link.id)?.focus();
 }
 
 restoreTheme();
+byId("private").hidden = !wording.guidance.private;
 fill(byId("suites"), tabs());
 byId("theme").onclick = switchTheme;
 byId("skip").onclick = () => document.getElementById("search")?.focus();

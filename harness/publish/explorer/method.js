@@ -10,9 +10,8 @@ import { block } from "./texts.js";
  * A link to a file of the bundle.
  * @param {string} path
  */
-export function file(path) {
-  const names = path.split("/");
-  return h("a", { href: `./${names.map(encodeURIComponent).join("/")}` }, names.at(-1));
+export function file(path, text = path.split("/").at(-1)) {
+  return h("a", { href: `./${path.split("/").map(encodeURIComponent).join("/")}` }, text);
 }
 
 /** @param {Group} group */
@@ -53,6 +52,8 @@ function runFacts({ info, summary, folder, arithmetic }) {
   const sources = reuse.map(({ run }) => run).join(", ");
   const files = ["run.json", "records.jsonl", "manifest.json"];
   return facts([
+    ["Model", identity.model],
+    ["Hub commit", digest(identity.commit)],
     ["Runtime", [identity.runtime, identity.runtime_version].filter(Boolean).join(" ")],
     ["Arithmetic", arithmetic],
     ["Device", identity.device],

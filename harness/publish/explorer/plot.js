@@ -1,16 +1,19 @@
 // Size against loss. Its shapes come laid out, as a sweep's own chart has them.
 
 import { h } from "./dom.js";
-import { scroller } from "./parts.js";
 
-/** @param {Plot | null} found */
-export function lossPlot(found) {
-  if (!found) return null;
-  const { width, height, shapes } = found;
-  const frame = { viewBox: `0 0 ${width} ${height}`, width, height };
-  const drawing = drawn("svg", { ...frame, role: "img", "aria-label": shapes[0][2] }, "");
-  drawing.append(...shapes.map((shape) => drawn(...shape)));
-  return scroller(h("div.losses", drawing));
+/**
+ * The style sheet shows the one that fits.
+ * @param {Plot[]} plots
+ */
+export function lossPlot(plots) {
+  const drawings = plots.map(({ width, height, shapes }) => {
+    const frame = { viewBox: `0 0 ${width} ${height}`, width };
+    const drawing = drawn("svg", { ...frame, role: "img", "aria-label": shapes[0][2] }, "");
+    drawing.append(...shapes.map((shape) => drawn(...shape)));
+    return drawing;
+  });
+  return drawings.length > 0 && h("div.losses", drawings);
 }
 
 /** @param {string} tag @param {Shape[1]} attributes @param {string} text */

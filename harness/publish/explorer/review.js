@@ -1,12 +1,14 @@
 // Which cases deserve a second look, going by what several models did with them.
 
+import { groups } from "./data.js";
 import { h } from "./dom.js";
-import { number } from "./figures.js";
-import { section, table } from "./parts.js";
+import { counted, number } from "./figures.js";
+import { folded, section, table } from "./parts.js";
 import { address, casesAddress } from "./state.js";
 import { directed } from "./texts.js";
 
-const MOST_SHOWN = 5;
+const MOST_OPEN = 10;
+const OPENING = 200; // characters of an input
 
 /** @type {Record<Look, string>} */
 export const LOOKS = {
@@ -16,38 +18,45 @@ export const LOOKS = {
   telling: "Models differ",
 };
 
-/** @param {Group} group */
-export function review(group) {
-  const found = group.review;
-  if (!found) return undefined;
+/**
+ * A suite has one review, which lies with the manifest whose cases it names.
+ * @param {Group} shown
+ */
+export function review(shown) {
+  const group = groups.find(({ suite, review }) => review && suite === shown.suite);
+  if (!group?.review) return undefined;
+  const { cases, suspects } = group.review;
   const links = Object.entries(LOOKS).map(([look, title]) => {
-    const count = number(found.cases[/** @type {Look} */ (look)].length);
+    const count = number(cases[/** @type {Look} */ (look)].length);
     return h("a.label", { href: casesAddress(group, { look }) }, title, " ", h("b", count));
   });
-  const rows = found.suspects.slice(0, MOST_SHOWN).map((suspect) => suspectRow(group, suspect));
-  const more = found.suspects.length - rows.length;
+  const rest = suspects.slice(MOST_OPEN);
+  const more = folded(counted(rest.length, "more suspect case"));
+  // There may be thousands.
+  more.addEventListener("toggle", () => more.append(suspectTable(group, rest)), { once: true });
   return section(
     "review",
     "Cases to look at",
-    `These are hints, not proof. ${group.words.review}`,
+    group.words.review,
     h("div.labels.large", links),
-    rows.length > 0 &&
-      table(
-        ["Suspect case", "Expected", "Agreed answer", "Models"],
-        rows,
-        "table.figures.suspects",
-      ),
-    more > 0 &&
-      h(
-        "p.lead",
-        h("a", { href: casesAddress(group, { look: "suspect" }) }, `And ${number(more)} more`),
-      ),
+    suspects.length > 0 && suspectTable(group, suspects.slice(0, MOST_OPEN)),
+    rest.length > 0 && more,
   );
 }
 
-/** @param {Group} group @param {Suspect} suspect */
-function suspectRow(group, { case: id, models, of, habit, differences }) {
-  const choices = (group.words.indexed && group.cases.find((c) => c.id === id)?.choices) || [];
+/** @param {Group} group @param {Suspect[]} suspects */
+function suspectTable(group, suspects) {
+  const cases = new Map(group.cases.map((c) => [c.id, c]));
+  const rows = suspects.map((each) =>
+    suspectRow(group, /** @type {Case} */ (cases.get(each.case)), each),
+  );
+  const headings = ["Suspect case", "Expected", "Agreed answer", "Models"];
+  return table(headings, rows, "table.figures.suspects");
+}
+
+/** @param {Group} group @param {Case} c @param {Suspect} suspect */
+function suspectRow(group, c, { models, of, habit, differences }) {
+  const choices = (group.words.indexed && c.choices) || [];
   /** @param {"expected" | "observed"} side */
   const values = (side) =>
     differences.map(({ path, [side]: text }) => {
@@ -55,11 +64,15 @@ function suspectRow(group, { case: id, models, of, habit, differences }) {
       const value = worded === undefined ? h("em", "absent") : h("code", directed(worded));
       return h("div", path !== "answer" && h("small", `${path} `), value);
     });
-  const href = address({ suite: group.id, at: "review", look: "suspect", case: id });
+  const opening = c.input.slice(0, OPENING).toWellFormed();
+  const href = address({ suite: group.id, at: "review", look: "suspect", case: c.id });
   return [
-    h("a", { href, dir: "auto" }, id),
+    [h("a", { href, dir: "auto" }, c.id), h("div.asked", directed(opening))],
     values("expected"),
     differences.length ? values("observed") : "one that the rules reject",
-    [`${models.length} of ${of}`, habit && h("small.under", "their answer to nearly every case")],
+    [
+      h("span", { title: models.join(", ") }, `${models.length} of ${of}`),
+      habit && h("small.under", "their answer to nearly every case"),
+    ],
   ];
 }

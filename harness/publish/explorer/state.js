@@ -1,6 +1,8 @@
 // The one state of the page. It lives in the address, so a link, a reload and Back all restore it.
 
-export const CARD = "card"; // in place of a manifest
+// In place of a manifest.
+export const OVERVIEW = "overview";
+export const CARD = "card";
 
 export const NO_FILTERS = {
   q: "",

@@ -4,7 +4,8 @@ import { runWithId } from "./data.js";
 import { h } from "./dom.js";
 import { number } from "./figures.js";
 import { FLIPS } from "./flips.js";
-import { axis, scoreRow, section, sparseTable } from "./parts.js";
+import { marksOf } from "./names.js";
+import { axis, flag, scoreRow, section, sparseTable } from "./parts.js";
 import { lossPlot } from "./plot.js";
 import { casesAddress } from "./state.js";
 
@@ -12,8 +13,10 @@ import { casesAddress } from "./state.js";
 export function sweep({ levels, words }, index) {
   const [reference, ...others] = levels;
   const { changes, costs } = words;
+  /** @param {number} at */
+  const marks = (at) => marksOf(/** @type {Run} */ (runWithId(levels[at].run))).map(flag);
   const chart = words.levels.flatMap(({ size, figures: [figure] }, at) => {
-    const title = h("span.model", h("span.name", levels[at].name), h("small", size));
+    const title = h("span.model", h("span.name", levels[at].name), h("small", size), marks(at));
     return figure?.bar ? [scoreRow(title, figure)] : [];
   });
   const flips = chart.length ? FLIPS : [];
@@ -29,8 +32,15 @@ export function sweep({ levels, words }, index) {
         ...flips.map(([flip]) => flipLink(reference, level, flip)),
       ]),
     ),
-    sparseTable(costs.columns, costs.rows),
-    lossPlot(words.plot),
+    sparseTable(
+      costs.columns,
+      // A level that has no row in the chart has its marks here.
+      costs.rows.map(([name, ...cells], at) => [
+        h("span.model", name, !words.levels[at].figures[0]?.bar && marks(at)),
+        ...cells,
+      ]),
+    ),
+    lossPlot(words.plots),
   );
 }
 

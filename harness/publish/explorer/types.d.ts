@@ -28,6 +28,7 @@ interface RunInfo {
     runtime: string;
     runtime_version?: string;
     weights?: string;
+    commit?: string;
     quantization?: string;
     chat_template?: string;
     cache_type?: string;
@@ -107,8 +108,6 @@ interface Sweep {
   words: SweepWords;
 }
 
-type LeftOut = { model: string; started: string; status: string; score?: Count };
-
 type Look = "suspect" | "all_fail" | "all_pass" | "telling";
 
 interface Suspect {
@@ -151,7 +150,6 @@ interface Group {
   cases: Case[];
   runs: Run[];
   sweeps: Sweep[];
-  left_out: LeftOut[];
   review: Review | null;
   // Added by data.js.
   id: string;
@@ -182,11 +180,55 @@ type Table = { columns: string[]; rows: (string | null)[][] };
 type Shape = [string, Record<string, string | number>, string];
 type Plot = { width: number; height: number; shapes: Shape[] };
 
+interface Caveats {
+  left_out: string[];
+  about: [who: string, sentences: string[]][];
+}
+
+type OverviewCell = { run: string; leads: boolean; attempts: string | null };
+
+interface Overview {
+  lead: string;
+  /** One for each group, as each row has a cell. */
+  columns: { unit: string | null; baselines: Record<string, string> }[];
+  rows: { name: string; model: string; cells: (OverviewCell | null)[] }[];
+  caveats: Caveats;
+}
+
+type Step = { title: string; text: string; command: string | null; files: string[] };
+type Replay = { name: string; promise: string; exact: boolean; text: string; command: string };
+
+interface Guidance {
+  private: boolean;
+  labels: Record<string, string>;
+  limits: string;
+  steps: Step[];
+  /** By group. */
+  replays: Replay[][];
+}
+
+interface VariantWords {
+  lead: string;
+  /** These two are by cell. */
+  models: string[];
+  changes: ((string | null)[] | null)[];
+  /** By variant. */
+  differences: string[][];
+  /** The runs that have no cell. */
+  others: string[];
+  caveats: Caveats;
+}
+
 interface Card {
+  title: string;
+  reference: string;
+  /** What is known of each level, whatever the suite. */
   table: Table;
+  suites: (Table & { manifest: string; runs: (string | null)[] })[];
+  caveats: Caveats;
   files: Table;
   answer: string;
-  plot: Plot | null;
+  plots: Plot[];
   notes: string[];
   markdown: string;
 }
@@ -201,6 +243,9 @@ interface Figure {
 }
 
 interface RunWords {
+  /** In full. */
+  model: string;
+  marks: { text: string; brief: string }[];
   figures: Figure[];
   /** Each case's figure, where cases are measured. */
   cases: string[];
@@ -213,7 +258,7 @@ interface RunWords {
 
 interface SweepWords {
   conclusion: string;
-  plot: Plot | null;
+  plots: Plot[];
   levels: { size: string | null; figures: Figure[] }[];
   changes: Table;
   costs: Table;
@@ -227,20 +272,32 @@ interface GroupWords extends Record<"title" | "figure" | "lead" | "size" | "how"
   review: string | null;
   credit: string[];
   baselines: string[];
-  edited: string[];
+  distinction: string;
+  notes: string[];
+  caveats: Caveats;
   details: Table[];
   runs: RunWords[];
   sweeps: SweepWords[];
 }
 
+/** A suite's versions. */
+interface VersionWords {
+  title: string;
+  lead: string;
+  tables: (Table & { title: string })[];
+  suite: string;
+}
+
 interface Wording {
-  signed: boolean;
+  versions?: VersionWords[];
+  guidance: Guidance;
+  overview: Overview;
   /** By group and case. */
   marks: Span[][][];
   outcomes: Record<string, string>;
   groups: GroupWords[];
-  variants: { lead: string; changes: (string[] | null)[] }[];
-  card: Card | null;
+  variants: VariantWords[];
+  cards: Card[];
 }
 
 /** The keys of the address. One that is not set is empty. */
