@@ -108,7 +108,8 @@ def _word_with(text: str, is_other: Callable[[str], bool]) -> str:
 
 
 def _commas(text: str, _: JsonObject) -> str:
-    return f"{text.count(',')} of them, the first in {_end(text[: text.index(',') + 1])}"
+    count, first = text.count(","), _end(text[: text.index(",") + 1])
+    return f"one, in {first}" if count == 1 else f"{count} of them, the first in {first}"
 
 
 _FOUND: dict[str, Callable[[str, JsonObject], Any]] = {
