@@ -14,6 +14,7 @@ from typing import Any, Literal
 from harness.analysis.pairing import answers_of, pair_cases
 from harness.analysis.views import View, record_views
 from harness.base.documents import Model
+from harness.core.errata import version_order
 from harness.core.values import exact_key
 from harness.run.folder import Run
 from harness.run.rows import RecordRow
@@ -101,8 +102,8 @@ def review_runs(runs: Iterable[Run]) -> Review:
 
 
 def _review(runs: Sequence[Run]) -> SuiteReview | None:
-    # The suite as it is now: that of the last run, and a whole one if there is any.
-    newest = min(reversed(runs), key=lambda run: run.suite.config.subset is not None)
+    # The suite as it is now: the last run of its latest version, and a whole one if there is any.
+    newest = max(reversed(runs), key=_recency)
     gathered, outdated = _gather(newest, runs)
     answers = {case: found for case, found in gathered.items() if len(found) > 1}
     if not answers:
@@ -133,6 +134,10 @@ def _review(runs: Sequence[Run]) -> SuiteReview | None:
         all_fail=[case for case, found in rates.items() if set(found.values()) == {0}],
         telling=sorted(telling, key=lambda found: -found.gap),
     )
+
+
+def _recency(run: Run) -> tuple[tuple[int, ...], bool]:
+    return version_order(run.suite.config.version), run.suite.config.subset is None
 
 
 def _gather(newest: Run, runs: Sequence[Run]) -> tuple[dict[str, _Votes], int]:

@@ -40,6 +40,7 @@ class Frozen(Model):
     version: str | None
     manifest: str
     cases: int
+    subset: bool
     sealed: bool
 
 
@@ -120,8 +121,14 @@ def idle(errata: list[JsonObject], changes: list[Amendment]) -> list[JsonObject]
 
 
 def _frozen(manifest: Manifest) -> Frozen:
-    named = {"suite": manifest.suite, "version": manifest.version, "manifest": manifest.digest}
-    return Frozen.model_validate(named | {"cases": len(manifest.cases), "sealed": manifest.sealed})
+    return Frozen(
+        suite=manifest.suite,
+        version=manifest.version,
+        manifest=manifest.digest,
+        cases=len(manifest.cases),
+        subset=manifest.subset is not None,
+        sealed=manifest.sealed,
+    )
 
 
 def _other(first: Manifest, second: Manifest, before: Outline, after: Outline) -> list[str]:

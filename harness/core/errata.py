@@ -142,7 +142,7 @@ def amendments(earlier: Outline, later: Outline) -> list[Amendment]:
         came, went = change.what == ["added"], change.what == ["removed"]
         return other and bool((came and earlier.subset) or (went and later.subset))
 
-    return [each for each in _every_change(earlier, later) if each.reasons or not by_choice(each)]
+    return [each for each in _every_change(earlier, later) if not by_choice(each)]
 
 
 def errata_explain(earlier: Outline, later: Outline) -> bool:

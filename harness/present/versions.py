@@ -110,12 +110,18 @@ def history_tables(history: History, names: Mapping[Run, str] | None = None) -> 
         title = f"Errata up to version {version.name}"
         if version.before:
             title = f"Changes from version {version.before.name} to {version.name}"
-        rows = _rows(_changes(version), idle(version.errata, version.changes), bool(version.before))
+        rows = _rows(_changes(version), idle(version.errata, version.changes), _is_whole(version))
         tables.append(Table(title, _COLUMNS, rows, "lll"))
     rows = list(map(_left_out_row, history.left_out))
     columns = ["Model", "Version", "Started", "Run", "Since then"]
     tables.append(Table("Runs of other versions, left out", columns, rows, "lllrl"))
     return [table for table in tables if table.rows]
+
+
+def _is_whole(version: Version) -> bool:
+    """Whether all its cases were compared with all those of the version before."""
+    before = version.before
+    return before is not None and not (before.suite.config.subset or version.suite.config.subset)
 
 
 def _model(row: list[Run | None], names: Mapping[Run, str] | None = None) -> str:
@@ -164,7 +170,7 @@ def _rows(changes: list[Change], idle_errata: list[JsonObject], compared: bool) 
 def changes_between(first: Run, second: Run) -> Iterator[Table]:
     """For a comparison of two runs that are of different versions."""
     found = revision(Held(first.manifest, first.suite), Held(second.manifest, second.suite))
-    if rows := _rows(found.changes, found.idle_errata, True):
+    if rows := _revision_table(found):
         yield Table("What changed", _COLUMNS, rows, "lll")
 
 
@@ -174,7 +180,7 @@ def revision_blocks(found: Revision) -> Iterator[Block]:
     suites = " and ".join(dict.fromkeys(side.suite for side in sides))
     yield Heading(f"{suites}: from A to B")
     yield Items("", [f"{name}: {_side(side)}" for name, side in zip("AB", sides, strict=True)])
-    if rows := _rows(found.changes, found.idle_errata, True):
+    if rows := _revision_table(found):
         yield Table("", _COLUMNS, rows, "lll")
     renumbered = [f"cases with another id: {found.renumbered:,}"] if found.renumbered else []
     if other := [*renumbered, *found.other]:
@@ -182,8 +188,14 @@ def revision_blocks(found: Revision) -> Iterator[Block]:
     yield Note(" ".join(_conclusion(found)))
 
 
+def _revision_table(found: Revision) -> list[list[str]]:
+    whole = not (found.unknown or found.first.subset or found.second.subset)
+    return _rows(found.changes, found.idle_errata, whole)
+
+
 def _side(side: Frozen) -> str:
     cases = words.count(side.cases, "sealed case" if side.sealed else "case")
+    cases = f"a subset of {cases}" if side.subset else cases
     return f"version {side.version or FIRST}, {cases}; manifest {words.short_digest(side.manifest)}"
 
 

@@ -92,6 +92,12 @@ def test_the_erratum_of_a_removed_row_does_not_cover_the_row_that_took_its_numbe
     ]
 
 
+def test_a_case_that_a_subset_lacks_is_neither_added_nor_unchanged(harness):
+    first = api.freeze(api.load_suite(write_suite("suite", WRONG), limit=2), seal=False)
+    assert api.compare_manifests(first, correct()).changes == []
+    assert f"c not checked {WHY}" in words_of(harness("compare", first, "suite"))
+
+
 def test_an_erratum_for_a_case_in_neither_version_is_an_error_before_anything_is_written(harness):
     pilot()
     correct(("cc", WHY))
@@ -132,6 +138,13 @@ def test_a_report_has_both_scores_whether_it_is_given_both_versions_or_the_regra
     assert (history["current"], len(history["scores"])) == ("2", 2)
     card = words_of(harness("report", "results", "--card"))
     assert "sums (version 1, superseded)" in card and "sums (version 2, current)" in card
+
+
+def test_a_review_is_of_the_latest_version_though_an_older_one_ran_last():
+    pilot()
+    second = api.grade_each(correct())
+    grade_answers("results/sums/lucky", right_answers(), "results/sums/late", name="late")
+    assert api.review("results").suites[0].manifest == second[0].info.manifest
 
 
 def test_adding_a_case_or_changing_a_setting_asks_for_no_erratum(harness):
