@@ -18,6 +18,7 @@ Place = Row | Column | Run
 
 _LETTERS = "abcdefghijklmnoprstuvwxyz"  # those that Unicode can raise
 _MOST_ATTEMPTS = 8
+_SHORTEST_EVIDENT = 8  # a shorter name, such as B, may be part of a model's by chance
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,9 @@ def legend(names: Mapping[Run, str]) -> list[Footnote]:
     for name, meaning in whole.items():
         parts = re.findall(r"[^ ()]+", name)
         fitting = [each for each in whole.values() if all(part in each for part in parts)]
+        evident = fitting == [meaning] and len(name) >= _SHORTEST_EVIDENT
         if name != meaning:
-            entries.append(meaning if fitting == [meaning] else f"{name} is {meaning}")
+            entries.append(meaning if evident else f"{name} is {meaning}")
     digests = any(run.info.identity.weights for run in names)
     lead = "In full, with the start of the weights' SHA-256" if digests else "In full"
     return [Footnote(f"{lead}: {'; '.join(entries)}.")] if entries else []

@@ -96,7 +96,7 @@ def test_a_ranking_says_where_it_is_stricter_than_compare(harness, best, ranks):
     assert "all 28 pairs at once, which is stricter" in text
     assert "shown to beat" not in text and "must differ" not in text
     if ranks == 1:
-        assert "m10 (elsewhere) above H: m1 (elsewhere) (p = 0.0039)" in text
+        assert "m10 above m1 (p = 0.0039)" in text
         assert api.compare("m1", "m10").verdict == "better"
 
 

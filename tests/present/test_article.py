@@ -63,9 +63,9 @@ def test_one_suite_is_one_table_with_a_row_for_each_model(runs):
 
 
 def test_families_by_models_are_one_table_with_their_sizes(runs):
-    text, count = tables("--by", "family", "--name", f"S={SMALL}", "--name", "L=runs/large")
+    text, count = tables("--by", "family", "--name", f"S={SMALL}", "--name", "B=runs/large")
     assert count == 1
-    assert "| family | Cases | L | S |" in text
+    assert "| family | Cases | B | S |" in text and f"B is {LARGE}; S is {SMALL}." in text
     assert "| a | 4 | 100% | 75.0% | | b | 6 | 100% | 0% | | All | 10 | 100% | 30.0% |" in text
 
 
