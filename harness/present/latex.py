@@ -18,7 +18,7 @@ _PAGE_IN_SMALLER_TYPE = 80
 _LONGEST_CELL, _LONGEST_CROWDED_NAME = 28, 22  # a longer one folds
 _LINES = 42  # of one float
 _NOTE_LINE = 80
-_BREAK = re.compile(r"[^\s/:-]{20}(?=[^\s/:-])|(?<=\w{3})[/:](?=[^\s\d/])")
+_BREAK = re.compile(r"[^\s/:-]{20}(?=[^\s/:-])|(?<=\S{3})[/:](?=[^\s\d/])")
 _WITH_INTERVAL = re.compile(r"(\S+) \((\S+) to (\S+)\)")
 _OPENING = rf"% {SIGNATURE}. It needs \usepackage{{booktabs}}, and XeLaTeX for non-Latin scripts."
 
@@ -32,7 +32,10 @@ def latex(blocks: Iterable[Block]) -> str:
             case Heading(text, detail):
                 caption = f"{text}. {detail}" if detail else text
                 if not isinstance(following, Table):
-                    parts += [rf"\subsection*{{{_text(text)}}}", _paragraph(_text(detail))]
+                    parts += [
+                        rf"\subsection*{{\raggedright {_text(text)}}}",
+                        _paragraph(_text(detail)),
+                    ]
             case Note(text, lead):
                 parts.append(_paragraph(f"{_bold(lead)} {_text(text)}".strip()))
             case Items(title, lines):
