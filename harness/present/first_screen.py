@@ -20,7 +20,7 @@ from harness.run.folder import Run
 LINES, COLUMNS = 28, 80
 
 # How many failures and commands are shown: the first of these that fits.
-_LAYOUTS = [(5, 4), (4, 4), (3, 4), (3, 3), (3, 2), (2, 2), (1, 2), (1, 1)]
+_LAYOUTS = [(5, 5), (4, 5), (3, 5), (3, 4), (3, 3), (3, 2), (2, 2), (1, 2), (1, 1)]
 _MOST_LABELS = 3
 
 

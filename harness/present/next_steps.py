@@ -28,6 +28,7 @@ def next_step(run: Run, most: int, *, just_made: bool) -> Iterator[Block]:
     commands += [f"harness report {path} --details", f"harness verify {path}"]
     if _has_families(run):
         commands.append(f"harness report {path} --by family")
+    commands.append(f"harness explore {path}")
     title = f"{saved} Next:" if fits(f"{saved} Next:", 80) else "Saved. Next:"
     yield Verbatim(title if just_made else "Next:", "\n".join(commands[:most]), quoted=False)
 
@@ -51,6 +52,7 @@ def _commands(runs: Sequence[Run]) -> Iterator[str]:
         yield f"harness report {_paths(same)} --by family"
     if len(rivals) < len(runs):
         yield f"harness report {_paths(runs)} --card"
+    yield f"harness explore {_paths(runs)}"
     yield f"harness verify {_paths(runs)}"
 
 

@@ -19,6 +19,7 @@ from tests.support.commands import (
     write_suite,
 )
 from tests.support.scores import printed, printed_json, scored_run, sums
+from tests.support.screens import follow_commands
 
 FORMATS = ["table", "markdown", "csv", "json"]
 GROUPED = [
@@ -61,16 +62,16 @@ def test_a_model_that_always_says_the_same_is_called_out(harness):
 
 def test_grading_ends_with_the_folder_and_commands_that_work(run, harness):
     options = ("--responses", f"{run}.responses.jsonl", "--name", "other", "--out", "new")
-    lines = harness("grade", "suite", *options).stdout.splitlines()
-    assert lines[-5:] == [
+    output = harness("grade", "suite", *options).stdout
+    assert output.splitlines()[-6:] == [
         "Saved in new. Next:",
         "  harness show new",
         "  harness report new --details",
         "  harness verify new",
         "  harness report new --by family",
+        "  harness explore new",
     ]
-    for line in lines[-4:]:
-        harness(*line.split()[1:])
+    follow_commands(output)
 
 
 def test_every_format_gives_the_same_score(run, harness):

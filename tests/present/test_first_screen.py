@@ -1,7 +1,6 @@
 """What a newcomer sees of one run: 28 lines of 80 columns, with a failed input among them."""
 
 import json
-import shlex
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from harness.present.excerpts import shortened
 from tests.support.calls import LOOK, TIMER, call, tagged, write_calls
 from tests.support.commands import grade_answers, read_lines, write_lines, write_suite
 from tests.support.scores import printed, printed_json, run_scorer, scored_run, sums
-from tests.support.screens import height
+from tests.support.screens import follow_commands, height
 
 NINE = range(9)
 NAME = "hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0"
@@ -133,10 +132,7 @@ def test_the_suites_of_init_fit_and_end_in_commands_that_work(harness, table):
     output = harness("run", "mine", "-m", f"python:{__name__}:answer_all").stdout
     first = next(iter(api.load_suite("mine").cases))
     assert_first_screen(output, f"{first.id}: ", "I do not know.", "constant answer", "Saved")
-    commands = [line for line in output.splitlines() if line.startswith("  harness ")]
-    assert commands[0].startswith("  harness show results/mine/")
-    for command in commands:
-        harness(*shlex.split(command)[1:])
+    assert follow_commands(output)[0] == ["show", api.open_run("results").folder.as_posix()]
 
 
 def answer_none(request):
@@ -146,10 +142,8 @@ def answer_none(request):
 def test_several_new_runs_are_named_by_their_folder_in_commands_that_work(harness):
     models = [f"--model=python:{__name__}:{name}" for name in ("answer_all", "answer_none")]
     output = harness("run", write_suite("suite"), *models, "-o", "two").stdout
-    commands = [line.split()[1:] for line in output.partition("Next\n")[2].splitlines()]
-    assert commands == [[name, "two"] for name in ("show", "compare", "review", "verify")]
-    for command in commands:
-        harness(*command)
+    names = "show", "compare", "review", "explore", "verify"
+    assert follow_commands(output) == [[name, "two"] for name in names]
 
 
 def test_a_long_report_gives_up_failures_and_never_a_caveat(harness):
