@@ -73,9 +73,10 @@ def test_a_spreadsheet_goes_from_a_pilot_through_a_correction_to_an_article(harn
     assert "Small" in drawn and "Large" in drawn and "version 2" in drawn
     assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
 
-    harness("publish", "results", "-o", "site")
+    harness("publish", "results", *names, "-o", "site")
     readme = Path("site/README.md").read_text("utf-8")
     assert WHY in readme and "version 2, current" in readme and "frozen first" not in readme
+    assert f"| Small | {scores['small.gguf'][0]}/6 " in readme
     harness("verify", "site")
     assert run_script("site").returncode == 0
 

@@ -183,11 +183,12 @@ def _edited(earlier: list[Run], later: list[Run]) -> bool:
 
 
 def _explains(later: Run, draft: Run) -> bool:
-    """Whether it is the same suite but for more errata, as when an author has taken our advice."""
-    if len(later.suite.config.errata) <= len(draft.suite.config.errata):
+    """Whether it is the same suite but for new errata, as when an author has taken our advice."""
+    if len(later.suite.config.errata) < max(1, len(draft.suite.config.errata)):
         return False
     before, after = outline(draft.suite), outline(later.suite)
-    return before.subset == after.subset and not amendments(before, after)
+    same = before.subset == after.subset and not amendments(before, after)
+    return same and bool(new_errata(before.errata, after.errata))
 
 
 def _standing(runs: list[Run]) -> tuple[bool, bool, int, int, int, str]:

@@ -26,7 +26,7 @@ from harness.core.replies import Unparsed, as_reply
 from harness.core.standalone import as_question, method_of, standalone_grader
 from harness.core.strict_json import JsonObject
 from harness.legacy.quirks import quirks_of
-from harness.publish.errata_checks import check_histories, check_reasons
+from harness.publish.errata_checks import check_histories, check_overview, check_reasons
 
 LEFT = [
     "intervals, ranks, sweeps, the reason given for each failure and the rest of each summary",
@@ -99,7 +99,7 @@ def check_listing(bundle: Path, runs: list[str]) -> Iterator[str]:
 
 def check_versions(bundle: Path, runs: list[str]) -> Iterator[str]:
     """What changed between a suite's versions, and why, is shown as the snapshots have it."""
-    histories, here = embedded(bundle, "evidence").get("versions", []), {}
+    histories, here, scores = embedded(bundle, "evidence").get("versions", []), {}, {}
     for folder in map(bundle.joinpath, runs):
         info, config = load(folder / "run.json"), tomllib.loads(read(folder / "suite/suite.toml"))
         if "version" in config or any(each["suite"] == info["suite"] for each in histories):
@@ -110,6 +110,10 @@ def check_versions(bundle: Path, runs: list[str]) -> Iterator[str]:
             here[info["id"]] = Versioned(
                 info, config.get("version"), outline_of(config, cases, parts)
             )
+            if info["status"] == "complete" and (score := load(folder / "summary.json")["score"]):
+                scores[info["id"]] = "{passed}/{total} ".format(**score)
+    for history in histories:
+        yield from check_overview(history, scores, read(bundle / "README.md"))
     yield from check_histories(list(here.values()), histories)
     yield from check_reasons(histories, read(bundle / "README.md"), embedded(bundle, "wording"))
     listed = [each for each in load(bundle / "bundle.json")["left_out"] if "suite" in each]

@@ -48,6 +48,22 @@ def _since(before: Versioned | None, run: Versioned) -> JsonObject:
     }
 
 
+def check_overview(history: JsonObject, scores: dict[str, str], readme: str) -> Iterator[str]:
+    """The README's word on which version is current, and its table of `scores`, given by run."""
+    if len(history["versions"]) < 2:
+        return
+    text = readme.replace("\\", "")
+    if f"\nVersion {history['current']} is " not in text:
+        yield f"README.md does not say that version {history['current']} is current"
+    # A figure that is no count of cases is left to `harness verify`.
+    rows = (
+        (re.escape(scores.get(id, "")) + "[^|]*" if id else "-" for id in row["runs"])
+        for row in history["scores"]
+    )
+    if not re.search("".join(rf"\n\| .* \| {' [|] '.join(cells)} \|" for cells in rows), text):
+        yield f"README.md does not show the scores of each version of {history['suite']}"
+
+
 def check_reasons(histories: list[JsonObject], readme: str, wording: Any) -> Iterator[str]:
     """Whatever the words around them, the README's and the page's tables give each reason."""
     lines = (line for line in readme.split("\n") if line.startswith("| "))

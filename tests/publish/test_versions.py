@@ -1,5 +1,6 @@
 """A bundle says which version is current, what changed and why, and hiding one does not pay."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from harness import api
 from harness.analysis.versions import current_runs, version_labels
 from harness.publish.page import embedded_in
+from tests.backends.llama.tiny import write_tiny
 from tests.publish.material import edit, rewrite_checksums, run_script
 from tests.support.commands import CASES, grade_answers, read_json, right_answers, write_suite
 from tests.support.versions import ADDED, WHY, correct, pilot
@@ -75,15 +77,20 @@ def test_an_edited_erratum_is_found_by_both_checkers_though_the_checksums_agree(
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
-    [('"current": "2"', '"current": "1"'), ('"what": ["expected"]', '"what": ["details"]')],
+    ("file", "old", "new"),
+    [
+        ("index.html", '"current": "2"', '"current": "1"'),
+        ("index.html", '"what": ["expected"]', '"what": ["details"]'),
+        ("README.md", "Version 2 is current", "Version 1 is current"),
+        ("README.md", "| 4/5 (80.0%) | 5/5", "| 5/5 (100%) | 5/5"),
+    ],
 )
-def test_so_is_a_page_that_misstates_the_versions(both, old, new):
+def test_so_is_a_misstatement_of_the_versions_or_their_scores(both, file, old, new):
     site = shutil.copytree(both, Path("site"))
-    edit(site / "index.html", old, new)
+    edit(site / file, old, new)
     rewrite_checksums(site)
     assert api.verify(site)[0].findings
-    assert "index.html misstates" in run_script(site).stdout
+    assert f"the bundle: {file}" in run_script(site).stdout
 
 
 def test_a_change_with_no_erratum_keeps_the_mark_and_a_reason_stays_text():
@@ -124,6 +131,7 @@ def test_an_edit_that_nobody_declared_is_a_version_too():
 def test_errata_that_were_written_after_a_first_regrading_still_explain_the_change():
     pilot()
     api.grade_each(write_suite("suite"))
+    api.grade_each(correct(("c", "A first try at a reason.")))
     second = api.grade_each(correct())
     readme = published("results")
     assert "Every change has an erratum" in readme and "none found" not in readme
@@ -157,10 +165,20 @@ def test_other_options_more_cases_and_a_seal_make_no_version():
     grade_answers(write_suite("suite", more), right_answers(more), "results/more")
     runs = api.open_runs("results")
     assert (current_runs(runs), version_labels(runs)) == (runs, {})
-    assert "ersion" not in published("results")
+    assert not re.search("Versions of|[(]version", published("results"))
 
 
 def test_versions_are_in_the_order_of_their_numbers_whenever_they_ran():
     for version in ("10", "9", "9.1"):
         grade_answers(correct(version=version), right_answers(), f"results/{version}")
     assert [run.folder.name for run in current_runs(api.open_runs("results"))] == ["10"]
+
+
+def test_a_suite_without_a_score_and_a_model_of_only_one_version_have_their_rows():
+    for version in (1, 2):
+        toml = (
+            f'version = {version}\n[settings]\nmethod = "perplexity"\nchat = false\ncontext = 256'
+        )
+        suite = write_suite("suite", [{"id": "t", "input": "a u" * version}], None, toml)
+        api.run(suite, write_tiny(Path(f"{version}.gguf"), layers=version), threads=1)
+    assert "1 change has no erratum" in published("results")
