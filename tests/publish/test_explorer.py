@@ -107,7 +107,7 @@ def test_two_picked_runs_show_the_flips_that_compare_finds(visit, site):
 
 def test_with_repeats_answers_and_cases_are_told_apart(visit, site):
     page = visit(site, tab="many")
-    expect(page.locator("#scores .notes")).to_contain_text("constant answer gets 1/120")
+    expect(page.locator("#scores > .notes")).to_contain_text("constant answer gets 1/120")
     expect(page.locator("#scores .lead")).to_contain_text("Each case is answered 3 times")
     first = page.locator(".failure", has_text="name-0")
     first.get_by_role("link", name="28 wrong answers").click()
