@@ -40,6 +40,8 @@ def reader(harness, request, monkeypatch):
 
     def locate(arguments):
         assert "--cluster" not in arguments, "A cluster's commands go in a console block."
+        if arguments[0] == "explore":
+            arguments += ["--no-open", "-o", "explorer.html"]
         with_ollama = any(argument.startswith("ollama:") for argument in arguments)
         if with_ollama:
             monkeypatch.setenv("OLLAMA_HOST", request.getfixturevalue("ollama").url)

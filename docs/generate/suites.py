@@ -1,6 +1,7 @@
 """The bundled suites, from their own folders."""
 
 import json
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def page() -> Iterator[str]:
     yield "## Our own"
     yield (
         "Their cases are fictional, and are model-labelled or generated. Each link leads to the "
-        "suite's checks and labels, and to what it cannot show."
+        "suite's rules and checks, and to what it cannot show."
     )
     yield table(["suite", "cases", "task"], own)
     yield "## Standard benchmarks"
@@ -44,6 +45,17 @@ def page() -> Iterator[str]:
     yield table(
         ["suite", "param", "default", "meaning"],
         (row for folder in folders.values() for row in _params(folder)),
+    )
+    yield "## Labels"
+    yield "These are the names that a report gives to the ways in which an answer failed."
+    yield table(
+        ["suite", "label", "the answer"],
+        (
+            [f"`{name}`", f"`{label}`", meaning]
+            for name, folder in folders.items()
+            for file in folder.glob("labels.toml")
+            for label, meaning in tomllib.loads(file.read_text("utf-8")).items()
+        ),
     )
 
 
