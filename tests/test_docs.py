@@ -72,7 +72,7 @@ def test_the_pilot_goes_from_a_spreadsheet_through_a_correction_to_a_bundle(read
     assert "python" not in {block.language for block in page}
     reader(page)
     assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
-    assert "The customer asks for another mug." in Path("site/README.md").read_text("utf-8")
+    assert "The customer asks for another mug." in Path("evidence/README.md").read_text("utf-8")
     final = api.Run("results/final")
     manifest = read_json("manifests/support-v2.json")
     assert (manifest["sealed"], manifest["digest"]) == (True, final.info.manifest)
@@ -89,7 +89,7 @@ def test_the_grading_page_gives_the_figures_that_it_names(reader):
 @pytest.mark.slow
 def test_the_readme_replays_a_stored_run_and_publishes_a_new_one(reader, harness):
     reader(blocks(README))
-    assert "verified  bundle" in harness("verify", "site").stdout
+    assert "verified  bundle" in harness("verify", "my-site").stdout
 
 
 @pytest.mark.parametrize(
