@@ -90,6 +90,8 @@ def test_half_chunks_give_the_figure_of_llama_perplexity(model, harness):
     by_halves(harness, model, f" \n{prose(3, 500)}\n\n{prose(4, 500)}\n")
     program = Path(find_program("llama-server")).with_name("llama-perplexity")
     command = [program, "-m", model, "-f", "text.txt", "-t", "1"]
-    said = subprocess.run(command, check=True, capture_output=True, text=True)
-    theirs = float(re.search(r"PPL = ([\d.]+)", said.stdout + said.stderr)[1])
+    # On a busy machine b9222 may exit before its log's thread has written the last lines.
+    tries = (subprocess.check_output(command, stderr=subprocess.STDOUT) for _ in range(20))
+    figures = (found for said in tries for found in re.findall(rb"PPL = ([\d.]+)", said))
+    theirs = float(next(figures))
     assert api.open_run("run").headline.value == pytest.approx(theirs, rel=0.005)
