@@ -98,11 +98,11 @@ def smallest_cleared(grid: Grid) -> list[Row]:
 
 
 def nearest(grid: Grid) -> Row | None:
-    """Of the rows that no sweep puts beyond the margin, the one that can lose least."""
+    """Of the rows that were seen to lose no more than the margin, the one that can lose least."""
     undecided = {
         row: cells
         for row, cells in measured(grid).items()
-        if all(cell.comparison and cell.standing != "beyond margin" for cell in cells)
+        if all(cell.comparison and cell.gain[0] >= -cell.margin for cell in cells)
     }
     worst = {row: sum(cell.gain[1] for cell in cells) for row, cells in undecided.items()}
     return max(worst, key=worst.__getitem__, default=None)

@@ -43,7 +43,8 @@ def _recommendation(grid: Grid, names: dict[Row, str]) -> Iterator[str]:
 
 def _next_best(grid: Grid, row: Row, name: str) -> str:
     """A level that too few cases leave in doubt is not one that was seen to lose."""
-    own = [cell for cell in grid.across(row) if cell]
+    columns = [column for sweep in choosing.telling(grid) for column in sweep.columns]
+    own = [cell for cell in grid.across(row) if cell and cell.column in columns]
     shown = [cell.column.name for cell in own if choosing.is_cleared(cell)]
     others = [cell.column.name for cell in own if cell.column.name not in shown]
     held = f"it is within the margin on {listed(shown)}, and " if shown else ""

@@ -78,6 +78,8 @@ def test_where_no_level_is_shown_to_do_the_next_best_is_one_that_was_not_seen_to
     keep, then = answer(card(one, other))
     assert keep.startswith("Keep full") and "try large" in then
     assert then.endswith("within the margin on a, and more cases would settle b.")
+    doubtful = swept("b", large=(60, -0.4, 0.1, None), small=(40, -0.01, 0.01, None))
+    assert answer(card(one, doubtful)) == [keep]
 
 
 def test_a_smaller_level_beats_by_kl_unless_a_score_says_otherwise():
