@@ -11,6 +11,7 @@ import click
 from playwright.sync_api import sync_playwright
 
 from harness.api import publish
+from harness.verify.contents import find_contents
 
 WIDTH, MARGIN = 1200, 14
 
@@ -19,12 +20,13 @@ WIDTH, MARGIN = 1200, 14
 @click.argument("results", type=click.Path(exists=True, path_type=Path), default="results")
 @click.option("-o", "--out", type=click.Path(path_type=Path), default="docs/explorer.png")
 def main(results: Path, out: Path) -> None:
-    """Publish RESULTS, and photograph the table with which its page opens."""
+    """Publish the runs in RESULTS, without its sweeps, and photograph the page as it opens."""
     chromium = shutil.which("chromium")
     if chromium is None:
         raise click.ClickException("Chromium is not on PATH. Install your system's package.")
+    sweeps, runs = find_contents([results])
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        bundle = publish(results, Path(scratch, "site"))
+        bundle = publish([run for run in runs if run.parent not in sweeps], Path(scratch, "site"))
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
         )

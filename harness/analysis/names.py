@@ -106,8 +106,8 @@ def _ever_longer(model: _Model, number: int) -> Iterator[str]:
         if not (spec.scheme or model.quantization):
             stem, level = model.name, ""
         stem = _PACKAGING.sub("", stem)
-        if found := _LEVEL.search(stem):
-            stem, level = stem[: found.start()], level or found[1]
+        if found := _LEVEL.search(f"-{stem}"):  # a file may have no other name than its level
+            stem, level = stem[: max(0, found.start() - 1)], level or found[1]
         level = _PACKAGING.sub("", level)
         if found := _LEVEL.search(f"-{level}"):  # a repository's file was named
             level = found[1]

@@ -11,6 +11,7 @@ from harness.publish.caveats import caveats, drawn_caveats, left_out
 from harness.publish.evidence import Json
 from harness.publish.publication import Publication, Tab
 from harness.run.folder import Run
+from harness.suite.relations import connect
 from harness.weights import ModelSpec
 
 _Row = dict[int, list[Run]]  # a model's attempts, by the place of their tab
@@ -62,7 +63,7 @@ def _cell(tab: Tab, attempts: list[Run]) -> Json:
 
 
 def _in_order(shown: Publication, rows: dict[str, _Row]) -> list[str]:
-    """A model's levels stay together, largest first. Those that lead their suites come first."""
+    """Those that met stay together, the winners first. So do a model's levels, largest first."""
     merits = {run: run.headline.merit for run in shown.folders if run.headline}
     firsts = {title: next(iter(row.values()))[0].info.identity for title, row in rows.items()}
     sources = {title: ModelSpec.parse(identity.model).name for title, identity in firsts.items()}
@@ -73,8 +74,10 @@ def _in_order(shown: Publication, rows: dict[str, _Row]) -> list[str]:
         for source, merit in scored:
             wins[source] += (merit > theirs for other, theirs in scored if other != source)
 
-    def order(title: str) -> tuple[float, str, int, str]:
-        source = sources[title]
-        return -fmean(wins[source] or [-1]), source, -(firsts[title].weights_bytes or 0), title
+    circles = connect({title: [*row, sources[title]] for title, row in rows.items()})
+
+    def order(title: str) -> tuple[int, float, str, int, str]:
+        source, size = sources[title], firsts[title].weights_bytes or 0
+        return circles[title], -fmean(wins[source] or [-1]), source, -size, title
 
     return sorted(rows, key=order)

@@ -26,6 +26,7 @@ def versions_wording(shown: Publication) -> dict[str, Any]:
                 for table in history_tables(history, shown.names)
             ],
             "suite": history.suite,
+            "runs": [[run and run.info.id for run in row] for row in history.scores],
         }
         for history in shown.histories
         if history_blocks(history)

@@ -69,6 +69,7 @@ def _tab(shown: Publication, tab: Tab) -> Json:
     counted, models = metric.unit == RATE, {run: shown.names[run] for run in tab.names}
     return {
         "distinction": tab.distinction,
+        "version": _version(shown, first),
         "counted": counted,
         "indexed": kind.needs_choices,
         "how": kind.how(settings),
@@ -86,6 +87,13 @@ def _tab(shown: Publication, tab: Tab) -> Json:
         "runs": [_run(run) | {"marks": list(marks(tab, run))} for run in tab.names],
         "sweeps": [_sweep(sweep_grid(sweep)) for sweep in tab.sweeps],
     }
+
+
+def _version(shown: Publication, run: Run) -> Json | None:
+    for history in shown.histories:
+        if label := history.labels.get(run):
+            return {"label": label, "current": run in history.current.runs}
+    return None
 
 
 def _ranks(tab: Tab) -> Iterator[str]:

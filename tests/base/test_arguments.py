@@ -64,12 +64,12 @@ def messages(file):
 def test_no_message_names_a_flag_to_a_python_caller():
     """A whole command, which starts with `harness` or `python`, is for a shell whoever reads it.
 
-    A lone -m is an argument of Python itself.
+    A lone -m is an argument of Python itself. A bundle's own steps are all such commands.
     """
     found = []
     for file in sorted(PACKAGE.rglob("*.py")):
         name = file.relative_to(PACKAGE).as_posix()
-        if name.startswith(("cli/", "native/built/", "base/arguments.py")):
+        if name.startswith(("cli/", "native/built/", "base/arguments.py", "publish/checking.py")):
             continue
         for line, text in messages(file):
             prose = re.sub(r"`(harness|python) [^`]*`|^harness .*|^-m$", "", text)

@@ -33,6 +33,8 @@ def test_it_opens_on_all_models_by_all_suites_and_a_figure_leads_to_its_run(visi
     found = api.open_run(site.parent / "runs/tickets/base-small").headline
     assert rows["small"][tickets_at] == f"{words.value(found)} {words.interval(found)}"
     assert (rows["small"][sums_at], rows["unfinished"][sums_at]) == ("", "no score")
+    assert "large medium small" in " ".join(rows)  # those that met stay together
+    assert {"Q8_0", "Q4_0"} <= {row[0] for row in cells(table)}
     assert rows["Best"][tickets_at] == "36.7%"
     expect(table.locator("tr", has_text="strong")).to_contain_text("1 attempt left out")
     expect(table.locator("tr", has_text="poor")).to_contain_text("stopped early")
@@ -65,6 +67,19 @@ def test_one_manifest_opens_on_its_scores_and_attempts_count_from_the_first(harn
     expect(page.locator("#scores .name")).to_have_text(names)
     assert "| [Mine (attempt 1)](runs/sums/z) | 2/4 |" in Path("site/README.md").read_text("utf-8")
     harness("verify", "site")
+
+
+@only_chromium
+def test_wordings_count_from_the_first_that_was_run(harness, visit):
+    wordings = ["Add.", "Sum it.", "Total?", "Reckon.", "Count."]
+    for place, text in enumerate(wordings):
+        grade_answers(write_suite("suite", instructions=text), right_answers(), f"runs/{9 - place}")
+    page = visit(api.explore("runs", "page.html", open=False))
+    names = [f"instructions {place}" for place in range(1, 6)]
+    expect(page.locator("#suites small")).to_have_text(names)
+    for name, text in zip(names, wordings, strict=True):
+        open_tab(page, name)
+        expect(page.locator("#method pre").first).to_have_text(text)
 
 
 @only_chromium
@@ -181,9 +196,11 @@ def test_a_correction_shows_which_version_is_current_what_changed_and_both_score
         section = page.locator("#versions-0")
         expect(section.locator(".lead")).to_contain_text("Version 2 is current.")
         scores, changes = map(cells, section.locator("table").all())
-        assert scores == [["model", "4/5 (80.0%)", "5/5 (100%)"]]
+        name = "model produced elsewhere, settings unconfirmed"
+        assert scores == [[name, "4/5 (80.0%)", "5/5 (100%) after errata"]]
         assert (changes[0][0], changes[0][-1]) == ("c", reason)
         expect(page.locator("#page")).not_to_contain_text("not frozen first")
+    expect(page.locator(".chips .flag")).to_have_text("version 1, superseded")
 
 
 @only_chromium

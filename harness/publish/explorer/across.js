@@ -1,5 +1,6 @@
 // A table with a run in each cell. On a phone each row is a list, so nothing hides off the side.
 
+import { runWithId } from "./data.js";
 import { h } from "./dom.js";
 import { marksOf } from "./names.js";
 import { flag, scroller } from "./parts.js";
@@ -28,16 +29,16 @@ export function across(corner, columns, rows, selector = "table.across") {
 
 /**
  * One of plain texts.
- * @param {Table} table
+ * @param {Table} table @param {(string | null)[][]} runs the id of the run in each cell, if any
  */
-export function plainAcross({ columns: [corner, ...titles], rows }, selector = "table.across") {
-  return across(
-    corner,
-    titles.map((title) => ({ heading: title, title })),
-    rows.map(([heading, ...texts]) => ({
-      heading,
-      cells: texts.map((content) => (content === null ? null : { content })),
-    })),
-    selector,
-  );
+export function plainAcross({ columns, rows }, selector = "table.across", runs = []) {
+  const [corner, ...titles] = columns;
+  const headings = titles.map((title) => ({ heading: title, title }));
+  const drawn = rows.map(([heading, ...texts], row) => ({
+    heading,
+    cells: texts.map((content, at) =>
+      content === null ? null : { run: runWithId(runs[row]?.[at] ?? ""), content },
+    ),
+  }));
+  return across(corner, headings, drawn, selector);
 }

@@ -32,7 +32,7 @@ function step({ title, text, command, files }) {
   return h(
     "li",
     h("h3", title),
-    h("p.lead", text, links.length > 0 && [" See", links]),
+    h("p.lead", text, links.length > 0 && [" See", links, "."]),
     command && commandBox(command),
   );
 }

@@ -45,6 +45,7 @@ function contents(suite, sections) {
 /** @param {Group} group @param {HTMLElement[]} sections */
 export function heading(group, sections) {
   const { settings, subset, cases } = group;
+  const { version } = group.words;
   const pairs = unique(cases.filter((c) => c.halves).map((c) => c.pair)).length;
   const chips = [
     group.variant && `variant ${group.variant}`,
@@ -60,6 +61,7 @@ export function heading(group, sections) {
     group.description && h("p.description", group.description),
     h(
       "ul.chips",
+      version && h(version.current ? "li" : "li.flag", version.label),
       subset && h("li.flag", `a subset: ${number(cases.length)} of ${counted(subset.of, "case")}`),
       chips.filter(Boolean).map((chip) => h("li", chip)),
       h("li", { title: group.manifest }, "manifest ", h("code", group.id)),

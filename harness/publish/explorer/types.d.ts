@@ -273,6 +273,7 @@ interface GroupWords extends Record<"title" | "figure" | "lead" | "size" | "how"
   credit: string[];
   baselines: string[];
   distinction: string;
+  version: { label: string; current: boolean } | null;
   notes: string[];
   caveats: Caveats;
   details: Table[];
@@ -286,6 +287,8 @@ interface VersionWords {
   lead: string;
   tables: (Table & { title: string })[];
   suite: string;
+  /** Of the table of scores, which has no title. */
+  runs: (string | null)[][];
 }
 
 interface Wording {

@@ -10,11 +10,11 @@ import { section } from "./parts.js";
  * @param {Group[]} shown
  */
 export function versions(shown) {
-  return (wording.versions ?? []).flatMap(({ title, lead, tables, suite }, at) => {
+  return (wording.versions ?? []).flatMap(({ title, lead, tables, suite, runs }, at) => {
     if (!shown.some((group) => group.suite === suite)) return [];
     const drawn = tables.map((table) => [
       table.title && h("h3", table.title),
-      plainAcross(table, "table.across.versions"),
+      plainAcross(table, "table.across.versions", table.title ? [] : runs),
     ]);
     return section(`versions-${at}`, title, lead, drawn);
   });
