@@ -70,7 +70,8 @@ def reworded():
         "def generate(params):\n"
         "    ask = {'en': 'What is twice {}?', 'fr': 'Quel est le double de {} ?'}[params['in']]\n"
         "    for n in range(6):\n"
-        "        yield {'id': f'q{n}', 'input': ask.format(n), 'expected': {'n': 2 * n}}\n"
+        "        pair = {'pair': 'last'} if n > 3 else {}\n"
+        "        yield pair | {'id': f'q{n}', 'input': ask.format(n), 'expected': {'n': 2 * n}}\n"
     )
     toml = '[params]\nin = "en"\n[variants.french]\nparams = {in = "fr"}'
     suite = named_suite("asked", None, NUMBER, toml, rules=rules)

@@ -60,8 +60,10 @@ def test_axe_finds_no_serious_fault(visit, site, scheme, viewport):
     assert {view: found for view, found in faults.items() if found} == {}
 
 
-@pytest.mark.parametrize("viewport", [DESK, PHONE], ids=["desk", "phone"])
-def test_every_view_fits_with_nothing_cut_off_or_out_of_reach(visit, site, viewport):
-    page = visit(site, viewport=viewport)
-    faults = {view: misfits(page) for view in views(page)}
-    assert {view: found for view, found in faults.items() if found} == {}
+def test_every_view_fits_with_nothing_cut_off_or_out_of_reach(visit, site):
+    page, faults = visit(site, viewport=PHONE), []
+    for view in views(page):  # it is walked on the phone, as the other tests walk it on the desk
+        for viewport in (DESK, PHONE):
+            page.set_viewport_size(viewport)
+            faults += [(view, viewport["width"], fault) for fault in misfits(page)]
+    assert faults == []

@@ -38,6 +38,9 @@ def test_the_verdict_of_a_variant_with_other_inputs_opens_both_runs(visit, shelf
     )
     expect(page.locator(".version .raw")).to_have_text(['{"n": 2}', '{"n": 3}'])
     assert_side_by_side_until_narrow(page, page.locator(".raw"))
+    page.evaluate("location.hash = location.hash.replace('case=q1', 'case=q5')")  # half of a pair
+    expect(page.locator(".version .chosen .raw")).to_have_text(['{"n": 11}', '{"n": 10}'])
+    assert_side_by_side_until_narrow(page, page.locator(".chosen .input"))
 
 
 def test_runs_stand_by_the_answer_that_they_were_graded_against(visit, shelf):

@@ -71,7 +71,7 @@ export function grid(group) {
     );
     const rows = shown.map((c, at) => row(c, shown[at + 1], view, state));
     table.style.setProperty("--runs", String(Math.max(1, columns.length)));
-    table.classList.toggle("few", columns.length < 3);
+    table.classList.toggle("single", columns.length < 2);
     table.classList.toggle("many", columns.length > 6);
     table.classList.toggle("several", columns.length > 4);
     fill(table, h("thead", head), h("tbody", rows));

@@ -67,7 +67,6 @@ export function sheet({ group, picked }, open) {
     ).values(),
   ];
   const reworded = unique(versions.map(([first]) => keyOf(first, askedIn))).length > 1;
-  const sides = others.length ? "div" : "div.sides";
 
   /** @param {(Run | undefined)[]} members */
   function version(members) {
@@ -80,7 +79,7 @@ export function sheet({ group, picked }, open) {
       h(
         "div",
         its.length > 0 && h("h3", isMeasured(group) ? group.words.figure : "Answers"),
-        two ? [h(sides, all.slice(0, 2)), all.slice(2)] : all,
+        two ? [h(others.length ? "div" : "div.sides", all.slice(0, 2)), all.slice(2)] : all,
       ),
     ];
   }
@@ -102,9 +101,10 @@ export function sheet({ group, picked }, open) {
   return [
     errata(open),
     others.length > 0 &&
+      versions.length === 1 &&
       across(undefined, (c) => c === open && h("small", "this case"), "div.halves.names"),
     !reworded && inputs(undefined),
-    versions.length > 1 ? h(sides, versions.map(titled)) : version(versions[0]),
+    versions.length > 1 ? h("div.sides", versions.map(titled)) : version(versions[0]),
   ];
 }
 
