@@ -1,6 +1,7 @@
 """The explorer in a real Chromium and a real Firefox, from file://.
 
-Any request or console message fails a test. Playwright drives the system's own Firefox through
+Any console message or uncaught error fails a test. So does any request in Chromium: Firefox, which
+is offline too, does not report one for a file. Playwright drives the system's own Firefox through
 WebDriver BiDi, which cannot emulate a colour scheme: so Firefox's system is dark, Chromium's light.
 """
 
