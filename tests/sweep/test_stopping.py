@@ -71,7 +71,7 @@ def test_a_stopped_run_verifies_and_replays_but_has_no_score(finished, served, h
     assert "no score for the whole suite" in prose(harness("report", folder))
     harness("report", folder, "--min-score", 0.1, status=3)
     card = prose(harness("report", finished[0], "--card"))
-    assert "openai:same stopped after 64 0 (-10.9 to +10.9) -0 +0 within margin" in card
+    assert "openai:same stopped after 64 0 -10.9 to +10.9 -0 +0 within margin" in card
     harness("publish", finished[0], "-o", "site")
     harness("verify", "site")
 
