@@ -31,6 +31,7 @@ llama.load()  # so that a test may import llama_cpp, as a reference
 # A test of a default must never reach a server that the developer happens to be running.
 for name in ("OLLAMA_HOST", "OPENAI_API_KEY"):
     os.environ.pop(name, None)
+os.environ["BROWSER"] = "true"  # nor may the manual's examples open a window
 
 # The quick tests need nothing but Python. These fixtures and parameters stand for more.
 _FIXTURES = {"ollama", "llama", "browser", "site", "program"}

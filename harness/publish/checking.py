@@ -72,8 +72,8 @@ def _bundle_steps(shown: Publication, signed: bool) -> Iterator[Step]:
         f"{__version__} made this bundle, and any later one checks it too. Its distribution is "
         "named local-model-harness: a package that is named only harness is something else. It "
         "is not in this bundle, so get its source or a wheel from its project, or ask the "
-        "publisher where theirs came from. In place of PATH, give that folder or file. Keep any "
-        "virtual environment outside the bundle, where an added file is a finding.",
+        "publisher where theirs came from. In place of PATH, give the full path of that folder or "
+        "file. Keep any virtual environment outside the bundle, where an added file is a finding.",
         f'python3 -m pip install "PATH[{"llama,sign" if signed else "llama"}]"',
     )
     unknown = {run.suite.rules_source: run for run in reversed(runs) if _needs_trust(run)}
