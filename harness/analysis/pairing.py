@@ -5,8 +5,10 @@ from collections import defaultdict, deque
 
 from harness.base.cases import Case
 from harness.core.digest import digest_of
+from harness.core.errata import ERRATUM_PARTS, version_order
 from harness.run.folder import Run
 from harness.suite.relations import content_key
+from harness.suite.versions import outline
 
 _MOSTLY = 0.9
 
@@ -39,6 +41,34 @@ def pair_cases(first: Run, second: Run, *, by_id: bool = False) -> dict[str, str
     if reworded or 2 * unchanged >= len(shared):
         pairs |= {case: case for case in alike}
     return {case: pairs[case] for case in one if case in pairs}
+
+
+def same_questions(first: Run, second: Run) -> dict[str, str]:
+    """The pairs in which an answer of `second` is one to the case of `first`, and graded as such.
+
+    Models may each have settings of their own, but those of an earlier version are superseded.
+    """
+    if first.info.manifest == second.info.manifest:
+        return pair_cases(first, second)
+    runs = first, second
+    one, other = (outline(run.suite) for run in runs)
+    rules = (name for name, part in ERRATUM_PARTS.items() if part == "grading")
+    if any(one.parts.get(name) != other.parts.get(name) for name in rules):
+        return {}
+    versions = {version_order(run.suite.config.version) for run in runs}
+    if len(versions) > 1 and _decoding(first) != _decoding(second):
+        return {}
+    asked, asked_then = ({case.id: case.request for case in run.manifest.cases} for run in runs)
+    return {
+        case: own
+        for case, own in pair_cases(first, second).items()
+        if asked[case] == asked_then[own] and one.cases[case].expected == other.cases[own].expected
+    }
+
+
+def _decoding(run: Run) -> tuple[object, bool]:
+    settings = run.suite.settings
+    return settings.decoding(), settings.constrain
 
 
 def answers_of(case: Case) -> str:

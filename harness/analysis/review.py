@@ -1,6 +1,7 @@
 """Which cases of a suite deserve a second look, going by what several models did with them.
 
-A model has one vote, however many runs and repeats it has. These are facts and no wording, so
+A model has one vote, however many runs and repeats it has. An answer counts only for the prompt
+that it answered, and only once, however often it was reused. These are facts and no wording, so
 that a bundle can store them.
 """
 
@@ -11,12 +12,13 @@ from math import fsum
 from statistics import fmean
 from typing import Any, Literal
 
-from harness.analysis.pairing import answers_of, pair_cases
+from harness.analysis.pairing import same_questions
 from harness.analysis.views import View, record_views
 from harness.base.documents import Model
 from harness.core.errata import version_order
 from harness.core.values import exact_key
-from harness.run.folder import Run
+from harness.legacy.quirks import Quirks
+from harness.run.folder import Origin, Run
 from harness.run.rows import RecordRow
 from harness.statistics.intervals import rounded
 
@@ -54,7 +56,7 @@ class SuiteReview(Model):
     cases: int  # that at least two models answered
     models: dict[str, float]  # and the rate of each on those cases, best first
     runs: list[str]  # their ids
-    outdated: int  # answers that are left out, since their case has changed or is gone
+    outdated: int  # answers that are left out, since their prompt or grading is another, or gone
     suspect: list[Suspect]  # the most telling first
     all_pass: list[str]
     all_fail: list[str]
@@ -84,8 +86,8 @@ class _Vote:
 _Votes = dict[str, list[_Vote]]  # to one case, by model
 
 
-def review_runs(runs: Iterable[Run]) -> Review:
-    """Runs of one suite count together, whatever their variants, settings and subsets."""
+def review_runs(runs: Iterable[Run], quirks: Quirks = Quirks()) -> Review:  # noqa: B008
+    """Runs of one suite count together, wherever they asked the same. `quirks` are a bundle's."""
     suites, left_out = defaultdict(list), []
     for run in sorted(runs, key=lambda run: (run.info.suite, run.info.started, run.info.id)):
         if run.rate is None:
@@ -94,17 +96,17 @@ def review_runs(runs: Iterable[Run]) -> Review:
             suites[run.info.suite].append(run)
     reviews = []
     for group in suites.values():
-        if found := _review(group):
+        if found := _review(group, quirks):
             reviews.append(found)
         else:
             left_out += [Unreviewed(run=run.info.id, reason="no other model") for run in group]
     return Review(suites=reviews, left_out=left_out)
 
 
-def _review(runs: Sequence[Run]) -> SuiteReview | None:
-    # The suite as it is now: the last run of its latest version, and a whole one if there is any.
+def _review(runs: Sequence[Run], quirks: Quirks) -> SuiteReview | None:
+    # The suite as it is now: its latest version's last run, at best whole and of no variant.
     newest = max(reversed(runs), key=_recency)
-    gathered, outdated = _gather(newest, runs)
+    gathered, outdated = _gather(newest, runs, quirks)
     answers = {case: found for case, found in gathered.items() if len(found) > 1}
     if not answers:
         return None
@@ -136,31 +138,36 @@ def _review(runs: Sequence[Run]) -> SuiteReview | None:
     )
 
 
-def _recency(run: Run) -> tuple[tuple[int, ...], bool]:
-    return version_order(run.suite.config.version), run.suite.config.subset is None
+def _recency(run: Run) -> tuple[tuple[int, ...], bool, bool]:
+    config = run.suite.config
+    return version_order(config.version), config.subset is None, config.variant is None
 
 
-def _gather(newest: Run, runs: Sequence[Run]) -> tuple[dict[str, _Votes], int]:
-    """The answers to each case of `newest`, and the number of those that no longer fit one."""
-    answers: dict[str, _Votes] = {case: defaultdict(list) for case in newest.graded}
-    matched: dict[str, dict[str, str]] = {}
-    names: dict[str, str] = {}
-    outdated = 0
+def _gather(newest: Run, runs: Sequence[Run], quirks: Quirks) -> tuple[dict[str, _Votes], int]:
+    """The answers to each case of `newest`, and the number of those that fit none."""
+    manifests = {run.info.manifest: run for run in runs}
+    matched = {digest: same_questions(newest, run) for digest, run in manifests.items()}
+    votes: dict[str, dict[Origin, _Vote]] = {case: {} for case in newest.graded}
     for run in runs:
-        identity, manifest = run.info.identity, run.info.manifest
-        # The same weights under two names would always agree.
-        model = names.setdefault(identity.weights or identity.model, identity.model)
-        if manifest not in matched:
-            matched[manifest] = {
-                case: own
-                for case, own in pair_cases(newest, run).items()
-                if manifest == newest.info.manifest
-                or answers_of(newest.suite.cases[case]) == answers_of(run.suite.cases[own])
-            }
-        for case, own in matched[manifest].items():
-            answers[case][model] += [_Vote(run, own, row) for row in run.graded[own]]
-        outdated += (len(run.graded) - len(matched[manifest])) * run.totals.repeats
-    return answers, outdated
+        for case, own in matched[run.info.manifest].items():
+            for row in run.graded[own]:
+                origin = run.origins[own, row.repeat]
+                if quirks.reused_votes_again:
+                    origin = run.info.id, own, row.repeat
+                known = votes[case].get(origin)
+                if not known or _recency(run) >= _recency(known.run):
+                    votes[case][origin] = _Vote(run, own, row)
+    names: dict[str, str] = {}
+    models = {}
+    for run in runs:  # the same weights under two names would always agree
+        identity = run.info.identity
+        models[run] = names.setdefault(identity.weights or identity.model, identity.model)
+    answers: dict[str, _Votes] = {case: defaultdict(list) for case in votes}
+    for case, given in votes.items():
+        for vote in given.values():
+            answers[case][models[vote.run]].append(vote)
+    every = {origin for run in runs for origin in run.origins.values()}
+    return answers, len(every.difference(*votes.values()))
 
 
 def _gap(rates: dict[str, float], totals: dict[str, tuple[float, int]]) -> float:

@@ -83,7 +83,7 @@ def review(runs: Runs) -> Review:
     found = review_runs({run.info.id: run for run in open_runs(runs)}.values())
     if not found.suites:
         raise BadInput(
-            "A review needs scored runs of at least two models on the same cases. Run another "
+            "A review needs scored runs of at least two models on the same prompts. Run another "
             "model, or list one run's failures with `harness show`."
         )
     return found

@@ -113,7 +113,8 @@ def review_command(paths: list[Path], everything: bool, output: Output) -> None:
     """Say which cases to look at, going by the runs of several models.
 
     It lists the cases where most models agree on an answer other than the expected one, those
-    that all pass or all fail, and those that tell the models apart.
+    that all pass or all fail, and those that tell the models apart. Only answers to the latest
+    version's prompts count, and of several variants those of base.
     """
     from harness.api import review_report
 

@@ -60,6 +60,7 @@ class Quirks(NamedTuple):
     tabs_by_digest: bool = False  # and not by when each manifest was first run
     numbered_by_rank: bool = False  # a model's attempts; and its name is never shortened
     review_by_manifest: bool = False  # and not over all the runs of a suite
+    reused_votes_again: bool = False  # in a review, an answer counts in each run that has it
     no_data_document: bool = False  # the README's tables are a format too: see readmes.py
 
 
@@ -114,5 +115,6 @@ def quirks_of(
         tabs_by_digest=edition <= 2,
         numbered_by_rank=edition <= 2,
         review_by_manifest=edition <= 2,
+        reused_votes_again=edition <= 2,
         no_data_document=edition <= 2,
     )

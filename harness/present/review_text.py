@@ -101,7 +101,7 @@ def _suite_blocks(suite: SuiteReview, runs: dict[str, Run], everything: bool) ->
     if suite.outdated:
         yield Note(
             f"{words.count(suite.outdated, 'answer')} of other runs had to be left out: the "
-            "newest run lacks their cases, or expects other answers."
+            "newest run lacks their cases, or asks or grades them otherwise."
         )
     yield Note(caution(suite), "These are hints, not proof.")
 

@@ -89,7 +89,7 @@ def arranged(
     labels = {run: label for history in versions for run, label in history.labels.items()}
     left_out = [each for each in left_out if not each.suite]
     groups, tabs = _by_manifest(folders, versions, quirks), []
-    reviews = _reviews(groups.values() if quirks.review_by_manifest else [list(folders)])
+    reviews = _reviews(groups.values() if quirks.review_by_manifest else [list(folders)], quirks)
     for digest, runs in groups.items():
         [ranking] = rankings(runs)
         manifest = runs[0].manifest
@@ -137,7 +137,7 @@ def _by_manifest(
     return {digest: groups[digest] for digest in sorted(groups, key=order)}
 
 
-def _reviews(groups: Iterable[Sequence[Run]]) -> dict[str, SuiteReview]:
+def _reviews(groups: Iterable[Sequence[Run]], quirks: Quirks) -> dict[str, SuiteReview]:
     """By manifest. A suite has none with fewer than two models."""
-    found = (review_runs({run.info.id: run for run in runs}.values()) for runs in groups)
+    found = (review_runs({run.info.id: run for run in runs}.values(), quirks) for runs in groups)
     return {suite.manifest: suite for review in found for suite in review.suites}

@@ -110,7 +110,7 @@ def _review(review: SuiteReview) -> str:
     sentences = [f"These are hints, not proof, from {sizes} of this suite.", caution(review)]
     if review.outdated:
         answers = words.count(review.outdated, "answer")
-        sentences.append(f"It leaves out {answers} to cases that have since changed or gone.")
+        sentences.append(f"It leaves out {answers} to other prompts, or under other grading.")
     return " ".join(sentences)
 
 

@@ -22,6 +22,8 @@ from harness.suite.manifest import Manifest, grading_version_in, read_manifest
 from harness.suite.model import Suite
 from harness.suite.snapshot import read_snapshot
 
+Origin = tuple[str, str, int]  # a run's id, a case and a repeat
+
 
 class Run:
     """A run's folder. Reading figures from one that was edited after its seal raises Mismatch.
@@ -149,6 +151,15 @@ class Run:
     def passed(self, case: str) -> int:
         """In how many repeats."""
         return passes(self.graded[case])
+
+    @cached_property
+    def origins(self) -> dict[tuple[str, int], Origin]:
+        """For each case and repeat, the record that first held its answer."""
+        if not self.info.reuse:
+            jobs = ((case, row.repeat) for case, rows in self.graded.items() for row in rows)
+            return {job: (self.info.id, *job) for job in jobs}
+        firsts = ((record, record.reused or record) for record in self.records())
+        return {(r.case, r.repeat): (first.run, first.case, first.repeat) for r, first in firsts}
 
     def document(self, name: str) -> Any:
         return read_json(inside(self.folder, name))

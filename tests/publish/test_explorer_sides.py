@@ -31,6 +31,7 @@ def test_the_verdict_of_a_variant_with_other_inputs_opens_both_runs(visit, shelf
     page.locator("#variants a.count").click()
     expect(page.locator(".grid .run")).to_have_count(2)
     assert_flips_as_compare(page, *(shelf.parent / f"runs/asked-{v}" for v in ("base", "french")))
+    expect(page.locator(".grid tbody .flag").first).to_have_text("asked in other words")
     page.get_by_role("searchbox").fill("double de 1")
     open_case(page, "q1")
     expect(page.locator(".version .input")).to_have_text(

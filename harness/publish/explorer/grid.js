@@ -12,7 +12,7 @@ import { markHits } from "./search.js";
 import { partsOf } from "./selection.js";
 import { address, NO_FILTERS } from "./state.js";
 import { snippet } from "./texts.js";
-import { expectedIn } from "./twins.js";
+import { askedIn, expectedIn } from "./twins.js";
 
 const PAGE = 100;
 
@@ -102,6 +102,9 @@ function row(c, following, { columns, search }, state) {
   const notes = changesTo(c).map(
     ({ name, reasons }) => `${reasons.length ? "erratum" : "edited"} in version ${name}`,
   );
+  if (columns.some((run) => askedIn(caseOf(run, c) ?? c) !== askedIn(c))) {
+    notes.push("asked in other words");
+  }
   if (expectations.length > 1) notes.push("expected answers differ");
   return h(
     c.halves && c.pair === following?.pair ? "tr.paired" : "tr",
