@@ -23,20 +23,25 @@ Allowed = str | Sequence[str]  # the starts of paths and keys that may be public
 
 
 def require_public(files: Iterable[Path], allowed: Allowed) -> None:
-    _refuse([found for file in files for found in _in_file(file, allowed)])
+    refuse_private(private_in(files, allowed))
+
+
+def private_in(files: Iterable[Path], allowed: Allowed) -> list[Finding]:
+    return [found for file in files for found in _in_file(file, allowed)]
 
 
 def require_public_text(where: str, text: str, allowed: Allowed) -> None:
-    _refuse(list(_private(where, text.split("\n"), allowed)))
+    refuse_private(list(_private(where, text.split("\n"), allowed)))
 
 
-def _refuse(findings: list[Finding]) -> None:
+def refuse_private(
+    findings: list[Finding], advice: str = "Take it out of the suite and run again. "
+) -> None:
     if findings:
         raise Mismatch.over(
             findings,
             "Nothing was written, because this looks private",
-            "Take it out of the suite and run again. If it is meant to be public, pass its first "
-            "characters to `allow=`.",
+            f"{advice}If it is meant to be public, pass its first characters to `allow=`.",
         )
 
 

@@ -35,7 +35,7 @@ def next_step(run: Run, most: int, *, just_made: bool) -> Iterator[Block]:
 
 def show_one(run: Run, case: str) -> Verbatim:
     dashes = "-- " if case.startswith("-") else ""
-    command = f"harness show {_paths([run])} {dashes}{_quoted([case])}"
+    command = f"harness show {_paths([run])} {dashes}{quoted([case])}"
     return Verbatim("One case in full, with its prompt:", one_line(command), quoted=False)
 
 
@@ -68,9 +68,9 @@ def _paths(runs: Sequence[Run]) -> str:
     above = Path(os.path.commonpath(folders))
     if len(folders) > 1 and above.name and len(find_runs(above)) == len(folders):
         folders = [above]
-    return _quoted(folder.as_posix() for folder in folders)
+    return quoted(folder.as_posix() for folder in folders)
 
 
-def _quoted(arguments: Iterable[str]) -> str:
+def quoted(arguments: Iterable[str]) -> str:
     quoted = shlex.join(arguments)
     return quoted.replace("'", '"') if os.name == "nt" else quoted  # cmd.exe knows no '

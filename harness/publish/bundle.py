@@ -20,11 +20,12 @@ from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError, Mismatch
 from harness.base.files import drafted, is_free, write_atomically
 from harness.base.places import results_around
-from harness.base.privacy import Allowed, require_public, require_public_text
+from harness.base.privacy import Allowed, require_public_text
 from harness.present.words import count as counted
 from harness.publish import listing, page, readme, script, signing
 from harness.publish.evidence import EDITION
 from harness.publish.listing import Listing
+from harness.publish.private_runs import require_public_runs
 from harness.publish.publication import Publication, arranged
 from harness.run import checksums
 from harness.run.folder import Run
@@ -74,7 +75,7 @@ def publish(
         if file.exists()  # a killed run has no checksums
     }
     _require_no_secret(files.values())
-    require_public(files.values(), allow)
+    require_public_runs([each for each in places if each.parent not in sweeps], allow, out)
     seal.require_nothing_held_out((run.suite for run in results), allow)
     placed = [result for result in results if result.folder in places]
     contents = Listing.new(
@@ -95,7 +96,7 @@ def publish(
 
 def explorer(runs: Sequence[Run], paths: Sequence[str | Path], allow: Allowed = ()) -> str:
     """The page of `runs`, with the finished sweeps under `paths`. Nothing is regraded."""
-    require_public((file for run in runs for file in checksums.files_in(run.folder)), allow)
+    require_public_runs([run.folder for run in runs], allow)
     return page.page_of(unpublished(runs, paths))
 
 
