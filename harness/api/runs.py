@@ -22,6 +22,7 @@ from harness.api.options import (
 )
 from harness.api.suites import frozen_each
 from harness.authoring.errata import mind_errata
+from harness.backends import check_model
 from harness.base.errors import BadInput, HarnessError, Mismatch
 from harness.base.generation import Backend, RuntimeOptions
 from harness.base.progress import OnProgress
@@ -96,7 +97,7 @@ def run_each(
 ) -> Generator[RunOrError, None, None]:
     """For each model and suite, its run if it has one and its error if it failed.
 
-    The others still run. Each model is loaded once, and every suite is checked before that.
+    The others still run. Each model is loaded once, after every suite and model name is checked.
     """
     options, specs = runtime_options(runtime), model_specs(models)
     suites, sources = frozen_each(suite, trust_code), verified_runs(reuse)
@@ -106,6 +107,8 @@ def run_each(
         made = [source.info.identity for source in sources if source.info.origin == "harness"]
         specs = list(dict.fromkeys(locate(m.model, m.weights) for m in made if m.runtime != "none"))
     plan = plan_attempts(suites, with_imatrix(specs, imatrix), out, resume)
+    for spec, attempts in plan if len(plan) > 1 else ():  # one alone is refused as it is opened
+        check_model(*_as_begun(spec, options, attempts))
     command = _Command(options, resume, sources, progress, several_models=len(plan) > 1)
     for spec, attempts in plan:
         yield from command.run_model(spec, attempts)
@@ -126,10 +129,7 @@ class _Command:
     any_ran: bool = False
 
     def run_model(self, spec: ModelSpec, attempts: list[Planned]) -> Iterator[RunOrError]:
-        source, options = spec, self.options
-        if begun := next((attempt.begun for attempt in attempts if attempt.begun), None):
-            earlier = begun.info.identity
-            source, options = fetched_as(earlier, spec), computing_as(earlier, spec, options)
+        source, options = _as_begun(spec, self.options, attempts)
         with ExitStack() as stack:
             try:
                 backend = stack.enter_context(open_model(source, options))
@@ -183,6 +183,15 @@ class _Command:
                     suite, manifest = attempt.suite, attempt.manifest
                     record_unavailable(suite, manifest, attempt.model, folder, str(error))
             yield RunOrError(Run(folder), error)
+
+
+def _as_begun(
+    spec: ModelSpec, options: RuntimeOptions, attempts: list[Planned]
+) -> tuple[ModelSpec, RuntimeOptions]:
+    if begun := next((attempt.begun for attempt in attempts if attempt.begun), None):
+        earlier = begun.info.identity
+        return fetched_as(earlier, spec), computing_as(earlier, spec, options)
+    return spec, options
 
 
 def _try_ahead(attempts: list[Planned], backend: Backend) -> None:

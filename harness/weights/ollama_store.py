@@ -37,6 +37,10 @@ _DIGEST = re.compile("sha256:[0-9a-f]{64}")
 _LAYER = "application/vnd.ollama.image."
 
 
+def require_stored(name: str) -> None:
+    _find_manifest(name)
+
+
 def stored_weights(name: str, *, former: bool = False) -> Weights:
     """`former` takes what releases up to 0.2 took, so that their runs can be replayed."""
     spec = f"ollama-store:{name}"

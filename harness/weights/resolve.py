@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
-from harness.base.errors import BadInput, HarnessError
+from harness.base.errors import BadInput, HarnessError, InfrastructureError
 from harness.base.plugins import BACKENDS
 from harness.weights import cache, hub
 from harness.weights.cache import Weights, cached, describe, source_folder
@@ -26,7 +26,7 @@ from harness.weights.convert import RECIPE, convert, read_config, refuse_adapter
 from harness.weights.header import read_header
 from harness.weights.importance import Matrix, Measure, matrix_for, place_of
 from harness.weights.levels import CALIBRATED, UNQUANTIZED, require_level
-from harness.weights.ollama_store import stored_weights
+from harness.weights.ollama_store import require_stored, stored_weights
 from harness.weights.quantize import join_parts, quantize
 from harness.weights.spec import ModelSpec
 
@@ -55,12 +55,50 @@ def resolve_weights(spec: ModelSpec, measure: Measure = _no_engine) -> Weights:
     return find(spec, False)
 
 
+def check_name(spec: ModelSpec) -> None:
+    """Refuse a name that `resolve_weights` would, without fetching or making any weights."""
+    path, level = Path(os.path.expanduser(spec.name)), spec.bare_level
+    if spec.is_calibrated:
+        _require_matrix(spec)
+    if spec.scheme == "hf":
+        _check_on_hub(replace(spec, level=_PRECISE) if spec.is_calibrated else spec)
+    elif spec.scheme == "ollama-store":
+        require_stored(spec.name)
+    elif os.path.isdir(path):
+        _require_folder_level(Path(os.path.abspath(path)), "F16" if spec.is_calibrated else level)
+    elif not os.path.isfile(path):
+        raise _absent(spec)
+    elif level not in ("", read_header(path).quantization) and not spec.is_calibrated:
+        require_level(level, spec.shown)
+
+
+def _check_on_hub(spec: ModelSpec) -> None:
+    _require_hub_name(spec)
+    head = source_folder(spec.name, spec.name)
+
+    def check(repository: hub.Repository) -> None:
+        if (level := spec.level.upper()) == _PRECISE:
+            level = _precise_level(repository) or "F16"
+        _require_offered(repository, level)
+
+    if known := hub.local(spec.name, head, spec.commit):
+        with suppress(BadInput):  # a newer commit may have it
+            return check(known)
+    with suppress(InfrastructureError):  # the Hub may be back when this model's turn comes
+        check(_recorded(spec, head) or hub.open_repository(spec.name, head))
+
+
+def _require_matrix(spec: ModelSpec) -> Path:
+    require_level(spec.bare_level, spec.shown, calibrated=True)
+    if not spec.imatrix:
+        raise BadInput(f"{spec.shown} needs its matrix, or the text of one. Add `imatrix=FILE`.")
+    return spec.imatrix
+
+
 def _calibrated(spec: ModelSpec, former: bool, measure: Measure) -> Weights:
     """Always made here, even where a repository has a file of that level."""
     level, ending = spec.bare_level, f":{spec.bare_level}{CALIBRATED}"
-    require_level(level, spec.shown, calibrated=True)
-    if not spec.imatrix:
-        raise BadInput(f"{spec.shown} needs its matrix, or the text of one. Add `imatrix=FILE`.")
+    given = _require_matrix(spec)
     if spec.scheme is None and os.path.isfile(os.path.expanduser(spec.name)):
         source = _resolve(replace(spec, level=""), former)
         _require_unquantized(source, spec.name, level)
@@ -68,7 +106,7 @@ def _calibrated(spec: ModelSpec, former: bool, measure: Measure) -> Weights:
     else:
         source = _resolve(replace(spec, level=_PRECISE if spec.scheme else "F16"), former)
         name = source.name.rpartition(":")[0] + ending
-    digest, text = matrix_for(source, spec.imatrix, measure)
+    digest, text = matrix_for(source, given, measure)
     folder, matrix = source_folder("imatrix", [source.digest, digest]), place_of(digest)
     made = cached(folder, level, name, lambda to: quantize(source, to, level, matrix))
     return replace(made, commit=source.commit, imatrix=digest, calibration=text)
@@ -92,7 +130,12 @@ def _resolve(spec: ModelSpec, former: bool) -> Weights:
         return _from_folder(Path(os.path.abspath(text)), level, former)
     if os.path.isfile(text):
         return _from_file(Path(text).absolute(), level)
-    raise BadInput(
+    raise _absent(spec)
+
+
+def _absent(spec: ModelSpec) -> BadInput:
+    text = os.path.expanduser(spec.name)
+    return BadInput(
         f"There is no model file or folder '{text}'. {_meant(spec)}A model is FILE.gguf, "
         "FOLDER:QUANT, hf:ORG/REPO:QUANT, ollama:NAME, ollama-store:NAME or openai:NAME."
     )
@@ -136,13 +179,17 @@ def _joined(first: Path) -> Weights:
     return cached(folder, "whole", f"{stem}.gguf", lambda to: join_parts(first, to))
 
 
-def _from_folder(source: Path, level: str, former: bool) -> Weights:
+def _require_folder_level(source: Path, level: str) -> None:
     if not level:
         raise BadInput(
             f"{source} is a folder. Name a GGUF file in it, or for safetensors add the level to "
             f"run, as in {source.name}:Q8_0."
         )
     require_level(level, f"{source.name}:{level}")
+
+
+def _from_folder(source: Path, level: str, former: bool) -> Weights:
+    _require_folder_level(source, level)
     paths = [*source.glob("*"), *source.glob(f"{MORE_TEMPLATES}/*")]
     present = [path.relative_to(source).as_posix() for path in paths]
     if not former:
@@ -164,12 +211,16 @@ def _from_folder(source: Path, level: str, former: bool) -> Weights:
     return at(level)
 
 
-def _from_hub(spec: ModelSpec, former: bool) -> Weights:
+def _require_hub_name(spec: ModelSpec) -> None:
     if not (_REPOSITORY.fullmatch(spec.name) and _LEVEL.fullmatch(spec.level)):
         raise BadInput(
             f"'{spec}' should be hf:ORG/REPO:QUANT, "
             "as in hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0."
         )
+
+
+def _from_hub(spec: ModelSpec, former: bool) -> Weights:
+    _require_hub_name(spec)
     head = source_folder(spec.name, spec.name)  # notes the commit that was last the newest
     repository = _recorded(spec, head) or hub.open_repository(spec.name, head)
     weights = _level_of_repository(repository, spec.level.upper(), former)
@@ -196,43 +247,59 @@ def _commit_folder(name: str, commit: str) -> Path:
 
 def _level_of_repository(repository: hub.Repository, level: str, former: bool) -> Weights:
     name = repository.name
-    precise = next((kind for kind in UNQUANTIZED if repository.matching(kind)), None)
     if level == _PRECISE:
-        level = precise or "F16"
+        level = _precise_level(repository) or "F16"
     spec, folder = ModelSpec("hf", name, level), _commit_folder(name, repository.commit)
     if former or repository.partial:  # what is made of some of the files must not stand for all
         folder = source_folder(name, [folder.name, former, repository.files])
 
     def make(draft: Path) -> Path:
-        convertible = SINGLE in repository.files or INDEX in repository.files
-        ready = repository.matching(level)
-        if len(ready) > 1:
-            raise BadInput(
-                f"{spec} matches {', '.join(ready)}. After the colon, give enough of the end of "
-                "one file's name (without .gguf) to tell it from the others."
-            )
-        converts = convertible and level in UNQUANTIZED
-        if not (ready or former) and (converts or not precise):
-            refuse_adapter(repository.files, f"hf:{name}")
-        if not (ready or convertible or precise):
-            levels = ", ".join(repository.levels()) or "none"
-            raise BadInput(
-                f"hf:{name} has no GGUF at {level} (its levels: {levels}), and no safetensors or "
-                "F16 file to make one from. Choose another level or repository."
-            )
-        if not ready:
-            require_level(level, str(spec))
+        ready = _require_offered(repository, level, former=former)
         hub.pin(repository, folder)
         if ready:
             (files,) = ready.values()
             path = hub.download(repository, files, again=cache.was_cached(folder, level)) / files[0]
             return join_parts(path, draft) if len(files) > 1 else path
-        if converts:
+        if _has_checkpoint(repository) and level in UNQUANTIZED:
             source = _download_checkpoint(repository, former)
             return convert(source, draft, level, f"hf:{name}", former=former)
         return quantize(_level_of_repository(repository, _PRECISE, former), draft, level)
 
     return cached(folder, level, str(spec), make)
+
+
+def _precise_level(repository: hub.Repository) -> str | None:
+    return next((kind for kind in UNQUANTIZED if repository.matching(kind)), None)
+
+
+def _has_checkpoint(repository: hub.Repository) -> bool:
+    return SINGLE in repository.files or INDEX in repository.files
+
+
+def _require_offered(
+    repository: hub.Repository, level: str, *, former: bool = False
+) -> dict[str, list[str]]:
+    """Its one GGUF at that level; or none, if the level can be made."""
+    name, ready = repository.name, repository.matching(level)
+    spec = ModelSpec("hf", name, level)
+    if len(ready) > 1:
+        raise BadInput(
+            f"{spec} matches {', '.join(ready)}. After the colon, give enough of the end of "
+            "one file's name (without .gguf) to tell it from the others."
+        )
+    if ready:
+        return ready
+    convertible, precise = _has_checkpoint(repository), _precise_level(repository)
+    if not former and ((convertible and level in UNQUANTIZED) or not precise):
+        refuse_adapter(repository.files, f"hf:{name}")
+    if not (convertible or precise):
+        levels = ", ".join(repository.levels()) or "none"
+        raise BadInput(
+            f"hf:{name} has no GGUF at {level} (its levels: {levels}), and no safetensors or "
+            "F16 file to make one from. Choose another level or repository."
+        )
+    require_level(level, str(spec))
+    return {}
 
 
 def _download_checkpoint(repository: hub.Repository, former: bool) -> Path:

@@ -10,6 +10,7 @@ from harness import api
 from harness.suite.manifest import freeze
 from tests.support.commands import CASES, read_json, read_lines, write_lines, write_suite
 from tests.support.faults import FaultyBackend
+from tests.support.weights import hollow
 
 VARIANTS = """
 [variants.terse]
@@ -41,6 +42,7 @@ def opened(monkeypatch):
         return closing(backends[-1])
 
     monkeypatch.setattr("harness.api.runs.open_model", open_model)
+    monkeypatch.setattr("harness.api.runs.check_model", lambda spec, options: None)
     return backends
 
 
@@ -120,7 +122,8 @@ def test_a_fault_in_the_last_suite_is_found_before_the_first_case(harness, opene
 
 
 def test_a_model_that_does_not_load_is_unavailable_for_each_suite_and_said_once(harness, gguf):
-    models = "-m", "a.gguf", "-m", gguf("Q8_0"), "-m", "b.gguf", "--threads", 1
+    models = "-m", hollow("a.gguf"), "-m", gguf("Q8_0"), "-m", hollow("b.gguf")
+    models += "--threads", 1
     short = "--limit", 1, "--set", "max_tokens=24"
     assert harness("run", "sums", "other", *models, *short, status=3).stderr.count("Error:") == 2
     statuses = sorted(run.info.status for run in api.open_runs(["results"]))

@@ -8,6 +8,7 @@ import pytest
 
 from harness.core.digest import digest_file
 from tests.support.commands import CASES, CUT_SHORT, read_json, write_suite
+from tests.support.weights import hollow
 
 QUICK = ("--set", "max_tokens=4", "--limit", 1)
 
@@ -47,7 +48,7 @@ def test_a_corrupt_gguf_is_bad_input(harness, gguf, size):
 
 
 def test_a_model_that_cannot_run_is_unavailable_and_the_others_go_on(harness, gguf):
-    models = ("-m", "absent.gguf", "-m", gguf("Q8_0"), "--threads", 1)
+    models = ("-m", hollow("hollow.gguf"), "-m", gguf("Q8_0"), "--threads", 1)
     result = harness(
         "run", write_suite("s", toml=CUT_SHORT), *QUICK, *models, "--out", "out", status=3
     )

@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,12 @@ from harness.backends import open_backend
 from harness.weights import ModelSpec, resolve_weights
 
 SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def hollow(name):
+    """A GGUF with no tensors: only loading it shows that it is no model."""
+    Path(name).write_bytes(b"GGUF\3".ljust(64, b"\0"))
+    return name
 
 
 @pytest.fixture(scope="session")

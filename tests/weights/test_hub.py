@@ -12,6 +12,7 @@ from harness.base.errors import BadInput, InfrastructureError
 from harness.core.digest import digest_file
 from harness.weights import ModelSpec, resolve_weights
 from harness.weights.hub import Repository as Listing
+from harness.weights.resolve import check_name
 from tests.backends.llama.tiny import write_tiny
 from tests.support.commands import read_json, write_suite
 from tests.support.forgery import stop_after
@@ -140,6 +141,17 @@ def test_an_unknown_repository_or_level_is_bad_input(spec, message, hub, resolve
         (hub.root / name).write_bytes(b"text")
     with pytest.raises(BadInput, match=message):
         resolve(spec)
+
+
+@pytest.mark.parametrize("spec", ["hf:org/absent:Q8_0", "hf:org/model:Q8_0", "hf:org/model:Q4"])
+def test_a_name_is_checked_against_the_listing_with_nothing_fetched(spec, hub, cache):
+    (hub.root / "a-Q4_K_M.gguf").write_bytes(b"text")
+    check_name(ModelSpec.parse("hf:org/model:Q4_K_M"))
+    with pytest.raises(BadInput, match=r"no model org/absent|its levels: Q4_K_M"):
+        check_name(ModelSpec.parse(spec))
+    assert not [request for request in hub.requests if "/resolve/" in request]
+    hub.status = 500
+    check_name(ModelSpec.parse(spec))
 
 
 def test_a_failing_or_unreachable_hub_is_an_infrastructure_failure(hub, resolve):
