@@ -17,7 +17,10 @@ def tiers(runs: Sequence[Run]) -> list[int]:
     To beat is to win the paired test after Holm's correction over all pairs of runs. So no run
     beats another of its own tier, and each below the top is beaten by one of the tier above.
     """
-    if not all(same_task(runs[0], run) for run in runs):
+    if (
+        not all(same_task(runs[0], run) for run in runs)
+        and len(set(ranked_under(runs).values())) > 1
+    ):
         raise ValueError("runs of different manifests share no ranking")
     order = sorted(range(len(runs)), key=lambda index: -known(runs[index].headline).merit)
     matches = list(combinations(order, 2))

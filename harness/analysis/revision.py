@@ -1,9 +1,13 @@
 """What changed from one manifest to another, with the reason for each change."""
 
+import re
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 from typing import Any, Literal
 
 from harness.analysis.changes import heading_changes
+from harness.base.cases import Case
 from harness.base.documents import Model
 from harness.core.errata import (
     ERRATUM_PARTS,
@@ -17,11 +21,15 @@ from harness.core.errata import (
     outline_with,
     version_order,
 )
-from harness.core.strict_json import JsonObject, brief
+from harness.core.strict_json import JsonObject, as_text, brief, dumps
 from harness.suite import seal
 from harness.suite.manifest import Manifest, freeze
 from harness.suite.model import Suite
 from harness.suite.versions import outline, skips_a_number, stray_errata
+
+# With the blanks before it. A script that has none between its words is cut into pieces.
+_WORD = re.compile(r"\s*(?:[!-\u0dff]+|\S{1,3})|\s+")
+_SHOWN_WORDS = 12
 
 
 class Change(Model):
@@ -31,7 +39,7 @@ class Change(Model):
     was: str | None  # in the first
     part: str | None
     what: list[str]  # added, removed, input, expected or details; or the file or setting
-    values: list[str] | None  # the right answers or the setting, before and after, where known
+    values: list[str] | None  # the input, right answers or setting, before and after, where known
     reasons: list[str | None]  # none without an erratum; None for a reason that is sealed
 
 
@@ -98,11 +106,33 @@ def described(
     values = None
     if change.part == "settings":
         values = [brief(side.settings.get(change.what[0])) for side in (before, after)]
-    elif was and now and change.was and change.case and "expected" in change.what:
-        values = [right_answers(was, change.was), right_answers(now, change.case)]
+    elif was and now and change.was and change.case:
+        sides = []
+        if "input" in change.what:
+            sides.append(_rewording(was.cases[change.was], now.cases[change.case]))
+        if "expected" in change.what:
+            sides.append([right_answers(was, change.was), right_answers(now, change.case)])
+        values = [" with ".join(side) for side in zip(*sides, strict=True)] or None
     fields = change._asdict()
     del fields["regrades"]
     return Change(**fields, values=values)
+
+
+def _rewording(was: Case, now: Case) -> list[str]:
+    """Of each, the words from just before the first that differs."""
+    texts = [as_text(case.input) for case in (was, now)]
+    if texts[0] == texts[1]:
+        texts = [
+            dumps([case.plain().get(key) for key in ("choices", "tools")]) for case in (was, now)
+        ]
+    sides = [_WORD.findall(text) for text in texts]
+    alike = len(list(takewhile(bool, map(eq, *sides))))
+    start = 0 if max(map(len, sides)) <= _SHOWN_WORDS else max(0, alike - _SHOWN_WORDS // 4)
+    excerpts = []
+    for words in sides:
+        shown, more = "".join(words[start : start + _SHOWN_WORDS]), words[start + _SHOWN_WORDS :]
+        excerpts.append(brief(("..." if start else "") + shown + ("..." if more else "")))
+    return excerpts
 
 
 def right_answers(suite: Suite, name: str) -> str:

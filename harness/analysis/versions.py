@@ -10,12 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 
 from harness.analysis.attempts import LeftOut, left_out_as, runs_near
 from harness.base.errors import HarnessError
 from harness.core.errata import Amendment, amendments, new_errata, version_order
 from harness.core.strict_json import JsonObject
 from harness.run.folder import Run
+from harness.run.upgrades import same_but_notes
 from harness.suite.model import Suite
 from harness.suite.versions import (
     FIRST,
@@ -28,6 +30,7 @@ from harness.suite.versions import (
 
 _Manifests = list[list[Run]]  # the runs of each
 _DRAFT = "before its errata"
+_NOTES = ("rationale", "family", "meta")
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,10 @@ class History:
     @cached_property
     def scores(self) -> list[list[Run | None]]:
         """For each model, its first run with figures in each version, and not its best."""
-        rows: dict[tuple[str, str | None], list[Run | None]] = {}
+        rows: dict[tuple[str, str, str | None], list[Run | None]] = {}
         for place, version in enumerate(self.versions):
             for run in (run for run in version.manifests[0] if run.has_figures):
-                identity = run.info.identity
-                model = identity.weights or identity.model, identity.cache_type
-                row = rows.setdefault(model, [None] * len(self.versions))
+                row = rows.setdefault(_attempter(run), [None] * len(self.versions))
                 row[place] = row[place] or run
         return list(rows.values())
 
@@ -117,24 +118,83 @@ def histories(runs: Iterable[Run], left_out: Sequence[LeftOut] = ()) -> list[His
 
 
 def histories_around(runs: Sequence[Run]) -> list[History]:
-    """For a report: with the runs nearby whose answers these reuse, and the others as left out.
+    """For a report: with the runs nearby that led up to these, and the others as left out.
 
-    Reading the neighbours takes time, which a suite without a version is spared.
+    Reading the neighbours' suites takes time, which is spared where none names a version.
     """
+    shown = {run.info.id for run in runs}
+    near = runs_near({(run.folder, run.info.suite) for run in runs})
+    near = [run for run in near if run.info.id not in shown]
+    digests = {run.info.manifest for run in runs}
+    others = {run.info.manifest: run for run in near if run.info.manifest not in digests}
     suites = {run.info.suite for run in runs if run.suite.config.version}
+    suites |= {run.info.suite for run in others.values() if _names_a_version(run)}
     own = [run for run in runs if run.info.suite in suites]
-    reused = {each.run for run in own for each in run.info.reuse or ()}
-    reused -= {run.info.id for run in runs}
-    near = runs_near({(run.folder, run.info.suite) for run in own}) if reused else []
-    found = readable(run for run in near if run.info.id in reused)
-    sources = [run for run in found if left_out_as(run).status == "complete"]
+    sources = _forerunners(own, near)
     return histories([*runs, *sources], list(other_versions([*own, *sources])) if own else [])
 
 
+def later_places(runs: Sequence[Run], shown: Sequence[History]) -> list[Path]:
+    """The folders that hold the runs of later versions than these."""
+    ids = {each.id for history in shown for each in history.left_out if each.later}
+    near = runs_near({(run.folder, run.info.suite) for run in runs}) if ids else []
+    return list(dict.fromkeys(run.folder.parent for run in near if run.info.id in ids))
+
+
+def _names_a_version(run: Run) -> bool:
+    with suppress(HarnessError, OSError):
+        return run.manifest.version is not None
+    return False
+
+
+def _forerunners(runs: Sequence[Run], near: Sequence[Run]) -> list[Run]:
+    """Those whose answers these reuse, and the same model's runs of the versions in between.
+
+    The first run that has an answer gives it, so a run may name version 1 and not version 2.
+    """
+    found: dict[Run, None] = {}
+    for run in (run for run in runs if run.info.reuse):
+        reused = {each.run for each in run.info.reuse or ()}
+        sources = list(readable(other for other in near if other.info.id in reused))
+        found |= dict.fromkeys(sources)
+        own = _order(run)
+        first = min(map(_order, sources), default=own)
+        alike = (other for other in near if first < own and _attempter(other) == _attempter(run))
+        found |= dict.fromkeys(other for other in readable(alike) if first < _order(other) < own)
+    return [run for run in found if left_out_as(run).status == "complete"]
+
+
+def _order(run: Run) -> tuple[int, ...]:
+    return version_order(run.suite.config.version)
+
+
+def _attempter(run: Run) -> tuple[str, str, str | None]:
+    identity = run.info.identity
+    return run.info.suite, identity.weights or identity.model, identity.cache_type
+
+
 def current_runs(runs: Sequence[Run]) -> list[Run]:
-    """Without those of a version that another of them supersedes."""
+    """Without those that another of them supersedes: by its version, or by its notes."""
     old = {run for each in histories(runs) for run in each.labels.keys() - each.current.runs}
-    return [run for run in runs if run not in old]
+    current = [run for run in runs if run not in old]
+    models = defaultdict(list)
+    for run in (run for run in current if run.has_figures):
+        models[_attempter(run)].append(run)
+    old = {run for own in models.values() for run in _copied(own)}
+    return [run for run in current if run not in old]
+
+
+def _copied(runs: list[Run]) -> Iterator[Run]:
+    """Of one model's, those that it reused whole after an edit that no model or grader sees.
+
+    None if it has other answers too, or a later attempt could take the first one's place.
+    """
+    for later in (run for run in runs if run.info.reuse):
+        alike = [run for run in runs if same_but_notes(run, later, _NOTES)]
+        before = [run for run in alike if run.info.started < later.info.started]
+        before = [run for run in before if run.info.manifest != later.info.manifest]
+        if before and all(run.origins == later.origins for run in alike):
+            yield from before
 
 
 def version_labels(runs: Iterable[Run]) -> dict[Run, str]:

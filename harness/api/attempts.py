@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.api.models import DEFAULT_MODEL, locate
+from harness.base.files import is_free
 from harness.run.folder import Run, runs_in
+from harness.run.info import WHOLE
 from harness.run.upgrades import as_begun
-from harness.run.writer import run_folder, slug
+from harness.run.writer import folder_for_run, slug, takes_runs
 from harness.runner.attempt import existing_run
 from harness.suite.config import BASE
 from harness.suite.manifest import Manifest
@@ -27,13 +29,13 @@ class Planned:
     model: str
     suite: Suite
     manifest: Manifest
-    place: Path | None  # None: a new folder under results/
+    place: Path | None  # its own folder, or a folder of runs; None: a new one under results/
     begun: Run | None  # the run that it continues
 
     def folder(self) -> AbstractContextManager[Path]:
         variant = self.manifest.variant
         name = f"{variant}-{slug(self.model)}" if variant else self.model
-        return run_folder(self.place, self.suite.name, name)
+        return folder_for_run(self.place, self.suite.name, name)
 
 
 def plan_attempts(
@@ -64,13 +66,26 @@ def plan_attempts(
         for (suite, manifest), shelf, wanted in zip(suites, shelves, chosen, strict=True):
             if spec not in wanted:
                 continue
-            place = None if out is None else Path(out, shelf, own if len(specs) > 1 else "")
-            if out is None and resume:
-                place = _earlier_attempt(suite, manifest, spec.shown, digests, taken)
-                taken |= {place} if place else set()
+            home = Path("results", manifest.suite) if out is None else Path(out, shelf)
+            place = None if out is None else home / (own if len(specs) > 1 else "")
+            if out is None or takes_runs(home):
+                found = None
+                if resume:
+                    found = _earlier_attempt(home, suite, manifest, spec.shown, digests, taken)
+                    taken |= {found} if found else set()
+                place = found or (None if out is None else _among_runs(home, own, manifest))
             attempts.append(_attempt(spec.shown, suite, manifest, place, resume))
         plan.append((spec, attempts))
     return plan
+
+
+def _among_runs(home: Path, name: str, manifest: Manifest) -> Path:
+    """The model's own folder; or `home`, to get a new one there, if a run has that for good."""
+    if not (home / name / "run.json").exists():
+        return home / name if is_free(home / name) else home
+    earlier = Run(home / name).info
+    unfinished = earlier.status not in WHOLE and manifest.same_content(earlier.manifest)
+    return home / name if unfinished else home
 
 
 def _attempt(
@@ -79,7 +94,7 @@ def _attempt(
     begun = Run(place) if resume and place and (place / "run.json").exists() else None
     if begun:
         suite, manifest = as_begun(suite, manifest, begun)
-    if place:
+    if place and not takes_runs(place):
         existing_run(place, manifest, resume=resume)
     return Planned(model, suite, manifest, place, begun)
 
@@ -105,16 +120,21 @@ def numbered(names: list[str]) -> Iterator[str]:
 
 
 def _earlier_attempt(
-    suite: Suite, manifest: Manifest, name: str, digests: Container[str], taken: Container[Path]
+    home: Path,
+    suite: Suite,
+    manifest: Manifest,
+    name: str,
+    digests: Container[str],
+    taken: Container[Path],
 ) -> Path | None:
-    """What `resume` means without `out`: the model's latest attempt, unfinished ones first.
+    """What `resume` means in a folder of runs: the model's latest attempt, unfinished ones first.
 
     An unfinished attempt at another manifest is returned too, so that resuming after a change
     is refused and does not quietly start again.
     """
     found = []
-    for run in runs_in(Path("results", manifest.suite)):
-        if run.info.identity.model != name or run.folder in taken:
+    for run in runs_in(home):
+        if run.info.identity.model.casefold() != name.casefold() or run.folder in taken:
             continue
         upgraded = not suite.frozen_version and manifest.same_content(run.info.manifest)
         same = upgraded or run.info.manifest == manifest.digest

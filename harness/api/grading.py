@@ -1,18 +1,22 @@
 """Make runs with no model: from text that was produced elsewhere, or from earlier runs."""
 
 import logging
+import os
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from harness.analysis.attempts import runs_near
 from harness.api.attempts import numbered
 from harness.api.options import Target
 from harness.api.runs import verified_runs
 from harness.api.suites import frozen
 from harness.authoring.errata import mind_errata
 from harness.base.errors import BadInput
+from harness.base.files import is_free
 from harness.base.generation import Identity
 from harness.run.folder import Run, find_runs
-from harness.run.writer import slug
+from harness.run.writer import slug, takes_runs
 from harness.runner.response_files import response_file, response_rows
 from harness.runner.responses import Unanswered, grade_again, grade_responses
 from harness.runner.reuse import other_model
@@ -61,7 +65,7 @@ def grade_each(
     out: str | Path | None = None,
     trust_code: bool | None = None,
 ) -> list[Run]:
-    """The same for a folder of runs, by default results/SUITE: one new run for each model.
+    """The same for a folder of runs, by default results/: one new run for each model.
 
     Of several answers of a model to one request the first counts, whatever its grade.
     """
@@ -70,16 +74,31 @@ def grade_each(
     if name is not None:
         raise BadInput("Runs have their names. Give `name=` only with a file of `responses=`.")
     loaded, manifest = frozen(suite, trust_code=trust_code)
-    folder = Path(responses or Path("results", loaded.name))
-    found = [run for run in map(Run, find_runs(folder)) if run.info.status != "unavailable"]
-    if not (own := [run for run in found if run.info.suite == loaded.name]):
-        raise BadInput(
-            f"{folder} has no run of {loaded.name}. Give `responses=` a JSON Lines file, a run or "
-            "a folder of runs."
-        )
+    folder = Path(responses or "results")
+    found = map(Run, find_runs(folder)) if responses else _readable_under(folder, loaded.name)
+    ran = (run for run in found if run.info.status != "unavailable")
+    if not (own := [run for run in ran if run.info.suite == loaded.name]):
+        advice = "Give `responses=` a JSON Lines file, a run or a folder of runs."
+        if near := runs_near({(folder / "run", loaded.name)}):
+            advice = (
+                f"To grade those nearby, add `responses={near[-1].folder.parent.as_posix()!r}`."
+            )
+        raise BadInput(f"{folder} has no run of {loaded.name}. {advice}")
+    if not responses:
+        folder = Path(os.path.commonpath([run.folder.parent for run in own]))
     sources = sorted(verified_runs(own), key=lambda run: run.info.started)
     mind_errata(loaded, manifest, sources, out)
     return _each_model(loaded, manifest, _by_model(sources), folder, out)
+
+
+def _readable_under(results: Path, suite: str) -> Iterator[Run]:
+    """A damaged run is an error only in the suite's own folder: elsewhere it may be another's."""
+    for folder in find_runs(results):
+        try:
+            yield Run(folder)
+        except BadInput:
+            if folder.is_relative_to(results / suite):
+                raise
 
 
 def _holds_runs(path: Path) -> bool:
@@ -103,11 +122,15 @@ def _each_model(
     names = numbered([slug(runs[0].info.identity.model) for runs in models])
     for runs, own in zip(models, names, strict=True):
         done = [run for run in runs if run.info.manifest == manifest.digest and run.complete]
-        if done and out is None:  # a copy would count as another attempt
+        if out is not None:
+            done = [run for run in done if run.folder.resolve().parent == Path(out).resolve()]
+        if done:  # a copy would count as another attempt
             log.info(f"{done[0].folder} is already a run of the suite as it is now.")
             made.append(done[0])
             continue
         place = out and Path(out, own if len(models) > 1 else "")
+        if out and place and not is_free(place) and takes_runs(Path(out)):
+            place = Path(out)
         try:
             made.append(grade_again(suite, manifest, runs, None, place, named=folder))
         except Unanswered as error:

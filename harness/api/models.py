@@ -1,5 +1,6 @@
 """Open models, and remember on this machine which file a weights digest came from."""
 
+import os
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from harness.backends import open_backend
 from harness.base.errors import BadInput
 from harness.base.files import write_atomically
 from harness.base.generation import Backend, Identity, RuntimeOptions
+from harness.core.digest import digest_text
 from harness.weights import ModelSpec, cache_folder
 from harness.weights.importance import kept_matrix
 
@@ -16,9 +18,10 @@ DEFAULT_MODEL = ModelSpec("hf", "HuggingFaceTB/SmolLM2-360M-Instruct", "Q8_0")
 
 def open_model(model: ModelSpec, options: RuntimeOptions) -> closing[Backend]:
     backend = open_backend(model, options)
-    if backend.identity.weights and not (model.scheme or options.cluster):
+    if (weights := backend.identity.weights) and not (model.scheme or options.cluster):
         with suppress(OSError):
-            write_atomically(_note(backend.identity.weights), str(Path(str(model)).absolute()))
+            for note in (_note(weights), _note(weights, backend.identity.model)):
+                write_atomically(note, str(Path(str(model)).absolute()))
     return closing(backend)
 
 
@@ -43,7 +46,7 @@ def fetched_as(earlier: Identity, model: ModelSpec) -> ModelSpec:
 
 
 def locate(name: str, weights: str | None) -> ModelSpec:
-    """The model that a run or manifest recorded under `name`."""
+    """The model that a run or manifest recorded: the copy called `name`, or else the last seen."""
     if (model := ModelSpec.parse(name)).scheme == "python":
         raise BadInput(
             f"{name} is code, which is never run because a file names it, and nothing shows that "
@@ -51,13 +54,17 @@ def locate(name: str, weights: str | None) -> ModelSpec:
         )
     if model.scheme:
         return model
-    with suppress(OSError, ValueError):
-        if weights:
-            return ModelSpec.parse(_note(weights).read_text(encoding="utf-8"))
+    copies = []
+    for note in (_note(weights, name), _note(weights)) if weights else ():
+        with suppress(OSError, ValueError):
+            copies.append(ModelSpec.parse(note.read_text(encoding="utf-8")))
+    if copies:
+        return next((copy for copy in copies if os.path.exists(copy.name)), copies[0])
     raise BadInput(
         f"This machine has not seen the weights of {name}. Name their file with `model=`."
     )
 
 
-def _note(weights: str) -> Path:
-    return cache_folder() / "locations" / "".join(filter(str.isalnum, weights))
+def _note(weights: str, name: str = "") -> Path:
+    named = f"-{digest_text(name)[-16:]}" if name else ""
+    return cache_folder() / "locations" / ("".join(filter(str.isalnum, weights)) + named)

@@ -57,7 +57,7 @@ def report(
     from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, missing_blocks, report_blocks, single_blocks
     from harness.present.sheet import scores_csv
-    from harness.present.versions import history_lead
+    from harness.present.versions import history_lead, later_blocks
 
     keys, runs = listed(by), listed(runs)
     limit = size_in_bytes(max_size)
@@ -81,6 +81,7 @@ def report(
             others = list(attempt_blocks(attempts, shared=False))
             others += [] if brief else missing_blocks(opened[0])
             others += (Note(history_lead(each)) for each in shown.versions)
+            others += later_blocks(opened, shown.versions)
             yield from first_screen(opened[0], others, just_made=brief)
             return
         if alone:
@@ -90,6 +91,8 @@ def report(
             yield from found if narrow else _public_tables(list(found), allow)
         if alone or narrow:  # the footnotes count them, and this says where they are
             yield from attempt_blocks(attempts, shared=not narrow)
+        if narrow:
+            yield from later_blocks(opened, shown.versions)
         if brief:
             yield from next_steps(opened)
 

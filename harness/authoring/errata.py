@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from harness.analysis.attempts import runs_near
 from harness.analysis.versions import readable
-from harness.base.documents import suggest
 from harness.base.errors import BadInput, Finding
 from harness.core.errata import Amendment, version_order
 from harness.core.strict_json import dumps
@@ -45,10 +45,14 @@ def errata_findings(suite: Suite) -> Iterator[Finding]:
         yield Finding("errata", advice.rstrip("."), severity="warning")
     elif not suite.config.subset:
         named = dict.fromkeys(each.case for each in suite.config.errata if each.case)
-        for case in (case for case in named if case not in suite.cases):
-            hint = suggest(case, suite.cases.ids[:2000])[:200]
-            problem = f"the suite has no case '{case}', so it must have been removed ({hint})"
-            yield Finding("errata", problem, severity="note")
+        gone = [case for case in named if case not in suite.cases]
+        earlier = list(readable({run.info.manifest: run for run in runs}.values())) if gone else []
+        for case in (c for c in gone if not any(c in run.suite.cases for run in earlier)):
+            problem = f"the suite has no case '{case}', so it must have been removed"
+            # A number is always near another.
+            close = [] if case.isdigit() else get_close_matches(case, suite.cases.ids[:2000], 1)
+            hint = f" (or did you mean '{close[0]}'?)" if close else ""
+            yield Finding("errata", problem + hint, severity="note")
 
 
 def _near(suite: Suite, out: str | Path | None) -> list[Run]:

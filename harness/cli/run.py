@@ -11,7 +11,7 @@ from harness.cli.options import PATH, flag, option
 from harness.cli.output import Output, say
 from harness.cli.read import print_runs
 
-_RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, a run, or runs (results/SUITE).'
+_RESPONSES = 'JSON Lines of {"case": ID, "text": OUTPUT}, a run, or a folder of runs (results/).'
 _ONE_SOURCE = (
     "[LABEL=]MODEL: a ready level; a folder or hf:ORG/REPO of GGUFs; or a source to quantize."
 )
@@ -39,7 +39,7 @@ def run_command(
     manifest chose, or those of --reuse, or else a small demonstration model.
 
     A run goes to results/SUITE/MODEL-TIME. With --out it goes to DIR/SUITE/VARIANT/MODEL, without
-    each level of which there is only one.
+    each level of which there is only one. A folder of runs takes further ones.
     """
     from harness.api import run_each
     from harness.cli.progress import ProgressBar

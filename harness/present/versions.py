@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.analysis.attempts import LeftOut
 from harness.analysis.revision import Change, Frozen, Held, Revision, described, idle, revision
-from harness.analysis.versions import History, Version, histories_around
+from harness.analysis.versions import History, Version, histories_around, later_places
 from harness.core.errata import NO_ERRATUM, SEALED_REASON
 from harness.core.strict_json import JsonObject
 from harness.present import words
@@ -27,6 +27,12 @@ _COLUMNS = ["Case", "Change", "Reason"]
 def version_blocks(runs: Sequence[Run]) -> list[Block]:
     """Nothing, unless a suite has versions."""
     return [block for each in histories_around(runs) for block in history_blocks(each)]
+
+
+def later_blocks(runs: Sequence[Run], shown: Sequence[History]) -> Iterator[Block]:
+    """For the terminal only, since it names folders."""
+    if places := later_places(runs, shown):
+        yield Note(f"A later version has runs in {', '.join(map(str, places))}.")
 
 
 def history_blocks(history: History, names: Mapping[Run, str] | None = None) -> list[Block]:

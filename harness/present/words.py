@@ -151,7 +151,7 @@ def cases_line(run: Run) -> str:
 
 
 def manifest_line(run: Run, *others: Run) -> str:
-    """`others` are ranked with it, so their manifests differ at most in the grading version."""
+    """`others` are ranked with it, so their manifests may differ in grading version or notes."""
     totals, config, text = run.totals, run.suite.config, cases_line(run)
     if totals.repeats > 1:
         text += f", {totals.repeats} repeats each"
@@ -265,7 +265,7 @@ def edited(run: Run, who: str = "the model") -> str:
         answers = count(reused.regraded, "answer")
         changes.append(f"the expected answer or the rules changed for {answers}")
     if run.dropped:
-        changes.append(f"the suite lost {count(run.dropped, 'answered case')}")
+        changes.append(f"the suite dropped or reworded {count(run.dropped, 'answered case')}")
     what = f"after {who} had answered, {' and '.join(changes)}"
     if run.corrected:
         return f"Corrected with errata: {what}."

@@ -1,13 +1,14 @@
-"""Runs of one suite from before and after an upgrade of the harness.
+"""Runs of one suite from before and after an upgrade of the harness, or an edit to its notes.
 
 A new grading version gives every suite a new digest, though it grades most answers as before.
 Whether it does so for a run is never guessed from the suite: the run's answers are graded again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from harness.base.errors import BadInput
+from harness.core.strict_json import dumps
 from harness.run.caps import was_cut
 from harness.run.folder import Run
 from harness.run.record import Record, Reused
@@ -69,14 +70,37 @@ def ranked_under(runs: Sequence[Run]) -> dict[Run, str]:
     """For each run, the digest of the manifest among whose runs it may be ranked.
 
     That is its own, unless one of the others differs from it only by a later grading version,
-    and that version grades all the runs of its manifest as they were graded.
+    and that version grades all the runs of its manifest as they were graded; or unless a later one
+    differs only in the cases' rationales.
     """
     groups: dict[str, list[Run]] = {}
     for run in runs:
         groups.setdefault(run.info.manifest, []).append(run)
     firsts = [group[0] for group in groups.values()]
     digests = {digest: _latest_alike(group, firsts) for digest, group in groups.items()}
-    return {run: digests[run.info.manifest] for run in runs}
+    lasts = [max(group, key=lambda run: run.info.started) for group in groups.values()]
+    lasts.sort(key=lambda run: run.info.started, reverse=True)
+    noted = {
+        digest: next(last for last in lasts if same_but_notes(group[0], last)).info.manifest
+        for digest, group in groups.items()
+    }
+    return {run: noted[digests[run.info.manifest]] for run in runs}
+
+
+def same_but_notes(run: Run, other: Run, notes: Collection[str] = ("rationale",)) -> bool:
+    """Whether their manifests differ at most in these keys of cases, which no model is shown."""
+    if run.info.manifest == other.info.manifest:
+        return True
+    if run.info.suite != other.info.suite:
+        return False
+    manifests = run.manifest, other.manifest
+    one, two = (m.plain({"format", "digest", "source", "encodings", "cases"}) for m in manifests)
+    asked, asked_then = ([(case.id, case.request) for case in m.cases] for m in manifests)
+    # rules.py sees all of a case.
+    if one != two or asked != asked_then or "rules" in run.manifest.parts:
+        return False
+    cases = zip(run.suite.cases, other.suite.cases, strict=True)
+    return all(dumps(a.plain(set(notes))) == dumps(b.plain(set(notes))) for a, b in cases)
 
 
 def _latest_alike(group: list[Run], firsts: list[Run]) -> str:

@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -23,8 +23,10 @@ from harness.base import limits
 from harness.base.documents import write_json
 from harness.base.errors import BadInput, InfrastructureError
 from harness.base.files import drafted, inside, is_free, remove_drafts, writing
+from harness.base.places import results_around
 from harness.core.strict_json import dumps
 from harness.run import checksums
+from harness.run.folder import runs_in
 from harness.run.info import WHOLE, RunInfo
 from harness.run.record import Record
 from harness.run.summary import Summary
@@ -42,7 +44,29 @@ def run_folder(chosen: str | Path | None, suite: str, name: str) -> Iterator[Pat
     if chosen:
         yield Path(chosen)
         return
-    parent, stem = Path("results", suite), f"{slug(name)}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    with _new_folder(Path("results", suite), name) as folder:
+        yield folder
+
+
+def folder_for_run(
+    chosen: str | Path | None, suite: str, name: str
+) -> AbstractContextManager[Path]:
+    """The same, but a folder of runs takes one more."""
+    if chosen and takes_runs(Path(chosen)):
+        return _new_folder(Path(chosen), name)
+    return run_folder(chosen, suite, name)
+
+
+def takes_runs(folder: Path) -> bool:
+    """Whether it holds runs, and is no part of a run, sweep or bundle, which must not change."""
+    if results_around(folder / "run") or (folder / "sweep.json").exists():
+        return False
+    return any(run.info.sweep is None for run in runs_in(folder))
+
+
+@contextmanager
+def _new_folder(parent: Path, name: str) -> Iterator[Path]:
+    stem = f"{slug(name)}-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     parent.mkdir(parents=True, exist_ok=True)
     for number in count(1):
         folder = parent / (stem + (f"-{number}" if number > 1 else ""))

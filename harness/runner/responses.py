@@ -15,7 +15,7 @@ from harness.core.replies import RESPONSE_CHARS
 from harness.run.folder import Run
 from harness.run.info import RunInfo
 from harness.run.record import Turn, record_name
-from harness.run.writer import RunWriter, create_run, run_folder
+from harness.run.writer import RunWriter, create_run, folder_for_run
 from harness.runner.attempt import require_admitted
 from harness.runner.recorder import Recorder, new_info
 from harness.runner.reuse import find_reuse, other_requests
@@ -134,8 +134,8 @@ def grade_again(
 def _recording(
     suite: Suite, manifest: Manifest, info: RunInfo, out: str | Path | None
 ) -> Iterator[Recorder]:
-    """A new run, in `out` or under results/."""
-    with run_folder(out, suite.name, info.identity.model) as folder:
+    """A new run, in `out`, among its runs, or under results/."""
+    with folder_for_run(out, suite.name, info.identity.model) as folder:
         create_run(folder, suite, manifest, info)
     with RunWriter(folder) as writer:
         yield Recorder(suite, writer, info)

@@ -157,9 +157,7 @@ def test_grade_takes_a_folder_of_runs_and_says_which_model_it_cannot_grade(harne
     pilot(out="pilot")
     grade_answers("suite", right_answers(CASES[:2]), "pilot/brief", "--limit", 2, name="brief")
     correct()
-    assert "results/sums has no run" in harness("grade", "suite", status=2).stderr.replace(
-        "\\", "/"
-    )
+    assert "nearby, add --responses pilot" in harness("grade", "suite", status=2).stderr
     said = harness("grade", "suite", "--responses", "pilot", "--out", "second").stderr
     assert "brief cannot be graded on this suite" in said
     assert {r.folder.name: r.rate for r in api.open_runs("second")} == {"careful": 1, "lucky": 0.8}

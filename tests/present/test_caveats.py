@@ -23,7 +23,7 @@ def its_name(call):
     ("cases", "said"),
     [
         ([*CASES[:4], CASES[4] | {"expected": FIVE}], "the rules changed for 1 answer."),
-        (CASES[:4], "the suite lost 1 answered case."),
+        (CASES[:4], "the suite dropped or reworded 1 answered case."),
     ],
 )
 def test_a_run_that_was_mended_after_the_answers_says_so_everywhere(harness, cases, said):
