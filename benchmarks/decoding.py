@@ -1,4 +1,4 @@
-"""Time bare decode calls on the same tokens: in portable arithmetic, llama.cpp and ik_llama.cpp.
+"""Time equal work in portable arithmetic, llama.cpp, llama-server and ik_llama.cpp.
 
 Run it from the repository's root as `python -m benchmarks.decoding`. docs/speed.md has the method.
 """
@@ -33,6 +33,11 @@ CONTESTANTS = dict.fromkeys(OURS, ("portable", {})) | {
     for runtime in ("llama.cpp", "ik")
     for name, settings in _SETTINGS.items()
 }
+CONTESTANTS |= {
+    f"server{name}{cache}": ("server", settings | {"unified": bool(cache)})
+    for name, settings in _SETTINGS.items()
+    for cache in ("", "-unified")
+}
 
 
 @click.command(help=__doc__)
@@ -49,7 +54,7 @@ CONTESTANTS = dict.fromkeys(OURS, ("portable", {})) | {
 @click.option(
     "--libllama",
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
-    help="The folder of a native build's libraries, in place of the carried llama.cpp.",
+    help="A native build's libraries and llama-server, in place of the carried llama.cpp.",
 )
 @click.option(
     "--out",
@@ -61,6 +66,8 @@ def main(model, works, names, rounds, threads, ik, libllama, out):
     names = list(names or CONTESTANTS)
     if rounds and not ik and any(name.startswith("ik") for name in names):
         raise click.UsageError("Give --ik, or choose other contestants with -c.")
+    if rounds and not libllama and any(name.startswith("server") for name in names):
+        raise click.UsageError("Give --libllama, or choose other contestants with -c.")
     try:
         weights = resolve_weights(ModelSpec.parse(model))
     except HarnessError as error:
@@ -71,6 +78,8 @@ def main(model, works, names, rounds, threads, ik, libllama, out):
         turn = trial | {"round": number, "contestant": name}
         done = {timing["work"] for timing in saved(out, turn)}
         due = [work for work in works or WORK if work not in done]
+        if name.startswith("server"):  # the bare calls are the harder peer for one prompt
+            due = [work for work in due if WORK[work].prompts > 1]
         for _, alike in groupby(due, lambda work: WORK[work].prompts):
             found = _time(name, [str(weights.path), threads, list(alike)], ik, libllama)
             with out.open("a", encoding="utf-8") as file:
@@ -108,6 +117,8 @@ def _time(name: str, task: list, ik: str | None, libllama: str | None) -> dict[s
         environment["HARNESS_KERNEL"] = "avx2"
     if runtime == "llama.cpp" and libllama:
         environment[ELSEWHERE] = libllama
+    if runtime == "server":
+        settings = settings | {"program": str(Path(libllama, "llama-server"))}
     command = [ik if runtime == "ik" else sys.executable, "-m", "benchmarks.decoding_side"]
     command.append(json.dumps([runtime, settings, *task]))
     done = subprocess.run(command, env=environment, capture_output=True)

@@ -7,10 +7,12 @@ import json
 import random
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 BATCH = 512
+SERVERS = ExitStack()  # stops them when the timing is over
 
 
 class Work(NamedTuple):
@@ -95,6 +97,30 @@ def ik(gguf, threads, cells, sequences, flash, repack):
     return _bare(calls, context, lambda: calls.llama_kv_cache_clear(context))
 
 
+def server(gguf, threads, cells, sequences, flash, repack, unified, program=None):
+    """One request holds all the prompts. The server picks its own tokens, greedily."""
+    import httpx
+
+    from tests.support.servers import llama_server
+
+    def run(prompts, answers):
+        count = len(answers[0]) + 1
+        body = {"prompt": prompts, "n_predict": count, "ignore_eos": True, "cache_prompt": False}
+        body |= {"temperature": 0, "samplers": ["top_k"], "top_k": 1}
+        reply = client.post("/completion", json=body).raise_for_status().json()
+        counts = [each["tokens_predicted"] for each in (reply if len(prompts) > 1 else [reply])]
+        if counts != [count] * len(prompts):
+            raise RuntimeError(f"llama-server wrote {counts} tokens, and not {count} each")
+        yield
+
+    options = ["-t", threads, "-tb", threads, "-c", cells, "-np", sequences, "--cache-ram", 0]
+    options += ["-fa", "on" if flash else "off", "--repack" if repack else "--no-repack"]
+    options += ["--kv-unified" if unified else "--no-kv-unified"]
+    url = SERVERS.enter_context(llama_server(gguf, *options, program=program)).url
+    client = SERVERS.enter_context(httpx.Client(base_url=url, timeout=None, trust_env=False))
+    return run
+
+
 def _bare(calls, context, clear):
     """All prompts in full batches, and then all answers together. Nothing reads the logits."""
 
@@ -145,10 +171,11 @@ def main(runtime, settings, gguf, threads, names):
     """The works must have equally many prompts, since llama.cpp divides its cache among them."""
     works = [WORK[name] for name in names]
     cells = -(-max(w.prompts * (w.read + w.written + 1) for w in works) // BATCH) * BATCH
-    start = {"portable": portable, "llama.cpp": llama_cpp, "ik": ik}[runtime]
-    run = start(gguf, threads, cells, works[0].prompts, **settings)
-    seconds(run, Work(1, 8, 1))  # pages the weights in, and lets the runtime rearrange them
-    print("\n" + json.dumps({name: round(seconds(run, WORK[name]), 3) for name in names}))
+    start = {"portable": portable, "llama.cpp": llama_cpp, "ik": ik, "server": server}[runtime]
+    with SERVERS:
+        run = start(gguf, threads, cells, works[0].prompts, **settings)
+        seconds(run, Work(1, 8, 1))  # pages the weights in, and lets the runtime rearrange them
+        print("\n" + json.dumps({name: round(seconds(run, WORK[name]), 3) for name in names}))
 
 
 if __name__ == "__main__":

@@ -29,3 +29,11 @@ def test_both_sides_take_a_step_for_the_prompt_and_for_each_token(gguf):
     theirs = decoding_side.llama_cpp(path, 1, 512, 2, flash=True, repack=True)
     for run in (ours, theirs):
         assert len(list(run([[101, 102], [103, 104]], [[105, 106, 107], [108, 109, 110]]))) == 4
+
+
+@pytest.mark.slow
+def test_the_server_writes_as_many_tokens_for_each_prompt(gguf):
+    with decoding_side.SERVERS:
+        settings = {"flash": True, "repack": True, "unified": True}
+        run = decoding_side.server(str(gguf("Q8_0")), 1, 512, 2, **settings)
+        assert len(list(run([[101, 102], [103, 104]], [[105, 106, 107], [108, 109, 110]]))) == 1
