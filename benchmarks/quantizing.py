@@ -10,11 +10,13 @@ llama.cpp's programs want at least 1,024 tokens of each text.
 """
 
 import re
+import resource
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -153,28 +155,38 @@ def caches(bench, level):
     click.option("--rounds", default=3),
 )
 def speed(bench, levels, rounds):
-    """The seconds to record a reference and measure each level, turn about."""
-    files, run = [bench.file(level) for level in levels.split(",")], bench.run()
+    """The seconds to record a reference and to measure each level. The sides take turns at each."""
+    files, run = {level: bench.file(level) for level in levels.split(",")}, bench.run()
+    source, ours, theirs = bench.file("F16"), [], []
+    for _ in range(rounds):
+        with ExitStack() as stack:
+            with _timed(theirs):
+                bench.theirs(source)
+            with _timed(ours):
+                reference = stack.enter_context(bench.reference(run))
+            click.echo(f"F16: ours {ours[-1]:.1f} s, llama-perplexity's {theirs[-1]:.1f} s")
+            for level, file in files.items():
+                with _timed(theirs):
+                    their_kl = bench.their_kl(file)
+                with _timed(ours):
+                    our_kl = bench.our_kl(reference, file)
+                click.echo(
+                    f"{level}: ours {ours[-1]:.1f} s for {our_kl}, "
+                    f"llama-perplexity's {theirs[-1]:.1f} s for {their_kl}"
+                )
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak /= 2**20 if sys.platform == "darwin" else 2**10
+    click.echo(
+        f"{run.totals.perplexity.tokens:,} tokens: {sum(theirs) / sum(ours):.2f} times as fast, "
+        f"in at most {peak:.0f} MiB"
+    )
 
-    def ours():
-        with bench.reference(run) as reference:
-            return [bench.our_kl(reference, file) for file in files]
 
-    def theirs():
-        bench.theirs(bench.file("F16"))
-        return [bench.their_kl(file) for file in files]
-
-    ratios = []
-    for number in range(rounds):
-        seconds = {}
-        for side in (ours, theirs) if number % 2 else (theirs, ours):
-            started = time.perf_counter()
-            side()
-            seconds[side] = time.perf_counter() - started
-        ratios.append(seconds[theirs] / seconds[ours])
-        click.echo(f"ours {seconds[ours]:.1f} s, llama-perplexity's {seconds[theirs]:.1f} s")
-    tokens = run.totals.perplexity.tokens
-    click.echo(f"{tokens:,} tokens: {statistics.median(ratios):.2f} times as fast")
+@contextmanager
+def _timed(seconds):
+    started = time.perf_counter()
+    yield
+    seconds.append(time.perf_counter() - started)
 
 
 if __name__ == "__main__":
