@@ -54,14 +54,18 @@ void multiply(const tensor *node, settings *given, int thread, int threads) {
     const tensor *weights = node->src[0], *in = node->src[1];
     const int64_t size = ceiling(ceiling(in->ne[1], ceiling(in->ne[1], MOST_TOKENS)), 4) * 4;
     const int64_t each = ceiling(in->ne[1], size), batches = each * in->ne[2] * in->ne[3];
-    const int64_t parts = threads > 1 ? ceiling(TASKS_A_THREAD * threads, batches) : 1;
+    /* A whole batch is rounded only once. The last ones are cut, so that threads end together. */
+    const int64_t cut = least(batches, threads - 1), whole = batches - cut;
+    const int64_t wanted = (size > FEW ? 4 : 1) * TASKS_A_THREAD * threads;
+    const int64_t parts = cut ? least(ceiling(wanted, cut), ceiling(weights->ne[1], TILE_ROWS)) : 1;
     tokens batch = {.groups = room_for(weights, size)};
-    for (int64_t task = thread, held = -1; task < batches * parts;
+    for (int64_t task = thread, held = -1; task < whole + cut * parts;
          task = take_task(given, threads)) {
-        const int64_t first = task / parts % each * size, slice = task / parts / each;
+        const int64_t number = task < whole ? task : whole + (task - whole) / parts;
+        const int64_t first = number % each * size, slice = number / each;
         const int64_t i2 = slice % in->ne[2], i3 = slice / in->ne[2];
-        if (held != task / parts) {
-            held = task / parts;
+        if (held != number) {
+            held = number;
             batch.count = least(size, in->ne[1] - first);
             for (int t = 0; t < batch.count; t++) {
                 batch.in[t] = at(in, first + t, i2, i3);
@@ -72,7 +76,8 @@ void multiply(const tensor *node, settings *given, int thread, int threads) {
         }
         const matrix m = matrix_of(weights, i2 / (in->ne[2] / weights->ne[2]),
                                    i3 / (in->ne[3] / weights->ne[3]), given->decoder);
-        multiply_part(&m, task % parts, parts, &batch);
+        if (task < whole) multiply_part(&m, 0, 1, &batch);
+        else multiply_part(&m, (task - whole) % parts, parts, &batch);
     }
     give_back(batch.groups);
 }
