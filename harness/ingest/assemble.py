@@ -37,6 +37,7 @@ class Wanted:
     decimal_mark: str = "."
     ignored: frozenset[str] = frozenset()  # the fields that are not compared
     keeps_blanks: bool = False  # those around an answer's cell
+    labels_as_typed: bool = False  # and not as the schema spells them
 
 
 @dataclass
@@ -310,7 +311,8 @@ class _Builder:
                 return _LEFT_OUT
             if optional:
                 self._seen.blank.add(".".join(keys))
-        return self.cells.read(value, shape)
+        value = self.cells.read(value, shape)
+        return value if self._wanted.labels_as_typed else cells.as_labelled(value, shape)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ cell is refused, with the key that would settle it.
 | `"format": "date"` | `2024-01-31`, `31 Jan 2024`, `January 31st, 2024`, `31/01/2024` |
 | array | JSON, or items with one kind of separator between them |
 | object | JSON, or a column for each key |
+| `enum` | one of its labels, with any case and blanks |
 
 An empty expected cell is null where the schema allows that, or else empty text or an empty list, or
 else left out. In a workbook, hidden rows count, a formula gives its stored result, and a text field
@@ -205,6 +206,18 @@ class CellReader:
             f"{_AS_TEXT}; or, if it is a date, say how to spell it in suite.toml: "
             '[cases] date_format = "%Y-%m-%d"'
         )
+
+
+def as_labelled(value: Any, shape: Shape) -> Any:
+    """Text that differs from just one of the schema's labels only in case or blanks is that one."""
+    if isinstance(value, dict):
+        return {key: as_labelled(item, shape.field(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_labelled(item, shape.item(index)) for index, item in enumerate(value)]
+    if not isinstance(value, str) or value in shape.labels:
+        return value
+    alike = {label for label in shape.labels if type(label) is str and fold(label) == fold(value)}
+    return alike.pop() if len(alike) == 1 else value
 
 
 def split_items(

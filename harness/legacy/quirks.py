@@ -32,6 +32,7 @@ class Quirks(NamedTuple):
     loose_formats: bool = False  # `@` is an e-mail address, and a UUID may have more hyphens
     json_as_text: bool = False  # with no schema, an expected list must match to the last blank
     choices_as_typed: bool = False  # their blanks stay, and of two equal ones only one is right
+    labels_as_typed: bool = False  # an expected `Spam` is not the schema's `spam`
     blank_adds_space: bool = False  # `_flower` is scored as `Sun flower`
     default_cap: bool = False  # a suite that names no max_tokens cuts answers off at 256
     always_starts: bool = False  # a scored text follows a start token, though the model has none
@@ -90,6 +91,7 @@ def quirks_of(
         loose_formats=grading_version <= 3,
         json_as_text=grading_version <= 3,
         choices_as_typed=grading_version <= 3,
+        labels_as_typed=grading_version <= 3,
         blank_adds_space=grading_version <= 3,
         default_cap=grading_version <= 3,
         always_starts=grading_version <= 3,

@@ -153,6 +153,7 @@ class Rows:
             needs_choices=self.kind.needs_choices,
             conversation=self.config.prompt.conversation,
             keeps_blanks=self.quirks.keeps_cell_blanks or self.config.dataset is not None,
+            labels_as_typed=self.quirks.labels_as_typed or self.config.dataset is not None,
             compare=grading.compare,
             decimal_mark=grading.decimal_mark,
             ignored=frozenset(n for n, rule in grading.fields.items() if rule.compare == "ignore"),

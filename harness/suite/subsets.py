@@ -1,13 +1,14 @@
 """Some of a suite's cases: those that match, the first ones, or a sample."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import islice
 
 from harness.base.cases import Case, CaseList
 from harness.base.documents import suggest
 from harness.base.errors import BadInput
 from harness.core.digest import digest_of
-from harness.core.strict_json import dumps
+from harness.core.strict_json import brief, dumps
 from harness.legacy.quirks import Quirks
 from harness.suite.config import Selection, Subset
 
@@ -35,6 +36,13 @@ def select(cases: CaseList, subset: Subset, quirks: Quirks) -> CaseList:
     return cases
 
 
+def family_hint(cases: Iterable[Case]) -> str:
+    """For someone who names a column as their table does. A run does not keep its header."""
+    if not (family := next((case.family for case in cases if case.family), None)):
+        return ""
+    return f" For the column that holds {brief(family)}, say family, whatever its header is."
+
+
 def _matching(cases: CaseList, subset: Subset) -> CaseList:
     wanted = {
         key: {*values, *(part.strip() for value in values for part in value.split(","))}
@@ -49,7 +57,8 @@ def _matching(cases: CaseList, subset: Subset) -> CaseList:
     if not chosen:
         known = {key: dict.fromkeys(filter(None, (c.group(key) for c in cases))) for key in wanted}
         choices = [f"{k}: {', '.join(islice(v, 12)) or 'no case has it'}" for k, v in known.items()]
-        raise BadInput(f"No case matches `where=` ({'; '.join(choices)}).")
+        hint = "" if all(known.values()) else family_hint(cases)
+        raise BadInput(f"No case matches `where=` ({'; '.join(choices)}).{hint}")
     return chosen
 
 
@@ -68,6 +77,7 @@ def _drawn(cases: CaseList, subset: Subset, size: int, quirks: Quirks) -> set[st
         known = ["expected", "family", *next(iter(cases)).meta]
         raise BadInput(
             f"No case has a '{subset.stratify}' to stratify by ({suggest(subset.stratify, known)})."
+            + family_hint(cases)
         )
     order = _rare_first(strata, values) if quirks.rare_strata_first else _in_proportion(strata)
     drawn: set[str] = set()

@@ -287,3 +287,32 @@ def test_thousands_of_like_warnings_are_cut_short(tmp_path):
         51,
         "cases: there are 150 more warnings about their text",
     )
+
+
+@pytest.mark.parametrize(
+    ("instructions", "warned"),
+    [
+        ('Reply with a JSON object whose "answer" is the city.', True),
+        ('Reply as {"answer": "..."}', True),
+        ('Reply with a JSON object that has:\n- "answer": the city', True),
+        ('Reply with a JSON object whose "city" is the "answer": no more.', False),
+        ('Name the city.\n- "Paris": in France', False),
+        ('The field "land" has a country. Name its capital.', False),
+        ("Answer with the capital.", False),
+    ],
+)
+def test_instructions_that_name_a_field_which_the_schema_lacks(tmp_path, instructions, warned):
+    cases = [{"input": {"land": k}, "expected": {"city": v}} for k, v in CAPITALS.items()]
+    cases = [case | {"id": str(n)} for n, case in enumerate(cases)]
+    schema = {"type": "object", "properties": {"city": {"enum": list(CAPITALS.values())}}}
+    found = said(tmp_path, "warning", cases, schema, instructions=instructions)
+    assert any("names a field" in each for each in found) == warned
+
+
+@pytest.mark.parametrize(
+    ("instructions", "warned"),
+    [("Reply with a JSON object.", True), ("Do not reply in JSON.", False)],
+)
+def test_instructions_that_ask_for_json_where_text_is_graded(tmp_path, instructions, warned):
+    found = said(tmp_path, "warning", instructions=instructions)
+    assert any("asks for JSON" in each for each in found) == warned

@@ -7,6 +7,8 @@ import pytest
 
 from harness import api
 from harness.authoring.tables.names import plain
+from harness.ingest.cells import as_labelled
+from harness.schema.shape import Shape
 from tests.support.commands import grade_answers, read_lines
 from tests.support.published import FACTS, asked, refusal, saved, started
 
@@ -263,3 +265,46 @@ def test_in_any_language_the_right_answer_is_preferred_and_options_are_found(har
 @pytest.mark.parametrize("name", ["sorun", "svara", "fragen an uns", "texted", "a", "12"])
 def test_a_name_that_only_holds_a_foreign_word_is_not_translated(name):
     assert plain(name) == name
+
+
+AISLES = ["bakery", "produce", "dairy"] * 4
+
+
+@pytest.mark.parametrize("header", ["Notes", "comment", "Reason", "Remarks", "TODO"])
+@pytest.mark.parametrize("item", ["question", "Item"])
+def test_an_authors_notes_reach_no_run_and_no_bundle(harness, header, item):
+    rows = [{item: f"Thing {n}", "answer": a, header: ""} for n, a in enumerate(AISLES)]
+    rows[3][header] = "PRIVATE ask Renée"
+    told = ("--input", item) if header in ("Remarks", "TODO") else ()
+    _, said = started(harness, "t.csv", rows, *told)
+    assert f'anyone can read the columns "{item}", "answer". The rest' in said
+    assert bool(told) != (f'set rationale = "{header}"' in said)
+    passed(*({"answer": aisle} for aisle in AISLES))
+    if (header, item) == ("Notes", "Item"):
+        harness("publish", "run", "-o", "site")
+    files = [f for folder in ("run", "site") for f in Path(folder).rglob("*") if f.is_file()]
+    assert files and not any(b"PRIVATE ask" in file.read_bytes() for file in files)
+
+
+def test_an_explanation_is_kept_and_said_to_become_public(harness):
+    rows = [
+        {"question": f"Thing {n}", "answer": a, "Notes": "x", "Explanation": "So.", "meta.by": "Z"}
+        for n, a in enumerate(AISLES)
+    ]
+    suite, said = started(harness, "t.csv", rows)
+    assert {case.rationale for case in suite.cases} == {"So."}
+    assert 'read the columns "question", "answer", "meta.by", "Explanation".' in said
+
+
+@pytest.mark.parametrize("file", ["t.csv", "t.jsonl"])
+@pytest.mark.parametrize("slip", ["Bakery", "BAKERY ", " bakery"])
+def test_labels_that_differ_in_case_or_blanks_are_one(harness, file, slip):
+    rows = [{"question": f"Thing {n}", "answer": a} for n, a in enumerate([slip, *AISLES[1:]])]
+    suite, _ = started(harness, file, rows)
+    assert suite.label_sets == {"answer": ["bakery", "dairy", "produce"]}
+    assert all(passed(*({"answer": aisle} for aisle in AISLES)))
+
+
+def test_labels_that_a_schema_tells_apart_stay_apart():
+    shape = Shape({"items": {"enum": ["mW", "MW", "kW"]}})
+    assert as_labelled(["mW", "MW", "mw", "KW "], shape) == ["mW", "MW", "mw", "kW"]

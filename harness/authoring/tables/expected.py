@@ -60,7 +60,8 @@ def _unnamed(roles: Roles, choices: list[Options]) -> list[TableColumn]:
             roles.options = Options(free[1:-1], named=True)
             return free[-1:]
     held = [column for o in choices if o.named or len(o.columns) > 2 for column in o.columns]
-    rest = [c for c in free if not (c.overlaps(*held) or c.is_called("rationale", "wrong"))]
+    rest = [c for c in free if not c.overlaps(*held)]
+    rest = [column for column in rest if not column.is_called("rationale", "notes", "wrong")]
     found = _left_over(roles, rest)
     # The real answers may be deep within a column of objects, or not in the file at all.
     nested = any(c.holds_objects() and not (c.holds_messages() or c.is_input()) for c in rest)

@@ -1,6 +1,7 @@
 """How a new suite asks for its answers and grades them, by the form that the table gives them."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -11,7 +12,7 @@ from harness.authoring.starter import object_schema
 from harness.authoring.tables.column import TableColumn, listed, plain_data, text_of
 from harness.authoring.tables.form import Form
 from harness.authoring.tables.free_text import ALONE, free_text_form
-from harness.authoring.tables.infer import are_numbers, describe, infer_schema, is_label_set
+from harness.authoring.tables.infer import are_numbers, describe, infer_schema, labels_in
 from harness.authoring.tables.names import field_for, is_called
 from harness.authoring.tables.notation import notation_of
 from harness.authoring.tables.roles import Roles
@@ -19,10 +20,11 @@ from harness.base.errors import BadInput
 from harness.core.strict_json import brief
 from harness.core.values import fold, to_dates, to_number
 from harness.ingest import assertions, messages
-from harness.ingest.cells import Unreadable
+from harness.ingest.cells import Unreadable, as_labelled
 from harness.ingest.choices import SPELLINGS
 from harness.ingest.formats import PARQUET
 from harness.kinds.instruction_cases import standard_instructions
+from harness.schema.shape import Shape
 
 _ESSAY_WORDS = 12
 # Of promptfoo's. Each changes the prompt, or what passes.
@@ -159,6 +161,8 @@ def _structured(roles: Roles, said: list[str]) -> Form:
         words = f"one of {count} labels, which the instructions list" if count > 12 else words
         how = {"text": f", {_LOOSELY}", "set": ", in any order"}.get(rules.get(key, ""), "")
         said.append(f"The field {brief(key)} is {words[:400]}{how}.")
+        if key in columns and (respelt := list(_respelt(columns[key], schema))):
+            said.append(f"Case and blanks make no new label, so it reads {', '.join(respelt[:9])}.")
     instructions = f"Read the message, and reply with a JSON object that has:\n{lines}"
     return Form(instructions, {"expected": mapped} | notation, _nested(fields), {"fields": rules})
 
@@ -199,11 +203,20 @@ def _meanings(
 
 
 def _labels(column: TableColumn) -> str:
-    """Labels that the table spells in several ways, such as `Spam` and `spam`, each once."""
-    texts = [text for value in column.values if (text := text_of(value).strip())]
-    if not is_label_set(list(map(fold, texts)), named=column.is_called("label")):
-        return ""
-    return describe({"enum": sorted({fold(text): text for text in reversed(texts)}.values())})
+    """For a field whose schema lists none, since other answers are accepted too."""
+    labels = labels_in(_texts(column), named=column.is_called("label"))
+    return describe({"enum": labels}) if labels else ""
+
+
+def _texts(column: TableColumn) -> list[str]:
+    return [text for value in column.values if (text := text_of(value).strip())]
+
+
+def _respelt(column: TableColumn, schema: dict[str, Any]) -> Iterator[str]:
+    shape = Shape(schema)
+    for text in dict.fromkeys(_texts(column)):
+        if (label := as_labelled(text, shape)) != text:
+            yield f"{brief(text)} as {brief(label)}"
 
 
 def _doubt_essays(roles: Roles, said: list[str]) -> None:

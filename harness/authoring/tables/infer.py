@@ -71,6 +71,14 @@ def is_label_set(texts: list[str], *, named: bool) -> bool:
     return len(counts) <= len(texts) / 2 and (closed or len(counts) <= _FEW_LABELS)
 
 
+def labels_in(texts: list[str], *, named: bool) -> list[str]:
+    """None unless they are labels. `Spam` and `spam` are one, in its commonest spelling."""
+    counts, spellings = Counter(texts), dict[str, str]()
+    for text in sorted(counts, key=lambda text: (-counts[text], len(text))):
+        spellings.setdefault(fold(text), text)
+    return sorted(spellings.values()) if is_label_set(list(map(fold, texts)), named=named) else []
+
+
 def infer_schema(values: list[Any], labels: bool = False, **notation: str) -> dict[str, Any]:
     """`labels`: the column's name says that it holds labels. `notation` is a CellReader's."""
     present = [value for value in values if not (value is None or is_empty(value))]
@@ -141,8 +149,6 @@ def _of_json(values: list[Any], labels: bool) -> dict[str, Any]:
 
 def _of_text(texts: list[str], labels: bool) -> dict[str, Any]:
     """A small model does far better choosing a label than spelling one."""
-    choices = sorted(set(texts))
-    alike = len(set(map(fold, choices))) < len(choices)
-    if not alike and is_label_set(texts, named=labels):
+    if choices := labels_in(texts, named=labels):
         return {"type": "string", "enum": choices}
     return {"type": "string"}

@@ -18,14 +18,14 @@ from harness.ingest.cells import is_empty
 from harness.ingest.columns import is_standard
 
 _ARGUMENT = "`inputs=[COLUMN]`, once for each"
-_NO_INPUTS = ("wrong", "accept", "rationale", "meta", "choices")
+_NO_INPUTS = ("wrong", "accept", "rationale", "notes", "meta", "choices")
 _MOST = 0.8
 _PROSE_WORDS = 8  # on average, in a column that may be a part of the question
 _CONFLICTS = 0.2  # the share of cases with another's input and not its answer that shows a gap
 
 
 def find_inputs(roles: Roles) -> list[TableColumn]:
-    table, free = roles.table, roles.free_columns()
+    table, free = roles.table, [c for c in roles.free_columns() if not c.is_called("notes")]
     if roles.expected[0].holds_messages():
         return roles.expected[:1]
     if talks := [each for each in free if each.holds_messages() and not each.ends_in_a_reply()]:

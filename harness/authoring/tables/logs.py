@@ -51,6 +51,7 @@ def tool_suite(table: Survey, name: str) -> dict[str, str]:
         files["tools.json"] = dumps(cases[0]["tools"], indent=2) + "\n"
         cases = [{key: case[key] for key in case if key != "tools"} for case in cases]
         said.append("The tools that all cases share are in tools.json.")
+    said.append("If you publish a run, anyone can read all these messages, tools and calls.")
     table.said[:0] = said
     return files | {"cases.jsonl": "".join(dumps(case) + "\n" for case in cases)}
 

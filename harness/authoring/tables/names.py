@@ -35,8 +35,9 @@ _PARTS = {
     r"mc [0-9] targets",
     "accept": r"accept|(?:accepted|acceptable|correct|possible|alternative|other) answers|"
     r"(?:answer )?aliases",
-    "rationale": r"rationale|explanation|exp|reason(?:ing)?|solution|cot(?: content)?|support|"
-    r"notes?|comment",
+    "rationale": r"rationale|explanation|reasoning|solution|cot(?: content)?",
+    # It may explain the answer, or be the author's own business. A rationale gets published.
+    "notes": r"notes?|comment|reason|exp|support",
     "family": r"family|category|subject(?: name)?|topic|group",
     "wrong": r"(?:.+ )?(?:incorrect|wrong|distractors?|rejected|predicted|model|false)(?: .+)?",
     "label": r"(?:.+ )?(?:labels?|class|category|intent|sentiment|topic|emotion|tags?)"
@@ -75,7 +76,7 @@ def is_known(column: str) -> bool:
     """It would be a name in a header, and seldom a value below one."""
     if len(column) > 60 or len(column.strip()) < 2:
         return False
-    parts = ("id", "pair", "input", "choices", "rationale", "family")
+    parts = ("id", "pair", "input", "choices", "rationale", "notes", "family")
     named = answer_rank(column) in range(len(_EXPECTED) - 1) or is_called("assertion", column)
     return named or bool(prefix_of(column)) or any(is_called(part, column) for part in parts)
 

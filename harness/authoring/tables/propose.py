@@ -24,7 +24,7 @@ from harness.authoring.tables.names import field_for
 from harness.authoring.tables.roles import Roles
 from harness.authoring.tables.survey import Survey
 from harness.base.errors import BadInput
-from harness.core.strict_json import brief
+from harness.core.strict_json import brief, dumps
 from harness.ingest.cells import Retyped
 from harness.ingest.columns import is_standard
 from harness.suite.config import SuiteConfig
@@ -49,6 +49,7 @@ def propose(roles: Roles, spelling: str | None, name: str, file: str) -> dict[st
         said.append("Cells that the spreadsheet stores as dates are spelled YYYY-MM-DD.")
     if ignored := _left_out(roles, said):
         cases["ignore"] = ignored
+    said += _public(roles)
     if how := next(leaking(roles), None):
         said.append(f"Beware: the model sees the answer, since {how}.")
     config = {"name": suite_name(name), "cases": cases, "prompt": form.prompt}
@@ -102,7 +103,8 @@ def _mapping(roles: Roles, said: list[str]) -> dict[str, Any]:
             keys = [field_for(column.key, part) for column in columns]
             keys = keys if len(set(keys)) == len(keys) else [n.replace(".", "_") for n in names]
             mapping[part] = dict(zip(keys, names, strict=True))
-        said.append(f"The {part} is in {listed(*columns)}.")
+        use = " A report scores each with `by='family'`." if part == "family" else ""
+        said.append(f"The {part} is in {listed(*columns)}.{use}")
     if not roles.others["id"]:
         said.append("Cases are numbered in order. To name them by a column, set [cases] id.")
     if roles.expected == roles.inputs:
@@ -138,6 +140,17 @@ def _left_out(roles: Roles, said: list[str]) -> list[str]:
         said.append(f"Left out, and never shown to the model: {listed(*others)}.")
     said += [f"Left out: {listed(column)}, since it {why}." for column, why in reasons.items()]
     return [*(c.name for c in left if is_standard(c.name) and not c.around), *table.foreign]
+
+
+def _public(roles: Roles) -> Iterator[str]:
+    kept = listed(*dict.fromkeys(roles.used))
+    yield f"If you publish a run, anyone can read {kept}. The rest of the file stays private."
+    for column in roles.free_columns():
+        if column.is_called("notes"):
+            yield (
+                f"If {listed(column)} explains the answers and may be public, set "
+                f"rationale = {dumps(column.name)} under [cases]."
+            )
 
 
 def _try_out(table: Survey, rows: Rows, instructions: str) -> None:
