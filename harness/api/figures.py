@@ -1,9 +1,8 @@
-"""What a report draws. A figure is made to be shared, so it is scanned first."""
+"""What a report draws."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.base.privacy import Allowed, require_public_text
 from harness.present.chart import sweep_chart
 from harness.present.drawing import figure_svg
 from harness.present.figure import score_figure
@@ -13,19 +12,18 @@ from harness.sweep.check import level_runs, shown_sweep
 from harness.sweep.document import FILE
 
 
-def figure_of(shown: Overview, places: Sequence[Path], allow: Allowed) -> str:
-    """The chart, if `places` is one complete sweep; and otherwise the scores."""
+def figure_of(shown: Overview, places: Sequence[Path]) -> tuple[str, str]:
+    """The chart, if `places` is one complete sweep, or else the scores; and all that it says."""
     is_sweep = len(places) == 1 and (places[0] / FILE).exists()
     if is_sweep and (sweep := shown_sweep(places[0])).status == "complete":
         named = zip(
             (level.name for level in sweep.levels), level_runs(sweep, places[0]), strict=True
         )
-        about = caveat_blocks(named, "all levels")
+        about = caveat_blocks(named, "all levels", shared=True)
         caveats = [f"{each.title}: {' '.join(each.lines)}" for each in about]
-        require_public_text("the chart", chart := sweep_chart(sweep, caveats), allow)
-        return chart
-    figure = score_figure(shown.board, shown.footnotes(shown.board), shown.by)
+        chart = sweep_chart(sweep, caveats)
+        return chart, chart
+    figure = score_figure(shown.board, shown.footnotes(shown.board, drawn=True), shown.by)
     titles = (panel.title for panel in figure.panels)
     said = [figure.title, figure.detail, *titles, *figure.rows, *figure.notes]
-    require_public_text("the figure", "\n".join(said), allow)  # before its lines are folded
-    return figure_svg(figure)
+    return figure_svg(figure), "\n".join(said)

@@ -7,41 +7,59 @@ from pathlib import Path
 from typing import Any
 
 from harness.base.errors import BadInput
-from harness.present.blocks import Block
+from harness.base.privacy import Allowed, require_public_text
+from harness.present.blocks import Block, texts_of
 from harness.present.markdown import markdown
-from harness.present.saving import FORMS, PICTURES, SIGNATURE, form_of, save
+from harness.present.saving import FORMS, PICTURES, SIGNATURE, endings, form_of, save
 from harness.run.folder import Run
 
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """It prints as a table, and a notebook draws it. A form is worked out only when asked for."""
+    """It prints as a table, and a notebook draws it. A form is worked out only when asked for.
+
+    Its Markdown, LaTeX, CSV and figure are made to be shared, so they are scanned for home paths
+    and keys that do not start as in `allow`. That is None for `show` and `review`, which are not.
+    """
 
     runs: Sequence[Run]
     blocks: Callable[[bool], Iterable[Block]]  # given whether they must fit a terminal
-    csv: Callable[[], str]
+    sheet: Callable[[], str]  # the CSV, before its scan
     data: Callable[[], dict[str, Any]]  # what the command prints as JSON
     attempts: dict[Run, list[Run]] = field(default_factory=dict)  # the others, beside each run
     failures: Sequence[str] = ()  # why the gates that were asked for fail
-    drawing: Callable[[], str] | None = None
+    drawing: Callable[[], tuple[str, str]] | None = None  # the SVG, and its words unfolded
+    allow: Allowed | None = ()
+
+    def shared_blocks(self) -> list[Block]:
+        """What its Markdown and LaTeX are made of."""
+        blocks = list(self.blocks(False))
+        self._scan("the report", "\n".join(texts_of(blocks)))
+        return blocks
 
     def markdown(self) -> str:
-        return markdown(self.blocks(False))
+        return markdown(self.shared_blocks())
+
+    def csv(self) -> str:
+        self._scan("the CSV", text := self.sheet())
+        return text
 
     def latex(self) -> str:
         """Tables and text to `\\input` in a document that uses booktabs."""
         from harness.present.latex import latex
 
-        return latex(self.blocks(False))
+        return latex(self.shared_blocks())
 
     def svg(self) -> str:
         """The scores with their intervals and baselines, drawn for print; or a sweep's chart."""
         if self.drawing is None:
             raise BadInput(
-                f"This output has no figure. End its name in {' or '.join(FORMS)}, or draw the "
-                "scores with `harness report`."
+                "Only `harness report` draws a figure. "
+                f"Choose a name that ends in {endings(FORMS)}."
             )
-        return f"<!-- {SIGNATURE} -->\n{self.drawing()}"
+        svg, said = self.drawing()
+        self._scan("the figure", said)
+        return f"<!-- {SIGNATURE} -->\n{svg}"
 
     def png(self) -> bytes:
         """The same figure at 300 dpi. It needs the `png` extra."""
@@ -59,10 +77,14 @@ class Report:
         save(file := Path(file), forms[form_of(file, None, FORMS | PICTURES)]())
         return file
 
+    def _scan(self, what: str, text: str) -> None:
+        if self.allow is not None:
+            require_public_text(what, text, self.allow)
+
     def __repr__(self) -> str:
         from harness.present.terminal import terminal_text
 
         return terminal_text(self.blocks(True))
 
     def _repr_markdown_(self) -> str:
-        return self.markdown()
+        return markdown(self.blocks(False))  # a notebook is a screen, like the terminal

@@ -1,6 +1,5 @@
 """What the reading commands print, in each of its forms."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from harness.analysis import regressions
 from harness.analysis.attempts import other_attempts
 from harness.analysis.compare import DEFAULT_MARGIN
-from harness.analysis.grid import Grid
 from harness.analysis.names import Given, short_names
 from harness.analysis.pairing import pair_cases
 from harness.analysis.revision import Revision
@@ -18,11 +16,10 @@ from harness.api.options import Names, Runs, at_least_one, listed, paths_of, siz
 from harness.api.results import compare, open_pair, open_runs, review
 from harness.api.versions import compare_manifests, is_version
 from harness.base.errors import BadInput
-from harness.base.privacy import Allowed, require_public_text
+from harness.base.privacy import Allowed
 from harness.present import data
 from harness.present.attempts import attempt_blocks
-from harness.present.blocks import Block, Note, Table
-from harness.present.markdown import markdown
+from harness.present.blocks import Block, Note
 from harness.present.tables import caveat_blocks
 from harness.run.folder import Run
 
@@ -48,15 +45,16 @@ def report(
     version, with the caveats as footnotes. `names` says what to call them, as in
     {"Small": MODEL_OR_RUN}. `labels` adds every label's precision and recall. `card` gives a
     sweep's table of levels by suites, and so does `max_size`, with the best of at most that size.
-    These tables and the figure are scanned for home paths and keys that do not start as in `allow`.
+    `allow` holds the starts of home paths and keys that may be public.
     One run prints as one screen, with its first failures. `details` gives every check, label and
-    confusion instead, as its Markdown always does; for several runs, it adds them side by side.
+    confusion instead, as its Markdown always does; for several runs, it adds them side by side,
+    and gives the CSV a row for each attempt and version that the table leaves out.
     `brief` is for runs that were just made: less detail, where they are, and what to do next.
     """
     from harness.present.first_screen import first_screen
     from harness.present.next_steps import next_steps
     from harness.present.overview import check_keys, missing_blocks, report_blocks, single_blocks
-    from harness.present.sheet import scores_csv
+    from harness.present.sheet import scores_csv, shared_folders
     from harness.present.versions import history_lead, later_blocks
 
     keys, runs = listed(by), listed(runs)
@@ -70,11 +68,11 @@ def report(
     shown = _overview(opened, names, keys)
     attempts, alone = shown.attempts, len(opened) == 1 and not names
 
-    def drawing() -> str:
-        return _drawing(shown, [] if keys or names else paths_of(runs), allow)
+    def drawing() -> tuple[str, str]:
+        return _drawing(shown, [] if keys or names else paths_of(runs))
 
     if card or limit:
-        return replace(_card(attempts, limit, allow), drawing=drawing)
+        return replace(_card(attempts, limit), drawing=drawing, allow=allow)
 
     def blocks(narrow: bool) -> Iterable[Block]:
         if narrow and alone and not (details or labels or keys):
@@ -85,19 +83,23 @@ def report(
             yield from first_screen(opened[0], others, just_made=brief)
             return
         if alone:
-            yield from single_blocks(opened[0], keys, labels=labels)
+            yield from single_blocks(opened[0], keys, labels=labels, shared=not narrow)
         else:
-            found = report_blocks(shown, narrow=narrow, labels=labels, brief=brief, details=details)
-            yield from found if narrow else _public_tables(list(found), allow)
+            yield from report_blocks(
+                shown, narrow=narrow, labels=labels, brief=brief, details=details
+            )
         if alone or narrow:  # the footnotes count them, and this says where they are
             yield from attempt_blocks(attempts, shared=not narrow)
         if narrow:
             yield from later_blocks(opened, shown.versions)
-        if brief:
+        if brief and narrow:
             yield from next_steps(opened)
 
     def csv() -> str:
-        return data.csv_text(data.label_rows(opened)) if labels else scores_csv(shown)
+        folders = shared_folders(opened, paths_of(runs))
+        if labels:
+            return data.csv_text(data.label_rows(folders))
+        return scores_csv(shown, folders, everything=details)
 
     def document() -> dict[str, Any]:
         # A folder of runs gives the same shape however many it holds.
@@ -105,7 +107,7 @@ def report(
             return data.run_document(opened[0], keys)
         return data.runs_document(attempts, keys)
 
-    return Report(opened, blocks, csv, document, attempts, drawing=drawing)
+    return Report(opened, blocks, csv, document, attempts, drawing=drawing, allow=allow)
 
 
 def _overview(runs: list[Run], names: Given = None, keys: Sequence[str] = ()) -> "Overview":
@@ -114,20 +116,15 @@ def _overview(runs: list[Run], names: Given = None, keys: Sequence[str] = ()) ->
     return Overview(other_attempts(runs), short_names(runs, names), keys)
 
 
-def _public_tables(blocks: list[Block], allow: Allowed) -> list[Block]:
-    _public([block for block in blocks if isinstance(block, Table)], allow, "the table")
-    return blocks
-
-
-def _drawing(shown: "Overview", places: Sequence[Path], allow: Allowed) -> str:
+def _drawing(shown: "Overview", places: Sequence[Path]) -> tuple[str, str]:
     from harness.api.figures import figure_of
 
-    return figure_of(shown, places, allow)
+    return figure_of(shown, places)
 
 
-def _card(attempts: dict[Run, list[Run]], max_size: int | None, allow: Allowed) -> Report:
+def _card(attempts: dict[Run, list[Run]], max_size: int | None) -> Report:
     from harness.present.card import card_blocks, run_names
-    from harness.present.card_data import card_document
+    from harness.present.card_data import card_document, card_rows
     from harness.sweep.cards import runs_card
 
     card = runs_card(runs := list(attempts))
@@ -136,24 +133,13 @@ def _card(attempts: dict[Run, list[Run]], max_size: int | None, allow: Allowed) 
     named = [(names[run.info.id], run) for run in runs if run.info.id in names]
 
     def blocks(narrow: bool) -> Iterable[Block]:
-        about = [*caveat_blocks(named, "all levels"), *attempt_blocks(attempts, shared=True)]
-        return _public([*card_blocks(card, narrow=narrow), *about], allow)
+        yield from card_blocks(card, narrow=narrow)
+        yield from caveat_blocks(named, "all levels", shared=not narrow)
+        yield from attempt_blocks(attempts, shared=True)
 
     return Report(
-        runs, blocks, lambda: _card_csv(card, allow), lambda: card_document(card), attempts
+        runs, blocks, lambda: data.csv_text(card_rows(card)), lambda: card_document(card), attempts
     )
-
-
-def _public(blocks: list[Block], allow: Allowed, what: str = "the card") -> list[Block]:
-    require_public_text(what, re.sub(r"\\(.)", r"\1", markdown(blocks)), allow)  # unescaped
-    return blocks
-
-
-def _card_csv(card: Grid, allow: Allowed) -> str:
-    from harness.present.card_data import card_rows
-
-    require_public_text("the card", text := data.csv_text(card_rows(card)), allow)
-    return text
 
 
 def compare_report(
@@ -166,11 +152,12 @@ def compare_report(
     fail_if_worse: bool = False,
     fail_on_flip: bool = False,
     names: Given = None,
+    allow: Allowed = (),
 ) -> Report:
     """What `compare` finds, in words: the verdict, the flipped cases, and how failures differ.
 
     `fail_if_worse` is a gate on a significant loss, and `fail_on_flip` on any case that went from
-    right to wrong. `names` is as for `report`.
+    right to wrong. `names` and `allow` are as for `report`.
     Where one is a manifest or a suite, it is what `compare_manifests` finds.
     """
     from harness.present.comparison import comparison_blocks, comparison_row
@@ -183,7 +170,7 @@ def compare_report(
             )
         if fail_if_worse or fail_on_flip:
             raise BadInput("A manifest or a suite has no score that could fail. Name two runs.")
-        return _revision_report(compare_manifests(first, second))
+        return replace(_revision_report(compare_manifests(first, second)), allow=allow)
     if fail_on_flip and unpaired:
         raise BadInput("`fail_on_flip=True` needs paired cases. Leave out `unpaired=True`.")
     runs = open_pair(first, second)
@@ -207,7 +194,7 @@ def compare_report(
         yield from comparison_blocks(*runs, found, called, narrow=narrow, unpaired=unpaired)
         yield from attempt_blocks(other_attempts(runs), shared=not narrow)
 
-    return Report(runs, blocks, csv, found.model_dump, failures=failures)
+    return Report(runs, blocks, csv, found.model_dump, failures=failures, allow=allow)
 
 
 def _revision_report(found: Revision) -> Report:
@@ -240,6 +227,7 @@ def review_report(runs: Runs, *, everything: bool = False) -> Report:
         lambda _: review_blocks(found, opened, everything=everything),
         lambda: data.csv_text(review_rows(found, opened), ["suite", "kind", "case"]),
         document,
+        allow=None,
     )
 
 
@@ -251,7 +239,7 @@ def sweep_report(
     Its Markdown is a model card. `max_size` and `allow` are as for `report`.
     """
     from harness.present.card import card_blocks
-    from harness.present.card_data import card_document
+    from harness.present.card_data import card_document, card_rows
     from harness.present.sweeps import sweep_blocks
     from harness.sweep.assess import under
     from harness.sweep.check import with_extent
@@ -271,9 +259,9 @@ def sweep_report(
     ]
 
     def blocks(narrow: bool) -> Iterable[Block]:
-        caveats = caveat_blocks(runs, "all levels")
+        caveats = caveat_blocks(runs, "all levels", shared=not narrow)
         if not narrow:
-            return _public([*card_blocks(card), *caveats], allow)
+            return [*card_blocks(card), *caveats]
         own = card_blocks(card, narrow=True) if several else sweep_blocks(sweep_grid(shown[0]))
         *tables, ending = own
         return [*tables, *caveats, ending]
@@ -287,8 +275,11 @@ def sweep_report(
             "card": card_document(card),
         }
 
-    def drawing() -> str:
-        return _drawing(_overview(levels), places, allow)
+    def csv() -> str:
+        return data.csv_text(card_rows(card))
+
+    def drawing() -> tuple[str, str]:
+        return _drawing(_overview(levels), places)
 
     levels = [run for _, run in runs]
-    return Report(levels, blocks, lambda: _card_csv(card, allow), document, drawing=drawing)
+    return Report(levels, blocks, csv, document, drawing=drawing, allow=allow)

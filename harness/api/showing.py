@@ -44,7 +44,9 @@ def show(run: Run | str | Path, case: str | None = None, *, everything: bool = F
         each = [{key: p.run.summary[key] for key in _HEAD} | p.document() for p in parts]
         return {"format": 1, "runs": each} if is_folder else each[0]
 
-    return Report(runs, lambda _: (b for part in parts for b in part.blocks()), csv, document)
+    return Report(
+        runs, lambda _: (b for part in parts for b in part.blocks()), csv, document, allow=None
+    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import click
 
 from harness.cli import options
 from harness.cli.options import PATH, flag, option
-from harness.cli.output import echo
+from harness.cli.output import echo, say
 
 
 @click.command("explore")
@@ -24,3 +24,4 @@ def explore_command(paths: tuple[Path, ...], no_open: bool, **given: Any) -> Non
     from harness.api import explore
 
     echo(str(explore(paths, open=not no_open, **given)))
+    say("This page is not for sharing: it may show sealed answers and local paths. Use publish.")

@@ -69,7 +69,8 @@ class Output:
             self.text(report.png() if self.format == "png" else report.svg())
             return
         if self.format in ("table", "markdown", "latex"):
-            self._blocks(map(_in_flags, report.blocks(self.format == "table")))
+            blocks = report.blocks(True) if self.format == "table" else report.shared_blocks()
+            self._blocks(map(_in_flags, blocks))
             return
         text = report.csv() if self.format == "csv" else json.dumps(report.data(), indent=2) + "\n"
         self.text(text)

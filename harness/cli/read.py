@@ -50,7 +50,8 @@ def report_command(
 
     RUN is a run's folder, or a folder of them. Several runs give one table, with a row for each
     model: its first attempt, with its caveats as footnotes. -o writes that as .md, .tex or .csv,
-    or draws it as .svg or .png. The picture of a sweep's folder is its chart.
+    or draws it as .svg or .png. The picture of a sweep's folder is its chart. These are scanned for
+    home paths and keys. With --details, the CSV also has the other attempts and earlier versions.
     """
     from harness.api import explorer, report
 
@@ -88,6 +89,7 @@ def show_command(folder: Path, case: str | None, everything: bool, output: Outpu
 @flag("--fail-if-worse", "Exit with 1 if the verdict on B is worse.")
 @flag("--fail-on-flip", "Exit with 1 if any case went from right to wrong.")
 @options.names
+@options.allow
 @options.output
 def compare_command(first: Path, second: Path | None, output: Output, **given: Any) -> None:
     """Say whether run B is better than run A, worse, or equivalent.

@@ -62,7 +62,8 @@ def publish_command(paths: tuple[Path, ...], out: Path, sign: Path | None, **giv
     """Write evidence that a stranger can explore and verify.
 
     RUN is a run, a sweep or a folder of them. All are verified first. DIR gets the runs, a README,
-    the explorer (index.html) and a checker (verify.py), and is ready for GitHub Pages.
+    the explorer (index.html) and a checker (verify.py), and is ready for GitHub Pages. It makes
+    each case public, with its expected answer, rationale and meta.
     """
     from harness.api import publish
     from harness.present.words import count, fraction

@@ -203,6 +203,11 @@ class Kind:
             f"{settings.seed}, a context of {settings.context} tokens, {cap} "
             f"output tokens and thinking {thinking}."
         )
+        if settings.uncapped:
+            yield (
+                f"The {settings.max_tokens} tokens that a record's request names are only a first "
+                "allowance: an answer that they cut off is asked for again with more."
+            )
         if settings.repeats > 1:
             yield f"It is repeated {settings.repeats} times, under seeds derived from that one."
 

@@ -12,7 +12,6 @@ RECOUNTED_RECORDS = 1500
 
 
 def attempt_blocks(attempts: dict[Run, list[Run]], *, shared: bool) -> Iterator[Block]:
-    """Where the report is to be `shared`, an attempt is named by its id and not by its folder."""
     listed: set[str] = set()
     budget = RECOUNTED_RECORDS
     for run, others in attempts.items():
@@ -20,11 +19,16 @@ def attempt_blocks(attempts: dict[Run, list[Run]], *, shared: bool) -> Iterator[
         for other in (other for other in others if other.info.id not in listed):
             listed.add(other.info.id)
             budget -= len(run.graded) * run.totals.repeats
-            name = f"run {other.info.id} of {other.info.started[:10]}" if shared else other.folder
+            name = place_of(other, shared=shared)
             lines.append(f"{name}: {attempt_state(other, recount=budget >= 0)}")
         if lines:
             title = f"{words.count(len(lines), 'other attempt')} of {run.info.identity.model}"
             yield Items(f"{title} at this manifest", lines)
+
+
+def place_of(run: Run, *, shared: bool) -> str:
+    """Where the report is to be `shared`, a run is named by its id and not by its folder."""
+    return f"run {run.info.id} of {run.info.started[:10]}" if shared else str(run.folder)
 
 
 def attempt_state(run: Run, *, recount: bool) -> str:

@@ -1,6 +1,6 @@
 """What a report is made of. The text is plain: each renderer escapes it for its own medium."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -75,3 +75,14 @@ def bracketed(mark: str) -> str:
 
 
 Block = Heading | Note | Items | Verbatim | Table
+
+
+def texts_of(parts: Iterable[object]) -> Iterator[str]:
+    """Every text in some blocks, before any renderer escapes it."""
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+        elif isinstance(part, list | tuple):
+            yield from texts_of(part)
+        elif isinstance(part, Block):
+            yield from texts_of(vars(part).values())

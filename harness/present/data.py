@@ -53,26 +53,25 @@ def summary_rows(
     runs: Mapping[Run, dict[str, Any]], by: Sequence[str] = ()
 ) -> Iterator[dict[str, Any]]:
     """A row for each run, with the columns given for it, and then one for each of its groups."""
-    for grid in rankings(list(runs)):
-        for run, cell in grid.runs.items():
-            summary, context = run.totals.plain(), _context(run, cell.rank) | runs[run]
-            head = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
-            group = dict.fromkeys(["by", "group"] if by else [])
-            sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}
-            constant = run.totals.baselines and run.totals.baselines.answer
-            sizes |= {"cases": sizes["planned"], "baseline": constant and round(constant.rate, 6)}
-            yield head | group | sizes | _figures(summary) | flat(summary["baselines"], "baselines")
-            for key in by:
-                cases = Counter(case.group(key) for case in run.suite.cases)
-                for tally in _groups(run, key):
-                    group = {"tier": None, "by": key, "group": tally["group"]}
-                    yield head | group | {"cases": cases[tally["group"]]} | _figures(tally)
+    for run, given in runs.items():
+        summary, context = run.totals.plain(), _context(run, given["rank"]) | given
+        head = {key: summary[key] for key in ("suite", "manifest", "model", "status")} | context
+        group = dict.fromkeys(["by", "group"] if by else [])
+        sizes = summary["cases"] | {k: summary[k] for k in ("blocked", "repeats", "clusters")}
+        constant = run.totals.baselines and run.totals.baselines.answer
+        sizes |= {"cases": sizes["planned"], "baseline": constant and round(constant.rate, 6)}
+        yield head | group | sizes | _figures(summary) | flat(summary["baselines"], "baselines")
+        for key in by:
+            cases = Counter(case.group(key) for case in run.suite.cases)
+            for tally in _groups(run, key):
+                group = {"rank": None, "tier": None, "by": key, "group": tally["group"]}
+                yield head | group | {"cases": cases[tally["group"]]} | _figures(tally)
 
 
-def label_rows(runs: Sequence[Run]) -> Iterator[dict[str, Any]]:
+def label_rows(folders: Mapping[Run, str]) -> Iterator[dict[str, Any]]:
     """A row for each label of each field that has a closed set of them."""
-    for run in runs:
-        head = {"suite": run.info.suite, "model": run.totals.model, "folder": str(run.folder)}
+    for run, folder in folders.items():
+        head = {"suite": run.info.suite, "model": run.totals.model, "folder": folder}
         for field, found in (run.totals.classes or {}).items():
             for name, label in found.labels.items():
                 row = head | {"field": field, "label": name} | label.model_dump()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.analysis.attempts import missing_models
@@ -30,12 +30,15 @@ class Footnotes:
         return self.marks.get(place, "")
 
 
-def footnotes(board: Grid, attempts: Attempts, *, shared: bool = True) -> Footnotes:
+def footnotes(
+    board: Grid, attempts: Attempts, *, shared: bool = True, without: Container[str] = ()
+) -> Footnotes:
     """A mark goes on a name or a suite if it holds for all its cells, and else on each cell."""
     whose: dict[str, list[Run]] = defaultdict(list)
     for run, lines in caveats_of(board, attempts, shared=shared).items():
         for line in lines:
-            whose[line].append(run)
+            if line not in without:
+                whose[line].append(run)
     together: dict[tuple[Run, ...], list[str]] = defaultdict(list)
     for line, runs in whose.items():
         together[tuple(runs)].append(line)

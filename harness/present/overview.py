@@ -21,6 +21,7 @@ from harness.present.variants import variant_blocks
 from harness.present.versions import history_blocks, history_lead, version_blocks
 from harness.run.counting import tally_by
 from harness.run.folder import Run
+from harness.suite.subsets import family_hint
 
 _MOST_GROUPS = 12  # that still get a column each
 _MOST_INTERVALS = 2  # that a terminal has room for in one row
@@ -47,11 +48,12 @@ class Overview:
         """Of the suites that have had more than one."""
         return [each for each in histories_around(self.runs) if history_blocks(each)]
 
-    def footnotes(self, board: Grid, *, shared: bool = True) -> Footnotes:
-        found, suites = (
-            footnotes(board, self.attempts, shared=shared),
-            {r.info.suite for r in board.runs},
-        )
+    def footnotes(self, board: Grid, *, shared: bool = True, drawn: bool = False) -> Footnotes:
+        """What is `drawn` has little room, so it omits repeats and what changes no score."""
+        suites, told = {r.info.suite for r in board.runs}, {each.suite for each in self.versions}
+        corrected = (run for run in board.runs if run.corrected and run.info.suite in told)
+        needless = {words.REUSED, words.RESUMED, *map(words.edited, corrected)} if drawn else ()
+        found = footnotes(board, self.attempts, shared=shared, without=needless)
         leads = [
             Footnote(
                 f"{each.suite}: {history_lead(each)}" if len(suites) > 1 else history_lead(each)
@@ -62,8 +64,8 @@ class Overview:
         return replace(found, notes=[*found.notes, *leads])
 
 
-def single_blocks(run: Run, by: Sequence[str], *, labels: bool) -> Iterator[Block]:
-    yield from run_blocks(run, labels=labels)
+def single_blocks(run: Run, by: Sequence[str], *, labels: bool, shared: bool) -> Iterator[Block]:
+    yield from run_blocks(run, labels=labels, shared=shared)
     for key in by:
         yield from _breakdown(run, key)
     yield from missing_blocks(run)
@@ -151,7 +153,10 @@ def check_keys(runs: Sequence[Run], keys: Sequence[str]) -> None:
                 break
             known.update(name for name in ("pair", "family", *case.meta) if case.group(name))
         else:
-            raise BadInput(f"No case has a '{key}' to group by ({suggest(key, sorted(known))}).")
+            hint = family_hint(case for run in runs for case in run.suite.cases)
+            raise BadInput(
+                f"No case has a '{key}' to group by ({suggest(key, sorted(known))}).{hint}"
+            )
 
 
 def _firsts(board: Grid) -> list[Run]:

@@ -1,6 +1,7 @@
 """Write a report to a file that is what its suffix says, and never over anything else."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness.base.errors import BadInput
@@ -15,7 +16,10 @@ SIGNATURE = "Written by harness"  # near the start of a picture or of LaTeX
 _SUITE_PARTS = ("cases", "shots", "schema", "instructions")
 _HEAD = 4096  # characters of a file by which an earlier report is known
 _OPENING = 100
-_A_REPORTS_HEADING = re.compile(r"(; manifest [0-9a-f]{12}|\d models? on \d+ \w+)$", re.MULTILINE)
+_A_REPORTS_HEADING = re.compile(
+    r"(; manifest [0-9a-f]{12}|\d models? on \d+ \w+)$|\A\ufeff?rank,name,.*,in_table,",
+    re.MULTILINE,
+)
 
 
 def form_of(file: Path, asked: str | None, forms: dict[str, str] = FORMS) -> str:
@@ -24,14 +28,21 @@ def form_of(file: Path, asked: str | None, forms: dict[str, str] = FORMS) -> str
         return asked or next(iter(forms.values()))
     fitting = [name for name, form in forms.items() if asked in (None, form)]
     if suffix not in fitting:
-        what = f"{asked} output" if asked else "This output"
-        raise BadInput(f"{what} is no {suffix} file. End {file.stem} in {' or '.join(fitting)}.")
+        what = f"The format {asked}" if asked else "This"
+        raise BadInput(
+            f"{what} cannot be saved as {suffix}. Choose a name that ends in {endings(fitting)}."
+        )
     return forms[suffix]
+
+
+def endings(suffixes: Iterable[str]) -> str:
+    *others, last = suffixes
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def save(file: Path, content: str | bytes) -> None:
     """It replaces nothing but an earlier report of the same kind."""
-    place, advice = file.resolve(), "Choose another name for it."
+    place, advice = file.resolve(), "Choose another name."
     if results := results_around(place):
         raise BadInput(f"{file} is inside {results}, which must not change. {advice}")
     if place.with_name("suite.toml").exists() and place.stem.lower() in _SUITE_PARTS:
@@ -40,7 +51,10 @@ def save(file: Path, content: str | bytes) -> None:
         if not place.is_file():
             raise BadInput(f"{file} is not a file. {advice}")
         if not _is_earlier(place, content):
-            raise BadInput(f"{file} exists, and is no earlier output of this kind. {advice}")
+            raise BadInput(
+                f"{file} already exists and does not look like an earlier output of this kind, "
+                f"so it was not overwritten. {advice}"
+            )
     if isinstance(content, bytes):
         with drafted(place) as draft:
             draft.write_bytes(content)

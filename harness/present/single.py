@@ -30,14 +30,17 @@ def run_heading(run: Run) -> Heading:
     return Heading(f"{run.info.suite}: {model_name(run)}", words.manifest_line(run))
 
 
-def unscored(run: Run) -> Note:
-    return Note(words.no_score(run), f"No score: {run.totals.status}.")
+def unscored(run: Run, *, shared: bool = False) -> Note:
+    """Why a run stopped may name a path or a host, and is left out of what is `shared`."""
+    return Note(
+        words.shortcoming(run) if shared else words.no_score(run), f"No score: {run.totals.status}."
+    )
 
 
-def run_blocks(run: Run, *, labels: bool = False) -> Iterator[Block]:
+def run_blocks(run: Run, *, labels: bool = False, shared: bool = False) -> Iterator[Block]:
     yield run_heading(run)
     if (found := run.headline) is None:
-        yield unscored(run)
+        yield unscored(run, shared=shared)
     elif found.count:
         yield from _counted(run, found, labels)
     else:

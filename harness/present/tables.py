@@ -69,11 +69,13 @@ def run_details(names: Mapping[Run, str]) -> list[Table]:
     return [passes, *others]
 
 
-def caveat_blocks(runs: Iterable[tuple[str, Run]], everyone: str = "") -> list[Items]:
+def caveat_blocks(
+    runs: Iterable[tuple[str, Run]], everyone: str = "", *, shared: bool = False
+) -> list[Items]:
     """Runs from one source have the same caveats, which need saying only once."""
     named = list(runs)
     names: dict[str, list[str]] = defaultdict(list)
-    found = run_caveats([run for _, run in named], shared=False)
+    found = run_caveats([run for _, run in named], shared=shared)
     for name, run in named:
         for line in found[run]:
             names[line].append(name)
@@ -92,7 +94,7 @@ def run_caveats(runs: Sequence[Run], *, shared: bool) -> dict[Run, list[str]]:
         if mixed and run.info.identity.arithmetic:
             own = words.ARITHMETIC[computed(run.info.identity)]
             marks.append(f"It ran in {own}, unlike others here. That alone changes figures.")
-        found[run] = list(dict.fromkeys([*marks, *words.caveats(run)]))
+        found[run] = list(dict.fromkeys([*marks, *words.caveats(run, exact=False)]))
     return found
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from harness.analysis.compare import compare_runs
 from harness.analysis.grid import FIGURES, Cell, Grid
 from harness.present import cells, tables, words
+from harness.present.attempts import place_of
 from harness.present.blocks import Block, Heading, Items, Note, Table
 from harness.present.footnotes import legend
 from harness.run.folder import Run
@@ -44,12 +45,13 @@ def variant_blocks(
         for column in grid.columns
     ]
     yield Items("What each variant changes", lines)
-    if folders := [str(cell.opened.folder) for cell in grid.left_out if cell.opened]:
-        yield Items("Further attempts and older manifests, left out", folders)
+    if others := [cell.opened for cell in grid.left_out if cell.opened]:
+        places = [place_of(run, shared=not narrow) for run in others]
+        yield Items("Further attempts and older manifests, left out", places)
     if caveats:
         whose = dict(zip(grid.rows, titles, strict=True))
         named = [(f"{whose[c.row]} at {c.column.name}", run) for run, c in grid.runs.items()]
-        yield from tables.caveat_blocks(named, everyone="these runs")
+        yield from tables.caveat_blocks(named, everyone="these runs", shared=not narrow)
         yield from (Note(text) for text, _ in legend({run: names[run] for run in grid.runs}))
 
 

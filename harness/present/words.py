@@ -12,6 +12,8 @@ from harness.suite.config import Origin, Subset
 
 NONE = "-"
 TO_THINK = "Some models think only without a system message: try `settings={'system_role': False}`."
+REUSED = "Answers were reused from an earlier run."
+RESUMED = "It was resumed after an interruption."
 ARITHMETIC = {
     "portable": "portable arithmetic",
     "llama.cpp": "llama.cpp's arithmetic",
@@ -205,8 +207,11 @@ def shortcoming(run: Run) -> str:
     )
 
 
-def caveats(run: Run) -> Iterator[str]:
-    """What a reader should know before trusting a run's figures."""
+def caveats(run: Run, *, exact: bool = True) -> Iterator[str]:
+    """What a reader should know before trusting a run's figures.
+
+    Unless `exact`, its history has no counts or ids, so that several runs can share one note.
+    """
     info, preflight = run.info, run.info.preflight
     if info.origin == "elsewhere":
         yield "The text was produced elsewhere, and only graded here."
@@ -214,7 +219,8 @@ def caveats(run: Run) -> Iterator[str]:
         yield edited(run)
     if reused := run.totals.reused:
         sources = some([earlier.run for earlier in info.reuse or ()], 3)
-        yield f"It reused {count(reused.records, 'answer')} of an earlier run ({sources})."
+        answers = count(reused.records, "answer")
+        yield f"It reused {answers} of an earlier run ({sources})." if exact else REUSED
     config = run.suite.config
     yield from whose_rows(run)
     if config.subset and config.subset.stratify and run.suite.quirks.rare_strata_first:
@@ -234,7 +240,8 @@ def caveats(run: Run) -> Iterator[str]:
         yield f"Schema keywords checked only after generation: {', '.join(preflight.unenforced)}."
     yield from preflight.warnings
     if info.status == "complete" and info.interruptions:
-        yield f"It was resumed after {count(len(info.interruptions), 'interruption')}."
+        stops = count(len(info.interruptions), "interruption")
+        yield f"It was resumed after {stops}." if exact else RESUMED
 
 
 def whose_rows(run: Run) -> Iterator[str]:

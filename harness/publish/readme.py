@@ -17,7 +17,8 @@ from harness.sweep.grids import sweep_grid
 
 FILE = "README.md"
 
-_NAMED = ("temperature", "seed", "context", "max_tokens", "thinking", "repeats", "constrain")
+_NAMED = {"temperature", "seed", "context", "thinking", "repeats", "constrain"}
+_NAMED |= {"max_tokens", "uncapped"}
 
 _OPENING = """\
 # Evaluation evidence

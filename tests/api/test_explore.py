@@ -48,6 +48,7 @@ def test_with_no_desktop_it_prints_the_path_and_starts_no_text_browser(
         monkeypatch.delenv(name, raising=False)
     said = harness("explore", "run")
     assert not opened and "No browser" in said.stderr and evidence(said.stdout)["groups"]
+    assert "not for sharing" in harness("explore", "run", "-o", "page.html").stderr
 
 
 def test_it_shows_what_publishing_refuses_and_runs_no_code(harness, tmp_path):
@@ -75,7 +76,7 @@ def test_a_sweep_that_lacks_a_level_still_shows_its_runs(harness, tmp_path):
 def test_it_replaces_only_its_own_page_and_never_passes_for_a_bundles(harness):
     grade_answers(write_suite("suite"), right_answers(), "run")
     Path("mine.html").write_text("<!doctype html>\n<html lang='en'>My article</html>")
-    assert "no earlier output" in harness("explore", "run", "-o", "mine.html", status=2).stderr
+    assert "not overwritten" in harness("explore", "run", "-o", "mine.html", status=2).stderr
     for _ in range(2):
         harness("explore", "run", "-o", "page.html")
     assert "<title>Not for sharing: sums" in Path("page.html").read_text("utf-8")

@@ -168,7 +168,7 @@ def test_an_output_is_what_its_suffix_says(harness):
         ("report", run, "--html", "page.pdf"),
         ("export", "suite", "--to", "kaggle", "-o", "task.json"),
     ):
-        assert "End " in harness(*command, name, status=2).stderr
+        assert "a name that ends in" in harness(*command, name, status=2).stderr
         assert not Path(name).exists()
 
 

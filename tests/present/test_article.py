@@ -18,6 +18,7 @@ from harness.present.blocks import Footnote, Heading, Items, Note, Table, Verbat
 from harness.present.drawing import COLUMN, PAGE, Figure, Panel, Point, figure_svg
 from harness.present.latex import latex
 from harness.present.raster import png
+from tests.support import versions
 from tests.support.commands import grade_answers, never_started, write_suite
 from tests.support.runtimes import missing
 from tests.support.scores import printed, sums
@@ -42,6 +43,11 @@ def runs(harness):
 def tables(*arguments, status=0):
     text = printed("report", "runs", *arguments, "--format", "markdown", status=status)
     return text, text.count("| --- | ---:") + text.count("| ---: | --- | ---:") // 2
+
+
+def sheet(*columns, **given):
+    rows = csv.DictReader(io.StringIO(api.report("runs", **given).csv()))
+    return [tuple(row[name] for name in columns) for row in rows]
 
 
 def texts(svg):
@@ -96,12 +102,45 @@ def test_only_the_current_version_is_ranked_and_the_figure_says_that_there_was_a
         and "| Model-3B Q4_K_M | 10/10 (100%) | \\- |" in text
     )
     assert "1 change has no erratum" in drawn() and "3B" not in drawn()
-    rows = csv.DictReader(io.StringIO(api.report("runs").csv()))
-    assert {(row["passed"], row["in_table"]) for row in rows} == {
-        ("9", "true"),
-        ("3", "false"),
-        ("10", "false"),
-    }
+    assert sheet("passed", "version") == [("9", "1")]
+    first, *others = sheet("rank", "passed", "in_table", details=True)
+    assert first == ("1", "9", "true") and set(others) == {("", "3", "false"), ("", "10", "false")}
+
+
+def test_the_csv_is_the_table_and_has_its_ranks(runs):
+    for out in ("second", "third", "fourth"):  # ranked too, they would part no two models
+        answered(out, SMALL, 5)
+    assert api.report("runs").csv().startswith("rank,name,passed,total,rate,low,high,")
+    table = [("1", "1", "Model-3B Q4_K_M", "10"), ("2", "2", "Model-135M Q8_0", "3")]
+    assert sheet("rank", "tier", "name", "passed") == table
+    assert sheet("rank", "tier", "name", "passed", details=True) == [
+        *table,
+        *[("", "", "Model-135M Q8_0", "5")] * 3,
+    ]
+
+
+def test_a_correction_is_one_note_and_a_figure_does_not_mention_reuse(harness):
+    versions.pilot()
+    harness("grade", versions.correct(), "--responses", "results/sums", "--out", "runs")
+    text, figure = tables()[0], drawn()
+    assert text.count("reused") == text.count("Corrected with errata") == 1
+    assert not any(run.info.id in text for run in api.report("results").runs)
+    assert "reused" not in figure and "[a]" not in figure and "Corrected" not in figure
+    assert "made after models had answered" in figure
+
+
+def test_a_columns_own_header_is_answered_with_the_word_for_it(runs, harness):
+    for command in (
+        ("report", "runs", "--by", "Catégorie"),
+        ("check", "suite", "--where", "Catégorie=a"),
+        ("check", "suite", "--sample", 2, "--stratify", "Catégorie"),
+    ):
+        assert 'holds "a", say family' in harness(*command, status=2).stderr
+
+
+def test_an_unknown_ending_is_answered_with_those_that_work(runs, harness):
+    said = harness("report", "runs", "-o", "t.pdf", status=2).stderr
+    assert "cannot be saved as .pdf. Choose a name that ends in .txt, .md," in said
 
 
 @pytest.mark.parametrize("suffix", ["txt", "md", "tex", "csv", "svg"])
@@ -137,7 +176,7 @@ def test_a_model_without_a_score_keeps_its_row(runs, harness):
 def test_a_spreadsheet_gets_numbers_and_text_that_excel_reads(runs, harness):
     harness("report", "runs", "--by", "family", "--name", f"-Größe={SMALL}", "-o", "table.csv")
     content = Path("table.csv").read_bytes()
-    assert content.startswith(b"\xef\xbb\xbfname,suite,")
+    assert content.startswith(b"\xef\xbb\xbfrank,name,by,group,")
     rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))[3:]
     wanted = "name", "group", "cases", "passed", "rate", "baseline"
     assert [[row[key] for key in wanted] for row in rows] == [
@@ -146,7 +185,7 @@ def test_a_spreadsheet_gets_numbers_and_text_that_excel_reads(runs, harness):
         ["'-Größe", "b", "6", "0", "0.0", ""],
     ]
     harness("report", "runs", "-o", "table.csv")
-    assert Path("table.csv").read_bytes().startswith(b"name,")
+    assert Path("table.csv").read_bytes().startswith(b"rank,name,")
 
 
 def test_a_comparison_takes_names_and_says_what_they_mean(runs):
@@ -157,17 +196,63 @@ def test_a_comparison_takes_names_and_says_what_they_mean(runs):
 @pytest.mark.parametrize("name", ["mine.svg", "mine.png", "mine.tex"])
 def test_a_drawing_or_paper_of_the_authors_own_is_not_replaced(runs, harness, name):
     Path(name).write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
-    assert "no earlier output" in harness("report", "runs", "-o", name, status=2).stderr
+    assert "not overwritten" in harness("report", "runs", "-o", name, status=2).stderr
     Path(name).unlink()
     for by in ((), ("--by", "family")):
         harness("report", "runs", *by, "-o", name)
 
 
-@pytest.mark.parametrize("name", ["t.md", "t.tex", "f.svg"])
-def test_what_is_made_to_be_shared_is_scanned(runs, harness, name):
-    answered("private", "/home/someone/model", 1)
-    assert "looks private" in harness("report", "runs", "-o", name, status=1).stderr
-    harness("report", "runs", "-o", name, "--allow", "/home/someone")
+@pytest.mark.parametrize("name", ["t.md", "t.tex", "t.csv", "f.svg"])
+@pytest.mark.parametrize("home", ["/home/someone", "C:\\Users\\someone"])
+def test_what_is_made_to_be_shared_is_scanned(runs, harness, name, home):
+    private = answered("private", f"{home}/model", 1)
+    commands = [("report", "runs"), ("report", private), ("compare", "runs/small", private)]
+    for command in commands[: 2 if name == "f.svg" else 3]:
+        assert "looks private" in harness(*command, "-o", name, status=1).stderr
+        assert not Path(name).exists()
+        harness(*command, "-o", name, "--allow", home[:3])
+        Path(name).unlink()
+
+
+def test_a_cases_own_text_is_scanned_but_not_on_a_screen_or_in_json(harness):
+    cases = [case | {"family": "/home/someone"} for case in CASES]
+    write_suite("suite", cases)
+    report = api.report(answered("small", SMALL, 3), by="family")
+    for form in (report.markdown, report.latex, report.csv, report.svg):
+        with pytest.raises(api.Mismatch, match="/home/someone"):
+            form()
+    for text in (repr(report), report._repr_markdown_(), str(report.data())):
+        assert "/home/someone" in text
+
+
+@pytest.mark.parametrize("form", ["markdown", "latex", "csv"])
+def test_a_report_from_a_home_folder_is_written_and_has_no_path(runs, harness, monkeypatch, form):
+    monkeypatch.setattr(Path, "home", Path.cwd)
+    answered("again", SMALL, 4)
+    folder = Path("runs").absolute()
+    for command in (
+        ("report", folder, "--details"),
+        ("report", folder, "--labels"),
+        ("report", folder / "small"),
+        ("compare", folder / "small", folder / "large"),
+    ):
+        assert Path.cwd().name not in harness(*command, "--format", form).stdout.replace("\\", "")
+
+
+def test_why_a_run_stopped_is_only_for_its_owner(harness):
+    never_started(write_suite("suite"), "absent.gguf", "run")
+    assert "no such model" in printed("report", "run", status=3)
+    assert "no such model" not in printed("report", "run", "--format", "markdown", status=3)
+
+
+def test_a_folder_in_the_csv_starts_at_the_one_that_was_named(runs):
+    def folders(*named):
+        return [row["folder"] for row in csv.DictReader(io.StringIO(api.report(named).csv()))]
+
+    runs = Path("runs").absolute()
+    assert folders(runs) == folders(runs / "small", runs / "large") == ["large", "small"]
+    assert folders("runs/small") == [str(Path("runs/small"))]
+    assert api.report(runs).data()["runs"][0]["folder"] == str(runs / "large")
 
 
 def test_a_point_stands_at_its_score_and_the_line_at_the_baseline(runs):

@@ -36,8 +36,8 @@ def test_a_run_that_was_mended_after_the_answers_says_so_everywhere(harness, cas
     assert "Not frozen first: after" in printed("report", "first", "mended")
     assert printed_json("report", "mended")["frozen_first"] is False
     assert "not frozen" not in printed("report", "first")
-    text = harness("report", "first", "mended", "--format", "csv").stdout
-    assert [row["frozen_first"] for row in csv.DictReader(io.StringIO(text))] == ["true", "false"]
+    text = harness("report", "first", "mended", "--details", "--format", "csv").stdout
+    assert [row["frozen_first"] for row in csv.DictReader(io.StringIO(text))] == ["false", "true"]
 
 
 def test_rows_of_a_public_benchmark_come_with_their_licence_and_their_number(harness):
