@@ -76,7 +76,7 @@ def export_suite(
     if not isinstance(suite, Suite) and Path(suite, "run.json").exists():
         raise BadInput(f"This export is made from a suite. Name {suite}/manifest.json.")
     if to == "kaggle" and Path(out).suffix != ".py":
-        raise BadInput(f"A Kaggle task is Python. End {Path(out).stem} in .py.")
+        raise BadInput("A Kaggle task is a Python file. Choose a name that ends in .py.")
     stored = not isinstance(suite, Suite) and results_around(Path(suite))
     loaded, manifest = frozen(suite, trust_code=trust_code or (False if stored else None), **shape)
     seal.require_nothing_held_out([loaded], allow)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from harness.authoring.advice import case_advice, note
-from harness.authoring.asking import other_form_asked
 from harness.authoring.fitness import schema_advice
 from harness.authoring.leaks import leaks
 from harness.authoring.lint import suite_errors
@@ -22,7 +21,6 @@ def suite_findings(suite: Suite) -> Iterator[Finding]:
     if "expected" in suite.kind.takes:
         yield from leaks(suite)
         yield _interpreter_coverage(suite)
-        yield from other_form_asked(suite)
     yield from schema_advice(suite)
     yield from case_advice(suite)
 

@@ -14,6 +14,7 @@ from harness.core.fields import canonical, graded_values
 from harness.core.places import Place, walk
 from harness.core.replies import Unparsed
 from harness.core.strict_json import JsonError, Spelled, brief, dumps, loads
+from harness.kinds.asking import other_field_asked
 from harness.kinds.labels import UNREAD
 from harness.kinds.lint import GRADING
 from harness.kinds.suite_view import Said, SchemaOrNone, SuiteView
@@ -103,6 +104,9 @@ def _hint(violation: ValidationError) -> str:
 class JsonAnswer(Written):
     grader = JsonGrader
     lint = _Lint
+
+    def advice(self, suite: SuiteView) -> Iterator[Finding]:
+        return other_field_asked(suite)
 
     def fits(self, method: Method, schema: SchemaOrNone) -> bool:
         return method == self.method and schema is not None

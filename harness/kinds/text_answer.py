@@ -8,6 +8,7 @@ from harness.core.answers import TextGrader
 from harness.core.fields import canonical
 from harness.core.replies import parse_text_answer
 from harness.core.strict_json import brief
+from harness.kinds.asking import json_asked
 from harness.kinds.lint import GRADING
 from harness.kinds.suite_view import Said, SuiteView
 from harness.kinds.written import Written, WrittenLint
@@ -38,6 +39,9 @@ class _Lint(WrittenLint):
 class TextAnswer(Written):
     grader = TextGrader
     lint = _Lint
+
+    def advice(self, suite: SuiteView) -> Iterator[Finding]:
+        return json_asked(suite)
 
     def answer_key(self, suite: SuiteView, case: str, said: Said) -> str | None:
         criteria = suite.grader.criteria
