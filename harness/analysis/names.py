@@ -46,6 +46,12 @@ def short_names(runs: Iterable[Run], given: Given = None) -> dict[Run, str]:
     return {run: chosen.get(run) or rest[model] for run, model in models.items()}
 
 
+def given_names(runs: Iterable[Run], given: Given) -> dict[Run, str]:
+    """Those of `short_names` that come from `given`."""
+    models = _models(list(runs))
+    return _chosen(models, _distinct(list(dict.fromkeys(models.values())), set()), given or {})
+
+
 def full_name(run: Run) -> str:
     """For the legend of a short name."""
     identity = run.info.identity

@@ -49,7 +49,7 @@ def side_by_side(names: Sequence[str], tallies: Sequence[Tally]) -> list[Table]:
         "Outcomes and labels": _kinds(graded),
         "Mean (answers measured)": _measures(graded),
         "Cases": _figures(tallies, "stability", STABILITY),
-        "In all": _figures(tallies, "usage", _USAGE),
+        "In all": _scored(tallies) if measured else _figures(tallies, "usage", _USAGE),
     }
     tables = [Table("", [corner, *names], list(rows)) for corner, rows in sections.items()]
     return [table for table in tables if table.rows]
@@ -134,6 +134,13 @@ def _units(first: Headline, tallies: Sequence[Tally]) -> Iterator[list[str]]:
     found = [tally.headline for tally in tallies]
     for place, figure in enumerate(first.figures):
         yield [figure.title, *(words.value(h.figures[place]) if h else NONE for h in found)]
+
+
+def _scored(tallies: Sequence[Tally]) -> Iterator[list[str]]:
+    """A text that is scored is neither a prompt nor an output."""
+    counts = (tally.headline.sizes.get("token") if tally.headline else None for tally in tallies)
+    yield ["tokens scored", *(NONE if count is None else words.number(count) for count in counts)]
+    yield from _figures(tallies, "usage", {"seconds": "seconds"})
 
 
 def _macro_f1(tallies: Sequence[Tally]) -> Iterator[list[str]]:

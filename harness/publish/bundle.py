@@ -84,7 +84,7 @@ def publish(
         runs={places[run.folder]: run.info.id for run in placed},
         sweeps=[places[folder] for folder in sweeps],
         left_out=list(listing.left_out(placed)),
-        names={run.info.id: name for run, name in short_names(results, names).items()},
+        names=listing.names_of(results, names),
     )
     require_public_text("the names", "\n".join((contents.names or {}).values()), allow)
     for notice in dict.fromkeys(notice for run in placed for notice in _notices(run)):

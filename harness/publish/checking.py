@@ -138,11 +138,20 @@ def _sweep_replay(shown: Publication, tab: Tab, sweep: Sweep) -> Replay:
         text += f" Their weights are {cells.memory(sum(sizes.values()))} in all."
     if files := [option for option in options if option.startswith("-m ")]:
         options = {option: None for option in options if option not in files} | {"-m FOLDER": None}
-        text += " In place of FOLDER, give one that holds them."
+        needed = dict.fromkeys(_file(run) for run in runs if set(_replay(run)[2]) & set(files))
+        text += f" In place of FOLDER, give one that holds {listed(list(needed))}."
+        if len(needed) < len(runs):
+            text += " The replay fetches or rebuilds any other weights."
     command = _verify(_sweep_place(shown, runs[0]), runs, _replay_flags(runs[0]), *options)
     weakest = next((run for run in runs if not _is_exact(run)), runs[0])
     name = f"The sweep of {shown.names[runs[0]]}"
     return Replay(name, _replay(weakest)[0], _is_exact(weakest), text, command)
+
+
+def _file(run: Run) -> str:
+    """What a replay cannot get for itself. A level is made again from its source."""
+    source = ModelSpec.parse(model := run.info.identity.model)
+    return f"the weights of {model}" if source.scheme else source.name
 
 
 def _is_exact(run: Run) -> bool:

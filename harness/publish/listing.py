@@ -1,5 +1,6 @@
 """bundle.json: which runs and sweeps a bundle holds, and which attempts it leaves out."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from harness.analysis.attempts import LeftOut, left_out_as, missing_models, other_attempts
+from harness.analysis.names import Given, given_names, short_names
 from harness.analysis.versions import other_versions
 from harness.base.files import inside
 from harness.base.stored import Document, Recomputed, Since, Trusted
@@ -62,11 +64,29 @@ def without_a_run(runs: Sequence[Run]) -> Iterator[LeftOut]:
         yield LeftOut(id="", manifest=each.manifest, model=each.model, started="", status=NO_RUN)
 
 
+def names_of(runs: Sequence[Run], given: Given) -> dict[str, str]:
+    """By id. A run from a bundle keeps the name that it was given there, unless it gets another."""
+    chosen: dict[Run, str] = {}
+    for folder, listed in _bundles_around(runs):
+        usual = short_names(run for run in runs if folder in run.folder.resolve().parents)
+        stored = {run: (listed.names or {}).get(run.info.id, usual[run]) for run in usual}
+        chosen |= {run: name for run, name in stored.items() if name != usual[run]}
+    chosen |= given_names(runs, given)
+    targets = defaultdict(list)
+    for run, name in chosen.items():
+        targets[name].append(run)
+    return {run.info.id: name for run, name in short_names(runs, targets).items()}
+
+
+def _bundles_around(runs: Sequence[Run]) -> Iterator[tuple[Path, Listing]]:
+    for folder in sorted({folder for run in runs for folder in run.folder.resolve().parents}):
+        if (folder / FILE).is_file() and (folder / checksums.FILE).is_file():
+            yield folder, Listing.load(inside(folder, FILE))
+
+
 def _listed_before(runs: Sequence[Run]) -> dict[str, LeftOut]:
     """By the bundles that these runs come from: publishing one again must not lose an attempt."""
-    around = sorted({folder for run in runs for folder in run.folder.resolve().parents})
-    bundles = (f for f in around if (f / FILE).is_file() and (f / checksums.FILE).is_file())
-    attempts = (each for folder in bundles for each in Listing.load(inside(folder, FILE)).left_out)
+    attempts = (each for _, listed in _bundles_around(runs) for each in listed.left_out)
     tried = (each for each in attempts if each.status != NO_RUN)
     return {
         each.id: each

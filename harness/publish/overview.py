@@ -36,11 +36,15 @@ def overview_of(shown: Publication) -> Json:
 
 
 def _column(tab: Tab) -> Json:
-    found = tab.ranked[0].headline if tab.ranked else None
+    found = [run.headline for run in tab.names if run.headline]
     floors, unit = baselines(tab.ranking), None
-    if found and found.unit != RATE:
-        unit = f"{found.comparable.title}, {words.better(found.comparable).lower()}"
+    # A run records no tokenizer. Where all count as many tokens, a figure per token compares them.
+    place = 0 if all(each.sizes == found[0].sizes for each in found) else -1
+    if found and found[0].unit != RATE:
+        figure = found[0].figures[place]
+        unit = f"{figure.title}, {words.better(figure).lower()}"
     return {
+        "figure": place,
         "unit": unit,
         "baselines": {name: words.percent(each.rate) for name, each in floors.items()},
     }

@@ -18,6 +18,8 @@ from harness.run.folder import Run
 from harness.sweep.document import Sweep
 
 NO_RUN = "chosen in advance, no run here"  # such a LeftOut has no id and no start
+# Stored runs of the perplexity suite have this description, which is no use to their reader.
+_HOW_TO_RUN = "Perplexity on your own text: add --cases FILE."
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Tab:
     def title(self) -> str:
         suite = self.first.info.suite
         return f"{suite} ({self.distinction})" if self.distinction else suite
+
+    @property
+    def description(self) -> str | None:
+        text = self.first.suite.config.description
+        return None if text == _HOW_TO_RUN else text
 
     @property
     def ranked(self) -> list[Run]:

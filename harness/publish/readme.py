@@ -56,7 +56,7 @@ def results_in(readme: str) -> str:
 
 def _section(shown: Publication, tab: Tab) -> Iterator[str]:
     config = tab.first.suite.config
-    yield markdown([Heading(tab.title, config.description or "")])
+    yield markdown([Heading(tab.title, tab.description or "")])
     figure = tab.first.suite.kind.metric.title.capitalize()
     if config.subset:
         figure += " on the subset"

@@ -69,6 +69,7 @@ def _tab(shown: Publication, tab: Tab) -> Json:
     counted, models = metric.unit == RATE, {run: shown.names[run] for run in tab.names}
     return {
         "distinction": tab.distinction,
+        "description": tab.description,
         "version": _version(shown, first),
         "counted": counted,
         "indexed": kind.needs_choices,

@@ -8,6 +8,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 from harness import api
+from harness.publish.bundle import unpublished
+from harness.publish.overview import overview_of
 from tests.support.commands import write_suite
 from tests.support.scores import printed, printed_json, run_scorer
 
@@ -136,6 +138,8 @@ def test_other_tokens_change_the_perplexity_and_not_the_verdict(texts):
     runs = texts("a"), texts("b", tokens=20)
     assert api.compare(*runs).verdict == "equivalent"
     assert "counted per token of A" in printed("compare", *runs)
+    [column] = overview_of(unpublished(api.open_runs(runs), []))["columns"]
+    assert (column["figure"], column["unit"]) == (-1, "bits per byte, lower is better")
 
 
 def test_one_text_gives_no_interval_and_no_verdict(texts):

@@ -52,6 +52,7 @@ def test_the_commands_replay_a_run_and_a_sweep(harness, visit, site, gguf, monke
     given = {"FILE": gguf("Q8_0"), "FOLDER": Path("weights").absolute()}
     run, sweep = (page.locator(".replays li", has_text="Q8_0").nth(n) for n in (0, -1))
     expect(run).to_contain_text(f"{gguf('Q8_0').stat().st_size / 1e6:.1f} MB")
+    expect(sweep).to_contain_text(re.compile("holds .*Q8_0.* and .*Q4_0"))
     monkeypatch.chdir(site.parent)
     for item, due in ((run, "verdict: identical"), (sweep, "KL repeated for 1 of 1")):
         command = item.locator(".command").inner_text()

@@ -9,6 +9,7 @@ import pytest
 from harness.run.checksums import file_digests
 from tests.publish.material import FIRST_RELEASE, edit, rewrite_checksums, run_script
 from tests.support.commands import read_json
+from tests.support.scores import scored_run
 
 
 @pytest.fixture
@@ -42,6 +43,16 @@ def test_an_edit_to_it_is_still_found(harness, first, name, old, new, named):
     edit(first / name, old, new)
     rewrite_checksums(first)
     assert named in harness("verify", first, status=1).stdout
+
+
+def test_names_carry_over_unless_others_are_given(harness):
+    for name in "abc":
+        scored_run(f"runs/{name}", "01", name=name)
+    harness("publish", "runs", "--name", "Mine=a", "--name", "Yours=b", "-o", "old")
+    harness("publish", "old", "-o", "same")
+    assert read_json("same/bundle.json")["names"] == read_json("old/bundle.json")["names"]
+    harness("publish", "old", "--name", "Theirs=b", "-o", "new")
+    assert sorted(read_json("new/bundle.json")["names"].values()) == ["Mine", "Theirs", "c"]
 
 
 def test_a_new_bundle_cannot_pass_for_one_of_the_first_edition(harness, bundle):

@@ -38,7 +38,7 @@ def test_it_opens_on_all_models_by_all_suites_and_a_figure_leads_to_its_run(visi
     assert rows["Best"][tickets_at] == "36.7%"
     expect(table.locator("tr", has_text="strong")).to_contain_text("1 attempt left out")
     expect(table.locator("tr", has_text="poor")).to_contain_text("stopped early")
-    expect(table.locator("thead")).to_contain_text("bits per byte, lower is better")
+    expect(table.locator("thead")).to_contain_text("perplexity per token, lower is better")
     table.locator("tr", has_text="small").get_by_role("link").last.click()
     expect(page.locator("#suites [aria-current=true]")).to_have_text("tickets short")
     expect(page.locator(".picked .name")).to_have_text("small")
@@ -46,6 +46,32 @@ def test_it_opens_on_all_models_by_all_suites_and_a_figure_leads_to_its_run(visi
     expect(page.locator(".grid .run bdi")).to_have_text(["small"])
     page.go_back()
     expect(table).to_be_visible()
+
+
+@only_chromium
+def test_the_overview_gives_each_cards_answer_and_its_key_before_any_figure(visit, site):
+    page = visit(site)
+    advice, legend = page.locator("#advice .answer"), page.locator("#overview .reading")
+    expect(legend).to_contain_text("A dotted line")
+    tops = [each.bounding_box()["y"] for each in (advice.last, legend, page.locator("table").first)]
+    assert tops == sorted(tops)
+    said = advice.last.inner_text()
+    advice.last.get_by_role("link").click()
+    card = page.locator("section[id^=card]", has=page.locator("h2:focus"))
+    assert said == f"{card.locator('h2').inner_text()}. {card.locator('.answer').inner_text()}"
+
+
+@only_chromium
+def test_a_short_text_has_its_perplexity_and_no_interval(harness, visit):
+    [sweep] = RESULTS.glob("perplexity/sweep-*")
+    scored_run("other", "01", name="m")
+    api.publish([sweep / "F16", "other"], "site")
+    found, page = api.open_run(sweep / "F16").headline, visit("site/index.html")
+    expect(page.locator("#overview tr", has_text="F16").locator(".result")).to_have_text("34.321")
+    open_tab(page, "perplexity")
+    readme = Path("site/README.md").read_text("utf-8")
+    assert "--cases" not in page.locator("#page").inner_text() + readme
+    assert f"| tokens scored | {found.sizes['token']:,} |" in readme
 
 
 @only_chromium

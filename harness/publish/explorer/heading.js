@@ -45,7 +45,7 @@ function contents(suite, sections) {
 /** @param {Group} group @param {HTMLElement[]} sections */
 export function heading(group, sections) {
   const { settings, subset, cases } = group;
-  const { version } = group.words;
+  const { version, description } = group.words;
   const pairs = unique(cases.filter((c) => c.halves).map((c) => c.pair)).length;
   const chips = [
     group.variant && `variant ${group.variant}`,
@@ -58,7 +58,7 @@ export function heading(group, sections) {
   return h(
     "div.heading",
     h("h1", group.suite),
-    group.description && h("p.description", group.description),
+    description && h("p.description", description),
     h(
       "ul.chips",
       version && h(version.current ? "li" : "li.flag", version.label),

@@ -11,7 +11,7 @@ import { grid } from "./grid.js";
 import { heading, plainHeading, tabs } from "./heading.js";
 import { matrix } from "./matrix.js";
 import { method } from "./method.js";
-import { overview } from "./overview.js";
+import { advice, overview } from "./overview.js";
 import { review } from "./review.js";
 import { scores } from "./scores.js";
 import { select } from "./selection.js";
@@ -53,7 +53,9 @@ function generalTab(state) {
 }
 
 function overviewPage() {
-  const sections = [overview(), ...versions(groups), checking(groups)];
+  // The answers of many cards would push the table off the first screen.
+  const first = wording.cards.length > 2 ? [overview(), ...advice()] : [...advice(), overview()];
+  const sections = [...first, ...versions(groups), checking(groups)];
   const top = plainHeading(OVERVIEW, "Results", wording.overview.lead, sections);
   return { content: [top, h("div.sections", sections)], live: [] };
 }

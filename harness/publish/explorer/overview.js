@@ -7,14 +7,14 @@ import { h } from "./dom.js";
 import { suiteTitle } from "./heading.js";
 import { distinction } from "./names.js";
 import { flag, section } from "./parts.js";
-import { address } from "./state.js";
+import { address, CARD } from "./state.js";
 
 const { overview: found } = wording;
 
 export function overview() {
   const models = found.rows.map(({ name, model, cells }) => ({
     heading: h("bdi.name", { title: model }, name),
-    cells: cells.map((cell) => cell && figureCell(cell)),
+    cells: cells.map((cell, at) => cell && figureCell(cell, found.columns[at].figure)),
   }));
   const kinds = unique(found.columns.flatMap(({ baselines }) => Object.keys(baselines)));
   const baselines = kinds.map((kind) => ({
@@ -37,12 +37,24 @@ export function overview() {
   return section(
     "overview",
     "All models by all suites",
-    "Under each figure is its 95% interval. Choose one to see that run and its answers.",
+    "Under each figure is its 95% interval, unless too little was measured. " +
+      "Choose one to see that run and its answers.",
+    h("p.lead.reading", legend.filter(Boolean).join(" ")),
     across("Model", groups.map(column), [...models, ...baselines], "table.across.overview"),
-    notes([legend.filter(Boolean).join(" ")]),
     caveats(found.caveats),
     full.length > 0 && h("details", h("summary", "The models in full"), notes(full)),
   );
+}
+
+/** The highest score among a model's levels may be chance, so each card's answer is here too. */
+export function advice() {
+  const answers = wording.cards.flatMap(({ title, answer }, at) => {
+    const link = h("a", { href: address({ suite: CARD, at: `card-${at}` }) }, title);
+    return answer ? [h("p.answer", link, ". ", answer)] : [];
+  });
+  if (!answers.length) return [];
+  const lead = "Each model's card has the sizes of its levels, and what each one loses.";
+  return [section("advice", "Which level to use", lead, answers)];
 }
 
 /** @param {Group} group @param {number} at */
@@ -59,10 +71,10 @@ function column(group, at) {
   };
 }
 
-/** @param {OverviewCell} cell */
-function figureCell({ run: id, leads, attempts }) {
+/** @param {OverviewCell} cell @param {number} place of its column's figure among the run's */
+function figureCell({ run: id, leads, attempts }, place) {
   const run = /** @type {Run} */ (runWithId(id));
-  const figure = run.words.figures.at(-1); // the one that means the same for every model
+  const figure = run.words.figures.at(place);
   const href = address({ suite: run.group.id, at: "scores", run: run.answers.length ? id : "" });
   const content = figure
     ? [h("b", figure.value), gauge(figure, run), h("small", figure.interval)]

@@ -190,7 +190,7 @@ type OverviewCell = { run: string; leads: boolean; attempts: string | null };
 interface Overview {
   lead: string;
   /** One for each group, as each row has a cell. */
-  columns: { unit: string | null; baselines: Record<string, string> }[];
+  columns: { figure: number; unit: string | null; baselines: Record<string, string> }[];
   rows: { name: string; model: string; cells: (OverviewCell | null)[] }[];
   caveats: Caveats;
 }
@@ -273,6 +273,7 @@ interface GroupWords extends Record<"title" | "figure" | "lead" | "size" | "how"
   credit: string[];
   baselines: string[];
   distinction: string;
+  description: string | null;
   version: { label: string; current: boolean } | null;
   notes: string[];
   caveats: Caveats;
