@@ -29,9 +29,9 @@ The interval is the 95% range of the rate on more cases like these. *Constant* i
 that one fixed answer gets, and a model is *above* it only if its whole interval is. The
 [glossary](../docs/glossary.md) has the other terms.
 
-`harness verify results` recomputes every number here from the stored answers, with no model. The
-command under each table also fetches the weights and generates answers again; it takes the folder
-of any other run as well. `python -m benchmarks.results` writes this page from the runs.
+`harness verify results` recomputes every number here but KL from the stored answers, with no model.
+The command under each table also fetches the weights and generates answers again; it takes the
+folder of any other run as well. `python -m benchmarks.results` writes this page from the runs.
 
 The stored times and speeds are from a machine that was loaded with other work, so they compare
 nothing. [Speed](../docs/speed.md) has measurements."""

@@ -1,5 +1,6 @@
 """What a report draws."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from harness.present.overview import Overview
 from harness.present.tables import caveat_blocks
 from harness.sweep.check import level_runs, shown_sweep
 from harness.sweep.document import FILE
+
+log = logging.getLogger(__name__)
 
 
 def figure_of(shown: Overview, places: Sequence[Path]) -> tuple[str, str]:
@@ -23,6 +26,8 @@ def figure_of(shown: Overview, places: Sequence[Path]) -> tuple[str, str]:
         caveats = [f"{each.title}: {' '.join(each.lines)}" for each in about]
         chart = sweep_chart(sweep, caveats)
         return chart, chart
+    if inner := [file.parent for place in places for file in sorted(place.glob(f"*/{FILE}"))]:
+        log.info(f"This draws the scores. For a sweep's chart, name its folder, as {inner[0]}.")
     figure = score_figure(shown.board, shown.footnotes(shown.board, drawn=True), shown.by)
     titles = (panel.title for panel in figure.panels)
     said = [figure.title, figure.detail, *titles, *figure.rows, *figure.notes]

@@ -30,6 +30,7 @@ class Report:
     failures: Sequence[str] = ()  # why the gates that were asked for fail
     drawing: Callable[[], tuple[str, str]] | None = None  # the SVG, and its words unfolded
     allow: Allowed | None = ()
+    asides: Callable[[], Iterable[str]] = tuple  # for whoever ran the command, and in no form
 
     def shared_blocks(self) -> list[Block]:
         """What its Markdown and LaTeX are made of."""

@@ -1,13 +1,14 @@
 """What the reading commands print, in each of its forms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.analysis import regressions
+from harness.analysis import choosing, regressions
 from harness.analysis.attempts import other_attempts
 from harness.analysis.compare import DEFAULT_MARGIN
+from harness.analysis.grid import Grid
 from harness.analysis.names import Given, short_names
 from harness.analysis.pairing import pair_cases
 from harness.analysis.revision import Revision
@@ -15,7 +16,7 @@ from harness.api.forms import Report
 from harness.api.options import Names, Runs, at_least_one, listed, paths_of, size_in_bytes
 from harness.api.results import compare, open_pair, open_runs, review
 from harness.api.versions import compare_manifests, is_version
-from harness.base.errors import BadInput
+from harness.base.errors import BadInput, Mismatch
 from harness.base.privacy import Allowed
 from harness.present import data
 from harness.present.attempts import attempt_blocks
@@ -92,6 +93,8 @@ def report(
             yield from attempt_blocks(attempts, shared=not narrow)
         if narrow:
             yield from later_blocks(opened, shown.versions)
+        if narrow and not (alone or brief):
+            yield from _sweep_advice(opened)
         if brief and narrow:
             yield from next_steps(opened)
 
@@ -122,6 +125,39 @@ def _drawing(shown: "Overview", places: Sequence[Path]) -> tuple[str, str]:
     return figure_of(shown, places)
 
 
+def _sweep_advice(runs: Sequence[Run]) -> Iterator[Block]:
+    """Where these are the runs of one set of levels, which a ranking does not choose among."""
+    from harness.present.card import card_answer
+    from harness.sweep.cards import runs_card
+    from harness.sweep.document import FILE
+
+    folders = {run.folder.resolve().parent for run in runs}
+    if not all((folder / FILE).exists() for folder in folders):
+        return
+    try:
+        said = card_answer(runs_card(runs))
+    except (BadInput, Mismatch):  # the runs are still worth reading, and the card names the fault
+        said = ""
+    if said:
+        yield Note(said, "Which to take.")
+    text = "These runs were swept. Add `card=True` for each level's change, verdict and KL."
+    if len(folders) > 1:
+        text += " To draw a sweep's chart, name one suite's folder."
+    yield Note(text)
+
+
+def _where(card: Grid) -> Iterator[str]:
+    """The files of the levels that the advice names, if they are in this machine's cache."""
+    from harness.present.card import row_names
+    from harness.weights import cached_models
+
+    rows = dict.fromkeys(filter(None, (choosing.recommended(card), choosing.best(card))))
+    paths = {each.digest: each.path for each in cached_models()} if rows else {}
+    for row in rows:
+        if path := paths.get(row.weights or ""):
+            yield f"The file of {row_names(card)[row]} is {path}"
+
+
 def _card(attempts: dict[Run, list[Run]], max_size: int | None) -> Report:
     from harness.present.card import card_blocks, run_names
     from harness.present.card_data import card_document, card_rows
@@ -137,9 +173,10 @@ def _card(attempts: dict[Run, list[Run]], max_size: int | None) -> Report:
         yield from caveat_blocks(named, "all levels", shared=not narrow)
         yield from attempt_blocks(attempts, shared=True)
 
-    return Report(
+    found = Report(
         runs, blocks, lambda: data.csv_text(card_rows(card)), lambda: card_document(card), attempts
     )
+    return replace(found, asides=lambda: _where(card))
 
 
 def compare_report(
@@ -282,4 +319,6 @@ def sweep_report(
         return _drawing(_overview(levels), places)
 
     levels = [run for _, run in runs]
-    return Report(levels, blocks, csv, document, drawing=drawing, allow=allow)
+    return Report(
+        levels, blocks, csv, document, drawing=drawing, allow=allow, asides=lambda: _where(card)
+    )

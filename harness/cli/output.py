@@ -65,6 +65,11 @@ class Output:
     file: Path | None = None
 
     def report(self, report: Report) -> None:
+        self._write(report)
+        for line in report.asides():
+            click.echo(printable(line), err=True)
+
+    def _write(self, report: Report) -> None:
         if self.format in PICTURES.values():
             self.text(report.png() if self.format == "png" else report.svg())
             return

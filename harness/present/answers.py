@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.analysis import choosing
-from harness.analysis.grid import Grid, Row
+from harness.analysis.grid import Cell, Grid, Row
 from harness.present import cells, words
 
 
@@ -63,13 +63,36 @@ def _under_the_size(grid: Grid, names: dict[Row, str]) -> Iterator[str]:
         return
     limit = cells.memory(grid.max_size)
     if row := choosing.best(grid):
-        beyond = [c.column.name for c in grid.across(row) if c and c.standing == "beyond margin"]
-        caution = f" Even it loses more than the margin on {listed(beyond)}." if beyond else ""
-        yield f"Up to {limit}, {names[row]} ({cells.memory(row.bytes)}) loses least.{caution}"
+        fitting = sum(0 < (each.bytes or 0) <= grid.max_size for each in choosing.measured(grid))
+        why = "loses least" if fitting > 1 else "is the only level that fits"
+        own = [cell for cell in grid.across(row) if cell and cell.comparison]
+        yield f"Up to {limit}, {_sized(row, names[row])} {why}{_standings(own)}."
     elif sizes := [row.bytes for row in choosing.measured(grid) if row.bytes]:
         yield f"No level fits in {limit}: the smallest has {cells.memory(min(sizes))}."
     else:
         yield f"No level is named for {limit}: that takes known sizes, and one reference for all."
+
+
+def _standings(own: list[Cell]) -> str:
+    """The worst first: the best that fits may still be far from good."""
+    phrases = {
+        "beyond margin": "beyond the margin",
+        "not yet known": "not yet known to be within the margin",
+        "within margin": "within the margin",
+        "better": "better than the reference",
+    }
+    parts = [
+        f"{phrase} on {listed(suites)}"
+        for standing, phrase in phrases.items()
+        if (suites := [_with_change(cell) for cell in own if cell.standing == standing])
+    ]
+    return f": it is {'; '.join(parts)}" if parts else ""
+
+
+def _with_change(cell: Cell) -> str:
+    unit = words.change_sign(cell.column.kind.metric) or " points"
+    ends = "" if (interval := cells.change_interval(cell)) == words.NONE else f", {interval}"
+    return f"{cell.column.name} ({cells.change(cell)}{unit}{ends})"
 
 
 def about_files(grid: Grid) -> Iterator[str]:

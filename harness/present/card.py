@@ -74,7 +74,10 @@ def _overall(card: Grid) -> _Columns:
 def _files(card: Grid) -> _Columns:
     names = row_names(card).items()
     return [
-        ("From", [NONE if name.startswith(row.model) else row.model for row, name in names]),
+        (
+            "From",
+            [NONE if name.startswith(row.model) else cells.origin(row) for row, name in names],
+        ),
         ("Imatrix", _of_rows(card, cells.imatrix)),
         ("Bits/weight", _of_rows(card, cells.bits)),
         ("Peak memory", [cells.memory(peak(card, row)) for row in card.rows]),
@@ -121,7 +124,7 @@ def row_names(card: Grid) -> dict[Row, str]:
     rows = card.rows
     kinds = {(row.model, row.weights) for row in rows}
     swept_together = any(len(sweep.rows) == len(kinds) for sweep in card.sweeps)
-    sources = {row.model.removesuffix(f":{row.name}") for row in rows}
+    sources = set(map(cells.origin, rows))
     names = {row: row.name for row in rows}
     if not (swept_together or len(sources) == 1) or len(set(names.values())) != len(kinds):
         uses = Counter(model for model, _ in kinds)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rich.filesize import decimal
 
-from harness.analysis.grid import Cell, Column
+from harness.analysis.grid import Cell, Column, Row
 from harness.kinds.headline import RATE
 from harness.present import words
 from harness.present.blocks import Table
@@ -44,7 +44,12 @@ def imatrix(cell: Cell) -> str:
 
 
 def source(cell: Cell) -> str:
-    return cell.row.model
+    return origin(cell.row)
+
+
+def origin(row: Row) -> str:
+    """Without the level, which may have been made from this and need not be a file there."""
+    return row.model.removesuffix(f":{row.name}")
 
 
 def unlike(cell: Cell) -> str:

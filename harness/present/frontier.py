@@ -51,7 +51,9 @@ def frontier_shapes(
     sizes = [row.bytes or 0 for row in losses]
     unit = words.change_unit(grid.columns[column].kind.metric)
     what = "Mean KL in nats, on a square-root scale," if by_kl else f"Loss in {unit}"
-    about = f"{what} on {grid.columns[column].name}. A smaller level beats a hollow one."
+    about = f"{what} on {grid.columns[column].name}."
+    if choosing.dominated(grid).keys() & losses.keys():
+        about += " A smaller level beats a hollow one."
     lines = [about] if width == WIDTH else textwrap.wrap(about, int(width / _CHARACTER))
     (left, right), top = _SIDES[width], _TOP + _LINE * (len(lines) - 1)
     across = _Scale(min(sizes), max(sizes), left + 16, right)

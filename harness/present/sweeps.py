@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from harness.analysis import choosing
 from harness.analysis.against import Portion
 from harness.analysis.grid import Cell, Column, Grid
 from harness.present import cells, words
 from harness.present.answers import about_files, answer, listed
 from harness.present.blocks import Block, Heading, Note, Table
+from harness.statistics.ratios import SHORTEST_BLOCK
 
 _DIVERGENCE: cells.Fields = {
     "Mean": cells.kl,
@@ -69,7 +71,7 @@ def _portions(heading: str, key: str, measured: list[Cell]) -> Iterator[Table]:
 
 
 def conclusion(grid: Grid) -> str:
-    """The smallest level that is good enough, or why none can be named."""
+    """How the levels stand on this suite. Only `answer` says which to take."""
     [column], reference = grid.columns, grid.cells[0]
     first, margin = reference.row.name, words.change(grid.margin, column.kind.metric)
     found = {cell.row.name: cell.comparison for cell in grid.cells if cell.comparison}
@@ -89,15 +91,20 @@ def conclusion(grid: Grid) -> str:
             f"{guess}, so it is not shown to have more than {margin} to lose. {advice}"
         )
         smaller = [name for name in names if standings[name] == "beyond margin"]
-    elif grid.smallest in found:
-        place = names.index(grid.smallest)
-        how = f"within {margin} of" if found[grid.smallest].within_margin else "better than"
-        sentences.append(f"{grid.smallest} is the smallest level that is {how} {first}.")
+    elif cleared := [cell.row.name for cell in grid.cells if _is_cleared(cell)]:
+        place = names.index(cleared[-1])
+        how = f"within {margin} of" if found[cleared[-1]].within_margin else "better than"
+        sentences.append(f"{cleared[-1]} is {how} {first}.")
         if doubtful := [name for name in names[:place] if not found[name].good_enough]:
             sentences.append(
                 f"Treat that with care: {_are(doubtful)} larger, yet not shown to be as good."
             )
         smaller = names[place + 1 :]
+    if alone := [name for name in smaller if found[name].good_enough]:
+        sentences.append(
+            f"{_are(alone)} within the margin when tested alone, but not once the number of "
+            "levels is allowed for."
+        )
     beyond = [name for name in smaller if standings[name] == "beyond margin"]
     if worse := [name for name in beyond if found[name].difference < 0]:
         sentences.append(f"{_are(worse)} more than {margin} worse than {first}.")
@@ -112,6 +119,11 @@ def conclusion(grid: Grid) -> str:
             f"There is too little text, {words.count(tokens, 'token')}, to tell whether "
             f"{_are(unsettled)} within {margin} of {first}."
         )
+        if not all(found[name].has_interval for name in unsettled):
+            sentences.append(
+                f"An interval takes at least {2 * SHORTEST_BLOCK} tokens in one text, or several "
+                "texts, and more text narrows it."
+            )
     elif unsettled:
         sizes = [found[name].cases_needed or 0 for name in unsettled]
         needed = max(sizes) if all(sizes) else None
@@ -126,6 +138,13 @@ def conclusion(grid: Grid) -> str:
             f"{column.cases or 0:,} cases."
         )
     return " ".join(sentences)
+
+
+def _is_cleared(cell: Cell) -> bool:
+    """An old sweep's document does not allow for the number of levels."""
+    if cell.joint_interval:
+        return choosing.is_cleared(cell)
+    return bool(cell.comparison and cell.comparison.good_enough)
 
 
 def extent(column: Column) -> list[str]:

@@ -77,9 +77,11 @@ def _bundle_steps(shown: Publication, signed: bool) -> Iterator[Step]:
         f'python3 -m pip install "PATH[{"llama,sign" if signed else "llama"}]"',
     )
     unknown = {run.suite.rules_source: run for run in reversed(runs) if _needs_trust(run)}
+    swept = any(tab.sweeps for tab in shown.tabs)
+    but = " Only a replay checks a sweep's KL, and so its chart." if swept else ""
     yield Step(
-        "Check prompts, statistics and every figure shown",
-        f"This needs no model and no network.{_code(shown)}",
+        "Check prompts, statistics and the scores shown",
+        f"This needs no model and no network.{but}{_code(shown)}",
         _verify(".", runs),
         sorted(f"{shown.folders[run]}/suite/{rules.FILE}" for run in unknown.values()),
     )

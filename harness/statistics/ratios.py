@@ -11,12 +11,12 @@ Summands = Sequence[Part]
 
 _MOST_NATS = 690  # e to this power is still a float
 FEWEST_GROUPS = 6  # with fewer texts, the observations are their blocks
-_SHORTEST_BLOCK, _MOST_BLOCKS = 256, 32
+SHORTEST_BLOCK, _MOST_BLOCKS = 256, 32
 
 
 def block_count(tokens: int) -> int:
     """Of one text. The longer its blocks, the less each depends on its neighbours."""
-    return min(max(1, tokens // _SHORTEST_BLOCK), _MOST_BLOCKS)
+    return min(max(1, tokens // SHORTEST_BLOCK), _MOST_BLOCKS)
 
 
 def summed(parts: Iterable[tuple[Hashable, float, float]]) -> Summands:

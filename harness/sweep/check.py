@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from harness.analysis.against import Divergence
 from harness.base.documents import value_findings
 from harness.base.errors import Finding, Mismatch
 from harness.base.files import inside, read_text
@@ -20,6 +21,7 @@ from harness.sweep.plan import plan_sweep
 from harness.sweep.stopping import Order
 
 _GIVEN = "cases_file", "max_size", "kl_tokens"  # by the user, and in no run
+_ROUNDING = 2e-6  # KL is stored to six decimals
 
 
 def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
@@ -46,6 +48,7 @@ def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
         told = any(getattr(level, name) is not None for name in OF_THE_FILE)
         if told and run.info.identity.runtime != IN_PROCESS:
             yield Finding(f"{FILE}, {level.name}", "it quotes a header, which no server shows")
+    yield from _kl_findings(sweep)
     if rule and (findings := list(_stop_findings(sweep, runs, rule))):
         yield from findings
         return
@@ -63,6 +66,32 @@ def sweep_findings(sweep: Sweep, folder: Path) -> Iterator[Finding]:
     plan = plan.but(**{name: getattr(sweep, name) for name in _GIVEN})
     due = assess(plan, runs).plain()
     yield from value_findings(FILE, "it does not follow from the runs", due, sweep.plain())
+
+
+def _kl_findings(sweep: Sweep) -> Iterator[Finding]:
+    """Only a replay measures KL again, but its figures must agree with each other."""
+    measured = {level.name: level.divergence for level in sweep.levels if level.divergence}
+    for name, found in measured.items():
+        yield from (Finding(f"{FILE}, {name}", problem) for problem in _contradictions(found))
+    if len({(found.tokens, found.cases) for found in measured.values()}) > 1:
+        yield Finding(FILE, "its levels' KL figures do not cover the same tokens and cases")
+
+
+def _contradictions(found: Divergence) -> Iterator[str]:
+    mean, ends = found.kl_mean, found.kl_interval
+    if ends and not ends[0] - _ROUNDING <= mean <= ends[1] + _ROUNDING:
+        yield f"its mean KL, {mean}, is outside its own interval, {ends[0]} to {ends[1]}"
+    if max(mean, found.kl_p99) > found.kl_max + _ROUNDING:
+        yield f"its mean KL or its 99th percentile is above its largest KL, {found.kl_max}"
+    for by, portions in (("position", found.by_position), ("family", found.by_family)):
+        if portions is None:
+            continue
+        tokens = sum(each.tokens for each in portions)
+        nats = sum(each.tokens * each.kl_mean for each in portions)
+        if tokens != found.tokens:
+            yield f"its KL by {by} covers {tokens} tokens, and its mean {found.tokens}"
+        elif abs(nats - tokens * mean) > tokens * _ROUNDING:
+            yield f"its KL by {by} averages {nats / tokens:.6f}, and not its mean, {mean}"
 
 
 def _stop_findings(sweep: Sweep, runs: list[Run], rule: Stopping) -> Iterator[Finding]:

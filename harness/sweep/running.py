@@ -71,7 +71,7 @@ def run_sweeps(asked: Asked, means: Means) -> list[Path]:
     """The folder of each suite's complete sweep. Raises with all that was finished on disk."""
     titles = [suite_title(manifest.suite, manifest.variant) for _, manifest in asked.targets]
     places = _places(titles, asked.out, asked.resume)
-    levels = _surveyed(asked, means, places[0])
+    levels = _surveyed(asked, means, places)
     identities = [level.identity for level in levels]
     if asked.kl_tokens and not (means.fetches and identities[0].runtime == IN_PROCESS):
         raise BadInput("KL needs the engine in this process. Leave `kl_tokens=` out.")
@@ -148,20 +148,42 @@ def _grown_from(
     return None
 
 
-def _surveyed(asked: Asked, means: Means, place: Path | None) -> list[Surveyed]:
+def _surveyed(asked: Asked, means: Means, places: Sequence[Path | None]) -> list[Surveyed]:
     specs = [each.spec for each in asked.models]
     commits: dict[str, str | None] = {}
     for earlier in asked.earlier[:1]:
         commits |= begun_commits(asked.targets[0][1], specs, earlier.folder)
     if asked.resume:
-        commits |= begun_commits(asked.targets[0][1], specs, place)
+        commits |= begun_commits(asked.targets[0][1], specs, places[0])
     enough = len(asked.cache_types) > 1 or bool(asked.earlier or asked.further_caches)
     candidates = expanded(asked.models, asked.levels, commits, enough=enough)
     own = iter(with_imatrix([c.spec for c in candidates if not c.listed], asked.imatrix))
     candidates = [each if each.listed else replace(each, spec=next(own)) for each in candidates]
     named = survey(candidates, asked.cache_types, means.opener, fetches=means.fetches)
-    levels = with_earlier_levels(named, asked.earlier)
+    levels = with_earlier_levels(named, asked.earlier or _added_to(asked, named, places))
     return with_caches(levels, asked.further_caches, means.opener, means.locate)
+
+
+def _added_to(
+    asked: Asked, named: Sequence[Surveyed], places: Sequence[Path | None]
+) -> list[Earlier]:
+    """The sweep that was finished once, if `levels` names only some of its model's levels."""
+    folder = next((each for each in places if each and (each / FILE).exists()), None)
+    if not (folder and asked.resume and asked.levels):
+        return []
+    before = read_sweep(folder)
+    keys = {level.key for level in before.levels}
+    models = {level.model: level.weights for level in before.levels}
+    sources = {ModelSpec.parse(model).name for model in models}
+    # Another model, or other weights under an old name, is a change and no further level.
+    alike = all(
+        ModelSpec.parse(each.model).name in sources
+        and models.get(each.model, each.weights) == each.weights
+        for each in (level.identity for level in named)
+    )
+    short = keys - {key_of(level.identity) for level in named}
+    was_finished = before.status == "complete" or before.plan.added
+    return [Earlier(before, folder)] if alike and short and was_finished else []
 
 
 def _first_run(folders: Sequence[Path]) -> Identity | None:

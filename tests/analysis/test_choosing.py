@@ -11,6 +11,7 @@ from harness.base.generation import IN_PROCESS, Identity
 from harness.legacy.quirks import Quirks
 from harness.present import cells
 from harness.present.answers import answer
+from harness.present.sweeps import conclusion
 from harness.statistics.significance import decide
 from harness.sweep.naming import level_names
 
@@ -120,3 +121,23 @@ def test_levels_get_the_shortest_names_that_tell_them_apart(models, names):
         for n, model in enumerate(models.split())
     ]
     assert level_names(identities, [None] * len(names), Quirks()) == names
+
+
+def test_a_level_that_passes_only_on_its_own_is_no_second_recommendation():
+    grid = swept("a", large=(50, -0.01, 0.01, None), small=(20, -0.045, 0.01, None))
+    assert conclusion(grid) == (
+        "large is within 5 points of full. small is within the margin when tested alone, but not "
+        "once the number of levels is allowed for."
+    )
+    assert answer(grid)[0].startswith("Take large")
+
+
+def test_the_best_under_a_size_comes_with_its_standing_on_every_suite():
+    large = 50, -0.01, 0.01, None
+    one = swept("a", large=large, small=(20, -0.3, 0.1, None))
+    other = swept("b", large=large, small=(20, -0.3, -0.1, None))
+    assert answer(replace(card(one, other), max_size=30))[1].endswith(
+        "is the only level that fits: it is beyond the margin on b (-20 points, -30 to -10); "
+        "not yet known to be within the margin on a (-10 points, -30 to +10)."
+    )
+    assert "loses least: it is within the margin on a" in answer(replace(one, max_size=60))[1]

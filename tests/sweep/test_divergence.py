@@ -149,8 +149,8 @@ def test_ollama_tags_are_swept_by_size_without_divergence(suite, harness, ollama
 
 def test_a_replay_measures_the_figures_again(finished, harness):
     copy = shutil.copytree(finished, Path("copy"))
-    forge_sweep(copy, lambda sweep: sweep["levels"][2]["divergence"].update(kl_mean=0.0001))
+    forge_sweep(copy, lambda sweep: sweep["levels"][2]["divergence"].update(kl_max=99))
     assert "levels.divergence.kl_mean" in harness("verify", copy, "--details").stdout
     output = harness("verify", copy, "--replay", "--sample", 1, "--threads", 1, status=1).stdout
-    assert "replay, Q4_0: KL differs: kl_mean" in output
+    assert "replay, Q4_0: KL differs: kl_max" in output
     assert "KL repeated for 1 of 2 levels" in output

@@ -211,6 +211,44 @@ def test_an_added_file_is_measured_against_the_reference_and_no_other_is_opened(
     ]
 
 
+def test_resuming_takes_only_the_new_level_and_names_the_file_on_the_screen_alone(home, harness):
+    source = "-m", write_tiny(Path("m.gguf").absolute()), "--out", "o", "--max-size", "70kB"
+    sweep(home, *source, "--quant", "F32,Q8_0")
+    before = levels_of("o")["Q8_0"].run
+    sweep(home, *source, "--quant", "Q4_0", "--resume")
+    said = sweep(home, *source, "--quant", "F32,Q4_0", "--resume")
+    assert [level.added for level in levels_of("o").values()] == [False, False, True]
+    assert levels_of("o")["Q8_0"].run == before and all(r.ok for r in api.verify("o"))
+    path = said.stderr.partition("The file of Q4_0 is ")[2].strip()
+    assert Path(path).stat().st_size == levels_of("o")["Q4_0"].bytes
+    chart = Path("o/sweep.svg").read_text("utf-8")
+    assert path not in said.stdout + chart + harness("report", "o", "--card").stdout
+    assert "hollow" not in chart and "m.gguf:Q4_0" not in api.report("o", card=True).markdown()
+
+
+def test_the_report_of_a_sweep_leads_to_its_result(home, harness):
+    text = " ".join(harness("report", home / "out").stdout.split())
+    assert "Which to take" in text and "Add --card" in text
+
+
+@pytest.mark.parametrize(
+    ("edit", "problem"),
+    [
+        (lambda kl: kl.update(kl_mean=kl["kl_interval"][1] + 1), "outside its own interval"),
+        (lambda kl: kl.update(kl_p99=kl["kl_max"] + 1), "above its largest"),
+        (lambda kl: kl["by_position"][0].update(kl_mean=9), "by position averages"),
+        (lambda kl: kl.update(tokens=kl["tokens"] + 1), "by position covers"),
+        (lambda kl: kl.update(cases=99), "the same tokens and cases"),
+    ],
+)
+def test_kl_figures_that_disagree_are_found_with_no_model(home, edit, problem):
+    copy = shutil.copytree(home / "out", Path("copy"))
+    forge_sweep(
+        copy, lambda s: edit(next(v for v in s["levels"] if "divergence" in v)["divergence"])
+    )
+    assert problem in str(api.verify(copy)[0].findings)
+
+
 def test_runs_in_two_arithmetics_are_never_side_by_side_unmarked(home, harness):
     for name in ("portable", "llama.cpp"):
         options = "--arithmetic", name, "--out", f"runs/{name}", "--threads", 1

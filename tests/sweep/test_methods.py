@@ -127,7 +127,7 @@ def test_kl_takes_all_choices_that_fit_or_else_a_piece_of_each_case(finished, mo
 def test_a_replay_repeats_the_figures_and_finds_an_edited_interval(finished, harness):
     copy = shutil.copytree(finished[0], Path("copy"))
     forge_sweep(
-        copy / "perplexity", lambda s: s["levels"][1]["divergence"].update(kl_interval=[0, 0])
+        copy / "perplexity", lambda s: s["levels"][1]["divergence"].update(kl_interval=[0, 99])
     )
     choices, texts = (
         r for r in api.verify(copy, replay=True, sample=1, threads=1) if r.kind == "sweep"
@@ -141,6 +141,7 @@ def test_a_single_text_has_a_perplexity_but_no_verdict(harness):
     printed = " ".join(harness("sweep", texts, *OPTIONS, "--out", "out").stdout.split())
     assert "Bits per byte" in printed and "Change from Q8_0, in percent" in printed
     assert "too little text, 13 tokens, to tell whether Q4_0 is within 5% of Q8_0." in printed
+    assert "An interval takes at least 512 tokens in one text" in printed
     assert "-100" not in printed + Path("out/sweep.svg").read_text("utf-8")
     assert "Perplexity" in Path("out/sweep.svg").read_text("utf-8")
     harness("verify", "out")

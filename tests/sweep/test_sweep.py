@@ -88,7 +88,7 @@ def test_each_level_gets_its_score_flips_and_verdict(finished):
 
 def test_the_output_ends_with_the_smallest_level_within_the_margin(finished):
     text = prose(finished[1])
-    ending = text[text.index("openai:same is the smallest level that is within 5 points") :]
+    ending = text[text.index("openai:same is within") :]
     assert "openai:broken is more than 5 points worse" in ending
     assert "too small to tell whether openai:mixed is within 5 points" in ending
     assert "unconfirmed" in text
@@ -139,7 +139,7 @@ def test_a_sweep_cannot_pass_for_one_of_format_1(small):
 
 def test_a_better_level_counts_but_a_larger_one_that_failed_is_mentioned(sweep):
     text = prose(sweep("mixed,broken,perfect", "--limit", 30))
-    assert "openai:perfect is the smallest level that is better than" in text
+    assert "openai:perfect is better than" in text
     assert "openai:broken is larger, yet not shown to be as good" in text
 
 
