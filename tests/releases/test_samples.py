@@ -3,8 +3,8 @@
 samples/release-1 was written by commit 6bda603.
 Its runs on `openai:` were answered by a scripted server, so that they can be resumed here.
 
-samples/release-2 was written by commit 5cbceaa, and its README says what each part is there for.
-The tests of it that need weights are in test_release_2.py.
+The README of each later sample says what wrote it, and what each part is there for.
+The tests of them that need weights are in test_replays.py.
 """
 
 import json
@@ -21,7 +21,8 @@ from tests.support.servers import always, scripted_server
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RELEASE = SAMPLES / "release-1"
-RELEASE_2 = SAMPLES / "release-2"
+LATER = ["release-2", "release-3"]  # these have one layout
+RELEASES = [RELEASE, *(SAMPLES / name for name in LATER)]
 RUNS = sorted(path.parent for path in SAMPLES.rglob("run.json"))
 
 
@@ -33,16 +34,21 @@ def release(harness, tmp_path):
 
 
 @pytest.fixture
-def release_2(harness, tmp_path):
-    shutil.copytree(RELEASE_2, tmp_path, dirs_exist_ok=True)
+def copied(harness, tmp_path, sample):
+    """`harness`, in a copy of the sample that the test's parameter names."""
+    shutil.copytree(SAMPLES / sample, tmp_path, dirs_exist_ok=True)
     return harness
 
 
-def in_release_2(*patterns):
+def held_by(sample, *patterns):
     """Relative paths. A pattern that finds nothing would pass every test of it."""
-    found = [sorted(RELEASE_2.glob(pattern)) for pattern in patterns]
+    found = [sorted((SAMPLES / sample).glob(pattern)) for pattern in patterns]
     assert all(found), patterns
-    return [path.relative_to(RELEASE_2).as_posix() for paths in found for path in paths]
+    return [path.relative_to(SAMPLES / sample).as_posix() for paths in found for path in paths]
+
+
+def in_later_samples(*patterns):
+    return [(sample, path) for sample in LATER for path in held_by(sample, *patterns)]
 
 
 def within(stored, today):
@@ -66,7 +72,7 @@ def assert_resumes(harness, command, out, reply):
 
 
 @pytest.mark.parametrize(
-    ("name", "manifest"), [("format-1", "manifest.json"), ("release-2", "manifests/tone.json")]
+    ("name", "manifest"), [("format-1", "manifest.json"), *in_later_samples("manifests/tone.json")]
 )
 def test_a_suite_still_matches_its_signed_manifest(name, manifest):
     sample = SAMPLES / name
@@ -76,14 +82,14 @@ def test_a_suite_still_matches_its_signed_manifest(name, manifest):
 
 @pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*-[0-9]*")), ids=lambda sample: sample.name)
 def test_a_signed_bundle_still_verifies(sample):
-    own_rules = sample not in (RELEASE, RELEASE_2)
+    own_rules = sample not in RELEASES
     results = api.verify(sample / "bundle", trust_code=own_rules, key=sample / "key.pub")
     assert {result.kind for result in results} >= {"bundle", "run"}
     assert [result for result in results if not result.ok] == []
     subprocess.run([sys.executable, "-I", "-S", "verify.py"], cwd=sample / "bundle", check=True)
 
 
-@pytest.mark.parametrize("sample", [RELEASE, RELEASE_2], ids=lambda sample: sample.name)
+@pytest.mark.parametrize("sample", RELEASES, ids=lambda sample: sample.name)
 def test_manifests_runs_and_sweeps_still_verify_without_trusting_any_code(sample):
     results = api.verify(sample)
     assert {result.kind for result in results} == {"manifest", "run", "sweep", "bundle"}
@@ -139,55 +145,74 @@ def test_a_windows_1252_suite_still_reads_as_it_was_frozen():
     assert api.verify(RELEASE / "manifests/western.json")[0].ok
 
 
-@pytest.mark.parametrize("manifest", in_release_2("manifests/*.json"))
-def test_a_manifest_of_release_2_still_grades_its_run_under_its_own_digest(release_2, manifest):
+@pytest.mark.parametrize(("sample", "manifest"), in_later_samples("manifests/*.json"))
+def test_a_manifest_still_grades_its_run_under_its_own_digest(copied, sample, manifest):
     digest = read_json(manifest)["digest"]
-    summaries = in_release_2("runs/*/summary.json", "sweeps/*/Q8_0/summary.json")
+    summaries = held_by(sample, "runs/*/summary.json", "sweeps/**/Q8_0/summary.json")
     path = next(Path(path) for path in summaries if read_json(path)["manifest"] == digest)
     stored, today = read_json(path), api.grade(manifest, path.parent, out="again").summary
     stored.pop("reused", None)  # now every answer is
     assert within(stored, today) == stored
 
 
-def test_a_sealed_manifest_is_still_sound_without_its_secret(release_2):
+@pytest.mark.parametrize("sample", LATER)
+def test_a_sealed_manifest_is_still_sound_without_its_secret(copied):
     Path("suites/sealed/seal.key").unlink()
     manifest, run = api.verify(["manifests/sealed.json", "runs/sealed"])
     assert (manifest.status, run.status) == ("partial", "verified")
 
 
-@pytest.mark.parametrize("folder", in_release_2("runs/*", "sweeps/*", "bundle"))
-def test_what_release_2_finished_can_still_be_reported(release_2, folder):
-    status = 3 if folder == "bundle" else 0  # it holds an unfinished run
-    release_2("report", folder, "--html", "page.html", status=status)
-    assert release_2("report", folder, status=status).stdout
-    assert json.loads(release_2("report", folder, "--json", status=status).stdout)
+@pytest.mark.parametrize(("sample", "folder"), in_later_samples("runs/*", "sweeps/*", "bundle"))
+def test_what_was_finished_can_still_be_reported(copied, sample, folder):
+    status = 3 if (sample, folder) == ("release-2", "bundle") else 0  # it holds an unfinished run
+    copied("report", folder, "--html", "page.html", status=status)
+    assert copied("report", folder, status=status).stdout
+    assert json.loads(copied("report", folder, "--json", status=status).stdout)
     for run in api.open_runs([folder]):
         case, unfinished = next(run.records()).case, run.info.status == "incomplete"
-        assert case in release_2("show", run.folder, case, status=3 if unfinished else 0).stdout
+        assert case in copied("show", run.folder, case, status=3 if unfinished else 0).stdout
 
 
-def test_the_sweeps_of_release_2_still_make_a_model_card(release_2):
-    card = release_2("report", "sweeps", "--card").stdout
-    assert all(name in card for name in ("tone", "counting", "tools", "notes", "Q8_0", "Q4_0"))
+@pytest.mark.parametrize(
+    ("sample", "sweeps", "names"),
+    [
+        ("release-2", "sweeps", ["counting", "tools"]),
+        ("release-3", "sweeps/several", ["q8_0 cache"]),
+    ],
+)
+def test_sweeps_still_make_a_model_card(copied, sweeps, names):
+    card = copied("report", sweeps, "--card").stdout
+    assert all(name in card for name in ("tone", "notes", "Q8_0", "Q4_0", *names))
 
 
 @pytest.mark.parametrize("sources", ["runs sweeps unfinished/run", "bundle"])
-def test_release_2_can_be_published_again(release_2, sources):
+@pytest.mark.parametrize("sample", LATER)
+def test_a_later_sample_can_be_published_again(copied, sources):
     def records(*folders):
         return {p.read_bytes() for folder in folders for p in Path(folder).rglob("records.jsonl")}
 
-    release_2("publish", *sources.split(), "--allow-incomplete", "-o", "again")
+    copied("publish", *sources.split(), "--allow-incomplete", "-o", "again")
     assert records("again") == records(*sources.split())
-    release_2("verify", "again")
+    copied("verify", "again")
     subprocess.run([sys.executable, "-I", "-S", "verify.py"], cwd="again", check=True)
 
 
 @pytest.mark.parametrize(
-    ("command", "folder"),
+    ("sample", "command"),
     [
-        ("run suites/tone --variant terse -m openai:stops", "run"),
-        ("sweep suites/tone -m openai:large -m openai:stops", "sweep"),
+        ("release-2", "run suites/tone --variant terse -m openai:stops"),
+        ("release-2", "sweep suites/tone -m openai:large -m openai:stops"),
+        ("release-3", "run suites/tone -m openai:stops"),
+        ("release-3", "sweep suites/tone -m Large=openai:large -m Small=openai:stops"),
     ],
 )
-def test_what_release_2_left_unfinished_resumes(release_2, command, folder):
-    assert_resumes(release_2, command, Path("unfinished", folder), '{"tone": "angry"}')
+def test_what_a_later_sample_left_unfinished_resumes(copied, command):
+    assert_resumes(copied, command, Path("unfinished", command.split()[0]), '{"tone": "angry"}')
+
+
+@pytest.mark.parametrize("sample", ["release-3"])
+def test_errata_still_explain_what_changed_between_versions(copied):
+    reasons = ["A spider is no insect.", "It has no right answer."]
+    found = copied("compare", "manifests/facts-1.json", "manifests/facts-2.json", "--json")
+    changes = json.loads(found.stdout)["changes"]
+    assert sorted(reason for change in changes for reason in change["reasons"]) == reasons
