@@ -12,6 +12,7 @@
 
 import importlib
 import io
+import os
 import re
 import shlex
 import shutil
@@ -88,7 +89,9 @@ def _run(line, locate):
     if not line.startswith("python -m benchmarks."):
         programs = {"python": sys.executable, "python3": sys.executable, "openssl": "openssl"}
         assert program in programs, f"This belongs in a console block: {line}"
-        done = subprocess.run([programs[program], *arguments], capture_output=True, text=True)
+        readers = {name: value for name, value in os.environ.items() if name != "CI"}
+        command = [programs[program], *arguments]
+        done = subprocess.run(command, env=readers, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
     benchmark = importlib.import_module(arguments[1]).main
