@@ -18,6 +18,7 @@ from harness.base.stored import Basis
 from harness.run.info import RunInfo
 from harness.run.record import Record
 from harness.run.summary import Summary
+from harness.suite.errata import Erratum
 from harness.suite.manifest import Manifest
 from harness.sweep.document import Sweep
 from tests.backends.llama.tiny import write_tiny
@@ -63,6 +64,8 @@ def examples(annotation):
         return [[each] * size for each in inner for size in (1, 2)]
     if get_origin(annotation) is dict:
         return [{"x": each} for each in examples(get_args(annotation)[1])]
+    if annotation is Erratum:  # none of its keys is required by itself
+        return [{"case": "x", "reason": "x"}]
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         required = {n: f for n, f in annotation.model_fields.items() if f.is_required()}
         return [{name: value for name, field in required.items() for value in valid(field)[:1]}]
