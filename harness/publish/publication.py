@@ -18,8 +18,8 @@ from harness.run.folder import Run
 from harness.sweep.document import Sweep
 
 NO_RUN = "chosen in advance, no run here"  # such a LeftOut has no id and no start
-# Stored runs of the perplexity suite have this description, which is no use to their reader.
-_HOW_TO_RUN = "Perplexity on your own text: add --cases FILE."
+# Stored runs of the perplexity suite are described so, which is no use to their reader.
+_HOW_TO_RUN = "Perplexity on your own text: add "
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Tab:
     @property
     def description(self) -> str | None:
         text = self.first.suite.config.description
-        return None if text == _HOW_TO_RUN else text
+        return None if text and text.startswith(_HOW_TO_RUN) else text
 
     @property
     def ranked(self) -> list[Run]:
